@@ -1,0 +1,25 @@
+cmake_minimum_required(VERSION 3.25)
+include(cmake/Toolchain.cmake)
+project(pvjit VERSION 0.1.0 LANGUAGES C CXX)
+
+# lib/ knows no interpreter, so one build of it can serve every Python version.
+set(PVJIT_CORE_DIR "" CACHE PATH "A finished build of lib/ to use instead of building it")
+option(PVJIT_RUNTIME "Build the parts that need Python" ON)
+option(PVJIT_TESTS "Build the tests, the benchmarks and pvjit-opt" OFF)
+
+include(cmake/Settings.cmake)
+include(cmake/StaticLLVM.cmake)
+
+if(PVJIT_CORE_DIR)
+  include("${PVJIT_CORE_DIR}/PvjitCore.cmake")
+else()
+  add_subdirectory(lib)
+endif()
+if(PVJIT_RUNTIME)
+  include(cmake/Runtime.cmake)
+endif()
+add_subdirectory(tools)
+if(PVJIT_TESTS)
+  add_subdirectory(unittests)
+  add_subdirectory(benchmarks)
+endif()

@@ -1,0 +1,30 @@
+# libpvjit.so, the extension module, and what is installed with them.
+find_package(Python 3.11...<3.14 REQUIRED COMPONENTS Interpreter Development.Module NumPy
+             OPTIONAL_COMPONENTS Development.Embed)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS runtime/*.cpp runtime/*.c guards/*.cpp jit/*.cpp)
+list(FILTER sources EXCLUDE REGEX "jit/Extension.cpp$")
+add_library(pvjit SHARED ${sources})
+target_compile_definitions(pvjit PRIVATE PVJIT_VERSION="${PROJECT_VERSION}")
+target_include_directories(pvjit PRIVATE include)
+target_link_libraries(pvjit PRIVATE pvjit-core Python::Module Python::NumPy ${CMAKE_DL_LIBS})
+target_precompile_headers(pvjit PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${PROJECT_SOURCE_DIR}/jit/Precompiled.h>")
+# With the system's libstdc++ loaded first, a conda Python cannot import packages that need its own.
+target_link_options(pvjit PRIVATE -static-libstdc++ -static-libgcc LINKER:--as-needed
+                    "LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/Exports.map")
+
+python_add_library(_native MODULE WITH_SOABI jit/Extension.cpp)
+target_include_directories(_native PRIVATE include)
+target_link_libraries(_native PRIVATE pvjit)
+target_link_options(_native PRIVATE LINKER:--as-needed)
+set_target_properties(_native PROPERTIES INSTALL_RPATH "$ORIGIN/lib")
+
+install(TARGETS _native DESTINATION pvjit)
+install(TARGETS pvjit DESTINATION pvjit/lib)
+install(FILES include/pvjit/Engine.h include/pvjit/Record.h DESTINATION pvjit/include/pvjit)
+
+include(CMakePackageConfigHelpers)
+configure_file(cmake/pvjitConfig.cmake.in pvjitConfig.cmake @ONLY)
+write_basic_package_version_file(pvjitConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES "${PROJECT_BINARY_DIR}/pvjitConfig.cmake" "${PROJECT_BINARY_DIR}/pvjitConfigVersion.cmake"
+        DESTINATION pvjit/lib/cmake/pvjit)

@@ -1,0 +1,15 @@
+# Clang's precompiled headers make the MLIR sources several times quicker to build than GCC's.
+if(NOT DEFINED CMAKE_CXX_COMPILER AND NOT DEFINED ENV{CXX})
+  find_program(PVJIT_CLANG clang-22)
+  find_program(PVJIT_CLANGXX clang++-22)
+  if(PVJIT_CLANG AND PVJIT_CLANGXX)
+    set(CMAKE_C_COMPILER "${PVJIT_CLANG}")
+    set(CMAKE_CXX_COMPILER "${PVJIT_CLANGXX}")
+  endif()
+endif()
+
+find_program(PVJIT_CCACHE ccache)
+if(PVJIT_CCACHE AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER
+      "${CMAKE_COMMAND}" -E env CCACHE_SLOPPINESS=pch_defines,time_macros "${PVJIT_CCACHE}")
+endif()

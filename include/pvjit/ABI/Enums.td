@@ -1,0 +1,73 @@
+// The enumerations that the compiler and the runtime share. Each case is spelled in the IR as it is
+// named here.
+#ifndef PVJIT_ABI_ENUMS_TD
+#define PVJIT_ABI_ENUMS_TD
+
+include "mlir/IR/EnumAttr.td"
+
+class SharedEnum<string name, string summary, list<string> cases>
+    : I32EnumAttr<name, summary,
+                  !foreach(index, !range(!size(cases)), I32EnumAttrCase<cases[index], index>)> {
+  let cppNamespace = "::pvjit";
+  // The runtime includes these without MLIR, so ops store them as plain integers.
+  let genSpecializedAttr = 0;
+  let returnType = "::pvjit::" # name;
+  let convertFromStorage = "static_cast<::pvjit::" # name # ">($_self.getInt())";
+  let constBuilderCall = "$_builder.getI32IntegerAttr(static_cast<int32_t>($0))";
+}
+
+def DType : SharedEnum<"DType", "NumPy element type", [
+  "Bool", "Int8", "Int16", "Int32", "Int64", "UInt8", "UInt16", "UInt32", "UInt64",
+  "Float32", "Float64", "Complex64", "Complex128"]>;
+
+def Layout : SharedEnum<"Layout", "memory order of an array", ["C", "F", "Strided"]>;
+
+// A Python object that native code describes by its fields and builds only if it escapes.
+def LazyKind : SharedEnum<"LazyKind", "kind of unallocated object", [
+  "Range",     // start, stop, step. Detail: the step if it is a constant, else 0.
+  "Walk",      // container, first index. Detail: the direction, 1 or -1.
+  "Enumerate", // sequence, first count.
+  "Zip",       // sequences.
+  "Iterator",  // sequence, number of items taken.
+  "Method"     // receiver. Detail: the id of the attribute's name.
+]>;
+
+// In the order of CPython's NB_ constants.
+def BinaryKind : SharedEnum<"BinaryKind", "binary operator", [
+  "Add", "And", "FloorDiv", "Shl", "MatMul", "Mul", "Mod", "Or", "Pow", "Shr", "Sub", "Div",
+  "Xor"]>;
+
+def UnaryKind : SharedEnum<"UnaryKind", "unary operation", [
+  "Neg", "Pos", "Invert", "Abs", "Sqrt", "Floor", "Ceil", "Trunc", "Rint", "Real", "Imag"]>;
+
+// In the order of CPython's Py_LT to Py_GE.
+def Comparison : SharedEnum<"Comparison", "comparison", ["Lt", "Le", "Eq", "Ne", "Gt", "Ge"]>;
+
+def ExitReason : SharedEnum<"ExitReason", "why native code stopped", [
+  "Overflow",    // An integer outgrew its machine type.
+  "Inexact",     // The operands are outside what the native form does exactly, or NumPy would warn.
+  "Type",        // A value is not of the type that was speculated.
+  "Index",
+  "Error",       // CPython is about to raise.
+  "Exception",   // A callee raised.
+  "Assumption",  // A global, a function or an array's header changed.
+  "Recursion",
+  "Unsupported",
+  "Observe",     // A loop waits to learn its objects' types. Native code carries on.
+  "Transfer",    // Another version takes over. Native code carries on.
+  "Unwind"       // A directly called function exited.
+]>;
+
+def ArrayInit : SharedEnum<"ArrayInit", "contents of a new array", ["Empty", "Zeros", "Filled"]>;
+
+// What py.invoke asks of the C API.
+def Helper : SharedEnum<"Helper", "operation on objects", [
+  "Unary", "Binary", "InPlace", "Compare", "Contains", "Truth", "Length",
+  "GetItem", "SetItem", "DelItem", "GetAttr", "SetAttr", "DelAttr",
+  "GetGlobal", "SetGlobal", "DelGlobal", "NewCell", "FreeCell", "GetCell", "SetCell",
+  "Tuple", "List", "Set", "Dict", "Slice", "Join", "Format", "Convert",
+  "ListAppend", "ListExtend", "ListToTuple", "SetAdd", "SetUpdate", "DictUpdate", "DictMerge",
+  "Unpack", "UnpackStar", "Iter", "Next",
+  "Call", "CallKeywords", "CallUnpacked", "Function", "FunctionAttribute"]>;
+
+#endif

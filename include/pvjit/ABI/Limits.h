@@ -1,0 +1,36 @@
+// Every bound that the compiler and the dispatcher keep to.
+#pragma once
+
+#include <cstdint>
+
+namespace pvjit::limits {
+
+/// Instructions in a function that is compiled at all.
+constexpr unsigned functionSize = 50'000;
+constexpr unsigned inlineDepth = 12;
+/// Instructions that inlining may add to one version. Further callees are dispatched.
+constexpr unsigned inlinedInstructions = 5'000;
+/// Times that the frontend may start again with wider types.
+constexpr unsigned typingRounds = 200;
+
+constexpr unsigned tupleLength = 32;
+constexpr unsigned tupleDepth = 4;
+constexpr unsigned unionAlternatives = 6;
+constexpr unsigned arrayRank = 64;
+constexpr unsigned widestInteger = 256;
+
+/// Operations between two polls in a loop that has no other reason to stop.
+constexpr int64_t operationsPerPoll = 1 << 21;
+/// A loop of at most this constant length is left for LLVM to unroll.
+constexpr int64_t shortLoop = 8;
+
+/// Exits at one site before it is compiled again in a more general form.
+constexpr unsigned exitsBeforeRecompile = 2;
+constexpr unsigned recompilesPerEntry = 24;
+/// Versions of a callee, or of an entry in mid-function.
+constexpr unsigned innerVersions = 16;
+constexpr unsigned calleesPerProgram = 512;
+/// Calls before a callee with no loop and no callees of its own is worth compiling.
+constexpr unsigned callsBeforeLeafCompile = 200;
+
+} // namespace pvjit::limits

@@ -1,0 +1,183 @@
+// A function's bytecode in a form that is the same for every CPython version.
+#pragma once
+
+#include "llvm/ADT/BitVector.h"
+#include "llvm/ADT/StringRef.h"
+#include "llvm/Support/Error.h"
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace pvjit::bytecode {
+
+/// A source range, with -1 for what is not known.
+struct Position {
+  int line = -1;
+  int endLine = -1;
+  int column = -1;
+  int endColumn = -1;
+};
+
+/// The parts of a code object that describe its instructions.
+struct RawCode {
+  /// The minor version of CPython 3.
+  int version = 0;
+  std::string bytes;
+  std::string exceptionTable;
+  /// One for each two-byte unit.
+  std::vector<Position> positions;
+  int firstLine = 0;
+  /// Locals, cells and free variables.
+  unsigned localCount = 0;
+  /// CPython's own PyCompile_OpcodeStackEffectWithJump.
+  int (*stackEffect)(int opcode, int argument, int jump) = nullptr;
+};
+
+enum class Op : uint8_t {
+  Unsupported,
+  Nop,
+  // Stack and variables.
+  Pop,
+  Copy,
+  Swap,
+  PushNull,
+  LoadConst,
+  LoadLocal,
+  TakeLocal,
+  StoreLocal,
+  DeleteLocal,
+  LoadGlobal,
+  StoreGlobal,
+  DeleteGlobal,
+  MakeCell,
+  LoadCell,
+  LoadDeref,
+  StoreDeref,
+  // Operators.
+  Unary,
+  Not,
+  ToBool,
+  Binary,
+  InPlace,
+  Compare,
+  Is,
+  Contains,
+  GetItem,
+  SetItem,
+  DelItem,
+  GetSlice,
+  SetSlice,
+  GetAttr,
+  SetAttr,
+  DelAttr,
+  // Displays.
+  BuildTuple,
+  BuildList,
+  BuildSet,
+  BuildDict,
+  BuildKeyedDict,
+  BuildSlice,
+  BuildString,
+  ListAppend,
+  ListExtend,
+  ListToTuple,
+  SetAdd,
+  SetUpdate,
+  DictAdd,
+  DictUpdate,
+  DictMerge,
+  Format,
+  Convert,
+  Unpack,
+  UnpackStar,
+  // Functions.
+  Call,
+  CallUnpacked,
+  MakeFunction,
+  SetFunctionAttribute,
+  // Control.
+  GetIter,
+  ForIter,
+  Jump,
+  JumpIfTrue,
+  JumpIfFalse,
+  JumpIfNone,
+  JumpIfNotNone,
+  JumpIfTrueOrPop,
+  JumpIfFalseOrPop,
+  Return,
+  ReturnConst,
+  /// A `raise`, or the start of a failed `assert`.
+  Raise,
+};
+
+/// Where a load of something to call puts the NULL that goes with it.
+enum class NullSlot : uint8_t { None, Below, Above };
+
+/// The bits of Op::Format's argument.
+constexpr int formatConversionMask = 3;
+constexpr int formatHasSpec = 4;
+
+struct Instruction {
+  Op op = Op::Unsupported;
+  int argument = 0;
+  NullSlot nullSlot = NullSlot::None;
+  /// Call: the constant that holds the keywords' names. Compare: 1 to convert the result to bool.
+  int extra = -1;
+  /// Instruction indices, or -1.
+  int target = -1;
+  int handler = -1;
+  bool fallsThrough = true;
+  /// The byte offset at which CPython resumes it, and that of the unit that does its work.
+  unsigned offset = 0;
+  unsigned workOffset = 0;
+  int line = 0;
+  /// The construct, for people, if it is not compiled.
+  llvm::StringRef construct;
+};
+
+struct Block {
+  unsigned begin = 0;
+  unsigned end = 0;
+  std::vector<unsigned> successors;
+  std::vector<unsigned> handlers;
+  /// If this is a loop header, the blocks of its loop.
+  llvm::BitVector loop;
+  bool inLoop = false;
+
+  bool isLoopHeader() const { return loop.any(); }
+};
+
+struct Code {
+  RawCode raw;
+  std::vector<Instruction> instructions;
+  std::vector<Block> blocks;
+  std::vector<unsigned> blockOf;
+  /// Reachable blocks, each after all its predecessors except those that loop back to it.
+  std::vector<unsigned> order;
+  /// For each instruction, the locals that may be read before they are next written.
+  std::vector<llvm::BitVector> liveLocals;
+
+  /// The instructions before this one set the frame up, and resume code cannot run them.
+  unsigned firstResumable = 0;
+
+  bool hasLoop() const;
+  bool startsLoopAfter(unsigned getIter) const;
+};
+
+/// A construct that CPython has to run.
+struct UnsupportedFeature {
+  int line;
+  std::string reason;
+
+  bool operator==(const UnsupportedFeature &) const = default;
+};
+
+llvm::Expected<Code> decode(RawCode raw);
+std::vector<UnsupportedFeature> unsupportedFeatures(const Code &code);
+/// Whether the rest of this instruction's line and block only builds an exception and raises it.
+bool leadsToRaise(const Code &code, unsigned instruction);
+
+} // namespace pvjit::bytecode

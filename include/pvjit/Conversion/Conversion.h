@@ -1,0 +1,15 @@
+// From the py dialect to upstream dialects, and from those to the LLVM dialect.
+#pragma once
+
+#include "pvjit/ABI/Native.h"
+
+#include "mlir/Pass/Pass.h"
+
+namespace pvjit {
+
+/// Appends to `sites`, if given, what the runtime must know of each place that calls it.
+std::unique_ptr<mlir::Pass> createLowerPyPass(const Target &target = {},
+                                              std::vector<Site> *sites = nullptr);
+std::unique_ptr<mlir::Pass> createFinishLoweringPass();
+
+} // namespace pvjit

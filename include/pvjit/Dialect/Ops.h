@@ -1,0 +1,53 @@
+// The py dialect.
+#pragma once
+
+#include "pvjit/ABI/Native.h"
+
+#include "mlir/Bytecode/BytecodeOpInterface.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/Builders.h"
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/OpImplementation.h"
+#include "mlir/Interfaces/InferTypeOpInterface.h"
+#include "mlir/Interfaces/SideEffectInterfaces.h"
+
+#include "pvjit/Dialect/Dialect.h.inc"
+
+#define GET_TYPEDEF_CLASSES
+#include "pvjit/Dialect/Types.h.inc"
+
+namespace pvjit::py {
+
+// Ops.td says what these mean.
+template <typename Op>
+struct Observable : mlir::OpTrait::TraitBase<Op, Observable> {};
+template <typename Op>
+struct Borrows : mlir::OpTrait::TraitBase<Op, Borrows> {};
+template <typename Op>
+struct Slow : mlir::OpTrait::TraitBase<Op, Slow> {};
+
+} // namespace pvjit::py
+
+#define GET_OP_CLASSES
+#include "pvjit/Dialect/Ops.h.inc"
+
+namespace pvjit::py {
+
+/// The operand that an op exits to, or null if it cannot exit.
+mlir::OpOperand *stateOperand(mlir::Operation *op);
+
+/// Wide enough for arithmetic on any two integer constants' bounds.
+constexpr unsigned constantBits = 320;
+std::optional<llvm::APInt> constantInt(mlir::Value value);
+std::optional<int64_t> constantInt64(mlir::Value value);
+std::optional<double> constantFloat(mlir::Value value);
+mlir::IntegerAttr intAttribute(mlir::Builder &builder, const llvm::APInt &value);
+
+mlir::Value createInt(mlir::ImplicitLocOpBuilder &builder, int64_t value);
+
+/// On a function that is entered in mid-frame, and so takes over its arguments' references.
+constexpr llvm::StringLiteral adoptsArgumentsAttribute = "py.adopts_arguments";
+
+} // namespace pvjit::py

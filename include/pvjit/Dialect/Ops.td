@@ -1,0 +1,336 @@
+#ifndef PVJIT_DIALECT_OPS_TD
+#define PVJIT_DIALECT_OPS_TD
+
+include "mlir/Interfaces/InferTypeOpInterface.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+include "pvjit/Dialect/Types.td"
+
+class Py_Trait<string name> : NativeOpTrait<name> { let cppNamespace = "::pvjit::py"; }
+// Python code could tell that it ran, so it must not be repeated after an exit.
+def Observable : Py_Trait<"Observable">;
+// Its result shares its operands' references instead of owning new ones.
+def Borrows : Py_Trait<"Borrows">;
+// It calls out, so a loop with it gains nothing from losing its checks.
+def Slow : Py_Trait<"Slow">;
+
+def Py_Number : AnyTypeOf<[I1, Py_Int, Py_Float, Py_Complex, Py_Scalar], "a number">;
+def Py_Composite : AnyTypeOf<[Py_Tuple, Py_Lazy], "a tuple or a lazy object">;
+def MaybeState : Optional<Py_State>;
+
+class Py_Op<string mnemonic, string what, list<Trait> traits = []>
+    : Op<Py_Dialect, mnemonic, traits> {
+  let summary = what;
+}
+
+// Pure unless it has a state to exit to.
+class Py_CheckedOp<string mnemonic, string what, list<Trait> traits = []>
+    : Py_Op<mnemonic, what, traits # [DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
+  let extraClassDefinition = [{
+    void $cppClass::getEffects(::llvm::SmallVectorImpl<::mlir::MemoryEffects::EffectInstance> &effects) {
+      if (getState())
+        effects.emplace_back(::mlir::MemoryEffects::Write::get());
+    }
+  }];
+}
+
+//--- States and exits
+
+def Py_StateOp : Py_Op<"state", "the frames at an instruction", [Pure, AttrSizedOperandSegments]> {
+  let description = [{
+    `frames` has four numbers for each frame, outermost first: function, instruction, number of
+    locals and depth of stack. `slots` gives each local and stack slot's index in `values`, or -1.
+    `owned` are the references to release when the exit is taken.
+  }];
+  let arguments = (ins DenseI32ArrayAttr:$frames, DenseI32ArrayAttr:$slots,
+                       Variadic<AnyType>:$values, Variadic<AnyType>:$owned);
+  let results = (outs Py_State:$result);
+  let assemblyFormat = [{
+    $frames $slots (`(` $values^ `:` type($values) `)`)?
+    (`owning` `(` $owned^ `:` type($owned) `)`)? attr-dict
+  }];
+  let hasVerifier = 1;
+  let extraClassDeclaration = "std::vector<FrameLayout> getFrameLayouts();";
+}
+
+def Py_GuardOp : Py_Op<"guard", "exits unless the condition holds"> {
+  let arguments = (ins I1:$condition, Py_State:$state, ExitReason:$reason);
+  let assemblyFormat = "$condition `or` $state $reason attr-dict";
+}
+
+def Py_ExitOp : Py_Op<"exit", "always exits", [Terminator]> {
+  let arguments = (ins Py_State:$state, ExitReason:$reason);
+  let assemblyFormat = "$state $reason attr-dict";
+}
+
+def Py_TrialOp : Py_Op<"trial", "a state that records failure instead of exiting"> {
+  let results = (outs Py_State:$result);
+  let assemblyFormat = "attr-dict";
+}
+
+def Py_SucceededOp : Py_Op<"succeeded", "whether nothing has failed in a trial, earlier in its block"> {
+  let arguments = (ins Py_State:$trial);
+  let results = (outs I1:$result);
+  let assemblyFormat = "$trial attr-dict";
+}
+
+def Py_AssumeOp : Py_Op<"assume", "exits if Python code changed what the version assumes", [Slow]> {
+  let description = "Covers globals, callees, and the headers of the state's arrays and `arrays`.";
+  let arguments = (ins Py_State:$state, Variadic<AnyType>:$arrays);
+  let assemblyFormat = "$state (`(` $arrays^ `:` type($arrays) `)`)? attr-dict";
+}
+
+def Py_PollOp : Py_Op<"poll", "gives a waiting signal or thread its turn, then acts as py.assume"> {
+  let arguments = (ins Py_State:$state, Variadic<AnyType>:$arrays);
+  let assemblyFormat = "$state (`(` $arrays^ `:` type($arrays) `)`)? attr-dict";
+}
+
+//--- Numbers
+
+def Py_ConstantOp : Py_Op<"constant", "a number, or the one value of its type", [Pure, Borrows]> {
+  let arguments = (ins OptionalAttr<AnyAttr>:$value);
+  let results = (outs AnyType:$result);
+  let assemblyFormat = "(`(` $value^ `)`)? attr-dict `:` type($result)";
+}
+
+def Py_BinaryOp : Py_CheckedOp<"binary", "an arithmetic or bitwise operator"> {
+  let description = [{
+    The operands are of one type, except that ints may differ in their bounds. With a state, Python's
+    numbers exit where CPython would raise or the result does not fit, and NumPy's where NumPy would
+    warn. `internal` marks the compiler's own arithmetic, such as a loop's counter.
+  }];
+  let arguments = (ins BinaryKind:$kind, Py_Number:$lhs, Py_Number:$rhs, MaybeState:$state,
+                       UnitAttr:$internal);
+  let results = (outs Py_Number:$result);
+  let assemblyFormat = "$kind $lhs `,` $rhs (`or` $state^)? attr-dict `:` type($lhs) `,` type($rhs) `->` type($result)";
+  let hasVerifier = 1;
+}
+
+def Py_UnaryOp : Py_CheckedOp<"unary", "an operation on one number"> {
+  let arguments = (ins UnaryKind:$kind, Py_Number:$input, MaybeState:$state);
+  let results = (outs Py_Number:$result);
+  let assemblyFormat = "$kind $input (`or` $state^)? attr-dict `:` type($input) `->` type($result)";
+}
+
+def Py_CompareOp : Py_Op<"compare", "compares numbers of one type", [Pure]> {
+  let arguments = (ins Comparison:$kind, Py_Number:$lhs, Py_Number:$rhs);
+  let results = (outs I1:$result);
+  let assemblyFormat = "$kind $lhs `,` $rhs attr-dict `:` type($lhs) `,` type($rhs)";
+  let hasVerifier = 1;
+}
+
+def Py_ConvertOp : Py_CheckedOp<"convert", "converts a number as C would"> {
+  let description = "With a state it exits if the value is out of the result's range.";
+  let arguments = (ins Py_Number:$input, MaybeState:$state);
+  let results = (outs Py_Number:$result);
+  let assemblyFormat = "$input (`or` $state^)? attr-dict `:` type($input) `->` type($result)";
+}
+
+def Py_ComplexOp : Py_Op<"complex", "a complex number from its parts", [Pure]> {
+  let arguments = (ins Py_Float:$real, Py_Float:$imag);
+  let results = (outs Py_Complex:$result);
+  let assemblyFormat = "$real `,` $imag attr-dict";
+}
+
+def Py_MathOp : Py_Op<"math", "calls a pure function of libm or the runtime", [Pure]> {
+  let arguments = (ins StrAttr:$symbol, Variadic<Py_Number>:$inputs);
+  let results = (outs Py_Number:$result);
+  let assemblyFormat = "$symbol `(` $inputs `)` attr-dict `:` functional-type($inputs, $result)";
+}
+
+//--- Tuples, lazy objects and unions
+
+def Py_PackOp : Py_Op<"pack", "a tuple or lazy object from its fields", [Pure, Borrows]> {
+  let description = "`object` names the tuple if it already exists, as a constant does.";
+  let arguments = (ins Variadic<AnyType>:$fields, OptionalAttr<I32Attr>:$object);
+  let results = (outs Py_Composite:$result);
+  let assemblyFormat = "`(` $fields `)` attr-dict `:` functional-type($fields, $result)";
+  let hasVerifier = 1;
+}
+
+def Py_FieldOp : Py_Op<"field", "one field of a tuple or lazy object", [Pure, Borrows]> {
+  let arguments = (ins Py_Composite:$input, I32Attr:$index);
+  let results = (outs AnyType:$result);
+  let assemblyFormat = "$input `[` $index `]` attr-dict `:` type($input) `->` type($result)";
+  let hasVerifier = 1;
+}
+
+def Py_SelectOp : Py_Op<"select", "one of two values",
+                        [Pure, Borrows, AllTypesMatch<["ifTrue", "ifFalse", "result"]>]> {
+  let arguments = (ins I1:$condition, AnyType:$ifTrue, AnyType:$ifFalse);
+  let results = (outs AnyType:$result);
+  let assemblyFormat = "$condition `,` $ifTrue `,` $ifFalse attr-dict `:` type($result)";
+}
+
+def Py_WidenOp : Py_Op<"widen", "the same value in a type that covers its own", [Pure, Borrows]> {
+  let arguments = (ins AnyType:$input);
+  let results = (outs AnyType:$result);
+  let assemblyFormat = "$input attr-dict `:` type($input) `->` type($result)";
+  let hasVerifier = 1;
+}
+
+def Py_HoldsOp : Py_Op<"holds", "whether a union holds an alternative", [Pure]> {
+  let arguments = (ins Py_Union:$input, I32Attr:$index);
+  let results = (outs I1:$result);
+  let assemblyFormat = "$input `[` $index `]` attr-dict `:` qualified(type($input))";
+}
+
+def Py_NarrowOp : Py_Op<"narrow", "the alternative that a union is known to hold", [Pure, Borrows]> {
+  let arguments = (ins Py_Union:$input);
+  let results = (outs AnyType:$result);
+  let assemblyFormat = "$input attr-dict `:` qualified(type($input)) `->` type($result)";
+  let hasVerifier = 1;
+}
+
+//--- Loops
+
+def Py_RangeLengthOp : Py_Op<"range_length", "the length of a range whose step is not 0", [Pure]> {
+  let arguments = (ins Py_Int:$start, Py_Int:$stop, Py_Int:$step);
+  let results = (outs Py_Int:$result);
+  let assemblyFormat = "$start `,` $stop `,` $step attr-dict `:` functional-type(operands, results)";
+}
+
+def Py_HasNextOp : Py_Op<"has_next", "the test of a counted loop", [Pure]> {
+  let description = "`position` counts up in ones, and `length` does not change in the loop.";
+  let arguments = (ins Py_Int:$position, Py_Int:$length);
+  let results = (outs I1:$result);
+  let assemblyFormat = "$position `,` $length attr-dict `:` qualified(type($position)) `,` qualified(type($length))";
+}
+
+//--- Arrays
+
+def Py_DimOp : Py_Op<"dim", "the length of an axis", [Pure]> {
+  let arguments = (ins Py_Array:$array, I32Attr:$axis);
+  let results = (outs Py_Int:$result);
+  let assemblyFormat = "$array `[` $axis `]` attr-dict `:` functional-type(operands, results)";
+}
+
+def Py_IndexOp : Py_CheckedOp<"index", "wraps a negative index and checks it"> {
+  let description = "Without a state the index is known to be in range(length).";
+  let arguments = (ins Py_Int:$index, Py_Int:$length, MaybeState:$state);
+  let results = (outs Py_Int:$result);
+  let assemblyFormat = "$index `in` $length (`or` $state^)? attr-dict `:` qualified(type($index)) `,` qualified(type($length)) `->` qualified(type($result))";
+}
+
+def Py_LoadOp : Py_Op<"load", "reads an element", [MemoryEffects<[MemRead]>]> {
+  let arguments = (ins Py_Array:$array, Variadic<Py_Int>:$indices);
+  let results = (outs Py_Scalar:$result);
+  let assemblyFormat = "$array `[` $indices `]` attr-dict `:` functional-type(operands, results)";
+  let hasVerifier = 1;
+}
+
+def Py_StoreOp : Py_Op<"store", "writes an element", [Observable]> {
+  let arguments = (ins Py_Scalar:$value, Py_Array:$array, Variadic<Py_Int>:$indices);
+  let assemblyFormat = "$value `,` $array `[` $indices `]` attr-dict `:` type(operands)";
+  let hasVerifier = 1;
+}
+
+def Py_ViewOp : Py_Op<"view", "indexes the leading axes", [Pure, Borrows]> {
+  let arguments = (ins Py_Array:$array, Variadic<Py_Int>:$indices);
+  let results = (outs Py_Array:$result);
+  let assemblyFormat = "$array `[` $indices `]` attr-dict `:` functional-type(operands, results)";
+}
+
+def Py_NewArrayOp : Py_Op<"new_array", "allocates an array", [Slow, AttrSizedOperandSegments]> {
+  let arguments = (ins ArrayInit:$init, Variadic<Py_Int>:$shape, Optional<Py_Scalar>:$fill,
+                       Py_State:$state);
+  let results = (outs Py_Array:$result);
+  let assemblyFormat = "$init `[` $shape `]` ($fill^)? `or` $state attr-dict `:` functional-type(operands, results)";
+}
+
+def Py_CopyArrayOp : Py_Op<"copy_array", "copies into the result's layout", [Slow]> {
+  let arguments = (ins Py_Object:$array, Py_State:$state);
+  let results = (outs Py_Array:$result);
+  let assemblyFormat = "$array `or` $state attr-dict `:` qualified(type($result))";
+}
+
+//--- Objects
+
+def Py_BoxOp : Py_Op<"box", "the value as an object", [Pure]> {
+  let arguments = (ins AnyType:$input);
+  let results = (outs Py_Object:$result);
+  let assemblyFormat = "$input attr-dict `:` type($input)";
+}
+
+def Py_MaterializeOp : Py_Op<"materialize", "allocates a tuple or view, so that it keeps its identity",
+                             [Pure]> {
+  let arguments = (ins AnyTypeOf<[Py_Tuple, Py_Array]>:$input);
+  let results = (outs AnyTypeOf<[Py_Tuple, Py_Array]>:$result);
+  let assemblyFormat = "$input attr-dict `:` type($input) `->` type($result)";
+}
+
+def Py_UnboxOp : Py_CheckedOp<"unbox", "the native form of an object", [Borrows]> {
+  let arguments = (ins Py_Object:$input, MaybeState:$state,
+                       DefaultValuedAttr<ExitReason, "::pvjit::ExitReason::Type">:$reason);
+  let results = (outs AnyType:$result);
+  let assemblyFormat = "$input (`or` $state^)? attr-dict `:` type($result)";
+}
+
+def Py_SameOp : Py_Op<"same", "the `is` operator", [Pure]> {
+  let arguments = (ins Py_Object:$lhs, Py_Object:$rhs);
+  let results = (outs I1:$result);
+  let assemblyFormat = "$lhs `,` $rhs attr-dict";
+}
+
+def Py_TupleItemOp : Py_Op<"tuple_item", "an item of an object known to be a tuple", [Pure, Borrows]> {
+  let arguments = (ins Py_Object:$tuple, I32Attr:$index);
+  let results = (outs Py_Object:$result);
+  let assemblyFormat = "$tuple `[` $index `]` attr-dict";
+}
+
+def Py_InvokeOp : Py_Op<"invoke", "does something through the C API", [Observable, Slow]> {
+  let description = [{
+    The state's frames are on CPython's stack meanwhile. If it raises, the exception is raised in
+    them. `pure` says that it runs no Python code and changes nothing.
+  }];
+  let arguments = (ins Helper:$helper, I32Attr:$detail, Variadic<Py_Object>:$inputs,
+                       Py_State:$state, UnitAttr:$pure);
+  let results = (outs Py_Object:$result);
+  let assemblyFormat = "$helper $detail `(` $inputs `)` `or` $state attr-dict";
+}
+
+def Py_CapturedOp : Py_Op<"captured", "a global or closure variable read at entry", [Pure, Borrows]> {
+  let arguments = (ins I32Attr:$word);
+  let results = (outs AnyType:$result);
+  let assemblyFormat = "$word attr-dict `:` type($result)";
+}
+
+//--- References
+
+def Py_KeepAliveOp : Py_Op<"keep_alive", "where CPython would drop its reference"> {
+  let arguments = (ins AnyType:$input);
+  let assemblyFormat = "$input attr-dict `:` type($input)";
+}
+
+def Py_RetainOp : Py_Op<"retain", "takes a reference to each object in a value"> {
+  let arguments = (ins AnyType:$input);
+  let assemblyFormat = "$input attr-dict `:` type($input)";
+}
+
+def Py_ReleaseOp : Py_Op<"release", "drops a reference to each object in a value"> {
+  let arguments = (ins AnyType:$input);
+  let assemblyFormat = "$input attr-dict `:` type($input)";
+}
+
+def Py_AdoptOp : Py_Op<"adopt", "takes over the arguments of an entry in mid-function">;
+
+//--- Calls
+
+def Py_CanRecurseOp : Py_Op<"can_recurse", "whether both stacks have room for a call", [Pure]> {
+  let arguments = (ins I32Attr:$frames);
+  let results = (outs I1:$result);
+  let assemblyFormat = "$frames attr-dict";
+}
+
+def Py_CallOp : Py_Op<"call", "calls a function of the same module", [Observable, Slow]> {
+  let description = "If the callee exits, so does the caller: its state is waiting for the result.";
+  let arguments = (ins FlatSymbolRefAttr:$callee, Variadic<AnyType>:$inputs, Py_State:$state);
+  let results = (outs AnyType:$result);
+  let assemblyFormat = "$callee `(` $inputs `)` `or` $state attr-dict `:` functional-type($inputs, $result)";
+}
+
+def Py_ReturnOp : Py_Op<"return", "returns a new reference", [Terminator]> {
+  let arguments = (ins AnyType:$input);
+  let assemblyFormat = "$input attr-dict `:` type($input)";
+}
+
+#endif

@@ -1,0 +1,42 @@
+// Questions about py types, and the lattice that they form.
+#pragma once
+
+#include "pvjit/Dialect/Ops.h"
+
+namespace pvjit::py {
+
+mlir::Type toType(mlir::MLIRContext *context, const ValueType &type);
+ValueType toValueType(mlir::Type type);
+
+/// The fields of a tuple or lazy object, or the alternatives of a union.
+llvm::ArrayRef<mlir::Type> fieldsOf(mlir::Type type);
+/// The alternatives of a union, or else the type alone.
+llvm::SmallVector<mlir::Type> alternativesOf(mlir::Type type);
+bool anyPart(mlir::Type type, llvm::function_ref<bool(mlir::Type)> predicate);
+
+bool isBool(mlir::Type type);
+bool isNumber(mlir::Type type);
+bool isLazy(mlir::Type type, LazyKind kind);
+/// Whether a value may hold a counted reference.
+bool holdsReference(mlir::Type type);
+/// Whether dropping a value may run a finaliser.
+bool holdsObject(mlir::Type type);
+bool holdsArray(mlir::Type type);
+
+/// The narrowest type that covers both. A null type is the bottom.
+mlir::Type join(mlir::Type a, mlir::Type b);
+/// Rounds the bounds of integers up, so that a loop's types settle in a few steps.
+mlir::Type loosen(mlir::Type type);
+/// The alternative of `wide` that takes values of `narrow`, or -1 if they must be boxed.
+int alternativeFor(mlir::Type narrow, llvm::ArrayRef<mlir::Type> wide);
+/// Whether py.widen can do it, which boxes nothing.
+bool widensTo(mlir::Type narrow, mlir::Type wide);
+
+IntBound boundOf(const llvm::APInt &value);
+/// The bound of a bool, an int or a NumPy integer.
+IntBound boundOf(mlir::Type type);
+/// A bound on the exact result of an operator other than a shift, a power or a true division.
+IntBound exactBound(BinaryKind kind, IntBound lhs, IntBound rhs);
+IntBound join(IntBound a, IntBound b);
+
+} // namespace pvjit::py

@@ -1,0 +1,34 @@
+// What goes into the frontend and what it learns, free of MLIR's headers.
+#pragma once
+
+#include "pvjit/ABI/Native.h"
+
+#include <set>
+
+namespace pvjit {
+
+struct EntryPoint {
+  /// 0 for a call, else where to carry on in a frame that is under way.
+  unsigned instruction = 0;
+  /// The type of each local and then of each stack slot.
+  std::vector<ValueType> slots;
+};
+
+/// Something that `explain` shows beside a source line.
+struct Remark {
+  enum Kind : uint8_t { Type, Slow, Unsupported };
+  ObjectId function;
+  int line;
+  Kind kind;
+  std::string text;
+
+  auto operator<=>(const Remark &) const = default;
+};
+
+struct Findings {
+  /// The arrays that may be written.
+  Origins written = 0;
+  std::set<Remark> remarks;
+};
+
+} // namespace pvjit

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "pvjit/Record.h"
+
+#include <Python.h>
+
+namespace pvjit {
+
+/// Makes the module `pvjit._native`.
+PVJIT_EXPORT PyObject *createNativeModule();
+
+} // namespace pvjit

@@ -1,0 +1,137 @@
+// One jitted function, with every version of it and of its callees.
+#pragma once
+
+#include "pvjit/Frontend/Translation.h"
+#include "pvjit/Guards/EntryGuard.h"
+#include "pvjit/Pipeline/Loader.h"
+
+#include <list>
+
+namespace pvjit {
+
+/// Native code for one entry point and one set of types.
+struct Version {
+  Tables tables;
+  EntryGuard guard;
+  LoadedCode code;
+  std::set<Remark> remarks;
+  std::string listing;
+  /// Program::lessonCount when it was compiled.
+  unsigned lessonsKnown = 0;
+  /// Something has since been learned, so it is compiled again when it is next wanted.
+  bool isOutdated = false;
+  bool isVerified = false;
+};
+
+/// The versions that start at one instruction.
+struct Entry {
+  std::vector<Version *> versions;
+  unsigned recompiles = 0;
+  /// Why compiling failed, after which it is not tried again.
+  std::string failure;
+};
+
+struct SiteHistory {
+  Feedback feedback;
+  /// Program::lessonCount when the feedback last changed.
+  unsigned learnedAt = 0;
+  unsigned exitsSinceLearning = 0;
+  std::map<ExitReason, uint64_t> exits;
+};
+
+struct Unit : PythonCode {
+  using PythonCode::PythonCode;
+
+  Entry start;
+  std::map<unsigned, Entry> continuations;
+  std::map<unsigned, SiteHistory> history;
+  /// Calls still to come before it is compiled as a callee.
+  unsigned callsUntilHot = 0;
+};
+
+/// A vectorcall's arguments.
+struct CallArguments {
+  PyObject *const *values;
+  size_t count;
+  PyObject *names;
+
+  size_t total() const { return count + (names ? PyTuple_GET_SIZE(names) : 0); }
+  PyObject *passTo(PyObject *callee) const { return PyObject_Vectorcall(callee, values, count, names); }
+};
+
+class Program {
+public:
+  Program(PyObject *function, Options options);
+
+  /// A call of the jitted function. `verifier`, if given, makes the calls that are to be verified.
+  using Verifier = llvm::function_ref<PyObject *()>;
+  PyObject *call(CallArguments arguments, Verifier verifier = nullptr);
+  /// False with an exception set if the options make it an error not to have a version.
+  bool compileFor(CallArguments arguments);
+  /// A call from native code.
+  PyObject *callFromNative(PyObject *callee, CallArguments arguments);
+
+  Record record();
+  std::string details();
+  std::string listing() const;
+
+  // For the compiler's host.
+  /// The plain function behind an object, if it is this program's to compile.
+  PyObject *ownFunction(PyObject *object);
+  /// Null if there are too many.
+  Unit *unitOf(PyObject *function);
+  /// How often what a source holds has been found changed. In mid-call counts as always.
+  unsigned changesOf(const Source &source) const;
+  void noteChange(const Source &source, bool inMidCall);
+  /// Whether so many versions differ by a function among their arguments that they should stop.
+  bool isCrowded(const Entry &entry) const { return entry.versions.size() * 2 > limitOf(entry); }
+
+  PyObject *const function;
+  const Options options;
+  Keeper keeper;
+  Stats stats;
+  Verdict verdict;
+
+private:
+  friend class Driver;
+
+  struct Selection {
+    Version *version = nullptr;
+    /// There is none because every version's guards fail, and no more may be compiled.
+    bool isGuardFailure = false;
+  };
+
+  Unit &rootUnit();
+  unsigned limitOf(const Entry &entry) const;
+  /// Null if CPython has to run it whatever the arguments.
+  const char *whyInterpreted(PyThreadState *thread) const;
+  Version *find(const Entry &entry, PyObject *callee, Slots slots, Admission &admission) const;
+  /// Finds a version that admits the slots, compiling one if need be.
+  Selection select(Unit &unit, unsigned instruction, PyObject *callee, Slots slots, Admission &admission);
+  /// Null if the call goes to CPython, or with an exception set if the options forbid that.
+  Version *selectForCall(PyThreadState *thread, CallArguments arguments, BoundArguments &bound, Admission &admission);
+  GuardRecord nearestMiss(const Unit &unit, Slots slots) const;
+  Version *refuse(const GuardRecord &failure);
+  Version *compileVersion(Unit &unit, Entry &entry, unsigned instruction, PyObject *callee, Slots slots);
+  bool isLibraryCode(PyObject *callee);
+  std::vector<unsigned> stopsOf(const Unit &unit);
+
+  llvm::DenseMap<std::pair<PyObject *, PyObject *>, std::unique_ptr<Unit>> units;
+  bool disabled;
+  Unit *root = nullptr;
+  /// Outdated versions stay, since a frame may still be running in one.
+  std::list<Version> versions;
+  std::map<Source, unsigned> changes;
+  llvm::DenseMap<PyObject *, bool> libraryGlobals;
+  unsigned lessonCount = 0;
+  double compileTimeMs = 0;
+  std::string fallbackReason;
+};
+
+/// Calls a function with every jitted function that it reaches running in CPython too.
+PyObject *runReference(PyObject *function, CallArguments arguments);
+
+/// The class pvjit.CompileError.
+PyObject *compileErrorClass();
+
+} // namespace pvjit

@@ -1,0 +1,63 @@
+// A value as plain data, exact to the bit. It stays as it was when the object changes, and can be sent
+// to another process.
+#pragma once
+
+#include "pvjit/Runtime/Ref.h"
+
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+namespace pvjit::oracle {
+
+struct Snapshot {
+  /// How it is reached from its parent: "[2]", "['key']" or ".name".
+  std::string label;
+  /// Its class, and for an array also its dtype, shape and order.
+  std::string type;
+  /// The whole of a value that has no parts.
+  std::string text;
+  /// For floats and numeric arrays: NumPy's code for an element, such as "f8", and their bytes in C
+  /// order.
+  std::string element;
+  std::string bytes;
+  std::vector<int64_t> shape;
+  std::vector<Snapshot> children;
+
+  static Snapshot leaf(std::string label, std::string type, std::string text) {
+    return {std::move(label), std::move(type), std::move(text)};
+  }
+  const Snapshot *child(std::string_view wanted) const;
+};
+
+/// Takes snapshots that also record which mutable objects are the same one.
+class Photographer {
+public:
+  Snapshot take(std::string label, PyObject *object);
+
+private:
+  void addParts(Snapshot &snapshot, PyObject *object);
+  void addArray(Snapshot &snapshot, PyObject *array);
+  void addItems(Snapshot &snapshot, PyObject *iterable);
+  void addEntries(Snapshot &snapshot, PyObject *dict);
+  void addReduced(Snapshot &snapshot, PyObject *object);
+
+  std::string path;
+  unsigned depth = 0;
+  std::unordered_map<PyObject *, std::pair<std::string, Ref>> seen;
+};
+
+struct Difference {
+  std::string path;
+  std::string expected;
+  std::string actual;
+  /// How many values differ in all.
+  uint64_t count = 0;
+
+  std::string str() const;
+};
+
+/// All NaNs count as one.
+std::optional<Difference> compare(const Snapshot &expected, const Snapshot &actual);
+
+} // namespace pvjit::oracle

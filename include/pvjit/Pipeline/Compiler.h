@@ -1,0 +1,34 @@
+// From a host's function to machine code.
+#pragma once
+
+#include "pvjit/Frontend/Host.h"
+#include "pvjit/Frontend/Translation.h"
+
+#include <memory>
+
+namespace pvjit {
+
+struct CompileSettings {
+  Target target;
+  /// As in Options.
+  std::string fault;
+  std::string emit;
+};
+
+struct CompiledObject {
+  /// An object file that defines `entryName`.
+  std::string bytes;
+  std::vector<Site> sites;
+  Findings findings;
+  std::string listing;
+};
+
+/// A crash inside the compiler is an error like any other.
+llvm::Expected<CompiledObject> compile(Host &host, const EntryPoint &entry, const CompileSettings &settings);
+
+/// Whether this CPU and libm allow Target::guardedSquare.
+bool hostAllowsGuardedSquare();
+std::string hostCpuName();
+std::string llvmVersion();
+
+} // namespace pvjit

@@ -1,0 +1,50 @@
+// Everything that differs between CPython versions, or needs their internal headers.
+#pragma once
+
+#include "pvjit/Bytecode/Resume.h"
+#include "pvjit/Runtime/Ref.h"
+
+#include "llvm/ADT/APInt.h"
+#include "llvm/ADT/ArrayRef.h"
+
+namespace pvjit::cpython {
+
+/// Null if the internal layouts are as they were at build time, else what is wrong.
+const char *selfTestFailure();
+
+const uint8_t *interruptFlag(PyThreadState *thread);
+/// Runs signal handlers and hands over the GIL, as the interpreter would. False if that raised.
+bool handleInterrupts();
+int &framesLeft(PyThreadState *thread);
+/// Lets the interpreter be entered from C once more than usual, or once less. Python calling Python
+/// does not count against that limit, so going through pvjit must not either.
+void allowReentry(PyThreadState *thread, int times);
+/// Whether a debugger, profiler or coverage tool is active.
+bool isTracing(PyThreadState *thread);
+
+/// Changes whenever the dict does.
+uint64_t dictVersion(PyObject *dict);
+/// Takes the exception that is being raised, if any.
+Ref takeException();
+void raise(Ref exception);
+
+Ref toLong(const llvm::APInt &value, bool isSigned);
+/// Nothing if it needs more than so many bits as a signed number.
+std::optional<llvm::APInt> fromLong(PyObject *integer, unsigned bits);
+
+bytecode::RawCode readCode(PyObject *code);
+std::vector<std::string> localNames(PyObject *code);
+Ref replaceCode(PyObject *code, const bytecode::ResumeCode &resume, PyObject *constants);
+/// A function with this code that has the other's globals and builtins.
+Ref functionLike(PyObject *function, PyObject *code);
+/// The locals of the Python frame that is running, with null for those unbound.
+llvm::ArrayRef<PyObject *> runningLocals();
+
+/// A frame that never runs, for callees to find on the stack. It has no locals.
+Ref newShadowFrame(PyObject *code, PyObject *globals);
+void pushShadowFrame(PyThreadState *thread, PyObject *frame);
+void moveShadowFrame(PyObject *frame, unsigned byteOffset);
+/// Returns whether nothing else has seen the frame, so that it may be used again.
+bool popShadowFrame(PyThreadState *thread, PyObject *frame);
+
+} // namespace pvjit::cpython

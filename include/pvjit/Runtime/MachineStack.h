@@ -1,0 +1,16 @@
+// CPython's own recursion needs no machine stack, so a recursion limit far beyond it is legal.
+#pragma once
+
+#include "llvm/ADT/STLFunctionalExtras.h"
+
+#include <cstdint>
+
+namespace pvjit {
+
+/// The address below which this thread should start nothing new.
+uintptr_t stackLimit();
+
+/// Runs `body` on a new stack. Returns false, having run nothing, if there is no memory for one.
+bool runOnNewStack(llvm::function_ref<void()> body);
+
+} // namespace pvjit

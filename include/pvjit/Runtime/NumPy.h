@@ -1,0 +1,59 @@
+// NumPy, which is loaded only once the program itself has imported it.
+#pragma once
+
+#include "pvjit/ABI/Native.h"
+#include "pvjit/Runtime/Ref.h"
+
+#include "llvm/ADT/ArrayRef.h"
+
+namespace pvjit::numpy {
+
+/// Whether NumPy 2 has been imported.
+bool isLoaded();
+void describeLayouts(Target &target);
+
+/// The type of an ndarray that has a native form.
+std::optional<ValueType> arrayType(PyObject *object);
+bool matchesArray(const ValueType &type, PyObject *object);
+/// Why an ndarray has no native form, or "" for any other object.
+llvm::StringRef whyNotNative(PyObject *object);
+bool isArray(PyObject *object);
+/// Whether it is an ndarray, and no subclass, whose elements hold no references.
+bool isPlainDataArray(PyObject *object);
+/// A like array in memory that was copied from `from` to `to`, and belongs to `base`.
+Ref relocated(PyObject *array, const char *from, char *to, PyObject *base);
+/// Compares an array with its words in the form of a view.
+bool headerIsUnchanged(const ValueType &type, const Word *words);
+Ref boxArray(const ValueType &type, const Word *words);
+PyObject *newArray(const ValueType &type, ArrayInit init, const Word *shapeAndFill);
+PyObject *copyArray(PyObject *array, Layout layout);
+/// Makes an array over memory that something else owns. `base`, if any, is kept alive by it.
+Ref wrapMemory(DType dtype, llvm::ArrayRef<int64_t> shape, const int64_t *strides, void *data,
+               bool writable, PyObject *base);
+
+/// The bytes from an array's lowest element to the end of its highest.
+struct Extent {
+  char *begin;
+  char *end;
+
+  bool overlaps(Extent other) const {
+    return begin != end && other.begin != other.end && begin < other.end && other.begin < end;
+  }
+};
+Extent extentOf(PyObject *array);
+
+std::optional<DType> scalarType(PyObject *object);
+void unboxScalar(DType dtype, PyObject *scalar, Word *words);
+Ref boxScalar(DType dtype, const Word *words);
+
+std::optional<DType> dtypeNamedBy(PyObject *object);
+Ref dtypeObject(DType dtype);
+/// "numpy.zeros" and the like, for NumPy's own functions and scalar types. Else "".
+std::string builtinName(PyObject *object);
+/// Whether it is a dtype, a ufunc or one of NumPy's functions, none of which change.
+bool isConstantObject(PyObject *object);
+
+/// Whether the error state and the warning filters allow a loop to leave out a warning.
+bool mayOmitWarnings();
+
+} // namespace pvjit::numpy

@@ -1,0 +1,73 @@
+// Moves values between objects and the words of their native form.
+#pragma once
+
+#include "pvjit/ABI/ValueType.h"
+#include "pvjit/Runtime/Ref.h"
+
+#include "llvm/ADT/ArrayRef.h"
+#include "llvm/ADT/SmallVector.h"
+
+namespace pvjit {
+
+/// Decides what the object alone does not: which are constants, and what arrays may overlap.
+class Classifier {
+public:
+  virtual ~Classifier() = default;
+  /// The type under which an object is unboxed. Null is Unbound.
+  ValueType classify(PyObject *object, unsigned depth = 0);
+  /// The same for a frame's slots. An iterator on the stack is unboxed if nothing else has it.
+  std::vector<ValueType> classifySlots(llvm::ArrayRef<PyObject *> slots, unsigned localCount);
+
+protected:
+  virtual std::optional<ObjectId> identify(PyObject * /*object*/) { return std::nullopt; }
+  virtual Origins originsOf(PyObject * /*array*/) { return unknownOrigins; }
+
+private:
+  std::optional<ValueType> classifySequence(PyObject *iterator, Py_ssize_t owners);
+};
+
+/// Writes words that borrow from the object.
+class Unboxer {
+public:
+  Unboxer(PyObject *const *table, Word *words) : table(table), next(words) {}
+
+  /// False if the object is not of the type.
+  bool unbox(const ValueType &type, PyObject *object);
+
+  /// The arrays that have been met, in order.
+  llvm::SmallVector<PyObject *, 8> arrays;
+
+private:
+  bool unboxInt(IntBound bound, PyObject *object);
+  bool unboxLazy(const ValueType &type, PyObject *object);
+  bool unboxSequence(const ValueType &type, PyObject *iterator, Py_ssize_t owners);
+  void put(const void *pointer) { *next++ = reinterpret_cast<Word>(pointer); }
+
+  PyObject *const *table;
+  Word *next;
+};
+
+/// Reads words and makes objects. A tuple or view that occurs twice is made twice.
+class Boxer {
+public:
+  Boxer(PyObject *const *table, const Word *words) : table(table), next(words) {}
+
+  /// Null for Unbound, or if memory ran out.
+  Ref box(const ValueType &type);
+  const Word *position() const { return next; }
+
+private:
+  Ref boxFields(const ValueType &type);
+  Ref boxLazy(const ValueType &type);
+  /// An iterator over the sequence, from which so many items have been taken.
+  Ref boxIterator(const ValueType &sequence, int64_t taken);
+
+  PyObject *const *table;
+  const Word *next;
+};
+
+inline PyObject *objectIn(Word word) {
+  return reinterpret_cast<PyObject *>(word); // NOLINT(performance-no-int-to-ptr)
+}
+
+} // namespace pvjit

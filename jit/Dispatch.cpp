@@ -1,0 +1,166 @@
+// Sends each call to a version or to CPython.
+#include "Driver.h"
+
+#include "pvjit/Runtime/CPython.h"
+#include "pvjit/Runtime/MachineStack.h"
+
+#include "llvm/Support/SaveAndRestore.h"
+
+#include <fmt/format.h>
+
+namespace pvjit {
+namespace {
+
+thread_local bool inReferenceRun = false;
+
+bool isDisabled() {
+  const char *setting = std::getenv("PVJIT_DISABLE");
+  return setting && !llvm::is_contained({"", "0"}, llvm::StringRef(setting));
+}
+
+/// Calls that go through pvjit nest in C, where CPython's own would not.
+PyObject *withRoomToNest(PyThreadState *thread, llvm::function_ref<PyObject *()> body) {
+  PyObject *result = nullptr;
+  cpython::allowReentry(thread, 1);
+  if (reinterpret_cast<uintptr_t>(__builtin_frame_address(0)) > stackLimit())
+    result = body();
+  else if (!runOnNewStack([&] { result = body(); }))
+    PyErr_NoMemory();
+  cpython::allowReentry(thread, -1);
+  return result;
+}
+
+} // namespace
+
+PyObject *runReference(PyObject *function, CallArguments arguments) {
+  llvm::SaveAndRestore reference(inReferenceRun, true);
+  return arguments.passTo(function);
+}
+
+PyObject *compileErrorClass() {
+  static PyObject *type = PyErr_NewExceptionWithDoc(
+      "pvjit.CompileError", "With mode=\"compile\", some of the function could not be compiled.", nullptr, nullptr);
+  return type;
+}
+
+Program::Program(PyObject *function, Options options)
+    : function(function), options(std::move(options)), disabled(isDisabled()) {
+  keeper.keep(function);
+}
+
+const char *Program::whyInterpreted(PyThreadState *thread) const {
+  if (disabled)
+    return "PVJIT_DISABLE is set";
+  if (options.mode == Options::Mode::Interpret)
+    return "mode is \"interpret\"";
+  if (verdict.status == OracleStatus::Mismatch)
+    return "the oracle found a mismatch";
+  if (cpython::framesLeft(thread) <= 0)
+    return "the recursion limit was reached";
+  return cpython::isTracing(thread) ? "a debugger, tracer or coverage tool is active" : nullptr;
+}
+
+Version *Program::selectForCall(PyThreadState *thread, CallArguments arguments, BoundArguments &bound, Admission &admission) {
+  if (const char *why = whyInterpreted(thread)) {
+    fallbackReason = why;
+    return nullptr;
+  }
+  Unit &unit = rootUnit();
+  if (!bound.bind(function, unit.info, arguments.values, arguments.count, arguments.names)) {
+    ++stats.guardFailures;
+    return refuse(argumentCountFailure(unit.info, arguments.count, arguments.names));
+  }
+  Selection selection = select(unit, 0, function, bound.slots(), admission);
+  if (selection.isGuardFailure)
+    return refuse(nearestMiss(unit, bound.slots()));
+  if (!selection.version)
+    fallbackReason = !unit.refusal.empty() ? unit.refusal : !unit.start.failure.empty() ? unit.start.failure : "the compiler was busy";
+  if (options.mode != Options::Mode::Compile)
+    return selection.version;
+
+  std::string obstacle = !unit.refusal.empty() ? unit.refusal : unit.start.failure;
+  if (obstacle.empty() && !unit.info.unsupported.empty())
+    obstacle = fmt::format("line {}: {}", unit.info.unsupported[0].line, unit.info.unsupported[0].reason);
+  if (obstacle.empty())
+    return selection.version;
+  PyErr_Format(compileErrorClass(), "%s() cannot be fully compiled: %s", unit.info.name.c_str(), obstacle.c_str());
+  return nullptr;
+}
+
+GuardRecord Program::nearestMiss(const Unit &unit, Slots slots) const {
+  std::pair<GuardRecord, unsigned> nearest;
+  for (const Version *version : std::vector(unit.start.versions))
+    if (auto miss = version->guard.explain(version->tables, unit.info, function, slots); miss.second >= nearest.second)
+      nearest = std::move(miss);
+  return nearest.first;
+}
+
+Version *Program::refuse(const GuardRecord &failure) {
+  if (options.fallback)
+    fallbackReason = describe(failure);
+  else
+    raiseGuardError(failure);
+  return nullptr;
+}
+
+PyObject *Program::call(CallArguments arguments, Verifier verifier) {
+  PyThreadState *thread = PyThreadState_Get();
+  return withRoomToNest(thread, [&]() -> PyObject * {
+    if (inReferenceRun)
+      return arguments.passTo(function);
+    BoundArguments bound;
+    Admission admission;
+    Version *version = selectForCall(thread, arguments, bound, admission);
+    if (!version) {
+      if (PyErr_Occurred())
+        return nullptr;
+      ++stats.fallbackCalls;
+      return arguments.passTo(function);
+    }
+    if (verifier && (!std::exchange(version->isVerified, true) || options.verify == Options::Verify::Always))
+      return verifier();
+    ++stats.nativeCalls;
+    uint64_t exitsBefore = stats.deoptCount + stats.unsupportedExits;
+    PyObject *result = Driver(*this, thread).run(*version, function, admission);
+    stats.completedCalls += stats.deoptCount + stats.unsupportedExits == exitsBefore ? 1 : 0;
+    return result;
+  });
+}
+
+bool Program::compileFor(CallArguments arguments) {
+  PyThreadState *thread = PyThreadState_Get();
+  BoundArguments bound;
+  Admission admission;
+  withRoomToNest(thread, [&] {
+    selectForCall(thread, arguments, bound, admission);
+    return nullptr;
+  });
+  return !PyErr_Occurred();
+}
+
+PyObject *Program::callFromNative(PyObject *callee, CallArguments arguments) {
+  if (PyMethod_Check(callee) && ownFunction(PyMethod_GET_FUNCTION(callee))) {
+    llvm::SmallVector<PyObject *, 8> values = {PyMethod_GET_SELF(callee)};
+    values.append(arguments.values, arguments.values + arguments.total());
+    return callFromNative(PyMethod_GET_FUNCTION(callee), {values.data(), arguments.count + 1, arguments.names});
+  }
+  PyObject *own = ownFunction(callee);
+  if (!own)
+    return arguments.passTo(callee);
+
+  PyThreadState *thread = PyThreadState_Get();
+  return withRoomToNest(thread, [&] {
+    Unit *unit = whyInterpreted(thread) ? nullptr : unitOf(own);
+    if (unit && unit->callsUntilHot > 0 && llvm::none_of(llvm::ArrayRef(arguments.values, arguments.total()), [&](PyObject *v) { return ownFunction(v); })) {
+      --unit->callsUntilHot;
+      unit = nullptr;
+    }
+    BoundArguments bound;
+    Admission admission;
+    Version *version = unit && bound.bind(own, unit->info, arguments.values, arguments.count, arguments.names)
+                           ? select(*unit, 0, own, bound.slots(), admission).version : nullptr;
+    return version ? Driver(*this, thread).run(*version, own, admission) : arguments.passTo(own);
+  });
+}
+
+} // namespace pvjit

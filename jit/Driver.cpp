@@ -1,0 +1,175 @@
+#include "Driver.h"
+
+#include "pvjit/ABI/Limits.h"
+#include "pvjit/Guards/Exits.h"
+#include "pvjit/Runtime/CPython.h"
+#include "pvjit/Runtime/MachineStack.h"
+
+#include "llvm/ADT/SmallVectorExtras.h"
+
+namespace pvjit {
+namespace {
+
+class VersionActivation final : public Activation {
+public:
+  VersionActivation(Program &program, PyThreadState *thread, Version &version, PyObject *function, Admission &admission)
+      : Activation(thread, version.tables, function), program(program), thread(thread), version(version),
+        admission(admission) {
+    objects = reinterpret_cast<void *const *>(version.tables.objects.data());
+    interruptFlag = cpython::interruptFlag(thread);
+    captured = admission.words.data() + version.guard.slotWords();
+    stackLimit = pvjit::stackLimit();
+    depthLeft = cpython::framesLeft(thread);
+  }
+
+  PyObject *call(PyObject *callee, PyObject *const *arguments, size_t count, PyObject *names) override {
+    return program.callFromNative(callee, {arguments, count, names});
+  }
+
+  bool assumptionsHold() override {
+    const Assumptions &assumptions = version.guard.assumptions();
+    if (!assumptions.warningsAreAsAssumed() || cpython::isTracing(thread))
+      return false;
+    const Assumption *failed = assumptions.recheck(function, admission.captured);
+    if (failed) {
+      program.noteChange(failed->source, /*inMidCall=*/true);
+      version.isOutdated = true;
+    }
+    return !failed;
+  }
+
+private:
+  Program &program;
+  PyThreadState *thread;
+  Version &version;
+  Admission &admission;
+};
+
+llvm::SmallVector<PyObject *, 16> borrowSlots(const SuspendedFrame &frame) {
+  return llvm::map_to_vector<16>(frame.slots, std::mem_fn(&Ref::get));
+}
+
+} // namespace
+
+PyObject *Driver::run(Version &version, PyObject *function, Admission &admission) {
+  Ref result = enter(version, function, admission, nullptr);
+  if (frames.empty())
+    return result.release();
+  admission.captured.clear();
+  return finishFrames().release();
+}
+
+Ref Driver::enter(Version &version, PyObject *function, Admission &admission, std::vector<Ref> *adopted) {
+  VersionActivation activation(program, thread, version, function, admission);
+  activation.adopted = adopted;
+  Ref result = Ref::steal(version.code.entry(&activation, admission.words.data()));
+  if (!activation.exited.empty()) {
+    std::ranges::move(llvm::reverse(activation.exited), std::back_inserter(frames));
+    exception = std::move(activation.exception);
+    countExit(version, activation.reason);
+  }
+  return result;
+}
+
+Ref Driver::finishFrames() {
+  ShadowStack callers(thread);
+  while (true) {
+    size_t depth = frames.size();
+    callers.truncate(depth - 1);
+    while (callers.size() < depth - 1)
+      callers.show(callers.size(), *frames[callers.size()].code, frames[callers.size()].instruction);
+
+    std::optional<Ref> outcome;
+    if (!goesOnNatively || !continueNatively(outcome))
+      continueInCPython(outcome, /*mayStop=*/!goesOnNatively);
+    if (!outcome)
+      continue;
+    if (frames.empty())
+      return std::move(*outcome);
+    if (*outcome) {
+      frames.back().slots.push_back(std::move(*outcome));
+      ++frames.back().instruction;
+    } else {
+      exception = cpython::takeException();
+    }
+    // The interpreter soon reaches a stop, and saves compiling an entry that may never be used again.
+    goesOnNatively = !hasLeftNative && !exception;
+  }
+}
+
+bool Driver::continueNatively(std::optional<Ref> &outcome) {
+  SuspendedFrame &top = frames.back();
+  Admission admission;
+  Version *version = program.whyInterpreted(thread)
+                         ? nullptr
+                         : program.select(static_cast<Unit &>(*top.code), top.instruction, top.function.get(),
+                                          borrowSlots(top), admission).version;
+  if (!version)
+    return false;
+  SuspendedFrame frame = std::move(top);
+  frames.pop_back();
+  size_t callers = frames.size();
+  Ref result = enter(*version, frame.function.get(), admission, &frame.slots);
+  if (frames.size() == callers)
+    outcome = std::move(result);
+  return true;
+}
+
+void Driver::continueInCPython(std::optional<Ref> &outcome, bool mayStop) {
+  // A transfer that found no version to go to is an exit after all.
+  if (!std::exchange(hasLeftNative, true) && goesOnNatively)
+    ++program.stats.deoptCount;
+  Resumption resumed = resumeInCPython(frames.back(), std::move(exception), mayStop);
+  // If the instruction raised, no other form of it would have done better.
+  if (resumed.stopped || resumed.result)
+    learnFromExit();
+  avoidable.reset();
+  goesOnNatively = resumed.stopped;
+  if (!resumed.stopped) {
+    outcome = std::move(resumed.result);
+    frames.pop_back();
+  }
+}
+
+void Driver::countExit(Version &version, ExitReason reason) {
+  using enum ExitReason;
+  SuspendedFrame &frame = frames.back();
+  auto &unit = static_cast<Unit &>(*frame.code);
+  SiteHistory &history = unit.history[frame.instruction];
+  goesOnNatively = reason == Observe || reason == Transfer;
+  if (reason == Observe) {
+    if (history.feedback.observed.empty()) {
+      history.feedback.observed = Classifier().classifySlots(borrowSlots(frame), unit.code.raw.localCount);
+      learn(history);
+    }
+    version.isOutdated = true;
+  }
+  if (goesOnNatively)
+    return;
+  ++history.exits[reason];
+  ++(reason == Unsupported ? program.stats.unsupportedExits : program.stats.deoptCount);
+  program.stats.overflowCount += reason == Overflow ? 1 : 0;
+  if (reason == Overflow || reason == Inexact || reason == Type)
+    avoidable = {&version, &history, reason};
+}
+
+void Driver::learnFromExit() {
+  if (!avoidable)
+    return;
+  auto [version, history, reason] = *avoidable;
+  Feedback::Generality &generality = history->feedback.generality;
+  if (history->learnedAt <= version->lessonsKnown) {
+    if (++history->exitsSinceLearning < limits::exitsBeforeRecompile || generality == Feedback::Generic)
+      return;
+    generality = reason == ExitReason::Overflow && generality == Feedback::Narrow ? Feedback::Wide : Feedback::Generic;
+    learn(*history);
+  }
+  version->isOutdated = true;
+}
+
+void Driver::learn(SiteHistory &history) {
+  history.learnedAt = ++program.lessonCount;
+  history.exitsSinceLearning = 0;
+}
+
+} // namespace pvjit

@@ -1,0 +1,48 @@
+// Runs one call to its end. After an exit the call is a stack of suspended frames, and the innermost
+// runs in CPython or in another version until it returns or stops. Nothing calls back in, so the
+// machine stack does not grow with each exit.
+#pragma once
+
+#include "pvjit/Jit/Program.h"
+
+namespace pvjit {
+
+class Driver {
+public:
+  Driver(Program &program, PyThreadState *thread) : program(program), thread(thread) {}
+
+  PyObject *run(Version &version, PyObject *function, Admission &admission);
+
+private:
+  /// Returns null after an exit, having added its frames.
+  Ref enter(Version &version, PyObject *function, Admission &admission, std::vector<Ref> *adopted);
+  Ref finishFrames();
+  /// If the innermost frame ends, these pop it and set its result, which is null if it raised. The
+  /// first is false if there is no version to run.
+  bool continueNatively(std::optional<Ref> &outcome);
+  void continueInCPython(std::optional<Ref> &outcome, bool mayStop);
+  void countExit(Version &version, ExitReason reason);
+  void learnFromExit();
+  void learn(SiteHistory &history);
+
+  Program &program;
+  PyThreadState *thread;
+  /// Outermost first.
+  std::vector<SuspendedFrame> frames;
+  /// For the innermost frame to raise.
+  Ref exception;
+  /// Whether the innermost frame should go on in native code.
+  bool goesOnNatively = false;
+  /// Whether CPython has run any part of the call.
+  bool hasLeftNative = false;
+
+  /// An exit that would not have been needed by a more general form of its instruction.
+  struct Avoidable {
+    Version *version;
+    SiteHistory *history;
+    ExitReason reason;
+  };
+  std::optional<Avoidable> avoidable;
+};
+
+} // namespace pvjit

@@ -1,0 +1,143 @@
+// The one comparison of results.
+#include "pvjit/Oracle/Snapshot.h"
+
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/StringRef.h"
+#include "llvm/ADT/Sequence.h"
+#include "llvm/Support/Endian.h"
+#include "llvm/Support/JSON.h"
+#include "llvm/Support/MathExtras.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <cstring>
+
+namespace pvjit::oracle {
+namespace {
+
+/// The elements of a snapshot.
+class Elements {
+public:
+  explicit Elements(const Snapshot &snapshot)
+      : bytes(snapshot.bytes), kind(snapshot.element[0]), size(std::stoul(snapshot.element.substr(1))) {}
+
+  size_t count() const { return bytes.size() / size; }
+
+  bool same(size_t index, const Elements &other) const {
+    if (kind != 'f' && kind != 'c')
+      return at(index) == other.at(index);
+    return llvm::all_of(llvm::seq(parts()), [&](size_t part) {
+      double a = real(index, part), b = other.real(index, part);
+      return std::isnan(a) ? std::isnan(b) : a == b && std::signbit(a) == std::signbit(b);
+    });
+  }
+
+  std::string str(size_t index) const {
+    if (kind == 'f')
+      return fmt::format("{:#}", real(index, 0));
+    if (kind == 'c')
+      return fmt::format("({}{:+}j)", real(index, 0), real(index, 1));
+    uint64_t word = 0;
+    std::memcpy(&word, at(index).data(), size);
+    if (kind == 'b')
+      return word != 0 ? "True" : "False";
+    return kind == 'i' ? std::to_string(llvm::SignExtend64(word, 8 * size)) : std::to_string(word);
+  }
+
+private:
+  llvm::StringRef at(size_t index) const { return bytes.substr(index * size, size); }
+  size_t parts() const { return kind == 'c' ? 2 : 1; }
+
+  double real(size_t index, size_t part) const {
+    const char *start = at(index).data() + (part * size / parts());
+    return size / parts() == sizeof(float) ? llvm::support::endian::read<float>(start, llvm::endianness::native)
+                                           : llvm::support::endian::read<double>(start, llvm::endianness::native);
+  }
+
+  llvm::StringRef bytes;
+  char kind;
+  size_t size;
+};
+
+std::string subscript(llvm::ArrayRef<int64_t> shape, size_t flat) {
+  std::vector<size_t> indices(shape.size());
+  for (size_t axis = shape.size(); axis-- > 0; flat /= shape[axis])
+    indices[axis] = flat % shape[axis];
+  return shape.empty() ? "" : fmt::format("[{}]", fmt::join(indices, ", "));
+}
+
+std::string brief(const Snapshot &snapshot) {
+  if (!snapshot.element.empty() && snapshot.shape.empty() && !snapshot.bytes.empty())
+    return fmt::format("{} {}", snapshot.type, Elements(snapshot).str(0));
+  return snapshot.text.empty() ? snapshot.type : snapshot.type + " " + snapshot.text;
+}
+
+/// Two long texts, from a little before the point where they part.
+std::pair<std::string, std::string> excerpts(llvm::StringRef a, llvm::StringRef b) {
+  constexpr size_t longest = 120;
+  size_t common = std::ranges::mismatch(a, b).in1 - a.begin();
+  size_t start = std::max(a.size(), b.size()) > longest && common > longest / 2 ? common - (longest / 2) : 0;
+  auto cut = [&](llvm::StringRef text) {
+    std::string piece = (start > 0 ? "..." : "") + text.substr(start, longest).str() + (text.size() > start + longest ? "..." : "");
+    return llvm::json::isUTF8(piece) ? piece : llvm::json::fixUTF8(piece);
+  };
+  return {cut(a), cut(b)};
+}
+
+class Comparer {
+public:
+  void visit(const std::string &parent, const Snapshot &expected, const Snapshot &actual) {
+    std::string path = parent + expected.label;
+    if (expected.label != actual.label)
+      return note(parent, expected.label + " = " + brief(expected), actual.label + " = " + brief(actual));
+    if (expected.type != actual.type || expected.element != actual.element || expected.bytes.size() != actual.bytes.size())
+      return note(path, brief(expected), brief(actual));
+    if (expected.text != actual.text)
+      return note(path, expected.text, actual.text);
+    if (expected.bytes != actual.bytes)
+      visitElements(path, expected, actual);
+    for (auto [a, b] : llvm::zip(expected.children, actual.children))
+      visit(path, a, b);
+    if (expected.children.size() != actual.children.size())
+      note(path, fmt::format("{} items", expected.children.size()), fmt::format("{} items", actual.children.size()));
+  }
+
+  std::optional<Difference> first;
+
+private:
+  void visitElements(const std::string &path, const Snapshot &expected, const Snapshot &actual) {
+    Elements a(expected), b(actual);
+    for (size_t index = 0; index < a.count(); ++index) {
+      if (a.same(index, b))
+        continue;
+      if (first)
+        ++first->count;
+      else
+        note(path + subscript(expected.shape, index), a.str(index), b.str(index));
+    }
+  }
+
+  void note(const std::string &path, llvm::StringRef expected, llvm::StringRef actual) {
+    if (!first) {
+      auto [a, b] = excerpts(expected, actual);
+      first = {path, a, b};
+    }
+    ++first->count;
+  }
+};
+
+} // namespace
+
+std::string Difference::str() const {
+  return fmt::format("{}: CPython gave {}, compiled code gave {}{}", path.empty() ? "outcome" : path, expected, actual,
+                     count > 1 ? fmt::format(" ({} values differ)", count) : "");
+}
+
+std::optional<Difference> compare(const Snapshot &expected, const Snapshot &actual) {
+  Comparer comparer;
+  comparer.visit("", expected, actual);
+  return comparer.first;
+}
+
+} // namespace pvjit::oracle

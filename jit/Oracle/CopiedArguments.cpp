@@ -1,0 +1,75 @@
+#include "StartingState.h"
+
+#include "pvjit/Runtime/NumPy.h"
+
+#include <cstring>
+
+namespace pvjit::oracle {
+namespace {
+
+/// The arrays among the arguments, in their containers and in their attributes.
+std::vector<PyObject *> findArrays(PyObject *arguments) {
+  llvm::SetVector<PyObject *> reached;
+  reached.insert(arguments);
+  std::vector<PyObject *> arrays;
+  for (size_t next = 0; next < reached.size(); ++next) {
+    PyObject *object = reached[next];
+    if (numpy::isPlainDataArray(object))
+      arrays.push_back(object);
+    else if (PyObject_IS_GC(object) != 0 && !PyType_Check(object) && !PyModule_Check(object) && !PyFunction_Check(object))
+      Py_TYPE(object)->tp_traverse(object, [](PyObject *referent, void *set) {
+        static_cast<llvm::SetVector<PyObject *> *>(set)->insert(referent);
+        return 0;
+      }, &reached);
+  }
+  return arrays;
+}
+
+/// Copies a stretch of memory, and enters a like array over the copy for each array in it.
+bool copyGroup(llvm::ArrayRef<PyObject *> group, numpy::Extent extent, PyObject *memo) {
+  constexpr size_t alignment = 64;
+  Ref memory = Ref::steal(PyByteArray_FromStringAndSize(nullptr, Py_ssize_t(extent.end - extent.begin + alignment)));
+  if (!memory)
+    return false;
+  char *start = PyByteArray_AS_STRING(memory.get());
+  start += (reinterpret_cast<uintptr_t>(extent.begin) - reinterpret_cast<uintptr_t>(start)) % alignment;
+  std::memcpy(start, extent.begin, extent.end - extent.begin);
+  return llvm::all_of(group, [&](PyObject *array) {
+    Ref copy = numpy::relocated(array, extent.begin, start, memory.get());
+    Ref key = Ref::steal(PyLong_FromVoidPtr(array));
+    return copy && key && PyDict_SetItem(memo, key.get(), copy.get()) == 0;
+  });
+}
+
+bool copyArrays(std::vector<PyObject *> arrays, PyObject *memo) {
+  llvm::sort(arrays, [](PyObject *a, PyObject *b) { return numpy::extentOf(a).begin < numpy::extentOf(b).begin; });
+  for (llvm::ArrayRef<PyObject *> rest = arrays; !rest.empty();) {
+    numpy::Extent extent = numpy::extentOf(rest.front());
+    size_t count = 1;
+    for (; count < rest.size() && numpy::extentOf(rest[count]).begin < extent.end; ++count)
+      extent.end = std::max(extent.end, numpy::extentOf(rest[count]).end);
+    if (!copyGroup(rest.take_front(count), extent, memo))
+      return false;
+    rest = rest.drop_front(count);
+  }
+  return true;
+}
+
+} // namespace
+
+std::optional<CopiedArguments> CopiedArguments::of(CallArguments original) {
+  Ref list = Ref::steal(PyList_New(0));
+  for (PyObject *value : llvm::ArrayRef(original.values, original.total()))
+    if (!list || PyList_Append(list.get(), value) < 0)
+      return std::nullopt;
+  Ref memo = Ref::steal(PyDict_New());
+  if (!memo || !copyArrays(findArrays(list.get()), memo.get()))
+    return std::nullopt;
+  CopiedArguments copied;
+  copied.copies = importModule("copy").attribute("deepcopy")(list, memo);
+  copied.count = original.count;
+  copied.names = original.names;
+  return copied.copies ? std::optional(copied) : std::nullopt;
+}
+
+} // namespace pvjit::oracle

@@ -1,0 +1,109 @@
+// Finds the version for some arguments, or compiles it.
+#include "LiveHost.h"
+
+#include "pvjit/ABI/Limits.h"
+#include "pvjit/Guards/Exits.h"
+#include "pvjit/Pipeline/Compiler.h"
+
+#include "llvm/ADT/ScopeExit.h"
+
+#include <fmt/format.h>
+
+#include <chrono>
+
+namespace pvjit {
+namespace {
+
+llvm::ArrayRef<HelperSymbol> allHelpers() {
+  static const auto helpers = llvm::to_vector_of<HelperSymbol>(
+      llvm::concat<const HelperSymbol>(mathHelpers(), valueHelpers(), objectHelpers(), exitHelpers()));
+  return helpers;
+}
+
+Target hostTarget() {
+  Target target{.typeOffset = offsetof(PyObject, ob_type),
+                .floatValueOffset = offsetof(PyFloatObject, ob_fval),
+                .tupleItemsOffset = offsetof(PyTupleObject, ob_item),
+                .guardedSquare = hostAllowsGuardedSquare()};
+  numpy::describeLayouts(target);
+  return target;
+}
+
+/// The compiler is not re-entrant, and a question that it asks may run Python code.
+bool isCompiling = false;
+
+} // namespace
+
+unsigned Program::limitOf(const Entry &entry) const {
+  return root && &entry == &root->start ? options.maxSpecializations : limits::innerVersions;
+}
+
+Version *Program::find(const Entry &entry, PyObject *callee, Slots slots, Admission &admission) const {
+  // By index, because a guard may run Python code that adds a version.
+  for (size_t index = 0; index < entry.versions.size(); ++index) // NOLINT(modernize-loop-convert)
+    if (Version *version = entry.versions[index]; version->guard.admit(version->tables, callee, slots, admission))
+      return version;
+  return nullptr;
+}
+
+Program::Selection Program::select(Unit &unit, unsigned instruction, PyObject *callee, Slots slots, Admission &admission) {
+  Entry &entry = instruction == 0 ? unit.start : unit.continuations[instruction];
+  Version *found = find(entry, callee, slots, admission);
+  bool mayCompile = !isCompiling && entry.failure.empty() && unit.refusal.empty();
+  if (found && !(found->isOutdated && mayCompile && entry.recompiles < limits::recompilesPerEntry))
+    return {found};
+
+  if (!found && !entry.versions.empty()) {
+    stats.guardFailures += &unit == root && instruction == 0 ? 1 : 0;
+    for (const Assumption &assumption : entry.versions.back()->guard.assumptions().entries)
+      if (assumption.isFixed && assumption.current(callee) != assumption.expected)
+        noteChange(assumption.source, /*inMidCall=*/false);
+  }
+  if (!found && entry.versions.size() >= limitOf(entry))
+    return {.isGuardFailure = true};
+  if (Version *made = mayCompile ? compileVersion(unit, entry, instruction, callee, slots) : nullptr) {
+    entry.recompiles += found ? 1 : 0;
+    if (found)
+      std::ranges::replace(entry.versions, found, made);
+    else
+      entry.versions.push_back(made);
+  }
+  return {find(entry, callee, slots, admission)};
+}
+
+Version *Program::compileVersion(Unit &unit, Entry &entry, unsigned instruction, PyObject *callee, Slots slots) {
+  auto started = std::chrono::steady_clock::now();
+  // Asked now so that the compiler finds the answer cached, and a finaliser cannot run in its midst.
+  if (numpy::isLoaded())
+    numpy::mayOmitWarnings();
+  if (isCompiling)
+    return nullptr;
+  isCompiling = true;
+  int collectorWasOn = PyGC_Disable();
+  llvm::scope_exit finish([&] {
+    if (collectorWasOn != 0)
+      PyGC_Enable();
+    isCompiling = false;
+    compileTimeMs += std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - started).count();
+  });
+
+  Version version;
+  version.lessonsKnown = lessonCount;
+  LiveHost host(*this, unit, callee, version.tables);
+  EntryPoint point = host.entryFor(instruction, slots, !isCrowded(entry));
+  llvm::Expected<CompiledObject> object = compile(host, point, {hostTarget(), options.fault, options.emit});
+  llvm::Expected<LoadedCode> code = object ? loadObject(object->bytes, allHelpers()) : object.takeError();
+  if (!code) {
+    entry.failure = llvm::toString(code.takeError());
+    return nullptr;
+  }
+  version.code = std::move(*code);
+  version.tables.sites = std::move(object->sites);
+  version.guard = {std::move(point.slots), host.takeAssumptions(), object->findings.written};
+  version.remarks = std::move(object->findings.remarks);
+  version.listing = std::move(object->listing);
+  ++stats.compilations;
+  return &versions.emplace_back(std::move(version));
+}
+
+} // namespace pvjit

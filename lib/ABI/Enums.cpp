@@ -1,0 +1,3 @@
+#include "pvjit/ABI/Enums.h"
+
+#include "pvjit/ABI/Enums.cpp.inc"

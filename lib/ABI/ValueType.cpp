@@ -1,0 +1,86 @@
+#include "pvjit/ABI/ValueType.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace pvjit {
+
+const DTypeInfo &infoOf(DType dtype) {
+  using enum Category;
+  static constexpr DTypeInfo table[] = {
+      {"bool", Bool, 8},           {"int8", Signed, 8},      {"int16", Signed, 16},
+      {"int32", Signed, 32},       {"int64", Signed, 64},    {"uint8", Unsigned, 8},
+      {"uint16", Unsigned, 16},    {"uint32", Unsigned, 32}, {"uint64", Unsigned, 64},
+      {"float32", Float, 32},      {"float64", Float, 64},   {"complex64", Complex, 64},
+      {"complex128", Complex, 128}};
+  return table[static_cast<unsigned>(dtype)];
+}
+
+unsigned ValueType::wordCount() const {
+  switch (kind) {
+  case Unbound:
+  case None:
+  case Known:
+    return 0;
+  case Object:
+  case Bool:
+  case Float:
+    return 1;
+  case Int:
+    return bound.storageBits() / 64;
+  case Complex:
+    return 2;
+  case Scalar:
+    return infoOf(dtype).category == Category::Complex ? 2 : 1;
+  case Array:
+    return mayBeView ? 3 + (2 * rank) : 1;
+  case Tuple:
+  case Lazy:
+  case Union:
+    break;
+  }
+  unsigned count = kind == Lazy ? 0 : 1;
+  for (const ValueType &field : fields)
+    count += field.wordCount();
+  return count;
+}
+
+std::string ValueType::str() const {
+  std::vector<std::string> names(fields.size());
+  std::ranges::transform(fields, names.begin(), &ValueType::str);
+  switch (kind) {
+  case Unbound:
+    return "unbound";
+  case None:
+    return "None";
+  case Known:
+    return "constant";
+  case Object:
+    return "object";
+  case Bool:
+    return "bool";
+  case Int:
+    return bound.fitsIn(int64Bound) ? "int" : fmt::format("int ({} bits)", bound.bits);
+  case Float:
+    return "float";
+  case Complex:
+    return "complex";
+  case Scalar:
+    return fmt::format("np.{}", infoOf(dtype).name);
+  case Array:
+    return fmt::format("{}[{}] {}{}", infoOf(dtype).name,
+                       fmt::join(std::vector<std::string>(rank, ":"), ", "),
+                       layout == Layout::Strided ? "strided" : stringifyLayout(layout).str(),
+                       writable ? "" : " read-only");
+  case Tuple:
+    return fmt::format("({})", fmt::join(names, ", "));
+  case Lazy:
+    return stringifyLazyKind(lazyKind).lower();
+  case Union:
+    return fmt::format("{}", fmt::join(names, " | "));
+  }
+  return {};
+}
+
+} // namespace pvjit

@@ -1,0 +1,157 @@
+#include "Analysis.h"
+
+#include "llvm/ADT/STLExtras.h"
+
+namespace pvjit::bytecode {
+namespace {
+
+void findBlocks(Code &code) {
+  llvm::BitVector starts(code.instructions.size() + 1);
+  starts.set(0);
+  for (auto [index, instruction] : llvm::enumerate(code.instructions)) {
+    for (int target : {instruction.target, instruction.handler})
+      if (target >= 0)
+        starts.set(target);
+    if (instruction.target >= 0 || !instruction.fallsThrough)
+      starts.set(index + 1);
+  }
+  for (unsigned index = 0; index < code.instructions.size(); ++index) {
+    if (starts[index])
+      code.blocks.push_back({.begin = index});
+    code.blocks.back().end = index + 1;
+    code.blockOf.push_back(code.blocks.size() - 1);
+  }
+  for (Block &block : code.blocks) {
+    const Instruction &last = code.instructions[block.end - 1];
+    if (last.target >= 0)
+      block.successors.push_back(code.blockOf[last.target]);
+    if (last.fallsThrough)
+      block.successors.push_back(code.blockOf[block.end]);
+    for (unsigned index = block.begin; index < block.end; ++index)
+      if (int handler = code.instructions[index].handler;
+          handler >= 0 && !llvm::is_contained(block.handlers, code.blockOf[handler]))
+        block.handlers.push_back(code.blockOf[handler]);
+  }
+}
+
+std::vector<unsigned> allSuccessors(const Block &block) {
+  std::vector<unsigned> successors = block.handlers;
+  llvm::append_range(successors, block.successors);
+  return successors;
+}
+
+void orderBlocks(Code &code) {
+  llvm::BitVector seen(code.blocks.size());
+  seen.set(0);
+  std::vector<std::pair<unsigned, unsigned>> path = {{0, 0}};
+  while (!path.empty()) {
+    auto &[block, taken] = path.back();
+    std::vector<unsigned> successors = allSuccessors(code.blocks[block]);
+    if (taken == successors.size()) {
+      code.order.push_back(block);
+      path.pop_back();
+    } else if (unsigned next = successors[taken++]; !seen[next]) {
+      seen.set(next);
+      path.emplace_back(next, 0);
+    }
+  }
+  std::ranges::reverse(code.order);
+}
+
+void findLoops(Code &code) {
+  std::vector<unsigned> rank(code.blocks.size());
+  std::vector<std::vector<unsigned>> predecessors(code.blocks.size());
+  for (auto [position, block] : llvm::enumerate(code.order)) {
+    rank[block] = position;
+    for (unsigned successor : allSuccessors(code.blocks[block]))
+      predecessors[successor].push_back(block);
+  }
+  for (unsigned header : code.order) {
+    std::vector<unsigned> pending;
+    llvm::copy_if(predecessors[header], std::back_inserter(pending),
+                  [&](unsigned block) { return rank[block] >= rank[header]; });
+    if (pending.empty())
+      continue;
+    llvm::BitVector &loop = code.blocks[header].loop;
+    loop.resize(code.blocks.size());
+    loop.set(header);
+    while (!pending.empty()) {
+      unsigned block = pending.back();
+      pending.pop_back();
+      if (!loop[block]) {
+        loop.set(block);
+        llvm::append_range(pending, predecessors[block]);
+      }
+    }
+    for (unsigned block : loop.set_bits())
+      code.blocks[block].inLoop = true;
+  }
+}
+
+void findLiveLocals(Code &code) {
+  code.liveLocals.assign(code.instructions.size(), llvm::BitVector(code.raw.localCount));
+  for (bool changed = true; changed;) {
+    changed = false;
+    for (size_t index = code.instructions.size(); index-- > 0;) {
+      const Instruction &instruction = code.instructions[index];
+      llvm::BitVector live(code.raw.localCount);
+      if (instruction.fallsThrough)
+        live |= code.liveLocals[index + 1];
+      if (instruction.target >= 0)
+        live |= code.liveLocals[instruction.target];
+      if (instruction.op == Op::StoreLocal)
+        live.reset(instruction.argument);
+      else if (usesLocal(instruction.op))
+        live.set(instruction.argument);
+      if (instruction.handler >= 0)
+        live |= code.liveLocals[instruction.handler];
+      changed |= live != code.liveLocals[index];
+      code.liveLocals[index] = std::move(live);
+    }
+  }
+}
+
+} // namespace
+
+bool usesLocal(Op op) {
+  return llvm::is_contained({Op::LoadLocal, Op::TakeLocal, Op::StoreLocal, Op::DeleteLocal,
+                             Op::MakeCell, Op::LoadCell, Op::LoadDeref, Op::StoreDeref},
+                            op);
+}
+
+void analyse(Code &code) {
+  findBlocks(code);
+  orderBlocks(code);
+  findLoops(code);
+  findLiveLocals(code);
+}
+
+bool Code::hasLoop() const { return llvm::any_of(blocks, std::mem_fn(&Block::isLoopHeader)); }
+
+bool Code::startsLoopAfter(unsigned getIter) const {
+  // An inlined comprehension first sets its variables aside and makes its container.
+  auto next = std::find_if(instructions.begin() + getIter + 1, instructions.end(), [](auto &i) {
+    return !llvm::is_contained(
+        {Op::TakeLocal, Op::MakeCell, Op::Swap, Op::BuildList, Op::BuildSet, Op::BuildDict}, i.op);
+  });
+  return next->op == Op::ForIter;
+}
+
+bool leadsToRaise(const Code &code, unsigned instruction) {
+  const Instruction &last = code.instructions[code.blocks[code.blockOf[instruction]].end - 1];
+  return last.op == Op::Raise && code.instructions[instruction].line >= last.line;
+}
+
+std::vector<UnsupportedFeature> unsupportedFeatures(const Code &code) {
+  std::vector<UnsupportedFeature> features;
+  for (const Instruction &instruction : code.instructions) {
+    if (instruction.op != Op::Unsupported)
+      continue;
+    UnsupportedFeature feature{instruction.line, instruction.construct.str()};
+    if (!llvm::is_contained(features, feature))
+      features.push_back(feature);
+  }
+  return features;
+}
+
+} // namespace pvjit::bytecode

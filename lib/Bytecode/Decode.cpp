@@ -1,0 +1,135 @@
+// Turns one version's listing into neutral instructions.
+#include "Analysis.h"
+#include "Listing.h"
+
+#include "pvjit/ABI/Enums.h"
+
+#include "llvm/ADT/STLExtras.h"
+
+namespace pvjit::bytecode {
+namespace {
+
+void decodeIntrinsic(Instruction &instruction) {
+  constexpr int unaryPositive = 5, listToTuple = 6;
+  if (instruction.argument == unaryPositive) {
+    instruction.op = Op::Unary;
+    instruction.argument = static_cast<int>(UnaryKind::Pos);
+  } else if (instruction.argument == listToTuple) {
+    instruction.op = Op::ListToTuple;
+  } else {
+    instruction.construct = "interpreter intrinsic";
+  }
+}
+
+void decodeLowBitAsNull(Instruction &instruction, const Conventions &conventions) {
+  if ((instruction.argument & 1) != 0)
+    instruction.nullSlot = conventions.nullSlot;
+  instruction.argument >>= 1;
+}
+
+/// Appends what `instruction`, which so far has its row's op and its raw argument, stands for.
+void append(std::vector<Instruction> &instructions, Instruction instruction, const Opcode &opcode,
+            const Conventions &conventions) {
+  constexpr int binaryKinds = getMaxEnumValForBinaryKind() + 1;
+  switch (opcode.form) {
+  case Form::Fixed:
+    instruction.argument = opcode.fixed;
+    break;
+  case Form::Global:
+    decodeLowBitAsNull(instruction, conventions);
+    break;
+  case Form::Attribute:
+    if (conventions.attributeHasMethodBit)
+      decodeLowBitAsNull(instruction, conventions);
+    break;
+  case Form::Method:
+    instruction.nullSlot = conventions.nullSlot;
+    break;
+  case Form::Binary:
+    instruction.op = instruction.argument < binaryKinds ? Op::Binary : Op::InPlace;
+    instruction.argument %= binaryKinds;
+    break;
+  case Form::Compare:
+    instruction.extra = (instruction.argument & conventions.comparisonToBoolBit) != 0 ? 1 : 0;
+    instruction.argument >>= conventions.comparisonShift;
+    break;
+  case Form::Intrinsic:
+    decodeIntrinsic(instruction);
+    break;
+  case Form::LoadLoad:
+  case Form::StoreLoad:
+  case Form::StoreStore:
+    // Neither half can fail, so nothing ever resumes between them.
+    instructions.push_back(instruction);
+    instructions.back().argument >>= 4;
+    instruction.op = opcode.form == Form::StoreStore ? Op::StoreLocal : Op::LoadLocal;
+    instruction.argument &= 15;
+    break;
+  default:
+    break;
+  }
+  instructions.push_back(instruction);
+}
+
+bool isCallPrefix(const Listing &listing, size_t index) {
+  Form form = listing[index].opcode->form;
+  return form == Form::Prefix || form == Form::KeywordNames ||
+         (index + 1 < listing.size() && listing[index + 1].opcode->form == Form::KeywordCall);
+}
+
+} // namespace
+
+llvm::Expected<Code> decode(RawCode raw) {
+  llvm::Expected<Listing> listing = disassemble(raw);
+  if (!listing)
+    return listing.takeError();
+  const Conventions &conventions = conventionsOf(raw.version);
+
+  Code code{.raw = std::move(raw)};
+  std::vector<int> instructionOf;
+  std::optional<unsigned> prefixOffset;
+  int keywordNames = -1;
+  int line = code.raw.firstLine;
+  for (auto [index, entry] : llvm::enumerate(*listing)) {
+    instructionOf.push_back(int(code.instructions.size()));
+    const Opcode &opcode = *entry.opcode;
+    if (isCallPrefix(*listing, index)) {
+      prefixOffset = prefixOffset.value_or(entry.offset);
+      if (opcode.form != Form::Prefix)
+        keywordNames = int(entry.argument);
+      continue;
+    }
+    if (opcode.name == "RESUME" && code.firstResumable == 0)
+      code.firstResumable = code.instructions.size() + 1;
+    line = entry.position.line >= 0 ? entry.position.line : line;
+    Instruction instruction{.op = opcode.op,
+                            .argument = int(entry.argument),
+                            .extra = std::exchange(keywordNames, -1),
+                            .target = entry.target,
+                            .handler = entry.handler.target,
+                            .fallsThrough = opcode.fallsThrough(),
+                            .offset = std::exchange(prefixOffset, {}).value_or(entry.offset),
+                            .workOffset = entry.opcodeOffset,
+                            .line = line,
+                            .construct = opcode.construct};
+    if (opcode.op == Op::ForIter)
+      instruction.target += int(conventions.skippedAfterLoop);
+    // Newer versions ignore the argument and set the function's parts one at a time.
+    if (opcode.op == Op::MakeFunction && conventions.functionPartsFollow)
+      instruction.argument = 0;
+    append(code.instructions, instruction, opcode, conventions);
+  }
+
+  for (Instruction &instruction : code.instructions) {
+    if (instruction.target >= int(instructionOf.size()) ||
+        (usesLocal(instruction.op) && unsigned(instruction.argument) >= code.raw.localCount))
+      return llvm::createStringError("malformed bytecode: an argument is out of range");
+    for (int *target : {&instruction.target, &instruction.handler})
+      if (*target >= 0)
+        *target = instructionOf[*target];
+  }
+  analyse(code);
+  return code;
+}
+
+} // namespace pvjit::bytecode

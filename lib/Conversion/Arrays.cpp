@@ -1,0 +1,135 @@
+// NumPy's arrays.
+#include "Lowering.h"
+
+namespace pvjit::lowering {
+namespace {
+
+Value addressOf(Lowering &lowering, Value array, mlir::ValueRange indices) {
+  auto type = cast<py::ArrayType>(array.getType());
+  ArrayParts parts{lowering.partsOf(array)};
+  // A constant stride is what lets LLVM vectorise.
+  size_t unitAxis = type.getLayout() == Layout::C   ? type.getRank() - 1
+                    : type.getLayout() == Layout::F ? 0
+                                                    : type.getRank();
+  Value address = parts.data();
+  for (auto [axis, index] : llvm::enumerate(indices)) {
+    Value stride = axis == unitAxis ? lowering.constant(lowering.i64, infoOf(type.getDtype()).bits / 8)
+                                    : parts.strides()[axis];
+    Value bytes = lowering.create<arith::MulIOp>(lowering.scalarOf(index), stride, arith::IntegerOverflowFlags::nsw);
+    address = lowering.create<LLVM::GEPOp>(lowering.pointer, lowering.i8, address, bytes,
+                                           LLVM::GEPNoWrapFlags::inbounds);
+  }
+  return address;
+}
+
+void describeAliasing(Lowering &lowering, LLVM::AliasAnalysisOpInterface access, Value array) {
+  Origins origins = cast<py::ArrayType>(array.getType()).getOrigins();
+  if (origins == unknownOrigins)
+    return;
+  SmallVector<mlir::Attribute> own, others;
+  for (auto [bit, scope] : lowering.shared.aliasScopes)
+    (((origins >> bit) & 1) != 0 ? own : others).push_back(scope);
+  access.setAliasScopes(lowering.builder.getArrayAttr(own));
+  access.setNoAliasScopes(lowering.builder.getArrayAttr(others));
+}
+
+int64_t partOffset(Type part, size_t index) { return int64_t(index * part.getIntOrFloatBitWidth() / 8); }
+
+Parts allocated(Lowering &lowering, Value object, py::ArrayType type) {
+  lowering.guard(lowering.compare(CmpIPredicate::ne, object, lowering.zero(lowering.pointer)), ExitReason::Error);
+  return arrayPartsOf(lowering, object, type.getRank());
+}
+
+} // namespace
+
+Parts arrayPartsOf(Lowering &lowering, Value object, unsigned rank) {
+  const Target &target = lowering.shared.target;
+  Parts parts = {object, lowering.zero(lowering.i1), lowering.load(lowering.pointer, object, target.arrayDataOffset)};
+  for (unsigned offset : {target.arrayShapeOffset, target.arrayStridesOffset}) {
+    Value list = lowering.load(lowering.pointer, object, offset);
+    for (unsigned axis = 0; axis < rank; ++axis)
+      parts.push_back(lowering.load(lowering.i64, list, int64_t(axis * sizeof(int64_t))));
+  }
+  // Masking changes nothing, but tells LLVM the bound.
+  Value mask = lowering.constant(lowering.i64, (int64_t(1) << axisBound.bits) - 1);
+  for (Value &length : llvm::MutableArrayRef(parts).slice(3, rank))
+    length = lowering.both(length, mask);
+  return parts;
+}
+
+Parts lower(Lowering &lowering, py::DimOp op) {
+  return {ArrayParts{lowering.partsOf(op.getArray())}.shape()[op.getAxis()]};
+}
+
+Parts lower(Lowering &lowering, py::IndexOp op) {
+  Value index = lowering.scalarOf(op.getIndex()), length = lowering.scalarOf(op.getLength());
+  if (!lowering.isChecked())
+    return {index};
+  auto checked = [&](Value candidate) {
+    lowering.guard(lowering.compare(CmpIPredicate::ult, candidate, length), ExitReason::Index);
+    return candidate;
+  };
+  if (!op.getIndex().getType().getIsSigned())
+    return {checked(index)};
+  auto wrapped = [&]() -> Value { return lowering.create<arith::AddIOp>(index, length); };
+  if (op.getState().getDefiningOp<py::TrialOp>())
+    return {checked(lowering.select(lowering.compare(CmpIPredicate::slt, index, lowering.zero(lowering.i64)),
+                                    wrapped(), index))};
+  // A branch keeps the wrapping off the path from index to element.
+  return {lowering.unlessRarely(lowering.compare(CmpIPredicate::ult, index, length), [&] { return index; },
+                                [&] { return checked(wrapped()); })};
+}
+
+Parts lower(Lowering &lowering, py::LoadOp op) {
+  Value address = addressOf(lowering, op.getArray(), op.getIndices());
+  Parts result;
+  for (auto [index, type] : llvm::enumerate(partTypes(op.getType()))) {
+    bool isBool = type == lowering.i1;
+    Value part = lowering.load(isBool ? lowering.i8 : type, address, partOffset(type, index));
+    describeAliasing(lowering, part.getDefiningOp<LLVM::LoadOp>(), op.getArray());
+    result.push_back(isBool ? lowering.compare(CmpIPredicate::ne, part, lowering.zero(lowering.i8)) : part);
+  }
+  return result;
+}
+
+Parts lower(Lowering &lowering, py::StoreOp op) {
+  Value address = addressOf(lowering, op.getArray(), op.getIndices());
+  for (auto [index, part] : llvm::enumerate(lowering.partsOf(op.getValue()))) {
+    Value stored = part.getType() == lowering.i1 ? lowering.resize(part, 8, false) : part;
+    describeAliasing(lowering,
+                     lowering.create<LLVM::StoreOp>(stored, lowering.offset(address, partOffset(part.getType(), index))),
+                     op.getArray());
+  }
+  return {};
+}
+
+Parts lower(Lowering &lowering, py::ViewOp op) {
+  ArrayParts parent{lowering.partsOf(op.getArray())};
+  size_t dropped = op.getIndices().size();
+  Parts parts = {parent.object(), lowering.constant(lowering.i1, 1), addressOf(lowering, op.getArray(), op.getIndices())};
+  llvm::append_range(parts, parent.shape().drop_front(dropped));
+  llvm::append_range(parts, parent.strides().drop_front(dropped));
+  return parts;
+}
+
+Parts lower(Lowering &lowering, py::NewArrayOp op) {
+  auto values = llvm::to_vector_of<Value>(op.getShape());
+  if (op.getFill())
+    values.push_back(op.getFill());
+  unsigned next = 0;
+  for (Value value : values)
+    storeWords(lowering, lowering.scratch(0), next, value.getType(), lowering.partsOf(value));
+  Value object = lowering.call(helperPrefix + "newArray", lowering.pointer,
+                               {lowering.context, lowering.valueSite({op.getType()}),
+                                lowering.constant(lowering.i32, int(op.getInit())), lowering.scratch(next)});
+  return allocated(lowering, object, op.getType());
+}
+
+Parts lower(Lowering &lowering, py::CopyArrayOp op) {
+  Value layout = lowering.constant(lowering.i32, int(op.getType().getLayout()));
+  return allocated(lowering,
+                   lowering.call(helperPrefix + "copyArray", lowering.pointer, {lowering.scalarOf(op.getArray()), layout}),
+                   op.getType());
+}
+
+} // namespace pvjit::lowering

@@ -1,0 +1,123 @@
+// An exit writes its state's words to the stack, hands them to the runtime and returns.
+#include "Lowering.h"
+
+namespace pvjit::lowering {
+namespace {
+
+/// Passes the headers of the arrays as native code knows them, for the helper to compare with the
+/// objects'. The helper returns 0 if something changed, or if it raised.
+void recheck(Lowering &lowering, llvm::StringRef helper, Value state, mlir::ValueRange others) {
+  auto values = llvm::to_vector_of<Value>(state.getDefiningOp<py::StateOp>().getValues());
+  llvm::append_range(values, others);
+  llvm::MapVector<Value, std::pair<Type, Parts>> arrays;
+  for (Value value : values)
+    forEachField(value.getType(), lowering.partsOf(value), [&](Type type, ArrayRef<Value> parts) {
+      if (auto a = dyn_cast<py::ArrayType>(type))
+        arrays.try_emplace(ArrayParts{parts}.data(),
+                           py::ArrayType::get(a.getContext(), a.getDtype(), a.getRank(), a.getLayout(),
+                                              a.getOrigins(), a.getWritable(), /*mayBeView=*/true),
+                           Parts(parts));
+    });
+  SmallVector<Type> types;
+  unsigned next = 0;
+  for (auto &[type, parts] : llvm::make_second_range(arrays)) {
+    types.push_back(type);
+    storeWords(lowering, lowering.scratch(0), next, type, parts);
+  }
+  Value holds = lowering.call(helperPrefix + helper, lowering.i32,
+                       {lowering.context, lowering.exitSite(ExitReason::Assumption),
+                        lowering.valueSite(types), lowering.scratch(next)},
+                       helper == "poll" ? Effect::Cold : Effect::Any);
+  lowering.guard(lowering.compare(CmpIPredicate::ne, holds, lowering.zero(lowering.i32)), ExitReason::Assumption);
+}
+
+} // namespace
+
+Value Lowering::scratch(unsigned wordCount) {
+  scratchSize = std::max(scratchSize, wordCount);
+  return scratchWords;
+}
+
+const Lowering::Exit &Lowering::exitFor(ExitReason reason) {
+  auto op = state.getDefiningOp<py::StateOp>();
+  std::vector<const void *> contents = {op.getFramesAttr().getAsOpaquePointer(), op.getSlotsAttr().getAsOpaquePointer()};
+  for (Value operand : op->getOperands())
+    contents.push_back(operand.getAsOpaquePointer());
+  auto [entry, isNew] = exits.try_emplace({reason, std::move(contents)});
+  if (!isNew)
+    return entry->second;
+  entry->second = {unsigned(shared.sites.size()), newBlock()};
+  mlir::OpBuilder::InsertionGuard restore(builder);
+  builder.setInsertionPointToEnd(entry->second.block);
+
+  Site site{reason, op.getFrameLayouts(), op.getSlots()};
+  unsigned next = 0;
+  for (Value value : op.getValues()) {
+    site.values.push_back(py::toValueType(value.getType()));
+    storeWords(*this, scratchWords, next, value.getType(), partsOf(value));
+  }
+  for (Value value : op.getOwned())
+    for (Value reference : referencesIn(value.getType(), partsOf(value))) {
+      storeWords(*this, scratchWords, next, builder.getType<py::ObjectType>(), reference);
+      ++site.ownedCount;
+    }
+  shared.sites.push_back(std::move(site));
+  call(helperPrefix + "exit", nullptr, {context, constant(i32, entry->second.site), scratch(next)},
+       Effect::Cold);
+  returnFailure();
+  return entry->second;
+}
+
+Value Lowering::exitSite(ExitReason reason) { return constant(i32, exitFor(reason).site); }
+
+Value Lowering::valueSite(ArrayRef<Type> types) {
+  Site &site = shared.sites.emplace_back();
+  llvm::transform(types, std::back_inserter(site.values), py::toValueType);
+  return constant(i32, int64_t(shared.sites.size()) - 1);
+}
+
+void Lowering::guard(Value condition, ExitReason reason) {
+  if (!state)
+    return;
+  if (auto trial = trials.find(state); trial != trials.end()) {
+    trial->second = both(trial->second, condition);
+    return;
+  }
+  mlir::Block *next = newBlock();
+  branch(condition, next, exitFor(reason).block);
+  builder.setInsertionPointToEnd(next);
+}
+
+void Lowering::exit(ExitReason reason) { create<mlir::cf::BranchOp>(exitFor(reason).block); }
+
+Value Lowering::startTrial(Value trial) { return trials[trial] = constant(i1, 1); }
+
+Parts lower(Lowering &lowering, py::GuardOp op) {
+  lowering.guard(lowering.scalarOf(op.getCondition()), op.getReason());
+  return {};
+}
+
+Parts lower(Lowering &lowering, py::ExitOp op) {
+  lowering.exit(op.getReason());
+  return {};
+}
+
+Parts lower(Lowering &lowering, py::TrialOp op) { return {lowering.startTrial(op)}; }
+
+Parts lower(Lowering &lowering, py::SucceededOp op) { return {lowering.trialSucceeded(op.getTrial())}; }
+
+Parts lower(Lowering &lowering, py::AssumeOp op) {
+  recheck(lowering, "assume", op.getState(), op.getArrays());
+  return {};
+}
+
+Parts lower(Lowering &lowering, py::PollOp op) {
+  Value address = lowering.load(lowering.pointer, lowering.context, offsetof(NativeContext, interruptFlag));
+  auto flag = lowering.create<LLVM::LoadOp>(lowering.i8, address, 1);
+  flag.setOrdering(LLVM::AtomicOrdering::monotonic);
+  lowering.ifThen(lowering.compare(CmpIPredicate::ne, flag, lowering.zero(lowering.i8)), false,
+                  [&] { recheck(lowering, "poll", op.getState(), op.getArrays()); });
+  return {};
+}
+
+} // namespace pvjit::lowering

@@ -1,0 +1,242 @@
+// Most py values are several machine values, and most py ops may branch to an exit. Writing a new
+// function op by op is simpler and quicker for that than a dialect conversion.
+#pragma once
+
+#include "pvjit/Dialect/TypeRules.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+
+#include <map>
+
+namespace pvjit::lowering {
+
+namespace LLVM = mlir::LLVM;
+namespace arith = mlir::arith;
+using arith::CmpFPredicate;
+using arith::CmpIPredicate;
+using llvm::ArrayRef;
+using llvm::cast;
+using llvm::dyn_cast;
+using llvm::isa;
+using llvm::SmallVector;
+using mlir::Type;
+using mlir::Value;
+
+/// The machine values of one py value.
+using Parts = SmallVector<Value, 4>;
+
+/// Shared by the functions of a module.
+struct ModuleLowering {
+  mlir::ModuleOp module;
+  const Target &target;
+  std::vector<Site> &sites;
+  /// By origin bit.
+  std::map<unsigned, mlir::Attribute> aliasScopes;
+  llvm::StringMap<LLVM::LLVMFuncOp> functions;
+};
+
+enum class Effect : uint8_t { Any, None, Cold };
+
+class Lowering {
+public:
+  Lowering(ModuleLowering &shared, mlir::func::FuncOp source);
+  static LLVM::LLVMFuncOp declare(mlir::func::FuncOp source);
+  void run();
+
+  ModuleLowering &shared;
+  mlir::ImplicitLocOpBuilder builder;
+  const Type i1, i8, i32, i64, f64, pointer;
+  Value context;
+  Value depthLeft;
+
+  template <typename Op, typename... Arguments>
+  Op create(Arguments &&...arguments) {
+    return Op::create(builder, std::forward<Arguments>(arguments)...);
+  }
+  const Parts &partsOf(Value value) { return parts.find(value)->second; }
+  Value scalarOf(Value value) { return partsOf(value).front(); }
+
+  // Machine.cpp
+  Value constant(Type type, const llvm::APInt &value);
+  Value constant(Type type, int64_t value);
+  Value real(Type type, double value);
+  Value zero(Type type);
+  Value compare(CmpIPredicate predicate, Value lhs, Value rhs);
+  Value compare(CmpFPredicate predicate, Value lhs, Value rhs);
+  Value both(Value lhs, Value rhs) { return create<arith::AndIOp>(lhs, rhs); }
+  Value either(Value lhs, Value rhs) { return create<arith::OrIOp>(lhs, rhs); }
+  Value negate(Value condition) { return create<arith::XOrIOp>(condition, constant(i1, 1)); }
+  Value select(Value condition, Value ifTrue, Value ifFalse);
+  Value resize(Value integer, unsigned bits, bool isSigned);
+  Value offset(Value address, int64_t bytes);
+  Value load(Type type, Value address, int64_t bytes = 0);
+  /// Calls a helper or a libm function by its full symbol. A null `result` means none.
+  Value call(const llvm::Twine &symbol, Type result, ArrayRef<Value> inputs, Effect effect = Effect::Any);
+  mlir::Block *newBlock(mlir::TypeRange arguments = {});
+  void branch(Value condition, mlir::Block *likely, mlir::Block *unlikely);
+  /// `usual` if the condition holds, as it nearly always does, else what `rare` computes.
+  Value unlessRarely(Value condition, llvm::function_ref<Value()> usual, llvm::function_ref<Value()> rare);
+  void ifThen(Value condition, bool isLikely, llvm::function_ref<void()> body);
+
+  // Exits.cpp
+  /// Exits to the current op's state unless the condition holds. Does nothing if it has no state.
+  void guard(Value condition, ExitReason reason);
+  bool isChecked() const { return bool(state); }
+  void exit(ExitReason reason);
+  /// The site of the current op's exit for this reason.
+  Value exitSite(ExitReason reason);
+  /// A site that only describes values.
+  Value valueSite(ArrayRef<Type> types);
+  Value startTrial(Value trial);
+  Value trialSucceeded(Value trial) { return trials.lookup(trial); }
+  /// Room for passing so many words to the runtime.
+  Value scratch(unsigned wordCount);
+  void returnParts(ArrayRef<Value> result);
+
+private:
+  struct Exit {
+    unsigned site;
+    mlir::Block *block;
+  };
+
+  void enter();
+  Parts lowerOp(mlir::Operation *op);
+  void lowerBranch(mlir::Operation *op);
+  const Exit &exitFor(ExitReason reason);
+  void returnFailure();
+
+  mlir::func::FuncOp source;
+  LLVM::LLVMFuncOp function;
+  bool isEntry;
+  llvm::DenseMap<Value, Parts> parts;
+  llvm::DenseMap<mlir::Block *, mlir::Block *> blocks;
+  Value state;
+  /// By reason and the contents of the state.
+  std::map<std::pair<ExitReason, std::vector<const void *>>, Exit> exits;
+  llvm::DenseMap<Value, Value> trials;
+  LLVM::AllocaOp scratchWords;
+  unsigned scratchSize = 1;
+};
+
+// Parts.cpp
+
+SmallVector<Type> partTypes(Type type);
+/// The parts of a field of a tuple or lazy object, or of an alternative of a union.
+Parts fieldParts(Type type, ArrayRef<Value> parts, unsigned index);
+/// Calls `visit` on a value and on each value inside it.
+void forEachField(Type type, ArrayRef<Value> parts, llvm::function_ref<void(Type, ArrayRef<Value>)> visit);
+Parts widen(Lowering &lowering, Type from, ArrayRef<Value> parts, Type to);
+Parts selectParts(Lowering &lowering, Value condition, ArrayRef<Value> ifTrue, ArrayRef<Value> ifFalse);
+
+// Words.cpp: the forms that ValueType describes.
+
+void storeWords(Lowering &lowering, Value words, unsigned &next, Type type, ArrayRef<Value> parts);
+Parts loadWords(Lowering &lowering, Value words, unsigned &next, Type type);
+
+/// An array's parts by name.
+struct ArrayParts {
+  ArrayRef<Value> all;
+
+  size_t rank() const { return (all.size() - 3) / 2; }
+  /// The array itself, or for a view the array that it looks into.
+  Value object() const { return all[0]; }
+  Value isView() const { return all[1]; }
+  Value data() const { return all[2]; }
+  ArrayRef<Value> shape() const { return all.slice(3, rank()); }
+  ArrayRef<Value> strides() const { return all.take_back(rank()); }
+};
+
+/// An integer with its sign, whatever its Python type.
+struct Integer {
+  Value value;
+  bool isSigned;
+
+  unsigned bits() const { return value.getType().getIntOrFloatBitWidth(); }
+};
+Integer integerOf(Lowering &lowering, Value value);
+
+// Integers.cpp
+Value fits(Lowering &lowering, Integer integer, IntBound bound);
+Value floorDivide(Lowering &lowering, BinaryKind kind, Value lhs, Value rhs, bool isSigned, ExitReason onOverflow);
+/// The result of + - or *, and whether it overflowed.
+std::pair<Value, Value> withOverflow(Lowering &lowering, BinaryKind kind, Value lhs, Value rhs, bool isSigned);
+Value wrapping(Lowering &lowering, BinaryKind kind, Value lhs, Value rhs);
+Value shiftRight(Lowering &lowering, Integer value, Value count);
+Value lowerIntBinary(Lowering &lowering, py::BinaryOp op);
+Value compareIntegers(Lowering &lowering, Comparison kind, Value lhs, Value rhs);
+Parts lower(Lowering &lowering, py::RangeLengthOp op);
+Parts lower(Lowering &lowering, py::HasNextOp op);
+
+// Floats.cpp
+Value isFinite(Lowering &lowering, Value real);
+Value floatArithmetic(Lowering &lowering, BinaryKind kind, Value lhs, Value rhs, std::optional<double> constantRhs);
+Value lowerFloatBinary(Lowering &lowering, py::BinaryOp op);
+Value floatUnary(Lowering &lowering, UnaryKind kind, Value input);
+Value callLibm(Lowering &lowering, llvm::StringRef name, ArrayRef<Value> inputs);
+
+// Complex.cpp
+Parts lowerComplexBinary(Lowering &lowering, py::BinaryOp op);
+Parts complexUnary(Lowering &lowering, UnaryKind kind, ArrayRef<Value> input);
+
+// Scalars.cpp
+Value lowerScalarBinary(Lowering &lowering, py::BinaryOp op);
+Value lowerScalarIntUnary(Lowering &lowering, py::UnaryOp op);
+/// Whether NumPy would warn of an overflow or underflow in making `result` from finite operands.
+Value isOutOfRange(Lowering &lowering, Value result, Value mayUnderflow);
+
+// Numbers.cpp
+Parts lower(Lowering &lowering, py::ConstantOp op);
+Parts lower(Lowering &lowering, py::BinaryOp op);
+Parts lower(Lowering &lowering, py::UnaryOp op);
+Parts lower(Lowering &lowering, py::CompareOp op);
+Parts lower(Lowering &lowering, py::ConvertOp op);
+Parts lower(Lowering &lowering, py::ComplexOp op);
+Parts lower(Lowering &lowering, py::MathOp op);
+
+// Parts.cpp
+Parts lower(Lowering &lowering, py::PackOp op);
+Parts lower(Lowering &lowering, py::FieldOp op);
+Parts lower(Lowering &lowering, py::SelectOp op);
+Parts lower(Lowering &lowering, py::WidenOp op);
+Parts lower(Lowering &lowering, py::HoldsOp op);
+Parts lower(Lowering &lowering, py::NarrowOp op);
+
+// Arrays.cpp
+Parts arrayPartsOf(Lowering &lowering, Value object, unsigned rank);
+Parts lower(Lowering &lowering, py::DimOp op);
+Parts lower(Lowering &lowering, py::IndexOp op);
+Parts lower(Lowering &lowering, py::LoadOp op);
+Parts lower(Lowering &lowering, py::StoreOp op);
+Parts lower(Lowering &lowering, py::ViewOp op);
+Parts lower(Lowering &lowering, py::NewArrayOp op);
+Parts lower(Lowering &lowering, py::CopyArrayOp op);
+
+// Objects.cpp
+Value tableObject(Lowering &lowering, ObjectId id);
+SmallVector<Value> referencesIn(Type type, ArrayRef<Value> parts);
+Parts lower(Lowering &lowering, py::BoxOp op);
+Parts lower(Lowering &lowering, py::MaterializeOp op);
+Parts lower(Lowering &lowering, py::UnboxOp op);
+Parts lower(Lowering &lowering, py::SameOp op);
+Parts lower(Lowering &lowering, py::TupleItemOp op);
+Parts lower(Lowering &lowering, py::InvokeOp op);
+Parts lower(Lowering &lowering, py::CapturedOp op);
+Parts lower(Lowering &lowering, py::RetainOp op);
+Parts lower(Lowering &lowering, py::ReleaseOp op);
+Parts lower(Lowering &lowering, py::AdoptOp op);
+
+// Exits.cpp
+Parts lower(Lowering &lowering, py::GuardOp op);
+Parts lower(Lowering &lowering, py::ExitOp op);
+Parts lower(Lowering &lowering, py::TrialOp op);
+Parts lower(Lowering &lowering, py::SucceededOp op);
+Parts lower(Lowering &lowering, py::AssumeOp op);
+Parts lower(Lowering &lowering, py::PollOp op);
+
+// Functions.cpp
+Parts lower(Lowering &lowering, py::CanRecurseOp op);
+Parts lower(Lowering &lowering, py::CallOp op);
+Parts lower(Lowering &lowering, py::ReturnOp op);
+
+} // namespace pvjit::lowering

@@ -1,0 +1,135 @@
+// Verifiers, and helpers for constants and states.
+#include "pvjit/Dialect/TypeRules.h"
+
+using namespace mlir;
+
+namespace pvjit::py {
+namespace {
+
+LogicalResult verifySameKind(Operation *op, Type lhs, Type rhs) {
+  if (lhs == rhs || (isa<IntType>(lhs) && isa<IntType>(rhs)))
+    return success();
+  return op->emitOpError("needs operands of one type");
+}
+
+LogicalResult verifyElement(Operation *op, ArrayType array, ScalarType element, size_t indices) {
+  if (indices != array.getRank())
+    return op->emitOpError("needs one index for each axis");
+  if (element.getDtype() != array.getDtype())
+    return op->emitOpError("needs an element of the array's dtype");
+  return success();
+}
+
+} // namespace
+
+OpOperand *stateOperand(Operation *op) {
+  for (OpOperand &operand : op->getOpOperands())
+    if (isa<StateType>(operand.get().getType()))
+      return &operand;
+  return nullptr;
+}
+
+std::optional<APInt> constantInt(Value value) {
+  auto constant = value.getDefiningOp<ConstantOp>();
+  if (!constant || !isa<IntType>(value.getType()))
+    return std::nullopt;
+  return cast<IntegerAttr>(constant.getValueAttr()).getValue().sext(constantBits);
+}
+
+std::optional<int64_t> constantInt64(Value value) {
+  std::optional<APInt> constant = constantInt(value);
+  return constant ? constant->trySExtValue() : std::nullopt;
+}
+
+std::optional<double> constantFloat(Value value) {
+  auto constant = value.getDefiningOp<ConstantOp>();
+  if (auto number = constant ? dyn_cast_or_null<FloatAttr>(constant.getValueAttr()) : nullptr)
+    return number.getValueAsDouble();
+  return std::nullopt;
+}
+
+IntegerAttr intAttribute(Builder &builder, const APInt &value) {
+  unsigned width = value.isSignedIntN(64) ? 64 : constantBits;
+  return builder.getIntegerAttr(builder.getIntegerType(width), value.sextOrTrunc(width));
+}
+
+Value createInt(ImplicitLocOpBuilder &builder, int64_t value) {
+  APInt wide(64, value, /*isSigned=*/true);
+  return ConstantOp::create(builder, builder.getType<IntType>(boundOf(wide)), intAttribute(builder, wide));
+}
+
+std::vector<FrameLayout> StateOp::getFrameLayouts() {
+  std::vector<FrameLayout> layouts;
+  for (ArrayRef<int32_t> rest = getFrames(); rest.size() >= 4; rest = rest.drop_front(4))
+    layouts.push_back({ObjectId(rest[0]), unsigned(rest[1]), unsigned(rest[2]), unsigned(rest[3])});
+  return layouts;
+}
+
+LogicalResult StateOp::verify() {
+  if (getFrames().empty() || getFrames().size() % 4 != 0)
+    return emitOpError("needs four numbers for each frame");
+  size_t slotCount = 0;
+  for (const FrameLayout &frame : getFrameLayouts())
+    slotCount += frame.localCount + frame.stackCount;
+  if (slotCount != getSlots().size())
+    return emitOpError("needs a slot for each local and stack entry");
+  if (llvm::any_of(getSlots(), [&](int slot) { return slot >= int(getValues().size()); }))
+    return emitOpError("has a slot with no value");
+
+  // An exit replays from the state, so it would repeat such an effect. An invoke only raises.
+  for (Operation *user : getResult().getUsers()) {
+    if (isa<InvokeOp>(user))
+      continue;
+    for (Operation *op = user->getPrevNode(); op && op != *this; op = op->getPrevNode()) {
+      auto invoke = dyn_cast<InvokeOp>(op);
+      if (op->hasTrait<Observable>() && !(invoke && invoke.getPure()))
+        return user->emitOpError("would repeat an effect that follows its state");
+    }
+  }
+  return success();
+}
+
+LogicalResult BinaryOp::verify() {
+  return verifySameKind(*this, getLhs().getType(), getRhs().getType());
+}
+
+LogicalResult CompareOp::verify() {
+  return verifySameKind(*this, getLhs().getType(), getRhs().getType());
+}
+
+LogicalResult PackOp::verify() {
+  if (!llvm::equal(getFields().getTypes(), fieldsOf(getType())))
+    return emitOpError("needs the fields of its result");
+  return success();
+}
+
+LogicalResult FieldOp::verify() {
+  ArrayRef<Type> fields = fieldsOf(getInput().getType());
+  if (getIndex() >= fields.size() || fields[getIndex()] != getType())
+    return emitOpError("names no field of that type");
+  return success();
+}
+
+LogicalResult WidenOp::verify() {
+  if (!widensTo(getInput().getType(), getType()))
+    return emitOpError("needs a result that covers its operand");
+  return success();
+}
+
+LogicalResult NarrowOp::verify() {
+  if (!llvm::is_contained(getInput().getType().getAlternatives(), getType()))
+    return emitOpError("needs a result that is one of the alternatives");
+  return success();
+}
+
+LogicalResult LoadOp::verify() {
+  return verifyElement(*this, getArray().getType(), getType(), getIndices().size());
+}
+
+LogicalResult StoreOp::verify() {
+  if (!getArray().getType().getWritable())
+    return emitOpError("needs a writable array");
+  return verifyElement(*this, getArray().getType(), getValue().getType(), getIndices().size());
+}
+
+} // namespace pvjit::py

@@ -1,0 +1,80 @@
+// Finds a builtin's row and binds its arguments.
+#include "Builtins.h"
+
+namespace pvjit::frontend {
+namespace {
+
+/// Splitting more combinations than this costs more code than it saves time.
+constexpr size_t mostCombinations = 32;
+
+const Builtin *findBuiltin(llvm::StringRef name) {
+  static const llvm::StringMap<const Builtin *> rows = [] {
+    llvm::StringMap<const Builtin *> byName;
+    for (ArrayRef<Builtin> table : {coreBuiltins(), mathBuiltins(), numpyBuiltins()})
+      for (const Builtin &row : table)
+        byName[row.name] = &row;
+    return byName;
+  }();
+  return rows.lookup(name);
+}
+
+/// For each of the row's parameters, the index of its argument or -1.
+std::optional<SmallVector<int>> bind(const Builtin &row, size_t positionalCount,
+                                     const Arguments &arguments) {
+  auto sources = llvm::to_vector(llvm::seq(int(positionalCount)));
+  SmallVector<llvm::StringRef> names;
+  row.keywords.split(names, ' ');
+  for (auto [index, keyword] : llvm::enumerate(llvm::make_first_range(arguments.keywords))) {
+    size_t parameter = llvm::find(names, keyword) - names.begin();
+    if (parameter == names.size() || parameter < positionalCount)
+      return std::nullopt;
+    sources.resize(std::max(sources.size(), parameter + 1), -1);
+    sources[parameter] = int(positionalCount + index);
+  }
+  if (sources.size() < row.required || sources.size() > row.allowed ||
+      llvm::is_contained(ArrayRef(sources).take_front(row.required), -1))
+    return std::nullopt;
+  return sources;
+}
+
+} // namespace
+
+Value BuiltinCall::throughApi(Type result, bool pure) const {
+  return emitter.unbox(callThroughApi(emitter, callee, given, pure), result);
+}
+
+const Builtin *findMethod(Type receiver, llvm::StringRef name) {
+  if (isa<py::ArrayType>(receiver))
+    return findBuiltin(("ndarray." + name).str());
+  return isa<py::ComplexType>(receiver) ? findBuiltin(("complex." + name).str()) : nullptr;
+}
+
+Value callBuiltin(Emitter &emitter, Value callee, const Arguments &arguments) {
+  const Builtin *row = nullptr;
+  SmallVector<Value> values;
+  if (std::optional<ObjectId> object = knownObject(callee)) {
+    row = findBuiltin(emitter.host.builtinName(*object));
+  } else if (py::isLazy(callee.getType(), LazyKind::Method)) {
+    values.push_back(emitter.field(callee, 0));
+    ObjectId name = cast<py::LazyType>(callee.getType()).getDetail();
+    row = findMethod(values[0].getType(), emitter.host.text(name).value_or(""));
+  }
+  if (!row || emitter.isGeneric())
+    return nullptr;
+  llvm::append_range(values, arguments.positional);
+  std::optional<SmallVector<int>> sources = bind(*row, values.size(), arguments);
+  llvm::append_range(values, llvm::make_second_range(arguments.keywords));
+  size_t combinations = 1;
+  for (Value value : values)
+    combinations = std::min(combinations * py::alternativesOf(value.getType()).size(), mostCombinations + 1);
+  if (!sources || combinations > mostCombinations)
+    return nullptr;
+
+  return emitter.split(values, [&](ArrayRef<Value> narrowed) {
+    auto bound = llvm::map_to_vector(*sources, [&](int i) { return i < 0 ? Value() : narrowed[i]; });
+    Value result = row->emit({emitter, *row, callee, arguments, bound});
+    return result ? result : callThroughApi(emitter, callee, arguments);
+  });
+}
+
+} // namespace pvjit::frontend

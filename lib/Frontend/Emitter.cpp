@@ -1,0 +1,230 @@
+// The frame, its stack, constants and exits.
+#include "Emitter.h"
+
+namespace pvjit::frontend {
+
+Emitter::Emitter(mlir::func::FuncOp function, Host &host, Lessons &lessons, Findings &findings)
+    : host(host), lessons(lessons), findings(findings),
+      builder(function.getLoc(), function.getContext()), function(function) {
+  // The entry block holds only constants, so that they dominate every use.
+  builder.setInsertionPointToEnd(function.addEntryBlock());
+  mlir::Block *body = newBlock();
+  create<mlir::cf::BranchOp>(body);
+  builder.setInsertionPointToEnd(body);
+}
+
+void Emitter::moveTo(unsigned index) {
+  frame().instruction = index;
+  builder.setLoc(
+      mlir::FileLineColLoc::get(builder.getContext(), frame().info->file, instruction().line, 0));
+  forgetState();
+  materialized.clear();
+}
+
+const bytecode::Instruction &Emitter::instruction() {
+  return frame().code().instructions[frame().instruction];
+}
+
+Feedback::Generality Emitter::generality() {
+  return host.feedback(frame().function, frame().instruction).generality;
+}
+
+bool Emitter::inLoop() {
+  return directFunction || llvm::any_of(path.frames, [](const Frame &frame) {
+           return frame.code().blocks[frame.code().blockOf[frame.instruction]].inLoop;
+         });
+}
+
+bool Emitter::isPrecise() { return !inLoop() || !host.mayOmitWarnings(); }
+
+void Emitter::remark(Remark::Kind kind, std::string text) {
+  findings.remarks.insert({frame().function, instruction().line, kind, std::move(text)});
+}
+
+SmallVector<Value> Emitter::top(unsigned count) {
+  return SmallVector<Value>(ArrayRef<Value>(frame().slots).take_back(count));
+}
+
+void Emitter::push(Value value) {
+  frame().slots.push_back(value);
+  forgetState();
+}
+
+Value Emitter::pop() {
+  forgetState();
+  return frame().slots.pop_back_val();
+}
+
+void Emitter::replaceTop(unsigned count, Value result) {
+  if (!isReachable())
+    return;
+  frame().slots.pop_back_n(count);
+  forgetState();
+  if (result)
+    push(result);
+}
+
+void Emitter::drop(Value value) {
+  bool mayFinalise = py::holdsObject(value.getType());
+  if (mayFinalise || (lessons.arraysEscape && py::holdsArray(value.getType())))
+    create<py::KeepAliveOp>(value);
+  path.dirty |= mayFinalise && llvm::none_of(path.frames, [&](const Frame &frame) {
+                  return llvm::is_contained(frame.slots, value);
+                });
+}
+
+Value Emitter::constant(Type type, mlir::Attribute value) {
+  Value &cached = constants[{type, value}];
+  if (!cached) {
+    auto atEntry = mlir::OpBuilder::atBlockTerminator(&function.front());
+    cached = py::ConstantOp::create(atEntry, function.getLoc(), type, value);
+  }
+  return cached;
+}
+
+Value Emitter::integer(const llvm::APInt &value) {
+  return constant(type<py::IntType>(py::boundOf(value)), py::intAttribute(builder, value));
+}
+
+Value Emitter::real(double value) {
+  return constant(type<py::FloatType>(), builder.getF64FloatAttr(value));
+}
+
+Value Emitter::valueOf(ObjectId object) {
+  Constant value = host.constant(object);
+  Type itsType = py::toType(builder.getContext(), value.type);
+  switch (value.type.kind) {
+  case ValueType::Bool:
+    return boolean(!value.integer.isZero());
+  case ValueType::Int:
+    return integer(value.integer);
+  case ValueType::Float:
+    return real(value.real);
+  case ValueType::Complex:
+    return create<py::ComplexOp>(real(value.real), real(value.imag));
+  case ValueType::Scalar:
+    return unbox(box(known(object)), itsType);
+  case ValueType::Tuple: {
+    auto items = llvm::map_to_vector(value.items, [&](ObjectId item) { return valueOf(item); });
+    auto pack = tuple(items).getDefiningOp<py::PackOp>();
+    pack.setObject(object);
+    return pack;
+  }
+  default:
+    return singleton(itsType);
+  }
+}
+
+Value Emitter::captured(const Binding &binding) {
+  Value &cached = capturedValues[binding.word];
+  if (!cached) {
+    auto atEntry = mlir::OpBuilder::atBlockTerminator(&function.front());
+    cached = py::CapturedOp::create(atEntry, function.getLoc(),
+                                    py::toType(builder.getContext(), binding.type), binding.word);
+  }
+  return cached;
+}
+
+Value Emitter::tuple(ArrayRef<Value> fields) {
+  auto types = llvm::to_vector(mlir::ValueRange(fields).getTypes());
+  return create<py::PackOp>(type<py::TupleType>(types), fields, nullptr);
+}
+
+Value Emitter::lazy(LazyKind kind, int64_t detail, ArrayRef<Value> fields) {
+  auto types = llvm::to_vector(mlir::ValueRange(fields).getTypes());
+  return create<py::PackOp>(type<py::LazyType>(kind, detail, types), fields, nullptr);
+}
+
+Value Emitter::field(Value composite, unsigned index) {
+  if (auto pack = composite.getDefiningOp<py::PackOp>())
+    return pack.getFields()[index];
+  return create<py::FieldOp>(py::fieldsOf(composite.getType())[index], composite, index);
+}
+
+SmallVector<Value> Emitter::fields(Value composite) {
+  return llvm::map_to_vector(llvm::seq<unsigned>(py::fieldsOf(composite.getType()).size()),
+                             [&](unsigned index) { return field(composite, index); });
+}
+
+Value Emitter::select(Value condition, Value ifTrue, Value ifFalse) {
+  if (std::optional<bool> known = constantBool(condition))
+    return *known ? ifTrue : ifFalse;
+  Type joined = py::join(ifTrue.getType(), ifFalse.getType());
+  return create<py::SelectOp>(condition, coerce(ifTrue, joined), coerce(ifFalse, joined));
+}
+
+Value Emitter::logicalNot(Value condition) {
+  return select(condition, boolean(false), boolean(true));
+}
+
+bool Emitter::keepsDeadLocal(const Frame &owner, Value value) {
+  return owner.info->inspectsFrame || lessons.observedFunctions.contains(owner.function) ||
+         py::holdsObject(value.getType()) ||
+         (lessons.arraysEscape && py::holdsArray(value.getType()));
+}
+
+void Emitter::forgetDeadLocals() {
+  for (Frame &frame : path.frames)
+    for (unsigned local = 0; local < frame.localCount(); ++local)
+      if (!frame.code().liveLocals[frame.instruction][local] &&
+          !keepsDeadLocal(frame, frame.slots[local]))
+        frame.slots[local] = unbound();
+}
+
+void Emitter::forgetState() { currentState = nullptr; }
+
+Value Emitter::state() {
+  if (currentState)
+    return currentState;
+  forgetDeadLocals();
+  SmallVector<int32_t> frames, slots;
+  llvm::MapVector<Value, int> indices;
+  for (const Frame &frame : path.frames) {
+    frames.append({int(frame.function), int(frame.instruction), int(frame.localCount()),
+                   int(frame.slots.size() - frame.localCount())});
+    for (Value value : frame.slots)
+      slots.push_back(isa<py::UnboundType>(value.getType())
+                          ? -1
+                          : indices.try_emplace(value, indices.size()).first->second);
+  }
+  return currentState = create<py::StateOp>(frames, slots, llvm::to_vector(indices.keys()),
+                                            mlir::ValueRange());
+}
+
+void Emitter::guard(Value condition, ExitReason reason) {
+  if (constantBool(condition) != true)
+    create<py::GuardOp>(condition, state(), reason);
+}
+
+void Emitter::exit(ExitReason reason) {
+  create<py::ExitOp>(state(), reason);
+  builder.clearInsertionPoint();
+}
+
+void Emitter::recheckAssumptions() {
+  if (std::exchange(path.dirty, false))
+    create<py::AssumeOp>(state(), mlir::ValueRange());
+}
+
+void Emitter::finish() {
+  SmallVector<Value> arrays;
+  for (Value value : llvm::make_second_range(capturedValues))
+    if (py::holdsArray(value.getType()))
+      arrays.push_back(value);
+  function.walk([&](py::AssumeOp op) { op.getArraysMutable().append(arrays); });
+  function.walk([&](py::PollOp op) { op.getArraysMutable().append(arrays); });
+}
+
+std::optional<ObjectId> knownObject(Value value) {
+  auto known = dyn_cast<py::KnownType>(value.getType());
+  return known ? std::optional(known.getId()) : std::nullopt;
+}
+
+std::optional<bool> constantBool(Value value) {
+  auto constant = value.getDefiningOp<py::ConstantOp>();
+  if (!constant || !py::isBool(value.getType()))
+    return std::nullopt;
+  return cast<mlir::BoolAttr>(constant.getValueAttr()).getValue();
+}
+
+} // namespace pvjit::frontend

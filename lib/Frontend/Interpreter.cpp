@@ -1,0 +1,189 @@
+// Walks one frame's blocks, each after its predecessors.
+#include "Loops.h"
+#include "Semantics.h"
+
+namespace pvjit::frontend {
+namespace {
+
+using bytecode::Op;
+
+class Interpreter {
+public:
+  Interpreter(Emitter &emitter, bool isEntry)
+      : emitter(emitter), code(emitter.frame().code()), start(emitter.frame().instruction),
+        isEntry(isEntry), waiting(code.blocks.size()), visited(code.blocks.size()) {}
+
+  Value run() {
+    waiting[code.blockOf[start]].push_back(emitter.suspend());
+    for (unsigned block : code.order) {
+      visited.set(block);
+      if (!waiting[block].empty())
+        interpretBlock(block);
+    }
+    emitter.merge(returns);
+    if (!emitter.isReachable())
+      return nullptr;
+    Value result = emitter.pop();
+    emitter.path.frames.pop_back();
+    return result;
+  }
+
+private:
+  void interpretBlock(unsigned index) {
+    const bytecode::Block &block = code.blocks[index];
+    current = index;
+    emitter.merge(waiting[index]);
+    unsigned first = index == code.blockOf[start] ? start : block.begin;
+    emitter.moveTo(first);
+    if (block.isLoopHeader() && first == block.begin) {
+      // An entry at this header has just been dispatched on its objects.
+      if (!isEntry || first != start)
+        specialiseOnObjects(emitter, block);
+      if (emitter.isReachable())
+        loops.try_emplace(index, emitter, block);
+    }
+    for (unsigned at = first; at < block.end && emitter.isReachable(); ++at) {
+      emitter.moveTo(at);
+      // Building an exception is cold, and would make a numeric function look impure. Only the
+      // start of a line is sure to be a place where CPython can resume.
+      if (startsLine(at) && bytecode::leadsToRaise(code, at))
+        emitter.exit(ExitReason::Error);
+      else
+        interpret(code.instructions[at]);
+    }
+    if (emitter.isReachable())
+      jump(block.end);
+  }
+
+  bool startsLine(unsigned at) const {
+    return at >= code.firstResumable &&
+           (at == code.blocks[current].begin || code.instructions[at - 1].line != code.instructions[at].line);
+  }
+
+  void interpret(const bytecode::Instruction &instruction) {
+    switch (instruction.op) {
+    case Op::Jump:
+      jump(instruction.target);
+      break;
+    case Op::JumpIfTrue:
+    case Op::JumpIfFalse:
+    case Op::JumpIfTrueOrPop:
+    case Op::JumpIfFalseOrPop:
+    case Op::JumpIfNone:
+    case Op::JumpIfNotNone:
+      conditionalJump(instruction);
+      break;
+    case Op::ForIter:
+      advanceIterator(instruction);
+      break;
+    case Op::ReturnConst:
+      returnValue(
+          emitter.valueOf(emitter.host.codeConstant(emitter.frame().function, instruction.argument)),
+          0);
+      break;
+    case Op::Return:
+      returnValue(emitter.peek(), 1);
+      break;
+    default:
+      interpretSimple(emitter, instruction);
+    }
+  }
+
+  /// Runs `ifTrue`, which ends its path, where the condition holds, and carries on where it fails.
+  void divert(Value condition, llvm::function_ref<void()> ifTrue) {
+    if (std::optional<bool> known = constantBool(condition)) {
+      if (*known)
+        ifTrue();
+      return;
+    }
+    Edge otherwise = emitter.branch(condition);
+    ifTrue();
+    emitter.resume(std::move(otherwise));
+  }
+
+  void conditionalJump(const bytecode::Instruction &instruction) {
+    Op op = instruction.op;
+    Value condition = op == Op::JumpIfNone || op == Op::JumpIfNotNone
+                          ? identical(emitter, emitter.peek(), emitter.none())
+                          : truth(emitter, emitter.peek());
+    if (op == Op::JumpIfFalse || op == Op::JumpIfFalseOrPop || op == Op::JumpIfNotNone)
+      condition = emitter.logicalNot(condition);
+    bool keepsIfJumping = op == Op::JumpIfTrueOrPop || op == Op::JumpIfFalseOrPop;
+    if (!keepsIfJumping)
+      emitter.drop(emitter.pop());
+    divert(condition, [&] { jump(instruction.target); });
+    if (keepsIfJumping && emitter.isReachable())
+      emitter.drop(emitter.pop());
+  }
+
+  void advanceIterator(const bytecode::Instruction &instruction) {
+    auto finish = [&] {
+      emitter.drop(emitter.pop());
+      jump(instruction.target);
+    };
+    Value iterator = emitter.peek();
+    if (!py::isLazy(iterator.getType(), LazyKind::Iterator)) {
+      Value item = emitter.invoke(Helper::Next, iterator);
+      divert(emitter.create<py::SameOp>(item, emitter.box(emitter.known(ExhaustedId))), finish);
+      emitter.push(item);
+      return;
+    }
+    Value sequence = emitter.field(iterator, 0);
+    Value position = emitter.field(iterator, 1);
+    Edge exhausted = emitter.branch(
+        emitter.create<py::HasNextOp>(position, sequenceLength(emitter, sequence)));
+    Edge body = emitter.suspend();
+    emitter.resume(std::move(exhausted));
+    finish();
+    emitter.resume(std::move(body));
+    Value item = sequenceItem(emitter, sequence, position);
+    Value next =
+        uncheckedBinary(emitter, BinaryKind::Add, position, emitter.integer(1), {63, false});
+    emitter.replaceTop(1, emitter.lazy(LazyKind::Iterator, 0, {sequence, next}));
+    emitter.push(item);
+  }
+
+  void returnValue(Value result, unsigned operandCount) {
+    // A direct caller does not check again.
+    if (emitter.directFunction && emitter.path.frames.size() == 1)
+      emitter.recheckAssumptions();
+    emitter.replaceTop(operandCount, emitter.shareable(result));
+    for (unsigned local = 0; local < emitter.frame().localCount(); ++local)
+      emitter.drop(std::exchange(emitter.frame().slots[local], emitter.unbound()));
+    returns.push_back(emitter.suspend());
+  }
+
+  void jump(unsigned instruction) {
+    unsigned target = code.blockOf[instruction];
+    emitter.moveTo(instruction);
+    emitter.forgetDeadLocals();
+    // Inner loops come later in the order, and are left first.
+    for (auto &[header, loop] : llvm::reverse(loops))
+      if (loop.contains(current) && !loop.contains(target))
+        loop.leave();
+
+    if (auto loop = loops.find(target); loop != loops.end())
+      loop->second.repeat();
+    else if (visited[target])
+      // The header of a loop around the entry point. Its own version has that loop whole.
+      emitter.exit(ExitReason::Transfer);
+    else
+      waiting[target].push_back(emitter.suspend());
+  }
+
+  Emitter &emitter;
+  const bytecode::Code &code;
+  unsigned start;
+  bool isEntry;
+  unsigned current = 0;
+  std::vector<std::vector<Edge>> waiting;
+  llvm::BitVector visited;
+  std::map<unsigned, Loop> loops;
+  std::vector<Edge> returns;
+};
+
+} // namespace
+
+Value interpretFrame(Emitter &emitter, bool isEntry) { return Interpreter(emitter, isEntry).run(); }
+
+} // namespace pvjit::frontend

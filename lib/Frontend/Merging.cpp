@@ -1,0 +1,125 @@
+// Forks paths and joins them again.
+#include "Emitter.h"
+
+namespace pvjit::frontend {
+
+mlir::Block *Emitter::newBlock() { return &function.getBody().emplaceBlock(); }
+
+Edge Emitter::suspend() {
+  Edge edge{builder.getInsertionBlock(), path};
+  builder.clearInsertionPoint();
+  return edge;
+}
+
+void Emitter::resume(Edge edge) {
+  builder.setInsertionPointToEnd(edge.block);
+  path = std::move(edge.path);
+  forgetState();
+  materialized.clear();
+}
+
+Edge Emitter::branch(Value condition) {
+  mlir::Block *ifTrue = newBlock();
+  mlir::Block *ifFalse = newBlock();
+  create<mlir::cf::CondBranchOp>(condition, ifTrue, ifFalse);
+  builder.setInsertionPointToEnd(ifTrue);
+  return {ifFalse, path};
+}
+
+SmallVector<Value> Emitter::flatten() {
+  SmallVector<Value> values;
+  for (Frame &frame : path.frames)
+    for (Value slot : frame.slots)
+      values.append(py::isLazy(slot.getType(), LazyKind::Iterator) ? fields(slot)
+                                                                   : SmallVector<Value>{slot});
+  return values;
+}
+
+void Emitter::unflatten(ArrayRef<Value> values) {
+  for (Frame &frame : path.frames)
+    for (Value &slot : frame.slots) {
+      bool isIterator = py::isLazy(slot.getType(), LazyKind::Iterator);
+      slot = isIterator ? lazy(LazyKind::Iterator, 0, values.take_front(2)) : values.front();
+      values = values.drop_front(isIterator ? 2 : 1);
+    }
+  forgetState();
+}
+
+void Emitter::materializeShared(llvm::function_ref<bool(size_t)> isArgument) {
+  SmallVector<Value> values = flatten();
+  for (auto [index, value] : llvm::enumerate(values))
+    if (isArgument(index) && hasIdentity(value.getType()) && llvm::count(values, value) > 1)
+      materialize(value);
+}
+
+void Emitter::merge(llvm::MutableArrayRef<Edge> edges) {
+  if (edges.size() <= 1) {
+    edges.empty() ? builder.clearInsertionPoint() : resume(std::move(edges.front()));
+    return;
+  }
+  std::vector<SmallVector<Value>> incoming(edges.size());
+  auto differs = [&](size_t slot) {
+    return llvm::any_of(incoming, [&](auto &values) { return values[slot] != incoming[0][slot]; });
+  };
+  auto onEachEdge = [&](llvm::function_ref<void(SmallVector<Value> &)> action) {
+    for (auto [edge, values] : llvm::zip(edges, incoming)) {
+      resume(std::move(edge));
+      action(values);
+      edge = suspend();
+    }
+  };
+  onEachEdge([&](SmallVector<Value> &values) { values = flatten(); });
+  onEachEdge([&](SmallVector<Value> &values) {
+    materializeShared(differs);
+    values = flatten();
+  });
+
+  mlir::Block *block = newBlock();
+  SmallVector<Value> merged = incoming[0];
+  SmallVector<size_t> argumentSlots;
+  for (size_t slot : llvm::make_filter_range(llvm::seq(merged.size()), differs)) {
+    Type joined;
+    for (auto &values : incoming)
+      joined = py::join(joined, values[slot].getType());
+    merged[slot] = block->addArgument(joined, builder.getLoc());
+    argumentSlots.push_back(slot);
+  }
+  onEachEdge([&](SmallVector<Value> &values) {
+    create<mlir::cf::BranchOp>(block, llvm::map_to_vector(argumentSlots, [&](size_t slot) {
+                                 return coerce(values[slot], merged[slot].getType());
+                               }));
+  });
+
+  resume({block, edges.front().path});
+  for (const Edge &edge : edges) {
+    path.dirty |= edge.path.dirty;
+    path.checkedRecursion &= edge.path.checkedRecursion;
+  }
+  unflatten(merged);
+}
+
+Value Emitter::split(ArrayRef<Value> values, llvm::function_ref<Value(ArrayRef<Value>)> body) {
+  const Value *either = llvm::find_if(values, [](Value v) { return isa<py::UnionType>(v.getType()); });
+  if (either == values.end())
+    return body(values);
+
+  std::vector<Edge> arms;
+  ArrayRef<Type> alternatives = py::fieldsOf(either->getType());
+  for (auto [index, alternative] : llvm::enumerate(alternatives)) {
+    std::optional<Edge> rest;
+    if (index + 1 < alternatives.size())
+      rest = branch(create<py::HoldsOp>(*either, index));
+    SmallVector<Value> narrowed(values);
+    std::ranges::replace(narrowed, *either, Value(create<py::NarrowOp>(alternative, *either)));
+    if (Value result = split(narrowed, body); isReachable()) {
+      push(result);
+      arms.push_back(suspend());
+    }
+    if (rest)
+      resume(std::move(*rest));
+  }
+  merge(arms);
+  return isReachable() ? pop() : nullptr;
+}
+
+} // namespace pvjit::frontend

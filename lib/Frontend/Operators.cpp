@@ -1,0 +1,134 @@
+// Chooses each operator's form by the types of its operands.
+#include "Semantics.h"
+
+namespace pvjit::frontend {
+namespace {
+
+bool mayBeNumber(Value value) {
+  return llvm::any_of(py::alternativesOf(value.getType()), py::isNumber);
+}
+
+/// Tries `native` on each combination of numbers, and leaves the rest to the helper.
+Value onNumbers(Emitter &emitter, ArrayRef<Value> operands, Helper helper, int detail,
+                llvm::function_ref<Value(ArrayRef<Value>)> native) {
+  if (emitter.isGeneric() || !llvm::all_of(operands, mayBeNumber))
+    return emitter.invoke(helper, operands, detail);
+  return emitter.split(operands, [&](ArrayRef<Value> narrowed) {
+    Value result = llvm::all_of(narrowed, mayBeNumber) ? native(narrowed) : nullptr;
+    return result ? result : emitter.invoke(helper, narrowed, detail);
+  });
+}
+
+/// NumPy handles the operator, unless a Python complex on the left takes an np.float64 as a float.
+bool goesToNumPy(Type lhs, Type rhs) {
+  auto scalar = dyn_cast<py::ScalarType>(rhs);
+  if (scalar && scalar.getDtype() == DType::Float64 && isa<py::ComplexType>(lhs))
+    return false;
+  return scalar || isa<py::ScalarType>(lhs);
+}
+
+bool eitherIs(Category category, Value lhs, Value rhs) {
+  return categoryOf(lhs.getType()) == category || categoryOf(rhs.getType()) == category;
+}
+
+Value numberBinary(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs) {
+  if (goesToNumPy(lhs.getType(), rhs.getType()))
+    return scalarBinary(emitter, kind, lhs, rhs);
+  if (eitherIs(Category::Complex, lhs, rhs))
+    return complexBinary(emitter, kind, lhs, rhs);
+  if (eitherIs(Category::Float, lhs, rhs))
+    return floatBinary(emitter, kind, lhs, rhs);
+  if (py::isBool(lhs.getType()) && py::isBool(rhs.getType()) &&
+      llvm::is_contained({BinaryKind::And, BinaryKind::Or, BinaryKind::Xor}, kind))
+    return emitter.create<py::BinaryOp>(lhs.getType(), kind, lhs, rhs, nullptr);
+  return intBinary(emitter, kind, toInt(emitter, lhs), toInt(emitter, rhs));
+}
+
+Value numberCompare(Emitter &emitter, Comparison kind, Value lhs, Value rhs) {
+  if (goesToNumPy(lhs.getType(), rhs.getType()))
+    return scalarCompare(emitter, kind, lhs, rhs);
+  if (isIntegral(lhs.getType()) && isIntegral(rhs.getType()))
+    return compareInts(emitter, kind, toInt(emitter, lhs), toInt(emitter, rhs));
+  return compareAsFloats(emitter, kind, lhs, rhs);
+}
+
+Value isTrueObject(Emitter &emitter, Value object) {
+  return emitter.create<py::SameOp>(object, emitter.box(emitter.boolean(true)));
+}
+
+std::optional<std::string> constantText(Emitter &emitter, Value value) {
+  std::optional<ObjectId> object = knownObject(value);
+  return object ? emitter.host.text(*object) : std::nullopt;
+}
+
+} // namespace
+
+Value binary(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs, bool inPlace) {
+  if (auto array = dyn_cast<py::ArrayType>(lhs.getType()); array && inPlace)
+    emitter.findings.written |= array.getOrigins();
+  return onNumbers(emitter, {lhs, rhs}, inPlace ? Helper::InPlace : Helper::Binary, int(kind),
+                   [&](ArrayRef<Value> v) { return numberBinary(emitter, kind, v[0], v[1]); });
+}
+
+Value unary(Emitter &emitter, UnaryKind kind, Value input) {
+  return onNumbers(emitter, input, Helper::Unary, int(kind), [&](ArrayRef<Value> v) -> Value {
+    if (isa<py::ScalarType>(v[0].getType()))
+      return scalarUnary(emitter, kind, v[0]);
+    // From 3.12, ~True warns.
+    if (py::isBool(v[0].getType()) && kind == UnaryKind::Invert)
+      return nullptr;
+    return isIntegral(v[0].getType()) ? intUnary(emitter, kind, toInt(emitter, v[0]))
+                                      : floatUnary(emitter, kind, v[0]);
+  });
+}
+
+Value compare(Emitter &emitter, Comparison kind, Value lhs, Value rhs) {
+  if (kind == Comparison::Eq || kind == Comparison::Ne)
+    if (auto a = constantText(emitter, lhs), b = constantText(emitter, rhs); a && b)
+      return emitter.boolean((a == b) == (kind == Comparison::Eq));
+  return onNumbers(emitter, {lhs, rhs}, Helper::Compare, int(kind),
+                   [&](ArrayRef<Value> v) { return numberCompare(emitter, kind, v[0], v[1]); });
+}
+
+Value truth(Emitter &emitter, Value value) {
+  return emitter.split(value, [&](ArrayRef<Value> narrowed) -> Value {
+    Type type = narrowed[0].getType();
+    if (std::optional<llvm::APInt> constant = py::constantInt(narrowed[0]))
+      return emitter.boolean(!constant->isZero());
+    if (py::isNumber(type))
+      return convert(emitter, narrowed[0], emitter.builder.getI1Type());
+    if (isa<py::NoneType, py::TupleType>(type))
+      return emitter.boolean(!py::fieldsOf(type).empty());
+    return isTrueObject(emitter, emitter.invoke(Helper::Truth, narrowed));
+  });
+}
+
+Value identical(Emitter &emitter, Value lhs, Value rhs) {
+  if (lhs == rhs)
+    return emitter.boolean(true);
+  return emitter.split({lhs, rhs}, [&](ArrayRef<Value> v) -> Value {
+    Type a = v[0].getType(), b = v[1].getType();
+    if (isa<py::NoneType>(a) || isa<py::NoneType>(b))
+      if (!isa<py::ObjectType>(a) && !isa<py::ObjectType>(b))
+        return emitter.boolean(a == b);
+    if (isa<py::KnownType>(a) && isa<py::KnownType>(b))
+      return emitter.boolean(a == b);
+    if (py::isBool(a) && py::isBool(b))
+      return emitter.create<py::CompareOp>(Comparison::Eq, v[0], v[1]);
+    Value left = emitter.box(v[0]);
+    return emitter.create<py::SameOp>(left, emitter.box(v[1]));
+  });
+}
+
+Value contains(Emitter &emitter, Value container, Value item) {
+  if (!isa<py::TupleType>(container.getType()) || !isIntegral(item.getType()) ||
+      !llvm::all_of(py::fieldsOf(container.getType()), llvm::IsaPred<py::IntType>))
+    return isTrueObject(emitter, emitter.invoke(Helper::Contains, {container, item}));
+  Value found = emitter.boolean(false);
+  for (Value candidate : emitter.fields(container))
+    found = emitter.select(compareInts(emitter, Comparison::Eq, toInt(emitter, item), candidate),
+                           emitter.boolean(true), found);
+  return found;
+}
+
+} // namespace pvjit::frontend

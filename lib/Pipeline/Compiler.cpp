@@ -1,0 +1,118 @@
+#include "pvjit/Pipeline/Compiler.h"
+
+#include "Backend.h"
+
+#include "pvjit/Conversion/Conversion.h"
+#include "pvjit/Frontend/Frontend.h"
+#include "pvjit/Transforms/Passes.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/Verifier.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Support/CrashRecoveryContext.h"
+#include "llvm/Support/ErrorHandling.h"
+#include "llvm/Transforms/Utils/Cloning.h"
+
+namespace pvjit {
+namespace {
+
+class Compilation {
+public:
+  explicit Compilation(const CompileSettings &settings)
+      : settings(settings), context(mlir::MLIRContext::Threading::DISABLED) {
+    mlir::registerBuiltinDialectTranslation(context);
+    mlir::registerLLVMDialectTranslation(context);
+    context.getDiagEngine().registerHandler([this](mlir::Diagnostic &diagnostic) {
+      if (firstDiagnostic.empty())
+        llvm::raw_string_ostream(firstDiagnostic) << diagnostic.getLocation() << ": " << diagnostic;
+    });
+  }
+
+  llvm::Expected<CompiledObject> run(Host &host, const EntryPoint &entry) {
+    auto module = translate(context, host, entry, result.findings);
+    if (!module)
+      return module.takeError();
+    // The frontend's output is always verified: it is small, and a slip there would be a miscompile.
+    if (mlir::failed(mlir::verify(**module)) || !transform(**module) || !lower(**module))
+      return internalError();
+    llvm::LLVMContext llvmContext;
+    std::unique_ptr<llvm::Module> llvmModule = mlir::translateModuleToLLVMIR(**module, llvmContext);
+    if (!llvmModule)
+      return internalError();
+    if (llvm::Error error = optimise(*llvmModule))
+      return error;
+    list("llvm", *llvmModule);
+    if (settings.emit == "asm")
+      if (llvm::Error error = generateCode(*llvm::CloneModule(*llvmModule), llvm::CodeGenFileType::AssemblyFile).moveInto(result.listing))
+        return error;
+    if (llvm::Error error = generateCode(*llvmModule, llvm::CodeGenFileType::ObjectFile).moveInto(result.bytes))
+      return error;
+    return std::move(result);
+  }
+
+private:
+  template <typename Printable>
+  void list(llvm::StringRef stage, const Printable &module) {
+    if (settings.emit == stage)
+      llvm::raw_string_ostream(result.listing) << module << '\n';
+  }
+
+  bool runPasses(mlir::ModuleOp module, llvm::function_ref<void(mlir::PassManager &)> add) {
+    static const bool verifiesEachPass = std::getenv("PVJIT_VERIFY_PASSES") != nullptr;
+    mlir::PassManager passes(&context);
+    passes.enableVerifier(verifiesEachPass);
+    add(passes);
+    return mlir::succeeded(passes.run(module));
+  }
+
+  bool transform(mlir::ModuleOp module) {
+    bool succeeded = runPasses(module, [&](mlir::PassManager &passes) {
+      mlir::OpPassManager &functions = passes.nest<mlir::func::FuncOp>();
+      functions.addPass(createRemoveDeadCodePass());
+      if (!settings.fault.empty())
+        functions.addPass(createInjectFaultPass(settings.fault));
+      functions.addPass(createVersionLoopsPass());
+      functions.addPass(createRemoveDeadCodePass());
+      functions.addPass(createInsertReferenceCountsPass());
+    });
+    list("py", *module.getOperation());
+    return succeeded;
+  }
+
+  bool lower(mlir::ModuleOp module) {
+    if (!runPasses(module, [&](auto &passes) { passes.addPass(createLowerPyPass(settings.target, &result.sites)); }))
+      return false;
+    list("mlir", *module.getOperation());
+    return runPasses(module, [](auto &passes) { passes.addPass(createFinishLoweringPass()); });
+  }
+
+  llvm::Error internalError() const { return llvm::createStringError("internal compiler error: " + firstDiagnostic); }
+
+  const CompileSettings &settings;
+  mlir::MLIRContext context;
+  CompiledObject result;
+  std::string firstDiagnostic;
+};
+
+} // namespace
+
+llvm::Expected<CompiledObject> compile(Host &host, const EntryPoint &entry, const CompileSettings &settings) {
+  // The handlers are the process's, so they are there only while the compiler runs.
+  llvm::CrashRecoveryContext::Enable();
+  llvm::ScopedFatalErrorHandler onFatalError([](void *, const char *, bool) {
+    if (llvm::CrashRecoveryContext *recovery = llvm::CrashRecoveryContext::GetCurrent())
+      recovery->HandleExit(1);
+  });
+  std::optional<llvm::Expected<CompiledObject>> result;
+  llvm::CrashRecoveryContext().RunSafely([&] { result.emplace(Compilation(settings).run(host, entry)); });
+  llvm::CrashRecoveryContext::Disable();
+  if (!result)
+    return llvm::createStringError("internal compiler error: the compiler crashed");
+  return std::move(*result);
+}
+
+} // namespace pvjit

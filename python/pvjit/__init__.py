@@ -1,0 +1,51 @@
+"""Native speed for ordinary Python functions, with exactly CPython's behaviour."""
+
+from __future__ import annotations
+
+import functools
+
+from pvjit import _native
+from pvjit._native import CompileError, GuardRuntimeError, JitFunction
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any, Literal, ParamSpec, TypedDict, TypeVar, Unpack, overload
+
+    P = ParamSpec("P")
+    R = TypeVar("R")
+
+    class Options(TypedDict, total=False):
+        mode: Literal["auto", "compile", "interpret"]
+        max_specializations: int
+        fallback: bool
+        verify: Literal["off", "first", "always"]
+        cache: bool
+        threads: int | None
+        inject_fault: str | None
+        emit: str | None
+
+    @overload
+    def jit(function: Callable[P, R], /, **options: Unpack[Options]) -> JitFunction[P, R]: ...
+    @overload
+    def jit(**options: Unpack[Options]) -> Callable[[Callable[P, R]], JitFunction[P, R]]: ...
+
+
+__all__ = ["CompileError", "GuardRuntimeError", "JitFunction", "jit"]
+__version__: str = _native.build_info()["version"]
+
+
+def jit(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
+    """Compile a function, and what it calls, when it is first called.
+
+    Use it as `@jit`, as `@jit(...)` with options, or as `jit(function, ...)`.
+
+    mode: "auto" uses CPython where it must, "compile" raises CompileError instead, and
+        "interpret" never compiles.
+    max_specializations: the most versions to compile for different kinds of arguments (8).
+    fallback: if False, a call that no version accepts raises GuardRuntimeError.
+    verify: "first" runs the oracle on each version's first call, and "always" on every call.
+    """
+    if function is None:
+        return functools.partial(_native.wrap, **options)
+    return _native.wrap(function, **options)

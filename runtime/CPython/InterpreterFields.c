@@ -1,0 +1,30 @@
+// The interpreter's state is declared with C11 atomics, which a C++ compiler need not accept.
+#define Py_BUILD_CORE_MODULE
+#include <Python.h>
+
+#include <internal/pycore_interp.h>
+
+const void *pvjitEvalBreaker(PyThreadState *thread) {
+#if PY_VERSION_HEX >= 0x030D0000
+  return &thread->eval_breaker;
+#else
+  return &thread->interp->ceval.eval_breaker;
+#endif
+}
+
+int pvjitHasMonitoringTool(PyThreadState *thread) {
+#if PY_VERSION_HEX >= 0x030C0000
+  for (int tool = 0; tool < PY_MONITORING_SYS_PROFILE_ID; ++tool)
+    if (thread->interp->monitoring_tool_names[tool] != NULL)
+      return 1;
+#endif
+  return 0;
+}
+
+const void *pvjitModules(PyThreadState *thread) {
+#if PY_VERSION_HEX >= 0x030C0000
+  return thread->interp->imports.modules;
+#else
+  return thread->interp->modules;
+#endif
+}

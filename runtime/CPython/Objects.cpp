@@ -1,0 +1,53 @@
+// Dicts, exceptions and big integers.
+#include "Internals.h"
+
+#include "pvjit/Runtime/CPython.h"
+
+namespace pvjit::cpython {
+
+uint64_t dictVersion(PyObject *dict) { return reinterpret_cast<PyDictObject *>(dict)->ma_version_tag; }
+
+Ref takeException() {
+#if PY_VERSION_HEX >= 0x030C0000
+  return Ref::steal(PyErr_GetRaisedException());
+#else
+  PyObject *type = nullptr, *value = nullptr, *traceback = nullptr;
+  PyErr_Fetch(&type, &value, &traceback);
+  if (!type)
+    return {};
+  PyErr_NormalizeException(&type, &value, &traceback);
+  PyException_SetTraceback(value, traceback ? traceback : Py_None);
+  Py_DECREF(type);
+  Py_XDECREF(traceback);
+  return Ref::steal(value);
+#endif
+}
+
+void raise(Ref exception) {
+  PyObject *value = exception.release();
+  PyErr_Restore(Py_NewRef(Py_TYPE(value)), value, PyException_GetTraceback(value));
+}
+
+Ref toLong(const llvm::APInt &value, bool isSigned) {
+  return Ref::steal(_PyLong_FromByteArray(reinterpret_cast<const unsigned char *>(value.getRawData()),
+                                          value.getBitWidth() / 8, /*little_endian=*/1, int(isSigned)));
+}
+
+std::optional<llvm::APInt> fromLong(PyObject *integer, unsigned bits) {
+  std::vector<uint64_t> words((bits + 63) / 64);
+  auto *source = reinterpret_cast<PyLongObject *>(integer);
+  auto *bytes = reinterpret_cast<unsigned char *>(words.data());
+#if PY_VERSION_HEX >= 0x030D0000
+  int status = _PyLong_AsByteArray(source, bytes, words.size() * 8, 1, 1, /*with_exceptions=*/1);
+#else
+  int status = _PyLong_AsByteArray(source, bytes, words.size() * 8, 1, 1);
+#endif
+  if (status < 0) {
+    PyErr_Clear();
+    return std::nullopt;
+  }
+  llvm::APInt value(words.size() * 64, words);
+  return value.isSignedIntN(bits) ? std::optional(value) : std::nullopt;
+}
+
+} // namespace pvjit::cpython

@@ -1,0 +1,85 @@
+// The state of a thread and its interpreter.
+#include "Internals.h"
+
+#include "pvjit/Runtime/CPython.h"
+
+#include <bit>
+
+extern "C" {
+const void *pvjitEvalBreaker(PyThreadState *thread);
+int pvjitHasMonitoringTool(PyThreadState *thread);
+const void *pvjitModules(PyThreadState *thread);
+}
+
+namespace pvjit::cpython {
+namespace {
+
+const char *runSelfTest() {
+  PyThreadState *thread = PyThreadState_Get();
+  if (pvjitModules(thread) != PyImport_GetModuleDict())
+    return "this CPython's interpreter state is not laid out as the one that pvjit was built for";
+  Ref code = Ref::steal(PyCode_NewEmpty("<pvjit>", "self test", 1));
+  Ref globals = Ref::steal(PyDict_New());
+  Ref frame = newShadowFrame(code.get(), globals.get());
+  pushShadowFrame(thread, frame.get());
+  moveShadowFrame(frame.get(), 0);
+  bool isVisible = PyEval_GetGlobals() == globals.get() &&
+                   reinterpret_cast<PyObject *>(PyEval_GetFrame()) == frame.get();
+  popShadowFrame(thread, frame.get());
+  return isVisible ? nullptr : "this CPython's frames are not laid out as those that pvjit was built for";
+}
+
+} // namespace
+
+const char *selfTestFailure() {
+  static const char *failure = runSelfTest();
+  return failure;
+}
+
+const uint8_t *interruptFlag(PyThreadState *thread) {
+  static_assert(std::endian::native == std::endian::little, "the events are in the lowest byte");
+  return static_cast<const uint8_t *>(pvjitEvalBreaker(thread));
+}
+
+bool handleInterrupts() {
+  // First, so that a signal handler is given the frame that it interrupted.
+  if (Py_MakePendingCalls() < 0)
+    return false;
+  // Only the interpreter itself attends to everything else and clears the flag.
+  static PyObject *doNothing = [] {
+    Ref globals = Ref::steal(PyDict_New());
+    return PyRun_String("lambda: None", Py_eval_input, globals.get(), globals.get());
+  }();
+  if (Ref::steal(doNothing ? PyObject_CallNoArgs(doNothing) : nullptr))
+    return true;
+  Ref exception = takeException();
+  if (!exception)
+    return true;
+  Ref traceback = Ref::steal(PyException_GetTraceback(exception.get()));
+  Ref rest = traceback.attribute("tb_next");
+  PyException_SetTraceback(exception.get(), rest ? rest.get() : Py_None);
+  raise(std::move(exception));
+  return false;
+}
+
+int &framesLeft(PyThreadState *thread) {
+#if PY_VERSION_HEX >= 0x030C0000
+  return thread->py_recursion_remaining;
+#else
+  return thread->recursion_remaining;
+#endif
+}
+
+void allowReentry([[maybe_unused]] PyThreadState *thread, [[maybe_unused]] int times) {
+#if PY_VERSION_HEX >= 0x030C0000
+  constexpr int unitsPerEntry = 3;
+  thread->c_recursion_remaining += times * unitsPerEntry;
+#endif
+}
+
+bool isTracing(PyThreadState *thread) {
+  return thread->c_tracefunc != nullptr || thread->c_profilefunc != nullptr ||
+         pvjitHasMonitoringTool(thread) != 0;
+}
+
+} // namespace pvjit::cpython

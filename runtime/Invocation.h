@@ -1,0 +1,47 @@
+// What py.invoke asks for. Each returns a new reference, or null with an exception. Null without one
+// means that nothing was done, and CPython should run the instruction: its messages are then its own.
+#pragma once
+
+#include "pvjit/Runtime/Activation.h"
+
+namespace pvjit {
+
+struct Invocation {
+  Activation &activation;
+  const Site &site;
+  int detail;
+  llvm::ArrayRef<PyObject *> inputs;
+
+  PyObject *operator[](size_t index) const { return inputs[index]; }
+  PyFunctionObject *function() const {
+    return reinterpret_cast<PyFunctionObject *>(activation.functionOf(site.frames.back()));
+  }
+};
+
+inline PyObject *noneUnlessFailed(int status) { return status < 0 ? nullptr : Py_NewRef(Py_None); }
+
+inline bool isIterable(PyObject *object) { return Py_TYPE(object)->tp_iter || PySequence_Check(object) != 0; }
+
+// Displays.cpp
+PyObject *buildTuple(const Invocation &in);
+PyObject *buildList(const Invocation &in);
+PyObject *buildSet(const Invocation &in);
+PyObject *buildDict(const Invocation &in);
+PyObject *joinStrings(const Invocation &in);
+PyObject *convertValue(const Invocation &in);
+PyObject *formatValue(const Invocation &in);
+PyObject *extendList(const Invocation &in);
+PyObject *updateSet(const Invocation &in);
+PyObject *updateDict(const Invocation &in);
+PyObject *mergeKeywords(const Invocation &in);
+PyObject *unpack(const Invocation &in);
+PyObject *unpackStar(const Invocation &in);
+
+// Calls.cpp
+PyObject *callPositional(const Invocation &in);
+PyObject *callWithKeywords(const Invocation &in);
+PyObject *callUnpacked(const Invocation &in);
+PyObject *makeFunction(const Invocation &in);
+PyObject *setFunctionAttribute(const Invocation &in);
+
+} // namespace pvjit

@@ -1,0 +1,185 @@
+// Arrays and scalars, to and from their words.
+#include "Api.h"
+
+#include "pvjit/Runtime/Values.h"
+
+#include <cstring>
+
+namespace pvjit::numpy {
+namespace {
+
+/// Each part of a scalar has a word of its own.
+struct ScalarShape {
+  size_t parts;
+  size_t partBytes;
+
+  explicit ScalarShape(DType dtype)
+      : parts(infoOf(dtype).category == Category::Complex ? 2 : 1), partBytes(infoOf(dtype).bits / 8 / parts) {}
+
+  void fromWords(const Word *words, char *element) const {
+    for (size_t part = 0; part < parts; ++part)
+      std::memcpy(element + (part * partBytes), words + part, partBytes);
+  }
+};
+
+char *valueOf(PyObject *scalar) { return reinterpret_cast<char *>(scalar) + sizeof(PyObject); }
+
+bool isWritable(PyArrayObject *array) {
+  // The undocumented top bit makes the first write warn, as in the result of np.broadcast_arrays.
+  return PyArray_ISWRITEABLE(array) && PyArray_FLAGS(array) >= 0;
+}
+
+Layout layoutOf(PyArrayObject *array) {
+  return PyArray_IS_C_CONTIGUOUS(array) ? Layout::C : PyArray_IS_F_CONTIGUOUS(array) ? Layout::F : Layout::Strided;
+}
+
+bool hasNativeShape(PyArrayObject *array) {
+  npy_intp allLengths = 0;
+  for (int axis = 0; axis < PyArray_NDIM(array); ++axis)
+    allLengths |= PyArray_DIM(array, axis);
+  return PyArray_ISALIGNED(array) && PyArray_NDIM(array) > 0 && allLengths >> axisBound.bits == 0;
+}
+
+template <typename Element>
+void fillWith(const char *bytes, PyArrayObject *array) {
+  Element element;
+  std::memcpy(&element, bytes, sizeof element);
+  std::fill_n(static_cast<Element *>(PyArray_DATA(array)), PyArray_SIZE(array), element);
+}
+
+void fill(PyArrayObject *array, DType dtype, const Word *words) {
+  using Pair = std::array<uint64_t, 2>;
+  constexpr void (*bySizeLog2[])(const char *, PyArrayObject *) = {
+      fillWith<uint8_t>, fillWith<uint16_t>, fillWith<uint32_t>, fillWith<uint64_t>, fillWith<Pair>};
+  char bytes[sizeof(Pair)];
+  ScalarShape(dtype).fromWords(words, bytes);
+  bySizeLog2[llvm::countr_zero(infoOf(dtype).bits / 8)](bytes, array);
+}
+
+} // namespace
+
+bool isArray(PyObject *object) { return mayBeNumPys(object) && PyArray_Check(object); }
+
+bool isPlainDataArray(PyObject *object) {
+  return mayBeNumPys(object) && PyArray_CheckExact(object) && !PyDataType_REFCHK(PyArray_DESCR(asArray(object)));
+}
+
+Ref relocated(PyObject *object, const char *from, char *to, PyObject *base) {
+  PyArrayObject *array = asArray(object);
+  Py_INCREF(PyArray_DESCR(array));
+  Ref copy = Ref::steal(PyArray_NewFromDescr(&PyArray_Type, PyArray_DESCR(array), PyArray_NDIM(array), PyArray_DIMS(array),
+                                             PyArray_STRIDES(array), to + (PyArray_BYTES(array) - from),
+                                             PyArray_FLAGS(array) & NPY_ARRAY_WRITEABLE, nullptr));
+  return copy && PyArray_SetBaseObject(asArray(copy.get()), Py_NewRef(base)) == 0 ? copy : Ref();
+}
+
+std::optional<ValueType> arrayType(PyObject *object) {
+  if (!mayBeNumPys(object) || !PyArray_CheckExact(object))
+    return std::nullopt;
+  PyArrayObject *array = asArray(object);
+  std::optional<DType> dtype = dtypeOf(PyArray_DESCR(array));
+  if (!dtype || !hasNativeShape(array))
+    return std::nullopt;
+  return ValueType{.kind = ValueType::Array, .dtype = *dtype, .layout = layoutOf(array),
+                   .rank = unsigned(PyArray_NDIM(array)), .writable = isWritable(array)};
+}
+
+bool matchesArray(const ValueType &type, PyObject *object) {
+  PyArrayObject *array = asArray(object);
+  return PyArray_CheckExact(object) && unsigned(PyArray_NDIM(array)) == type.rank &&
+         dtypeOf(PyArray_DESCR(array)) == type.dtype && layoutOf(array) == type.layout &&
+         isWritable(array) == type.writable && hasNativeShape(array);
+}
+
+llvm::StringRef whyNotNative(PyObject *object) {
+  if (!mayBeNumPys(object) || !PyArray_CheckExact(object) || arrayType(object))
+    return "";
+  PyArrayObject *array = asArray(object);
+  if (!PyArray_ISNOTSWAPPED(array))
+    return "byte-swapped";
+  if (!dtypeOf(PyArray_DESCR(array)))
+    return "dtype";
+  return !PyArray_ISALIGNED(array) ? "unaligned" : PyArray_NDIM(array) == 0 ? "0-d" : "huge";
+}
+
+bool headerIsUnchanged(const ValueType &type, const Word *words) {
+  // Nothing else can reach a view that has not been allocated, or a union's unused alternative.
+  PyArrayObject *array = asArray(objectIn(words[0]));
+  if (!array || uint8_t(words[1]) != 0)
+    return true;
+  size_t bytes = type.rank * sizeof(Word);
+  return reinterpret_cast<Word>(PyArray_DATA(array)) == words[2] && unsigned(PyArray_NDIM(array)) == type.rank &&
+         dtypeOf(PyArray_DESCR(array)) == type.dtype && isWritable(array) == type.writable &&
+         std::memcmp(PyArray_DIMS(array), words + 3, bytes) == 0 &&
+         std::memcmp(PyArray_STRIDES(array), words + 3 + type.rank, bytes) == 0;
+}
+
+Ref wrapMemory(DType dtype, llvm::ArrayRef<int64_t> shape, const int64_t *strides, void *data, bool writable, PyObject *base) {
+  Ref array = Ref::steal(PyArray_NewFromDescr(&PyArray_Type, newDescriptor(dtype), int(shape.size()), shape.data(),
+                                              strides, data, writable ? NPY_ARRAY_WRITEABLE : 0, nullptr));
+  if (array && base && PyArray_SetBaseObject(asArray(array.get()), Py_NewRef(base)) < 0)
+    return {};
+  return array;
+}
+
+Ref boxArray(const ValueType &type, const Word *words) {
+  if (!type.mayBeView || uint8_t(words[1]) == 0)
+    return Ref::borrow(objectIn(words[0]));
+  const auto *shape = reinterpret_cast<const int64_t *>(words + 3);
+  return wrapMemory(type.dtype, {shape, type.rank}, shape + type.rank, objectIn(words[2]), type.writable, objectIn(words[0]));
+}
+
+PyObject *newArray(const ValueType &type, ArrayInit init, const Word *shapeAndFill) {
+  const auto *shape = reinterpret_cast<const npy_intp *>(shapeAndFill);
+  int isFortran = type.layout == Layout::F ? 1 : 0;
+  Ref array = Ref::steal((init == ArrayInit::Zeros ? PyArray_Zeros : PyArray_Empty)(
+      int(type.rank), shape, newDescriptor(type.dtype), isFortran));
+  if (!array || !hasNativeShape(asArray(array.get()))) {
+    PyErr_Clear();
+    return nullptr;
+  }
+  if (init == ArrayInit::Filled)
+    fill(asArray(array.get()), type.dtype, shapeAndFill + type.rank);
+  return array.release();
+}
+
+PyObject *copyArray(PyObject *array, Layout layout) {
+  PyObject *copy = array ? PyArray_NewCopy(asArray(array), layout == Layout::F ? NPY_FORTRANORDER : NPY_CORDER) : nullptr;
+  if (!copy)
+    PyErr_Clear();
+  return copy;
+}
+
+Extent extentOf(PyObject *object) {
+  PyArrayObject *array = asArray(object);
+  Extent extent{PyArray_BYTES(array), PyArray_BYTES(array) + PyArray_ITEMSIZE(array)};
+  for (int axis = 0; axis < PyArray_NDIM(array); ++axis) {
+    if (PyArray_DIM(array, axis) == 0)
+      return {PyArray_BYTES(array), PyArray_BYTES(array)};
+    npy_intp reach = (PyArray_DIM(array, axis) - 1) * PyArray_STRIDE(array, axis);
+    (reach < 0 ? extent.begin : extent.end) += reach;
+  }
+  return extent;
+}
+
+std::optional<DType> scalarType(PyObject *object) {
+  for (unsigned index = 0; index < typeNumbers.size() && mayBeNumPys(object); ++index)
+    if (Py_TYPE(object) == scalarClass(DType(index)))
+      return DType(index);
+  return std::nullopt;
+}
+
+void unboxScalar(DType dtype, PyObject *scalar, Word *words) {
+  ScalarShape shape(dtype);
+  for (size_t part = 0; part < shape.parts; ++part)
+    std::memcpy(words + part, valueOf(scalar) + (part * shape.partBytes), shape.partBytes);
+}
+
+Ref boxScalar(DType dtype, const Word *words) {
+  alignas(double) char element[2 * sizeof(double)];
+  ScalarShape(dtype).fromWords(words, element);
+  Ref descriptor = dtypeObject(dtype);
+  return Ref::steal(PyArray_Scalar(element, reinterpret_cast<PyArray_Descr *>(descriptor.get()), nullptr));
+}
+
+} // namespace pvjit::numpy

@@ -1,0 +1,93 @@
+#include "pvjit/Runtime/PythonCode.h"
+
+#include "pvjit/ABI/Limits.h"
+#include "pvjit/Runtime/CPython.h"
+#include "pvjit/Runtime/NumPy.h"
+
+#include <fmt/format.h>
+
+namespace pvjit {
+namespace {
+
+using bytecode::Op;
+
+std::string whyRefused(PyObject *function) {
+  auto *object = reinterpret_cast<PyFunctionObject *>(function);
+  int flags = reinterpret_cast<PyCodeObject *>(object->func_code)->co_flags;
+  if (const char *failure = cpython::selfTestFailure())
+    return failure;
+  if ((flags & (CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR)) != 0)
+    return "generators and coroutines are not compiled";
+  if ((flags & CO_OPTIMIZED) == 0)
+    return "module and class bodies are not compiled";
+  if (!PyDict_CheckExact(object->func_globals) || !PyDict_CheckExact(object->func_builtins))
+    return "its globals or builtins are not a plain dict";
+  return {};
+}
+
+/// Notes each global that is one of the builtins that read their caller's variables.
+void findFrameInspection(PythonCode &code, PyObject *builtins) {
+  for (const bytecode::Instruction &instruction : code.code.instructions) {
+    if (instruction.op != Op::LoadGlobal)
+      continue;
+    PyObject *value = PyDict_GetItem(code.globals, code.name(instruction.argument));
+    value = value ? value : PyDict_GetItem(builtins, code.name(instruction.argument));
+    std::string name = value ? builtinName(value) : "";
+    if (!readsCallersFrame(name, 0))
+      continue;
+    code.info.inspectsFrame = true;
+    // With an argument, these two do not look at the frame.
+    if (name != "vars" && name != "dir")
+      code.info.unsupported.push_back({instruction.line, name + "() needs a real frame"});
+  }
+}
+
+} // namespace
+
+PythonCode::PythonCode(PyObject *function, Keeper &keeper)
+    : keeper(keeper), object(keeper.keep(PyFunction_GET_CODE(function))),
+      globals(keeper.keep(PyFunction_GET_GLOBALS(function))), refusal(whyRefused(function)),
+      spareFrames(keeper.keep(Ref::steal(PyList_New(0)))) {
+  PyCodeObject *source = codeObject();
+  info = {.code = &code,
+          .name = textOf(source->co_qualname),
+          .file = textOf(source->co_filename),
+          .localNames = cpython::localNames(object),
+          .positionalCount = unsigned(source->co_argcount),
+          .positionalOnlyCount = unsigned(source->co_posonlyargcount),
+          .keywordOnlyCount = unsigned(source->co_kwonlyargcount),
+          .takesVarArgs = (source->co_flags & CO_VARARGS) != 0,
+          .takesVarKeywords = (source->co_flags & CO_VARKEYWORDS) != 0,
+          .firstFreeVariable = unsigned(source->co_nlocalsplus - source->co_nfreevars)};
+  if (refusal.empty() && Py_SIZE(object) > Py_ssize_t(limits::functionSize))
+    refusal = fmt::format("it has more than {} units of bytecode", limits::functionSize);
+  if (!refusal.empty()) {
+    info.unsupported.push_back({source->co_firstlineno, refusal});
+    return;
+  }
+  llvm::Expected<bytecode::Code> decoded = bytecode::decode(cpython::readCode(object));
+  if (!decoded) {
+    refusal = llvm::toString(decoded.takeError());
+    return;
+  }
+  code = std::move(*decoded);
+  info.unsupported = bytecode::unsupportedFeatures(code);
+  findFrameInspection(*this, reinterpret_cast<PyFunctionObject *>(function)->func_builtins);
+}
+
+std::string builtinName(PyObject *object) {
+  if (PyType_Check(object)) {
+    auto *type = reinterpret_cast<PyTypeObject *>(object);
+    if (!PyType_HasFeature(type, Py_TPFLAGS_HEAPTYPE) && !llvm::StringRef(type->tp_name).contains('.'))
+      return type->tp_name;
+  } else if (PyCFunction_Check(object)) {
+    auto *function = reinterpret_cast<PyCFunctionObject *>(object);
+    PyModuleDef *module = function->m_self && PyModule_Check(function->m_self) ? PyModule_GetDef(function->m_self) : nullptr;
+    llvm::StringRef home = module ? module->m_name : "";
+    if (home == "builtins" || home == "math")
+      return (home == "math" ? "math." : "") + std::string(function->m_ml->ml_name);
+  }
+  return numpy::builtinName(object);
+}
+
+} // namespace pvjit

@@ -1,0 +1,46 @@
+// Boxing and allocation, as generated code calls them.
+#include "pvjit/Runtime/Activation.h"
+#include "pvjit/Runtime/Helpers.h"
+#include "pvjit/Runtime/NumPy.h"
+#include "pvjit/Runtime/Values.h"
+
+namespace pvjit {
+namespace {
+
+Activation &activationOf(NativeContext *context) { return *static_cast<Activation *>(context); }
+
+const ValueType &typeAt(NativeContext *context, uint32_t site) {
+  return activationOf(context).tables.sites[site].values.front();
+}
+
+PyObject *box(NativeContext *context, uint32_t site, const Word *words) {
+  return Boxer(activationOf(context).tables.objects.data(), words).box(typeAt(context, site)).release();
+}
+
+int32_t unbox(NativeContext *context, uint32_t site, PyObject *object, Word *words) {
+  return int32_t(Unboxer(activationOf(context).tables.objects.data(), words).unbox(typeAt(context, site), object));
+}
+
+PyObject *newArray(NativeContext *context, uint32_t site, ArrayInit init, const Word *shapeAndFill) {
+  return numpy::newArray(typeAt(context, site), init, shapeAndFill);
+}
+
+void adopt(NativeContext *context) { activationOf(context).adopted->clear(); }
+
+} // namespace
+
+llvm::ArrayRef<HelperSymbol> valueHelpers() {
+  static const HelperSymbol symbols[] = {
+      {"box", box},
+      {"boxFloat", PyFloat_FromDouble},
+      {"boxInt", PyLong_FromLongLong},
+      {"unbox", unbox},
+      {"newArray", newArray},
+      {"copyArray", numpy::copyArray},
+      {"adopt", adopt},
+      {"deallocate", _Py_Dealloc},
+  };
+  return symbols;
+}
+
+} // namespace pvjit
