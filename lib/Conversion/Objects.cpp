@@ -134,7 +134,8 @@ Parts lower(Lowering &lowering, py::RetainOp op) {
 
 Parts lower(Lowering &lowering, py::ReleaseOp op) {
   // The items first, so that a tuple's own destructor finalises them in its order.
-  for (Value reference : llvm::reverse(referencesIn(op.getInput().getType(), lowering.partsOf(op.getInput()))))
+  SmallVector<Value> references = referencesIn(op.getInput().getType(), lowering.partsOf(op.getInput()));
+  for (Value reference : llvm::reverse(references))
     changeCount(lowering, reference, -1);
   return {};
 }
