@@ -29,13 +29,15 @@ PyObject *Source::read(PyObject *rootFunction) const {
 PyObject *Assumption::current(PyObject *rootFunction) const {
   if (source.kind != Source::Global && source.kind != Source::Item)
     return source.read(rootFunction);
-  std::pair versions(cpython::dictVersion(source.holder), source.builtins ? cpython::dictVersion(source.builtins) : 0);
+  std::pair versions(cpython::dictVersion(source.holder),
+                     source.builtins ? cpython::dictVersion(source.builtins) : 0);
   if (versions != std::exchange(seenVersions, versions))
     seenValue = source.read(rootFunction);
   return seenValue;
 }
 
-const Assumption *Assumptions::capture(PyObject *rootFunction, Unboxer &unboxer, CapturedObjects &captured) const {
+const Assumption *Assumptions::capture(PyObject *rootFunction, Unboxer &unboxer,
+                                       CapturedObjects &captured) const {
   captured.clear();
   for (const Assumption &entry : entries) {
     PyObject *value = entry.current(rootFunction);
@@ -47,7 +49,8 @@ const Assumption *Assumptions::capture(PyObject *rootFunction, Unboxer &unboxer,
   return nullptr;
 }
 
-const Assumption *Assumptions::recheck(PyObject *rootFunction, const CapturedObjects &captured) const {
+const Assumption *Assumptions::recheck(PyObject *rootFunction,
+                                       const CapturedObjects &captured) const {
   const Ref *next = captured.begin();
   for (const Assumption &entry : entries)
     if (entry.current(rootFunction) != (entry.isFixed ? entry.expected : (next++)->get()))
@@ -55,6 +58,8 @@ const Assumption *Assumptions::recheck(PyObject *rootFunction, const CapturedObj
   return nullptr;
 }
 
-bool Assumptions::warningsAreAsAssumed() const { return !omitsWarnings || omitsWarnings == numpy::mayOmitWarnings(); }
+bool Assumptions::warningsAreAsAssumed() const {
+  return !omitsWarnings || omitsWarnings == numpy::mayOmitWarnings();
+}
 
 } // namespace pvjit

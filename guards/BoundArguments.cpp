@@ -4,10 +4,11 @@
 
 namespace pvjit {
 
-bool BoundArguments::bind(PyObject *function, const FunctionInfo &info, PyObject *const *arguments, size_t count,
-                          PyObject *names) {
+bool BoundArguments::bind(PyObject *function, const FunctionInfo &info, PyObject *const *arguments,
+                          size_t count, PyObject *names) {
   bound = {arguments, count};
-  if (count == info.positionalCount && !names && info.keywordOnlyCount == 0 && !info.takesVarArgs && !info.takesVarKeywords)
+  if (count == info.positionalCount && !names && info.keywordOnlyCount == 0 && !info.takesVarArgs &&
+      !info.takesVarKeywords)
     return true;
 
   Slots extra = bound.drop_front(std::min<size_t>(count, info.positionalCount));
@@ -16,27 +17,32 @@ bool BoundArguments::bind(PyObject *function, const FunctionInfo &info, PyObject
   storage.assign(bound.drop_back(extra.size()));
   storage.resize(info.positionalCount + info.keywordOnlyCount);
   if (info.takesVarArgs) {
-    PyObject *tuple = storage.emplace_back(owned.emplace_back(Ref::steal(PyTuple_New(Py_ssize_t(extra.size())))).get());
+    PyObject *tuple = storage.emplace_back(
+        owned.emplace_back(Ref::steal(PyTuple_New(Py_ssize_t(extra.size())))).get());
     for (size_t index = 0; tuple && index < extra.size(); ++index)
       PyTuple_SET_ITEM(tuple, index, Py_NewRef(extra[index]));
   }
-  PyObject *rest = info.takesVarKeywords ? storage.emplace_back(owned.emplace_back(Ref::steal(PyDict_New())).get()) : nullptr;
+  PyObject *rest = info.takesVarKeywords
+                       ? storage.emplace_back(owned.emplace_back(Ref::steal(PyDict_New())).get())
+                       : nullptr;
   auto *code = reinterpret_cast<PyCodeObject *>(PyFunction_GET_CODE(function));
-  bool fits = (!names || bindKeywords(code, arguments + count, names, rest)) && bindDefaults(function, code) &&
-              !llvm::is_contained(storage, nullptr);
+  bool fits = (!names || bindKeywords(code, arguments + count, names, rest)) &&
+              bindDefaults(function, code) && !llvm::is_contained(storage, nullptr);
   PyErr_Clear();
   bound = storage;
   return fits;
 }
 
-bool BoundArguments::bindKeywords(PyCodeObject *code, PyObject *const *values, PyObject *names, PyObject *rest) {
+bool BoundArguments::bindKeywords(PyCodeObject *code, PyObject *const *values, PyObject *names,
+                                  PyObject *rest) {
   int end = code->co_argcount + code->co_kwonlyargcount;
   for (Py_ssize_t index = 0; index < PyTuple_GET_SIZE(names); ++index) {
     PyObject *name = PyTuple_GET_ITEM(names, index);
     if (!PyUnicode_CheckExact(name))
       return false;
     int parameter = code->co_posonlyargcount;
-    while (parameter < end && PyUnicode_Compare(name, PyTuple_GET_ITEM(code->co_localsplusnames, parameter)) != 0)
+    while (parameter < end &&
+           PyUnicode_Compare(name, PyTuple_GET_ITEM(code->co_localsplusnames, parameter)) != 0)
       ++parameter;
     if (parameter < end ? std::exchange(storage[parameter], values[index]) != nullptr
                         : !rest || PyDict_SetItem(rest, name, values[index]) < 0)
@@ -61,17 +67,23 @@ PyObject *defaultOf(PyObject *function, unsigned parameter) {
   auto *code = reinterpret_cast<PyCodeObject *>(PyFunction_GET_CODE(function));
   if (int(parameter) >= code->co_argcount) {
     PyObject *defaults = PyFunction_GET_KW_DEFAULTS(function);
-    return defaults ? PyDict_GetItem(defaults, PyTuple_GET_ITEM(code->co_localsplusnames, parameter)) : nullptr;
+    return defaults
+               ? PyDict_GetItem(defaults, PyTuple_GET_ITEM(code->co_localsplusnames, parameter))
+               : nullptr;
   }
   PyObject *defaults = PyFunction_GET_DEFAULTS(function);
-  Py_ssize_t index = defaults ? Py_ssize_t(parameter) - code->co_argcount + PyTuple_GET_SIZE(defaults) : -1;
+  Py_ssize_t index =
+      defaults ? Py_ssize_t(parameter) - code->co_argcount + PyTuple_GET_SIZE(defaults) : -1;
   return index >= 0 ? PyTuple_GET_ITEM(defaults, index) : nullptr;
 }
 
 GuardRecord argumentCountFailure(const FunctionInfo &info, size_t count, PyObject *names) {
-  auto parameters = llvm::ArrayRef(info.localNames).take_front(info.positionalCount + info.keywordOnlyCount);
-  return {"argument_count", info.name, "", fmt::format("{} ({})", parameters.size(), fmt::join(parameters, ", ")),
-          names ? fmt::format("{} and the keywords {}", count, reprOf(names)) : std::to_string(count)};
+  auto parameters =
+      llvm::ArrayRef(info.localNames).take_front(info.positionalCount + info.keywordOnlyCount);
+  return {"argument_count", info.name, "",
+          fmt::format("{} ({})", parameters.size(), fmt::join(parameters, ", ")),
+          names ? fmt::format("{} and the keywords {}", count, reprOf(names))
+                : std::to_string(count)};
 }
 
 } // namespace pvjit

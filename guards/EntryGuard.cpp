@@ -26,7 +26,8 @@ std::string describeType(const Tables &tables, const ValueType &type) {
 
 std::string describeObject(PyObject *object) {
   if (llvm::StringRef why = object ? numpy::whyNotNative(object) : ""; !why.empty())
-    return fmt::format("{} array ({})", textOf(Ref::borrow(object).attribute("dtype").get()), why.str());
+    return fmt::format("{} array ({})", textOf(Ref::borrow(object).attribute("dtype").get()),
+                       why.str());
   ValueType type = Classifier().classify(object);
   return type.kind == ValueType::Object ? Py_TYPE(object)->tp_name : type.str();
 }
@@ -37,7 +38,8 @@ const char *guardBetween(const Tables &tables, const ValueType &expected, PyObje
       size_t(PyTuple_GET_SIZE(object)) == expected.fields.size())
     for (auto [index, field] : llvm::enumerate(expected.fields))
       if (std::vector<Word> words(field.wordCount());
-          !Unboxer(tables.objects.data(), words.data()).unbox(field, PyTuple_GET_ITEM(object, index)))
+          !Unboxer(tables.objects.data(), words.data())
+               .unbox(field, PyTuple_GET_ITEM(object, index)))
         return guardBetween(tables, field, PyTuple_GET_ITEM(object, index));
   if (expected.kind != ValueType::Array)
     return "type";
@@ -69,17 +71,21 @@ EntryGuard::EntryGuard(std::vector<ValueType> slotTypes, Assumptions assumptions
     add(entry.isFixed ? ValueType::of(ValueType::None) : entry.type);
   for (unsigned second = 0; second < origins.size(); ++second)
     for (unsigned first = 0; first < second; ++first)
-      if ((origins[first] & origins[second]) == 0 && ((origins[first] | origins[second]) & written) != 0)
+      if ((origins[first] & origins[second]) == 0 &&
+          ((origins[first] | origins[second]) & written) != 0)
         disjoint.emplace_back(first, second);
 }
 
-const std::pair<unsigned, unsigned> *EntryGuard::findOverlap(llvm::ArrayRef<PyObject *> arrays) const {
+const std::pair<unsigned, unsigned> *
+EntryGuard::findOverlap(llvm::ArrayRef<PyObject *> arrays) const {
   auto extents = llvm::map_to_vector<8>(arrays, numpy::extentOf);
-  auto found = llvm::find_if(disjoint, [&](auto pair) { return extents[pair.first].overlaps(extents[pair.second]); });
+  auto found = llvm::find_if(
+      disjoint, [&](auto pair) { return extents[pair.first].overlaps(extents[pair.second]); });
   return found == disjoint.end() ? nullptr : &*found;
 }
 
-bool EntryGuard::admit(const Tables &tables, PyObject *function, Slots given, Admission &admission) const {
+bool EntryGuard::admit(const Tables &tables, PyObject *function, Slots given,
+                       Admission &admission) const {
   // First, because it may run Python code.
   if (given.size() != slots.size() || !assumed.warningsAreAsAssumed())
     return false;
@@ -88,12 +94,14 @@ bool EntryGuard::admit(const Tables &tables, PyObject *function, Slots given, Ad
   for (size_t index = 0; index < given.size(); ++index)
     if (!unboxer.unbox(slots[index], given[index]))
       return false;
-  return !assumed.capture(function, unboxer, admission.captured) && (disjoint.empty() || !findOverlap(unboxer.arrays));
+  return !assumed.capture(function, unboxer, admission.captured) &&
+         (disjoint.empty() || !findOverlap(unboxer.arrays));
 }
 
 std::string EntryGuard::arrayName(const FunctionInfo &info, unsigned array) const {
   unsigned holder = arrayHolders[array];
-  return holder < slots.size() ? slotName(info, holder) : assumed.entries[holder - slots.size()].name;
+  return holder < slots.size() ? slotName(info, holder)
+                               : assumed.entries[holder - slots.size()].name;
 }
 
 std::pair<GuardRecord, unsigned> EntryGuard::explain(const Tables &tables, const FunctionInfo &info,
@@ -103,31 +111,41 @@ std::pair<GuardRecord, unsigned> EntryGuard::explain(const Tables &tables, const
   unsigned passed = 0;
   for (auto [type, object] : llvm::zip(slots, given)) {
     if (!unboxer.unbox(type, object))
-      return {{guardBetween(tables, type, object), info.name, slotName(info, passed), describeType(tables, type),
-               describeObject(object)}, passed};
+      return {{guardBetween(tables, type, object), info.name, slotName(info, passed),
+               describeType(tables, type), describeObject(object)},
+              passed};
     ++passed;
   }
   CapturedObjects captured;
   if (const Assumption *failed = assumed.capture(function, unboxer, captured)) {
     PyObject *actual = failed->source.read(function);
-    return {{"assumption", info.name, failed->name, failed->isFixed ? reprOf(failed->expected) : failed->type.str(),
-             !actual ? "not defined" : failed->isFixed ? reprOf(actual) : describeObject(actual)}, passed};
+    return {{"assumption", info.name, failed->name,
+             failed->isFixed ? reprOf(failed->expected) : failed->type.str(),
+             !actual           ? "not defined"
+             : failed->isFixed ? reprOf(actual)
+                               : describeObject(actual)},
+            passed};
   }
   if (const auto *pair = findOverlap(unboxer.arrays)) {
     std::string other = arrayName(info, pair->first);
-    return {{"aliasing", info.name, arrayName(info, pair->second), "no overlap with " + other, "overlaps " + other}, passed + 1};
+    return {{"aliasing", info.name, arrayName(info, pair->second), "no overlap with " + other,
+             "overlaps " + other},
+            passed + 1};
   }
   bool omits = assumed.omitsWarnings.value_or(false);
-  return {{"assumption", info.name, "NumPy's warnings", warningMode(omits), warningMode(!omits)}, passed + 2};
+  return {{"assumption", info.name, "NumPy's warnings", warningMode(omits), warningMode(!omits)},
+          passed + 2};
 }
 
-std::vector<std::string> EntryGuard::describe(const Tables &tables, const FunctionInfo &info) const {
+std::vector<std::string> EntryGuard::describe(const Tables &tables,
+                                              const FunctionInfo &info) const {
   std::vector<std::string> lines;
   for (auto [slot, type] : llvm::enumerate(slots))
     if (type.kind != ValueType::Unbound)
       lines.push_back(fmt::format("{}: {}", slotName(info, slot), describeType(tables, type)));
   for (auto [first, second] : disjoint)
-    lines.push_back(fmt::format("{} and {} do not overlap", arrayName(info, first), arrayName(info, second)));
+    lines.push_back(
+        fmt::format("{} and {} do not overlap", arrayName(info, first), arrayName(info, second)));
   llvm::SetVector<llvm::StringRef> unchanged;
   for (const Assumption &entry : assumed.entries) {
     if (entry.isFixed)

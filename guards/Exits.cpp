@@ -10,16 +10,17 @@
 namespace pvjit {
 namespace {
 
-SuspendedFrame suspend(const Activation &activation, const FrameLayout &layout, llvm::ArrayRef<int> slots,
-                       llvm::ArrayRef<Ref> values) {
-  SuspendedFrame frame{Ref::borrow(activation.functionOf(layout)), activation.tables.codes.lookup(layout.function),
-                       layout.instruction};
+SuspendedFrame suspend(const Activation &activation, const FrameLayout &layout,
+                       llvm::ArrayRef<int> slots, llvm::ArrayRef<Ref> values) {
+  SuspendedFrame frame{Ref::borrow(activation.functionOf(layout)),
+                       activation.tables.codes.lookup(layout.function), layout.instruction};
   for (int slot : slots)
     frame.slots.push_back(slot < 0 ? Ref() : values[slot]);
   // Native code finds these through the function instead.
   unsigned firstFree = frame.code->info.firstFreeVariable;
   for (unsigned local = firstFree; local < layout.localCount; ++local)
-    frame.slots[local] = Ref::borrow(PyTuple_GET_ITEM(PyFunction_GET_CLOSURE(frame.function.get()), local - firstFree));
+    frame.slots[local] = Ref::borrow(
+        PyTuple_GET_ITEM(PyFunction_GET_CLOSURE(frame.function.get()), local - firstFree));
   return frame;
 }
 
@@ -39,7 +40,8 @@ void takeExit(NativeContext *context, uint32_t siteIndex, const Word *words) {
   }
 
   Boxer boxer(activation.tables.objects.data(), words);
-  auto values = llvm::map_to_vector<16>(site.values, [&](const ValueType &type) { return boxer.box(type); });
+  auto values =
+      llvm::map_to_vector<16>(site.values, [&](const ValueType &type) { return boxer.box(type); });
   if (PyErr_Occurred())
     Py_FatalError("pvjit: no memory to rebuild a frame");
   llvm::ArrayRef<int> slots = site.slots;
@@ -52,7 +54,8 @@ void takeExit(NativeContext *context, uint32_t siteIndex, const Word *words) {
     Py_XDECREF(objectIn(owned));
 }
 
-int32_t assume(NativeContext *context, uint32_t /*exitSite*/, uint32_t arraySite, const Word *words) {
+int32_t assume(NativeContext *context, uint32_t /*exitSite*/, uint32_t arraySite,
+               const Word *words) {
   auto &activation = *static_cast<Activation *>(context);
   if (!activation.assumptionsHold())
     return 0;

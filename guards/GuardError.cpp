@@ -6,21 +6,26 @@ namespace pvjit {
 namespace {
 
 constexpr std::pair<const char *, std::string GuardRecord::*> fields[] = {
-    {"guard", &GuardRecord::guard},       {"function", &GuardRecord::function}, {"argument", &GuardRecord::argument},
-    {"expected", &GuardRecord::expected}, {"actual", &GuardRecord::actual}};
+    {"guard", &GuardRecord::guard},
+    {"function", &GuardRecord::function},
+    {"argument", &GuardRecord::argument},
+    {"expected", &GuardRecord::expected},
+    {"actual", &GuardRecord::actual}};
 
 } // namespace
 
 PyObject *guardErrorClass() {
   static PyObject *type = PyErr_NewExceptionWithDoc(
-      "pvjit.GuardRuntimeError", "No compiled version accepts the call. `record` says which guard failed.",
-      PyExc_RuntimeError, nullptr);
+      "pvjit.GuardRuntimeError",
+      "No compiled version accepts the call. `record` says which guard failed.", PyExc_RuntimeError,
+      nullptr);
   return type;
 }
 
 std::string describe(const GuardRecord &record) {
-  return fmt::format("{} guard failed in {}(){}: expected {}, got {}", record.guard, record.function,
-                     record.argument.empty() ? "" : " for " + record.argument, record.expected, record.actual);
+  return fmt::format("{} guard failed in {}(){}: expected {}, got {}", record.guard,
+                     record.function, record.argument.empty() ? "" : " for " + record.argument,
+                     record.expected, record.actual);
 }
 
 PyObject *raiseGuardError(const GuardRecord &record) {
@@ -41,7 +46,8 @@ GuardRecord guardRecordOf(PyObject *exception) {
   Ref dict = Ref::borrow(exception).attribute("record");
   PyErr_Clear();
   for (auto [name, member] : fields)
-    if (PyObject *value = dict ? PyDict_GetItemString(dict.get(), name) : nullptr; value && value != Py_None)
+    if (PyObject *value = dict ? PyDict_GetItemString(dict.get(), name) : nullptr;
+        value && value != Py_None)
       record.*member = textOf(value);
   return record;
 }

@@ -24,7 +24,9 @@ struct Hook {
 
 int64_t roleOf(PyObject *hook) { return reinterpret_cast<Hook *>(hook)->role; }
 
-PyObject *outsideResume() { return PyErr_Format(PyExc_RuntimeError, "pvjit's resume code cannot be run on its own"); }
+PyObject *outsideResume() {
+  return PyErr_Format(PyExc_RuntimeError, "pvjit's resume code cannot be run on its own");
+}
 
 PyObject *negateHook(PyObject *hook) {
   bool feeds = roleOf(hook) == Hook::feeds;
@@ -41,8 +43,9 @@ PyObject *stopAtHook(PyObject *hook, PyObject *stack) {
     return outsideResume();
   handover->stopped = true;
   handover->frame.instruction = roleOf(hook);
-  for (PyObject *object : llvm::concat<PyObject *const>(cpython::runningLocals(),
-                                                        llvm::ArrayRef(PySequence_Fast_ITEMS(stack), PyTuple_GET_SIZE(stack))))
+  for (PyObject *object : llvm::concat<PyObject *const>(
+           cpython::runningLocals(),
+           llvm::ArrayRef(PySequence_Fast_ITEMS(stack), PyTuple_GET_SIZE(stack))))
     handover->frame.slots.push_back(Ref::borrow(object));
   Py_RETURN_NONE;
 }
@@ -51,7 +54,8 @@ Ref newHook(int64_t role) {
   static PyType_Slot slots[] = {{Py_nb_negative, reinterpret_cast<void *>(negateHook)},
                                 {Py_mp_subscript, reinterpret_cast<void *>(stopAtHook)},
                                 {0, nullptr}};
-  static PyType_Spec spec = {"pvjit.ResumeHook", sizeof(Hook), 0, Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots};
+  static PyType_Spec spec = {"pvjit.ResumeHook", sizeof(Hook), 0,
+                             Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots};
   static auto *type = reinterpret_cast<PyTypeObject *>(PyType_FromSpec(&spec));
   Hook *hook = type ? PyObject_New(Hook, type) : nullptr;
   if (hook)
@@ -62,12 +66,14 @@ Ref newHook(int64_t role) {
 Ref makeResumeCode(PythonCode &code, const bytecode::ResumeRequest &request) {
   llvm::Expected<bytecode::ResumeCode> written = bytecode::writeResumeCode(code.code, request);
   if (!written)
-    return Ref::steal(PyErr_Format(PyExc_SystemError, "%s", llvm::toString(written.takeError()).c_str()));
+    return Ref::steal(
+        PyErr_Format(PyExc_SystemError, "%s", llvm::toString(written.takeError()).c_str()));
   std::vector<int64_t> roles = {Hook::feeds, Hook::raises};
   llvm::append_range(roles, request.stops);
   Ref constants = Ref::steal(PySequence_List(code.codeObject()->co_consts));
   for (int64_t role : roles)
-    if (Ref hook = newHook(role); !constants || !hook || PyList_Append(constants.get(), hook.get()) < 0)
+    if (Ref hook = newHook(role);
+        !constants || !hook || PyList_Append(constants.get(), hook.get()) < 0)
       return {};
   Ref tuple = Ref::steal(PyList_AsTuple(constants.get()));
   return tuple ? cpython::replaceCode(code.object, *written, tuple.get()) : Ref();
@@ -75,9 +81,11 @@ Ref makeResumeCode(PythonCode &code, const bytecode::ResumeRequest &request) {
 
 PyObject *resumeCodeFor(const SuspendedFrame &frame, bool raising, bool mayStop) {
   PythonCode &code = *frame.code;
-  bytecode::ResumeRequest request{.instruction = frame.instruction, .raising = raising,
+  bytecode::ResumeRequest request{.instruction = frame.instruction,
+                                  .raising = raising,
                                   .stops = mayStop ? code.stops : std::vector<unsigned>(),
-                                  .constantCount = unsigned(PyTuple_GET_SIZE(code.codeObject()->co_consts))};
+                                  .constantCount =
+                                      unsigned(PyTuple_GET_SIZE(code.codeObject()->co_consts))};
   for (const Ref &slot : frame.slots)
     request.present.push_back(bool(slot));
   PyObject *&cached = code.resumeCodes[request];
@@ -88,11 +96,13 @@ PyObject *resumeCodeFor(const SuspendedFrame &frame, bool raising, bool mayStop)
 
 /// In the order that bytecode::ResumeRequest describes.
 Ref takeValues(SuspendedFrame &frame) {
-  Ref values = Ref::steal(PyTuple_New(llvm::count_if(frame.slots, [](const Ref &slot) { return bool(slot); })));
+  Ref values = Ref::steal(
+      PyTuple_New(llvm::count_if(frame.slots, [](const Ref &slot) { return bool(slot); })));
   llvm::MutableArrayRef<Ref> slots = frame.slots;
   unsigned localCount = frame.code->code.raw.localCount;
   Py_ssize_t next = 0;
-  for (llvm::MutableArrayRef<Ref> part : {slots.take_front(localCount), slots.drop_front(localCount)})
+  for (llvm::MutableArrayRef<Ref> part :
+       {slots.take_front(localCount), slots.drop_front(localCount)})
     for (Ref &slot : llvm::reverse(part))
       if (values && slot)
         PyTuple_SET_ITEM(values.get(), next++, slot.release());
@@ -118,7 +128,8 @@ Resumption resumeInCPython(SuspendedFrame &frame, Ref exception, bool mayStop) {
   framesLeft += lent;
   Handover *outer = std::exchange(handover, &current);
   PyObject *placeholder = Py_None;
-  Ref result = Ref::steal(PyObject_Vectorcall(function.get(), &placeholder, reinterpret_cast<PyCodeObject *>(code)->co_argcount, nullptr));
+  Ref result = Ref::steal(PyObject_Vectorcall(
+      function.get(), &placeholder, reinterpret_cast<PyCodeObject *>(code)->co_argcount, nullptr));
   handover = outer;
   framesLeft -= lent;
   return current.stopped ? Resumption{{}, true} : Resumption{std::move(result)};

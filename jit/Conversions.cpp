@@ -18,7 +18,9 @@ int choose(const char *option, const std::string &value, const std::vector<std::
   auto found = llvm::find(choices, value);
   if (found != choices.end())
     return int(found - choices.begin());
-  PyErr_SetString(PyExc_ValueError, fmt::format("{} must be one of {}, not '{}'", option, fmt::join(choices, ", "), value).c_str());
+  PyErr_SetString(PyExc_ValueError, fmt::format("{} must be one of {}, not '{}'", option,
+                                                fmt::join(choices, ", "), value)
+                                        .c_str());
   return -1;
 }
 
@@ -30,38 +32,46 @@ bool isPositive(const char *option, int64_t value) {
 
 } // namespace
 
-Ref toDict(const Record &record) { return importModule("json").attribute("loads")(toStr(record.toJson())); }
+Ref toDict(const Record &record) {
+  return importModule("json").attribute("loads")(toStr(record.toJson()));
+}
 
 Ref toDict(const Stats &stats) {
-  return Ref::steal(Py_BuildValue(
-      "{sksksksksksksksksk}", "native_calls", stats.nativeCalls, "completed_calls", stats.completedCalls,
-      "fallback_calls", stats.fallbackCalls, "unsupported_exits", stats.unsupportedExits, "deopt_count",
-      stats.deoptCount, "overflow_count", stats.overflowCount, "guard_failures", stats.guardFailures,
-      "compilations", stats.compilations, "cache_hits", stats.cacheHits));
+  return Ref::steal(
+      Py_BuildValue("{sksksksksksksksksk}", "native_calls", stats.nativeCalls, "completed_calls",
+                    stats.completedCalls, "fallback_calls", stats.fallbackCalls,
+                    "unsupported_exits", stats.unsupportedExits, "deopt_count", stats.deoptCount,
+                    "overflow_count", stats.overflowCount, "guard_failures", stats.guardFailures,
+                    "compilations", stats.compilations, "cache_hits", stats.cacheHits));
 }
 
 Ref toDict(const Options &options) {
   return Ref::steal(Py_BuildValue(
-      "{sssIsNsssNsN}", "mode", modeNames[int(options.mode)].c_str(), "max_specializations", options.maxSpecializations,
-      "fallback", PyBool_FromLong(int(options.fallback)), "verify", verifyNames[int(options.verify)].c_str(), "cache",
-      PyBool_FromLong(int(options.cache)), "threads", options.threads == 0 ? Py_NewRef(Py_None) : PyLong_FromLong(options.threads)));
+      "{sssIsNsssNsN}", "mode", modeNames[int(options.mode)].c_str(), "max_specializations",
+      options.maxSpecializations, "fallback", PyBool_FromLong(int(options.fallback)), "verify",
+      verifyNames[int(options.verify)].c_str(), "cache", PyBool_FromLong(int(options.cache)),
+      "threads", options.threads == 0 ? Py_NewRef(Py_None) : PyLong_FromLong(options.threads)));
 }
 
 std::optional<Options> parseOptions(PyObject *keywords) {
-  const char *names[] = {"mode", "max_specializations", "fallback", "verify", "cache", "threads", "inject_fault", "emit", nullptr};
+  const char *names[] = {"mode",    "max_specializations", "fallback", "verify", "cache",
+                         "threads", "inject_fault",        "emit",     nullptr};
   const char *mode = "auto", *verify = "off", *fault = nullptr, *emit = nullptr;
   int limit = int(Options().maxSpecializations), fallback = 1, cache = 1;
   PyObject *threads = Py_None;
-  if (PyArg_ParseTupleAndKeywords(Ref::steal(PyTuple_New(0)).get(), keywords, "|$sipspOzz:jit", const_cast<char **>(names),
-                                  &mode, &limit, &fallback, &verify, &cache, &threads, &fault, &emit) == 0)
+  if (PyArg_ParseTupleAndKeywords(Ref::steal(PyTuple_New(0)).get(), keywords, "|$sipspOzz:jit",
+                                  const_cast<char **>(names), &mode, &limit, &fallback, &verify,
+                                  &cache, &threads, &fault, &emit) == 0)
     return std::nullopt;
   long threadCount = threads == Py_None ? 0 : PyLong_AsLong(threads);
   int modeIndex = PyErr_Occurred() ? -1 : choose("mode", mode, modeNames);
   int verifyIndex = modeIndex < 0 ? -1 : choose("verify", verify, verifyNames);
-  if (verifyIndex < 0 || !isPositive("max_specializations", limit) || (threads != Py_None && !isPositive("threads", threadCount)))
+  if (verifyIndex < 0 || !isPositive("max_specializations", limit) ||
+      (threads != Py_None && !isPositive("threads", threadCount)))
     return std::nullopt;
-  return Options{Options::Mode(modeIndex), unsigned(limit), fallback != 0, Options::Verify(verifyIndex), cache != 0,
-                 unsigned(threadCount), fault ? fault : "", emit ? emit : ""};
+  return Options{Options::Mode(modeIndex),     unsigned(limit), fallback != 0,
+                 Options::Verify(verifyIndex), cache != 0,      unsigned(threadCount),
+                 fault ? fault : "",           emit ? emit : ""};
 }
 
 bool checkOptions(const Options &options) {

@@ -39,7 +39,8 @@ PyObject *runReference(PyObject *function, CallArguments arguments) {
 
 PyObject *compileErrorClass() {
   static PyObject *type = PyErr_NewExceptionWithDoc(
-      "pvjit.CompileError", "With mode=\"compile\", some of the function could not be compiled.", nullptr, nullptr);
+      "pvjit.CompileError", "With mode=\"compile\", some of the function could not be compiled.",
+      nullptr, nullptr);
   return type;
 }
 
@@ -60,7 +61,8 @@ const char *Program::whyInterpreted(PyThreadState *thread) const {
   return cpython::isTracing(thread) ? "a debugger, tracer or coverage tool is active" : nullptr;
 }
 
-Version *Program::selectForCall(PyThreadState *thread, CallArguments arguments, BoundArguments &bound, Admission &admission) {
+Version *Program::selectForCall(PyThreadState *thread, CallArguments arguments,
+                                BoundArguments &bound, Admission &admission) {
   if (const char *why = whyInterpreted(thread)) {
     fallbackReason = why;
     return nullptr;
@@ -74,23 +76,28 @@ Version *Program::selectForCall(PyThreadState *thread, CallArguments arguments, 
   if (selection.isGuardFailure)
     return refuse(nearestMiss(unit, bound.slots()));
   if (!selection.version)
-    fallbackReason = !unit.refusal.empty() ? unit.refusal : !unit.start.failure.empty() ? unit.start.failure : "the compiler was busy";
+    fallbackReason = !unit.refusal.empty()         ? unit.refusal
+                     : !unit.start.failure.empty() ? unit.start.failure
+                                                   : "the compiler was busy";
   if (options.mode != Options::Mode::Compile)
     return selection.version;
 
   std::string obstacle = !unit.refusal.empty() ? unit.refusal : unit.start.failure;
   if (obstacle.empty() && !unit.info.unsupported.empty())
-    obstacle = fmt::format("line {}: {}", unit.info.unsupported[0].line, unit.info.unsupported[0].reason);
+    obstacle =
+        fmt::format("line {}: {}", unit.info.unsupported[0].line, unit.info.unsupported[0].reason);
   if (obstacle.empty())
     return selection.version;
-  PyErr_Format(compileErrorClass(), "%s() cannot be fully compiled: %s", unit.info.name.c_str(), obstacle.c_str());
+  PyErr_Format(compileErrorClass(), "%s() cannot be fully compiled: %s", unit.info.name.c_str(),
+               obstacle.c_str());
   return nullptr;
 }
 
 GuardRecord Program::nearestMiss(const Unit &unit, Slots slots) const {
   std::pair<GuardRecord, unsigned> nearest;
   for (const Version *version : std::vector(unit.start.versions))
-    if (auto miss = version->guard.explain(version->tables, unit.info, function, slots); miss.second >= nearest.second)
+    if (auto miss = version->guard.explain(version->tables, unit.info, function, slots);
+        miss.second >= nearest.second)
       nearest = std::move(miss);
   return nearest.first;
 }
@@ -117,7 +124,8 @@ PyObject *Program::call(CallArguments arguments, Verifier verifier) {
       ++stats.fallbackCalls;
       return arguments.passTo(function);
     }
-    if (verifier && (!std::exchange(version->isVerified, true) || options.verify == Options::Verify::Always))
+    if (verifier &&
+        (!std::exchange(version->isVerified, true) || options.verify == Options::Verify::Always))
       return verifier();
     ++stats.nativeCalls;
     uint64_t exitsBefore = stats.deoptCount + stats.unsupportedExits;
@@ -142,7 +150,8 @@ PyObject *Program::callFromNative(PyObject *callee, CallArguments arguments) {
   if (PyMethod_Check(callee) && ownFunction(PyMethod_GET_FUNCTION(callee))) {
     llvm::SmallVector<PyObject *, 8> values = {PyMethod_GET_SELF(callee)};
     values.append(arguments.values, arguments.values + arguments.total());
-    return callFromNative(PyMethod_GET_FUNCTION(callee), {values.data(), arguments.count + 1, arguments.names});
+    return callFromNative(PyMethod_GET_FUNCTION(callee),
+                          {values.data(), arguments.count + 1, arguments.names});
   }
   PyObject *own = ownFunction(callee);
   if (!own)
@@ -151,14 +160,18 @@ PyObject *Program::callFromNative(PyObject *callee, CallArguments arguments) {
   PyThreadState *thread = PyThreadState_Get();
   return withRoomToNest(thread, [&] {
     Unit *unit = whyInterpreted(thread) ? nullptr : unitOf(own);
-    if (unit && unit->callsUntilHot > 0 && llvm::none_of(llvm::ArrayRef(arguments.values, arguments.total()), [&](PyObject *v) { return ownFunction(v); })) {
+    if (unit && unit->callsUntilHot > 0 &&
+        llvm::none_of(llvm::ArrayRef(arguments.values, arguments.total()),
+                      [&](PyObject *v) { return ownFunction(v); })) {
       --unit->callsUntilHot;
       unit = nullptr;
     }
     BoundArguments bound;
     Admission admission;
-    Version *version = unit && bound.bind(own, unit->info, arguments.values, arguments.count, arguments.names)
-                           ? select(*unit, 0, own, bound.slots(), admission).version : nullptr;
+    Version *version =
+        unit && bound.bind(own, unit->info, arguments.values, arguments.count, arguments.names)
+            ? select(*unit, 0, own, bound.slots(), admission).version
+            : nullptr;
     return version ? Driver(*this, thread).run(*version, own, admission) : arguments.passTo(own);
   });
 }

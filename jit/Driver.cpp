@@ -12,9 +12,10 @@ namespace {
 
 class VersionActivation final : public Activation {
 public:
-  VersionActivation(Program &program, PyThreadState *thread, Version &version, PyObject *function, Admission &admission)
-      : Activation(thread, version.tables, function), program(program), thread(thread), version(version),
-        admission(admission) {
+  VersionActivation(Program &program, PyThreadState *thread, Version &version, PyObject *function,
+                    Admission &admission)
+      : Activation(thread, version.tables, function), program(program), thread(thread),
+        version(version), admission(admission) {
     objects = reinterpret_cast<void *const *>(version.tables.objects.data());
     interruptFlag = cpython::interruptFlag(thread);
     captured = admission.words.data() + version.guard.slotWords();
@@ -22,7 +23,8 @@ public:
     depthLeft = cpython::framesLeft(thread);
   }
 
-  PyObject *call(PyObject *callee, PyObject *const *arguments, size_t count, PyObject *names) override {
+  PyObject *call(PyObject *callee, PyObject *const *arguments, size_t count,
+                 PyObject *names) override {
     return program.callFromNative(callee, {arguments, count, names});
   }
 
@@ -59,7 +61,8 @@ PyObject *Driver::run(Version &version, PyObject *function, Admission &admission
   return finishFrames().release();
 }
 
-Ref Driver::enter(Version &version, PyObject *function, Admission &admission, std::vector<Ref> *adopted) {
+Ref Driver::enter(Version &version, PyObject *function, Admission &admission,
+                  std::vector<Ref> *adopted) {
   VersionActivation activation(program, thread, version, function, admission);
   activation.adopted = adopted;
   Ref result = Ref::steal(version.code.entry(&activation, admission.words.data()));
@@ -77,7 +80,8 @@ Ref Driver::finishFrames() {
     size_t depth = frames.size();
     callers.truncate(depth - 1);
     while (callers.size() < depth - 1)
-      callers.show(callers.size(), *frames[callers.size()].code, frames[callers.size()].instruction);
+      callers.show(callers.size(), *frames[callers.size()].code,
+                   frames[callers.size()].instruction);
 
     std::optional<Ref> outcome;
     if (!goesOnNatively || !continueNatively(outcome))
@@ -92,7 +96,8 @@ Ref Driver::finishFrames() {
     } else {
       exception = cpython::takeException();
     }
-    // The interpreter soon reaches a stop, and saves compiling an entry that may never be used again.
+    // The interpreter soon reaches a stop, and saves compiling an entry that may never be used
+    // again.
     goesOnNatively = !hasLeftNative && !exception;
   }
 }
@@ -102,8 +107,10 @@ bool Driver::continueNatively(std::optional<Ref> &outcome) {
   Admission admission;
   Version *version = program.whyInterpreted(thread)
                          ? nullptr
-                         : program.select(static_cast<Unit &>(*top.code), top.instruction, top.function.get(),
-                                          borrowSlots(top), admission).version;
+                         : program
+                               .select(static_cast<Unit &>(*top.code), top.instruction,
+                                       top.function.get(), borrowSlots(top), admission)
+                               .version;
   if (!version)
     return false;
   SuspendedFrame frame = std::move(top);
@@ -139,7 +146,8 @@ void Driver::countExit(Version &version, ExitReason reason) {
   goesOnNatively = reason == Observe || reason == Transfer;
   if (reason == Observe) {
     if (history.feedback.observed.empty()) {
-      history.feedback.observed = Classifier().classifySlots(borrowSlots(frame), unit.code.raw.localCount);
+      history.feedback.observed =
+          Classifier().classifySlots(borrowSlots(frame), unit.code.raw.localCount);
       learn(history);
     }
     version.isOutdated = true;
@@ -159,9 +167,12 @@ void Driver::learnFromExit() {
   auto [version, history, reason] = *avoidable;
   Feedback::Generality &generality = history->feedback.generality;
   if (history->learnedAt <= version->lessonsKnown) {
-    if (++history->exitsSinceLearning < limits::exitsBeforeRecompile || generality == Feedback::Generic)
+    if (++history->exitsSinceLearning < limits::exitsBeforeRecompile ||
+        generality == Feedback::Generic)
       return;
-    generality = reason == ExitReason::Overflow && generality == Feedback::Narrow ? Feedback::Wide : Feedback::Generic;
+    generality = reason == ExitReason::Overflow && generality == Feedback::Narrow
+                     ? Feedback::Wide
+                     : Feedback::Generic;
     learn(*history);
   }
   version->isOutdated = true;

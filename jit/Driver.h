@@ -1,6 +1,6 @@
-// Runs one call to its end. After an exit the call is a stack of suspended frames, and the innermost
-// runs in CPython or in another version until it returns or stops. Nothing calls back in, so the
-// machine stack does not grow with each exit.
+// Runs one call to its end. After an exit the call is a stack of suspended frames, and the
+// innermost runs in CPython or in another version until it returns or stops. Nothing calls back in,
+// so the machine stack does not grow with each exit.
 #pragma once
 
 #include "pvjit/Jit/Program.h"

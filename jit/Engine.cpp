@@ -30,7 +30,8 @@ private:
 
 Error takeError() {
   Ref exception = cpython::takeException();
-  Error error{.type = textOf(Ref::steal(PyType_GetName(Py_TYPE(exception.get()))).get()), .message = textOf(exception.get())};
+  Error error{.type = textOf(Ref::steal(PyType_GetName(Py_TYPE(exception.get()))).get()),
+              .message = textOf(exception.get())};
   if (PyErr_GivenExceptionMatches(exception.get(), guardErrorClass()) != 0) {
     error.kind = Error::Kind::Guard;
     error.guard = guardRecordOf(exception.get());
@@ -52,8 +53,9 @@ std::filesystem::path installedPython() {
   if (dladdr(reinterpret_cast<void *>(installedPython), &library) == 0)
     return {};
   std::error_code ignored;
-  auto python = (std::filesystem::absolute(library.dli_fname, ignored).parent_path() / "../../../../../bin" /
-                 fmt::format("python3.{}", PY_MINOR_VERSION)).lexically_normal();
+  auto python = (std::filesystem::absolute(library.dli_fname, ignored).parent_path() /
+                 "../../../../../bin" / fmt::format("python3.{}", PY_MINOR_VERSION))
+                    .lexically_normal();
   return std::filesystem::exists(python, ignored) ? python : "";
 }
 
@@ -72,7 +74,9 @@ PyStatus startInterpreter(const std::filesystem::path &python) {
   PyConfig_InitPythonConfig(&config);
   // Signals are the host's.
   config.install_signal_handlers = 0;
-  PyStatus status = python.empty() ? PyStatus_Ok() : PyConfig_SetBytesString(&config, &config.executable, python.c_str());
+  PyStatus status = python.empty()
+                        ? PyStatus_Ok()
+                        : PyConfig_SetBytesString(&config, &config.executable, python.c_str());
   if (PyStatus_Exception(status) == 0)
     status = Py_InitializeFromConfig(&config);
   PyConfig_Clear(&config);
@@ -131,7 +135,8 @@ Result<Record> Function::compile(const std::vector<Value> &arguments) const {
 
 Result<Record> Function::verify(const std::vector<Value> &arguments) const {
   return withArguments<Record>(arguments, [&](CallArguments values) {
-    return oracle::verify(*programOf(wrapper.get()), values) ? std::optional(record()) : std::nullopt;
+    return oracle::verify(*programOf(wrapper.get()), values) ? std::optional(record())
+                                                             : std::nullopt;
   });
 }
 
@@ -149,28 +154,36 @@ Result<Engine> Engine::create(const std::filesystem::path &python) {
   static std::mutex starting;
   std::scoped_lock lock(starting);
   if (Py_IsInitialized() == 0)
-    if (PyStatus status = startInterpreter(python.empty() ? installedPython() : python); PyStatus_Exception(status) != 0)
-      return Error{.kind = Error::Kind::Startup, .message = status.err_msg ? status.err_msg : "Python did not start"};
+    if (PyStatus status = startInterpreter(python.empty() ? installedPython() : python);
+        PyStatus_Exception(status) != 0)
+      return Error{.kind = Error::Kind::Startup,
+                   .message = status.err_msg ? status.err_msg : "Python did not start"};
   return Engine();
 }
 
-// NOLINTBEGIN(readability-convert-member-functions-to-static): they need the interpreter that an Engine stands for.
+// NOLINTBEGIN(readability-convert-member-functions-to-static): they need the interpreter that an
+// Engine stands for.
 
 Result<Object> Engine::loadSource(const std::string &source, const std::string &name) const {
   HoldGil gil;
   Ref module = Ref::steal(PyModule_New(name.c_str()));
   Ref builtins = importModule("builtins");
-  Ref code = builtins.attribute("compile")(Ref::steal(PyBytes_FromStringAndSize(source.data(), Py_ssize_t(source.size()))),
-                                           toStr("<" + name + ">"), toStr("exec"));
-  return objectOrError(code && builtins.attribute("exec")(code, module.attribute("__dict__")) ? module : Ref());
+  Ref code = builtins.attribute("compile")(
+      Ref::steal(PyBytes_FromStringAndSize(source.data(), Py_ssize_t(source.size()))),
+      toStr("<" + name + ">"), toStr("exec"));
+  return objectOrError(
+      code && builtins.attribute("exec")(code, module.attribute("__dict__")) ? module : Ref());
 }
 
 Result<Object> Engine::loadFile(const std::filesystem::path &path) const {
   HoldGil gil;
-  return objectOrError(importModule("pvjit._loading").attribute("load_file")(Ref::steal(PyUnicode_DecodeFSDefault(path.c_str()))));
+  return objectOrError(
+      importModule("pvjit._loading")
+          .attribute("load_file")(Ref::steal(PyUnicode_DecodeFSDefault(path.c_str()))));
 }
 
-Result<Function> Engine::function(const Object &module, const std::string &name, const Options &options) const {
+Result<Function> Engine::function(const Object &module, const std::string &name,
+                                  const Options &options) const {
   HoldGil gil;
   Result<Object> found = objectOrError(Ref::borrow(module.get()).attribute(name.c_str()));
   return found ? function(*found, options) : found.error();

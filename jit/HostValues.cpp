@@ -12,8 +12,12 @@ struct ToPython {
   PyObject *operator()(bool value) const { return PyBool_FromLong(long(value)); }
   PyObject *operator()(int64_t value) const { return PyLong_FromLongLong(value); }
   PyObject *operator()(double value) const { return PyFloat_FromDouble(value); }
-  PyObject *operator()(std::complex<double> value) const { return PyComplex_FromDoubles(value.real(), value.imag()); }
-  PyObject *operator()(const std::string &text) const { return PyUnicode_FromStringAndSize(text.data(), Py_ssize_t(text.size())); }
+  PyObject *operator()(std::complex<double> value) const {
+    return PyComplex_FromDoubles(value.real(), value.imag());
+  }
+  PyObject *operator()(const std::string &text) const {
+    return PyUnicode_FromStringAndSize(text.data(), Py_ssize_t(text.size()));
+  }
   PyObject *operator()(const Object &object) const { return Py_NewRef(object.get()); }
 
   PyObject *operator()(const Buffer &buffer) const {
@@ -23,8 +27,10 @@ struct ToPython {
       return PyErr_Format(PyExc_ValueError, "a buffer needs one stride for each axis, or none");
     if (!buffer.data && !llvm::is_contained(buffer.shape, 0))
       return PyErr_Format(PyExc_ValueError, "a buffer that is not empty needs data");
-    return numpy::wrapMemory(DType(buffer.element), buffer.shape, buffer.strides.empty() ? nullptr : buffer.strides.data(),
-                             buffer.data, buffer.writable, nullptr).release();
+    return numpy::wrapMemory(DType(buffer.element), buffer.shape,
+                             buffer.strides.empty() ? nullptr : buffer.strides.data(), buffer.data,
+                             buffer.writable, nullptr)
+        .release();
   }
 };
 
@@ -41,13 +47,15 @@ Value fromPython(PyObject *object) {
     return {};
   if (PyBool_Check(plain))
     return plain == Py_True;
-  if (int64_t value = PyLong_CheckExact(plain) ? PyLong_AsLongLongAndOverflow(plain, &overflow) : 0; PyLong_CheckExact(plain) && overflow == 0)
+  if (int64_t value = PyLong_CheckExact(plain) ? PyLong_AsLongLongAndOverflow(plain, &overflow) : 0;
+      PyLong_CheckExact(plain) && overflow == 0)
     return value;
   if (PyFloat_CheckExact(plain))
     return PyFloat_AS_DOUBLE(plain);
   if (PyComplex_CheckExact(plain))
     return std::complex(PyComplex_RealAsDouble(plain), PyComplex_ImagAsDouble(plain));
-  if (const char *text = PyUnicode_CheckExact(plain) ? PyUnicode_AsUTF8AndSize(plain, &size) : nullptr)
+  if (const char *text =
+          PyUnicode_CheckExact(plain) ? PyUnicode_AsUTF8AndSize(plain, &size) : nullptr)
     return std::string(text, size);
   PyErr_Clear();
   return Object(object);

@@ -23,7 +23,8 @@ PyObject *method(PyObject *self, PyObject *const *values, Py_ssize_t count, PyOb
   Program *program = asJitFunction(self)->program;
   if (!program)
     return PyErr_Format(PyExc_ReferenceError, "the jitted function has been collected");
-  return Body(*program, {values, size_t(count), names && PyTuple_GET_SIZE(names) > 0 ? names : nullptr});
+  return Body(*program,
+              {values, size_t(count), names && PyTuple_GET_SIZE(names) > 0 ? names : nullptr});
 }
 
 PyObject *call(Program &program, CallArguments arguments) {
@@ -62,7 +63,8 @@ PyObject *options(Program &program, CallArguments) { return toDict(program.optio
 
 template <PyObject *(*Body)(Program &, CallArguments)>
 PyMethodDef define(const char *name, const char *documentation) {
-  return {name, reinterpret_cast<PyCFunction>(reinterpret_cast<void *>(method<Body>)), METH_FASTCALL | METH_KEYWORDS, documentation};
+  return {name, reinterpret_cast<PyCFunction>(reinterpret_cast<void *>(method<Body>)),
+          METH_FASTCALL | METH_KEYWORDS, documentation};
 }
 
 PyObject *getOriginal(PyObject *self, void * /*closure*/) {
@@ -72,10 +74,13 @@ PyObject *getOriginal(PyObject *self, void * /*closure*/) {
 
 PyGetSetDef forwarded(const char *name) {
   getter get = [](PyObject *self, void *which) {
-    return Ref::steal(getOriginal(self, nullptr)).attribute(static_cast<const char *>(which)).release();
+    return Ref::steal(getOriginal(self, nullptr))
+        .attribute(static_cast<const char *>(which))
+        .release();
   };
   setter set = [](PyObject *self, PyObject *value, void *which) {
-    return PyObject_SetAttrString(Ref::steal(getOriginal(self, nullptr)).get(), static_cast<const char *>(which), value);
+    return PyObject_SetAttrString(Ref::steal(getOriginal(self, nullptr)).get(),
+                                  static_cast<const char *>(which), value);
   };
   return {name, get, set, nullptr, const_cast<char *>(name)};
 }
@@ -109,8 +114,10 @@ PyObject *represent(PyObject *self) {
 }
 
 PyMethodDef methods[] = {
-    define<compile>("compile", "Compile for such arguments without calling, and return the record."),
-    define<verify>("verify", "Run the oracle, leave the arguments untouched, and return the record."),
+    define<compile>("compile",
+                    "Compile for such arguments without calling, and return the record."),
+    define<verify>("verify",
+                   "Run the oracle, leave the arguments untouched, and return the record."),
     define<report>("report", "The record, as a dict."),
     define<explain>("explain", "The record for people, with guards, types and exits by line."),
     define<stats>("stats", "Counts of calls, exits and compilations."),
@@ -134,7 +141,8 @@ PyTypeObject type = {.ob_base = PyVarObject_HEAD_INIT(nullptr, 0).tp_name = "pvj
                      .tp_vectorcall_offset = offsetof(JitFunction, vectorcall),
                      .tp_repr = represent,
                      .tp_call = PyVectorcall_Call,
-                     .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_METHOD_DESCRIPTOR,
+                     .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC |
+                                 Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_METHOD_DESCRIPTOR,
                      .tp_doc = "A function that runs as native code. pvjit.jit makes one.",
                      .tp_traverse = traverse,
                      .tp_clear = clear,
@@ -152,8 +160,10 @@ Ref newJitFunction(PyObject *function, const Options &options) {
   if (Program *inner = programOf(function))
     function = inner->function;
   if (!PyFunction_Check(function))
-    return Ref::steal(PyErr_Format(PyExc_TypeError, "pvjit.jit needs a Python function, not %s", Py_TYPE(function)->tp_name));
-  Ref self = Ref::steal(checkOptions(options) && jitFunctionClass() ? PyType_GenericAlloc(&type, 0) : nullptr);
+    return Ref::steal(PyErr_Format(PyExc_TypeError, "pvjit.jit needs a Python function, not %s",
+                                   Py_TYPE(function)->tp_name));
+  Ref self = Ref::steal(checkOptions(options) && jitFunctionClass() ? PyType_GenericAlloc(&type, 0)
+                                                                    : nullptr);
   if (!self)
     return {};
   asJitFunction(self.get())->vectorcall = vectorcall;
@@ -161,6 +171,8 @@ Ref newJitFunction(PyObject *function, const Options &options) {
   return importModule("functools").attribute("update_wrapper")(self, Ref::borrow(function));
 }
 
-Program *programOf(PyObject *object) { return Py_IS_TYPE(object, &type) ? asJitFunction(object)->program : nullptr; }
+Program *programOf(PyObject *object) {
+  return Py_IS_TYPE(object, &type) ? asJitFunction(object)->program : nullptr;
+}
 
 } // namespace pvjit

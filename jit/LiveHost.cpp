@@ -18,11 +18,13 @@ bool isCallableConstant(PyObject *object) {
 /// Whether its identity tells the compiler something, and keeping it alive does no harm.
 bool isConstant(PyObject *object, unsigned depth = 0) {
   if (PyTuple_CheckExact(object))
-    return llvm::all_of(llvm::ArrayRef(PySequence_Fast_ITEMS(object), PyTuple_GET_SIZE(object)),
-                        [&](PyObject *item) { return depth < limits::tupleDepth && isConstant(item, depth + 1); });
-  return object == Py_None || PyBool_Check(object) || PyLong_CheckExact(object) || PyFloat_CheckExact(object) ||
-         PyComplex_CheckExact(object) || PyUnicode_CheckExact(object) || PyModule_Check(object) ||
-         PyType_Check(object) || PyCFunction_Check(object) || numpy::scalarType(object) || isCallableConstant(object);
+    return llvm::all_of(
+        llvm::ArrayRef(PySequence_Fast_ITEMS(object), PyTuple_GET_SIZE(object)),
+        [&](PyObject *item) { return depth < limits::tupleDepth && isConstant(item, depth + 1); });
+  return object == Py_None || PyBool_Check(object) || PyLong_CheckExact(object) ||
+         PyFloat_CheckExact(object) || PyComplex_CheckExact(object) ||
+         PyUnicode_CheckExact(object) || PyModule_Check(object) || PyType_Check(object) ||
+         PyCFunction_Check(object) || numpy::scalarType(object) || isCallableConstant(object);
 }
 
 PyObject *exhaustedMarker() {
@@ -53,7 +55,9 @@ EntryPoint LiveHost::entryFor(unsigned instruction, Slots slots, bool identifies
 }
 
 std::optional<ObjectId> LiveHost::identify(PyObject *object) {
-  return identifies && (isCallableConstant(object) || PyModule_Check(object)) ? std::optional(idOf(object)) : std::nullopt;
+  return identifies && (isCallableConstant(object) || PyModule_Check(object))
+             ? std::optional(idOf(object))
+             : std::nullopt;
 }
 
 Origins LiveHost::originsOf(PyObject *array) {
@@ -73,7 +77,9 @@ Constant LiveHost::constant(ObjectId id) {
     if (std::optional<llvm::APInt> value = cpython::fromLong(object, limits::widestInteger))
       result = {ValueType::of(PyBool_Check(object) ? ValueType::Bool : ValueType::Int), *value};
   } else if (PyFloat_CheckExact(object) || PyComplex_CheckExact(object)) {
-    result = {.type = Classifier().classify(object), .real = PyComplex_RealAsDouble(object), .imag = PyComplex_ImagAsDouble(object)};
+    result = {.type = Classifier().classify(object),
+              .real = PyComplex_RealAsDouble(object),
+              .imag = PyComplex_ImagAsDouble(object)};
   } else if (PyTuple_CheckExact(object)) {
     for (Py_ssize_t index = 0; index < PyTuple_GET_SIZE(object); ++index)
       result.items.push_back(idOf(PyTuple_GET_ITEM(object, index)));
@@ -87,21 +93,26 @@ Constant LiveHost::constant(ObjectId id) {
 
 std::optional<std::string> LiveHost::text(ObjectId id) {
   Py_ssize_t size = 0;
-  const char *utf8 = PyUnicode_CheckExact(tables.objects[id]) ? PyUnicode_AsUTF8AndSize(tables.objects[id], &size) : nullptr;
+  const char *utf8 = PyUnicode_CheckExact(tables.objects[id])
+                         ? PyUnicode_AsUTF8AndSize(tables.objects[id], &size)
+                         : nullptr;
   PyErr_Clear();
   return utf8 ? std::optional(std::string(utf8, size)) : std::nullopt;
 }
 
 std::string LiveHost::builtinName(ObjectId id) { return pvjit::builtinName(tables.objects[id]); }
 
-std::optional<DType> LiveHost::dtypeNamedBy(ObjectId id) { return numpy::dtypeNamedBy(tables.objects[id]); }
+std::optional<DType> LiveHost::dtypeNamedBy(ObjectId id) {
+  return numpy::dtypeNamedBy(tables.objects[id]);
+}
 
 ObjectId LiveHost::dtypeObject(DType dtype) { return idOf(numpy::dtypeObject(dtype).get()); }
 
 std::optional<ObjectId> LiveHost::inlinableFunction(ObjectId object) {
   PyObject *callee = program.ownFunction(tables.objects[object]);
   Unit *unit = callee ? program.unitOf(callee) : nullptr;
-  if (!unit || !unit->refusal.empty() || program.changesOf({Source::Code, callee}) >= changesBeforeLookup)
+  if (!unit || !unit->refusal.empty() ||
+      program.changesOf({Source::Code, callee}) >= changesBeforeLookup)
     return std::nullopt;
   fix({Source::Code, callee}, unit->info.name);
   ObjectId id = idOf(callee);
@@ -113,7 +124,9 @@ ObjectId LiveHost::codeConstant(ObjectId function, unsigned index) {
   return idOf(PyTuple_GET_ITEM(unitOf(function).codeObject()->co_consts, index));
 }
 
-ObjectId LiveHost::codeName(ObjectId function, unsigned index) { return idOf(unitOf(function).name(index)); }
+ObjectId LiveHost::codeName(ObjectId function, unsigned index) {
+  return idOf(unitOf(function).name(index));
+}
 
 std::optional<ObjectId> LiveHost::defaultOf(ObjectId function, unsigned parameter) {
   PyObject *callee = functionOf(function);
@@ -126,7 +139,8 @@ std::optional<ObjectId> LiveHost::defaultOf(ObjectId function, unsigned paramete
     fix({Source::Defaults, callee}, unit.info.name);
   } else {
     fix({Source::KeywordDefaults, callee}, unit.info.name);
-    fix({Source::Item, PyFunction_GET_KW_DEFAULTS(callee), PyTuple_GET_ITEM(unit.codeObject()->co_localsplusnames, parameter)},
+    fix({Source::Item, PyFunction_GET_KW_DEFAULTS(callee),
+         PyTuple_GET_ITEM(unit.codeObject()->co_localsplusnames, parameter)},
         unit.info.name);
   }
   return idOf(value);
@@ -157,24 +171,30 @@ Binding LiveHost::bind(const Source &source, std::string name) {
   identifies = false;
   ValueType type = classify(value);
   if (type.kind == ValueType::Object)
-    return changes < changesBeforeLookup && isConstant(value) ? fix(source, std::move(name)) : Binding();
+    return changes < changesBeforeLookup && isConstant(value) ? fix(source, std::move(name))
+                                                              : Binding();
   if (source.holder)
     program.keeper.keep(source.holder);
   assumptions.entries.push_back({source, std::move(name), false, nullptr, type});
-  return bindings[source] = {Binding::Captured, 0, type, std::exchange(capturedWords, capturedWords + type.wordCount())};
+  return bindings[source] = {Binding::Captured, 0, type,
+                             std::exchange(capturedWords, capturedWords + type.wordCount())};
 }
 
-bool LiveHost::assigns(ObjectId function, bytecode::Op op, llvm::function_ref<bool(unsigned)> isTarget) {
-  return llvm::any_of(unitOf(function).code.instructions, [&](const bytecode::Instruction &instruction) {
-    return instruction.op == op && isTarget(instruction.argument);
-  });
+bool LiveHost::assigns(ObjectId function, bytecode::Op op,
+                       llvm::function_ref<bool(unsigned)> isTarget) {
+  return llvm::any_of(unitOf(function).code.instructions,
+                      [&](const bytecode::Instruction &instruction) {
+                        return instruction.op == op && isTarget(instruction.argument);
+                      });
 }
 
 Binding LiveHost::global(ObjectId function, ObjectId name) {
   auto *owner = reinterpret_cast<PyFunctionObject *>(functionOf(function));
   PyObject *key = tables.objects[name];
-  Source source{Source::Global, owner->func_globals, key, tables.objects[idOf(owner->func_builtins)]};
-  if (assigns(function, bytecode::Op::StoreGlobal, [&](unsigned index) { return unitOf(function).name(index) == key; }))
+  Source source{Source::Global, owner->func_globals, key,
+                tables.objects[idOf(owner->func_builtins)]};
+  if (assigns(function, bytecode::Op::StoreGlobal,
+              [&](unsigned index) { return unitOf(function).name(index) == key; }))
     program.noteChange(source, /*inMidCall=*/true);
   return bind(source, textOf(key));
 }
@@ -184,10 +204,12 @@ Binding LiveHost::freeVariable(ObjectId function, unsigned index) {
   unsigned local = info.firstFreeVariable + index;
   if (assigns(function, bytecode::Op::StoreDeref, [&](unsigned target) { return target == local; }))
     return {};
-  return bind(function == RootFunctionId
-                  ? Source{.kind = Source::RootCell, .holder = unitOf(function).object, .index = index}
-                  : Source{Source::Cell, PyTuple_GET_ITEM(PyFunction_GET_CLOSURE(functionOf(function)), index)},
-              info.localNames[local]);
+  return bind(
+      function == RootFunctionId
+          ? Source{.kind = Source::RootCell, .holder = unitOf(function).object, .index = index}
+          : Source{Source::Cell,
+                   PyTuple_GET_ITEM(PyFunction_GET_CLOSURE(functionOf(function)), index)},
+      info.localNames[local]);
 }
 
 Binding LiveHost::attribute(ObjectId object, ObjectId name) {
@@ -198,7 +220,8 @@ Binding LiveHost::attribute(ObjectId object, ObjectId name) {
     return {};
   const char *moduleName = PyModule_GetName(module);
   PyErr_Clear();
-  return bind({Source::Item, PyModule_GetDict(module), tables.objects[name]}, (moduleName ? moduleName : "?") + ("." + text));
+  return bind({Source::Item, PyModule_GetDict(module), tables.objects[name]},
+              (moduleName ? moduleName : "?") + ("." + text));
 }
 
 const Feedback &LiveHost::feedback(ObjectId function, unsigned instruction) {

@@ -35,7 +35,9 @@ private:
 
   ObjectId idOf(PyObject *object);
   Unit &unitOf(ObjectId function) { return *static_cast<Unit *>(tables.codes.lookup(function)); }
-  PyObject *functionOf(ObjectId id) { return id == RootFunctionId ? rootFunction : tables.objects[id]; }
+  PyObject *functionOf(ObjectId id) {
+    return id == RootFunctionId ? rootFunction : tables.objects[id];
+  }
   bool assigns(ObjectId function, bytecode::Op op, llvm::function_ref<bool(unsigned)> isTarget);
   /// The version assumes that the source holds what it does now.
   Binding fix(const Source &source, std::string name);

@@ -7,7 +7,8 @@
 namespace pvjit {
 namespace {
 
-constexpr const char *statusNames[] = {"COMPILED_FULL", "COMPILED_PARTIAL", "COMPATIBILITY_EXECUTED", "FAILED"};
+constexpr const char *statusNames[] = {"COMPILED_FULL", "COMPILED_PARTIAL",
+                                       "COMPATIBILITY_EXECUTED", "FAILED"};
 constexpr const char *oracleNames[] = {"not_run", "passed", "inconclusive", "mismatch"};
 constexpr const char *tierNames[] = {"public", "unvalidated", "none"};
 
@@ -22,7 +23,8 @@ std::string reasonOf(const Record &record) {
   case Status::CompatibilityExecuted:
     return record.fallbackReason.empty() ? "it has not been called" : record.fallbackReason;
   case Status::CompiledPartial:
-    return record.unsupportedFeatures.empty() ? "a callee needed a real frame" : record.unsupportedFeatures.front();
+    return record.unsupportedFeatures.empty() ? "a callee needed a real frame"
+                                              : record.unsupportedFeatures.front();
   case Status::CompiledFull:
     break;
   }
@@ -45,13 +47,15 @@ Status Record::status() const {
     return Status::Failed;
   if (!compiled)
     return Status::CompatibilityExecuted;
-  return unsupportedFeatures.empty() && stats.unsupportedExits == 0 ? Status::CompiledFull : Status::CompiledPartial;
+  return unsupportedFeatures.empty() && stats.unsupportedExits == 0 ? Status::CompiledFull
+                                                                    : Status::CompiledPartial;
 }
 
 ClaimTier Record::claimTier() const {
   if (status() == Status::Failed || !compiled || fallbackUsed || verdict.driftDetected)
     return ClaimTier::None;
-  return verdict.status == OracleStatus::Passed && stats.nativeCalls > 0 ? ClaimTier::Public : ClaimTier::Unvalidated;
+  return verdict.status == OracleStatus::Passed && stats.nativeCalls > 0 ? ClaimTier::Public
+                                                                         : ClaimTier::Unvalidated;
 }
 
 std::optional<bool> Record::correct() const {
@@ -83,7 +87,8 @@ std::string Record::toJson() const {
       json.attribute("overflow_count", stats.overflowCount);
       json.attribute("deopt_count", stats.deoptCount);
       json.attribute("guard_failures", stats.guardFailures);
-      json.attribute("first_difference", textOrNull(verdict.status == OracleStatus::Mismatch ? verdict.detail : ""));
+      json.attribute("first_difference",
+                     textOrNull(verdict.status == OracleStatus::Mismatch ? verdict.detail : ""));
     });
   });
   return text;
@@ -92,8 +97,9 @@ std::string Record::toJson() const {
 std::string Record::summary() const {
   std::string reason = status() == Status::CompiledFull ? "" : reasonOf(*this);
   auto aside = [](const std::string &text) { return text.empty() ? "" : " (" + text + ")"; };
-  return fmt::format("Status: {}{}\nOracle: {}{}\nPublic claim allowed: {}\n", statusNames[int(status())], aside(reason),
-                     oracleNames[int(verdict.status)], aside(verdict.detail), claimTier() == ClaimTier::Public ? "yes" : "no");
+  return fmt::format("Status: {}{}\nOracle: {}{}\nPublic claim allowed: {}\n",
+                     statusNames[int(status())], aside(reason), oracleNames[int(verdict.status)],
+                     aside(verdict.detail), claimTier() == ClaimTier::Public ? "yes" : "no");
 }
 
 } // namespace pvjit

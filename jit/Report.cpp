@@ -8,26 +8,37 @@ namespace {
 
 const char *describe(ExitReason reason) {
   switch (reason) {
-  case ExitReason::Overflow: return "an integer outgrew its machine type";
-  case ExitReason::Inexact: return "an operand that only CPython handles exactly";
-  case ExitReason::Type: return "an unexpected type";
-  case ExitReason::Index: return "an index out of range";
-  case ExitReason::Assumption: return "a global, callee or array changed";
-  case ExitReason::Recursion: return "deep recursion";
-  case ExitReason::Unsupported: return "a construct that is not compiled";
-  default: return "an exception";
+  case ExitReason::Overflow:
+    return "an integer outgrew its machine type";
+  case ExitReason::Inexact:
+    return "an operand that only CPython handles exactly";
+  case ExitReason::Type:
+    return "an unexpected type";
+  case ExitReason::Index:
+    return "an index out of range";
+  case ExitReason::Assumption:
+    return "a global, callee or array changed";
+  case ExitReason::Recursion:
+    return "deep recursion";
+  case ExitReason::Unsupported:
+    return "a construct that is not compiled";
+  default:
+    return "an exception";
   }
 }
 
 std::string sourceLine(const FunctionInfo &info, int line) {
   Ref file = Ref::steal(PyUnicode_DecodeFSDefault(info.file.c_str()));
-  Ref text = importModule("linecache").attribute("getline")(file, Ref::steal(PyLong_FromLong(line)));
+  Ref text =
+      importModule("linecache").attribute("getline")(file, Ref::steal(PyLong_FromLong(line)));
   PyErr_Clear();
   return text ? llvm::StringRef(textOf(text.get())).trim().str() : "";
 }
 
 /// For each function, in the order in which they were met, the notes on each of its lines.
-using Notes = llvm::MapVector<const PythonCode *, std::map<int, llvm::SetVector<std::string, std::vector<std::string>, std::set<std::string>>>>;
+using Notes = llvm::MapVector<
+    const PythonCode *,
+    std::map<int, llvm::SetVector<std::string, std::vector<std::string>, std::set<std::string>>>>;
 
 } // namespace
 
@@ -41,7 +52,8 @@ Record Program::record() {
                 .stats = stats};
   result.fallbackUsed = stats.fallbackCalls > 0 || (!result.compiled && !fallbackReason.empty());
   auto add = [&](const PythonCode &code, int line, const std::string &reason) {
-    std::string feature = fmt::format("line {}{}: {}", line, &code == &unit ? "" : " in " + code.info.name, reason);
+    std::string feature =
+        fmt::format("line {}{}: {}", line, &code == &unit ? "" : " in " + code.info.name, reason);
     if (!llvm::is_contained(result.unsupportedFeatures, feature))
       result.unsupportedFeatures.push_back(feature);
   };
@@ -72,7 +84,8 @@ std::string Program::details() {
     }
     for (const Remark &remark : version.remarks) {
       const char *labels[] = {"", "slow: ", "not compiled: "};
-      notes[version.tables.codes.lookup(remark.function)][remark.line].insert(labels[remark.kind] + remark.text);
+      notes[version.tables.codes.lookup(remark.function)][remark.line].insert(labels[remark.kind] +
+                                                                              remark.text);
     }
     for (const PythonCode *code : llvm::make_second_range(version.tables.codes))
       for (const auto &[instruction, history] : static_cast<const Unit *>(code)->history)

@@ -15,10 +15,12 @@ std::string packageOf(PyObject *function) {
 }
 
 bool isInstalled(PyObject *function) {
-  std::string file = textOf(reinterpret_cast<PyCodeObject *>(PyFunction_GET_CODE(function))->co_filename);
+  std::string file =
+      textOf(reinterpret_cast<PyCodeObject *>(PyFunction_GET_CODE(function))->co_filename);
   PyObject *standardLibrary = PySys_GetObject("_stdlib_dir");
   llvm::StringRef path = file;
-  return path.starts_with("<frozen ") || path.contains("/site-packages/") || path.contains("/dist-packages/") ||
+  return path.starts_with("<frozen ") || path.contains("/site-packages/") ||
+         path.contains("/dist-packages/") ||
          (standardLibrary && path.starts_with(textOf(standardLibrary) + "/"));
 }
 
@@ -37,7 +39,8 @@ PyObject *Program::ownFunction(PyObject *object) {
   if (Program *other = programOf(object)) {
     // Options that ask for more than speed have to see every call.
     const Options &its = other->options;
-    bool isPlain = its.mode == Options::Mode::Auto && its.fallback && its.verify == Options::Verify::Off &&
+    bool isPlain = its.mode == Options::Mode::Auto && its.fallback &&
+                   its.verify == Options::Verify::Off &&
                    other->verdict.status != OracleStatus::Mismatch;
     return other == this || isPlain ? other->function : nullptr;
   }
@@ -54,7 +57,8 @@ Unit *Program::unitOf(PyObject *callee) {
   Unit &unit = *units.try_emplace(key, std::move(made)).first->second;
   unit.stops = stopsOf(unit);
   unit.callsUntilHot = unit.stops.empty() && unit.info.firstFreeVariable == unit.code.raw.localCount
-                           ? limits::callsBeforeLeafCompile : 0;
+                           ? limits::callsBeforeLeafCompile
+                           : 0;
   // Leaving native code and coming back would lose what `exec` and `locals()` keep in the frame.
   if (unit.info.inspectsFrame)
     unit.stops.clear();
@@ -74,10 +78,13 @@ std::vector<unsigned> Program::stopsOf(const Unit &unit) {
   for (unsigned block : code.order) {
     for (unsigned index : llvm::seq(code.blocks[block].begin, code.blocks[block].end)) {
       const bytecode::Instruction *instruction = &code.instructions[index];
-      PyObject *value = instruction->op == Op::LoadGlobal ? PyDict_GetItem(unit.globals, unit.name(instruction->argument)) : nullptr;
+      PyObject *value = instruction->op == Op::LoadGlobal
+                            ? PyDict_GetItem(unit.globals, unit.name(instruction->argument))
+                            : nullptr;
       while (value && PyModule_Check(value) && (++instruction)->op == Op::GetAttr)
         value = PyDict_GetItem(PyModule_GetDict(value), unit.name(instruction->argument));
-      if ((value && ownFunction(value)) || (index == code.blocks[block].begin && code.blocks[block].isLoopHeader()))
+      if ((value && ownFunction(value)) ||
+          (index == code.blocks[block].begin && code.blocks[block].isLoopHeader()))
         stops.push_back(index);
     }
   }

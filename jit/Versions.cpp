@@ -15,8 +15,8 @@ namespace pvjit {
 namespace {
 
 llvm::ArrayRef<HelperSymbol> allHelpers() {
-  static const auto helpers = llvm::to_vector_of<HelperSymbol>(
-      llvm::concat<const HelperSymbol>(mathHelpers(), valueHelpers(), objectHelpers(), exitHelpers()));
+  static const auto helpers = llvm::to_vector_of<HelperSymbol>(llvm::concat<const HelperSymbol>(
+      mathHelpers(), valueHelpers(), objectHelpers(), exitHelpers()));
   return helpers;
 }
 
@@ -38,15 +38,18 @@ unsigned Program::limitOf(const Entry &entry) const {
   return root && &entry == &root->start ? options.maxSpecializations : limits::innerVersions;
 }
 
-Version *Program::find(const Entry &entry, PyObject *callee, Slots slots, Admission &admission) const {
+Version *Program::find(const Entry &entry, PyObject *callee, Slots slots,
+                       Admission &admission) const {
   // By index, because a guard may run Python code that adds a version.
   for (size_t index = 0; index < entry.versions.size(); ++index) // NOLINT(modernize-loop-convert)
-    if (Version *version = entry.versions[index]; version->guard.admit(version->tables, callee, slots, admission))
+    if (Version *version = entry.versions[index];
+        version->guard.admit(version->tables, callee, slots, admission))
       return version;
   return nullptr;
 }
 
-Program::Selection Program::select(Unit &unit, unsigned instruction, PyObject *callee, Slots slots, Admission &admission) {
+Program::Selection Program::select(Unit &unit, unsigned instruction, PyObject *callee, Slots slots,
+                                   Admission &admission) {
   Entry &entry = instruction == 0 ? unit.start : unit.continuations[instruction];
   Version *found = find(entry, callee, slots, admission);
   bool mayCompile = !isCompiling && entry.failure.empty() && unit.refusal.empty();
@@ -61,7 +64,8 @@ Program::Selection Program::select(Unit &unit, unsigned instruction, PyObject *c
   }
   if (!found && entry.versions.size() >= limitOf(entry))
     return {.isGuardFailure = true};
-  if (Version *made = mayCompile ? compileVersion(unit, entry, instruction, callee, slots) : nullptr) {
+  if (Version *made =
+          mayCompile ? compileVersion(unit, entry, instruction, callee, slots) : nullptr) {
     entry.recompiles += found ? 1 : 0;
     if (found)
       std::ranges::replace(entry.versions, found, made);
@@ -71,9 +75,11 @@ Program::Selection Program::select(Unit &unit, unsigned instruction, PyObject *c
   return {find(entry, callee, slots, admission)};
 }
 
-Version *Program::compileVersion(Unit &unit, Entry &entry, unsigned instruction, PyObject *callee, Slots slots) {
+Version *Program::compileVersion(Unit &unit, Entry &entry, unsigned instruction, PyObject *callee,
+                                 Slots slots) {
   auto started = std::chrono::steady_clock::now();
-  // Asked now so that the compiler finds the answer cached, and a finaliser cannot run in its midst.
+  // Asked now so that the compiler finds the answer cached, and a finaliser cannot run in its
+  // midst.
   if (numpy::isLoaded())
     numpy::mayOmitWarnings();
   if (isCompiling)
@@ -84,15 +90,19 @@ Version *Program::compileVersion(Unit &unit, Entry &entry, unsigned instruction,
     if (collectorWasOn != 0)
       PyGC_Enable();
     isCompiling = false;
-    compileTimeMs += std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - started).count();
+    compileTimeMs +=
+        std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - started)
+            .count();
   });
 
   Version version;
   version.lessonsKnown = lessonCount;
   LiveHost host(*this, unit, callee, version.tables);
   EntryPoint point = host.entryFor(instruction, slots, !isCrowded(entry));
-  llvm::Expected<CompiledObject> object = compile(host, point, {hostTarget(), options.fault, options.emit});
-  llvm::Expected<LoadedCode> code = object ? loadObject(object->bytes, allHelpers()) : object.takeError();
+  llvm::Expected<CompiledObject> object =
+      compile(host, point, {hostTarget(), options.fault, options.emit});
+  llvm::Expected<LoadedCode> code =
+      object ? loadObject(object->bytes, allHelpers()) : object.takeError();
   if (!code) {
     entry.failure = llvm::toString(code.takeError());
     return nullptr;

@@ -28,12 +28,14 @@ void ShadowStack::show(size_t depth, PythonCode &code, unsigned instruction) {
     cpython::pushShadowFrame(thread, frame.get());
     frames.emplace_back(&code, std::move(frame));
   }
-  cpython::moveShadowFrame(frames[depth].second.get(), code.code.instructions[instruction].workOffset);
+  cpython::moveShadowFrame(frames[depth].second.get(),
+                           code.code.instructions[instruction].workOffset);
 }
 
 void ShadowStack::pop() {
   auto [code, frame] = frames.pop_back_val();
-  if (cpython::popShadowFrame(thread, frame.get()) && PyList_GET_SIZE(code->spareFrames) < mostSpareFrames)
+  if (cpython::popShadowFrame(thread, frame.get()) &&
+      PyList_GET_SIZE(code->spareFrames) < mostSpareFrames)
     PyList_Append(code->spareFrames, frame.get());
 }
 

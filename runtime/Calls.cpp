@@ -45,21 +45,24 @@ PyObject *callWithKeywords(const Invocation &in) {
 PyObject *callUnpacked(const Invocation &in) {
   PyObject *keywords = in.inputs.size() > 2 ? in[2] : nullptr;
   if (!isIterable(in[1]) || needsRealFrame(in[0], 0) ||
-      (keywords && (!PyDict_CheckExact(keywords) || PyArg_ValidateKeywordArguments(keywords) == 0))) {
+      (keywords &&
+       (!PyDict_CheckExact(keywords) || PyArg_ValidateKeywordArguments(keywords) == 0))) {
     PyErr_Clear();
     return nullptr;
   }
   Ref positional = Ref::steal(PySequence_Tuple(in[1]));
   if (!positional)
     return nullptr;
-  llvm::SmallVector<PyObject *> arguments(llvm::ArrayRef(PySequence_Fast_ITEMS(positional.get()), PyTuple_GET_SIZE(positional.get())));
+  llvm::SmallVector<PyObject *> arguments(
+      llvm::ArrayRef(PySequence_Fast_ITEMS(positional.get()), PyTuple_GET_SIZE(positional.get())));
   if (!keywords || PyDict_GET_SIZE(keywords) == 0)
     return call(in, arguments, nullptr);
   Ref names = Ref::steal(PySequence_Tuple(keywords));
   Ref values = Ref::steal(PyDict_Values(keywords));
   if (!names || !values)
     return nullptr;
-  arguments.append(PySequence_Fast_ITEMS(values.get()), PySequence_Fast_ITEMS(values.get()) + PyList_GET_SIZE(values.get()));
+  arguments.append(PySequence_Fast_ITEMS(values.get()),
+                   PySequence_Fast_ITEMS(values.get()) + PyList_GET_SIZE(values.get()));
   return call(in, arguments, names.get());
 }
 

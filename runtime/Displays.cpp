@@ -6,7 +6,8 @@ namespace {
 
 PyObject *fill(PyObject *sequence, llvm::ArrayRef<PyObject *> items) {
   if (sequence)
-    llvm::transform(items, PySequence_Fast_ITEMS(sequence), [](PyObject *item) { return Py_NewRef(item); });
+    llvm::transform(items, PySequence_Fast_ITEMS(sequence),
+                    [](PyObject *item) { return Py_NewRef(item); });
   return sequence;
 }
 
@@ -23,9 +24,13 @@ Ref take(PyObject *iterator, Py_ssize_t count) {
 
 } // namespace
 
-PyObject *buildTuple(const Invocation &in) { return fill(PyTuple_New(Py_ssize_t(in.inputs.size())), in.inputs); }
+PyObject *buildTuple(const Invocation &in) {
+  return fill(PyTuple_New(Py_ssize_t(in.inputs.size())), in.inputs);
+}
 
-PyObject *buildList(const Invocation &in) { return fill(PyList_New(Py_ssize_t(in.inputs.size())), in.inputs); }
+PyObject *buildList(const Invocation &in) {
+  return fill(PyList_New(Py_ssize_t(in.inputs.size())), in.inputs);
+}
 
 PyObject *buildSet(const Invocation &in) {
   Ref items = Ref::steal(buildTuple(in));
@@ -80,14 +85,16 @@ PyObject *mergeKeywords(const Invocation &in) {
 PyObject *unpack(const Invocation &in) {
   if (PyTuple_CheckExact(in[0]) || PyList_CheckExact(in[0]))
     return Py_SIZE(in[0]) == in.detail ? PySequence_Tuple(in[0]) : nullptr;
-  Ref items = isIterable(in[0]) ? take(Ref::steal(PyObject_GetIter(in[0])).get(), in.detail + 1) : Ref();
+  Ref items =
+      isIterable(in[0]) ? take(Ref::steal(PyObject_GetIter(in[0])).get(), in.detail + 1) : Ref();
   if (!items)
     return nullptr;
   Py_ssize_t count = PyList_GET_SIZE(items.get());
   if (count > in.detail)
     return PyErr_Format(PyExc_ValueError, "too many values to unpack (expected %d)", in.detail);
   if (count < in.detail)
-    return PyErr_Format(PyExc_ValueError, "not enough values to unpack (expected %d, got %zd)", in.detail, count);
+    return PyErr_Format(PyExc_ValueError, "not enough values to unpack (expected %d, got %zd)",
+                        in.detail, count);
   return PyList_AsTuple(items.get());
 }
 
@@ -101,8 +108,11 @@ PyObject *unpackStar(const Invocation &in) {
     return nullptr;
   Py_ssize_t count = PyList_GET_SIZE(items.get());
   if (count < before + after)
-    return PyErr_Format(PyExc_ValueError, "not enough values to unpack (expected at least %zd, got %zd)", before + after, count);
-  Ref middle = Ref::steal(Py_BuildValue("(N)", PyList_GetSlice(items.get(), before, count - after)));
+    return PyErr_Format(PyExc_ValueError,
+                        "not enough values to unpack (expected at least %zd, got %zd)",
+                        before + after, count);
+  Ref middle =
+      Ref::steal(Py_BuildValue("(N)", PyList_GetSlice(items.get(), before, count - after)));
   if (!middle || PyList_SetSlice(items.get(), before, count - after, middle.get()) < 0)
     return nullptr;
   return PyList_AsTuple(items.get());

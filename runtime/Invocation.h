@@ -1,5 +1,6 @@
-// What py.invoke asks for. Each returns a new reference, or null with an exception. Null without one
-// means that nothing was done, and CPython should run the instruction: its messages are then its own.
+// What py.invoke asks for. Each returns a new reference, or null with an exception. Null without
+// one means that nothing was done, and CPython should run the instruction: its messages are then
+// its own.
 #pragma once
 
 #include "pvjit/Runtime/Activation.h"
@@ -20,7 +21,9 @@ struct Invocation {
 
 inline PyObject *noneUnlessFailed(int status) { return status < 0 ? nullptr : Py_NewRef(Py_None); }
 
-inline bool isIterable(PyObject *object) { return Py_TYPE(object)->tp_iter || PySequence_Check(object) != 0; }
+inline bool isIterable(PyObject *object) {
+  return Py_TYPE(object)->tp_iter || PySequence_Check(object) != 0;
+}
 
 // Displays.cpp
 PyObject *buildTuple(const Invocation &in);

@@ -9,11 +9,14 @@ using V = ValueType;
 
 Ref typeRef(PyTypeObject &type) { return Ref::borrow(&type); }
 Ref number(int64_t value) { return Ref::steal(PyLong_FromLongLong(value)); }
-Ref iterate(const Ref &iterable) { return Ref::steal(iterable ? PyObject_GetIter(iterable.get()) : nullptr); }
+Ref iterate(const Ref &iterable) {
+  return Ref::steal(iterable ? PyObject_GetIter(iterable.get()) : nullptr);
+}
 
 Ref sliced(const Ref &range, int64_t first, int64_t direction) {
-  Ref slice = Ref::steal(first < 0 ? PySlice_New(number(0).get(), number(0).get(), nullptr)
-                                   : PySlice_New(number(first).get(), nullptr, number(direction).get()));
+  Ref slice =
+      Ref::steal(first < 0 ? PySlice_New(number(0).get(), number(0).get(), nullptr)
+                           : PySlice_New(number(first).get(), nullptr, number(direction).get()));
   return Ref::steal(range && slice ? PyObject_GetItem(range.get(), slice.get()) : nullptr);
 }
 
@@ -44,12 +47,15 @@ std::optional<LazyKind> kindOf(PyTypeObject *type) {
 /// Nothing unless the iterator has exactly `owners` references, so that no one can see it advance.
 std::optional<Remainder> remainderOf(PyObject *iterator, Py_ssize_t owners) {
   std::optional<LazyKind> kind = kindOf(Py_TYPE(iterator));
-  Ref reduced = kind && Py_REFCNT(iterator) == owners ? Ref::borrow(iterator).attribute("__reduce__")() : Ref();
+  Ref reduced = kind && Py_REFCNT(iterator) == owners
+                    ? Ref::borrow(iterator).attribute("__reduce__")()
+                    : Ref();
   PyErr_Clear();
   if (!reduced)
     return std::nullopt;
   Remainder rest{*kind, Ref::borrow(PyTuple_GET_ITEM(reduced.get(), 1))};
-  PyObject *state = PyTuple_GET_SIZE(reduced.get()) > 2 ? PyTuple_GET_ITEM(reduced.get(), 2) : Py_None;
+  PyObject *state =
+      PyTuple_GET_SIZE(reduced.get()) > 2 ? PyTuple_GET_ITEM(reduced.get(), 2) : Py_None;
   // A zip has state only if it is strict.
   if (rest.items().empty() || (*kind == LazyKind::Zip && state != Py_None))
     return std::nullopt;
@@ -70,13 +76,15 @@ Py_ssize_t ownersInside(const Remainder &outer) { return outer.kind == LazyKind:
 
 } // namespace
 
-std::vector<ValueType> Classifier::classifySlots(llvm::ArrayRef<PyObject *> slots, unsigned localCount) {
+std::vector<ValueType> Classifier::classifySlots(llvm::ArrayRef<PyObject *> slots,
+                                                 unsigned localCount) {
   std::vector<V> types;
   for (auto [slot, object] : llvm::enumerate(slots)) {
     std::optional<V> sequence;
     if (object && slot >= localCount)
       sequence = classifySequence(object, 1);
-    types.push_back(sequence ? V::lazy(LazyKind::Iterator, 0, {*sequence, V::integer({63, false})}) : classify(object));
+    types.push_back(sequence ? V::lazy(LazyKind::Iterator, 0, {*sequence, V::integer({63, false})})
+                             : classify(object));
   }
   return types;
 }
@@ -86,11 +94,14 @@ std::optional<ValueType> Classifier::classifySequence(PyObject *iterator, Py_ssi
   if (!rest)
     return std::nullopt;
   if (rest->kind == LazyKind::Range || rest->kind == LazyKind::Walk) {
-    V source = classify(rest->kind == LazyKind::Range ? sliced(Ref::borrow(rest->items()[0]), rest->first, 1).get()
-                                                      : rest->items()[0]);
+    V source = classify(rest->kind == LazyKind::Range
+                            ? sliced(Ref::borrow(rest->items()[0]), rest->first, 1).get()
+                            : rest->items()[0]);
     if (source.kind == V::Object || (source.kind == V::Tuple && source.fields.empty()))
       return std::nullopt;
-    return rest->kind == LazyKind::Range ? source : V::lazy(LazyKind::Walk, rest->direction, {source, V::integer()});
+    return rest->kind == LazyKind::Range
+               ? source
+               : V::lazy(LazyKind::Walk, rest->direction, {source, V::integer()});
   }
   V result = V::lazy(rest->kind, 0, {});
   for (PyObject *inner : rest->items().drop_back(rest->kind == LazyKind::Enumerate ? 1 : 0)) {
@@ -100,7 +111,8 @@ std::optional<ValueType> Classifier::classifySequence(PyObject *iterator, Py_ssi
     result.fields.push_back(*source);
   }
   if (rest->kind == LazyKind::Enumerate) {
-    if (!Unboxer(nullptr, std::array<Word, 1>().data()).unbox(V::integer(enumerateStartBound), rest->items()[1]))
+    if (!Unboxer(nullptr, std::array<Word, 1>().data())
+             .unbox(V::integer(enumerateStartBound), rest->items()[1]))
       return std::nullopt;
     result.fields.push_back(V::integer(enumerateStartBound));
   }
@@ -113,9 +125,12 @@ bool Unboxer::unboxLazy(const ValueType &type, PyObject *object) {
     *next++ = 0;
     return matches;
   }
-  return PyRange_Check(object) && llvm::all_of(std::array{"start", "stop", "step"}, [&](const char *name) {
-           return unbox(V::integer(), Ref::borrow(object).attribute(name).get());
-         }) && (type.detail == 0 || int64_t(next[-1]) == type.detail);
+  return PyRange_Check(object) &&
+         llvm::all_of(std::array{"start", "stop", "step"},
+                      [&](const char *name) {
+                        return unbox(V::integer(), Ref::borrow(object).attribute(name).get());
+                      }) &&
+         (type.detail == 0 || int64_t(next[-1]) == type.detail);
 }
 
 bool Unboxer::unboxSequence(const ValueType &type, PyObject *iterator, Py_ssize_t owners) {
@@ -127,9 +142,11 @@ bool Unboxer::unboxSequence(const ValueType &type, PyObject *iterator, Py_ssize_
   case LazyKind::Range:
     return unbox(type, sliced(Ref::borrow(items[0]), rest->first, 1).get());
   case LazyKind::Walk:
-    return rest->direction == type.detail && unbox(type.fields[0], items[0]) && unbox(type.fields[1], number(rest->first).get());
+    return rest->direction == type.detail && unbox(type.fields[0], items[0]) &&
+           unbox(type.fields[1], number(rest->first).get());
   case LazyKind::Enumerate:
-    return unboxSequence(type.fields[0], items[0], ownersInside(*rest)) && unbox(type.fields[1], items[1]);
+    return unboxSequence(type.fields[0], items[0], ownersInside(*rest)) &&
+           unbox(type.fields[1], items[1]);
   default:
     return llvm::equal(type.fields, items, [&](const V &field, PyObject *inner) {
       return unboxSequence(field, inner, ownersInside(*rest));
@@ -141,7 +158,8 @@ Ref Boxer::boxLazy(const ValueType &type) {
   switch (type.lazyKind) {
   case LazyKind::Range: {
     Ref bounds = boxFields(type);
-    return Ref::steal(bounds ? PyObject_Call(typeRef(PyRange_Type).get(), bounds.get(), nullptr) : nullptr);
+    return Ref::steal(bounds ? PyObject_Call(typeRef(PyRange_Type).get(), bounds.get(), nullptr)
+                             : nullptr);
   }
   case LazyKind::Method: {
     Ref receiver = box(type.fields[0]);
@@ -166,8 +184,10 @@ Ref Boxer::boxIterator(const ValueType &sequence, int64_t taken) {
     llvm::SmallVector<PyObject *> arguments;
     for (const V &field : sequence.fields)
       arguments.push_back(inner.emplace_back(boxIterator(field, taken)).get());
-    return Ref::steal(llvm::is_contained(arguments, nullptr) ? nullptr
-                      : PyObject_Vectorcall(typeRef(PyZip_Type).get(), arguments.data(), arguments.size(), nullptr));
+    return Ref::steal(llvm::is_contained(arguments, nullptr)
+                          ? nullptr
+                          : PyObject_Vectorcall(typeRef(PyZip_Type).get(), arguments.data(),
+                                                arguments.size(), nullptr));
   }
   Ref container = box(sequence.fields[0]);
   int64_t index = int64_t(*next++) + (sequence.detail * taken);

@@ -34,7 +34,8 @@ uintptr_t findLimit() {
 uintptr_t stackLimit() { return limit != 0 ? limit : limit = findLimit(); }
 
 bool runOnNewStack(llvm::function_ref<void()> body) {
-  void *memory = mmap(nullptr, segmentBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
+  void *memory = mmap(nullptr, segmentBytes, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
   if (memory == MAP_FAILED)
     return false;
   ucontext_t caller, callee;

@@ -40,12 +40,13 @@ llvm::APInt widened(Int128 value, unsigned bits) {
   return llvm::APInt(128, {uint64_t(value), uint64_t(UInt128(value) >> 64)}).sext(bits);
 }
 
-/// Rounds once: the quotient is worked out to many more bits than a double has, with a last bit that
-/// says whether anything was left over.
+/// Rounds once: the quotient is worked out to many more bits than a double has, with a last bit
+/// that says whether anything was left over.
 double trueDivide(Int128 a, Int128 b) {
   constexpr unsigned extraBits = 192, bits = 384;
   llvm::APInt quotient, remainder;
-  llvm::APInt::udivrem(widened(a, bits).abs().shl(extraBits), widened(b, bits).abs(), quotient, remainder);
+  llvm::APInt::udivrem(widened(a, bits).abs().shl(extraBits), widened(b, bits).abs(), quotient,
+                       remainder);
   if (!remainder.isZero())
     quotient.setBit(0);
   llvm::APFloat rounded(llvm::APFloat::IEEEdouble());

@@ -78,11 +78,14 @@ PythonCode::PythonCode(PyObject *function, Keeper &keeper)
 std::string builtinName(PyObject *object) {
   if (PyType_Check(object)) {
     auto *type = reinterpret_cast<PyTypeObject *>(object);
-    if (!PyType_HasFeature(type, Py_TPFLAGS_HEAPTYPE) && !llvm::StringRef(type->tp_name).contains('.'))
+    if (!PyType_HasFeature(type, Py_TPFLAGS_HEAPTYPE) &&
+        !llvm::StringRef(type->tp_name).contains('.'))
       return type->tp_name;
   } else if (PyCFunction_Check(object)) {
     auto *function = reinterpret_cast<PyCFunctionObject *>(object);
-    PyModuleDef *module = function->m_self && PyModule_Check(function->m_self) ? PyModule_GetDef(function->m_self) : nullptr;
+    PyModuleDef *module = function->m_self && PyModule_Check(function->m_self)
+                              ? PyModule_GetDef(function->m_self)
+                              : nullptr;
     llvm::StringRef home = module ? module->m_name : "";
     if (home == "builtins" || home == "math")
       return (home == "math" ? "math." : "") + std::string(function->m_ml->ml_name);

@@ -4,7 +4,8 @@ namespace pvjit {
 namespace {
 
 std::string encoded(const Ref &text, PyObject *source) {
-  Ref bytes = Ref::steal(text ? PyUnicode_AsEncodedString(text.get(), "utf-8", "backslashreplace") : nullptr);
+  Ref bytes = Ref::steal(text ? PyUnicode_AsEncodedString(text.get(), "utf-8", "backslashreplace")
+                              : nullptr);
   if (bytes)
     return {PyBytes_AS_STRING(bytes.get()), size_t(PyBytes_GET_SIZE(bytes.get()))};
   PyErr_Clear();

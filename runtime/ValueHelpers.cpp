@@ -14,14 +14,18 @@ const ValueType &typeAt(NativeContext *context, uint32_t site) {
 }
 
 PyObject *box(NativeContext *context, uint32_t site, const Word *words) {
-  return Boxer(activationOf(context).tables.objects.data(), words).box(typeAt(context, site)).release();
+  return Boxer(activationOf(context).tables.objects.data(), words)
+      .box(typeAt(context, site))
+      .release();
 }
 
 int32_t unbox(NativeContext *context, uint32_t site, PyObject *object, Word *words) {
-  return int32_t(Unboxer(activationOf(context).tables.objects.data(), words).unbox(typeAt(context, site), object));
+  return int32_t(Unboxer(activationOf(context).tables.objects.data(), words)
+                     .unbox(typeAt(context, site), object));
 }
 
-PyObject *newArray(NativeContext *context, uint32_t site, ArrayInit init, const Word *shapeAndFill) {
+PyObject *newArray(NativeContext *context, uint32_t site, ArrayInit init,
+                   const Word *shapeAndFill) {
   return numpy::newArray(typeAt(context, site), init, shapeAndFill);
 }
 
@@ -31,14 +35,9 @@ void adopt(NativeContext *context) { activationOf(context).adopted->clear(); }
 
 llvm::ArrayRef<HelperSymbol> valueHelpers() {
   static const HelperSymbol symbols[] = {
-      {"box", box},
-      {"boxFloat", PyFloat_FromDouble},
-      {"boxInt", PyLong_FromLongLong},
-      {"unbox", unbox},
-      {"newArray", newArray},
-      {"copyArray", numpy::copyArray},
-      {"adopt", adopt},
-      {"deallocate", _Py_Dealloc},
+      {"box", box},     {"boxFloat", PyFloat_FromDouble}, {"boxInt", PyLong_FromLongLong},
+      {"unbox", unbox}, {"newArray", newArray},           {"copyArray", numpy::copyArray},
+      {"adopt", adopt}, {"deallocate", _Py_Dealloc},
   };
   return symbols;
 }

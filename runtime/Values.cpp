@@ -30,7 +30,8 @@ bool isShortTuple(PyObject *object) {
 
 bool hasNativeForm(PyObject *object) {
   PyTypeObject *type = Py_TYPE(object);
-  if (PyType_HasFeature(type, Py_TPFLAGS_HEAPTYPE) || type == &PyList_Type || type == &PyUnicode_Type)
+  if (PyType_HasFeature(type, Py_TPFLAGS_HEAPTYPE) || type == &PyList_Type ||
+      type == &PyUnicode_Type)
     return false;
   return Classifier().classify(object, limits::tupleDepth - 1).kind != ValueType::Object;
 }
@@ -113,7 +114,8 @@ bool Unboxer::unbox(const ValueType &type, PyObject *object) {
   case ValueType::Tuple:
     put(object);
     return PyTuple_CheckExact(object) &&
-           llvm::equal(type.fields, llvm::ArrayRef(PySequence_Fast_ITEMS(object), PyTuple_GET_SIZE(object)),
+           llvm::equal(type.fields,
+                       llvm::ArrayRef(PySequence_Fast_ITEMS(object), PyTuple_GET_SIZE(object)),
                        [&](const ValueType &field, PyObject *item) { return unbox(field, item); });
   case ValueType::Lazy:
     return unboxLazy(type, object);
@@ -156,15 +158,18 @@ Ref Boxer::box(const ValueType &type) {
     result = Ref::borrow(uint8_t(words[0]) != 0 ? Py_True : Py_False);
     break;
   case ValueType::Int:
-    result = type.bound.fitsIn(int64Bound)
-                 ? Ref::steal(PyLong_FromLongLong(int64_t(words[0])))
-                 : cpython::toLong(llvm::APInt(type.bound.storageBits(), llvm::ArrayRef(words, end)), type.bound.isSigned);
+    result =
+        type.bound.fitsIn(int64Bound)
+            ? Ref::steal(PyLong_FromLongLong(int64_t(words[0])))
+            : cpython::toLong(llvm::APInt(type.bound.storageBits(), llvm::ArrayRef(words, end)),
+                              type.bound.isSigned);
     break;
   case ValueType::Float:
     result = Ref::steal(PyFloat_FromDouble(std::bit_cast<double>(words[0])));
     break;
   case ValueType::Complex:
-    result = Ref::steal(PyComplex_FromDoubles(std::bit_cast<double>(words[0]), std::bit_cast<double>(words[1])));
+    result = Ref::steal(
+        PyComplex_FromDoubles(std::bit_cast<double>(words[0]), std::bit_cast<double>(words[1])));
     break;
   case ValueType::Scalar:
     result = numpy::boxScalar(type.dtype, words);

@@ -1,5 +1,5 @@
-// pvjit for C++ programs. Errors are values, and any thread may call anything: each function takes the
-// GIL for itself.
+// pvjit for C++ programs. Errors are values, and any thread may call anything: each function takes
+// the GIL for itself.
 #pragma once
 
 #include "pvjit/Record.h"
@@ -52,7 +52,19 @@ private:
 /// the call and anything in Python that keeps the array.
 struct Buffer {
   enum class Element : uint8_t {
-    Bool, Int8, Int16, Int32, Int64, UInt8, UInt16, UInt32, UInt64, Float32, Float64, Complex64, Complex128
+    Bool,
+    Int8,
+    Int16,
+    Int32,
+    Int64,
+    UInt8,
+    UInt16,
+    UInt32,
+    UInt64,
+    Float32,
+    Float64,
+    Complex64,
+    Complex128
   };
 
   void *data = nullptr;
@@ -67,8 +79,11 @@ struct Buffer {
   static Buffer of(std::span<T> elements, std::vector<int64_t> shape = {}) {
     if (shape.empty())
       shape = {int64_t(elements.size())};
-    return {const_cast<std::remove_const_t<T> *>(elements.data()), elementOf<std::remove_const_t<T>>(),
-            std::move(shape), {}, !std::is_const_v<T>};
+    return {const_cast<std::remove_const_t<T> *>(elements.data()),
+            elementOf<std::remove_const_t<T>>(),
+            std::move(shape),
+            {},
+            !std::is_const_v<T>};
   }
 
 private:
@@ -77,11 +92,13 @@ private:
     if constexpr (std::is_same_v<T, bool>)
       return Element::Bool;
     else if constexpr (std::is_integral_v<T>)
-      return Element(int(std::is_signed_v<T> ? Element::Int8 : Element::UInt8) + __builtin_ctz(sizeof(T)));
+      return Element(int(std::is_signed_v<T> ? Element::Int8 : Element::UInt8) +
+                     __builtin_ctz(sizeof(T)));
     else if constexpr (std::is_same_v<T, float> || std::is_same_v<T, double>)
       return sizeof(T) == 4 ? Element::Float32 : Element::Float64;
     else {
-      static_assert(std::is_same_v<T, std::complex<float>> || std::is_same_v<T, std::complex<double>>);
+      static_assert(std::is_same_v<T, std::complex<float>> ||
+                    std::is_same_v<T, std::complex<double>>);
       return sizeof(T) == 8 ? Element::Complex64 : Element::Complex128;
     }
   }
@@ -100,9 +117,10 @@ private:
   std::shared_ptr<_object> object;
 };
 
-/// An argument or a result. `std::monostate` is None. A NumPy scalar comes back as the C++ number of
-/// its kind, and whatever has no C++ form here as an Object.
-using Value = std::variant<std::monostate, bool, int64_t, double, std::complex<double>, std::string, Buffer, Object>;
+/// An argument or a result. `std::monostate` is None. A NumPy scalar comes back as the C++ number
+/// of its kind, and whatever has no C++ form here as an Object.
+using Value = std::variant<std::monostate, bool, int64_t, double, std::complex<double>, std::string,
+                           Buffer, Object>;
 
 class PVJIT_EXPORT Function {
 public:
@@ -124,14 +142,16 @@ private:
 class PVJIT_EXPORT Engine {
 public:
   /// Uses the host's interpreter if one is running. Otherwise starts one, which lasts until the
-  /// process ends and has the packages of `python`: by default, the Python that pvjit is installed in.
+  /// process ends and has the packages of `python`: by default, the Python that pvjit is installed
+  /// in.
   static Result<Engine> create(const std::filesystem::path &python = {});
 
   /// Runs source code, or a file, as a new module.
   Result<Object> loadSource(const std::string &source, const std::string &name = "embedded") const;
   Result<Object> loadFile(const std::filesystem::path &path) const;
 
-  Result<Function> function(const Object &module, const std::string &name, const Options &options = {}) const;
+  Result<Function> function(const Object &module, const std::string &name,
+                            const Options &options = {}) const;
   Result<Function> function(const Object &pythonFunction, const Options &options = {}) const;
 
 private:

@@ -52,11 +52,16 @@ private:
           transfer(item);
     }
   }
-  void transfer(Snapshot &s) { (*this)(s.label, s.type, s.text, s.element, s.bytes, s.shape, s.children); }
-  void transfer(Record &r) {
-    (*this)(r.name, r.compiled, r.compileTimeMs, r.fallbackReason, r.fallbackUsed, r.unsupportedFeatures, r.stats);
+  void transfer(Snapshot &s) {
+    (*this)(s.label, s.type, s.text, s.element, s.bytes, s.shape, s.children);
   }
-  void transfer(ChildReport &f) { (*this)(f.runs, f.milliseconds, f.summary, f.raised, f.record, f.details, f.listing); }
+  void transfer(Record &r) {
+    (*this)(r.name, r.compiled, r.compileTimeMs, r.fallbackReason, r.fallbackUsed,
+            r.unsupportedFeatures, r.stats);
+  }
+  void transfer(ChildReport &f) {
+    (*this)(f.runs, f.milliseconds, f.summary, f.raised, f.record, f.details, f.listing);
+  }
 
   size_t position = 0;
   bool isReading = false;
@@ -65,7 +70,8 @@ private:
 /// Only what the child sends after finishing its work ends with this.
 constexpr llvm::StringLiteral endMark = "\npvjit: end of findings";
 
-[[noreturn]] void beChild(llvm::function_ref<ChildReport()> work, int pipe, const Ref &randomState) {
+[[noreturn]] void beChild(llvm::function_ref<ChildReport()> work, int pipe,
+                          const Ref &randomState) {
   PyOS_AfterFork_Child();
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   // The parent's standard output may be for JSON alone.
@@ -90,7 +96,9 @@ Reading readAll(int pipe, std::optional<double> seconds, std::string &bytes) {
   while (!llvm::StringRef(bytes).ends_with(endMark)) {
     if (PyErr_CheckSignals() < 0)
       return Reading::Interrupted;
-    if (seconds && std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count() > *seconds)
+    if (seconds &&
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count() >
+            *seconds)
       return Reading::TimedOut;
     pollfd waiting{pipe, POLLIN, 0};
     if (poll(&waiting, 1, 50) <= 0)
@@ -105,8 +113,10 @@ Reading readAll(int pipe, std::optional<double> seconds, std::string &bytes) {
 
 } // namespace
 
-std::optional<ChildReport> runInChild(llvm::function_ref<ChildReport()> work, std::optional<double> seconds) {
-  Ref randomState = Ref::borrow(PyDict_GetItemString(PyImport_GetModuleDict(), "random")).attribute("getstate")();
+std::optional<ChildReport> runInChild(llvm::function_ref<ChildReport()> work,
+                                      std::optional<double> seconds) {
+  Ref randomState =
+      Ref::borrow(PyDict_GetItemString(PyImport_GetModuleDict(), "random")).attribute("getstate")();
   PyErr_Clear();
   std::array<int, 2> ends = {};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) {

@@ -20,6 +20,7 @@ struct ChildReport {
 };
 
 /// Nothing if an exception is set in the parent, as by Ctrl-C.
-std::optional<ChildReport> runInChild(llvm::function_ref<ChildReport()> work, std::optional<double> seconds);
+std::optional<ChildReport> runInChild(llvm::function_ref<ChildReport()> work,
+                                      std::optional<double> seconds);
 
 } // namespace pvjit::oracle

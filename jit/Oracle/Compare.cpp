@@ -2,8 +2,8 @@
 #include "pvjit/Oracle/Snapshot.h"
 
 #include "llvm/ADT/STLExtras.h"
-#include "llvm/ADT/StringRef.h"
 #include "llvm/ADT/Sequence.h"
+#include "llvm/ADT/StringRef.h"
 #include "llvm/Support/Endian.h"
 #include "llvm/Support/JSON.h"
 #include "llvm/Support/MathExtras.h"
@@ -20,7 +20,8 @@ namespace {
 class Elements {
 public:
   explicit Elements(const Snapshot &snapshot)
-      : bytes(snapshot.bytes), kind(snapshot.element[0]), size(std::stoul(snapshot.element.substr(1))) {}
+      : bytes(snapshot.bytes), kind(snapshot.element[0]),
+        size(std::stoul(snapshot.element.substr(1))) {}
 
   size_t count() const { return bytes.size() / size; }
 
@@ -51,8 +52,9 @@ private:
 
   double real(size_t index, size_t part) const {
     const char *start = at(index).data() + (part * size / parts());
-    return size / parts() == sizeof(float) ? llvm::support::endian::read<float>(start, llvm::endianness::native)
-                                           : llvm::support::endian::read<double>(start, llvm::endianness::native);
+    return size / parts() == sizeof(float)
+               ? llvm::support::endian::read<float>(start, llvm::endianness::native)
+               : llvm::support::endian::read<double>(start, llvm::endianness::native);
   }
 
   llvm::StringRef bytes;
@@ -77,9 +79,11 @@ std::string brief(const Snapshot &snapshot) {
 std::pair<std::string, std::string> excerpts(llvm::StringRef a, llvm::StringRef b) {
   constexpr size_t longest = 120;
   size_t common = std::ranges::mismatch(a, b).in1 - a.begin();
-  size_t start = std::max(a.size(), b.size()) > longest && common > longest / 2 ? common - (longest / 2) : 0;
+  size_t start =
+      std::max(a.size(), b.size()) > longest && common > longest / 2 ? common - (longest / 2) : 0;
   auto cut = [&](llvm::StringRef text) {
-    std::string piece = (start > 0 ? "..." : "") + text.substr(start, longest).str() + (text.size() > start + longest ? "..." : "");
+    std::string piece = (start > 0 ? "..." : "") + text.substr(start, longest).str() +
+                        (text.size() > start + longest ? "..." : "");
     return llvm::json::isUTF8(piece) ? piece : llvm::json::fixUTF8(piece);
   };
   return {cut(a), cut(b)};
@@ -90,8 +94,10 @@ public:
   void visit(const std::string &parent, const Snapshot &expected, const Snapshot &actual) {
     std::string path = parent + expected.label;
     if (expected.label != actual.label)
-      return note(parent, expected.label + " = " + brief(expected), actual.label + " = " + brief(actual));
-    if (expected.type != actual.type || expected.element != actual.element || expected.bytes.size() != actual.bytes.size())
+      return note(parent, expected.label + " = " + brief(expected),
+                  actual.label + " = " + brief(actual));
+    if (expected.type != actual.type || expected.element != actual.element ||
+        expected.bytes.size() != actual.bytes.size())
       return note(path, brief(expected), brief(actual));
     if (expected.text != actual.text)
       return note(path, expected.text, actual.text);
@@ -100,7 +106,8 @@ public:
     for (auto [a, b] : llvm::zip(expected.children, actual.children))
       visit(path, a, b);
     if (expected.children.size() != actual.children.size())
-      note(path, fmt::format("{} items", expected.children.size()), fmt::format("{} items", actual.children.size()));
+      note(path, fmt::format("{} items", expected.children.size()),
+           fmt::format("{} items", actual.children.size()));
   }
 
   std::optional<Difference> first;
@@ -130,7 +137,8 @@ private:
 } // namespace
 
 std::string Difference::str() const {
-  return fmt::format("{}: CPython gave {}, compiled code gave {}{}", path.empty() ? "outcome" : path, expected, actual,
+  return fmt::format("{}: CPython gave {}, compiled code gave {}{}",
+                     path.empty() ? "outcome" : path, expected, actual,
                      count > 1 ? fmt::format(" ({} values differ)", count) : "");
 }
 

@@ -16,11 +16,15 @@ std::vector<PyObject *> findArrays(PyObject *arguments) {
     PyObject *object = reached[next];
     if (numpy::isPlainDataArray(object))
       arrays.push_back(object);
-    else if (PyObject_IS_GC(object) != 0 && !PyType_Check(object) && !PyModule_Check(object) && !PyFunction_Check(object))
-      Py_TYPE(object)->tp_traverse(object, [](PyObject *referent, void *set) {
-        static_cast<llvm::SetVector<PyObject *> *>(set)->insert(referent);
-        return 0;
-      }, &reached);
+    else if (PyObject_IS_GC(object) != 0 && !PyType_Check(object) && !PyModule_Check(object) &&
+             !PyFunction_Check(object))
+      Py_TYPE(object)->tp_traverse(
+          object,
+          [](PyObject *referent, void *set) {
+            static_cast<llvm::SetVector<PyObject *> *>(set)->insert(referent);
+            return 0;
+          },
+          &reached);
   }
   return arrays;
 }
@@ -28,11 +32,13 @@ std::vector<PyObject *> findArrays(PyObject *arguments) {
 /// Copies a stretch of memory, and enters a like array over the copy for each array in it.
 bool copyGroup(llvm::ArrayRef<PyObject *> group, numpy::Extent extent, PyObject *memo) {
   constexpr size_t alignment = 64;
-  Ref memory = Ref::steal(PyByteArray_FromStringAndSize(nullptr, Py_ssize_t(extent.end - extent.begin + alignment)));
+  Ref memory = Ref::steal(
+      PyByteArray_FromStringAndSize(nullptr, Py_ssize_t(extent.end - extent.begin + alignment)));
   if (!memory)
     return false;
   char *start = PyByteArray_AS_STRING(memory.get());
-  start += (reinterpret_cast<uintptr_t>(extent.begin) - reinterpret_cast<uintptr_t>(start)) % alignment;
+  start +=
+      (reinterpret_cast<uintptr_t>(extent.begin) - reinterpret_cast<uintptr_t>(start)) % alignment;
   std::memcpy(start, extent.begin, extent.end - extent.begin);
   return llvm::all_of(group, [&](PyObject *array) {
     Ref copy = numpy::relocated(array, extent.begin, start, memory.get());
@@ -42,7 +48,9 @@ bool copyGroup(llvm::ArrayRef<PyObject *> group, numpy::Extent extent, PyObject 
 }
 
 bool copyArrays(std::vector<PyObject *> arrays, PyObject *memo) {
-  llvm::sort(arrays, [](PyObject *a, PyObject *b) { return numpy::extentOf(a).begin < numpy::extentOf(b).begin; });
+  llvm::sort(arrays, [](PyObject *a, PyObject *b) {
+    return numpy::extentOf(a).begin < numpy::extentOf(b).begin;
+  });
   for (llvm::ArrayRef<PyObject *> rest = arrays; !rest.empty();) {
     numpy::Extent extent = numpy::extentOf(rest.front());
     size_t count = 1;

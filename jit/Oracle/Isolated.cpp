@@ -16,7 +16,8 @@ std::string summaryOf(const Observation &seen) {
   return Py_TYPE(seen.exception.get())->tp_name + (message.empty() ? "" : ": " + message);
 }
 
-ChildReport runRepeatedly(llvm::function_ref<PyObject *()> body, CallArguments arguments, unsigned runs) {
+ChildReport runRepeatedly(llvm::function_ref<PyObject *()> body, CallArguments arguments,
+                          unsigned runs) {
   ChildReport findings;
   for (unsigned run = 0; run < runs; ++run) {
     Observation seen = observe(body, arguments);
@@ -31,7 +32,8 @@ ChildReport runRepeatedly(llvm::function_ref<PyObject *()> body, CallArguments a
 }
 
 /// The first run in which they differ, and how.
-std::optional<std::pair<size_t, Difference>> firstDifference(const ChildReport &expected, const ChildReport &actual) {
+std::optional<std::pair<size_t, Difference>> firstDifference(const ChildReport &expected,
+                                                             const ChildReport &actual) {
   for (auto [run, a, b] : llvm::enumerate(expected.runs, actual.runs))
     if (std::optional<Difference> difference = compare(a, b))
       return {{run, *difference}};
@@ -42,12 +44,15 @@ std::optional<std::pair<size_t, Difference>> firstDifference(const ChildReport &
 
 std::optional<Trial> runIsolated(Program &program, CallArguments arguments, unsigned runs) {
   auto interpret = [&] {
-    return runRepeatedly([&] { return runReference(program.function, arguments); }, arguments, runs);
+    return runRepeatedly([&] { return runReference(program.function, arguments); }, arguments,
+                         runs);
   };
   std::optional<ChildReport> expected = runInChild(interpret, std::nullopt);
   if (!expected)
     return std::nullopt;
-  Trial trial{.record = program.record(), .groundTruthEnded = expected->failure.empty(), .cpythonMs = expected->milliseconds};
+  Trial trial{.record = program.record(),
+              .groundTruthEnded = expected->failure.empty(),
+              .cpythonMs = expected->milliseconds};
   (expected->raised ? trial.groundTruthError : trial.groundTruth) = expected->summary;
   if (!trial.groundTruthEnded) {
     trial.groundTruthError = "it " + expected->failure;
@@ -57,7 +62,8 @@ std::optional<Trial> runIsolated(Program &program, CallArguments arguments, unsi
   double seconds = std::accumulate(trial.cpythonMs.begin(), trial.cpythonMs.end(), 0.0) / 1000;
   std::optional<ChildReport> actual = runInChild(
       [&] {
-        ChildReport findings = runRepeatedly([&] { return program.call(arguments); }, arguments, runs);
+        ChildReport findings =
+            runRepeatedly([&] { return program.call(arguments); }, arguments, runs);
         findings.record = program.record();
         findings.details = program.details();
         findings.listing = program.listing();
@@ -74,11 +80,13 @@ std::optional<Trial> runIsolated(Program &program, CallArguments arguments, unsi
     std::optional<ChildReport> again = difference ? runInChild(interpret, std::nullopt) : expected;
     if (!again)
       return std::nullopt;
-    auto unstable = difference && again->failure.empty() ? firstDifference(*expected, *again) : std::nullopt;
+    auto unstable =
+        difference && again->failure.empty() ? firstDifference(*expected, *again) : std::nullopt;
     if (!difference || difference->first > 0)
       program.verdict.add(OracleStatus::Passed);
     if (difference && unstable && unstable->first <= difference->first)
-      program.verdict.add(OracleStatus::Inconclusive, "CPython disagrees with itself about " + unstable->second.path);
+      program.verdict.add(OracleStatus::Inconclusive,
+                          "CPython disagrees with itself about " + unstable->second.path);
     else if (difference)
       program.verdict.add(OracleStatus::Mismatch, difference->second.str());
   }

@@ -11,16 +11,19 @@ namespace {
 class CapturedStream {
 public:
   explicit CapturedStream(const char *name)
-      : name(name), original(Ref::borrow(PySys_GetObject(name))), bytes(importModule("io").attribute("BytesIO")()) {
+      : name(name), original(Ref::borrow(PySys_GetObject(name))),
+        bytes(importModule("io").attribute("BytesIO")()) {
     // Over bytes, so that `sys.stdout.buffer` is there too.
-    text = importModule("io").attribute("TextIOWrapper")(bytes, toStr("utf-8"), toStr("surrogateescape"), toStr(""),
-                                                         Ref::borrow(Py_False), Ref::borrow(Py_True));
+    text = importModule("io").attribute("TextIOWrapper")(
+        bytes, toStr("utf-8"), toStr("surrogateescape"), toStr(""), Ref::borrow(Py_False),
+        Ref::borrow(Py_True));
     PySys_SetObject(name, text ? text.get() : original.get());
   }
 
   Snapshot finish(bool echoes) {
     PySys_SetObject(name, original.get());
-    Ref written = bytes.attribute("getvalue")().attribute("decode")(toStr("utf-8"), toStr("surrogateescape"));
+    Ref written =
+        bytes.attribute("getvalue")().attribute("decode")(toStr("utf-8"), toStr("surrogateescape"));
     if (written && echoes && PyUnicode_GET_LENGTH(written.get()) > 0)
       original.attribute("write")(written);
     return Photographer().take(name, written.get());
@@ -36,7 +39,8 @@ private:
 /// Keeps warnings off the captured stream, since a compiled loop may leave one out.
 class DivertedWarnings {
 public:
-  DivertedWarnings() : module(importModule("warnings")), original(module.attribute("_showwarnmsg")) {
+  DivertedWarnings()
+      : module(importModule("warnings")), original(module.attribute("_showwarnmsg")) {
     if (Ref append = list.attribute("append"); append && original)
       PyObject_SetAttrString(module.get(), "_showwarnmsg", append.get());
   }
@@ -65,17 +69,20 @@ Observation observe(llvm::function_ref<PyObject *()> body, CallArguments argumen
   Observation seen;
   auto started = std::chrono::steady_clock::now();
   seen.result = Ref::steal(body());
-  seen.milliseconds = std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - started).count();
+  seen.milliseconds =
+      std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - started).count();
   seen.exception = cpython::takeException();
   Snapshot printed[] = {output.finish(echoes), errors.finish(echoes)};
   warnings.finish(echoes);
 
   Photographer photographer;
   std::vector<Snapshot> &parts = seen.snapshot.children;
-  parts.push_back(seen.result ? photographer.take("result", seen.result.get()) : photographer.take("exception", seen.exception.get()));
+  parts.push_back(seen.result ? photographer.take("result", seen.result.get())
+                              : photographer.take("exception", seen.exception.get()));
   Snapshot after{"arguments"};
   for (size_t index = 0; index < arguments.total(); ++index)
-    after.children.push_back(photographer.take("[" + std::to_string(index) + "]", arguments.values[index]));
+    after.children.push_back(
+        photographer.take("[" + std::to_string(index) + "]", arguments.values[index]));
   parts.push_back(std::move(after));
   llvm::move(printed, std::back_inserter(parts));
   return seen;

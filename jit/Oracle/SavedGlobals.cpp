@@ -6,7 +6,8 @@ namespace pvjit::oracle {
 namespace {
 
 llvm::ArrayRef<PyObject *> itemsOf(PyObject *tuple) {
-  return tuple ? llvm::ArrayRef(PySequence_Fast_ITEMS(tuple), PyTuple_GET_SIZE(tuple)) : llvm::ArrayRef<PyObject *>();
+  return tuple ? llvm::ArrayRef(PySequence_Fast_ITEMS(tuple), PyTuple_GET_SIZE(tuple))
+               : llvm::ArrayRef<PyObject *>();
 }
 
 void restoreContents(const Ref &object, const Ref &copy) {
@@ -18,7 +19,9 @@ void restoreContents(const Ref &object, const Ref &copy) {
     object.attribute("clear")();
     object.attribute("update")(copy);
   } else {
-    Ref everything = numpy::isArray(object.get()) ? Ref::borrow(Py_Ellipsis) : Ref::steal(PySlice_New(nullptr, nullptr, nullptr));
+    Ref everything = numpy::isArray(object.get())
+                         ? Ref::borrow(Py_Ellipsis)
+                         : Ref::steal(PySlice_New(nullptr, nullptr, nullptr));
     PyObject_SetItem(object.get(), everything.get(), copy.get());
   }
 }
@@ -40,7 +43,8 @@ void SavedGlobals::saveFunction(PyObject *function) {
 void SavedGlobals::saveNames(PyObject *code, PyObject *globals) {
   auto *source = reinterpret_cast<PyCodeObject *>(code);
   for (PyObject *name : itemsOf(source->co_names)) {
-    variables.push_back({Ref::borrow(globals), Ref::borrow(name), Ref::borrow(PyDict_GetItem(globals, name))});
+    variables.push_back(
+        {Ref::borrow(globals), Ref::borrow(name), Ref::borrow(PyDict_GetItem(globals, name))});
     saveContents(variables.back().value.get());
   }
   for (PyObject *constant : itemsOf(source->co_consts))
@@ -66,7 +70,8 @@ void SavedGlobals::restore() const {
     if (!name)
       PyCell_Set(holder.get(), value.get());
     else if (PyDict_GetItem(holder.get(), name.get()) != value.get())
-      value ? PyDict_SetItem(holder.get(), name.get(), value.get()) : PyDict_DelItem(holder.get(), name.get());
+      value ? PyDict_SetItem(holder.get(), name.get(), value.get())
+            : PyDict_DelItem(holder.get(), name.get());
   }
   for (const auto &[object, copy] : contents) {
     restoreContents(object, copy);

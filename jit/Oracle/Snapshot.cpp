@@ -14,12 +14,14 @@ namespace {
 constexpr unsigned deepest = 2000;
 
 bool isAtom(PyObject *object) {
-  return object == Py_None || object == Py_Ellipsis || object == Py_NotImplemented || PyBool_Check(object) ||
-         PyUnicode_CheckExact(object) || PyBytes_CheckExact(object) || PyRange_Check(object);
+  return object == Py_None || object == Py_Ellipsis || object == Py_NotImplemented ||
+         PyBool_Check(object) || PyUnicode_CheckExact(object) || PyBytes_CheckExact(object) ||
+         PyRange_Check(object);
 }
 
 bool isKnownByName(PyObject *object) {
-  return PyType_Check(object) || PyFunction_Check(object) || PyCFunction_Check(object) || PyModule_Check(object);
+  return PyType_Check(object) || PyFunction_Check(object) || PyCFunction_Check(object) ||
+         PyModule_Check(object);
 }
 
 std::string integerText(PyObject *integer) {
@@ -31,11 +33,13 @@ std::string integerText(PyObject *integer) {
 
 void setDoubles(Snapshot &snapshot, const char *element, llvm::ArrayRef<double> parts) {
   snapshot.element = element;
-  snapshot.bytes.assign(reinterpret_cast<const char *>(parts.data()), parts.size() * sizeof(double));
+  snapshot.bytes.assign(reinterpret_cast<const char *>(parts.data()),
+                        parts.size() * sizeof(double));
 }
 
 bool isNumPyScalar(PyObject *object) {
-  return numpy::isLoaded() && PyObject_IsInstance(object, importModule("numpy").attribute("generic").get()) == 1;
+  return numpy::isLoaded() &&
+         PyObject_IsInstance(object, importModule("numpy").attribute("generic").get()) == 1;
 }
 
 } // namespace
@@ -96,18 +100,23 @@ void Photographer::addArray(Snapshot &snapshot, PyObject *object) {
   Ref dtype = array.attribute("dtype");
   if (!dtype)
     return;
-  auto flag = [&](const char *name) { return array.attribute("flags").attribute(name).get() == Py_True; };
+  auto flag = [&](const char *name) {
+    return array.attribute("flags").attribute(name).get() == Py_True;
+  };
   Ref shape = array.attribute("shape");
   if (numpy::isArray(object))
     snapshot.type += fmt::format(" {} {} {}", textOf(dtype.get()), reprOf(shape.get()),
-                                 flag("c_contiguous") ? "C" : flag("f_contiguous") ? "F" : "strided");
+                                 flag("c_contiguous")   ? "C"
+                                 : flag("f_contiguous") ? "F"
+                                                        : "strided");
   for (Py_ssize_t axis = 0; axis < PyTuple_GET_SIZE(shape.get()); ++axis)
     snapshot.shape.push_back(PyLong_AsLongLong(PyTuple_GET_ITEM(shape.get(), axis)));
 
   std::string code = textOf(dtype.attribute("str").get()).substr(1);
   // Any half is a float, and a long double has padding that means nothing.
   code = code == "f2" ? "f4" : code;
-  if (llvm::is_contained({"b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8", "c8", "c16"}, code)) {
+  if (llvm::is_contained(
+          {"b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8", "c8", "c16"}, code)) {
     Ref bytes = array.attribute("astype")(toStr(code)).attribute("tobytes")();
     snapshot.element = code;
     if (bytes)
@@ -124,7 +133,8 @@ void Photographer::addArray(Snapshot &snapshot, PyObject *object) {
 void Photographer::addItems(Snapshot &snapshot, PyObject *iterable) {
   Ref items = Ref::steal(PySequence_Tuple(iterable));
   for (Py_ssize_t index = 0; items && index < PyTuple_GET_SIZE(items.get()); ++index)
-    snapshot.children.push_back(take(fmt::format("[{}]", index), PyTuple_GET_ITEM(items.get(), index)));
+    snapshot.children.push_back(
+        take(fmt::format("[{}]", index), PyTuple_GET_ITEM(items.get(), index)));
 }
 
 void Photographer::addEntries(Snapshot &snapshot, PyObject *dict) {
@@ -142,8 +152,8 @@ void Photographer::addEntries(Snapshot &snapshot, PyObject *dict) {
   }
 }
 
-/// What pickle would save is the state of any other object. One that refuses is compared by its type,
-/// and by its attributes if it has any.
+/// What pickle would save is the state of any other object. One that refuses is compared by its
+/// type, and by its attributes if it has any.
 void Photographer::addReduced(Snapshot &snapshot, PyObject *object) {
   if (PyExceptionInstance_Check(object))
     snapshot.text = textOf(object);
@@ -156,7 +166,8 @@ void Photographer::addReduced(Snapshot &snapshot, PyObject *object) {
     return;
   }
   const char *labels[] = {"", "<arguments>", "<state>", "<items>", "<entries>"};
-  for (Py_ssize_t index = 1; index < std::min<Py_ssize_t>(PyTuple_GET_SIZE(reduced.get()), std::size(labels)); ++index) {
+  for (Py_ssize_t index = 1;
+       index < std::min<Py_ssize_t>(PyTuple_GET_SIZE(reduced.get()), std::size(labels)); ++index) {
     Ref part = Ref::borrow(PyTuple_GET_ITEM(reduced.get(), index));
     if (index >= 3 && part.get() != Py_None)
       part = Ref::steal(PySequence_Tuple(part.get()));

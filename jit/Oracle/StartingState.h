@@ -19,8 +19,8 @@ private:
   PyObject *names = nullptr;
 };
 
-/// The globals, closure variables and defaults that a function and its callees name, and the contents
-/// of those that are arrays or builtin containers.
+/// The globals, closure variables and defaults that a function and its callees name, and the
+/// contents of those that are arrays or builtin containers.
 class SavedGlobals {
 public:
   SavedGlobals(Program &program);

@@ -13,8 +13,10 @@ constexpr int confirmingRuns = 2;
 /// An interrupt, or an error of pvjit's own, is for the caller and says nothing about the function.
 bool concernsCaller(const Observation &seen) {
   PyObject *raised = seen.exception.get();
-  return raised && llvm::any_of(std::array{PyExc_KeyboardInterrupt, guardErrorClass(), compileErrorClass()},
-                                [&](PyObject *type) { return PyErr_GivenExceptionMatches(raised, type) != 0; });
+  return raised &&
+         llvm::any_of(
+             std::array{PyExc_KeyboardInterrupt, guardErrorClass(), compileErrorClass()},
+             [&](PyObject *type) { return PyErr_GivenExceptionMatches(raised, type) != 0; });
 }
 
 class Verification {
@@ -23,7 +25,8 @@ public:
     // Copied now, since the real arguments may be about to change.
     pristine = CopiedArguments::of(arguments);
     if (!pristine)
-      program.verdict.add(OracleStatus::NotRun, "the arguments cannot be copied: " + textOf(cpython::takeException().get()));
+      program.verdict.add(OracleStatus::NotRun, "the arguments cannot be copied: " +
+                                                    textOf(cpython::takeException().get()));
   }
 
   bool isPossible() const { return pristine.has_value(); }
@@ -55,7 +58,8 @@ public:
       unstable = compare(expected.snapshot, runInterpreted().snapshot);
     afterwards.restore();
     if (unstable)
-      program.verdict.add(OracleStatus::Inconclusive, "CPython disagrees with itself about " + unstable->path);
+      program.verdict.add(OracleStatus::Inconclusive,
+                          "CPython disagrees with itself about " + unstable->path);
     else
       program.verdict.add(OracleStatus::Mismatch, difference->str());
     return !unstable;
@@ -63,7 +67,8 @@ public:
 
 private:
   Observation runOnCopy(llvm::function_ref<PyObject *(CallArguments)> body) {
-    std::optional<CopiedArguments> copy = pristine ? CopiedArguments::of(pristine->get()) : std::nullopt;
+    std::optional<CopiedArguments> copy =
+        pristine ? CopiedArguments::of(pristine->get()) : std::nullopt;
     if (!copy)
       return {.exception = cpython::takeException()};
     Observation seen = observe([&] { return body(copy->get()); }, copy->get());
@@ -104,9 +109,11 @@ PyObject *callVerified(Program &program, CallArguments arguments) {
   Observation actual = verification.runCompiled();
   if (concernsCaller(actual))
     return deliver(actual);
-  Observation expected = observe([&] { return runReference(program.function, arguments); }, arguments, /*echoes=*/true);
+  Observation expected = observe([&] { return runReference(program.function, arguments); },
+                                 arguments, /*echoes=*/true);
   if (!concernsCaller(expected) && verification.judge(expected, actual) &&
-      PyErr_WarnFormat(PyExc_RuntimeWarning, 1, "pvjit: Oracle mismatch: compiled result differs from CPython in %s(): %s",
+      PyErr_WarnFormat(PyExc_RuntimeWarning, 1,
+                       "pvjit: Oracle mismatch: compiled result differs from CPython in %s(): %s",
                        program.record().name.c_str(), program.verdict.detail.c_str()) < 0)
     return nullptr;
   return deliver(std::move(expected));

@@ -59,7 +59,8 @@ private:
   }
 
   size_t entryAt(unsigned offset) const {
-    return llvm::partition_point(original, [&](const Entry &e) { return e.opcodeOffset < offset; }) -
+    return llvm::partition_point(original,
+                                 [&](const Entry &e) { return e.opcodeOffset < offset; }) -
            original.begin();
   }
 
@@ -78,8 +79,8 @@ private:
       add("PUSH_NULL");
       add("STORE_FAST", 0);
     }
-    unsigned above = std::count(request.present.begin() + code.raw.localCount,
-                                request.present.end(), true);
+    unsigned above =
+        std::count(request.present.begin() + code.raw.localCount, request.present.end(), true);
     for (size_t slot = code.raw.localCount; slot < request.present.size(); ++slot) {
       if (request.present[slot]) {
         --above;

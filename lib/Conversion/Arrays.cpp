@@ -13,9 +13,11 @@ Value addressOf(Lowering &lowering, Value array, mlir::ValueRange indices) {
                                                     : type.getRank();
   Value address = parts.data();
   for (auto [axis, index] : llvm::enumerate(indices)) {
-    Value stride = axis == unitAxis ? lowering.constant(lowering.i64, infoOf(type.getDtype()).bits / 8)
-                                    : parts.strides()[axis];
-    Value bytes = lowering.create<arith::MulIOp>(lowering.scalarOf(index), stride, arith::IntegerOverflowFlags::nsw);
+    Value stride = axis == unitAxis
+                       ? lowering.constant(lowering.i64, infoOf(type.getDtype()).bits / 8)
+                       : parts.strides()[axis];
+    Value bytes = lowering.create<arith::MulIOp>(lowering.scalarOf(index), stride,
+                                                 arith::IntegerOverflowFlags::nsw);
     address = lowering.create<LLVM::GEPOp>(lowering.pointer, lowering.i8, address, bytes,
                                            LLVM::GEPNoWrapFlags::inbounds);
   }
@@ -33,10 +35,13 @@ void describeAliasing(Lowering &lowering, LLVM::AliasAnalysisOpInterface access,
   access.setNoAliasScopes(lowering.builder.getArrayAttr(others));
 }
 
-int64_t partOffset(Type part, size_t index) { return int64_t(index * part.getIntOrFloatBitWidth() / 8); }
+int64_t partOffset(Type part, size_t index) {
+  return int64_t(index * part.getIntOrFloatBitWidth() / 8);
+}
 
 Parts allocated(Lowering &lowering, Value object, py::ArrayType type) {
-  lowering.guard(lowering.compare(CmpIPredicate::ne, object, lowering.zero(lowering.pointer)), ExitReason::Error);
+  lowering.guard(lowering.compare(CmpIPredicate::ne, object, lowering.zero(lowering.pointer)),
+                 ExitReason::Error);
   return arrayPartsOf(lowering, object, type.getRank());
 }
 
@@ -44,7 +49,8 @@ Parts allocated(Lowering &lowering, Value object, py::ArrayType type) {
 
 Parts arrayPartsOf(Lowering &lowering, Value object, unsigned rank) {
   const Target &target = lowering.shared.target;
-  Parts parts = {object, lowering.zero(lowering.i1), lowering.load(lowering.pointer, object, target.arrayDataOffset)};
+  Parts parts = {object, lowering.zero(lowering.i1),
+                 lowering.load(lowering.pointer, object, target.arrayDataOffset)};
   for (unsigned offset : {target.arrayShapeOffset, target.arrayStridesOffset}) {
     Value list = lowering.load(lowering.pointer, object, offset);
     for (unsigned axis = 0; axis < rank; ++axis)
@@ -73,11 +79,13 @@ Parts lower(Lowering &lowering, py::IndexOp op) {
     return {checked(index)};
   auto wrapped = [&]() -> Value { return lowering.create<arith::AddIOp>(index, length); };
   if (op.getState().getDefiningOp<py::TrialOp>())
-    return {checked(lowering.select(lowering.compare(CmpIPredicate::slt, index, lowering.zero(lowering.i64)),
-                                    wrapped(), index))};
+    return {checked(
+        lowering.select(lowering.compare(CmpIPredicate::slt, index, lowering.zero(lowering.i64)),
+                        wrapped(), index))};
   // A branch keeps the wrapping off the path from index to element.
-  return {lowering.unlessRarely(lowering.compare(CmpIPredicate::ult, index, length), [&] { return index; },
-                                [&] { return checked(wrapped()); })};
+  return {lowering.unlessRarely(
+      lowering.compare(CmpIPredicate::ult, index, length), [&] { return index; },
+      [&] { return checked(wrapped()); })};
 }
 
 Parts lower(Lowering &lowering, py::LoadOp op) {
@@ -87,7 +95,8 @@ Parts lower(Lowering &lowering, py::LoadOp op) {
     bool isBool = type == lowering.i1;
     Value part = lowering.load(isBool ? lowering.i8 : type, address, partOffset(type, index));
     describeAliasing(lowering, part.getDefiningOp<LLVM::LoadOp>(), op.getArray());
-    result.push_back(isBool ? lowering.compare(CmpIPredicate::ne, part, lowering.zero(lowering.i8)) : part);
+    result.push_back(isBool ? lowering.compare(CmpIPredicate::ne, part, lowering.zero(lowering.i8))
+                            : part);
   }
   return result;
 }
@@ -97,7 +106,8 @@ Parts lower(Lowering &lowering, py::StoreOp op) {
   for (auto [index, part] : llvm::enumerate(lowering.partsOf(op.getValue()))) {
     Value stored = part.getType() == lowering.i1 ? lowering.resize(part, 8, false) : part;
     describeAliasing(lowering,
-                     lowering.create<LLVM::StoreOp>(stored, lowering.offset(address, partOffset(part.getType(), index))),
+                     lowering.create<LLVM::StoreOp>(
+                         stored, lowering.offset(address, partOffset(part.getType(), index))),
                      op.getArray());
   }
   return {};
@@ -106,7 +116,8 @@ Parts lower(Lowering &lowering, py::StoreOp op) {
 Parts lower(Lowering &lowering, py::ViewOp op) {
   ArrayParts parent{lowering.partsOf(op.getArray())};
   size_t dropped = op.getIndices().size();
-  Parts parts = {parent.object(), lowering.constant(lowering.i1, 1), addressOf(lowering, op.getArray(), op.getIndices())};
+  Parts parts = {parent.object(), lowering.constant(lowering.i1, 1),
+                 addressOf(lowering, op.getArray(), op.getIndices())};
   llvm::append_range(parts, parent.shape().drop_front(dropped));
   llvm::append_range(parts, parent.strides().drop_front(dropped));
   return parts;
@@ -119,16 +130,18 @@ Parts lower(Lowering &lowering, py::NewArrayOp op) {
   unsigned next = 0;
   for (Value value : values)
     storeWords(lowering, lowering.scratch(0), next, value.getType(), lowering.partsOf(value));
-  Value object = lowering.call(helperPrefix + "newArray", lowering.pointer,
-                               {lowering.context, lowering.valueSite({op.getType()}),
-                                lowering.constant(lowering.i32, int(op.getInit())), lowering.scratch(next)});
+  Value object =
+      lowering.call(helperPrefix + "newArray", lowering.pointer,
+                    {lowering.context, lowering.valueSite({op.getType()}),
+                     lowering.constant(lowering.i32, int(op.getInit())), lowering.scratch(next)});
   return allocated(lowering, object, op.getType());
 }
 
 Parts lower(Lowering &lowering, py::CopyArrayOp op) {
   Value layout = lowering.constant(lowering.i32, int(op.getType().getLayout()));
   return allocated(lowering,
-                   lowering.call(helperPrefix + "copyArray", lowering.pointer, {lowering.scalarOf(op.getArray()), layout}),
+                   lowering.call(helperPrefix + "copyArray", lowering.pointer,
+                                 {lowering.scalarOf(op.getArray()), layout}),
                    op.getType());
 }
 

@@ -20,8 +20,9 @@ Parts divide(Lowering &lowering, ArrayRef<Value> a, ArrayRef<Value> b, bool isNu
   lowering.guard(lowering.either(lowering.compare(CmpFPredicate::UNE, b[0], zero),
                                  lowering.compare(CmpFPredicate::UNE, b[1], zero)),
                  isNumPy ? ExitReason::Inexact : ExitReason::Error);
-  Value realIsLarger = lowering.compare(CmpFPredicate::OGE, floatUnary(lowering, UnaryKind::Abs, b[0]),
-                                        floatUnary(lowering, UnaryKind::Abs, b[1]));
+  Value realIsLarger =
+      lowering.compare(CmpFPredicate::OGE, floatUnary(lowering, UnaryKind::Abs, b[0]),
+                       floatUnary(lowering, UnaryKind::Abs, b[1]));
   Value larger = lowering.select(realIsLarger, b[0], b[1]);
   Value smaller = lowering.select(realIsLarger, b[1], b[0]);
   Value ratio = f.div(smaller, larger);
@@ -46,7 +47,8 @@ Parts lowerComplexBinary(Lowering &lowering, py::BinaryOp op) {
   case BinaryKind::Sub:
     return {f.sub(a[0], b[0]), f.sub(a[1], b[1])};
   case BinaryKind::Mul:
-    return {f.sub(f.mul(a[0], b[0]), f.mul(a[1], b[1])), f.add(f.mul(a[0], b[1]), f.mul(a[1], b[0]))};
+    return {f.sub(f.mul(a[0], b[0]), f.mul(a[1], b[1])),
+            f.add(f.mul(a[0], b[1]), f.mul(a[1], b[0]))};
   default:
     return divide(lowering, a, b, isa<py::ScalarType>(op.getType()));
   }

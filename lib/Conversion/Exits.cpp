@@ -14,8 +14,9 @@ void recheck(Lowering &lowering, llvm::StringRef helper, Value state, mlir::Valu
     forEachField(value.getType(), lowering.partsOf(value), [&](Type type, ArrayRef<Value> parts) {
       if (auto a = dyn_cast<py::ArrayType>(type))
         arrays.try_emplace(ArrayParts{parts}.data(),
-                           py::ArrayType::get(a.getContext(), a.getDtype(), a.getRank(), a.getLayout(),
-                                              a.getOrigins(), a.getWritable(), /*mayBeView=*/true),
+                           py::ArrayType::get(a.getContext(), a.getDtype(), a.getRank(),
+                                              a.getLayout(), a.getOrigins(), a.getWritable(),
+                                              /*mayBeView=*/true),
                            Parts(parts));
     });
   SmallVector<Type> types;
@@ -25,10 +26,11 @@ void recheck(Lowering &lowering, llvm::StringRef helper, Value state, mlir::Valu
     storeWords(lowering, lowering.scratch(0), next, type, parts);
   }
   Value holds = lowering.call(helperPrefix + helper, lowering.i32,
-                       {lowering.context, lowering.exitSite(ExitReason::Assumption),
-                        lowering.valueSite(types), lowering.scratch(next)},
-                       helper == "poll" ? Effect::Cold : Effect::Any);
-  lowering.guard(lowering.compare(CmpIPredicate::ne, holds, lowering.zero(lowering.i32)), ExitReason::Assumption);
+                              {lowering.context, lowering.exitSite(ExitReason::Assumption),
+                               lowering.valueSite(types), lowering.scratch(next)},
+                              helper == "poll" ? Effect::Cold : Effect::Any);
+  lowering.guard(lowering.compare(CmpIPredicate::ne, holds, lowering.zero(lowering.i32)),
+                 ExitReason::Assumption);
 }
 
 } // namespace
@@ -40,7 +42,8 @@ Value Lowering::scratch(unsigned wordCount) {
 
 const Lowering::Exit &Lowering::exitFor(ExitReason reason) {
   auto op = state.getDefiningOp<py::StateOp>();
-  std::vector<const void *> contents = {op.getFramesAttr().getAsOpaquePointer(), op.getSlotsAttr().getAsOpaquePointer()};
+  std::vector<const void *> contents = {op.getFramesAttr().getAsOpaquePointer(),
+                                        op.getSlotsAttr().getAsOpaquePointer()};
   for (Value operand : op->getOperands())
     contents.push_back(operand.getAsOpaquePointer());
   auto [entry, isNew] = exits.try_emplace({reason, std::move(contents)});
@@ -104,7 +107,9 @@ Parts lower(Lowering &lowering, py::ExitOp op) {
 
 Parts lower(Lowering &lowering, py::TrialOp op) { return {lowering.startTrial(op)}; }
 
-Parts lower(Lowering &lowering, py::SucceededOp op) { return {lowering.trialSucceeded(op.getTrial())}; }
+Parts lower(Lowering &lowering, py::SucceededOp op) {
+  return {lowering.trialSucceeded(op.getTrial())};
+}
 
 Parts lower(Lowering &lowering, py::AssumeOp op) {
   recheck(lowering, "assume", op.getState(), op.getArrays());
@@ -112,7 +117,8 @@ Parts lower(Lowering &lowering, py::AssumeOp op) {
 }
 
 Parts lower(Lowering &lowering, py::PollOp op) {
-  Value address = lowering.load(lowering.pointer, lowering.context, offsetof(NativeContext, interruptFlag));
+  Value address =
+      lowering.load(lowering.pointer, lowering.context, offsetof(NativeContext, interruptFlag));
   auto flag = lowering.create<LLVM::LoadOp>(lowering.i8, address, 1);
   flag.setOrdering(LLVM::AtomicOrdering::monotonic);
   lowering.ifThen(lowering.compare(CmpIPredicate::ne, flag, lowering.zero(lowering.i8)), false,

@@ -20,8 +20,9 @@ Value guardedSquare(Lowering &lowering, Value x, llvm::function_ref<Value()> cal
   Value fromLowest = lowering.create<arith::SubIOp>(
       lowering.create<arith::BitcastOp>(lowering.i64, square),
       lowering.constant(lowering.i64, (exponentBias - exponentReach) << fractionBits));
-  Value isModerate = lowering.compare(CmpIPredicate::ult, fromLowest,
-                                      lowering.constant(lowering.i64, (2 * exponentReach) << fractionBits));
+  Value isModerate =
+      lowering.compare(CmpIPredicate::ult, fromLowest,
+                       lowering.constant(lowering.i64, (2 * exponentReach) << fractionBits));
   return lowering.unlessRarely(
       lowering.both(lowering.compare(CmpFPredicate::UEQ, nudged, square), isModerate),
       [&] { return square; }, callPow);
@@ -50,7 +51,8 @@ Value isFinite(Lowering &lowering, Value real) {
 }
 
 Value callLibm(Lowering &lowering, llvm::StringRef name, ArrayRef<Value> inputs) {
-  return lowering.call(libmPrefix + withPrecision(name, inputs[0]), inputs[0].getType(), inputs, Effect::None);
+  return lowering.call(libmPrefix + withPrecision(name, inputs[0]), inputs[0].getType(), inputs,
+                       Effect::None);
 }
 
 Value floatArithmetic(Lowering &lowering, BinaryKind kind, Value lhs, Value rhs,
@@ -67,7 +69,8 @@ Value floatArithmetic(Lowering &lowering, BinaryKind kind, Value lhs, Value rhs,
   case BinaryKind::Pow:
     return power(lowering, lhs, rhs, constantRhs, [](Value) {});
   default:
-    return lowering.call(helperPrefix + withPrecision(kind == BinaryKind::Mod ? "modulo" : "floorDivide", lhs),
+    return lowering.call(helperPrefix +
+                             withPrecision(kind == BinaryKind::Mod ? "modulo" : "floorDivide", lhs),
                          lhs.getType(), {lhs, rhs}, Effect::None);
   }
 }
@@ -77,10 +80,12 @@ Value lowerFloatBinary(Lowering &lowering, py::BinaryOp op) {
   if (op.getKind() == BinaryKind::Pow)
     // Every case in which CPython raises or gives a complex is NaN or infinity to libm.
     return power(lowering, lhs, rhs, py::constantFloat(op.getRhs()), [&](Value result) {
-      lowering.guard(lowering.either(isFinite(lowering, result), lowering.compare(CmpFPredicate::UNO, lhs, rhs)),
+      lowering.guard(lowering.either(isFinite(lowering, result),
+                                     lowering.compare(CmpFPredicate::UNO, lhs, rhs)),
                      ExitReason::Inexact);
     });
-  lowering.guard(lowering.compare(CmpFPredicate::UNE, rhs, lowering.zero(lowering.f64)), ExitReason::Error);
+  lowering.guard(lowering.compare(CmpFPredicate::UNE, rhs, lowering.zero(lowering.f64)),
+                 ExitReason::Error);
   return floatArithmetic(lowering, op.getKind(), lhs, rhs, std::nullopt);
 }
 

@@ -27,14 +27,15 @@ LLVM::LLVMFuncOp Lowering::declare(mlir::func::FuncOp source) {
   mlir::OpBuilder builder(source);
   Type pointer = builder.getType<LLVM::LLVMPointerType>();
   bool isEntry = source.getName() == entryName;
-  auto type =
-      isEntry ? LLVM::LLVMFunctionType::get(pointer, {pointer, pointer})
-              : LLVM::LLVMFunctionType::get(
-                    LLVM::LLVMStructType::getLiteral(
-                        builder.getContext(), flattened(source.getResultTypes(), {builder.getI1Type()})),
-                    flattened(source.getArgumentTypes(), {pointer, builder.getI64Type()}));
-  auto function = LLVM::LLVMFuncOp::create(builder, source.getLoc(), source.getName(), type,
-                                           isEntry ? LLVM::Linkage::External : LLVM::Linkage::Internal);
+  auto type = isEntry ? LLVM::LLVMFunctionType::get(pointer, {pointer, pointer})
+                      : LLVM::LLVMFunctionType::get(
+                            LLVM::LLVMStructType::getLiteral(
+                                builder.getContext(),
+                                flattened(source.getResultTypes(), {builder.getI1Type()})),
+                            flattened(source.getArgumentTypes(), {pointer, builder.getI64Type()}));
+  auto function =
+      LLVM::LLVMFuncOp::create(builder, source.getLoc(), source.getName(), type,
+                               isEntry ? LLVM::Linkage::External : LLVM::Linkage::Internal);
   function.setNoUnwind(true);
   function.addEntryBlock(builder);
   return function;
@@ -50,7 +51,8 @@ void Lowering::enter() {
   builder.setInsertionPointToEnd(&function.front());
   scratchWords = create<LLVM::AllocaOp>(pointer, i64, constant(i64, 1), sizeof(Word));
   context = function.getArgument(0);
-  depthLeft = isEntry ? load(i64, context, offsetof(NativeContext, depthLeft)) : function.getArgument(1);
+  depthLeft =
+      isEntry ? load(i64, context, offsetof(NativeContext, depthLeft)) : function.getArgument(1);
   unsigned next = 0;
   for (Value argument : source.getArguments()) {
     if (isEntry) {
@@ -69,9 +71,10 @@ void Lowering::run() {
   for (mlir::Block *block : llvm::drop_begin(order)) {
     mlir::Block *lowered = blocks[block] = newBlock();
     for (Value argument : block->getArguments())
-      parts[argument] = llvm::map_to_vector<4>(partTypes(argument.getType()), [&](Type type) -> Value {
-        return lowered->addArgument(type, argument.getLoc());
-      });
+      parts[argument] =
+          llvm::map_to_vector<4>(partTypes(argument.getType()), [&](Type type) -> Value {
+            return lowered->addArgument(type, argument.getLoc());
+          });
   }
   for (mlir::Block *block : order) {
     if (!block->isEntryBlock())
@@ -92,12 +95,12 @@ void Lowering::run() {
 Parts Lowering::lowerOp(mlir::Operation *op) {
   using namespace py;
   return llvm::TypeSwitch<mlir::Operation *, Parts>(op)
-      .Case<AdoptOp, AssumeOp, BinaryOp, BoxOp, CallOp, CanRecurseOp, CapturedOp, CompareOp, ComplexOp,
-            ConstantOp, ConvertOp, CopyArrayOp, DimOp, ExitOp, FieldOp, GuardOp, HasNextOp, HoldsOp,
-            IndexOp, InvokeOp, LoadOp, MaterializeOp, MathOp, NarrowOp, NewArrayOp, PackOp, PollOp,
-            RangeLengthOp, ReleaseOp, RetainOp, ReturnOp, SameOp, SelectOp, StoreOp, SucceededOp,
-            TrialOp, TupleItemOp, UnaryOp, UnboxOp, ViewOp, WidenOp>(
-          [&](auto typed) { return lower(*this, typed); })
+      .Case<AdoptOp, AssumeOp, BinaryOp, BoxOp, CallOp, CanRecurseOp, CapturedOp, CompareOp,
+            ComplexOp, ConstantOp, ConvertOp, CopyArrayOp, DimOp, ExitOp, FieldOp, GuardOp,
+            HasNextOp, HoldsOp, IndexOp, InvokeOp, LoadOp, MaterializeOp, MathOp, NarrowOp,
+            NewArrayOp, PackOp, PollOp, RangeLengthOp, ReleaseOp, RetainOp, ReturnOp, SameOp,
+            SelectOp, StoreOp, SucceededOp, TrialOp, TupleItemOp, UnaryOp, UnboxOp, ViewOp,
+            WidenOp>([&](auto typed) { return lower(*this, typed); })
       .Default([&](mlir::Operation *other) {
         lowerBranch(other);
         return Parts();
@@ -108,10 +111,10 @@ void Lowering::lowerBranch(mlir::Operation *op) {
   if (auto jump = dyn_cast<mlir::cf::BranchOp>(op))
     create<mlir::cf::BranchOp>(blocks[jump.getDest()], flattened(*this, jump.getDestOperands()));
   else if (auto fork = dyn_cast<mlir::cf::CondBranchOp>(op))
-    create<mlir::cf::CondBranchOp>(scalarOf(fork.getCondition()), blocks[fork.getTrueDest()],
-                                   flattened(*this, fork.getTrueDestOperands()),
-                                   blocks[fork.getFalseDest()],
-                                   flattened(*this, fork.getFalseDestOperands()), fork.getWeights());
+    create<mlir::cf::CondBranchOp>(
+        scalarOf(fork.getCondition()), blocks[fork.getTrueDest()],
+        flattened(*this, fork.getTrueDestOperands()), blocks[fork.getFalseDest()],
+        flattened(*this, fork.getFalseDestOperands()), fork.getWeights());
 }
 
 void Lowering::returnParts(ArrayRef<Value> result) {
@@ -119,8 +122,8 @@ void Lowering::returnParts(ArrayRef<Value> result) {
     create<LLVM::ReturnOp>(result);
     return;
   }
-  Value packed = create<LLVM::InsertValueOp>(zero(function.getResultTypes().front()), constant(i1, 1),
-                                             ArrayRef<int64_t>{0});
+  Value packed = create<LLVM::InsertValueOp>(zero(function.getResultTypes().front()),
+                                             constant(i1, 1), ArrayRef<int64_t>{0});
   for (auto [index, part] : llvm::enumerate(result))
     packed = create<LLVM::InsertValueOp>(packed, part, ArrayRef<int64_t>{int64_t(index + 1)});
   create<LLVM::ReturnOp>(packed);
@@ -143,13 +146,19 @@ Parts lower(Lowering &lowering, py::CanRecurseOp op) {
 
 Parts lower(Lowering &lowering, py::CallOp op) {
   auto frames = int64_t(op.getState().getDefiningOp<py::StateOp>().getFrameLayouts().size());
-  Value depthLeft = lowering.create<arith::SubIOp>(lowering.depthLeft, lowering.constant(lowering.i64, frames));
-  Value packed = lowering.create<LLVM::CallOp>(lowering.shared.functions.lookup(op.getCallee()),
-                                               flattened(lowering, op.getInputs(), {lowering.context, depthLeft}))
-                     .getResult();
-  auto extract = [&](int64_t index) -> Value { return lowering.create<LLVM::ExtractValueOp>(packed, index); };
+  Value depthLeft =
+      lowering.create<arith::SubIOp>(lowering.depthLeft, lowering.constant(lowering.i64, frames));
+  Value packed =
+      lowering
+          .create<LLVM::CallOp>(lowering.shared.functions.lookup(op.getCallee()),
+                                flattened(lowering, op.getInputs(), {lowering.context, depthLeft}))
+          .getResult();
+  auto extract = [&](int64_t index) -> Value {
+    return lowering.create<LLVM::ExtractValueOp>(packed, index);
+  };
   lowering.guard(extract(0), ExitReason::Unwind);
-  return llvm::map_to_vector<4>(llvm::seq<int64_t>(1, int64_t(partTypes(op.getType()).size()) + 1), extract);
+  return llvm::map_to_vector<4>(llvm::seq<int64_t>(1, int64_t(partTypes(op.getType()).size()) + 1),
+                                extract);
 }
 
 } // namespace pvjit::lowering

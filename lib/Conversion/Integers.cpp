@@ -25,8 +25,9 @@ Value ringOperator(Lowering &lowering, py::BinaryOp op) {
   }
   IntBound common = py::join(commonBound(op.getLhs(), op.getRhs()), result);
   unsigned bits = llvm::alignTo(common.signedBits(), 64);
-  auto [value, overflowed] = withOverflow(lowering, op.getKind(), resized(lowering, op.getLhs(), bits),
-                                          resized(lowering, op.getRhs(), bits), true);
+  auto [value, overflowed] =
+      withOverflow(lowering, op.getKind(), resized(lowering, op.getLhs(), bits),
+                   resized(lowering, op.getRhs(), bits), true);
   lowering.guard(lowering.negate(overflowed), ExitReason::Overflow);
   // A result that is unsigned has operands that keep it so.
   if (result.signedBits() < bits)
@@ -36,7 +37,8 @@ Value ringOperator(Lowering &lowering, py::BinaryOp op) {
 
 Value checkedCount(Lowering &lowering, py::BinaryOp op) {
   Value count = lowering.scalarOf(op.getRhs());
-  lowering.guard(lowering.compare(CmpIPredicate::sge, count, lowering.zero(lowering.i64)), ExitReason::Error);
+  lowering.guard(lowering.compare(CmpIPredicate::sge, count, lowering.zero(lowering.i64)),
+                 ExitReason::Error);
   return count;
 }
 
@@ -62,8 +64,11 @@ Value divide(Lowering &lowering, py::BinaryOp op) {
   IntBound common = commonBound(op.getLhs(), op.getRhs());
   Value lhs = resized(lowering, op.getLhs(), common.storageBits());
   Value rhs = resized(lowering, op.getRhs(), common.storageBits());
-  lowering.guard(lowering.compare(CmpIPredicate::ne, rhs, lowering.zero(rhs.getType())), ExitReason::Error);
-  auto general = [&] { return floorDivide(lowering, op.getKind(), lhs, rhs, common.isSigned, ExitReason::Overflow); };
+  lowering.guard(lowering.compare(CmpIPredicate::ne, rhs, lowering.zero(rhs.getType())),
+                 ExitReason::Error);
+  auto general = [&] {
+    return floorDivide(lowering, op.getKind(), lhs, rhs, common.isSigned, ExitReason::Overflow);
+  };
   Value result;
   if (common.storageBits() == 64 && (!common.isSigned || py::constantInt(op.getRhs()))) {
     result = general();
@@ -85,22 +90,29 @@ Value divide(Lowering &lowering, py::BinaryOp op) {
 
 Value trueDivide(Lowering &lowering, py::BinaryOp op) {
   Value divisor = lowering.scalarOf(op.getRhs());
-  lowering.guard(lowering.compare(CmpIPredicate::ne, divisor, lowering.zero(divisor.getType())), ExitReason::Error);
+  lowering.guard(lowering.compare(CmpIPredicate::ne, divisor, lowering.zero(divisor.getType())),
+                 ExitReason::Error);
   auto isExact = [&](Value v) { return fits(lowering, integerOf(lowering, v), {54, true}); };
-  auto toReal = [&](Value v) -> Value { return lowering.create<arith::SIToFPOp>(lowering.f64, resized(lowering, v, 64)); };
+  auto toReal = [&](Value v) -> Value {
+    return lowering.create<arith::SIToFPOp>(lowering.f64, resized(lowering, v, 64));
+  };
   return lowering.unlessRarely(
       lowering.both(isExact(op.getLhs()), isExact(op.getRhs())),
-      [&]() -> Value { return lowering.create<arith::DivFOp>(toReal(op.getLhs()), toReal(op.getRhs())); },
+      [&]() -> Value {
+        return lowering.create<arith::DivFOp>(toReal(op.getLhs()), toReal(op.getRhs()));
+      },
       [&] {
-        return lowering.call(helperPrefix + "trueDivide", lowering.f64,
-                             {resized(lowering, op.getLhs(), 128), resized(lowering, op.getRhs(), 128)},
-                             Effect::None);
+        return lowering.call(
+            helperPrefix + "trueDivide", lowering.f64,
+            {resized(lowering, op.getLhs(), 128), resized(lowering, op.getRhs(), 128)},
+            Effect::None);
       });
 }
 
 Value power(Lowering &lowering, py::BinaryOp op) {
   Value exponent = lowering.scalarOf(op.getRhs());
-  lowering.guard(lowering.compare(CmpIPredicate::sge, exponent, lowering.zero(lowering.i64)), ExitReason::Inexact);
+  lowering.guard(lowering.compare(CmpIPredicate::sge, exponent, lowering.zero(lowering.i64)),
+                 ExitReason::Inexact);
   Value wide = lowering.call(helperPrefix + "integerPower", lowering.builder.getIntegerType(128),
                              {lowering.scalarOf(op.getLhs()), exponent}, Effect::None);
   lowering.guard(fits(lowering, {wide, true}, int64Bound), ExitReason::Overflow);
@@ -131,8 +143,9 @@ Value fits(Lowering &lowering, Integer integer, IntBound bound) {
   }
   if (bound.signedBits() < own.signedBits()) {
     APInt highest = APInt::getSignedMaxValue(bound.signedBits());
-    result = lowering.both(result, lowering.compare(own.isSigned ? CmpIPredicate::sle : CmpIPredicate::ule,
-                                                    integer.value, lowering.constant(type, highest)));
+    result = lowering.both(result,
+                           lowering.compare(own.isSigned ? CmpIPredicate::sle : CmpIPredicate::ule,
+                                            integer.value, lowering.constant(type, highest)));
   }
   return result;
 }
@@ -154,38 +167,47 @@ Value wrapping(Lowering &lowering, BinaryKind kind, Value lhs, Value rhs) {
   }
 }
 
-std::pair<Value, Value> withOverflow(Lowering &lowering, BinaryKind kind, Value lhs, Value rhs, bool isSigned) {
+std::pair<Value, Value> withOverflow(Lowering &lowering, BinaryKind kind, Value lhs, Value rhs,
+                                     bool isSigned) {
   if (kind == BinaryKind::Add)
-    return (isSigned ? overflowIntrinsic<LLVM::SAddWithOverflowOp> : overflowIntrinsic<LLVM::UAddWithOverflowOp>)(lowering, lhs, rhs);
+    return (isSigned ? overflowIntrinsic<LLVM::SAddWithOverflowOp>
+                     : overflowIntrinsic<LLVM::UAddWithOverflowOp>)(lowering, lhs, rhs);
   if (kind == BinaryKind::Sub)
-    return (isSigned ? overflowIntrinsic<LLVM::SSubWithOverflowOp> : overflowIntrinsic<LLVM::USubWithOverflowOp>)(lowering, lhs, rhs);
-  return (isSigned ? overflowIntrinsic<LLVM::SMulWithOverflowOp> : overflowIntrinsic<LLVM::UMulWithOverflowOp>)(lowering, lhs, rhs);
+    return (isSigned ? overflowIntrinsic<LLVM::SSubWithOverflowOp>
+                     : overflowIntrinsic<LLVM::USubWithOverflowOp>)(lowering, lhs, rhs);
+  return (isSigned ? overflowIntrinsic<LLVM::SMulWithOverflowOp>
+                   : overflowIntrinsic<LLVM::UMulWithOverflowOp>)(lowering, lhs, rhs);
 }
 
-Value floorDivide(Lowering &lowering, BinaryKind kind, Value lhs, Value rhs, bool isSigned, ExitReason onOverflow) {
+Value floorDivide(Lowering &lowering, BinaryKind kind, Value lhs, Value rhs, bool isSigned,
+                  ExitReason onOverflow) {
   bool isModulo = kind == BinaryKind::Mod;
   if (!isSigned)
-    return isModulo ? Value(lowering.create<arith::RemUIOp>(lhs, rhs)) : lowering.create<arith::DivUIOp>(lhs, rhs);
+    return isModulo ? Value(lowering.create<arith::RemUIOp>(lhs, rhs))
+                    : lowering.create<arith::DivUIOp>(lhs, rhs);
   Type type = lhs.getType();
   Value zero = lowering.zero(type);
   Value lowest = lowering.constant(type, APInt::getSignedMinValue(type.getIntOrFloatBitWidth()));
-  lowering.guard(lowering.either(lowering.compare(CmpIPredicate::ne, lhs, lowest),
-                                 lowering.compare(CmpIPredicate::ne, rhs, lowering.constant(type, -1))),
-                 onOverflow);
+  lowering.guard(
+      lowering.either(lowering.compare(CmpIPredicate::ne, lhs, lowest),
+                      lowering.compare(CmpIPredicate::ne, rhs, lowering.constant(type, -1))),
+      onOverflow);
   Value remainder = lowering.create<arith::RemSIOp>(lhs, rhs);
   Value signsDiffer = lowering.select(lowering.compare(CmpIPredicate::sgt, rhs, zero),
                                       lowering.compare(CmpIPredicate::slt, remainder, zero),
                                       lowering.compare(CmpIPredicate::sgt, remainder, zero));
   if (isModulo)
     return lowering.create<arith::AddIOp>(remainder, lowering.select(signsDiffer, rhs, zero));
-  return lowering.create<arith::SubIOp>(lowering.create<arith::DivSIOp>(lhs, rhs),
-                                        lowering.resize(signsDiffer, type.getIntOrFloatBitWidth(), false));
+  return lowering.create<arith::SubIOp>(
+      lowering.create<arith::DivSIOp>(lhs, rhs),
+      lowering.resize(signsDiffer, type.getIntOrFloatBitWidth(), false));
 }
 
 /// A count that is too large, taken as unsigned, shifts everything out.
 Value shiftRight(Lowering &lowering, Integer value, Value count) {
   Value last = lowering.constant(count.getType(), value.bits() - 1);
-  Value clamped = lowering.resize(lowering.create<arith::MinUIOp>(count, last), value.bits(), false);
+  Value clamped =
+      lowering.resize(lowering.create<arith::MinUIOp>(count, last), value.bits(), false);
   if (value.isSigned)
     return lowering.create<arith::ShRSIOp>(value.value, clamped);
   return lowering.select(lowering.compare(CmpIPredicate::ule, count, last),

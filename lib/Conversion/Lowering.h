@@ -72,11 +72,13 @@ public:
   Value offset(Value address, int64_t bytes);
   Value load(Type type, Value address, int64_t bytes = 0);
   /// Calls a helper or a libm function by its full symbol. A null `result` means none.
-  Value call(const llvm::Twine &symbol, Type result, ArrayRef<Value> inputs, Effect effect = Effect::Any);
+  Value call(const llvm::Twine &symbol, Type result, ArrayRef<Value> inputs,
+             Effect effect = Effect::Any);
   mlir::Block *newBlock(mlir::TypeRange arguments = {});
   void branch(Value condition, mlir::Block *likely, mlir::Block *unlikely);
   /// `usual` if the condition holds, as it nearly always does, else what `rare` computes.
-  Value unlessRarely(Value condition, llvm::function_ref<Value()> usual, llvm::function_ref<Value()> rare);
+  Value unlessRarely(Value condition, llvm::function_ref<Value()> usual,
+                     llvm::function_ref<Value()> rare);
   void ifThen(Value condition, bool isLikely, llvm::function_ref<void()> body);
 
   // Exits.cpp
@@ -125,9 +127,11 @@ SmallVector<Type> partTypes(Type type);
 /// The parts of a field of a tuple or lazy object, or of an alternative of a union.
 Parts fieldParts(Type type, ArrayRef<Value> parts, unsigned index);
 /// Calls `visit` on a value and on each value inside it.
-void forEachField(Type type, ArrayRef<Value> parts, llvm::function_ref<void(Type, ArrayRef<Value>)> visit);
+void forEachField(Type type, ArrayRef<Value> parts,
+                  llvm::function_ref<void(Type, ArrayRef<Value>)> visit);
 Parts widen(Lowering &lowering, Type from, ArrayRef<Value> parts, Type to);
-Parts selectParts(Lowering &lowering, Value condition, ArrayRef<Value> ifTrue, ArrayRef<Value> ifFalse);
+Parts selectParts(Lowering &lowering, Value condition, ArrayRef<Value> ifTrue,
+                  ArrayRef<Value> ifFalse);
 
 // Words.cpp: the forms that ValueType describes.
 
@@ -158,9 +162,11 @@ Integer integerOf(Lowering &lowering, Value value);
 
 // Integers.cpp
 Value fits(Lowering &lowering, Integer integer, IntBound bound);
-Value floorDivide(Lowering &lowering, BinaryKind kind, Value lhs, Value rhs, bool isSigned, ExitReason onOverflow);
+Value floorDivide(Lowering &lowering, BinaryKind kind, Value lhs, Value rhs, bool isSigned,
+                  ExitReason onOverflow);
 /// The result of + - or *, and whether it overflowed.
-std::pair<Value, Value> withOverflow(Lowering &lowering, BinaryKind kind, Value lhs, Value rhs, bool isSigned);
+std::pair<Value, Value> withOverflow(Lowering &lowering, BinaryKind kind, Value lhs, Value rhs,
+                                     bool isSigned);
 Value wrapping(Lowering &lowering, BinaryKind kind, Value lhs, Value rhs);
 Value shiftRight(Lowering &lowering, Integer value, Value count);
 Value lowerIntBinary(Lowering &lowering, py::BinaryOp op);
@@ -170,7 +176,8 @@ Parts lower(Lowering &lowering, py::HasNextOp op);
 
 // Floats.cpp
 Value isFinite(Lowering &lowering, Value real);
-Value floatArithmetic(Lowering &lowering, BinaryKind kind, Value lhs, Value rhs, std::optional<double> constantRhs);
+Value floatArithmetic(Lowering &lowering, BinaryKind kind, Value lhs, Value rhs,
+                      std::optional<double> constantRhs);
 Value lowerFloatBinary(Lowering &lowering, py::BinaryOp op);
 Value floatUnary(Lowering &lowering, UnaryKind kind, Value input);
 Value callLibm(Lowering &lowering, llvm::StringRef name, ArrayRef<Value> inputs);

@@ -20,8 +20,9 @@ Value Lowering::zero(Type type) { return create<LLVM::ZeroOp>(type); }
 
 Value Lowering::compare(CmpIPredicate predicate, Value lhs, Value rhs) {
   if (lhs.getType() == pointer)
-    return create<LLVM::ICmpOp>(
-        predicate == CmpIPredicate::eq ? LLVM::ICmpPredicate::eq : LLVM::ICmpPredicate::ne, lhs, rhs);
+    return create<LLVM::ICmpOp>(predicate == CmpIPredicate::eq ? LLVM::ICmpPredicate::eq
+                                                               : LLVM::ICmpPredicate::ne,
+                                lhs, rhs);
   return create<arith::CmpIOp>(predicate, lhs, rhs);
 }
 
@@ -40,7 +41,8 @@ Value Lowering::resize(Value integer, unsigned bits, bool isSigned) {
     return integer;
   if (own > bits)
     return create<arith::TruncIOp>(type, integer);
-  return isSigned ? Value(create<arith::ExtSIOp>(type, integer)) : create<arith::ExtUIOp>(type, integer);
+  return isSigned ? Value(create<arith::ExtSIOp>(type, integer))
+                  : create<arith::ExtUIOp>(type, integer);
 }
 
 Value Lowering::offset(Value address, int64_t bytes) {
@@ -56,7 +58,8 @@ Value Lowering::load(Type type, Value address, int64_t bytes) {
   return create<LLVM::LoadOp>(type, offset(address, bytes), alignment);
 }
 
-Value Lowering::call(const llvm::Twine &symbol, Type result, ArrayRef<Value> inputs, Effect effect) {
+Value Lowering::call(const llvm::Twine &symbol, Type result, ArrayRef<Value> inputs,
+                     Effect effect) {
   LLVM::LLVMFuncOp &callee = shared.functions[symbol.str()];
   if (!callee) {
     auto atTop = mlir::OpBuilder::atBlockBegin(shared.module.getBody());
@@ -67,7 +70,8 @@ Value Lowering::call(const llvm::Twine &symbol, Type result, ArrayRef<Value> inp
     if (effect == Effect::None) {
       auto none = LLVM::ModRefInfo::NoModRef;
       callee.setWillReturn(true);
-      callee.setMemoryEffectsAttr(LLVM::MemoryEffectsAttr::get(builder.getContext(), {none, none, none, none, none, none}));
+      callee.setMemoryEffectsAttr(
+          LLVM::MemoryEffectsAttr::get(builder.getContext(), {none, none, none, none, none, none}));
     } else if (effect == Effect::Cold) {
       callee.setPassthroughAttr(builder.getStrArrayAttr({"cold"}));
     }

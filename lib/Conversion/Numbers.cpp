@@ -12,8 +12,9 @@ Value isNonZero(Lowering &lowering, ArrayRef<Value> parts) {
   Value result = lowering.zero(lowering.i1);
   for (Value part : parts) {
     Value zero = lowering.zero(part.getType());
-    result = lowering.either(result, part.getType().isInteger() ? lowering.compare(CmpIPredicate::ne, part, zero)
-                                                                : lowering.compare(CmpFPredicate::UNE, part, zero));
+    result = lowering.either(result, part.getType().isInteger()
+                                         ? lowering.compare(CmpIPredicate::ne, part, zero)
+                                         : lowering.compare(CmpFPredicate::UNE, part, zero));
   }
   return result;
 }
@@ -25,9 +26,10 @@ Value resizeFloat(Lowering &lowering, Value real, Type type) {
     return lowering.create<arith::ExtFOp>(type, real);
   Value result = lowering.create<arith::TruncFOp>(type, real);
   if (lowering.isChecked())
-    lowering.guard(lowering.negate(lowering.both(isFinite(lowering, real),
-                                                 isOutOfRange(lowering, result, isNonZero(lowering, real)))),
-                   ExitReason::Inexact);
+    lowering.guard(
+        lowering.negate(lowering.both(isFinite(lowering, real),
+                                      isOutOfRange(lowering, result, isNonZero(lowering, real)))),
+        ExitReason::Inexact);
   return result;
 }
 
@@ -45,9 +47,11 @@ Value toInteger(Lowering &lowering, py::ConvertOp op, Type type) {
   double limit = std::ldexp(1, int(bound.signedBits()) - 1);
   // For 64 bits the subtraction does nothing, and the lowest value exits too.
   double below = (bound.isSigned ? -limit : 0) - 1;
-  lowering.guard(lowering.both(lowering.compare(CmpFPredicate::OGT, input, lowering.real(lowering.f64, below)),
-                               lowering.compare(CmpFPredicate::OLT, input, lowering.real(lowering.f64, limit))),
-                 reason);
+  lowering.guard(
+      lowering.both(
+          lowering.compare(CmpFPredicate::OGT, input, lowering.real(lowering.f64, below)),
+          lowering.compare(CmpFPredicate::OLT, input, lowering.real(lowering.f64, limit))),
+      reason);
   Value result = bound.isSigned ? Value(lowering.create<arith::FPToSIOp>(type, input))
                                 : lowering.create<arith::FPToUIOp>(type, input);
   // In a trial it is used even if it was out of range.
@@ -79,7 +83,8 @@ Parts lower(Lowering &lowering, py::BinaryOp op) {
     return lowerComplexBinary(lowering, op);
   if (isa<py::IntType>(type))
     return {lowerIntBinary(lowering, op)};
-  return {isa<py::FloatType>(type) ? lowerFloatBinary(lowering, op) : lowerScalarBinary(lowering, op)};
+  return {isa<py::FloatType>(type) ? lowerFloatBinary(lowering, op)
+                                   : lowerScalarBinary(lowering, op)};
 }
 
 Parts lower(Lowering &lowering, py::UnaryOp op) {
@@ -100,7 +105,8 @@ Parts lower(Lowering &lowering, py::CompareOp op) {
   if (!isComplex(lhs))
     return {result};
   Value imaginary = lowering.compare(predicates[unsigned(op.getKind())], lhs[1], rhs[1]);
-  return {op.getKind() == Comparison::Eq ? lowering.both(result, imaginary) : lowering.either(result, imaginary)};
+  return {op.getKind() == Comparison::Eq ? lowering.both(result, imaginary)
+                                         : lowering.either(result, imaginary)};
 }
 
 Parts lower(Lowering &lowering, py::ConvertOp op) {

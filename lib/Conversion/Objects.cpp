@@ -12,13 +12,15 @@ Value isNotNull(Lowering &lowering, Value object) {
 void changeCount(Lowering &lowering, Value object, int64_t change) {
   lowering.ifThen(isNotNull(lowering, object), true, [&] {
     Value count = lowering.load(lowering.i64, object);
-    Value isMortal = lowering.compare(CmpIPredicate::sge, lowering.resize(count, 32, true), lowering.zero(lowering.i32));
+    Value isMortal = lowering.compare(CmpIPredicate::sge, lowering.resize(count, 32, true),
+                                      lowering.zero(lowering.i32));
     lowering.ifThen(isMortal, true, [&] {
-      Value changed = lowering.create<arith::AddIOp>(count, lowering.constant(lowering.i64, change));
+      Value changed =
+          lowering.create<arith::AddIOp>(count, lowering.constant(lowering.i64, change));
       lowering.create<LLVM::StoreOp>(changed, object);
       if (change < 0)
-        lowering.ifThen(lowering.compare(CmpIPredicate::eq, changed, lowering.zero(lowering.i64)), true,
-                        [&] { lowering.call(helperPrefix + "deallocate", nullptr, object); });
+        lowering.ifThen(lowering.compare(CmpIPredicate::eq, changed, lowering.zero(lowering.i64)),
+                        true, [&] { lowering.call(helperPrefix + "deallocate", nullptr, object); });
     });
   });
 }
@@ -37,7 +39,8 @@ Value box(Lowering &lowering, Type type, ArrayRef<Value> parts) {
   if (isa<py::NoneType>(type))
     return retained(lowering, tableObject(lowering, NoneId));
   if (py::isBool(type))
-    return retained(lowering, lowering.select(parts[0], tableObject(lowering, TrueId), tableObject(lowering, FalseId)));
+    return retained(lowering, lowering.select(parts[0], tableObject(lowering, TrueId),
+                                              tableObject(lowering, FalseId)));
   if (isa<py::FloatType>(type))
     return lowering.call(helperPrefix + "boxFloat", lowering.pointer, parts);
   if (isa<py::IntType>(type) && py::boundOf(type).fitsIn(int64Bound))
@@ -61,7 +64,8 @@ Value tableObject(Lowering &lowering, ObjectId id) {
 SmallVector<Value> referencesIn(Type type, ArrayRef<Value> parts) {
   SmallVector<Value> references;
   forEachField(type, parts, [&](Type field, ArrayRef<Value> itsParts) {
-    if (isa<py::ObjectType, py::ArrayType, py::TupleType>(field) && !itsParts[0].getDefiningOp<LLVM::ZeroOp>())
+    if (isa<py::ObjectType, py::ArrayType, py::TupleType>(field) &&
+        !itsParts[0].getDefiningOp<LLVM::ZeroOp>())
       references.push_back(itsParts[0]);
   });
   return references;
@@ -91,20 +95,24 @@ Parts lower(Lowering &lowering, py::UnboxOp op) {
   if (isa<py::FloatType>(op.getType()) && !lowering.isChecked())
     return {lowering.load(lowering.f64, object, lowering.shared.target.floatValueOffset)};
   Value words = lowering.scratch(py::toValueType(op.getType()).wordCount());
-  Value matched = lowering.call(helperPrefix + "unbox", lowering.i32,
-                                {lowering.context, lowering.valueSite(op.getType()), object, words});
-  lowering.guard(lowering.compare(CmpIPredicate::ne, matched, lowering.zero(lowering.i32)), op.getReason());
+  Value matched =
+      lowering.call(helperPrefix + "unbox", lowering.i32,
+                    {lowering.context, lowering.valueSite(op.getType()), object, words});
+  lowering.guard(lowering.compare(CmpIPredicate::ne, matched, lowering.zero(lowering.i32)),
+                 op.getReason());
   unsigned next = 0;
   return loadWords(lowering, words, next, op.getType());
 }
 
 Parts lower(Lowering &lowering, py::SameOp op) {
-  return {lowering.compare(CmpIPredicate::eq, lowering.scalarOf(op.getLhs()), lowering.scalarOf(op.getRhs()))};
+  return {lowering.compare(CmpIPredicate::eq, lowering.scalarOf(op.getLhs()),
+                           lowering.scalarOf(op.getRhs()))};
 }
 
 Parts lower(Lowering &lowering, py::TupleItemOp op) {
-  return {lowering.load(lowering.pointer, lowering.scalarOf(op.getTuple()),
-                        int64_t(lowering.shared.target.tupleItemsOffset + (op.getIndex() * sizeof(void *))))};
+  return {lowering.load(
+      lowering.pointer, lowering.scalarOf(op.getTuple()),
+      int64_t(lowering.shared.target.tupleItemsOffset + (op.getIndex() * sizeof(void *))))};
 }
 
 Parts lower(Lowering &lowering, py::InvokeOp op) {
@@ -114,15 +122,16 @@ Parts lower(Lowering &lowering, py::InvokeOp op) {
   Value result = lowering.call(helperPrefix + "invoke", lowering.pointer,
                                {lowering.context, lowering.exitSite(ExitReason::Exception),
                                 lowering.constant(lowering.i32, int(op.getHelper())),
-                                lowering.constant(lowering.i32, op.getDetail()), lowering.scratch(count),
-                                lowering.constant(lowering.i32, count)});
+                                lowering.constant(lowering.i32, op.getDetail()),
+                                lowering.scratch(count), lowering.constant(lowering.i32, count)});
   lowering.guard(isNotNull(lowering, result), ExitReason::Exception);
   return {result};
 }
 
 Parts lower(Lowering &lowering, py::CapturedOp op) {
   unsigned next = op.getWord();
-  Value words = lowering.load(lowering.pointer, lowering.context, offsetof(NativeContext, captured));
+  Value words =
+      lowering.load(lowering.pointer, lowering.context, offsetof(NativeContext, captured));
   return loadWords(lowering, words, next, op.getType());
 }
 
@@ -134,7 +143,8 @@ Parts lower(Lowering &lowering, py::RetainOp op) {
 
 Parts lower(Lowering &lowering, py::ReleaseOp op) {
   // The items first, so that a tuple's own destructor finalises them in its order.
-  SmallVector<Value> references = referencesIn(op.getInput().getType(), lowering.partsOf(op.getInput()));
+  SmallVector<Value> references =
+      referencesIn(op.getInput().getType(), lowering.partsOf(op.getInput()));
   for (Value reference : llvm::reverse(references))
     changeCount(lowering, reference, -1);
   return {};

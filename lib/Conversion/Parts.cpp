@@ -43,9 +43,11 @@ Value holds(Lowering &lowering, ArrayRef<Value> parts, unsigned index) {
 Parts intoUnion(Lowering &lowering, Type from, ArrayRef<Value> parts, Type to) {
   UnionLayout layout(to);
   int index = py::alternativeFor(from, py::fieldsOf(to));
-  Parts result = llvm::map_to_vector<4>(layout.types, [&](Type type) { return lowering.zero(type); });
+  Parts result =
+      llvm::map_to_vector<4>(layout.types, [&](Type type) { return lowering.zero(type); });
   result[0] = lowering.constant(lowering.i8, index);
-  for (auto [slot, part] : llvm::zip(layout.slots[index], widen(lowering, from, parts, py::fieldsOf(to)[index])))
+  for (auto [slot, part] :
+       llvm::zip(layout.slots[index], widen(lowering, from, parts, py::fieldsOf(to)[index])))
     result[slot] = part;
   return result;
 }
@@ -78,20 +80,23 @@ SmallVector<Type> partTypes(Type type) {
 
 Parts fieldParts(Type type, ArrayRef<Value> parts, unsigned index) {
   if (isa<py::UnionType>(type))
-    return llvm::map_to_vector<4>(UnionLayout(type).slots[index], [&](unsigned slot) { return parts[slot]; });
+    return llvm::map_to_vector<4>(UnionLayout(type).slots[index],
+                                  [&](unsigned slot) { return parts[slot]; });
   size_t start = isa<py::TupleType>(type) ? 1 : 0;
   for (Type earlier : py::fieldsOf(type).take_front(index))
     start += partTypes(earlier).size();
   return Parts(parts.slice(start, partTypes(py::fieldsOf(type)[index]).size()));
 }
 
-void forEachField(Type type, ArrayRef<Value> parts, llvm::function_ref<void(Type, ArrayRef<Value>)> visit) {
+void forEachField(Type type, ArrayRef<Value> parts,
+                  llvm::function_ref<void(Type, ArrayRef<Value>)> visit) {
   visit(type, parts);
   for (auto [index, field] : llvm::enumerate(py::fieldsOf(type)))
     forEachField(field, fieldParts(type, parts, index), visit);
 }
 
-Parts selectParts(Lowering &lowering, Value condition, ArrayRef<Value> ifTrue, ArrayRef<Value> ifFalse) {
+Parts selectParts(Lowering &lowering, Value condition, ArrayRef<Value> ifTrue,
+                  ArrayRef<Value> ifFalse) {
   Parts result;
   for (auto [a, b] : llvm::zip(ifTrue, ifFalse))
     result.push_back(lowering.select(condition, a, b));
@@ -105,7 +110,8 @@ Parts widen(Lowering &lowering, Type from, ArrayRef<Value> parts, Type to) {
   if (isa<py::UnionType>(from)) {
     for (auto [index, alternative] : llvm::enumerate(py::fieldsOf(from))) {
       Parts widened = widen(lowering, alternative, fieldParts(from, parts, index), to);
-      result = index == 0 ? widened : selectParts(lowering, holds(lowering, parts, index), widened, result);
+      result = index == 0 ? widened
+                          : selectParts(lowering, holds(lowering, parts, index), widened, result);
     }
     return result;
   }
@@ -123,7 +129,8 @@ Parts widen(Lowering &lowering, Type from, ArrayRef<Value> parts, Type to) {
 Parts lower(Lowering &lowering, py::PackOp op) {
   Parts result;
   if (isa<py::TupleType>(op.getType()))
-    result.push_back(op.getObject() ? tableObject(lowering, *op.getObject()) : lowering.zero(lowering.pointer));
+    result.push_back(op.getObject() ? tableObject(lowering, *op.getObject())
+                                    : lowering.zero(lowering.pointer));
   for (Value field : op.getFields())
     result.append(lowering.partsOf(field));
   return result;
@@ -134,8 +141,8 @@ Parts lower(Lowering &lowering, py::FieldOp op) {
 }
 
 Parts lower(Lowering &lowering, py::SelectOp op) {
-  return selectParts(lowering, lowering.scalarOf(op.getCondition()), lowering.partsOf(op.getIfTrue()),
-                     lowering.partsOf(op.getIfFalse()));
+  return selectParts(lowering, lowering.scalarOf(op.getCondition()),
+                     lowering.partsOf(op.getIfTrue()), lowering.partsOf(op.getIfFalse()));
 }
 
 Parts lower(Lowering &lowering, py::WidenOp op) {

@@ -11,13 +11,15 @@ Value integerBinary(Lowering &lowering, BinaryKind kind, Integer lhs, Value rhs)
   switch (kind) {
   case BinaryKind::FloorDiv:
   case BinaryKind::Mod:
-    lowering.guard(lowering.compare(CmpIPredicate::ne, rhs, lowering.zero(type)), ExitReason::Inexact);
+    lowering.guard(lowering.compare(CmpIPredicate::ne, rhs, lowering.zero(type)),
+                   ExitReason::Inexact);
     return floorDivide(lowering, kind, lhs.value, rhs, lhs.isSigned, ExitReason::Inexact);
   case BinaryKind::Shr:
     return shiftRight(lowering, lhs, rhs);
   case BinaryKind::Shl:
-    return lowering.select(lowering.compare(CmpIPredicate::ult, rhs, lowering.constant(type, lhs.bits())),
-                           lowering.create<arith::ShLIOp>(lhs.value, rhs), lowering.zero(type));
+    return lowering.select(
+        lowering.compare(CmpIPredicate::ult, rhs, lowering.constant(type, lhs.bits())),
+        lowering.create<arith::ShLIOp>(lhs.value, rhs), lowering.zero(type));
   default:
     break;
   }
@@ -39,11 +41,13 @@ Value wouldWarn(Lowering &lowering, BinaryKind kind, Value lhs, Value rhs, Value
     mayUnderflow = lowering.both(mayUnderflow, lowering.compare(CmpFPredicate::UNE, rhs, zero));
   // These divide on the way, and NumPy reports what that did.
   if (kind == FloorDiv || kind == Mod)
-    return lowering.either(lowering.negate(areFinite),
-                           isOutOfRange(lowering, lowering.create<arith::DivFOp>(lhs, rhs), mayUnderflow));
+    return lowering.either(
+        lowering.negate(areFinite),
+        isOutOfRange(lowering, lowering.create<arith::DivFOp>(lhs, rhs), mayUnderflow));
   Value madeNan = lowering.both(lowering.compare(CmpFPredicate::UNO, result, result),
                                 lowering.compare(CmpFPredicate::ORD, lhs, rhs));
-  Value warns = lowering.either(madeNan, lowering.both(areFinite, isOutOfRange(lowering, result, mayUnderflow)));
+  Value warns = lowering.either(
+      madeNan, lowering.both(areFinite, isOutOfRange(lowering, result, mayUnderflow)));
   // libm may report 0 ** -inf as a division by zero.
   if (kind == Pow)
     warns = lowering.either(warns, lowering.negate(isFinite(lowering, rhs)));
@@ -65,7 +69,8 @@ Value isOutOfRange(Lowering &lowering, Value result, Value mayUnderflow) {
   Type type = result.getType();
   Value isTiny = lowering.compare(CmpFPredicate::OLE, floatUnary(lowering, UnaryKind::Abs, result),
                                   lowering.real(type, type.isF32() ? FLT_MIN : DBL_MIN));
-  return lowering.either(lowering.negate(isFinite(lowering, result)), lowering.both(isTiny, mayUnderflow));
+  return lowering.either(lowering.negate(isFinite(lowering, result)),
+                         lowering.both(isTiny, mayUnderflow));
 }
 
 Value lowerScalarBinary(Lowering &lowering, py::BinaryOp op) {
@@ -74,7 +79,8 @@ Value lowerScalarBinary(Lowering &lowering, py::BinaryOp op) {
     return integerBinary(lowering, op.getKind(), integerOf(lowering, op.getLhs()), rhs);
   Value result = floatArithmetic(lowering, op.getKind(), lhs, rhs, constantBehind(op.getRhs()));
   if (lowering.isChecked())
-    lowering.guard(lowering.negate(wouldWarn(lowering, op.getKind(), lhs, rhs, result)), ExitReason::Inexact);
+    lowering.guard(lowering.negate(wouldWarn(lowering, op.getKind(), lhs, rhs, result)),
+                   ExitReason::Inexact);
   return result;
 }
 
@@ -87,7 +93,8 @@ Value lowerScalarIntUnary(Lowering &lowering, py::UnaryOp op) {
   Value negated = integerBinary(lowering, BinaryKind::Sub, {zero, input.isSigned}, input.value);
   if (op.getKind() == UnaryKind::Neg)
     return negated;
-  return lowering.select(lowering.compare(CmpIPredicate::slt, input.value, zero), negated, input.value);
+  return lowering.select(lowering.compare(CmpIPredicate::slt, input.value, zero), negated,
+                         input.value);
 }
 
 } // namespace pvjit::lowering

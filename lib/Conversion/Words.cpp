@@ -4,17 +4,21 @@
 namespace pvjit::lowering {
 namespace {
 
-unsigned wordsOf(Type part) { return part.isInteger() ? (part.getIntOrFloatBitWidth() + 63) / 64 : 1; }
+unsigned wordsOf(Type part) {
+  return part.isInteger() ? (part.getIntOrFloatBitWidth() + 63) / 64 : 1;
+}
 
 void storePart(Lowering &lowering, Value words, unsigned &next, Value part) {
   if (part.getType() == lowering.i1)
     part = lowering.resize(part, 8, false);
-  lowering.create<LLVM::StoreOp>(part, lowering.offset(words, int64_t(next * sizeof(Word))), sizeof(Word));
+  lowering.create<LLVM::StoreOp>(part, lowering.offset(words, int64_t(next * sizeof(Word))),
+                                 sizeof(Word));
   next += wordsOf(part.getType());
 }
 
 Value loadPart(Lowering &lowering, Value words, unsigned &next, Type type) {
-  Value part = lowering.load(type == lowering.i1 ? lowering.i8 : type, words, int64_t(next * sizeof(Word)));
+  Value part =
+      lowering.load(type == lowering.i1 ? lowering.i8 : type, words, int64_t(next * sizeof(Word)));
   next += wordsOf(type);
   return type == lowering.i1 ? lowering.resize(part, 1, false) : part;
 }

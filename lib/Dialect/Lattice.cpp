@@ -67,8 +67,7 @@ unsigned depthOf(Type type) {
 /// An object covers every other alternative except Unbound.
 Type unionOf(SmallVector<Type> alternatives) {
   MLIRContext *context = alternatives.front().getContext();
-  if (alternatives.size() > limits::unionAlternatives ||
-      llvm::any_of(alternatives, [](Type type) {
+  if (alternatives.size() > limits::unionAlternatives || llvm::any_of(alternatives, [](Type type) {
         return isa<ObjectType>(type) || depthOf(type) > limits::tupleDepth;
       })) {
     llvm::erase_if(alternatives, [](Type type) { return !isa<UnboundType>(type); });
@@ -157,7 +156,8 @@ IntBound exactBound(BinaryKind kind, IntBound lhs, IntBound rhs) {
   case BinaryKind::And:
     if (lhs.isSigned && rhs.isSigned)
       return both;
-    return {std::min(lhs.isSigned ? rhs.bits : lhs.bits, rhs.isSigned ? lhs.bits : rhs.bits), false};
+    return {std::min(lhs.isSigned ? rhs.bits : lhs.bits, rhs.isSigned ? lhs.bits : rhs.bits),
+            false};
   case BinaryKind::FloorDiv:
     return rhs.isSigned ? IntBound{lhs.bits + 1, true} : lhs;
   case BinaryKind::Mod:

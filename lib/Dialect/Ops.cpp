@@ -55,7 +55,8 @@ IntegerAttr intAttribute(Builder &builder, const APInt &value) {
 
 Value createInt(ImplicitLocOpBuilder &builder, int64_t value) {
   APInt wide(64, value, /*isSigned=*/true);
-  return ConstantOp::create(builder, builder.getType<IntType>(boundOf(wide)), intAttribute(builder, wide));
+  return ConstantOp::create(builder, builder.getType<IntType>(boundOf(wide)),
+                            intAttribute(builder, wide));
 }
 
 std::vector<FrameLayout> StateOp::getFrameLayouts() {

@@ -43,29 +43,28 @@ Type toType(MLIRContext *context, const ValueType &type) {
 
 ValueType toValueType(Type type) {
   using V = ValueType;
-  V result =
-      llvm::TypeSwitch<Type, V>(type)
-          .Case([](UnboundType) { return V::of(V::Unbound); })
-          .Case([](NoneType) { return V::of(V::None); })
-          .Case([](KnownType t) { return V{.kind = V::Known, .detail = t.getId()}; })
-          .Case([](IntegerType) { return V::of(V::Bool); })
-          .Case([](IntType t) { return V::integer(t.getBound()); })
-          .Case([](FloatType) { return V::of(V::Float); })
-          .Case([](ComplexType) { return V::of(V::Complex); })
-          .Case([](ScalarType t) { return V{.kind = V::Scalar, .dtype = t.getDtype()}; })
-          .Case([](ArrayType t) {
-            return V{.kind = V::Array,
-                     .dtype = t.getDtype(),
-                     .layout = t.getLayout(),
-                     .rank = t.getRank(),
-                     .writable = t.getWritable(),
-                     .mayBeView = t.getMayBeView(),
-                     .origins = t.getOrigins()};
-          })
-          .Case([](TupleType) { return V::of(V::Tuple); })
-          .Case([](LazyType t) { return V::lazy(t.getKind(), t.getDetail(), {}); })
-          .Case([](UnionType) { return V::of(V::Union); })
-          .Default(V::of(V::Object));
+  V result = llvm::TypeSwitch<Type, V>(type)
+                 .Case([](UnboundType) { return V::of(V::Unbound); })
+                 .Case([](NoneType) { return V::of(V::None); })
+                 .Case([](KnownType t) { return V{.kind = V::Known, .detail = t.getId()}; })
+                 .Case([](IntegerType) { return V::of(V::Bool); })
+                 .Case([](IntType t) { return V::integer(t.getBound()); })
+                 .Case([](FloatType) { return V::of(V::Float); })
+                 .Case([](ComplexType) { return V::of(V::Complex); })
+                 .Case([](ScalarType t) { return V{.kind = V::Scalar, .dtype = t.getDtype()}; })
+                 .Case([](ArrayType t) {
+                   return V{.kind = V::Array,
+                            .dtype = t.getDtype(),
+                            .layout = t.getLayout(),
+                            .rank = t.getRank(),
+                            .writable = t.getWritable(),
+                            .mayBeView = t.getMayBeView(),
+                            .origins = t.getOrigins()};
+                 })
+                 .Case([](TupleType) { return V::of(V::Tuple); })
+                 .Case([](LazyType t) { return V::lazy(t.getKind(), t.getDetail(), {}); })
+                 .Case([](UnionType) { return V::of(V::Union); })
+                 .Default(V::of(V::Object));
   for (Type field : fieldsOf(type))
     result.fields.push_back(toValueType(field));
   return result;
@@ -98,7 +97,9 @@ bool isLazy(Type type, LazyKind kind) {
   return lazy && lazy.getKind() == kind;
 }
 
-bool holdsReference(Type type) { return anyPart(type, llvm::IsaPred<ObjectType, ArrayType, TupleType>); }
+bool holdsReference(Type type) {
+  return anyPart(type, llvm::IsaPred<ObjectType, ArrayType, TupleType>);
+}
 bool holdsObject(Type type) { return anyPart(type, llvm::IsaPred<ObjectType>); }
 bool holdsArray(Type type) { return anyPart(type, llvm::IsaPred<ArrayType>); }
 

@@ -65,7 +65,8 @@ Value Emitter::coerce(Value value, Type target) {
     return box(value);
   // The target is an object that may be unbound.
   Value boxed = create<py::WidenOp>(target, box(value));
-  int unboundIndex = py::alternativeFor(type<py::UnboundType>(), py::alternativesOf(value.getType()));
+  int unboundIndex =
+      py::alternativeFor(type<py::UnboundType>(), py::alternativesOf(value.getType()));
   if (unboundIndex < 0)
     return boxed;
   return create<py::SelectOp>(create<py::HoldsOp>(value, unboundIndex),

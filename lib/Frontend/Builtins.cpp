@@ -66,12 +66,14 @@ Value callBuiltin(Emitter &emitter, Value callee, const Arguments &arguments) {
   llvm::append_range(values, llvm::make_second_range(arguments.keywords));
   size_t combinations = 1;
   for (Value value : values)
-    combinations = std::min(combinations * py::alternativesOf(value.getType()).size(), mostCombinations + 1);
+    combinations =
+        std::min(combinations * py::alternativesOf(value.getType()).size(), mostCombinations + 1);
   if (!sources || combinations > mostCombinations)
     return nullptr;
 
   return emitter.split(values, [&](ArrayRef<Value> narrowed) {
-    auto bound = llvm::map_to_vector(*sources, [&](int i) { return i < 0 ? Value() : narrowed[i]; });
+    auto bound =
+        llvm::map_to_vector(*sources, [&](int i) { return i < 0 ? Value() : narrowed[i]; });
     Value result = row->emit({emitter, *row, callee, arguments, bound});
     return result ? result : callThroughApi(emitter, callee, arguments);
   });

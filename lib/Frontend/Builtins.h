@@ -16,7 +16,9 @@ struct BuiltinCall {
   /// By the row's parameters. Null for one that was left out.
   ArrayRef<Value> arguments;
 
-  Value operator[](size_t index) const { return index < arguments.size() ? arguments[index] : nullptr; }
+  Value operator[](size_t index) const {
+    return index < arguments.size() ? arguments[index] : nullptr;
+  }
   /// Makes the call through the C API, for a result that is sure to be of this type.
   Value throughApi(Type result, bool pure) const;
 };

@@ -1,4 +1,5 @@
-// A call is a builtin's row, an inlined or directly called Python function, or goes through the C API.
+// A call is a builtin's row, an inlined or directly called Python function, or goes through the C
+// API.
 #include "Builtins.h"
 
 #include "pvjit/ABI/Limits.h"
@@ -13,7 +14,8 @@ std::optional<SmallVector<Value>> bindParameters(Emitter &emitter, ObjectId func
                                                  const Arguments &arguments) {
   const FunctionInfo &info = emitter.host.function(function);
   ArrayRef<Value> positional = arguments.positional;
-  ArrayRef<Value> extra = positional.drop_front(std::min<size_t>(positional.size(), info.positionalCount));
+  ArrayRef<Value> extra =
+      positional.drop_front(std::min<size_t>(positional.size(), info.positionalCount));
   if (info.takesVarKeywords || (!extra.empty() && !info.takesVarArgs) ||
       extra.size() > limits::tupleLength)
     return std::nullopt;
@@ -70,9 +72,9 @@ void directCall(Emitter &emitter, ObjectId function, SmallVector<Value> paramete
   emitter.directCallees.insert(function);
 
   emitter.replaceTop(operandCount, nullptr);
-  Value result = emitter.create<py::CallOp>(callee.result ? callee.result : emitter.none().getType(),
-                                            directFunctionName(emitter.host, function), parameters,
-                                            emitter.state());
+  Value result = emitter.create<py::CallOp>(
+      callee.result ? callee.result : emitter.none().getType(),
+      directFunctionName(emitter.host, function), parameters, emitter.state());
   emitter.push(result);
   if (!callee.result) {
     // The callee never returns, so neither does this.
@@ -88,7 +90,9 @@ void directCall(Emitter &emitter, ObjectId function, SmallVector<Value> paramete
 bool callPythonFunction(Emitter &emitter, ObjectId object, const Arguments &arguments,
                         unsigned operandCount) {
   // The dispatcher can specialise on what such an object turns out to be; inlining cannot.
-  auto isUnknown = [&](Value v) { return isa<py::ObjectType>(v.getType()) && !emitter.isSettledObject(v); };
+  auto isUnknown = [&](Value v) {
+    return isa<py::ObjectType>(v.getType()) && !emitter.isSettledObject(v);
+  };
   if (llvm::any_of(arguments.positional, isUnknown) ||
       llvm::any_of(llvm::make_second_range(arguments.keywords), isUnknown))
     return false;
@@ -97,9 +101,11 @@ bool callPythonFunction(Emitter &emitter, ObjectId object, const Arguments &argu
     return false;
 
   const FunctionInfo &info = emitter.host.function(*function);
-  bool isRecursive = llvm::any_of(emitter.path.frames, [&](const Frame &f) { return f.info->code == info.code; });
-  bool isTooBig = emitter.path.frames.size() >= limits::inlineDepth ||
-                  emitter.inlinedInstructions + info.code->instructions.size() > limits::inlinedInstructions;
+  bool isRecursive =
+      llvm::any_of(emitter.path.frames, [&](const Frame &f) { return f.info->code == info.code; });
+  bool isTooBig =
+      emitter.path.frames.size() >= limits::inlineDepth ||
+      emitter.inlinedInstructions + info.code->instructions.size() > limits::inlinedInstructions;
   if (!info.unsupported.empty() || info.inspectsFrame ||
       ((isRecursive || isTooBig) && emitter.lessons.dispatchedFunctions.contains(*function)))
     return false;
@@ -115,13 +121,15 @@ bool callPythonFunction(Emitter &emitter, ObjectId object, const Arguments &argu
   return true;
 }
 
-void callNarrowed(Emitter &emitter, Value callee, const Arguments &arguments, unsigned operandCount) {
+void callNarrowed(Emitter &emitter, Value callee, const Arguments &arguments,
+                  unsigned operandCount) {
   std::optional<ObjectId> object = knownObject(callee);
   if (object && callPythonFunction(emitter, *object, arguments, operandCount))
     return;
   if (object && readsCallersFrame(emitter.host.builtinName(*object), arguments.positional.size())) {
     emitter.learn(emitter.lessons.observedFunctions, emitter.frame().function);
-    emitter.remark(Remark::Unsupported, emitter.host.builtinName(*object) + "() needs a real frame");
+    emitter.remark(Remark::Unsupported,
+                   emitter.host.builtinName(*object) + "() needs a real frame");
     emitter.exit(ExitReason::Unsupported);
     return;
   }

@@ -57,8 +57,10 @@ Value round(const BuiltinCall &call) {
 
 Value divmod(const BuiltinCall &call) {
   // NumPy would warn twice, and about other operators.
-  bool mayWarn = !allAre(call, [](Type t) { return !isa<py::ScalarType>(t); }) && call.emitter.isPrecise();
-  if (!allAre(call, isReal) || mayWarn || allAre(call, [](Type t) { return categoryOf(t) == Category::Bool; }))
+  bool mayWarn =
+      !allAre(call, [](Type t) { return !isa<py::ScalarType>(t); }) && call.emitter.isPrecise();
+  if (!allAre(call, isReal) || mayWarn ||
+      allAre(call, [](Type t) { return categoryOf(t) == Category::Bool; }))
     return nullptr;
   Value quotient = binary(call.emitter, BinaryKind::FloorDiv, call[0], call[1]);
   return call.emitter.tuple({quotient, binary(call.emitter, BinaryKind::Mod, call[0], call[1])});
@@ -67,7 +69,8 @@ Value divmod(const BuiltinCall &call) {
 Value power(const BuiltinCall &call) {
   Emitter &emitter = call.emitter;
   if (!call[2])
-    return allAre(call, py::isNumber) ? binary(emitter, BinaryKind::Pow, call[0], call[1]) : nullptr;
+    return allAre(call, py::isNumber) ? binary(emitter, BinaryKind::Pow, call[0], call[1])
+                                      : nullptr;
   if (!allAre(call, isPythonInt))
     return nullptr;
   Value base = narrowInt(emitter, toInt(emitter, call[0]), {128, true});
@@ -76,7 +79,8 @@ Value power(const BuiltinCall &call) {
   emitter.guard(truth(emitter, modulus), ExitReason::Error);
   base = intBinary(emitter, BinaryKind::Mod, base, modulus);
   IntBound bound = py::boundOf(toInt(emitter, call[2]).getType()).fitsIn(int64Bound)
-                       ? IntBound{63, false} : IntBound{64, false};
+                       ? IntBound{63, false}
+                       : IntBound{64, false};
   return emitter.create<py::MathOp>(emitter.type<py::IntType>(bound), "pvjit.powerModulo",
                                     mlir::ValueRange{base, exponent, modulus});
 }
@@ -93,8 +97,8 @@ Value extreme(const BuiltinCall &call) {
     return nullptr;
   Value best = values.front();
   for (Value value : llvm::drop_begin(values))
-    best = emitter.select(truth(emitter, compare(emitter, Comparison(call.row.detail), value, best)),
-                          value, best);
+    best = emitter.select(
+        truth(emitter, compare(emitter, Comparison(call.row.detail), value, best)), value, best);
   return best;
 }
 
@@ -125,20 +129,25 @@ Value enumerate(const BuiltinCall &call) {
   Value start = !sequence ? nullptr : call[1] ? toIndex(emitter, call[1]) : emitter.integer(0);
   if (!start)
     return nullptr;
-  return emitter.lazy(LazyKind::Enumerate, 0, {sequence, narrowInt(emitter, start, enumerateStartBound)});
+  return emitter.lazy(LazyKind::Enumerate, 0,
+                      {sequence, narrowInt(emitter, start, enumerateStartBound)});
 }
 
 Value zip(const BuiltinCall &call) {
-  auto sequences = llvm::map_to_vector(call.arguments, [&](Value v) { return asSequence(call.emitter, v); });
-  return llvm::is_contained(sequences, nullptr) ? nullptr : call.emitter.lazy(LazyKind::Zip, 0, sequences);
+  auto sequences =
+      llvm::map_to_vector(call.arguments, [&](Value v) { return asSequence(call.emitter, v); });
+  return llvm::is_contained(sequences, nullptr) ? nullptr
+                                                : call.emitter.lazy(LazyKind::Zip, 0, sequences);
 }
 
 Value reversed(const BuiltinCall &call) {
   Emitter &emitter = call.emitter;
   Type type = call[0].getType();
-  if ((isa<py::LazyType>(type) && !py::isLazy(type, LazyKind::Range)) || !asSequence(emitter, call[0]))
+  if ((isa<py::LazyType>(type) && !py::isLazy(type, LazyKind::Range)) ||
+      !asSequence(emitter, call[0]))
     return nullptr;
-  Value last = uncheckedBinary(emitter, BinaryKind::Sub, length(call), emitter.integer(1), int64Bound);
+  Value last =
+      uncheckedBinary(emitter, BinaryKind::Sub, length(call), emitter.integer(1), int64Bound);
   return emitter.lazy(LazyKind::Walk, -1, {call[0], last});
 }
 

@@ -64,7 +64,8 @@ private:
   void buildDirect(ObjectId function) {
     DirectFunction &signature = lessons.directFunctions[function];
     Type declared = signature.result ? signature.result : builder.getType<py::NoneType>();
-    mlir::func::FuncOp op = declare(directFunctionName(host, function), signature.parameters, declared);
+    mlir::func::FuncOp op =
+        declare(directFunctionName(host, function), signature.parameters, declared);
     op.setPrivate();
     Emitter emitter(op, host, lessons, findings);
     emitter.directFunction = function;

@@ -100,8 +100,8 @@ Value cellOf(Emitter &emitter, unsigned local) {
 Value loadDeref(Emitter &emitter, unsigned local) {
   const Frame &frame = emitter.frame();
   if (unsigned firstFree = frame.info->firstFreeVariable; local >= firstFree)
-    if (Value value = boundValue(
-            emitter, emitter.host.freeVariable(frame.function, local - firstFree)))
+    if (Value value =
+            boundValue(emitter, emitter.host.freeVariable(frame.function, local - firstFree)))
       return value;
   return emitter.invokePure(Helper::GetCell, cellOf(emitter, local));
 }
@@ -114,8 +114,7 @@ void makeCell(Emitter &emitter, unsigned local) {
 }
 
 Value loadGlobal(Emitter &emitter, ObjectId name) {
-  Value value =
-      boundValue(emitter, emitter.host.global(emitter.frame().function, name));
+  Value value = boundValue(emitter, emitter.host.global(emitter.frame().function, name));
   return value ? value : emitter.invoke(Helper::GetGlobal, emitter.known(name));
 }
 
@@ -266,9 +265,11 @@ void interpretSimple(Emitter &emitter, const Instruction &instruction) {
   case Op::Compare:
     return emitter.replaceTop(2, comparison(emitter, instruction));
   case Op::Is:
-    return emitter.replaceTop(2, negatedIfAsked(identical(emitter, emitter.peek(1), emitter.peek())));
+    return emitter.replaceTop(2,
+                              negatedIfAsked(identical(emitter, emitter.peek(1), emitter.peek())));
   case Op::Contains:
-    return emitter.replaceTop(2, negatedIfAsked(contains(emitter, emitter.peek(), emitter.peek(1))));
+    return emitter.replaceTop(2,
+                              negatedIfAsked(contains(emitter, emitter.peek(), emitter.peek(1))));
   case Op::GetItem:
     return emitter.replaceTop(2, getItem(emitter, emitter.peek(1), emitter.peek()));
   case Op::SetItem:

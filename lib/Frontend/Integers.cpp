@@ -1,6 +1,6 @@
 // Python's int. A result normally has to fit 64 bits or exit. But hashes and random generators
-// overflow on purpose and reduce afterwards, so whatever feeds a mask or a modulus is kept exact in a
-// wider type. LLVM then drops the bits that nothing reads.
+// overflow on purpose and reduce afterwards, so whatever feeds a mask or a modulus is kept exact in
+// a wider type. LLVM then drops the bits that nothing reads.
 #include "Semantics.h"
 
 #include "pvjit/ABI/Limits.h"
@@ -70,7 +70,8 @@ Value foldConstants(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs) {
     result = *a * *b;
   else if (kind == BinaryKind::Shl && b->ule(128))
     result = a->shl(*b);
-  else if (kind == BinaryKind::Pow && b->ule(128) && a->getSignificantBits() * b->getZExtValue() < 300)
+  else if (kind == BinaryKind::Pow && b->ule(128) &&
+           a->getSignificantBits() * b->getZExtValue() < 300)
     result = llvm::APIntOps::pow(*a, b->getSExtValue());
   return result && result->isSignedIntN(limits::widestInteger) ? emitter.integer(*result) : nullptr;
 }
@@ -164,7 +165,8 @@ Value power(Emitter &emitter, Value base, Value exponent) {
 } // namespace
 
 Value uncheckedBinary(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs, IntBound bound) {
-  return emitter.create<py::BinaryOp>(emitter.type<py::IntType>(bound), kind, lhs, rhs, nullptr, /*internal=*/true);
+  return emitter.create<py::BinaryOp>(emitter.type<py::IntType>(bound), kind, lhs, rhs, nullptr,
+                                      /*internal=*/true);
 }
 
 Value powerBySquaring(Value base, int64_t exponent,

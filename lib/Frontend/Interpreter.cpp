@@ -57,7 +57,8 @@ private:
 
   bool startsLine(unsigned at) const {
     return at >= code.firstResumable &&
-           (at == code.blocks[current].begin || code.instructions[at - 1].line != code.instructions[at].line);
+           (at == code.blocks[current].begin ||
+            code.instructions[at - 1].line != code.instructions[at].line);
   }
 
   void interpret(const bytecode::Instruction &instruction) {
@@ -77,9 +78,9 @@ private:
       advanceIterator(instruction);
       break;
     case Op::ReturnConst:
-      returnValue(
-          emitter.valueOf(emitter.host.codeConstant(emitter.frame().function, instruction.argument)),
-          0);
+      returnValue(emitter.valueOf(
+                      emitter.host.codeConstant(emitter.frame().function, instruction.argument)),
+                  0);
       break;
     case Op::Return:
       returnValue(emitter.peek(), 1);
@@ -130,8 +131,8 @@ private:
     }
     Value sequence = emitter.field(iterator, 0);
     Value position = emitter.field(iterator, 1);
-    Edge exhausted = emitter.branch(
-        emitter.create<py::HasNextOp>(position, sequenceLength(emitter, sequence)));
+    Edge exhausted =
+        emitter.branch(emitter.create<py::HasNextOp>(position, sequenceLength(emitter, sequence)));
     Edge body = emitter.suspend();
     emitter.resume(std::move(exhausted));
     finish();

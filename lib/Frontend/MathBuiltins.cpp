@@ -29,8 +29,9 @@ Value callLibm(Emitter &emitter, llvm::StringRef name, ArrayRef<Value> inputs) {
 /// `math` raises, or at least looks closer, where libm makes NaN or infinity out of a number.
 Value checkedLibm(Emitter &emitter, llvm::StringRef name, ArrayRef<Value> inputs) {
   Value result = callLibm(emitter, name, inputs);
-  emitter.guard(emitter.select(isFinite(emitter, result), emitter.boolean(true), isNan(emitter, inputs[0])),
-                ExitReason::Inexact);
+  emitter.guard(
+      emitter.select(isFinite(emitter, result), emitter.boolean(true), isNan(emitter, inputs[0])),
+      ExitReason::Inexact);
   return result;
 }
 
@@ -40,7 +41,8 @@ Value libm(const BuiltinCall &call) {
   std::optional<SmallVector<Value>> inputs = floatsOf(call);
   if (!inputs)
     return floatThroughApi(call);
-  return (call.row.detail == Total ? callLibm : checkedLibm)(call.emitter, call.row.symbol, *inputs);
+  return (call.row.detail == Total ? callLibm : checkedLibm)(call.emitter, call.row.symbol,
+                                                             *inputs);
 }
 
 Value logarithm(const BuiltinCall &call) {
@@ -65,8 +67,9 @@ Value exact(const BuiltinCall &call) {
   Value input = toFloat(emitter, call[0]);
   auto kind = UnaryKind(call.row.detail);
   if (kind == UnaryKind::Sqrt)
-    emitter.guard(emitter.logicalNot(compareAsFloats(emitter, Comparison::Lt, input, emitter.real(0))),
-                  ExitReason::Error);
+    emitter.guard(
+        emitter.logicalNot(compareAsFloats(emitter, Comparison::Lt, input, emitter.real(0))),
+        ExitReason::Error);
   return floatUnary(emitter, kind, input);
 }
 

@@ -99,7 +99,8 @@ void Emitter::merge(llvm::MutableArrayRef<Edge> edges) {
 }
 
 Value Emitter::split(ArrayRef<Value> values, llvm::function_ref<Value(ArrayRef<Value>)> body) {
-  const Value *either = llvm::find_if(values, [](Value v) { return isa<py::UnionType>(v.getType()); });
+  const Value *either =
+      llvm::find_if(values, [](Value v) { return isa<py::UnionType>(v.getType()); });
   if (either == values.end())
     return body(values);
 

@@ -6,7 +6,8 @@ namespace {
 
 enum Contents : uint8_t { Empty, Zeros, Ones, Full };
 
-std::optional<DType> dtypeArgument(Emitter &emitter, Value argument, std::optional<DType> fallback) {
+std::optional<DType> dtypeArgument(Emitter &emitter, Value argument,
+                                   std::optional<DType> fallback) {
   if (!argument || isa<py::NoneType>(argument.getType()))
     return fallback;
   std::optional<ObjectId> object = knownObject(argument);
@@ -49,7 +50,9 @@ Value withShape(const BuiltinCall &call) {
   SmallVector<Value> shape =
       isa<py::TupleType>(call[0].getType()) ? emitter.fields(call[0]) : SmallVector<Value>{call[0]};
   for (Value &length : shape)
-    length = llvm::any_of(py::alternativesOf(length.getType()), py::isBool) ? nullptr : toIndex(emitter, length);
+    length = llvm::any_of(py::alternativesOf(length.getType()), py::isBool)
+                 ? nullptr
+                 : toIndex(emitter, length);
   if (shape.empty() || llvm::is_contained(shape, nullptr))
     return nullptr;
   return allocate(call, shape, Layout::C, std::nullopt);
@@ -77,7 +80,8 @@ Value like(const BuiltinCall &call) {
 Value copy(const BuiltinCall &call) {
   Emitter &emitter = call.emitter;
   // The method's default order is "C", and the function's is "K".
-  std::optional<Layout> layout = call.row.name == "ndarray.copy" ? Layout::C : keptLayout(call[0].getType());
+  std::optional<Layout> layout =
+      call.row.name == "ndarray.copy" ? Layout::C : keptLayout(call[0].getType());
   if (!layout)
     return nullptr;
   emitter.recheckAssumptions();
@@ -99,11 +103,14 @@ Value scalar(const BuiltinCall &call) {
 /// The argument as the scalar that a ufunc with only float loops would work on, or null.
 Value floatOperand(const BuiltinCall &call) {
   Value input = call[0];
-  if (!isReal(input.getType()) || (isIntegral(input.getType()) && infoOf(naturalDType(input.getType())).bits < 32))
+  if (!isReal(input.getType()) ||
+      (isIntegral(input.getType()) && infoOf(naturalDType(input.getType())).bits < 32))
     return nullptr;
   if (isa<py::IntType>(input.getType()))
     input = narrowInt(call.emitter, input, int64Bound);
-  return toElement(call.emitter, input, naturalDType(input.getType()) == DType::Float32 ? DType::Float32 : DType::Float64);
+  return toElement(call.emitter, input,
+                   naturalDType(input.getType()) == DType::Float32 ? DType::Float32
+                                                                   : DType::Float64);
 }
 
 /// NumPy has its own vector code for these, which need not round as libm does.
@@ -116,11 +123,14 @@ Value exact(const BuiltinCall &call) {
   Emitter &emitter = call.emitter;
   auto kind = UnaryKind(call.row.detail);
   bool takesIntegers = kind == UnaryKind::Sqrt;
-  Value input = takesIntegers || categoryOf(call[0].getType()) == Category::Float ? floatOperand(call) : nullptr;
+  Value input = takesIntegers || categoryOf(call[0].getType()) == Category::Float
+                    ? floatOperand(call)
+                    : nullptr;
   if (!input)
     return nullptr;
   if (kind == UnaryKind::Sqrt && emitter.isPrecise())
-    emitter.guard(emitter.logicalNot(truth(emitter, scalarCompare(emitter, Comparison::Lt, input, emitter.real(0)))),
+    emitter.guard(emitter.logicalNot(truth(
+                      emitter, scalarCompare(emitter, Comparison::Lt, input, emitter.real(0)))),
                   ExitReason::Inexact);
   return emitter.create<py::UnaryOp>(input.getType(), kind, input, nullptr);
 }

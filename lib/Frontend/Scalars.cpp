@@ -6,7 +6,8 @@ namespace {
 
 DType dtypeOf(Category category, unsigned bits) {
   for (unsigned index = 0;; ++index)
-    if (const DTypeInfo &info = infoOf(DType(index)); info.category == category && info.bits == bits)
+    if (const DTypeInfo &info = infoOf(DType(index));
+        info.category == category && info.bits == bits)
       return DType(index);
 }
 
@@ -24,7 +25,9 @@ DType promote(DType a, DType b) {
   if (x.category == y.category)
     return x.bits >= y.bits ? a : b;
   if (x.isInteger() && y.isInteger()) {
-    auto signedBits = [](const DTypeInfo &i) { return i.bits << (i.category == Category::Unsigned); };
+    auto signedBits = [](const DTypeInfo &i) {
+      return i.bits << (i.category == Category::Unsigned);
+    };
     unsigned bits = std::max(signedBits(x), signedBits(y));
     return bits <= 64 ? dtypeOf(Category::Signed, bits) : DType::Float64;
   }
@@ -56,7 +59,9 @@ DType commonType(Type lhs, Type rhs) {
 /// Otherwise NumPy calls the ufunc, whose vector code may round differently from its scalar code.
 bool usesScalarCode(DType common, Type lhs, Type rhs) {
   Type type = py::ScalarType::get(lhs.getContext(), common);
-  auto isNumPyBool = [](Type t) { return isa<py::ScalarType>(t) && categoryOf(t) == Category::Bool; };
+  auto isNumPyBool = [](Type t) {
+    return isa<py::ScalarType>(t) && categoryOf(t) == Category::Bool;
+  };
   return (lhs == type || rhs == type) && !isNumPyBool(lhs);
 }
 
@@ -141,7 +146,8 @@ Value scalarUnary(Emitter &emitter, UnaryKind kind, Value input) {
   if ((kind == UnaryKind::Invert && !isBool && !info.isInteger()) ||
       (isBool && (kind == UnaryKind::Neg || kind == UnaryKind::Pos)))
     return nullptr;
-  if (kind == UnaryKind::Pos || (kind == UnaryKind::Abs && (isBool || info.category == Category::Unsigned)))
+  if (kind == UnaryKind::Pos ||
+      (kind == UnaryKind::Abs && (isBool || info.category == Category::Unsigned)))
     return input;
   if (kind == UnaryKind::Abs && info.category == Category::Complex) {
     if (emitter.isPrecise())
@@ -156,7 +162,8 @@ Value scalarCompare(Emitter &emitter, Comparison kind, Value lhs, Value rhs) {
   Value result;
   if (isIntegral(lhs.getType()) && isIntegral(rhs.getType())) {
     // Integers compare exactly, except that beside a bool a Python int must fit int64.
-    bool hasBool = categoryOf(lhs.getType()) == Category::Bool || categoryOf(rhs.getType()) == Category::Bool;
+    bool hasBool =
+        categoryOf(lhs.getType()) == Category::Bool || categoryOf(rhs.getType()) == Category::Bool;
     auto exact = [&](Value value) {
       bool mustFit = hasBool && isa<py::IntType>(value.getType());
       return mustFit ? narrowInt(emitter, value, int64Bound) : toInt(emitter, value);

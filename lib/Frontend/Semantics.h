@@ -33,7 +33,8 @@ Value compareInts(Emitter &emitter, Comparison kind, Value lhs, Value rhs);
 /// The result is known to be within `bound`.
 Value uncheckedBinary(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs, IntBound bound);
 /// Multiplies as a power does, by repeated squaring. `exponent` is positive.
-Value powerBySquaring(Value base, int64_t exponent, llvm::function_ref<Value(Value, Value)> multiply);
+Value powerBySquaring(Value base, int64_t exponent,
+                      llvm::function_ref<Value(Value, Value)> multiply);
 
 // Floats.cpp. Python's float and complex; null if there is no native form.
 

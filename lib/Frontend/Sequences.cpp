@@ -22,10 +22,12 @@ Value rangeStep(Emitter &emitter, Value range) {
 Value rangeLength(Emitter &emitter, Value range) {
   Value start = emitter.field(range, 0), stop = emitter.field(range, 1);
   Value step = rangeStep(emitter, range);
-  if (py::constantInt64(step) == 1 && py::constantInt64(start) == 0 && !py::boundOf(stop.getType()).isSigned)
+  if (py::constantInt64(step) == 1 && py::constantInt64(start) == 0 &&
+      !py::boundOf(stop.getType()).isSigned)
     return stop;
   IntBound span{py::join(py::boundOf(start.getType()), py::boundOf(stop.getType())).bits, false};
-  if (auto a = py::constantInt(start), b = py::constantInt(stop); a && b && py::constantInt64(step) == 1)
+  if (auto a = py::constantInt(start), b = py::constantInt(stop);
+      a && b && py::constantInt64(step) == 1)
     return emitter.integer(llvm::APIntOps::smax(*a, *b) - *a);
   return emitter.create<py::RangeLengthOp>(emitter.type<py::IntType>(span), start, stop, step);
 }
@@ -47,7 +49,8 @@ Value asSequence(Emitter &emitter, Value value) {
   Type type = value.getType();
   if (isa<py::ArrayType>(type) || (isa<py::TupleType>(type) && !py::fieldsOf(type).empty()))
     return emitter.lazy(LazyKind::Walk, 1, {value, emitter.integer(0)});
-  bool isSequence = isa<py::LazyType>(type) && !py::isLazy(type, LazyKind::Method) && !py::isLazy(type, LazyKind::Iterator);
+  bool isSequence = isa<py::LazyType>(type) && !py::isLazy(type, LazyKind::Method) &&
+                    !py::isLazy(type, LazyKind::Iterator);
   return isSequence ? value : nullptr;
 }
 
@@ -73,7 +76,8 @@ Value sequenceLength(Emitter &emitter, Value sequence) {
     Value shortest = sequenceLength(emitter, fields.front());
     for (Value other : llvm::drop_begin(fields)) {
       Value length = sequenceLength(emitter, other);
-      shortest = emitter.select(compareInts(emitter, Comparison::Lt, length, shortest), length, shortest);
+      shortest =
+          emitter.select(compareInts(emitter, Comparison::Lt, length, shortest), length, shortest);
     }
     return shortest;
   }
@@ -95,7 +99,8 @@ Value sequenceItem(Emitter &emitter, Value sequence, Value position) {
     return rangeItem(emitter, sequence, position);
   case LazyKind::Walk:
     return sequenceItem(emitter, fields[0],
-                        uncheckedBinary(emitter, type.getDetail() < 0 ? BinaryKind::Sub : BinaryKind::Add,
+                        uncheckedBinary(emitter,
+                                        type.getDetail() < 0 ? BinaryKind::Sub : BinaryKind::Add,
                                         fields[1], position, {63, false}));
   case LazyKind::Zip:
     return emitter.tuple(llvm::map_to_vector(

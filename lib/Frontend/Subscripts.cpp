@@ -14,7 +14,9 @@ std::optional<SmallVector<Value>> arrayIndices(Emitter &emitter, Value array, Va
   SmallVector<Value> indices =
       isa<py::TupleType>(key.getType()) ? emitter.fields(key) : SmallVector<Value>{key};
   // To NumPy a bool is a mask.
-  auto mayBeBool = [](Value v) { return llvm::any_of(py::alternativesOf(v.getType()), py::isBool); };
+  auto mayBeBool = [](Value v) {
+    return llvm::any_of(py::alternativesOf(v.getType()), py::isBool);
+  };
   if (indices.empty() || indices.size() > cast<py::ArrayType>(array.getType()).getRank() ||
       llvm::any_of(indices, mayBeBool))
     return std::nullopt;
@@ -35,10 +37,12 @@ Value getItemNatively(Emitter &emitter, Value container, Value key) {
     return indices ? arrayItem(emitter, container, *indices) : nullptr;
   }
   auto size = int64_t(py::fieldsOf(container.getType()).size());
-  Value index = isa<py::TupleType>(container.getType()) && size > 0 ? toIndex(emitter, key) : nullptr;
+  Value index =
+      isa<py::TupleType>(container.getType()) && size > 0 ? toIndex(emitter, key) : nullptr;
   if (!index)
     return nullptr;
-  if (std::optional<int64_t> constant = py::constantInt64(index); constant >= -size && constant < size)
+  if (std::optional<int64_t> constant = py::constantInt64(index);
+      constant >= -size && constant < size)
     return emitter.field(container, (*constant + size) % size);
   return tupleItem(emitter, container, checkedIndex(emitter, index, emitter.integer(size)));
 }
@@ -68,7 +72,7 @@ bool setItemNatively(Emitter &emitter, Value container, Value key, Value value) 
 Value dimension(Emitter &emitter, Value array, unsigned axis) {
   // The parent may be invariant in a loop where the row is not.
   if (auto view = array.getDefiningOp<py::ViewOp>())
-      return dimension(emitter, view.getArray(), axis + view.getIndices().size());
+    return dimension(emitter, view.getArray(), axis + view.getIndices().size());
   emitter.recheckAssumptions();
   return emitter.create<py::DimOp>(emitter.type<py::IntType>(axisBound), array, axis);
 }
@@ -76,11 +80,12 @@ Value dimension(Emitter &emitter, Value array, unsigned axis) {
 Value arrayItem(Emitter &emitter, Value array, ArrayRef<Value> indices) {
   auto type = cast<py::ArrayType>(array.getType());
   if (indices.size() == type.getRank())
-    return emitter.create<py::LoadOp>(emitter.type<py::ScalarType>(type.getDtype()), array, indices);
-  auto view = emitter.type<py::ArrayType>(
-      type.getDtype(), unsigned(type.getRank() - indices.size()),
-      type.getLayout() == Layout::C ? Layout::C : Layout::Strided, type.getOrigins(),
-      type.getWritable(), /*mayBeView=*/true);
+    return emitter.create<py::LoadOp>(emitter.type<py::ScalarType>(type.getDtype()), array,
+                                      indices);
+  auto view =
+      emitter.type<py::ArrayType>(type.getDtype(), unsigned(type.getRank() - indices.size()),
+                                  type.getLayout() == Layout::C ? Layout::C : Layout::Strided,
+                                  type.getOrigins(), type.getWritable(), /*mayBeView=*/true);
   return emitter.create<py::ViewOp>(view, array, indices);
 }
 

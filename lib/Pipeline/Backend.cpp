@@ -23,7 +23,8 @@ llvm::Expected<llvm::TargetMachine &> hostMachine() {
   if (machine)
     return *machine;
   initialiseNativeTarget();
-  llvm::Expected<llvm::orc::JITTargetMachineBuilder> builder = llvm::orc::JITTargetMachineBuilder::detectHost();
+  llvm::Expected<llvm::orc::JITTargetMachineBuilder> builder =
+      llvm::orc::JITTargetMachineBuilder::detectHost();
   if (!builder)
     return builder.takeError();
   builder->getOptions().AllowFPOpFusion = llvm::FPOpFusion::Strict;
@@ -81,7 +82,8 @@ bool hostAllowsGuardedSquare() {
 #ifdef __GLIBC__
   // The pow of 2.28 is the one whose error bound the guard relies on.
   llvm::VersionTuple libc;
-  static const bool allowed = !libc.tryParse(gnu_get_libc_version()) && libc >= llvm::VersionTuple(2, 28) &&
+  static const bool allowed = !libc.tryParse(gnu_get_libc_version()) &&
+                              libc >= llvm::VersionTuple(2, 28) &&
                               llvm::sys::getHostCPUFeatures().lookup("fma");
   return allowed;
 #else

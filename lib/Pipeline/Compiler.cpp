@@ -36,7 +36,8 @@ public:
     auto module = translate(context, host, entry, result.findings);
     if (!module)
       return module.takeError();
-    // The frontend's output is always verified: it is small, and a slip there would be a miscompile.
+    // The frontend's output is always verified: it is small, and a slip there would be a
+    // miscompile.
     if (mlir::failed(mlir::verify(**module)) || !transform(**module) || !lower(**module))
       return internalError();
     llvm::LLVMContext llvmContext;
@@ -47,9 +48,12 @@ public:
       return error;
     list("llvm", *llvmModule);
     if (settings.emit == "asm")
-      if (llvm::Error error = generateCode(*llvm::CloneModule(*llvmModule), llvm::CodeGenFileType::AssemblyFile).moveInto(result.listing))
+      if (llvm::Error error =
+              generateCode(*llvm::CloneModule(*llvmModule), llvm::CodeGenFileType::AssemblyFile)
+                  .moveInto(result.listing))
         return error;
-    if (llvm::Error error = generateCode(*llvmModule, llvm::CodeGenFileType::ObjectFile).moveInto(result.bytes))
+    if (llvm::Error error =
+            generateCode(*llvmModule, llvm::CodeGenFileType::ObjectFile).moveInto(result.bytes))
       return error;
     return std::move(result);
   }
@@ -84,13 +88,17 @@ private:
   }
 
   bool lower(mlir::ModuleOp module) {
-    if (!runPasses(module, [&](auto &passes) { passes.addPass(createLowerPyPass(settings.target, &result.sites)); }))
+    if (!runPasses(module, [&](auto &passes) {
+          passes.addPass(createLowerPyPass(settings.target, &result.sites));
+        }))
       return false;
     list("mlir", *module.getOperation());
     return runPasses(module, [](auto &passes) { passes.addPass(createFinishLoweringPass()); });
   }
 
-  llvm::Error internalError() const { return llvm::createStringError("internal compiler error: " + firstDiagnostic); }
+  llvm::Error internalError() const {
+    return llvm::createStringError("internal compiler error: " + firstDiagnostic);
+  }
 
   const CompileSettings &settings;
   mlir::MLIRContext context;
@@ -100,7 +108,8 @@ private:
 
 } // namespace
 
-llvm::Expected<CompiledObject> compile(Host &host, const EntryPoint &entry, const CompileSettings &settings) {
+llvm::Expected<CompiledObject> compile(Host &host, const EntryPoint &entry,
+                                       const CompileSettings &settings) {
   // The handlers are the process's, so they are there only while the compiler runs.
   llvm::CrashRecoveryContext::Enable();
   llvm::ScopedFatalErrorHandler onFatalError([](void *, const char *, bool) {
@@ -108,7 +117,8 @@ llvm::Expected<CompiledObject> compile(Host &host, const EntryPoint &entry, cons
       recovery->HandleExit(1);
   });
   std::optional<llvm::Expected<CompiledObject>> result;
-  llvm::CrashRecoveryContext().RunSafely([&] { result.emplace(Compilation(settings).run(host, entry)); });
+  llvm::CrashRecoveryContext().RunSafely(
+      [&] { result.emplace(Compilation(settings).run(host, entry)); });
   llvm::CrashRecoveryContext::Disable();
   if (!result)
     return llvm::createStringError("internal compiler error: the compiler crashed");

@@ -9,7 +9,8 @@
 
 // LLVM calls these for 128-bit integers. They are linked statically, so dlsym may not find them.
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming)
-extern "C" void __divti3(), __udivti3(), __modti3(), __umodti3(), __floattidf(), __floatuntidf(), __fixdfti();
+extern "C" void __divti3(), __udivti3(), __modti3(), __umodti3(), __floattidf(), __floatuntidf(),
+    __fixdfti();
 // NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
 
 namespace pvjit {
@@ -23,8 +24,9 @@ public:
   explicit SymbolSource(llvm::ArrayRef<HelperSymbol> helpers) {
     for (const HelperSymbol &helper : helpers)
       addresses[(helperPrefix + helper.name).str()] = helper.address;
-    const HelperSymbol builtins[] = {{"__divti3", __divti3},   {"__udivti3", __udivti3},     {"__modti3", __modti3},
-                                     {"__umodti3", __umodti3}, {"__floattidf", __floattidf}, {"__floatuntidf", __floatuntidf},
+    const HelperSymbol builtins[] = {{"__divti3", __divti3},       {"__udivti3", __udivti3},
+                                     {"__modti3", __modti3},       {"__umodti3", __umodti3},
+                                     {"__floattidf", __floattidf}, {"__floatuntidf", __floatuntidf},
                                      {"__fixdfti", __fixdfti}};
     for (const HelperSymbol &builtin : builtins)
       addresses[builtin.name] = builtin.address;
@@ -40,7 +42,8 @@ public:
       if (address || (address = dlsym(RTLD_DEFAULT, name.str().c_str())))
         found[symbol] = {orc::ExecutorAddr::fromPtr(address), llvm::JITSymbolFlags::Exported};
     }
-    return found.empty() ? llvm::Error::success() : library.define(orc::absoluteSymbols(std::move(found)));
+    return found.empty() ? llvm::Error::success()
+                         : library.define(orc::absoluteSymbols(std::move(found)));
   }
 
 private:
@@ -53,7 +56,10 @@ llvm::Expected<orc::LLJIT &> session(llvm::ArrayRef<HelperSymbol> helpers) {
   if (jit)
     return *jit;
   initialiseNativeTarget();
-  auto made = orc::LLJITBuilder().setLinkProcessSymbolsByDefault(false).setPlatformSetUp(orc::setUpInactivePlatform).create();
+  auto made = orc::LLJITBuilder()
+                  .setLinkProcessSymbolsByDefault(false)
+                  .setPlatformSetUp(orc::setUpInactivePlatform)
+                  .create();
   if (!made)
     return made.takeError();
   jit = made->release();

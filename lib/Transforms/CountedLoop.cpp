@@ -32,8 +32,9 @@ llvm::SetVector<Block *> CountedLoop::blocksWithTails() const {
   };
   for (size_t next = 0; next < region.size(); ++next) {
     Block *block = region[next];
-    if (!llvm::all_of(block->getArguments(), addUsers) ||
-        !llvm::all_of(*block, [&](Operation &op) { return llvm::all_of(op.getResults(), addUsers); }))
+    if (!llvm::all_of(block->getArguments(), addUsers) || !llvm::all_of(*block, [&](Operation &op) {
+          return llvm::all_of(op.getResults(), addUsers);
+        }))
       return {};
   }
   return region;
@@ -46,11 +47,12 @@ std::vector<CountedLoop> findCountedLoops(func::FuncOp function) {
   CFGLoopInfo loops(dominance.getDomTree(&function.getBody()));
   std::vector<CountedLoop> counted;
   for (CFGLoop *loop : loops.getLoopsInPreorder()) {
-    Block *header = loop->getHeader(), *preheader = loop->getLoopPreheader();
+    Block *header = loop->getHeader(), *preheader = loop->getLoopPredecessor();
     auto branch = dyn_cast<cf::CondBranchOp>(header->getTerminator());
     auto test = branch ? branch.getCondition().getDefiningOp<py::HasNextOp>() : nullptr;
     auto position = test ? dyn_cast<BlockArgument>(test.getPosition()) : nullptr;
-    if (loop->isInnermost() && preheader && position && position.getOwner() == header)
+    if (loop->isInnermost() && preheader && preheader->getNumSuccessors() == 1 && position &&
+        position.getOwner() == header)
       counted.push_back({preheader, header, test, {loop->block_begin(), loop->block_end()}});
   }
   return counted;

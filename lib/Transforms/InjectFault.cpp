@@ -10,7 +10,8 @@ namespace {
 
 template <BinaryKind From, BinaryKind To>
 void changeOperator(Operation *op) {
-  if (auto binary = dyn_cast<py::BinaryOp>(op); binary && binary.getKind() == From && !binary.getInternal())
+  if (auto binary = dyn_cast<py::BinaryOp>(op);
+      binary && binary.getKind() == From && !binary.getInternal())
     binary.setKind(To);
   auto invoke = dyn_cast<py::InvokeOp>(op);
   if (invoke && llvm::is_contained({Helper::Binary, Helper::InPlace}, invoke.getHelper()) &&

@@ -32,6 +32,9 @@ public:
     }
     for (Block *block : blocks)
       rewrite(block);
+    for (py::StateOp state : llvm::make_early_inc_range(function.getOps<py::StateOp>()))
+      if (state->use_empty())
+        state.erase();
     if (adoptsArguments)
       adoptArguments();
   }
@@ -44,7 +47,8 @@ private:
         Block *target = branch->getSuccessor(side);
         if (target->getSinglePredecessor() && target->getNumArguments() == 0)
           continue;
-        MutableOperandRange operands = branch.getSuccessorOperands(side).getMutableForwardedOperands();
+        MutableOperandRange operands =
+            branch.getSuccessorOperands(side).getMutableForwardedOperands();
         branch->setSuccessor(builder.createBlock(target), side);
         cf::BranchOp::create(builder, target, OperandRange(operands));
         operands.clear();

@@ -21,6 +21,8 @@ struct RemoveDeadCode : FunctionPass<RemoveDeadCode> {
 
 } // namespace
 
-std::unique_ptr<mlir::Pass> createRemoveDeadCodePass() { return std::make_unique<RemoveDeadCode>(); }
+std::unique_ptr<mlir::Pass> createRemoveDeadCodePass() {
+  return std::make_unique<RemoveDeadCode>();
+}
 
 } // namespace pvjit

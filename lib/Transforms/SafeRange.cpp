@@ -30,7 +30,8 @@ SafeRange::SafeRange(CountedLoop &loop)
   // If the loop is empty these mean nothing, and nothing depends on them.
   Type type = loop.position().getType();
   atFirst.map(loop.position(), py::ConvertOp::create(builder, type, begin, nullptr));
-  atLast.map(loop.position(), py::ConvertOp::create(builder, type, subtract(end, constant(1)), nullptr));
+  atLast.map(loop.position(),
+             py::ConvertOp::create(builder, type, subtract(end, constant(1)), nullptr));
 }
 
 SafeRange::Slope SafeRange::slopeOf(Value value) {
@@ -58,9 +59,12 @@ SafeRange::Slope SafeRange::computeSlope(Operation *op) {
     return Unknown;
 
   if (auto convert = dyn_cast<py::ConvertOp>(op)) {
-    bool keepsValue = convert.getState() || py::boundOf(convert.getInput().getType()).fitsIn(py::boundOf(convert.getType()));
+    bool keepsValue =
+        convert.getState() ||
+        py::boundOf(convert.getInput().getType()).fitsIn(py::boundOf(convert.getType()));
     auto scalar = dyn_cast<py::ScalarType>(convert.getType());
-    bool isInteger = isa<py::IntType>(convert.getType()) || (scalar && infoOf(scalar.getDtype()).isInteger());
+    bool isInteger =
+        isa<py::IntType>(convert.getType()) || (scalar && infoOf(scalar.getDtype()).isInteger());
     return keepsValue && isInteger ? inputs[0] : Unknown;
   }
   auto binary = dyn_cast<py::BinaryOp>(op);
@@ -107,10 +111,11 @@ bool SafeRange::cover(Operation *op) {
   }
   if (op->getNumResults() != 1)
     return false;
-  if (auto binary = dyn_cast<py::BinaryOp>(op);
-      binary && binary.getKind() == BinaryKind::Div &&
-      isa<py::FloatType>(binary.getRhs().getType()) && isInvariant(binary.getRhs())) {
-    require(py::ConvertOp::create(builder, builder.getI1Type(), evaluate(binary.getRhs(), atFirst), nullptr));
+  if (auto binary = dyn_cast<py::BinaryOp>(op); binary && binary.getKind() == BinaryKind::Div &&
+                                                isa<py::FloatType>(binary.getRhs().getType()) &&
+                                                isInvariant(binary.getRhs())) {
+    require(py::ConvertOp::create(builder, builder.getI1Type(), evaluate(binary.getRhs(), atFirst),
+                                  nullptr));
     return true;
   }
   Value result = op->getResult(0);
@@ -159,9 +164,10 @@ void SafeRange::require(Value condition) {
 Value SafeRange::constant(int64_t value) { return py::createInt(builder, value); }
 
 Value SafeRange::subtract(Value lhs, Value rhs) {
-  IntBound exact = py::exactBound(BinaryKind::Sub, py::boundOf(lhs.getType()), py::boundOf(rhs.getType()));
-  return py::BinaryOp::create(builder, builder.getType<py::IntType>(int64Bound), BinaryKind::Sub, lhs,
-                              rhs, exact.fitsIn(int64Bound) ? nullptr : trial);
+  IntBound exact =
+      py::exactBound(BinaryKind::Sub, py::boundOf(lhs.getType()), py::boundOf(rhs.getType()));
+  return py::BinaryOp::create(builder, builder.getType<py::IntType>(int64Bound), BinaryKind::Sub,
+                              lhs, rhs, exact.fitsIn(int64Bound) ? nullptr : trial);
 }
 
 Value SafeRange::toInt64(Value value) {

@@ -1,9 +1,9 @@
 // Gives each innermost counted loop a second, fast body that has no poll and fewer checks.
 //
 // Choosing one body for the whole loop would lose a stencil to its border, and a long loop to the
-// need to poll. So the checked loop stays in charge: before each of its iterations it hands the fast
-// body as many safe iterations as it can, up to a strip. A failure is always found by a checked
-// iteration, at the same element as in CPython.
+// need to poll. So the checked loop stays in charge: before each of its iterations it hands the
+// fast body as many safe iterations as it can, up to a strip. A failure is always found by a
+// checked iteration, at the same element as in CPython.
 #include "FunctionPass.h"
 #include "SafeRange.h"
 
@@ -84,7 +84,8 @@ private:
     Block *choose = builder.createBlock(fastHeader, header->getArgumentTypes(), locations);
     header->replaceAllUsesWith(choose);
     Value position = choose->getArgument(loop.position().getArgNumber());
-    Value isSafe = py::BinaryOp::create(builder, builder.getI1Type(), BinaryKind::And,
+    Value isSafe = py::BinaryOp::create(
+        builder, builder.getI1Type(), BinaryKind::And,
         py::CompareOp::create(builder, Comparison::Ge, position, begin),
         py::CompareOp::create(builder, Comparison::Lt, position, end), nullptr);
     Block *startStrip = builder.createBlock(fastHeader);

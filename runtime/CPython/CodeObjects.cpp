@@ -6,7 +6,9 @@
 namespace pvjit::cpython {
 namespace {
 
-std::string bytesOf(PyObject *bytes) { return {PyBytes_AS_STRING(bytes), size_t(PyBytes_GET_SIZE(bytes))}; }
+std::string bytesOf(PyObject *bytes) {
+  return {PyBytes_AS_STRING(bytes), size_t(PyBytes_GET_SIZE(bytes))};
+}
 
 } // namespace
 
@@ -48,19 +50,22 @@ Ref replaceCode(PyObject *code, const bytecode::ResumeCode &resume, PyObject *co
   Ref changes = Ref::steal(Py_BuildValue(
       "{sy#sy#sy#sOsisisisisi}", "co_code", resume.bytes.data(), Py_ssize_t(resume.bytes.size()),
       "co_exceptiontable", resume.exceptionTable.data(), Py_ssize_t(resume.exceptionTable.size()),
-      "co_linetable", resume.lineTable.data(), Py_ssize_t(resume.lineTable.size()), "co_consts", constants,
-      "co_stacksize", source->co_stacksize + int(resume.extraStack), "co_argcount",
+      "co_linetable", resume.lineTable.data(), Py_ssize_t(resume.lineTable.size()), "co_consts",
+      constants, "co_stacksize", source->co_stacksize + int(resume.extraStack), "co_argcount",
       std::min(source->co_argcount, 1), "co_posonlyargcount", 0, "co_kwonlyargcount", 0, "co_flags",
       source->co_flags & ~(CO_VARARGS | CO_VARKEYWORDS)));
   Ref replace = Ref::borrow(code).attribute("replace");
-  return Ref::steal(changes && replace ? PyObject_VectorcallDict(replace.get(), nullptr, 0, changes.get()) : nullptr);
+  return Ref::steal(changes && replace
+                        ? PyObject_VectorcallDict(replace.get(), nullptr, 0, changes.get())
+                        : nullptr);
 }
 
 Ref functionLike(PyObject *function, PyObject *code) {
   auto *model = reinterpret_cast<PyFunctionObject *>(function);
   Ref result = Ref::steal(PyFunction_New(code, model->func_globals));
   if (result)
-    Py_SETREF(reinterpret_cast<PyFunctionObject *>(result.get())->func_builtins, Py_NewRef(model->func_builtins));
+    Py_SETREF(reinterpret_cast<PyFunctionObject *>(result.get())->func_builtins,
+              Py_NewRef(model->func_builtins));
   return result;
 }
 

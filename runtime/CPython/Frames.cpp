@@ -1,5 +1,5 @@
-// A shadow frame is an ordinary frame object, which owns its interpreter frame. Linking that into the
-// thread's chain is all it takes for `globals()`, warnings and logging to find it.
+// A shadow frame is an ordinary frame object, which owns its interpreter frame. Linking that into
+// the thread's chain is all it takes for `globals()`, warnings and logging to find it.
 #include "Internals.h"
 
 #include "pvjit/Runtime/CPython.h"
@@ -7,7 +7,9 @@
 namespace pvjit::cpython {
 namespace {
 
-_PyInterpreterFrame *insideOf(PyObject *frame) { return reinterpret_cast<PyFrameObject *>(frame)->f_frame; }
+_PyInterpreterFrame *insideOf(PyObject *frame) {
+  return reinterpret_cast<PyFrameObject *>(frame)->f_frame;
+}
 
 PyCodeObject *codeOf(_PyInterpreterFrame *frame) {
 #if PY_VERSION_HEX >= 0x030D0000
@@ -25,7 +27,8 @@ llvm::ArrayRef<PyObject *> runningLocals() {
 }
 
 Ref newShadowFrame(PyObject *code, PyObject *globals) {
-  Ref frame = Ref::steal(PyFrame_New(PyThreadState_Get(), reinterpret_cast<PyCodeObject *>(code), globals, nullptr));
+  Ref frame = Ref::steal(
+      PyFrame_New(PyThreadState_Get(), reinterpret_cast<PyCodeObject *>(code), globals, nullptr));
 #if PY_VERSION_HEX < 0x030D0000
   // Marks it as cleared, or f_locals would look into cells that are not there.
   if (frame)
@@ -44,7 +47,8 @@ void pushShadowFrame(PyThreadState *thread, PyObject *frame) {
 void moveShadowFrame(PyObject *frame, unsigned byteOffset) {
   _PyInterpreterFrame *inside = insideOf(frame);
   // Before its first RESUME a frame is hidden.
-  _Py_CODEUNIT *unit = _PyCode_CODE(codeOf(inside)) + std::max(int(byteOffset / 2), codeOf(inside)->_co_firsttraceable);
+  _Py_CODEUNIT *unit = _PyCode_CODE(codeOf(inside)) +
+                       std::max(int(byteOffset / 2), codeOf(inside)->_co_firsttraceable);
 #if PY_VERSION_HEX >= 0x030D0000
   inside->instr_ptr = unit;
 #else

@@ -5,7 +5,9 @@
 
 namespace pvjit::cpython {
 
-uint64_t dictVersion(PyObject *dict) { return reinterpret_cast<PyDictObject *>(dict)->ma_version_tag; }
+uint64_t dictVersion(PyObject *dict) {
+  return reinterpret_cast<PyDictObject *>(dict)->ma_version_tag;
+}
 
 Ref takeException() {
 #if PY_VERSION_HEX >= 0x030C0000
@@ -29,8 +31,9 @@ void raise(Ref exception) {
 }
 
 Ref toLong(const llvm::APInt &value, bool isSigned) {
-  return Ref::steal(_PyLong_FromByteArray(reinterpret_cast<const unsigned char *>(value.getRawData()),
-                                          value.getBitWidth() / 8, /*little_endian=*/1, int(isSigned)));
+  return Ref::steal(
+      _PyLong_FromByteArray(reinterpret_cast<const unsigned char *>(value.getRawData()),
+                            value.getBitWidth() / 8, /*little_endian=*/1, int(isSigned)));
 }
 
 std::optional<llvm::APInt> fromLong(PyObject *integer, unsigned bits) {

@@ -26,7 +26,8 @@ const char *runSelfTest() {
   bool isVisible = PyEval_GetGlobals() == globals.get() &&
                    reinterpret_cast<PyObject *>(PyEval_GetFrame()) == frame.get();
   popShadowFrame(thread, frame.get());
-  return isVisible ? nullptr : "this CPython's frames are not laid out as those that pvjit was built for";
+  return isVisible ? nullptr
+                   : "this CPython's frames are not laid out as those that pvjit was built for";
 }
 
 } // namespace

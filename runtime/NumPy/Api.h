@@ -15,12 +15,16 @@
 
 namespace pvjit::numpy {
 
-constexpr std::array typeNumbers = {NPY_BOOL,   NPY_INT8,    NPY_INT16,   NPY_INT32,  NPY_INT64,
-                                    NPY_UINT8,  NPY_UINT16,  NPY_UINT32,  NPY_UINT64, NPY_FLOAT32,
-                                    NPY_FLOAT64, NPY_COMPLEX64, NPY_COMPLEX128};
+constexpr std::array typeNumbers = {
+    NPY_BOOL,   NPY_INT8,   NPY_INT16,   NPY_INT32,   NPY_INT64,     NPY_UINT8,     NPY_UINT16,
+    NPY_UINT32, NPY_UINT64, NPY_FLOAT32, NPY_FLOAT64, NPY_COMPLEX64, NPY_COMPLEX128};
 
-inline PyArray_Descr *newDescriptor(DType dtype) { return PyArray_DescrFromType(typeNumbers[unsigned(dtype)]); }
-inline PyArrayObject *asArray(PyObject *object) { return reinterpret_cast<PyArrayObject *>(object); }
+inline PyArray_Descr *newDescriptor(DType dtype) {
+  return PyArray_DescrFromType(typeNumbers[unsigned(dtype)]);
+}
+inline PyArrayObject *asArray(PyObject *object) {
+  return reinterpret_cast<PyArrayObject *>(object);
+}
 
 /// Whether the object could be NumPy's, loading the API if it has not been.
 bool mayBeNumPys(PyObject *object);

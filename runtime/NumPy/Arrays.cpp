@@ -14,7 +14,8 @@ struct ScalarShape {
   size_t partBytes;
 
   explicit ScalarShape(DType dtype)
-      : parts(infoOf(dtype).category == Category::Complex ? 2 : 1), partBytes(infoOf(dtype).bits / 8 / parts) {}
+      : parts(infoOf(dtype).category == Category::Complex ? 2 : 1),
+        partBytes(infoOf(dtype).bits / 8 / parts) {}
 
   void fromWords(const Word *words, char *element) const {
     for (size_t part = 0; part < parts; ++part)
@@ -30,7 +31,9 @@ bool isWritable(PyArrayObject *array) {
 }
 
 Layout layoutOf(PyArrayObject *array) {
-  return PyArray_IS_C_CONTIGUOUS(array) ? Layout::C : PyArray_IS_F_CONTIGUOUS(array) ? Layout::F : Layout::Strided;
+  return PyArray_IS_C_CONTIGUOUS(array)   ? Layout::C
+         : PyArray_IS_F_CONTIGUOUS(array) ? Layout::F
+                                          : Layout::Strided;
 }
 
 bool hasNativeShape(PyArrayObject *array) {
@@ -50,7 +53,8 @@ void fillWith(const char *bytes, PyArrayObject *array) {
 void fill(PyArrayObject *array, DType dtype, const Word *words) {
   using Pair = std::array<uint64_t, 2>;
   constexpr void (*bySizeLog2[])(const char *, PyArrayObject *) = {
-      fillWith<uint8_t>, fillWith<uint16_t>, fillWith<uint32_t>, fillWith<uint64_t>, fillWith<Pair>};
+      fillWith<uint8_t>, fillWith<uint16_t>, fillWith<uint32_t>, fillWith<uint64_t>,
+      fillWith<Pair>};
   char bytes[sizeof(Pair)];
   ScalarShape(dtype).fromWords(words, bytes);
   bySizeLog2[llvm::countr_zero(infoOf(dtype).bits / 8)](bytes, array);
@@ -61,15 +65,17 @@ void fill(PyArrayObject *array, DType dtype, const Word *words) {
 bool isArray(PyObject *object) { return mayBeNumPys(object) && PyArray_Check(object); }
 
 bool isPlainDataArray(PyObject *object) {
-  return mayBeNumPys(object) && PyArray_CheckExact(object) && !PyDataType_REFCHK(PyArray_DESCR(asArray(object)));
+  return mayBeNumPys(object) && PyArray_CheckExact(object) &&
+         !PyDataType_REFCHK(PyArray_DESCR(asArray(object)));
 }
 
 Ref relocated(PyObject *object, const char *from, char *to, PyObject *base) {
   PyArrayObject *array = asArray(object);
   Py_INCREF(PyArray_DESCR(array));
-  Ref copy = Ref::steal(PyArray_NewFromDescr(&PyArray_Type, PyArray_DESCR(array), PyArray_NDIM(array), PyArray_DIMS(array),
-                                             PyArray_STRIDES(array), to + (PyArray_BYTES(array) - from),
-                                             PyArray_FLAGS(array) & NPY_ARRAY_WRITEABLE, nullptr));
+  Ref copy = Ref::steal(PyArray_NewFromDescr(
+      &PyArray_Type, PyArray_DESCR(array), PyArray_NDIM(array), PyArray_DIMS(array),
+      PyArray_STRIDES(array), to + (PyArray_BYTES(array) - from),
+      PyArray_FLAGS(array) & NPY_ARRAY_WRITEABLE, nullptr));
   return copy && PyArray_SetBaseObject(asArray(copy.get()), Py_NewRef(base)) == 0 ? copy : Ref();
 }
 
@@ -80,8 +86,11 @@ std::optional<ValueType> arrayType(PyObject *object) {
   std::optional<DType> dtype = dtypeOf(PyArray_DESCR(array));
   if (!dtype || !hasNativeShape(array))
     return std::nullopt;
-  return ValueType{.kind = ValueType::Array, .dtype = *dtype, .layout = layoutOf(array),
-                   .rank = unsigned(PyArray_NDIM(array)), .writable = isWritable(array)};
+  return ValueType{.kind = ValueType::Array,
+                   .dtype = *dtype,
+                   .layout = layoutOf(array),
+                   .rank = unsigned(PyArray_NDIM(array)),
+                   .writable = isWritable(array)};
 }
 
 bool matchesArray(const ValueType &type, PyObject *object) {
@@ -108,15 +117,18 @@ bool headerIsUnchanged(const ValueType &type, const Word *words) {
   if (!array || uint8_t(words[1]) != 0)
     return true;
   size_t bytes = type.rank * sizeof(Word);
-  return reinterpret_cast<Word>(PyArray_DATA(array)) == words[2] && unsigned(PyArray_NDIM(array)) == type.rank &&
+  return reinterpret_cast<Word>(PyArray_DATA(array)) == words[2] &&
+         unsigned(PyArray_NDIM(array)) == type.rank &&
          dtypeOf(PyArray_DESCR(array)) == type.dtype && isWritable(array) == type.writable &&
          std::memcmp(PyArray_DIMS(array), words + 3, bytes) == 0 &&
          std::memcmp(PyArray_STRIDES(array), words + 3 + type.rank, bytes) == 0;
 }
 
-Ref wrapMemory(DType dtype, llvm::ArrayRef<int64_t> shape, const int64_t *strides, void *data, bool writable, PyObject *base) {
-  Ref array = Ref::steal(PyArray_NewFromDescr(&PyArray_Type, newDescriptor(dtype), int(shape.size()), shape.data(),
-                                              strides, data, writable ? NPY_ARRAY_WRITEABLE : 0, nullptr));
+Ref wrapMemory(DType dtype, llvm::ArrayRef<int64_t> shape, const int64_t *strides, void *data,
+               bool writable, PyObject *base) {
+  Ref array = Ref::steal(PyArray_NewFromDescr(&PyArray_Type, newDescriptor(dtype),
+                                              int(shape.size()), shape.data(), strides, data,
+                                              writable ? NPY_ARRAY_WRITEABLE : 0, nullptr));
   if (array && base && PyArray_SetBaseObject(asArray(array.get()), Py_NewRef(base)) < 0)
     return {};
   return array;
@@ -126,7 +138,8 @@ Ref boxArray(const ValueType &type, const Word *words) {
   if (!type.mayBeView || uint8_t(words[1]) == 0)
     return Ref::borrow(objectIn(words[0]));
   const auto *shape = reinterpret_cast<const int64_t *>(words + 3);
-  return wrapMemory(type.dtype, {shape, type.rank}, shape + type.rank, objectIn(words[2]), type.writable, objectIn(words[0]));
+  return wrapMemory(type.dtype, {shape, type.rank}, shape + type.rank, objectIn(words[2]),
+                    type.writable, objectIn(words[0]));
 }
 
 PyObject *newArray(const ValueType &type, ArrayInit init, const Word *shapeAndFill) {
@@ -144,7 +157,9 @@ PyObject *newArray(const ValueType &type, ArrayInit init, const Word *shapeAndFi
 }
 
 PyObject *copyArray(PyObject *array, Layout layout) {
-  PyObject *copy = array ? PyArray_NewCopy(asArray(array), layout == Layout::F ? NPY_FORTRANORDER : NPY_CORDER) : nullptr;
+  PyObject *copy =
+      array ? PyArray_NewCopy(asArray(array), layout == Layout::F ? NPY_FORTRANORDER : NPY_CORDER)
+            : nullptr;
   if (!copy)
     PyErr_Clear();
   return copy;
@@ -179,7 +194,8 @@ Ref boxScalar(DType dtype, const Word *words) {
   alignas(double) char element[2 * sizeof(double)];
   ScalarShape(dtype).fromWords(words, element);
   Ref descriptor = dtypeObject(dtype);
-  return Ref::steal(PyArray_Scalar(element, reinterpret_cast<PyArray_Descr *>(descriptor.get()), nullptr));
+  return Ref::steal(
+      PyArray_Scalar(element, reinterpret_cast<PyArray_Descr *>(descriptor.get()), nullptr));
 }
 
 } // namespace pvjit::numpy

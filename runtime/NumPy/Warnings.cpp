@@ -26,7 +26,8 @@ bool filtersAreLenient(PyObject *filters, PyObject *defaultAction) {
   for (Py_ssize_t index = 0; index < PyTuple_GET_SIZE(filters); ++index) {
     PyObject *action = nullptr, *message = nullptr, *category = nullptr, *module = nullptr;
     Py_ssize_t line = 0;
-    if (PyArg_ParseTuple(PyTuple_GET_ITEM(filters, index), "OOOOn", &action, &message, &category, &module, &line) == 0)
+    if (PyArg_ParseTuple(PyTuple_GET_ITEM(filters, index), "OOOOn", &action, &message, &category,
+                         &module, &line) == 0)
       return false;
     if (PyObject_IsSubclass(PyExc_RuntimeWarning, category) == 0)
       continue;
@@ -40,7 +41,8 @@ bool filtersAreLenient(PyObject *filters, PyObject *defaultAction) {
 
 /// Its references are never released, since it outlives the interpreter.
 struct Verdict {
-  PyObject *errorVariable = importModule("numpy._core.umath").attribute("_extobj_contextvar").release();
+  PyObject *errorVariable =
+      importModule("numpy._core.umath").attribute("_extobj_contextvar").release();
   PyObject *warnings = importModule("warnings").attribute("__dict__").release();
   uint64_t warningsVersion = 0;
   PyObject *filterList = nullptr;
@@ -50,16 +52,19 @@ struct Verdict {
 
   bool isCurrent(PyObject *state) const {
     return state == errorState && filters && cpython::dictVersion(warnings) == warningsVersion &&
-           llvm::equal(llvm::ArrayRef(PySequence_Fast_ITEMS(filterList), PyList_GET_SIZE(filterList)),
-                       llvm::ArrayRef(PySequence_Fast_ITEMS(filters), PyTuple_GET_SIZE(filters)));
+           llvm::equal(
+               llvm::ArrayRef(PySequence_Fast_ITEMS(filterList), PyList_GET_SIZE(filterList)),
+               llvm::ArrayRef(PySequence_Fast_ITEMS(filters), PyTuple_GET_SIZE(filters)));
   }
 
   bool renew(const Ref &state) {
     uint64_t version = cpython::dictVersion(warnings);
     Ref list = Ref::borrow(PyDict_GetItemString(warnings, "filters"));
     Ref copy = Ref::steal(list && PyList_Check(list.get()) ? PyList_AsTuple(list.get()) : nullptr);
-    // This runs Python code, so another thread may get here too. Nothing is stored until it is done.
-    bool lenient = copy && filtersAreLenient(copy.get(), PyDict_GetItemString(warnings, "defaultaction")) &&
+    // This runs Python code, so another thread may get here too. Nothing is stored until it is
+    // done.
+    bool lenient = copy &&
+                   filtersAreLenient(copy.get(), PyDict_GetItemString(warnings, "defaultaction")) &&
                    errorStateIsLenient();
     PyErr_Clear();
     Ref replaced[] = {Ref::steal(std::exchange(filterList, list.release())),
@@ -73,12 +78,14 @@ struct Verdict {
 } // namespace
 
 bool mayOmitWarnings() {
-  // Not a guarded static: importing may hand the GIL to a thread that would then wait for the guard.
+  // Not a guarded static: importing may hand the GIL to a thread that would then wait for the
+  // guard.
   static Verdict *verdict = nullptr;
   if (!verdict)
     verdict = new Verdict;
   PyObject *value = nullptr;
-  if (!verdict->errorVariable || !verdict->warnings || PyContextVar_Get(verdict->errorVariable, Py_None, &value) < 0) {
+  if (!verdict->errorVariable || !verdict->warnings ||
+      PyContextVar_Get(verdict->errorVariable, Py_None, &value) < 0) {
     PyErr_Clear();
     return false;
   }

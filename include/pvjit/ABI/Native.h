@@ -18,7 +18,7 @@ struct NativeContext {
 };
 
 /// Returns a new reference, or null after an exit.
-using NativeEntry = void *(*)(NativeContext *context, const Word *arguments);
+using NativeEntry = void *(*)(NativeContext * context, const Word *arguments);
 constexpr llvm::StringLiteral entryName = "entry";
 /// Generated code reaches a helper or a libm function by one of these and its name. LLVM knows
 /// nothing of such names, so it cannot fold a call with another libm's rounding.

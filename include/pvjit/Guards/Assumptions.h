@@ -52,7 +52,8 @@ struct Assumptions {
   std::optional<bool> omitsWarnings;
 
   /// At entry. Each of these returns the first that fails, or null.
-  const Assumption *capture(PyObject *rootFunction, Unboxer &unboxer, CapturedObjects &captured) const;
+  const Assumption *capture(PyObject *rootFunction, Unboxer &unboxer,
+                            CapturedObjects &captured) const;
   const Assumption *recheck(PyObject *rootFunction, const CapturedObjects &captured) const;
   bool warningsAreAsAssumed() const;
 };

@@ -49,7 +49,8 @@ private:
 class BoundArguments {
 public:
   /// False, with no exception set, if they do not fit.
-  bool bind(PyObject *function, const FunctionInfo &info, PyObject *const *arguments, size_t count, PyObject *names);
+  bool bind(PyObject *function, const FunctionInfo &info, PyObject *const *arguments, size_t count,
+            PyObject *names);
   Slots slots() const { return bound; }
 
 private:

@@ -56,7 +56,9 @@ struct CallArguments {
   PyObject *names;
 
   size_t total() const { return count + (names ? PyTuple_GET_SIZE(names) : 0); }
-  PyObject *passTo(PyObject *callee) const { return PyObject_Vectorcall(callee, values, count, names); }
+  PyObject *passTo(PyObject *callee) const {
+    return PyObject_Vectorcall(callee, values, count, names);
+  }
 };
 
 class Program {
@@ -107,12 +109,15 @@ private:
   const char *whyInterpreted(PyThreadState *thread) const;
   Version *find(const Entry &entry, PyObject *callee, Slots slots, Admission &admission) const;
   /// Finds a version that admits the slots, compiling one if need be.
-  Selection select(Unit &unit, unsigned instruction, PyObject *callee, Slots slots, Admission &admission);
+  Selection select(Unit &unit, unsigned instruction, PyObject *callee, Slots slots,
+                   Admission &admission);
   /// Null if the call goes to CPython, or with an exception set if the options forbid that.
-  Version *selectForCall(PyThreadState *thread, CallArguments arguments, BoundArguments &bound, Admission &admission);
+  Version *selectForCall(PyThreadState *thread, CallArguments arguments, BoundArguments &bound,
+                         Admission &admission);
   GuardRecord nearestMiss(const Unit &unit, Slots slots) const;
   Version *refuse(const GuardRecord &failure);
-  Version *compileVersion(Unit &unit, Entry &entry, unsigned instruction, PyObject *callee, Slots slots);
+  Version *compileVersion(Unit &unit, Entry &entry, unsigned instruction, PyObject *callee,
+                          Slots slots);
   bool isLibraryCode(PyObject *callee);
   std::vector<unsigned> stopsOf(const Unit &unit);
 

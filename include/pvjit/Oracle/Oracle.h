@@ -16,10 +16,11 @@ struct Observation {
 };
 
 /// Runs `body` with its output captured. With `echoes`, the output is then passed on.
-Observation observe(llvm::function_ref<PyObject *()> body, CallArguments arguments, bool echoes = false);
+Observation observe(llvm::function_ref<PyObject *()> body, CallArguments arguments,
+                    bool echoes = false);
 
-/// Runs the oracle in this process and adds its finding to the program's verdict. The arguments stay
-/// as they were. False if an exception is set.
+/// Runs the oracle in this process and adds its finding to the program's verdict. The arguments
+/// stay as they were. False if an exception is set.
 bool verify(Program &program, CallArguments arguments);
 /// The same, except that CPython's run is on the real arguments, and is the call.
 PyObject *callVerified(Program &program, CallArguments arguments);
@@ -37,8 +38,9 @@ struct Trial {
   std::vector<double> nativeMs;
 };
 
-/// Runs each side so many times in a forked process of its own, and compares run with run. Both start
-/// from the very same state, and a crash or a hang is a finding. Nothing if an exception is set.
+/// Runs each side so many times in a forked process of its own, and compares run with run. Both
+/// start from the very same state, and a crash or a hang is a finding. Nothing if an exception is
+/// set.
 std::optional<Trial> runIsolated(Program &program, CallArguments arguments, unsigned runs);
 
 } // namespace pvjit::oracle

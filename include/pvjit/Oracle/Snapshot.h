@@ -1,5 +1,5 @@
-// A value as plain data, exact to the bit. It stays as it was when the object changes, and can be sent
-// to another process.
+// A value as plain data, exact to the bit. It stays as it was when the object changes, and can be
+// sent to another process.
 #pragma once
 
 #include "pvjit/Runtime/Ref.h"

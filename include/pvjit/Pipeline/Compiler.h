@@ -24,7 +24,8 @@ struct CompiledObject {
 };
 
 /// A crash inside the compiler is an error like any other.
-llvm::Expected<CompiledObject> compile(Host &host, const EntryPoint &entry, const CompileSettings &settings);
+llvm::Expected<CompiledObject> compile(Host &host, const EntryPoint &entry,
+                                       const CompileSettings &settings);
 
 /// Whether this CPU and libm allow Target::guardedSquare.
 bool hostAllowsGuardedSquare();

@@ -54,7 +54,8 @@ struct Activation : NativeContext {
   virtual ~Activation() = default;
 
   /// A vectorcall that may compile its callee.
-  virtual PyObject *call(PyObject *callee, PyObject *const *arguments, size_t count, PyObject *names) = 0;
+  virtual PyObject *call(PyObject *callee, PyObject *const *arguments, size_t count,
+                         PyObject *names) = 0;
   virtual bool assumptionsHold() = 0;
 
   PyObject *functionOf(const FrameLayout &frame) const {

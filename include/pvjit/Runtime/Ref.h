@@ -42,7 +42,8 @@ public:
   template <typename... Arguments>
   Ref operator()(const Arguments &...arguments) const {
     bool complete = object && (... && bool(arguments));
-    return steal(complete ? PyObject_CallFunctionObjArgs(object, arguments.get()..., nullptr) : nullptr);
+    return steal(complete ? PyObject_CallFunctionObjArgs(object, arguments.get()..., nullptr)
+                          : nullptr);
   }
 
 private:
