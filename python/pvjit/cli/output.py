@@ -1,0 +1,60 @@
+"""Writes reports."""
+
+import contextlib
+import json
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from pvjit.cli.status import CouldNotRunError
+
+SCHEMA_VERSION = 1
+MISMATCH = "Oracle mismatch: compiled result differs from CPython"
+
+
+def to_json(report: dict[str, Any]) -> str:
+    return json.dumps({"schema_version": SCHEMA_VERSION, **report}, indent=2, allow_nan=False)
+
+
+def write_file(path: Path, text: str) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text + "\n", encoding="utf-8", errors="backslashreplace")
+    except OSError as error:
+        raise CouldNotRunError(f"cannot write {path}: {error.strerror}") from None
+
+
+def show(text: str) -> None:
+    """Prints users' names and source even where the terminal cannot encode them."""
+    encoding = sys.stdout.encoding or "utf-8"
+    print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
+
+
+def table(rows: Sequence[Sequence[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def report_mismatches(records: Sequence[dict[str, Any]]) -> bool:
+    failed = [record for record in records if record["status"] == "FAILED"]
+    for record in failed:
+        where = record["correctness"]["first_difference"]
+        print(f"{MISMATCH} in {record['name']}(): {where}", file=sys.stderr)
+    return bool(failed)
+
+
+@contextlib.contextmanager
+def stdout_to_stderr() -> Iterator[None]:
+    """Keeps what users' code prints, from C too, out of a report on standard output."""
+    sys.stdout.flush()
+    saved = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(saved, 1)
+        os.close(saved)
