@@ -1,0 +1,38 @@
+enable_testing()
+# So that ctest works at the top of the build tree too.
+cmake_language(DEFER DIRECTORY "${PROJECT_SOURCE_DIR}" CALL enable_testing)
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+if(NOT PVJIT_CORE_DIR)
+  add_executable(pvjit-core-tests Bytecode/BytecodeTest.cpp Dialect/LatticeTest.cpp)
+  target_include_directories(pvjit-core-tests PRIVATE "${PROJECT_SOURCE_DIR}/lib")
+  target_link_libraries(pvjit-core-tests PRIVATE pvjit-core GTest::gtest_main)
+  gtest_discover_tests(pvjit-core-tests DISCOVERY_MODE PRE_TEST)
+
+  find_program(PVJIT_LIT lit REQUIRED)
+  foreach(suite Conversion Dialect Transforms)
+    add_test(NAME lit.${suite}
+      COMMAND "${PVJIT_LIT}" --verbose "-Dbuild=${PROJECT_BINARY_DIR}"
+              "-Dllvm_tools=${LLVM_TOOLS_BINARY_DIR}" "${CMAKE_CURRENT_SOURCE_DIR}/${suite}")
+  endforeach()
+endif()
+
+if(TARGET Python::Python)
+  # Hosts that call nothing in libpython still need it loaded, for libpvjit.so.
+  add_library(pvjit-host INTERFACE)
+  target_include_directories(pvjit-host INTERFACE "${PROJECT_SOURCE_DIR}/include")
+  target_compile_definitions(pvjit-host INTERFACE PVJIT_PYTHON="${Python_EXECUTABLE}")
+  target_link_libraries(pvjit-host INTERFACE pvjit Python::Python)
+  target_link_options(pvjit-host INTERFACE LINKER:--no-as-needed)
+
+  add_executable(pvjit-engine-tests Jit/EngineTest.cpp)
+  target_link_libraries(pvjit-engine-tests PRIVATE pvjit-host GTest::gtest_main)
+  gtest_discover_tests(pvjit-engine-tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120)
+
+  add_executable(pvjit-example-host "${PROJECT_SOURCE_DIR}/examples/embedding/host.cpp")
+  target_link_libraries(pvjit-example-host PRIVATE pvjit-host)
+  add_test(NAME example.embedding COMMAND pvjit-example-host "${Python_EXECUTABLE}")
+  set_tests_properties(example.embedding PROPERTIES
+    ENVIRONMENT "PVJIT_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache")
+endif()

@@ -1,0 +1,23 @@
+// RUN: pvjit-opt %s --py-inject-fault=fault=add-to-sub | FileCheck %s
+// RUN: not pvjit-opt %s --py-inject-fault=fault=typo 2>&1 | FileCheck %s --check-prefix=UNKNOWN
+
+// UNKNOWN: unknown fault 'typo'
+
+func.func @additions(%x: !py.float, %i: !py.int<u8>, %o: !py.object) -> !py.float {
+  // CHECK: py.binary Sub %arg0
+  %sum = py.binary Add %x, %x : !py.float, !py.float -> !py.float
+  // CHECK-NEXT: py.binary Mul
+  %product = py.binary Mul %x, %x : !py.float, !py.float -> !py.float
+  // A loop whose counter ran backwards would never end.
+  // CHECK-NEXT: py.binary Add %arg1
+  %next = py.binary Add %i, %i {internal} : !py.int<u8>, !py.int<u8> -> !py.int<u9>
+  %s = py.state [0, 0, 0, 0] []
+  // 0 is NB_ADD and 10 is NB_SUBTRACT.
+  // CHECK: py.invoke Binary 10(
+  %a = py.invoke Binary 0(%o, %o) or %s
+  // CHECK-NEXT: py.invoke InPlace 10(
+  %b = py.invoke InPlace 0(%o, %o) or %s
+  // CHECK-NEXT: py.invoke Compare 0(
+  %c = py.invoke Compare 0(%o, %o) or %s
+  py.return %sum : !py.float
+}
