@@ -71,10 +71,15 @@ int32_t poll(NativeContext *context, uint32_t exitSite, uint32_t arraySite, cons
   return cpython::handleInterrupts() ? assume(context, exitSite, arraySite, words) : 0;
 }
 
+int32_t mayContinue(NativeContext *context) {
+  return int32_t(static_cast<Activation *>(context)->mayContinue());
+}
+
 } // namespace
 
 llvm::ArrayRef<HelperSymbol> exitHelpers() {
-  static const HelperSymbol symbols[] = {{"exit", takeExit}, {"assume", assume}, {"poll", poll}};
+  static const HelperSymbol symbols[] = {
+      {"exit", takeExit}, {"assume", assume}, {"poll", poll}, {"mayContinue", mayContinue}};
   return symbols;
 }
 

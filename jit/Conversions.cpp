@@ -24,6 +24,12 @@ int choose(const char *option, const std::string &value, const std::vector<std::
   return -1;
 }
 
+std::vector<std::string> words(llvm::StringRef text) {
+  llvm::SmallVector<llvm::StringRef> pieces;
+  text.split(pieces, ' ', -1, /*KeepEmpty=*/false);
+  return {pieces.begin(), pieces.end()};
+}
+
 bool isPositive(const char *option, int64_t value) {
   if (value < 1)
     PyErr_Format(PyExc_ValueError, "%s must be at least 1", option);
@@ -54,14 +60,20 @@ Ref toDict(const Options &options) {
 }
 
 std::optional<Options> parseOptions(PyObject *keywords) {
-  const char *names[] = {"mode",    "max_specializations", "fallback", "verify", "cache",
-                         "threads", "inject_fault",        "emit",     nullptr};
+  const char *names[] = {
+      "mode",         "max_specializations", "fallback", "verify",       "cache",
+      "threads",      "inject_fault",        "emit",     "_exit_period", "_learns",
+      "_skip_passes", "_skip_functions",     nullptr};
   const char *mode = "auto", *verify = "off", *fault = nullptr, *emit = nullptr;
   int limit = int(Options().maxSpecializations), fallback = 1, cache = 1;
   PyObject *threads = Py_None;
-  if (PyArg_ParseTupleAndKeywords(Ref::steal(PyTuple_New(0)).get(), keywords, "|$sipspOzz:jit",
+  unsigned exitPeriod = 0;
+  int learns = 1;
+  const char *passes = "", *functions = "";
+  if (PyArg_ParseTupleAndKeywords(Ref::steal(PyTuple_New(0)).get(), keywords, "|$sipspOzzIpss:jit",
                                   const_cast<char **>(names), &mode, &limit, &fallback, &verify,
-                                  &cache, &threads, &fault, &emit) == 0)
+                                  &cache, &threads, &fault, &emit, &exitPeriod, &learns, &passes,
+                                  &functions) == 0)
     return std::nullopt;
   long threadCount = threads == Py_None ? 0 : PyLong_AsLong(threads);
   int modeIndex = PyErr_Occurred() ? -1 : choose("mode", mode, modeNames);
@@ -69,9 +81,15 @@ std::optional<Options> parseOptions(PyObject *keywords) {
   if (verifyIndex < 0 || !isPositive("max_specializations", limit) ||
       (threads != Py_None && !isPositive("threads", threadCount)))
     return std::nullopt;
-  return Options{Options::Mode(modeIndex),     unsigned(limit), fallback != 0,
-                 Options::Verify(verifyIndex), cache != 0,      unsigned(threadCount),
-                 fault ? fault : "",           emit ? emit : ""};
+  return Options{Options::Mode(modeIndex),
+                 unsigned(limit),
+                 fallback != 0,
+                 Options::Verify(verifyIndex),
+                 cache != 0,
+                 unsigned(threadCount),
+                 fault ? fault : "",
+                 emit ? emit : "",
+                 {exitPeriod, learns != 0, words(passes), words(functions)}};
 }
 
 bool checkOptions(const Options &options) {

@@ -28,6 +28,10 @@ public:
     return program.callFromNative(callee, {arguments, count, names});
   }
 
+  bool mayContinue() override {
+    return ++program.checksVisited % program.options.testing.exitPeriod != 0;
+  }
+
   bool assumptionsHold() override {
     const Assumptions &assumptions = version.guard.assumptions();
     if (!assumptions.warningsAreAsAssumed() || cpython::isTracing(thread))
@@ -157,7 +161,7 @@ void Driver::countExit(Version &version, ExitReason reason) {
   ++history.exits[reason];
   ++(reason == Unsupported ? program.stats.unsupportedExits : program.stats.deoptCount);
   program.stats.overflowCount += reason == Overflow ? 1 : 0;
-  if (reason == Overflow || reason == Inexact || reason == Type)
+  if (program.options.testing.learns && (reason == Overflow || reason == Inexact || reason == Type))
     avoidable = {&version, &history, reason};
 }
 

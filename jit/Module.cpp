@@ -52,8 +52,9 @@ PyObject *runIsolated(PyObject * /*module*/, PyObject *arguments) {
 }
 
 PyObject *buildInfo(PyObject * /*module*/, PyObject * /*unused*/) {
-  return Py_BuildValue("{sssssssN}", "version", PVJIT_VERSION, "llvm", llvmVersion().c_str(), "cpu",
-                       hostCpuName().c_str(), "faults", toList(faultNames(), toStr));
+  return Py_BuildValue("{sssssssNsN}", "version", PVJIT_VERSION, "llvm", llvmVersion().c_str(),
+                       "cpu", hostCpuName().c_str(), "faults", toList(faultNames(), toStr),
+                       "passes", toList(optionalPasses(), toStr));
 }
 
 PyMethodDef functions[] = {{"wrap", reinterpret_cast<PyCFunction>(reinterpret_cast<void *>(wrap)),

@@ -18,6 +18,8 @@ const char *describe(ExitReason reason) {
     return "an index out of range";
   case ExitReason::Assumption:
     return "a global, callee or array changed";
+  case ExitReason::Forced:
+    return "forced, for a test";
   case ExitReason::Recursion:
     return "deep recursion";
   case ExitReason::Unsupported:
@@ -83,7 +85,7 @@ std::string Program::details() {
         text += fmt::format("  {}\n", line);
     }
     for (const Remark &remark : version.remarks) {
-      const char *labels[] = {"", "slow: ", "not compiled: "};
+      const char *labels[] = {"", "stayed slow: ", "not compiled: "};
       notes[version.tables.codes.lookup(remark.function)][remark.line].insert(labels[remark.kind] +
                                                                               remark.text);
     }

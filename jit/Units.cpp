@@ -14,6 +14,10 @@ std::string packageOf(PyObject *function) {
   return name && PyUnicode_Check(name) ? llvm::StringRef(textOf(name)).split('.').first.str() : "";
 }
 
+std::string qualifiedName(PyObject *function) {
+  return textOf(reinterpret_cast<PyCodeObject *>(PyFunction_GET_CODE(function))->co_qualname);
+}
+
 bool isInstalled(PyObject *function) {
   std::string file =
       textOf(reinterpret_cast<PyCodeObject *>(PyFunction_GET_CODE(function))->co_filename);
@@ -44,7 +48,10 @@ PyObject *Program::ownFunction(PyObject *object) {
                    other->verdict.status != OracleStatus::Mismatch;
     return other == this || isPlain ? other->function : nullptr;
   }
-  return PyFunction_Check(object) && !isLibraryCode(object) ? object : nullptr;
+  if (!PyFunction_Check(object) || isLibraryCode(object))
+    return nullptr;
+  const std::vector<std::string> &skipped = options.testing.skippedFunctions;
+  return !skipped.empty() && llvm::is_contained(skipped, qualifiedName(object)) ? nullptr : object;
 }
 
 Unit *Program::unitOf(PyObject *callee) {

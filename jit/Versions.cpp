@@ -100,7 +100,9 @@ Version *Program::compileVersion(Unit &unit, Entry &entry, unsigned instruction,
   LiveHost host(*this, unit, callee, version.tables);
   EntryPoint point = host.entryFor(instruction, slots, !isCrowded(entry));
   llvm::Expected<CompiledObject> object =
-      compile(host, point, {hostTarget(), options.fault, options.emit});
+      compile(host, point,
+              {hostTarget(), options.fault, options.emit, options.testing.exitPeriod != 0,
+               options.testing.skippedPasses});
   llvm::Expected<LoadedCode> code =
       object ? loadObject(object->bytes, allHelpers()) : object.takeError();
   if (!code) {

@@ -1,7 +1,3 @@
-enable_testing()
-# So that ctest works at the top of the build tree too.
-cmake_language(DEFER DIRECTORY "${PROJECT_SOURCE_DIR}" CALL enable_testing)
-find_package(GTest REQUIRED)
 include(GoogleTest)
 
 if(NOT PVJIT_CORE_DIR)

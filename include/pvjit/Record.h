@@ -10,6 +10,17 @@
 
 namespace pvjit {
 
+/// Settings for testing pvjit itself.
+struct Testing {
+  /// If not 0, every so many checks exit although they hold.
+  unsigned exitPeriod = 0;
+  /// Whether a site that keeps exiting is compiled again in a more general form.
+  bool learns = true;
+  /// Optional passes to leave out, and callees to leave to CPython, by name.
+  std::vector<std::string> skippedPasses;
+  std::vector<std::string> skippedFunctions;
+};
+
 struct Options {
   enum class Mode : uint8_t { Auto, Compile, Interpret };
   enum class Verify : uint8_t { Off, First, Always };
@@ -25,6 +36,7 @@ struct Options {
   std::string fault;
   /// "py", "mlir", "llvm" or "asm", to keep a listing of each version at that stage.
   std::string emit;
+  Testing testing;
 };
 
 struct Stats {

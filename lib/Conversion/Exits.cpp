@@ -111,6 +111,11 @@ Parts lower(Lowering &lowering, py::SucceededOp op) {
   return {lowering.trialSucceeded(op.getTrial())};
 }
 
+Parts lower(Lowering &lowering, py::MayContinueOp /*op*/) {
+  return {lowering.resize(
+      lowering.call(helperPrefix + "mayContinue", lowering.i32, lowering.context), 1, false)};
+}
+
 Parts lower(Lowering &lowering, py::AssumeOp op) {
   recheck(lowering, "assume", op.getState(), op.getArrays());
   return {};

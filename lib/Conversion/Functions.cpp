@@ -97,9 +97,9 @@ Parts Lowering::lowerOp(mlir::Operation *op) {
   return llvm::TypeSwitch<mlir::Operation *, Parts>(op)
       .Case<AdoptOp, AssumeOp, BinaryOp, BoxOp, CallOp, CanRecurseOp, CapturedOp, CompareOp,
             ComplexOp, ConstantOp, ConvertOp, CopyArrayOp, DimOp, ExitOp, FieldOp, GuardOp,
-            HasNextOp, HoldsOp, IndexOp, InvokeOp, LoadOp, MaterializeOp, MathOp, NarrowOp,
-            NewArrayOp, PackOp, PollOp, RangeLengthOp, ReleaseOp, RetainOp, ReturnOp, SameOp,
-            SelectOp, StoreOp, SucceededOp, TrialOp, TupleItemOp, UnaryOp, UnboxOp, ViewOp,
+            HasNextOp, HoldsOp, IndexOp, InvokeOp, LoadOp, MaterializeOp, MathOp, MayContinueOp,
+            NarrowOp, NewArrayOp, PackOp, PollOp, RangeLengthOp, ReleaseOp, RetainOp, ReturnOp,
+            SameOp, SelectOp, StoreOp, SucceededOp, TrialOp, TupleItemOp, UnaryOp, UnboxOp, ViewOp,
             WidenOp>([&](auto typed) { return lower(*this, typed); })
       .Default([&](mlir::Operation *other) {
         lowerBranch(other);

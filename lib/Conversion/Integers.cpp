@@ -73,14 +73,16 @@ Value divide(Lowering &lowering, py::BinaryOp op) {
   if (common.storageBits() == 64 && (!common.isSigned || py::constantInt(op.getRhs()))) {
     result = general();
   } else {
-    // Most operands are words that are not negative, which need no rounding and no library call.
-    IntBound word{common.storageBits() == 64 ? 63U : 64U, false};
+    // Most operands are not negative, which saves rounding, and fit a division of half the width.
+    unsigned half = std::max(common.storageBits() / 2, 64U);
+    IntBound word{common.storageBits() == 64 ? 63 : half, false};
     Value areWords = fits(lowering, {lowering.either(lhs, rhs), common.isSigned}, word);
     result = lowering.unlessRarely(
         areWords,
         [&] {
-          Value narrow = floorDivide(lowering, op.getKind(), lowering.resize(lhs, 64, false),
-                                     lowering.resize(rhs, 64, false), false, ExitReason::Overflow);
+          Value narrow =
+              floorDivide(lowering, op.getKind(), lowering.resize(lhs, half, false),
+                          lowering.resize(rhs, half, false), false, ExitReason::Overflow);
           return lowering.resize(narrow, common.storageBits(), false);
         },
         general);

@@ -238,6 +238,7 @@ Parts lower(Lowering &lowering, py::GuardOp op);
 Parts lower(Lowering &lowering, py::ExitOp op);
 Parts lower(Lowering &lowering, py::TrialOp op);
 Parts lower(Lowering &lowering, py::SucceededOp op);
+Parts lower(Lowering &lowering, py::MayContinueOp op);
 Parts lower(Lowering &lowering, py::AssumeOp op);
 Parts lower(Lowering &lowering, py::PollOp op);
 

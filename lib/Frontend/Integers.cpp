@@ -103,11 +103,6 @@ Value bitwise(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs) {
   return emitter.create<py::BinaryOp>(emitter.type<py::IntType>(bound), kind, lhs, rhs, nullptr);
 }
 
-/// Division has no fast form above 128 bits.
-Value divisible(Emitter &emitter, Value value, bool asUnsigned) {
-  return narrowInt(emitter, value, {128, !asUnsigned});
-}
-
 Value floorDivide(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs) {
   if (kind == BinaryKind::Mod)
     keepExact(emitter, lhs, /*evenSums=*/!boundOf(rhs).fitsIn(int64Bound));
@@ -117,17 +112,11 @@ Value floorDivide(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs) {
                ? bitwise(emitter, BinaryKind::And, lhs, emitter.integer(*divisor - 1))
                : shiftRight(emitter, lhs, emitter.integer(divisor->logBase2()));
 
-  // A product of two unsigned words needs all 128 bits, and a negative modulus is very rare.
-  if (!boundOf(lhs).isSigned && boundOf(lhs).bits >= 128 && boundOf(rhs).isSigned)
-    rhs = narrowInt(emitter, rhs, {boundOf(rhs).bits - 1, false});
-  bool asUnsigned = !boundOf(lhs).isSigned && !boundOf(rhs).isSigned;
-  lhs = divisible(emitter, lhs, asUnsigned);
-  rhs = divisible(emitter, rhs, asUnsigned);
   IntBound bound = py::exactBound(kind, boundOf(lhs), boundOf(rhs));
   // Only the lowest value over -1 needs the extra bit, and that exits.
   if (bound.bits > 64 && boundOf(lhs).fitsIn(int64Bound) && boundOf(rhs).fitsIn(int64Bound))
     bound = int64Bound;
-  bound.bits = std::min(bound.bits, 128U);
+  bound.bits = std::min(bound.bits, limits::widestInteger);
   bool cannotFail = divisor && divisor->isStrictlyPositive();
   return emitter.create<py::BinaryOp>(emitter.type<py::IntType>(bound), kind, lhs, rhs,
                                       cannotFail ? nullptr : emitter.state());
@@ -140,8 +129,8 @@ Value trueDivide(Emitter &emitter, Value lhs, Value rhs) {
     return emitter.create<py::BinaryOp>(emitter.type<py::FloatType>(), BinaryKind::Div,
                                         toFloat(emitter, lhs), toFloat(emitter, rhs),
                                         emitter.state());
-  lhs = divisible(emitter, lhs, false);
-  rhs = divisible(emitter, rhs, false);
+  lhs = narrowInt(emitter, lhs, {128, true});
+  rhs = narrowInt(emitter, rhs, {128, true});
   return emitter.create<py::BinaryOp>(emitter.type<py::FloatType>(), BinaryKind::Div, lhs, rhs,
                                       emitter.state());
 }

@@ -42,12 +42,14 @@ void initialiseNativeTarget() {
   llvm::InitializeNativeTargetAsmPrinter();
 }
 
-llvm::Error optimise(llvm::Module &module) {
+llvm::Error optimise(llvm::Module &module, bool runsPasses) {
   llvm::Expected<llvm::TargetMachine &> machine = hostMachine();
   if (!machine)
     return machine.takeError();
   module.setDataLayout(machine->createDataLayout());
   module.setTargetTriple(machine->getTargetTriple());
+  if (!runsPasses)
+    return llvm::Error::success();
 
   llvm::PipelineTuningOptions tuning;
   tuning.SLPVectorization = true;

@@ -11,7 +11,8 @@ class Module;
 namespace pvjit {
 
 void initialiseNativeTarget();
-llvm::Error optimise(llvm::Module &module);
+/// Sets the module's target even if it does not optimise.
+llvm::Error optimise(llvm::Module &module, bool runsPasses);
 llvm::Expected<std::string> generateCode(llvm::Module &module, llvm::CodeGenFileType type);
 
 } // namespace pvjit

@@ -20,6 +20,9 @@
 namespace pvjit {
 namespace {
 
+constexpr llvm::StringLiteral injectFault = "py-inject-fault", versionLoops = "py-version-loops",
+                              llvmOptimiser = "llvm";
+
 class Compilation {
 public:
   explicit Compilation(const CompileSettings &settings)
@@ -44,7 +47,7 @@ public:
     std::unique_ptr<llvm::Module> llvmModule = mlir::translateModuleToLLVMIR(**module, llvmContext);
     if (!llvmModule)
       return internalError();
-    if (llvm::Error error = optimise(*llvmModule))
+    if (llvm::Error error = optimise(*llvmModule, runs(llvmOptimiser)))
       return error;
     list("llvm", *llvmModule);
     if (settings.emit == "asm")
@@ -65,6 +68,10 @@ private:
       llvm::raw_string_ostream(result.listing) << module << '\n';
   }
 
+  bool runs(llvm::StringRef pass) const {
+    return !llvm::is_contained(settings.skippedPasses, pass);
+  }
+
   bool runPasses(mlir::ModuleOp module, llvm::function_ref<void(mlir::PassManager &)> add) {
     static const bool verifiesEachPass = std::getenv("PVJIT_VERIFY_PASSES") != nullptr;
     mlir::PassManager passes(&context);
@@ -77,9 +84,13 @@ private:
     bool succeeded = runPasses(module, [&](mlir::PassManager &passes) {
       mlir::OpPassManager &functions = passes.nest<mlir::func::FuncOp>();
       functions.addPass(createRemoveDeadCodePass());
-      if (!settings.fault.empty())
+      if (settings.forcesExits)
+        functions.addPass(createForceExitsPass());
+      if (!settings.fault.empty() && runs(injectFault))
         functions.addPass(createInjectFaultPass(settings.fault));
-      functions.addPass(createVersionLoopsPass());
+      if (runs(versionLoops))
+        functions.addPass(createVersionLoopsPass());
+
       functions.addPass(createRemoveDeadCodePass());
       functions.addPass(createInsertReferenceCountsPass());
     });
@@ -107,6 +118,10 @@ private:
 };
 
 } // namespace
+
+std::vector<std::string> optionalPasses() {
+  return {injectFault.str(), versionLoops.str(), llvmOptimiser.str()};
+}
 
 llvm::Expected<CompiledObject> compile(Host &host, const EntryPoint &entry,
                                        const CompileSettings &settings) {

@@ -18,4 +18,7 @@ def reduce(jitted: "_native.JitFunction[..., Any]") -> str | tuple[Any, ...]:
     if found is jitted:
         return jitted.__qualname__
     # As after `fast = jit(f)`, where the name still means the original.
-    return rebuild, (jitted.py_func if not isinstance(found, _native.JitFunction) else found, jitted._options())
+    return rebuild, (
+        jitted.py_func if not isinstance(found, _native.JitFunction) else found,
+        jitted._options(),
+    )

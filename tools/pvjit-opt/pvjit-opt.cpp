@@ -11,6 +11,7 @@
 int main(int argc, char **argv) {
   mlir::registerPass(pvjit::createRemoveDeadCodePass);
   mlir::registerPass(pvjit::createVersionLoopsPass);
+  mlir::registerPass(pvjit::createForceExitsPass);
   mlir::registerPass(pvjit::createInsertReferenceCountsPass);
   mlir::registerPass([] { return pvjit::createInjectFaultPass(); });
   mlir::registerPass([] { return pvjit::createLowerPyPass(); });

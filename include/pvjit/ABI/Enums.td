@@ -53,6 +53,7 @@ def ExitReason : SharedEnum<"ExitReason", "why native code stopped", [
   "Assumption",  // A global, a function or an array's header changed.
   "Recursion",
   "Unsupported",
+  "Forced",      // A test asked for it.
   "Observe",     // A loop waits to learn its objects' types. Native code carries on.
   "Transfer",    // Another version takes over. Native code carries on.
   "Unwind"       // A directly called function exited.

@@ -73,6 +73,11 @@ def Py_SucceededOp : Py_Op<"succeeded", "whether nothing has failed in a trial, 
   let assemblyFormat = "$trial attr-dict";
 }
 
+def Py_MayContinueOp : Py_Op<"may_continue", "false when a test wants an exit"> {
+  let results = (outs I1:$result);
+  let assemblyFormat = "attr-dict";
+}
+
 def Py_AssumeOp : Py_Op<"assume", "exits if Python code changed what the version assumes", [Slow]> {
   let description = "Covers globals, callees, and the headers of the state's arrays and `arrays`.";
   let arguments = (ins Py_State:$state, Variadic<AnyType>:$arrays);

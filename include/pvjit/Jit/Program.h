@@ -93,6 +93,8 @@ public:
   Keeper keeper;
   Stats stats;
   Verdict verdict;
+  /// Counts towards the next forced exit.
+  uint64_t checksVisited = 0;
 
 private:
   friend class Driver;

@@ -13,6 +13,8 @@ struct CompileSettings {
   /// As in Options.
   std::string fault;
   std::string emit;
+  bool forcesExits = false;
+  std::vector<std::string> skippedPasses;
 };
 
 struct CompiledObject {
@@ -26,6 +28,9 @@ struct CompiledObject {
 /// A crash inside the compiler is an error like any other.
 llvm::Expected<CompiledObject> compile(Host &host, const EntryPoint &entry,
                                        const CompileSettings &settings);
+
+/// The passes that the code is right without, in the order in which they run.
+std::vector<std::string> optionalPasses();
 
 /// Whether this CPU and libm allow Target::guardedSquare.
 bool hostAllowsGuardedSquare();

@@ -57,6 +57,7 @@ struct Activation : NativeContext {
   virtual PyObject *call(PyObject *callee, PyObject *const *arguments, size_t count,
                          PyObject *names) = 0;
   virtual bool assumptionsHold() = 0;
+  virtual bool mayContinue() = 0;
 
   PyObject *functionOf(const FrameLayout &frame) const {
     return frame.function == RootFunctionId ? function : tables.objects[frame.function];

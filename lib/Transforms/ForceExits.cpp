@@ -1,0 +1,33 @@
+// For tests: lets the runtime take any exit at any visit, whether or not its check fails.
+#include "FunctionPass.h"
+
+using namespace mlir;
+
+namespace pvjit {
+namespace {
+
+struct ForceExits : FunctionPass<ForceExits> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(ForceExits)
+  static constexpr llvm::StringLiteral name = "py-force-exits";
+  static constexpr llvm::StringLiteral summary =
+      "Ask the runtime before each check whether to exit";
+
+  void runOnOperation() override {
+    getOperation().walk([](Operation *op) {
+      // The state of these is for what happens during them, not for running them again.
+      OpOperand *state =
+          op->hasTrait<py::Observable>() || isa<py::ExitOp>(op) ? nullptr : py::stateOperand(op);
+      if (!state)
+        return;
+      ImplicitLocOpBuilder builder(op->getLoc(), op);
+      py::GuardOp::create(builder, py::MayContinueOp::create(builder), state->get(),
+                          ExitReason::Forced);
+    });
+  }
+};
+
+} // namespace
+
+std::unique_ptr<Pass> createForceExitsPass() { return std::make_unique<ForceExits>(); }
+
+} // namespace pvjit

@@ -1,0 +1,1 @@
+"""The harnesses that widen what the oracle has checked."""

@@ -1,0 +1,95 @@
+"""Compares outcomes without pvjit's own comparison, so that the tests also check the oracle."""
+
+import contextlib
+import hashlib
+import io
+import math
+import subprocess
+import sys
+import textwrap
+import traceback
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pvjit
+
+ROOT = Path(__file__).parents[2]
+
+
+def describe_array(value):
+    array = np.asarray(value)
+    order = "C" if array.flags.c_contiguous else "F" if array.flags.f_contiguous else "strided"
+    header = f"{type(value).__name__}<{array.dtype.str}{array.shape}{order}>"
+    if hasattr(value, "mask"):
+        header += describe(np.asarray(value.mask))
+    if array.size <= 32 or array.dtype.kind not in "biufc":
+        return header + describe(array.tolist())
+    return header + hashlib.sha256(describe(array.tolist()).encode()).hexdigest()
+
+
+def describe(value):
+    """Text that is equal for two values only if type, order and bits agree. All NaNs are one."""
+    kind = type(value).__name__
+    if isinstance(value, np.ndarray | np.generic):
+        return describe_array(value)
+    if isinstance(value, float):
+        return f"{kind}({'nan' if math.isnan(value) else float.__repr__(value)})"
+    if isinstance(value, complex):
+        return f"{kind}({describe(value.real)},{describe(value.imag)})"
+    if isinstance(value, int) and value.bit_length() > 4000:
+        return f"{kind}({value:#x})"
+    if isinstance(value, tuple | list | set | frozenset):
+        return f"{kind}[{','.join(map(describe, value))}]"
+    if isinstance(value, dict):
+        return f"{kind}[{','.join(describe(item) for item in value.items())}]"
+    return f"{kind}({value!r})"
+
+
+def outcome(function, *args):
+    """The result or exception with its traceback, the arguments afterwards, and the output."""
+    with contextlib.redirect_stdout(io.StringIO()) as printed, warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        try:
+            ending = describe(function(*args))
+        except Exception as error:
+            frames = traceback.extract_tb(error.__traceback__)[1:]
+            places = [(f.name, f.lineno, f.colno, f.end_colno) for f in frames]
+            ending = (type(error), str(error), repr(error.__context__), places)
+    return ending, describe(args), printed.getvalue()
+
+
+def assert_native(jitted):
+    stats = jitted.stats()
+    assert stats["fallback_calls"] == 0, jitted.report()
+    assert stats["native_calls"] > 0
+
+
+def check(function, *makers, **options):
+    """Calls it both ways on each maker's arguments, and returns the jitted function."""
+    jitted = pvjit.jit(function, **options)
+    for make in makers or [tuple]:
+        fresh = make if callable(make) else lambda make=make: make
+        assert outcome(jitted, *fresh()) == outcome(function, *fresh())
+    assert_native(jitted)
+    return jitted
+
+
+def check_without_exits(function, *makers):
+    jitted = check(function, *makers)
+    assert jitted.stats()["completed_calls"] == jitted.stats()["native_calls"], jitted.explain()
+    return jitted
+
+
+def stays_unboxed(function, *args):
+    """Whether no loop of it goes through the C API."""
+    jitted = pvjit.jit(function)
+    jitted(*args)
+    return "stayed slow:" not in jitted.explain()
+
+
+def run_python(source, **settings):
+    command = [sys.executable, "-c", textwrap.dedent(source)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=300, **settings)
+    assert done.returncode == 0, done.stderr
+    return done.stdout

@@ -1,0 +1,51 @@
+"""Runs each function of cases/ with a jit that does nothing, and then with pvjit."""
+
+from pathlib import Path
+
+import pvjit
+import pytest
+from pvjit._loading import load_file
+from support import ROOT, assert_native, outcome
+
+MODULES = [load_file(path) for path in sorted(Path(__file__).parent.glob("cases/*.py"))]
+CASES = {name: case for m in MODULES for name, case in vars(m).items() if name.startswith("case_")}
+
+# These compile nothing but generators, which run in CPython.
+INTERPRETED = {
+    "case_send_throw_and_close",
+    "case_generator_body_runs_lazily",
+    "case_iterator_position_survives_yields",
+    "case_yield_from_passes_values_both_ways",
+    "case_stop_iteration_inside_a_generator",
+    "case_await_in_finally_keeps_the_exception",
+}
+# An exit every few iterations would take minutes over this one's loop.
+TOO_LONG_TO_FORCE = {"case_signal_handler_interrupts_a_long_loop"}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_case(name):
+    expected = outcome(lambda: CASES[name](lambda function: function))
+    for period in (0,) if name in TOO_LONG_TO_FORCE else (0, 3):
+        wrapped = []
+
+        def jit(function):
+            wrapped.append(pvjit.jit(function, max_specializations=32, _exit_period=period))
+            return wrapped[-1]
+
+        assert outcome(lambda: CASES[name](jit)) == expected
+        reasons = [str(each.report()["compile_fallback_reason"]) for each in wrapped]
+        assert not any("internal" in reason for reason in reasons)
+        assert any(each.stats()["native_calls"] for each in wrapped) != (name in INTERPRETED)
+
+
+@pytest.mark.parametrize(
+    "path", sorted(ROOT.glob("benchmarks/workloads/*/*.py")), ids=lambda p: p.stem
+)
+def test_workload_is_exact_and_never_leaves_native_code(path):
+    module = load_file(path)
+    jitted = pvjit.jit(module.run)
+    assert outcome(jitted, *module.inputs()) == outcome(module.run, *module.inputs())
+    assert_native(jitted)
+    assert jitted.stats()["completed_calls"] == 1
+    assert "stayed slow:" not in jitted.explain()
