@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import functools
+from typing import TYPE_CHECKING, overload
 
 from pvjit import _native
 from pvjit._native import CompileError, GuardRuntimeError, JitFunction
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import Any, Literal, ParamSpec, TypedDict, TypeVar, Unpack, overload
+    from typing import Any, Literal, ParamSpec, TypedDict, TypeVar, Unpack
 
     P = ParamSpec("P")
     R = TypeVar("R")
@@ -24,17 +24,20 @@ if TYPE_CHECKING:
         threads: int | None
         inject_fault: str | None
         emit: str | None
-
-    @overload
-    def jit(function: Callable[P, R], /, **options: Unpack[Options]) -> JitFunction[P, R]: ...
-    @overload
-    def jit(**options: Unpack[Options]) -> Callable[[Callable[P, R]], JitFunction[P, R]]: ...
+        _exit_period: int
+        _learns: bool
+        _skip_passes: str
+        _skip_functions: str
 
 
 __all__ = ["CompileError", "GuardRuntimeError", "JitFunction", "jit"]
 __version__: str = _native.build_info()["version"]
 
 
+@overload
+def jit(function: Callable[P, R], /, **options: Unpack[Options]) -> JitFunction[P, R]: ...
+@overload
+def jit(**options: Unpack[Options]) -> Callable[[Callable[P, R]], JitFunction[P, R]]: ...
 def jit(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
     """Compile a function, and what it calls, when it is first called.
 

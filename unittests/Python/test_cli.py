@@ -52,7 +52,8 @@ def test_no_speed_up_without_a_claim(cli, write, source, oracle):
 
 
 def test_state_of_the_module_is_the_same_for_both_sides(cli, write):
-    source = "import random\nrandom.seed(1)\nseen = []\ndef main():\n seen.append(random.random())\n return seen"
+    source = "import random\nrandom.seed(1)\nseen = []\n"
+    source += "def main():\n seen.append(random.random())\n return seen"
     assert json.loads(cli("bench", write(source), "--json").stdout)["correct"] is True
 
 
@@ -182,7 +183,8 @@ def test_bad_input_gets_one_message(cli, write, source, arguments, message):
 )
 def test_files_as_users_save_them(cli, write, name, encode):
     write("WORD = 'x'", str(Path(name).with_name("sibling.py")))
-    source = "import sibling\ndef main():\n return 'é' + sibling.WORD\nif __name__ == '__main__':\n 1 / 0\n"
+    source = "import sibling\ndef main():\n return 'é' + sibling.WORD\n"
+    source += "if __name__ == '__main__':\n 1 / 0\n"
     done = cli("bench", write(encode(source), name), "--json")
     assert json.loads(done.stdout)["ground_truth"] == "'éx'"
 

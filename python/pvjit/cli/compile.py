@@ -46,7 +46,7 @@ def rows(functions: list[Examined]) -> list[list[str]]:
 def run(options: argparse.Namespace) -> Status:
     functions = examine_file(options)
     records = [each.record for each in functions]
-    report = {"file": str(options.file), "functions": records}
+    report: dict[str, object] = {"file": str(options.file), "functions": records}
     if options.emit:
         report["emitted"] = {each.record["name"]: each.listing for each in functions}
     if options.json:

@@ -25,7 +25,8 @@ def register(add_parser: shared.AddParser) -> None:
 def page(title: str, sections: list[str]) -> str:
     body = "\n<hr>\n".join(f"<pre>{html.escape(section)}</pre>" for section in sections)
     heading = html.escape(title)
-    return f'<!doctype html>\n<meta charset="utf-8">\n<title>{heading}</title>\n<h1>{heading}</h1>\n{body}'
+    head = f'<!doctype html>\n<meta charset="utf-8">\n<title>{heading}</title>'
+    return f"{head}\n<h1>{heading}</h1>\n{body}"
 
 
 def run(options: argparse.Namespace) -> Status:
