@@ -1,3 +1,4 @@
+find_package(GTest REQUIRED)
 include(GoogleTest)
 
 if(NOT PVJIT_CORE_DIR)
