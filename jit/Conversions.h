@@ -6,6 +6,21 @@
 
 namespace pvjit {
 
+template <typename Items, typename Convert>
+PyObject *toList(const Items &items, Convert convert) {
+  Ref list = Ref::steal(PyList_New(0));
+  for (const auto &item : items)
+    if (Ref value = convert(item); !list || !value || PyList_Append(list.get(), value.get()) < 0)
+      return nullptr;
+  return list.release();
+}
+
+/// PyMethodDef has one type for functions of every calling convention.
+template <typename Function>
+PyCFunction asMethod(Function *function) {
+  return reinterpret_cast<PyCFunction>(reinterpret_cast<void *>(function));
+}
+
 Ref toDict(const Record &record);
 Ref toDict(const Stats &stats);
 Ref toDict(const Options &options);

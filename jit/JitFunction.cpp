@@ -63,8 +63,7 @@ PyObject *options(Program &program, CallArguments) { return toDict(program.optio
 
 template <PyObject *(*Body)(Program &, CallArguments)>
 PyMethodDef define(const char *name, const char *documentation) {
-  return {name, reinterpret_cast<PyCFunction>(reinterpret_cast<void *>(method<Body>)),
-          METH_FASTCALL | METH_KEYWORDS, documentation};
+  return {name, asMethod(method<Body>), METH_FASTCALL | METH_KEYWORDS, documentation};
 }
 
 PyObject *getOriginal(PyObject *self, void * /*closure*/) {

@@ -1,5 +1,7 @@
 #include "Child.h"
 
+#include "Wire.h"
+
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/raw_ostream.h"
 
@@ -15,57 +17,6 @@
 
 namespace pvjit::oracle {
 namespace {
-
-/// Writes or reads findings. Both ends are the same program, so the layout needs no description.
-class Wire {
-public:
-  Wire() = default;
-  explicit Wire(std::string received) : bytes(std::move(received)), isReading(true) {}
-
-  template <typename... Fields>
-  void operator()(Fields &...fields) {
-    (transfer(fields), ...);
-  }
-
-  std::string bytes;
-
-private:
-  void raw(void *data, size_t size) {
-    if (isReading)
-      position += bytes.copy(static_cast<char *>(data), size, position);
-    else
-      bytes.append(static_cast<const char *>(data), size);
-  }
-
-  template <typename T>
-  void transfer(T &value) {
-    if constexpr (std::is_trivially_copyable_v<T>) {
-      raw(&value, sizeof value);
-    } else {
-      size_t size = value.size();
-      transfer(size);
-      value.resize(size);
-      if constexpr (std::is_trivially_copyable_v<typename T::value_type>)
-        raw(value.data(), size * sizeof(value[0]));
-      else
-        for (auto &item : value)
-          transfer(item);
-    }
-  }
-  void transfer(Snapshot &s) {
-    (*this)(s.label, s.type, s.text, s.element, s.bytes, s.shape, s.children);
-  }
-  void transfer(Record &r) {
-    (*this)(r.name, r.compiled, r.compileTimeMs, r.fallbackReason, r.fallbackUsed,
-            r.unsupportedFeatures, r.stats);
-  }
-  void transfer(ChildReport &f) {
-    (*this)(f.runs, f.milliseconds, f.summary, f.raised, f.record, f.details, f.listing);
-  }
-
-  size_t position = 0;
-  bool isReading = false;
-};
 
 /// Only what the child sends after finishing its work ends with this.
 constexpr llvm::StringLiteral endMark = "\npvjit: end of findings";

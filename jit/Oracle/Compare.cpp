@@ -1,6 +1,7 @@
 // The one comparison of results.
 #include "pvjit/Oracle/Snapshot.h"
 
+#include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/Sequence.h"
 #include "llvm/ADT/StringRef.h"
@@ -12,6 +13,8 @@
 
 #include <cmath>
 #include <cstring>
+
+#include <fnmatch.h>
 
 namespace pvjit::oracle {
 namespace {
@@ -33,6 +36,19 @@ public:
       return std::isnan(a) ? std::isnan(b) : a == b && std::signbit(a) == std::signbit(b);
     });
   }
+
+  bool isClose(size_t index, const Elements &other, const Leniency &leniency) const {
+    if ((kind != 'f' && kind != 'c') || (leniency.relative == 0 && leniency.absolute == 0))
+      return false;
+    return llvm::all_of(llvm::seq(parts()), [&](size_t part) {
+      double a = real(index, part), b = other.real(index, part);
+      if (!std::isfinite(a) || !std::isfinite(b))
+        return std::isnan(a) ? std::isnan(b) : a == b;
+      return std::abs(a - b) <= leniency.absolute + (leniency.relative * std::abs(a));
+    });
+  }
+
+  bool isOneNan() const { return kind == 'f' && count() == 1 && std::isnan(real(0, 0)); }
 
   std::string str(size_t index) const {
     if (kind == 'f')
@@ -89,13 +105,23 @@ std::pair<std::string, std::string> excerpts(llvm::StringRef a, llvm::StringRef 
   return {cut(a), cut(b)};
 }
 
+bool isNoneAndNan(const Snapshot &a, const Snapshot &b) {
+  return a.type == "NoneType" && !b.element.empty() && b.shape.empty() && Elements(b).isOneNan();
+}
+
 class Comparer {
 public:
+  explicit Comparer(const Leniency &leniency) : leniency(leniency) {}
+
   void visit(const std::string &parent, const Snapshot &expected, const Snapshot &actual) {
     std::string path = parent + expected.label;
     if (expected.label != actual.label)
       return note(parent, expected.label + " = " + brief(expected),
                   actual.label + " = " + brief(actual));
+    if (leniency.noneIsNan && (isNoneAndNan(expected, actual) || isNoneAndNan(actual, expected))) {
+      ++found.tolerated;
+      return;
+    }
     if (expected.type != actual.type || expected.element != actual.element ||
         expected.bytes.size() != actual.bytes.size())
       return note(path, brief(expected), brief(actual));
@@ -103,6 +129,8 @@ public:
       return note(path, expected.text, actual.text);
     if (expected.bytes != actual.bytes)
       visitElements(path, expected, actual);
+    if (leniency.byKey && expected.type == "dict" && llvm::StringRef(path).starts_with("result"))
+      return visitByKey(path, expected, actual);
     for (auto [a, b] : llvm::zip(expected.children, actual.children))
       visit(path, a, b);
     if (expected.children.size() != actual.children.size())
@@ -110,28 +138,63 @@ public:
            fmt::format("{} items", actual.children.size()));
   }
 
-  std::optional<Difference> first;
+  Agreement found;
 
 private:
+  bool isIgnored(const Snapshot &entry) const {
+    return llvm::any_of(leniency.ignoredKeys, [&](const std::string &glob) {
+      return fnmatch(glob.c_str(), entry.key.c_str(), 0) == 0;
+    });
+  }
+
+  void visitByKey(const std::string &path, const Snapshot &expected, const Snapshot &actual) {
+    llvm::MapVector<llvm::StringRef, std::array<const Snapshot *, 2>> entries;
+    for (auto [side, dict] : llvm::enumerate(std::array{&expected, &actual}))
+      for (const Snapshot &entry : dict->children)
+        entries[entry.label][side] = &entry;
+    const Snapshot *previous = nullptr;
+    for (auto [a, b] : llvm::make_second_range(entries)) {
+      const Snapshot &entry = a ? *a : *b;
+      if (isIgnored(entry)) {
+        if (!a || !b || compare(*a, *b))
+          found.ignoredKeys.push_back(path + entry.label);
+      } else if (!a || !b) {
+        found.oneSidedKeys.push_back(path + entry.label);
+      } else {
+        if (previous && b < previous)
+          note(path, b->label + " after " + previous->label, b->label + " before it");
+        previous = b;
+        visit(path, *a, *b);
+      }
+    }
+    if (!previous && !entries.empty() && path == "result")
+      note(path, fmt::format("{} keys", expected.children.size()),
+           fmt::format("{} keys, with none in common to compare", actual.children.size()));
+  }
+
   void visitElements(const std::string &path, const Snapshot &expected, const Snapshot &actual) {
     Elements a(expected), b(actual);
     for (size_t index = 0; index < a.count(); ++index) {
       if (a.same(index, b))
         continue;
-      if (first)
-        ++first->count;
+      if (a.isClose(index, b, leniency))
+        ++found.tolerated;
+      else if (found.difference)
+        ++found.difference->count;
       else
         note(path + subscript(expected.shape, index), a.str(index), b.str(index));
     }
   }
 
   void note(const std::string &path, llvm::StringRef expected, llvm::StringRef actual) {
-    if (!first) {
+    if (!found.difference) {
       auto [a, b] = excerpts(expected, actual);
-      first = {path, a, b};
+      found.difference = {path, a, b};
     }
-    ++first->count;
+    ++found.difference->count;
   }
+
+  const Leniency &leniency;
 };
 
 } // namespace
@@ -142,10 +205,14 @@ std::string Difference::str() const {
                      count > 1 ? fmt::format(" ({} values differ)", count) : "");
 }
 
-std::optional<Difference> compare(const Snapshot &expected, const Snapshot &actual) {
-  Comparer comparer;
+Agreement compare(const Snapshot &expected, const Snapshot &actual, const Leniency &leniency) {
+  Comparer comparer(leniency);
   comparer.visit("", expected, actual);
-  return comparer.first;
+  return std::move(comparer.found);
+}
+
+std::optional<Difference> compare(const Snapshot &expected, const Snapshot &actual) {
+  return compare(expected, actual, {}).difference;
 }
 
 } // namespace pvjit::oracle

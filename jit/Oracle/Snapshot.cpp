@@ -44,11 +44,6 @@ bool isNumPyScalar(PyObject *object) {
 
 } // namespace
 
-const Snapshot *Snapshot::child(std::string_view wanted) const {
-  auto found = llvm::find_if(children, [&](const Snapshot &each) { return each.label == wanted; });
-  return found == children.end() ? nullptr : &*found;
-}
-
 Snapshot Photographer::take(std::string label, PyObject *object) {
   PyErr_Clear();
   Snapshot snapshot{std::move(label), object ? Py_TYPE(object)->tp_name : "unreadable"};
@@ -143,6 +138,7 @@ void Photographer::addEntries(Snapshot &snapshot, PyObject *dict) {
   for (Py_ssize_t at = 0; copy && PyDict_Next(copy.get(), &at, &key, &value) != 0;) {
     if (isAtom(key) || PyLong_CheckExact(key) || PyFloat_CheckExact(key)) {
       snapshot.children.push_back(take("[" + reprOf(key) + "]", value));
+      snapshot.children.back().key = textOf(key);
       continue;
     }
     // Its repr may hold an address.

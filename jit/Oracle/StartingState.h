@@ -11,6 +11,7 @@ public:
   /// Nothing, with an exception set, if something cannot be copied.
   static std::optional<CopiedArguments> of(CallArguments original);
 
+  PyObject *list() const { return copies.get(); }
   CallArguments get() const { return {PySequence_Fast_ITEMS(copies.get()), count, names}; }
 
 private:

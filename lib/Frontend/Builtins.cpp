@@ -7,7 +7,7 @@ namespace {
 /// Splitting more combinations than this costs more code than it saves time.
 constexpr size_t mostCombinations = 32;
 
-const Builtin *findBuiltin(llvm::StringRef name) {
+const llvm::StringMap<const Builtin *> &allRows() {
   static const llvm::StringMap<const Builtin *> rows = [] {
     llvm::StringMap<const Builtin *> byName;
     for (ArrayRef<Builtin> table : {coreBuiltins(), mathBuiltins(), numpyBuiltins()})
@@ -15,8 +15,10 @@ const Builtin *findBuiltin(llvm::StringRef name) {
         byName[row.name] = &row;
     return byName;
   }();
-  return rows.lookup(name);
+  return rows;
 }
+
+const Builtin *findBuiltin(llvm::StringRef name) { return allRows().lookup(name); }
 
 /// For each of the row's parameters, the index of its argument or -1.
 std::optional<SmallVector<int>> bind(const Builtin &row, size_t positionalCount,
@@ -80,3 +82,11 @@ Value callBuiltin(Emitter &emitter, Value callee, const Arguments &arguments) {
 }
 
 } // namespace pvjit::frontend
+
+std::vector<std::string> pvjit::builtinNames() {
+  std::vector<std::string> names;
+  for (llvm::StringRef name : frontend::allRows().keys())
+    names.push_back(name.str());
+  llvm::sort(names);
+  return names;
+}

@@ -1,32 +1,11 @@
 // Plants a known miscompile, to show that the oracle catches it.
+#include "Faults.h"
 #include "FunctionPass.h"
-
-#include "pvjit/Transforms/Faults.h"
 
 using namespace mlir;
 
 namespace pvjit {
 namespace {
-
-template <BinaryKind From, BinaryKind To>
-void changeOperator(Operation *op) {
-  if (auto binary = dyn_cast<py::BinaryOp>(op);
-      binary && binary.getKind() == From && !binary.getInternal())
-    binary.setKind(To);
-  auto invoke = dyn_cast<py::InvokeOp>(op);
-  if (invoke && llvm::is_contained({Helper::Binary, Helper::InPlace}, invoke.getHelper()) &&
-      invoke.getDetail() == unsigned(From))
-    invoke.setDetail(unsigned(To));
-}
-
-struct Fault {
-  llvm::StringRef name;
-  void (*plant)(Operation *op);
-};
-
-constexpr Fault faults[] = {
-    {"add-to-sub", changeOperator<BinaryKind::Add, BinaryKind::Sub>},
-};
 
 struct InjectFault : FunctionPass<InjectFault> {
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(InjectFault)
@@ -37,25 +16,23 @@ struct InjectFault : FunctionPass<InjectFault> {
   InjectFault(const InjectFault &other) : FunctionPass(other) {}
 
   void runOnOperation() override {
-    const Fault *fault = llvm::find_if(faults, [&](const Fault &f) { return f.name == chosen; });
-    if (fault == std::end(faults)) {
+    const Fault *fault =
+        llvm::find_if(allFaults(), [&](const Fault &f) { return f.name == chosen; });
+    if (fault == allFaults().end()) {
       getOperation().emitError("unknown fault '") << chosen.getValue() << "'";
       return signalPassFailure();
     }
-    getOperation().walk(fault->plant);
+    // Listed first, so that a fault is not planted in what it added.
+    for (Operation *op : llvm::to_vector(llvm::make_pointer_range(getOperation().getOps()))) {
+      ImplicitLocOpBuilder builder(op->getLoc(), op->getBlock(), std::next(op->getIterator()));
+      fault->plant(builder, op);
+    }
   }
 
   Option<std::string> chosen{*this, "fault", llvm::cl::desc("The fault's name")};
 };
 
 } // namespace
-
-std::vector<std::string> faultNames() {
-  std::vector<std::string> names;
-  for (const Fault &fault : faults)
-    names.push_back(fault.name.str());
-  return names;
-}
 
 std::unique_ptr<Pass> createInjectFaultPass(llvm::StringRef fault) {
   auto pass = std::make_unique<InjectFault>();

@@ -41,3 +41,44 @@ class Trial(TypedDict):
 def wrap(function: Callable[_P, _R], /, **options: Any) -> JitFunction[_P, _R]: ...
 def run_isolated(function: JitFunction[..., Any], args: tuple[Any, ...], runs: int, /) -> Trial: ...
 def build_info() -> dict[str, Any]: ...
+
+class Observation(TypedDict):
+    snapshot: bytes
+    result: Any
+    exception: BaseException | None
+    milliseconds: float
+
+class Difference(TypedDict):
+    path: str
+    expected: str
+    actual: str
+    count: int
+    text: str
+
+class Agreement(TypedDict):
+    difference: Difference | None
+    tolerated: int
+    one_sided_keys: list[str]
+    ignored_keys: list[str]
+
+# A snapshot is only for `compare` in a process of this same build, never for storing. That of a
+# call covers its result or exception, its arguments afterwards and its output. With `interpreted`,
+# every jitted function that the call reaches runs in CPython.
+def observe(
+    function: Callable[..., Any], args: tuple[Any, ...], /, *, interpreted: bool = False
+) -> Observation: ...
+def snapshot(value: object, /) -> bytes: ...
+def compare(
+    expected: bytes,
+    actual: bytes,
+    /,
+    *,
+    rtol: float = 0.0,
+    atol: float = 0.0,
+    none_is_nan: bool = False,
+    by_key: bool = False,
+    ignore_keys: tuple[str, ...] = (),
+) -> Agreement: ...
+
+# A deep copy in which arrays keep their layout and overlap.
+def copy_arguments(args: tuple[Any, ...], /) -> tuple[Any, ...]: ...

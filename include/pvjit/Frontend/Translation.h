@@ -31,4 +31,7 @@ struct Findings {
   std::set<Remark> remarks;
 };
 
+/// The names of the builtins that have a row.
+std::vector<std::string> builtinNames();
+
 } // namespace pvjit

@@ -23,11 +23,8 @@ struct Snapshot {
   std::string bytes;
   std::vector<int64_t> shape;
   std::vector<Snapshot> children;
-
-  static Snapshot leaf(std::string label, std::string type, std::string text) {
-    return {std::move(label), std::move(type), std::move(text)};
-  }
-  const Snapshot *child(std::string_view wanted) const;
+  /// For a dict's value, its key as plain text.
+  std::string key;
 };
 
 /// Takes snapshots that also record which mutable objects are the same one.
@@ -57,7 +54,30 @@ struct Difference {
   std::string str() const;
 };
 
-/// All NaNs count as one.
+/// Ways in which a comparison may be looser than exact.
+struct Leniency {
+  /// Floats may differ by `absolute + relative * |expected|`. Integers never may.
+  double relative = 0;
+  double absolute = 0;
+  bool noneIsNan = false;
+  /// In a dict that is the result, a key on one side only is noted and is not a difference.
+  bool byKey = false;
+  /// Globs for keys of such a dict whose values do not count.
+  std::vector<std::string> ignoredKeys;
+};
+
+struct Agreement {
+  std::optional<Difference> difference;
+  /// Values that agree only by leniency.
+  uint64_t tolerated = 0;
+  std::vector<std::string> oneSidedKeys;
+  /// Those ignored keys whose values differ.
+  std::vector<std::string> ignoredKeys;
+};
+
+Agreement compare(const Snapshot &expected, const Snapshot &actual, const Leniency &leniency);
+
+/// Exact, except that all NaNs count as one.
 std::optional<Difference> compare(const Snapshot &expected, const Snapshot &actual);
 
 } // namespace pvjit::oracle

@@ -1,16 +1,17 @@
 """The `pvjit` command."""
 
 import argparse
+import importlib
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
 from pvjit import _native
-from pvjit.cli import bench, compile, explain
 from pvjit.cli.status import CouldNotRunError, Status
 
-COMMANDS = (bench, compile, explain)
+# Each is a module of this package.
+COMMANDS = ("bench", "compile", "explain", "parity", "record", "replay", "scan", "score", "fuzz")
 INTERRUPTED = 130
 
 
@@ -20,7 +21,7 @@ class Parser(argparse.ArgumentParser):
         raise CouldNotRunError(message)
 
 
-def build_parser() -> argparse.ArgumentParser:
+def build_parser(arguments: Sequence[str]) -> argparse.ArgumentParser:
     info = _native.build_info()
     python = ".".join(map(str, sys.version_info[:3]))
     parser = Parser(prog="pvjit", description="Native speed, with exactly CPython's behaviour.")
@@ -38,14 +39,16 @@ def build_parser() -> argparse.ArgumentParser:
     # The default formatter would fold a long path.
     parser.formatter_class = argparse.RawDescriptionHelpFormatter
     commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
-    for command in COMMANDS:
-        command.register(commands.add_parser)
+    # Importing them all would make `bench` wait for Hypothesis.
+    for command in arguments[:1] if arguments and arguments[0] in COMMANDS else COMMANDS:
+        importlib.import_module(f"{__name__}.{command}").register(commands.add_parser)
     return parser
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
     try:
-        options = build_parser().parse_args(arguments)
+        options = build_parser(arguments).parse_args(arguments)
         return int(options.run(options))
     except CouldNotRunError as error:
         print(f"pvjit: {error}", file=sys.stderr)

@@ -1,6 +1,7 @@
 """Arguments that several commands share."""
 
 import argparse
+import math
 from collections.abc import Callable
 from pathlib import Path
 
@@ -38,3 +39,34 @@ def add_selection(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--no-run", action="store_true", help="compile only, and call nothing")
     add_fault(parser)
+
+
+def non_negative_real(text: str) -> float:
+    try:
+        if 0 <= float(text) < math.inf:
+            return float(text)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"{text!r} is not a number from 0 up")
+
+
+def add_workers(parser: argparse.ArgumentParser, timeout: float, of_what: str) -> None:
+    parser.add_argument("--workers", type=positive, metavar="N", help="default: all cores")
+    parser.add_argument(
+        "--timeout",
+        type=non_negative_real,
+        default=timeout,
+        metavar="SECONDS",
+        help=f"for {of_what} (%(default)s)",
+    )
+
+
+def add_report(parser: argparse.ArgumentParser, command: str) -> None:
+    add_json(parser)
+    parser.add_argument(
+        "--out",
+        type=Path,
+        default=Path(f".cache/{command}.json"),
+        metavar="PATH",
+        help="where to write the JSON report (%(default)s)",
+    )

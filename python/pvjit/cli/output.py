@@ -1,5 +1,6 @@
 """Writes reports."""
 
+import argparse
 import contextlib
 import json
 import os
@@ -58,3 +59,9 @@ def stdout_to_stderr() -> Iterator[None]:
         sys.stdout.flush()
         os.dup2(saved, 1)
         os.close(saved)
+
+
+def publish(options: argparse.Namespace, report: dict[str, Any], text: str) -> None:
+    """For a command with `--json` and `--out`. It prints first, so a bad path loses nothing."""
+    show(to_json(report) if options.json else text)
+    write_file(options.out, to_json(report))
