@@ -1,0 +1,1 @@
+"""Reference results from CPython and NumPy, and their replay in compiled code."""
