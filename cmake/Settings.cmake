@@ -1,3 +1,7 @@
+if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  message(FATAL_ERROR "pvjit needs clang++-22. On Debian, `tools/dev setup` installs it.")
+endif()
+
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
@@ -14,12 +18,10 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 # The runtime's float helpers must round as CPython's do, so nothing may be fused.
 add_compile_options(-Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers
                     -ffp-contract=off -ffunction-sections -fdata-sections)
-if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
-  add_compile_options("SHELL:-Xclang -fno-pch-timestamp")
-endif()
+add_compile_options("SHELL:-Xclang -fno-pch-timestamp")
 
 find_program(PVJIT_LLD NAMES ld.lld-22 ld.lld)
-if(PVJIT_LLD AND CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+if(PVJIT_LLD)
   add_link_options("--ld-path=${PVJIT_LLD}")
 endif()
 add_link_options(LINKER:--gc-sections)

@@ -6,7 +6,7 @@ if(NOT MLIR_FOUND OR NOT LLVM_VERSION_MAJOR EQUAL 22)
 endif()
 
 # Distributions point MLIR's archives at the shared libLLVM.
-foreach(library IN LISTS MLIR_ALL_LIBS)
+foreach(library IN LISTS MLIR_ALL_LIBS MLIR_EXPORTED_TARGETS)
   get_target_property(dependencies ${library} INTERFACE_LINK_LIBRARIES)
   if(dependencies)
     list(REMOVE_ITEM dependencies LLVM)

@@ -1,5 +1,6 @@
-# Clang's precompiled headers make the MLIR sources several times quicker to build than GCC's.
-if(NOT DEFINED CMAKE_CXX_COMPILER AND NOT DEFINED ENV{CXX})
+# pvjit is built with Clang: its precompiled headers are several times quicker, and GCC 12 miscompiles
+# guards/Exits.cpp. CXX is not consulted, because pip's build sets it to Python's own compiler.
+if(NOT DEFINED CMAKE_CXX_COMPILER)
   find_program(PVJIT_CLANG clang-22)
   find_program(PVJIT_CLANGXX clang++-22)
   if(PVJIT_CLANG AND PVJIT_CLANGXX)

@@ -64,6 +64,7 @@ Ref newHook(int64_t role) {
 }
 
 Ref makeResumeCode(PythonCode &code, const bytecode::ResumeRequest &request) {
+  cpython::Headroom headroom;
   llvm::Expected<bytecode::ResumeCode> written = bytecode::writeResumeCode(code.code, request);
   if (!written)
     return Ref::steal(
@@ -113,17 +114,16 @@ Ref takeValues(SuspendedFrame &frame) {
 } // namespace
 
 Resumption resumeInCPython(SuspendedFrame &frame, Ref exception, bool mayStop) {
-  // The frame was entered long ago, so neither making its code nor calling that may hit the limit.
-  constexpr int headroom = 8;
-  int &framesLeft = cpython::framesLeft(PyThreadState_Get());
-  framesLeft += headroom;
+
   PyObject *code = resumeCodeFor(frame, bool(exception), mayStop);
-  framesLeft -= headroom;
+
   Ref function = code ? cpython::functionLike(frame.function.get(), code) : Ref();
   Handover current{frame, function ? takeValues(frame) : Ref(), std::move(exception)};
   if (!current.values)
     return {};
 
+  // The frame was entered long ago, so entering it again must not hit the limit.
+  int &framesLeft = cpython::framesLeft(PyThreadState_Get());
   int lent = std::max(1 - framesLeft, 0);
   framesLeft += lent;
   Handover *outer = std::exchange(handover, &current);

@@ -1,4 +1,5 @@
 // Ranges and iterators. Their pickling protocol is the public way to read and set their position.
+#include "pvjit/Runtime/CPython.h"
 #include "pvjit/Runtime/NumPy.h"
 #include "pvjit/Runtime/Values.h"
 
@@ -155,6 +156,7 @@ bool Unboxer::unboxSequence(const ValueType &type, PyObject *iterator, Py_ssize_
 }
 
 Ref Boxer::boxLazy(const ValueType &type) {
+  cpython::Headroom headroom;
   switch (type.lazyKind) {
   case LazyKind::Range: {
     Ref bounds = boxFields(type);

@@ -214,7 +214,7 @@ Value intUnary(Emitter &emitter, UnaryKind kind, Value input) {
       return input;
     Value magnitude = emitter.select(compareInts(emitter, Comparison::Lt, input, zero),
                                      intUnary(emitter, UnaryKind::Neg, input), input);
-    IntBound bound{std::min(boundOf(magnitude).bits - 1, boundOf(input).bits), false};
+    IntBound bound{std::min(boundOf(magnitude).signedBits() - 1, boundOf(input).bits), false};
     return convert(emitter, magnitude, emitter.type<py::IntType>(bound));
   }
   default:

@@ -48,8 +48,15 @@ llvm::Error optimise(llvm::Module &module, bool runsPasses) {
     return machine.takeError();
   module.setDataLayout(machine->createDataLayout());
   module.setTargetTriple(machine->getTargetTriple());
-  if (!runsPasses)
+  if (!runsPasses) {
+    // The code generator then takes its quick path too.
+    for (llvm::Function &function : module)
+      if (!function.isDeclaration()) {
+        function.addFnAttr(llvm::Attribute::OptimizeNone);
+        function.addFnAttr(llvm::Attribute::NoInline);
+      }
     return llvm::Error::success();
+  }
 
   llvm::PipelineTuningOptions tuning;
   tuning.SLPVectorization = true;

@@ -58,6 +58,7 @@ struct Verdict {
   }
 
   bool renew(const Ref &state) {
+    cpython::Headroom headroom;
     uint64_t version = cpython::dictVersion(warnings);
     Ref list = Ref::borrow(PyDict_GetItemString(warnings, "filters"));
     Ref copy = Ref::steal(list && PyList_Check(list.get()) ? PyList_AsTuple(list.get()) : nullptr);

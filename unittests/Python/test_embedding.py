@@ -31,4 +31,5 @@ def test_library_exports_nothing_of_llvm(cli):
     library = Path(cli("--cmake-dir").stdout.strip()).parents[1] / "libpvjit.so"
     symbols = output_of("nm", "-DC", "--defined-only", library).splitlines()
     assert symbols
+    assert "libLLVM" not in output_of("readelf", "--dynamic", library)
     assert [s for s in symbols if " pvjit::" not in s or "llvm::" in s or "mlir::" in s] == []

@@ -16,6 +16,20 @@ const uint8_t *interruptFlag(PyThreadState *thread);
 /// Runs signal handlers and hands over the GIL, as the interpreter would. False if that raised.
 bool handleInterrupts();
 int &framesLeft(PyThreadState *thread);
+
+/// While it lives, pvjit's own calls do not count against the program's recursion limit.
+class Headroom {
+public:
+  Headroom() { framesLeft(thread) += frames; }
+  Headroom(const Headroom &) = delete;
+  Headroom &operator=(const Headroom &) = delete;
+  ~Headroom() { framesLeft(thread) -= frames; }
+
+private:
+  static constexpr int frames = 64;
+  PyThreadState *thread = PyThreadState_Get();
+};
+
 /// Lets the interpreter be entered from C once more than usual, or once less. Python calling Python
 /// does not count against that limit, so going through pvjit must not either.
 void allowReentry(PyThreadState *thread, int times);

@@ -94,7 +94,9 @@ def run_jobs(
             while waiting and len(running) < (workers or default_workers()):
                 index = waiting.pop()
                 ours, theirs = context.Pipe(duplex=False)
-                process = context.Process(target=work, args=(jobs[index], theirs, random.getstate()))
+                process = context.Process(
+                    target=work, args=(jobs[index], theirs, random.getstate())
+                )
                 process.start()
                 theirs.close()
                 running[ours] = Running(index, process, time.monotonic() + timeout)

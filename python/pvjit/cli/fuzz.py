@@ -1,0 +1,131 @@
+"""`pvjit fuzz`."""
+
+import argparse
+import functools
+import importlib.util
+import os
+from typing import Any
+
+from pvjit.cli import options as shared
+from pvjit.cli import output
+from pvjit.cli.status import CouldNotRunError, Status
+from pvjit.evidence.fuzz import reduce
+from pvjit.evidence.fuzz.programs import generate
+from pvjit.evidence.fuzz.trial import Outcome, Settings, try_program
+from pvjit.evidence.workers import Lost, run_jobs
+
+# Programs in one worker, which saves starting LLVM for each.
+BATCH = 25
+EXIT_PERIODS = (1, 2, 3, 5, 7, 11, 19, 31)
+
+
+def register(add_parser: shared.AddParser) -> None:
+    parser = add_parser(
+        "fuzz",
+        help="test the compiler on generated programs",
+        description="Runs generated programs in CPython and compiled, with and without forced "
+        "exits. A failure is shrunk, and traced to the functions and passes that it needs.",
+    )
+    add = parser.add_argument
+    add("--seed", type=int, default=0, help="of the first program; the rest count up (0)")
+    add("--programs", type=shared.positive, default=200, metavar="N", help="default: %(default)s")
+    add("--shrink", type=int, default=3, metavar="N", help="shrink the first N failures (3)")
+    add(
+        "--shrink-time",
+        type=shared.non_negative_real,
+        default=60,
+        metavar="SECONDS",
+        help="each (60)",
+    )
+    shared.add_workers(parser, 120, f"each batch of {BATCH} programs")
+    shared.add_report(parser, "fuzz")
+    shared.add_fault(parser)
+    parser.set_defaults(run=run)
+
+
+def settings_for(seed: int, fault: str | None) -> list[Settings]:
+    # Forced exits compile many versions, so most of those runs leave out LLVM's optimiser.
+    skipped = ("llvm",) if seed % 9 else ()
+    return [Settings(0, fault), Settings(EXIT_PERIODS[seed % len(EXIT_PERIODS)], fault, skipped)]
+
+
+def try_seeds(seeds: range, fault: str | None) -> list[Outcome]:
+    outcomes = []
+    for seed in seeds:
+        source = generate(seed)
+        plain, forced = (try_program(source, each) for each in settings_for(seed, fault))
+        plain.difference = plain.difference or forced.difference
+        outcomes.append(plain)
+    return outcomes
+
+
+def try_batches(batches: list[range], options: argparse.Namespace) -> dict[int, Outcome]:
+    jobs = [functools.partial(try_seeds, batch, options.inject_fault) for batch in batches]
+    results = run_jobs(jobs, timeout=options.timeout, workers=options.workers, label="fuzz")
+    outcomes: dict[int, Outcome] = {}
+    for batch, result in zip(batches, results, strict=True):
+        if not isinstance(result, Lost):
+            outcomes |= zip(batch, result, strict=True)
+            continue
+        if len(batch) > 1:
+            outcomes |= try_batches([range(seed, seed + 1) for seed in batch], options)
+        # It is a failure even if no program fails alone.
+        if not any(seed in outcomes and outcomes[seed].difference for seed in batch):
+            outcomes[batch[0]] = Outcome(
+                f"{result.kind} in a batch of {len(batch)}: {result.detail}"
+            )
+    return outcomes
+
+
+def investigate(seed: int, options: argparse.Namespace) -> dict[str, Any]:
+    source = generate(seed)
+    for settings in settings_for(seed, options.inject_fault):
+        if reduce.difference(source, settings):
+            source = reduce.shrink(source, settings, options.shrink_time)
+            return {
+                "difference": reduce.difference(source, settings),
+                "exit_period": settings.exit_period,
+                "source": source,
+                "needs": reduce.bisect(source, settings),
+            }
+    return {}
+
+
+def describe(failure: dict[str, Any]) -> str:
+    heading = f"seed {failure['seed']}: {failure['difference']}\n"
+    if "source" not in failure:
+        return heading
+    needs = ", ".join(failure["needs"]["functions"] + failure["needs"]["passes"]) or "only subject"
+    return f"{heading}exit period {failure['exit_period']}; needs {needs}\n{failure['source']}\n"
+
+
+def run(options: argparse.Namespace) -> Status:
+    if not importlib.util.find_spec("numpy"):
+        raise CouldNotRunError("the generated programs need NumPy")
+    # Once here, instead of in every worker.
+    importlib.import_module("numpy")
+    os.environ.pop("PVJIT_DISABLE", None)
+    seeds = range(options.seed, options.seed + options.programs)
+    outcomes = try_batches([seeds[at : at + BATCH] for at in range(0, len(seeds), BATCH)], options)
+    failures: list[dict[str, Any]] = [
+        {"seed": seed, "difference": outcome.difference}
+        for seed, outcome in sorted(outcomes.items())
+        if outcome.difference
+    ]
+    for failure in failures[: options.shrink]:
+        failure |= investigate(failure["seed"], options)
+    native = sum(outcome.native for outcome in outcomes.values())
+    completed = sum(outcome.completed for outcome in outcomes.values())
+    report = {
+        "seed": options.seed,
+        "programs": len(seeds),
+        "native": native,
+        "completed": completed,
+        "failures": failures,
+    }
+    summary = (
+        f"{len(seeds)} programs: {native / len(seeds):.1%} ran natively, "
+        f"{completed / len(seeds):.1%} had a call with no exit, {len(failures)} failed"
+    )
+    output.publish(options, report, "".join(map(describe, failures)) + summary)
+    return Status.MISMATCH if failures else Status.OK

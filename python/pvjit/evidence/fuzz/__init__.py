@@ -1,0 +1,1 @@
+"""Generates programs, runs them both ways, and shrinks those that differ."""

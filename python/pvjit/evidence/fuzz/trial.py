@@ -1,0 +1,91 @@
+"""Runs one program in CPython and compiled."""
+
+import dataclasses
+import signal
+import traceback
+import warnings
+from typing import Any
+
+import pvjit
+from pvjit import _native
+
+# Repeated multiplication can make integers of any size.
+CPYTHON_SECONDS = 0.25
+
+
+class TooSlow(KeyboardInterrupt):
+    """Of a class that no generated handler catches and the oracle passes on."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Settings:
+    exit_period: int = 0
+    fault: str | None = None
+    skipped_passes: tuple[str, ...] = ()
+    skipped_functions: tuple[str, ...] = ()
+
+
+@dataclasses.dataclass
+class Outcome:
+    difference: str | None = None
+    native: bool = False
+    completed: bool = False
+
+
+def run(source: str, settings: Settings | None) -> tuple[list[tuple[bytes, bytes]], Any]:
+    """Interpreted if there are no settings."""
+    namespace: dict[str, Any] = {"__name__": "fuzzed"}
+    exec(compile(source, "<fuzzed>", "exec"), namespace)
+    function = namespace["subject"]
+    if settings:
+        function = pvjit.jit(
+            function,
+            cache=False,
+            inject_fault=settings.fault,
+            _exit_period=settings.exit_period,
+            _skip_passes=" ".join(settings.skipped_passes),
+            _skip_functions=" ".join(settings.skipped_functions),
+        )
+    calls = []
+    for arguments in namespace["inputs"]():
+        seen = _native.observe(function, arguments)
+        frames = traceback.walk_tb(getattr(seen["exception"], "__traceback__", None))
+        lines = [(frame.f_code.co_name, line) for frame, line in frames]
+        after = _native.snapshot((lines, namespace.get("SCALE"), namespace.get("WEIGHTS")))
+        calls.append((seen["snapshot"], after))
+    return calls, function
+
+
+def interpret(source: str) -> list[Any] | None:
+    def give_up(*_: object) -> None:
+        raise TooSlow
+
+    previous = signal.signal(signal.SIGVTALRM, give_up)
+    try:
+        signal.setitimer(signal.ITIMER_VIRTUAL, CPYTHON_SECONDS)
+        calls, _ = run(source, None)
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        return calls
+    except TooSlow:
+        return None
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, previous)
+
+
+def try_program(source: str, settings: Settings) -> Outcome:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        expected = interpret(source)
+        if expected is None:
+            return Outcome()
+        actual, jitted = run(source, settings)
+    stats = jitted.stats()
+    outcome = Outcome(None, stats["native_calls"] > 0, stats["completed_calls"] > 0)
+    if "internal compiler error" in (explanation := jitted.explain()):
+        outcome.difference = next(line for line in explanation.splitlines() if "internal" in line)
+    for ours, theirs in zip(expected, actual, strict=True):
+        for what, a, b in zip(("", "traceback or globals"), ours, theirs, strict=True):
+            if found := _native.compare(a, b)["difference"]:
+                outcome.difference = outcome.difference or what + found["text"]
+    return outcome

@@ -1,0 +1,1 @@
+"""Runs a corpus interpreted and compiled, and sorts its subjects into buckets."""

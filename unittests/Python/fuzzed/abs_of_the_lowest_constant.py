@@ -1,0 +1,6 @@
+def subject():
+    return abs(-(2**63))
+
+
+def inputs():
+    yield ()
