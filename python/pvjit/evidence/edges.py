@@ -30,6 +30,8 @@ PYTHON_VALUES: dict[str, tuple[Any, ...]] = {
     "float": FLOATS + EXTREME_FLOATS,
     "complex": (*COMPLEXES, complex(INF, 1), complex(INF, -INF), complex(0, NAN)),
     "small": (0, 1, 2, 5, -1, -3),
+    # Sums and products of these depend on the order and number of roundings.
+    "inexact": (0.1, 10.0, -1.0, 1 / 3, 1e16, -1e16),
 }
 
 
@@ -73,6 +75,10 @@ def arrays(dtype: str) -> tuple[Any, ...]:
 
 
 def values_of(kind: str) -> tuple[Any, ...]:
-    if kind.endswith("[]"):
-        return arrays(kind.removesuffix("[]"))
+    """An array is `dtype[]` for any rank, `dtype[:]` for one axis, or `dtype[,]` for two."""
+    if kind.endswith("]"):
+        dtype, axes = kind.removesuffix("]").split("[")
+        return tuple(
+            each for each in arrays(dtype) if axes in ("", {1: ":", 2: ","}.get(each.ndim))
+        )
     return scalars(kind.removeprefix("np.")) if kind.startswith("np.") else PYTHON_VALUES[kind]

@@ -90,7 +90,7 @@ class Encoder:
             return {"value": [[self.node(key), self.node(item)] for key, item in value.items()]}
         if kind in (range, slice):
             return {"value": [self.node(part) for part in (value.start, value.stop, value.step)]}
-        if kind is type and TYPES.get(value.__name__) is value:
+        if kind is type and value in TYPES.values():
             return {"value": value.__name__}
         return self.numpy_contents(value)
 

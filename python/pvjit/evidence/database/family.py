@@ -1,0 +1,89 @@
+"""A family is one operation across its types. Its records are made when they are needed."""
+
+import dataclasses
+import importlib.util
+import itertools
+import math
+import re
+import textwrap
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+from pvjit.evidence import edges
+
+Kinds = tuple[str, ...]
+Arguments = tuple[Any, ...]
+HAS_NUMPY = importlib.util.find_spec("numpy") is not None
+
+
+@dataclasses.dataclass(frozen=True)
+class Reference:
+    """An outside set's answer: a value within a tolerance, or the class of an exception."""
+
+    outcome: Any
+    atol: float = 0.0
+
+
+@dataclasses.dataclass(frozen=True)
+class Case:
+    arguments: Arguments
+    reference: Reference | None = None
+
+
+@dataclasses.dataclass(frozen=True)
+class Variant:
+    """One function, called `f`, with cases that have the same kinds of arguments."""
+
+    source: str
+    cases: Callable[[], Iterable[Case]]
+    kinds: Kinds = ()
+    exact_warnings: bool = True
+    label: str = ""
+
+    @property
+    def needs_numpy(self) -> bool:
+        return uses_numpy(self.source, self.kinds)
+
+    def function(self) -> Callable[..., Any]:
+        namespace: dict[str, Any] = {"__name__": "family", "math": math}
+        if self.needs_numpy:
+            namespace["np"] = importlib.import_module("numpy")
+        exec(compile(self.source, "<family>", "exec"), namespace)
+        function: Callable[..., Any] = namespace["f"]
+        return function
+
+
+@dataclasses.dataclass(frozen=True)
+class Family:
+    name: str
+    group: str
+    variants: Sequence[Variant]
+    """The first is the one that the coverage page measures."""
+
+
+def uses_numpy(source: str, kinds: Kinds) -> bool:
+    return "np." in source or any(kind.startswith("np.") or "[" in kind for kind in kinds)
+
+
+def forms(
+    code: str, signatures: Iterable[Kinds], too_costly: Callable[..., bool] | None = None
+) -> list[Variant]:
+    """`code` is an expression of a, b and c, or lines that leave their result in r."""
+    body = code if "\n" in code else f"r = {code}"
+    label = code if "\n" not in code else re.sub(r"\n *", "; ", code).replace(":;", ":")
+    variants: list[Variant] = []
+    for kinds in dict.fromkeys(signatures):
+
+        def cases(kinds: Kinds = kinds) -> Iterator[Case]:
+            for arguments in itertools.product(*map(edges.values_of, kinds)):
+                if not (too_costly and too_costly(*arguments)):
+                    yield Case(arguments)
+
+        # Only in a loop may NumPy's warnings be left out, so that is other code. The first
+        # variant is a loop too, since `explain` notes what stayed slow only there.
+        in_loop = f"for _ in (0,):\n{textwrap.indent(body, '    ')}"
+        for each in (in_loop, body) if uses_numpy(code, kinds) or not variants else (body,):
+            lines = textwrap.indent(f"{each}\nreturn r", "    ")
+            source = f"def f({', '.join('abc'[: len(kinds)])}):\n{lines}"
+            variants.append(Variant(source, cases, kinds, each is body, label))
+    return variants

@@ -1,0 +1,67 @@
+"""Replays one family, taking each reference result from CPython and NumPy on the spot."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+from pvjit import _native
+from pvjit.evidence.database.coverage import classify
+from pvjit.evidence.database.family import Arguments, Family, Reference, Variant
+from pvjit.evidence.database.tally import Tally, Verdict, compiled, why_not_native
+
+
+def outcome(
+    function: Callable[..., Any], arguments: Arguments, log: list[warnings.WarningMessage]
+) -> dict[str, Any]:
+    """`_native.observe` would drop the warnings."""
+    log.clear()
+    try:
+        result = function(*arguments)
+    except Exception as error:
+        result = error
+    warned = [(each.category, str(each.message), each.lineno) for each in log]
+    return {"result": result, "arguments": arguments, "warnings": warned}
+
+
+def departure(result: Any, reference: Reference) -> str | None:
+    actual = type(result) if isinstance(result, Exception) else result
+    snapshots = _native.snapshot(reference.outcome), _native.snapshot(actual)
+    if _native.compare(*snapshots, atol=reference.atol)["difference"]:
+        return f"the set has {reference.outcome!r}, to within {reference.atol:g}, not {actual!r}"
+    return None
+
+
+def replay_variant(variant: Variant, fault: str | None, tally: Tally) -> None:
+    function = variant.function()
+    jitted = compiled(function, fault)
+    has_arrays = any("[" in kind for kind in variant.kinds) or not variant.kinds
+    fresh = _native.copy_arguments if has_arrays else tuple
+    place = "" if variant.exact_warnings else " in a loop"
+    native_calls = 0
+    verdict: Verdict
+    cases = list(variant.cases())
+    with warnings.catch_warnings(record=True) as log:
+        warnings.simplefilter("always" if variant.exact_warnings else "ignore")
+        for case in cases:
+            expected = _native.snapshot(outcome(function, fresh(case.arguments), log))
+            actual = outcome(jitted, fresh(case.arguments), log)
+            earlier, native_calls = native_calls, jitted.stats()["native_calls"]
+            if difference := _native.compare(expected, _native.snapshot(actual))["difference"]:
+                verdict, detail = "mismatch", difference["text"]
+            elif case.reference and (off := departure(actual["result"], case.reference)):
+                verdict, detail = "changed", off
+            elif native_calls == earlier:
+                verdict, detail = "not_native", why_not_native(jitted)
+            else:
+                tally.add("passed")
+                continue
+            given = " ".join(repr(case.arguments).split())
+            tally.add(verdict, f"{variant.label or 'f'}{place} with {given}", detail)
+
+
+def replay_family(family: Family, fault: str | None) -> Tally:
+    """A job for a worker."""
+    tally = Tally(family.name, gates=classify(family) != "unsupported")
+    for variant in family.variants:
+        replay_variant(variant, fault, tally)
+    return tally

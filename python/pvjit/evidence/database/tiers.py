@@ -1,0 +1,93 @@
+"""Which families a run replays."""
+
+import dataclasses
+import fnmatch
+import subprocess
+from collections.abc import Callable, Iterable, Sequence
+
+from pvjit.cli.status import CouldNotRunError
+from pvjit.evidence.database.families import generated_families
+from pvjit.evidence.database.family import HAS_NUMPY, Family, Variant
+from pvjit.evidence.database.past_failures import past_failures
+
+SENTINEL_FAMILIES = (
+    *("a + b", "a - b", "a * b", "a / b", "a // b", "a % b", "a ** b", "a << b", "a | b"),
+    *("a < b", "a == b", "-a", "a * b + c", "masked product", "modular product", "(a, b)"),
+    *("abs", "int", "round", "min", "divmod", "range", "math.sqrt", "math.log", "math.floor"),
+    *("numpy.sqrt", "numpy.int32", "numpy.zeros", "a[i]", "a[i] = x", "indexed loop"),
+)
+SENTINEL_KINDS = {
+    *("int", "word", "float", "complex", "small", "inexact", "np.int64", "np.complex128"),
+    *("float64[]", "float64[:]"),
+}
+
+EVERY_GROUP = ("operators", "builtins", "math", "numpy", "arrays", "tuples", "other")
+# The first pattern that matches a file decides. Most of the compiler is shared by every family.
+GROUPS_BY_FILE = {
+    "lib/Frontend/MathBuiltins.cpp": ("math", "numpy"),
+    "lib/Frontend/NumPyBuiltins.cpp": ("numpy",),
+    "lib/Frontend/CoreBuiltins.cpp": ("builtins",),
+    "lib/Frontend/Subscripts.cpp": ("arrays", "tuples", "other"),
+    "lib/Conversion/Arrays.cpp": ("arrays", "numpy", "builtins", "other"),
+    "runtime/MathHelpers.cpp": ("operators", "builtins", "math", "numpy"),
+    "lib/*": EVERY_GROUP,
+    "include/*": EVERY_GROUP,
+    "runtime/*": EVERY_GROUP,
+    "guards/*": EVERY_GROUP,
+    "jit/*": EVERY_GROUP,
+    "cmake/*": EVERY_GROUP,
+    "CMakeLists.txt": EVERY_GROUP,
+    "python/pvjit/evidence/database/*": EVERY_GROUP,
+    "python/pvjit/evidence/edges.py": EVERY_GROUP,
+}
+
+
+def narrowed(families: Iterable[Family], keeps: Callable[[Variant], bool]) -> list[Family]:
+    kept = [dataclasses.replace(f, variants=list(filter(keeps, f.variants))) for f in families]
+    return [family for family in kept if family.variants]
+
+
+def runnable(families: Iterable[Family]) -> list[Family]:
+    return narrowed(families, lambda variant: HAS_NUMPY or not variant.needs_numpy)
+
+
+def sentinel() -> list[Family]:
+    by_name = {family.name: family for family in generated_families()}
+    chosen = [by_name[name] for name in SENTINEL_FAMILIES]
+
+    def keeps(variant: Variant) -> bool:
+        scalars = {kind for kind in variant.kinds if "[" not in kind and kind != "small"}
+        return SENTINEL_KINDS.issuperset(variant.kinds) and len(scalars) <= 1
+
+    return [*narrowed(chosen, keeps), *past_failures()]
+
+
+def git(*arguments: str) -> list[str]:
+    try:
+        done = subprocess.run(["git", *arguments], capture_output=True, check=False)
+    except OSError as error:
+        raise CouldNotRunError(f"--changed-since cannot run git: {error.strerror}") from None
+    if done.returncode:
+        cause = done.stderr.decode(errors="replace").partition("\n")[0]
+        raise CouldNotRunError(f"--changed-since: git says: {cause}")
+    return done.stdout.decode(errors="replace").split("\0")
+
+
+def changed_groups(revision: str) -> set[str]:
+    """Counts uncommitted and untracked files too."""
+    files = git("ls-files", "-z", "--others", "--exclude-standard", "--full-name", ":/")
+    files += git("diff", "-z", "--name-only", "--no-renames", "--end-of-options", revision, "--")
+    groups: set[str] = set()
+    for file in files:
+        matches = (found for glob, found in GROUPS_BY_FILE.items() if fnmatch.fnmatch(file, glob))
+        groups.update(next(matches, ()))
+    return groups
+
+
+def select(tier: str, outside: Sequence[Family], changed_since: str | None) -> list[Family]:
+    everything = [*generated_families(), *outside, *past_failures()]
+    groups = changed_groups(changed_since) if changed_since is not None else set()
+    if tier == "full":
+        return runnable(everything)
+    touched = [family for family in everything if family.group in groups]
+    return runnable({family.name: family for family in (*sentinel(), *touched)}.values())

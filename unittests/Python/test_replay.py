@@ -1,0 +1,173 @@
+import json
+import math
+import subprocess
+from pathlib import Path
+
+import pytest
+from pvjit import _native
+from pvjit.evidence.database import coverage, outside, tiers
+from pvjit.evidence.database.families import generated_families
+from pvjit.evidence.database.family import Case, Family, Reference, Variant
+from pvjit.evidence.database.replay_family import replay_family
+
+PROGRAM = """
+import numpy as np
+
+def shift(out, a, *, by):
+    for i in range(len(out)):
+        out[i] = a[i] + by
+    return out
+
+def divide(a, b):
+    return a / b
+
+def main():
+    a = np.arange(6.0)
+    shift(a[1:], a[:-1], by=0.5)
+    divide(1.0, 3.0)
+    try:
+        divide(1, 0)
+    except ZeroDivisionError:
+        pass
+"""
+
+
+@pytest.fixture
+def replay(cli):
+    def run(*arguments):
+        done = cli("replay", *arguments, "--json", "--workers", 1)
+        rows = {row["name"]: row for row in json.loads(done.stdout)["rows"]}
+        return done, rows
+
+    return run
+
+
+def statuses(rows):
+    return {name: row["status"] for name, row in rows.items()}
+
+
+def test_the_sentinel_tier_passes_natively(replay, tmp_path):
+    done, rows = replay("--tier", "sentinel")
+    assert {name: row for name, row in rows.items() if row["status"] != "passed"} == {}
+    assert done.returncode == 0 and "past failure: deleted argument" in rows
+    assert json.loads((tmp_path / ".cache/replay.json").read_text()) == json.loads(done.stdout)
+
+
+@pytest.mark.parametrize(
+    ("fault", "family"),
+    [("add-to-sub", "a + b"), ("truncating-modulo", "a % b"), ("dropped-write", "a[i] = x")],
+)
+def test_the_sentinel_tier_catches_a_planted_fault(replay, fault, family):
+    done, rows = replay("--only", family, "--inject-fault", fault)
+    assert (done.returncode, statuses(rows)) == (1, {family: "mismatch"})
+    assert "Oracle mismatch: compiled result differs from CPython" in done.stderr
+
+
+def test_every_compiled_builtin_has_records_that_call_it():
+    families = {family.name: family for family in generated_families()}
+    for name in _native.build_info()["builtins"]:
+        first = families[name].variants[0]
+        assert f"{name.rpartition('.')[2]}(" in first.source and list(first.cases()), name
+
+
+def test_the_coverage_page_is_current():
+    page = Path(__file__).parents[2] / "docs/coverage.md"
+    hint = "run: pvjit replay --coverage docs/coverage.md"
+    assert page.read_text(encoding="utf-8") == coverage.page(generated_families()) + "\n", hint
+
+
+def test_unsupported_rows_gate_nothing(replay):
+    done, rows = replay("--tier", "full", "--only", "with", "--only", "str", "--fail-on-fallback")
+    assert (done.returncode, statuses(rows)) == (0, {"str": "passed", "with": "unsupported"})
+
+
+def test_shards_split_a_tier(replay):
+    selection = ("--tier", "full", "--only", "math.is[fin]*")
+    parts = [list(replay(*selection, "--shard", f"{index}/2")[1]) for index in (1, 2)]
+    assert all(parts)
+    assert sorted(parts[0] + parts[1]) == ["math.isfinite", "math.isinf", "math.isnan"]
+
+
+def test_a_diff_adds_the_families_that_it_touches(tmp_path, write, monkeypatch):
+    def names():
+        return {family.name for family in tiers.select("sentinel", [], "HEAD")}
+
+    monkeypatch.chdir(tmp_path)
+    source = write("", "lib/Frontend/NumPyBuiltins.cpp")
+    identity = ["-c", "user.name=t", "-c", "user.email=t@example.com"]
+    for command in (["init"], ["add", "."], [*identity, "commit", "-m", "Start"]):
+        subprocess.run(["git", *command], check=True, capture_output=True)
+    write("", "docs/page.md")
+    assert names() == {family.name for family in tiers.sentinel()}
+    source.write_text("// changed")
+    assert "numpy.tanh" in names() and "math.tanh" not in names()
+    write("", "lib/Transforms/New.cpp")
+    assert "math.tanh" in names()
+
+
+@pytest.mark.parametrize("name", [outside.NUMPY_SET, outside.CPYTHON_SET])
+def test_an_outside_set_is_replayed(name):
+    families = [each for each in outside.outside_sets()[name] if each.name.endswith(("exp", "erf"))]
+    if not families:
+        pytest.skip(f"{name} is not installed")
+    row = replay_family(families[0], None).row()
+    assert row["passed"] == row["records"] > 20, row
+
+
+def test_an_outside_reference_is_held_to_its_tolerance():
+    references = [Reference(2 + n * math.ulp(2), 3 * math.ulp(2)) for n in (3, 4)]
+    cases = [Case((4.0,), each) for each in (*references, Reference(ValueError))]
+    variant = Variant("def f(a): return math.sqrt(a)", lambda: cases)
+    row = replay_family(Family("sqrt", "math", [variant]), None).row()
+    assert (row["passed"], row["changed"]) == (1, 2)
+
+
+def test_recorded_calls_replay_after_a_move(cli, replay, write, tmp_path):
+    cli("record", write(PROGRAM, "old/src/program.py"), "--out", "old/calls.jsonl")
+    (tmp_path / "old").rename(tmp_path / "new")
+    done, rows = replay("new/calls.jsonl")
+    assert done.returncode == 0
+    assert {name: row["passed"] for name, row in rows.items()} == dict(shift=1, divide=2, main=1)
+    done, rows = replay("new/calls.jsonl", "--inject-fault", "add-to-sub")
+    assert (done.returncode, rows["shift"]["status"]) == (1, "mismatch")
+    assert "new/calls.jsonl, line 1" in done.stderr
+
+
+@pytest.mark.parametrize(("rtol", "code", "status"), [(0, 1, "changed"), (1e-9, 0, "drift")])
+def test_an_edit_is_not_blamed_on_the_compiler(cli, replay, write, rtol, code, status):
+    cli("record", write(PROGRAM), "--rtol", rtol)
+    write(PROGRAM.replace("a / b", "a / b + 1e-12"))
+    done, rows = replay("calls.jsonl", "--only", "divide")
+    assert (done.returncode, statuses(rows)) == (code, {"divide": status})
+
+
+def test_a_crash_and_a_hang_get_rows(cli, replay, write):
+    cli("record", write("def f(): pass\ndef g(): pass\ndef main(): f(), g()"))
+    write("import os, time\ndef f(): os.abort()\ndef g(): time.sleep(60)\ndef main(): pass")
+    done, rows = replay("calls.jsonl", "--timeout", 2)
+    assert done.returncode == 1
+    assert statuses(rows) == {"f": "crashed", "g": "timeout", "main": "passed"}
+
+
+def test_a_record_that_ran_no_native_code_does_not_pass(cli, replay, write, monkeypatch):
+    cli("record", write("def main(): return 1"))
+    monkeypatch.setenv("PVJIT_DISABLE", "1")
+    done, rows = replay("calls.jsonl")
+    assert (done.returncode, statuses(rows)) == (3, {"main": "not_native"})
+    assert replay("calls.jsonl", "--fail-on-fallback")[0].returncode == 2
+
+
+def test_bad_input_exits_3(cli, write):
+    program = write("def main(): return 1")
+    cli("record", program)
+    program.unlink()
+    for arguments, message in [
+        (["calls.jsonl"], "calls.jsonl, line 1: cannot read"),
+        (["calls.jsonl", "--out", "calls.jsonl"], "would overwrite the records"),
+        ([write("\n{", "bad.jsonl")], "bad.jsonl, line 2: not JSON"),
+        ([write("", "empty.jsonl")], "no records were selected"),
+        (["--shard", "3/2"], "is not I/N"),
+        (["--changed-since", "nowhere"], "git says"),
+    ]:
+        done = cli("replay", *arguments)
+        assert done.returncode == 3 and message in done.stderr, arguments
