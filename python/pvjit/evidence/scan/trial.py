@@ -1,0 +1,144 @@
+"""Runs one input in CPython and in the fast version."""
+
+import contextlib
+import dataclasses
+import itertools
+import time
+from collections.abc import Callable, Generator
+from typing import Any, Literal
+
+from pvjit import JitFunction, _native
+from pvjit.evidence.scan import candidate, limits
+from pvjit.evidence.scan.subject import Arguments, Subject, keywords, split
+
+Side = Literal["cpython", "compiled"]
+Kind = Literal[
+    "agreed", "difference", "inconclusive", "too_costly", "out_of_domain", "refused", "unrecordable"
+]
+
+MOST_YIELDS = 1000
+GENERATED_INPUT_MEMORY = 512 << 20
+# Room for a compiler as well.
+COMPILED_MEMORY = 4 << 30
+FAR_LONGER = 10
+
+
+@dataclasses.dataclass(frozen=True)
+class Outcome:
+    kind: Kind
+    detail: str | None = None
+    difference: "_native.Difference | None" = None
+    error_type: str | None = None
+    error_message: str | None = None
+    is_native: bool = False
+    is_completed: bool = False
+    seconds: float = 0
+
+
+@dataclasses.dataclass(frozen=True)
+class Run:
+    snapshot: bytes
+    error: BaseException | None
+    seconds: float
+
+
+class Trials:
+    """`entering` is told which side runs next, since that side may end the process."""
+
+    def __init__(self, subject: Subject, timeout: float, entering: Callable[[Side], None]) -> None:
+        self.function, self.fast = subject.load()
+        self.is_candidate = subject.candidate is not None
+        self.keywords = keywords(self.function)
+        self.timeout = timeout
+        self.entering = entering
+
+    def observe(
+        self, side: Side, arguments: Arguments, seconds: float, memory: int | None = None
+    ) -> Run:
+        is_reference = side == "cpython"
+        function = self.function if is_reference else self.fast
+        error: BaseException | None = None
+
+        def call(*given: Any) -> Any:
+            nonlocal error
+            positional, named = split(given, self.keywords)
+            timer = limits.die_after(seconds)
+            if is_reference:
+                clock = max(seconds, min(limits.CLOCK_ALLOWANCE * seconds, self.timeout))
+                timer = limits.interrupt_after(seconds, clock)
+            try:
+                with limits.memory_limit(memory), timer:
+                    result = function(*positional, **named)
+                    if isinstance(result, Generator):
+                        with contextlib.closing(result):
+                            result = list(itertools.islice(result, MOST_YIELDS))
+            except BaseException as raised:
+                error = raised
+                if not self.is_candidate:
+                    raise
+                # Each compiler words its messages in its own way.
+                return f"<raises {type(raised).__name__}>"
+            return candidate.by_value(result) if self.is_candidate else result
+
+        self.entering(side)
+        copied = _native.copy_arguments(arguments)
+        started = time.process_time()
+        seen = _native.observe(call, copied, interpreted=is_reference)
+        if isinstance(error, KeyboardInterrupt):
+            raise error
+        return Run(seen["snapshot"], error, time.process_time() - started)
+
+    def counts(self) -> tuple[int, int]:
+        stats = self.fast.stats() if isinstance(self.fast, JitFunction) else {}
+        return stats.get("native_calls", 0), stats.get("completed_calls", 0)
+
+    def run(self, arguments: Arguments, seconds: float | None = None, repeats: int = 8) -> Outcome:
+        """`seconds` bounds CPython on a generated input. Any other has the whole timeout."""
+        memory = GENERATED_INPUT_MEMORY if seconds else None
+        expected = self.observe("cpython", arguments, seconds or self.timeout, memory)
+        if is_costly(expected):
+            return Outcome("too_costly", type(expected.error).__name__)
+        # A huge result can be quick to make and slow to compare.
+        if seconds and expected.seconds > 2 * seconds:
+            return Outcome("too_costly", limits.TooSlow.__name__)
+        if self.is_candidate and isinstance(expected.error, candidate.OUT_OF_DOMAIN):
+            return Outcome("out_of_domain", type(expected.error).__name__)
+
+        before = self.counts()
+        patience = self.timeout + FAR_LONGER * expected.seconds
+        actual = self.observe("compiled", arguments, patience, memory and COMPILED_MEMORY)
+        is_native, is_completed = (a > b for a, b in zip(self.counts(), before, strict=True))
+        ran = Outcome(
+            "agreed", is_native=is_native, is_completed=is_completed, seconds=expected.seconds
+        )
+        difference = _native.compare(expected.snapshot, actual.snapshot)["difference"]
+        if not difference:
+            return ran
+        if self.is_candidate and actual.error and candidate.is_refusal(actual.error):
+            return Outcome("refused", f"{type(actual.error).__name__}: {actual.error}"[:200])
+
+        give_up = time.monotonic() + self.timeout / 4
+        for _ in range(repeats):
+            again = self.observe("cpython", arguments, self.timeout, memory)
+            if is_costly(again):
+                return Outcome("too_costly", type(again.error).__name__)
+            if own := _native.compare(expected.snapshot, again.snapshot)["difference"]:
+                return Outcome("inconclusive", f"CPython disagrees with itself at {own['path']}")
+            if time.monotonic() > give_up:
+                break
+        if self.is_candidate:
+            difference["text"] = difference["text"].replace("compiled code", "the candidate", 1)
+        error = expected.error or actual.error
+        return dataclasses.replace(
+            ran,
+            kind="difference",
+            detail=difference["text"],
+            difference=difference,
+            error_type=type(error).__name__ if error else None,
+            error_message=str(error) if error else None,
+        )
+
+
+def is_costly(run: Run) -> bool:
+    # Where memory or the stack runs out is a permitted difference.
+    return isinstance(run.error, limits.TooSlow | MemoryError | RecursionError)

@@ -1,0 +1,1 @@
+"""Measures the scan on known bugs and their controls."""
