@@ -165,6 +165,8 @@ def for_parameter(
         return maker.like_any(seen)
     if type(parameter.default) in subject.PLAIN_DEFAULTS:
         return st.just(parameter.default) | maker.like(parameter.default)
+    if parameter.name in ("self", "cls"):
+        raise NoInputsError(f"it is a method, and its {parameter.name!r} cannot be saved")
     raise NoInputsError(f"{parameter.name!r} has no usable annotation, doctest or recorded call")
 
 
