@@ -3,4 +3,4 @@
 
 PyMODINIT_FUNC PyInit__native() {
   return pvjit::createNativeModule();
-} // NOLINT(readability-identifier-naming,bugprone-reserved-identifier)
+} // NOLINT(readability-identifier-naming)

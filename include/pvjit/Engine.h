@@ -10,7 +10,7 @@
 #include <span>
 #include <variant>
 
-struct _object; // NOLINT(bugprone-reserved-identifier): Python.h's name for PyObject.
+struct _object; // Python.h's name for PyObject.
 
 namespace pvjit {
 

@@ -129,6 +129,8 @@ Parts fieldParts(Type type, ArrayRef<Value> parts, unsigned index);
 /// Calls `visit` on a value and on each value inside it.
 void forEachField(Type type, ArrayRef<Value> parts,
                   llvm::function_ref<void(Type, ArrayRef<Value>)> visit);
+/// Whether a union holds its alternative at `index`.
+Value holds(Lowering &lowering, ArrayRef<Value> parts, unsigned index);
 Parts widen(Lowering &lowering, Type from, ArrayRef<Value> parts, Type to);
 Parts selectParts(Lowering &lowering, Value condition, ArrayRef<Value> ifTrue,
                   ArrayRef<Value> ifFalse);

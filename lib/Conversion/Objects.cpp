@@ -51,6 +51,21 @@ Value box(Lowering &lowering, Type type, ArrayRef<Value> parts) {
                        {lowering.context, lowering.valueSite(type), lowering.scratch(next)});
 }
 
+void retainAll(Lowering &lowering, Type type, ArrayRef<Value> parts) {
+  for (Value reference : referencesIn(type, parts))
+    changeCount(lowering, reference, 1);
+}
+
+Parts materialize(Lowering &lowering, Type type, Parts parts) {
+  Value object = box(lowering, type, parts);
+  parts[0] = lowering.zero(lowering.pointer);
+  retainAll(lowering, type, parts);
+  parts[0] = object;
+  if (isa<py::ArrayType>(type))
+    parts[1] = lowering.zero(lowering.i1);
+  return parts;
+}
+
 } // namespace
 
 Value tableObject(Lowering &lowering, ObjectId id) {
@@ -78,16 +93,23 @@ Parts lower(Lowering &lowering, py::BoxOp op) {
 Parts lower(Lowering &lowering, py::MaterializeOp op) {
   Type type = op.getInput().getType();
   Parts parts = lowering.partsOf(op.getInput());
-  Value object = box(lowering, type, parts);
-  if (isa<py::ArrayType>(type)) {
-    parts[1] = lowering.zero(lowering.i1);
-  } else {
-    parts[0] = lowering.zero(lowering.pointer);
-    for (Value reference : referencesIn(type, parts))
-      retained(lowering, reference);
+  if (!isa<py::UnionType>(type))
+    return materialize(lowering, type, parts);
+  mlir::Block *done = lowering.newBlock(mlir::ValueRange(parts).getTypes());
+  for (auto [index, alternative] : llvm::enumerate(py::fieldsOf(type))) {
+    if (!py::isAllocatedLazily(alternative))
+      continue;
+    mlir::Block *held = lowering.newBlock(), *other = lowering.newBlock();
+    lowering.create<mlir::cf::CondBranchOp>(holds(lowering, parts, index), held, other);
+    lowering.builder.setInsertionPointToEnd(held);
+    Parts allocated = materialize(lowering, alternative, fieldParts(type, parts, index));
+    lowering.create<mlir::cf::BranchOp>(done, widen(lowering, alternative, allocated, type));
+    lowering.builder.setInsertionPointToEnd(other);
   }
-  parts[0] = object;
-  return parts;
+  retainAll(lowering, type, parts);
+  lowering.create<mlir::cf::BranchOp>(done, parts);
+  lowering.builder.setInsertionPointToEnd(done);
+  return Parts(done->getArguments());
 }
 
 Parts lower(Lowering &lowering, py::UnboxOp op) {
@@ -136,8 +158,7 @@ Parts lower(Lowering &lowering, py::CapturedOp op) {
 }
 
 Parts lower(Lowering &lowering, py::RetainOp op) {
-  for (Value reference : referencesIn(op.getInput().getType(), lowering.partsOf(op.getInput())))
-    changeCount(lowering, reference, 1);
+  retainAll(lowering, op.getInput().getType(), lowering.partsOf(op.getInput()));
   return {};
 }
 

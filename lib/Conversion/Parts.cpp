@@ -36,10 +36,6 @@ SmallVector<Type> scalarPartTypes(mlir::Builder &builder, DType dtype) {
   return SmallVector<Type>(isComplex ? 2 : 1, real);
 }
 
-Value holds(Lowering &lowering, ArrayRef<Value> parts, unsigned index) {
-  return lowering.compare(CmpIPredicate::eq, parts[0], lowering.constant(lowering.i8, index));
-}
-
 Parts intoUnion(Lowering &lowering, Type from, ArrayRef<Value> parts, Type to) {
   UnionLayout layout(to);
   int index = py::alternativeFor(from, py::fieldsOf(to));
@@ -53,6 +49,10 @@ Parts intoUnion(Lowering &lowering, Type from, ArrayRef<Value> parts, Type to) {
 }
 
 } // namespace
+
+Value holds(Lowering &lowering, ArrayRef<Value> parts, unsigned index) {
+  return lowering.compare(CmpIPredicate::eq, parts[0], lowering.constant(lowering.i8, index));
+}
 
 SmallVector<Type> partTypes(Type type) {
   mlir::Builder builder(type.getContext());

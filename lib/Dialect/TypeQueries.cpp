@@ -103,4 +103,9 @@ bool holdsReference(Type type) {
 bool holdsObject(Type type) { return anyPart(type, llvm::IsaPred<ObjectType>); }
 bool holdsArray(Type type) { return anyPart(type, llvm::IsaPred<ArrayType>); }
 
+bool isAllocatedLazily(Type type) {
+  auto array = dyn_cast<ArrayType>(type);
+  return isa<TupleType>(type) || (array && array.getMayBeView());
+}
+
 } // namespace pvjit::py

@@ -6,8 +6,7 @@
 namespace pvjit::frontend {
 
 bool hasIdentity(Type type) {
-  auto array = dyn_cast<py::ArrayType>(type);
-  return isa<py::TupleType>(type) || (array && array.getMayBeView());
+  return llvm::any_of(py::alternativesOf(type), py::isAllocatedLazily);
 }
 
 Value Emitter::materialize(Value value) {
@@ -74,6 +73,8 @@ Value Emitter::coerce(Value value, Type target) {
 }
 
 Value Emitter::invokePure(Helper helper, ArrayRef<Value> inputs, int detail) {
+  if (inLoop())
+    remark(Remark::Slow, fmt::format("{} on objects", stringifyHelper(helper).str()));
   auto objects = llvm::map_to_vector(inputs, [&](Value input) { return box(input); });
   return create<py::InvokeOp>(helper, detail, objects, state(), /*pure=*/true);
 }
@@ -83,8 +84,6 @@ Value Emitter::invoke(Helper helper, ArrayRef<Value> inputs, int detail) {
     learn(lessons.dispatchedFunctions, *directFunction);
   if (llvm::any_of(inputs, [](Value input) { return py::holdsArray(input.getType()); }))
     lessons.outdated |= !std::exchange(lessons.arraysEscape, true);
-  if (inLoop())
-    remark(Remark::Slow, fmt::format("{} on objects", stringifyHelper(helper).str()));
 
   auto op = invokePure(helper, inputs, detail).getDefiningOp<py::InvokeOp>();
   op.setPure(false);

@@ -121,6 +121,11 @@ Value loadGlobal(Emitter &emitter, ObjectId name) {
 Value buildTuple(Emitter &emitter, unsigned count) {
   if (count > limits::tupleLength)
     return emitter.invokePure(Helper::Tuple, emitter.top(count));
+  // An exit would build the item once for the tuple and once for the variable that also has it.
+  emitter.forgetDeadLocals();
+  for (Value item : emitter.top(count))
+    if (llvm::count(emitter.flatten(), item) > 1)
+      emitter.materialize(item);
   return emitter.tuple(
       llvm::map_to_vector(emitter.top(count), [&](Value v) { return emitter.shareable(v); }));
 }

@@ -8,10 +8,10 @@
 #include <dlfcn.h>
 
 // LLVM calls these for 128-bit integers. They are linked statically, so dlsym may not find them.
-// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming)
+// NOLINTBEGIN(readability-identifier-naming)
 extern "C" void __divti3(), __udivti3(), __modti3(), __umodti3(), __floattidf(), __floatuntidf(),
     __fixdfti();
-// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
+// NOLINTEND(readability-identifier-naming)
 
 namespace pvjit {
 namespace {

@@ -2,7 +2,6 @@ import json
 from pathlib import Path
 
 import pytest
-
 from pvjit.evidence.fuzz.programs import generate
 from pvjit.evidence.fuzz.trial import Settings, try_program
 

@@ -258,8 +258,8 @@ def Py_BoxOp : Py_Op<"box", "the value as an object", [Pure]> {
 
 def Py_MaterializeOp : Py_Op<"materialize", "allocates a tuple or view, so that it keeps its identity",
                              [Pure]> {
-  let arguments = (ins AnyTypeOf<[Py_Tuple, Py_Array]>:$input);
-  let results = (outs AnyTypeOf<[Py_Tuple, Py_Array]>:$result);
+  let arguments = (ins AnyTypeOf<[Py_Tuple, Py_Array, Py_Union]>:$input);
+  let results = (outs AnyTypeOf<[Py_Tuple, Py_Array, Py_Union]>:$result);
   let assemblyFormat = "$input attr-dict `:` type($input) `->` type($result)";
 }
 

@@ -22,6 +22,8 @@ bool holdsReference(mlir::Type type);
 /// Whether dropping a value may run a finaliser.
 bool holdsObject(mlir::Type type);
 bool holdsArray(mlir::Type type);
+/// Whether it is a tuple or a possible view, whose object may not exist yet.
+bool isAllocatedLazily(mlir::Type type);
 
 /// The narrowest type that covers both. A null type is the bottom.
 mlir::Type join(mlir::Type a, mlir::Type b);

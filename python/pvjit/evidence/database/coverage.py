@@ -28,15 +28,13 @@ or a length, and `inexact` a float whose sums round. `float64[]` is an array of 
 
 def classify(family: Family) -> str:
     variant = family.variants[0]
-    jitted = pvjit.jit(variant.function(), cache=False, emit="py")
+    jitted = pvjit.jit(variant.function(), cache=False)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         report = jitted.compile(*next(iter(variant.cases())).arguments)
     if report["status"] != "COMPILED_FULL":
         return "unsupported"
-    # `explain` says nothing of a C API call that has no effects, such as math.gamma.
-    is_generic = "stayed slow:" in jitted.explain() or "py.invoke" in jitted._listing()
-    return "generic" if is_generic else "native"
+    return "generic" if "stayed slow:" in jitted.explain() else "native"
 
 
 def code(text: str) -> str:

@@ -21,6 +21,7 @@ PAST_FAILURES: list[tuple[str, str, list[Arguments]]] = [
         "def f(a, b):\n return (a // b, a % b, divmod(a, b))",
         [(7, 2), (-7, 2), (7.5, -2.0), (-(2**63), -1), (1, 0)],
     ),
+    ("abs of the lowest constant", "def f():\n return abs(-2**63)", [()]),
 ]
 
 

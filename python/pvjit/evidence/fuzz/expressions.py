@@ -8,21 +8,21 @@ import re
 TEMPLATES = {
     "I": """
         <I> + <I> ; <I> - <I> ; <I> * <I> ; <I> + <i> ; <I> // (<I> | 1) ; <I> % (<I> | 1) ;
-        <I> // <I> ; <I> % 7 ; <I> // 4 ; <I> % 16 ; <I> // -3 ; <I> & <I> ; <I> | <I> ; <I> ^ <I> ;
-        <I> << (<X> & 63) ; <I> >> (<X> & 127) ; <I> >> 33 ; <I> << 5 ; -<I> ; ~int(<I>) ; abs(<I>) ;
-        <I> ** 2 ; (<I> * <I> + <I>) & MASK ; <I> * <I> % 1000003 ; (<I> * <I>) >> 64 ;
-        min(<I>, <I>) ; max(<I>, <I>, <I>) ; int(<R>) ; round(<R>) ; math.floor(<R>) ; len(<V>) ;
-        <M>.shape[1] ; <V>.size ; int(<C>) ; divmod(<I>, 5)[1] ; pow(int(<I>), 5, 97) ;
-        math.gcd(int(<I>), 12) ; <I> if <C> else <I> ; <I> or <I> ; len(<O>) ; int(<V>[<X>].real) ;
-        recurse(<X> & 3, <I>) ; SCALE ; len(range(<X>, <X>, 2))
+        <I> // <I> ; <I> % 7 ; <I> // 4 ; <I> % 16 ; <I> // -3 ; <I> & <I> ; <I> | <I> ;
+        <I> ^ <I> ; <I> << (<X> & 63) ; <I> >> (<X> & 127) ; <I> >> 33 ; <I> << 5 ; -<I> ;
+        ~int(<I>) ; abs(<I>) ; <I> ** 2 ; (<I> * <I> + <I>) & MASK ; <I> * <I> % 1000003 ;
+        (<I> * <I>) >> 64 ; min(<I>, <I>) ; max(<I>, <I>, <I>) ; int(<R>) ; round(<R>) ;
+        math.floor(<R>) ; len(<V>) ; <M>.shape[1] ; <V>.size ; int(<C>) ; divmod(<I>, 5)[1] ;
+        pow(int(<I>), 5, 97) ; math.gcd(int(<I>), 12) ; <I> if <C> else <I> ; <I> or <I> ;
+        len(<O>) ; int(<V>[<X>].real) ; recurse(<X> & 3, <I>) ; SCALE ; len(range(<X>, <X>, 2))
     """,
     "R": """
-        <R> + <R> ; <R> - <R> ; <R> * <R> ; <R> / <R> ; <R> / 3 ; <R> // 0.7 ; <R> % <R> ; <R> ** 2 ;
-        abs(<R>) ** 0.5 ; <R> * <I> ; <I> / (<I> | 1) ; <I> + <R> ; -<R> ; float(<I>) ; max(<R>, 0) ;
-        min(<R>, <R>) ; math.sqrt(abs(<R>)) ; math.sin(<R>) ; math.exp(-abs(<R>)) ; math.log(<R>) ;
-        math.atan2(<R>, <R>) ; math.hypot(<R>, 1) ; round(<R>, 2) ; abs(<N>) ; <N>.real ;
-        <R> if <C> else <I> ; np.float32(<R>) ; np.sqrt(abs(float(<R>))) ; WEIGHTS[<X>] ; <T>[0] ;
-        <T>[<X> % 2] ; <V>[<X>].real
+        <R> + <R> ; <R> - <R> ; <R> * <R> ; <R> / <R> ; <R> / 3 ; <R> // 0.7 ; <R> % <R> ;
+        <R> ** 2 ; abs(<R>) ** 0.5 ; <R> * <I> ; <I> / (<I> | 1) ; <I> + <R> ; -<R> ; float(<I>) ;
+        max(<R>, 0) ; min(<R>, <R>) ; math.sqrt(abs(<R>)) ; math.sin(<R>) ; math.exp(-abs(<R>)) ;
+        math.log(<R>) ; math.atan2(<R>, <R>) ; math.hypot(<R>, 1) ; round(<R>, 2) ; abs(<N>) ;
+        <N>.real ; <R> if <C> else <I> ; np.float32(<R>) ; np.sqrt(abs(float(<R>))) ;
+        WEIGHTS[<X>] ; <T>[0] ; <T>[<X> % 2] ; <V>[<X>].real
     """,
     "N": """
         <R> ; <I> ; <V>[<X>] ; <V>[<X>] ; <M>[<X>, <X>] ; <M>[<X>][<X>] ; <N> + <N> ; <N> * <N> ;
@@ -35,10 +35,13 @@ TEMPLATES = {
         <C> and <C> ; <C> or <C> ; 0 <= <X> < 3 ; <X> in (1, 2, 5) ; <t> is <t> ; <v> is <v> ;
         math.isnan(<R>) ; <n> is None ; <N> in <O> ; bool(<I>)
     """,
-    "T": "(<R>, <R>) ; (<I>, <R>) ; (<t>[1], <t>[0]) ; <T> if <C> else <T> ; divmod(<I>, 3) ; <M>.shape",
+    "T": """
+        (<R>, <R>) ; (<I>, <R>) ; (<t>[1], <t>[0]) ; <T> if <C> else <T> ; divmod(<I>, 3) ;
+        <M>.shape
+    """,
     "V": """
-        <v> ; <v> ; <v> ; <M>[<X>] ; <V>.copy() ; np.zeros(4) ; np.full(5, <R>) ; np.ones_like(<V>) ;
-        <V> if <C> else <V> ; <v>[::-1] ; WEIGHTS ; np.arange(4)
+        <v> ; <v> ; <v> ; <M>[<X>] ; <V>.copy() ; np.zeros(4) ; np.full(5, <R>) ;
+        np.ones_like(<V>) ; <V> if <C> else <V> ; <v>[::-1] ; WEIGHTS ; np.arange(4)
     """,
     "M": "<m> ; <m> ; <m> ; <m>.T ; np.ones((3, 4), np.int16)",
     "X": "<x> ; <x> - 1 ; <x> + 1 ; 2 * <x> ; 3 - <x> ; int(<I>) % 3 ; -1 ; 0",

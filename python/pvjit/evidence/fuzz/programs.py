@@ -7,20 +7,20 @@ import textwrap
 from pvjit.evidence.fuzz.expressions import Expressions
 
 SIMPLE = """
-    <i> = <I> ; <i> = <I> ; <i> += <I> ; <i> ^= <I> ; <r> = <R> ; <r> += <R> ; <r> *= <R> ; n = <N> ;
-    n += <N> ; <t> = <T> ; x, y = <T> ; <v> = <V> ; a, b = b, a ; i, j = j, <I> ; <v>[<X>] = <R> ;
-    <v>[<X>] += <v>[<X>] ; <v>[<X>] = <N> ; m[<X>, <X>] = <I> % 100 ; m[<X>][<X>] += 1 ;
-    log.append(<N>) ; log.append(<T>) ; log.append(<V>) ; log.append(<O>) ; print(<N>) ;
-    assert <C> or <C>, <N> ; maybe = <N> ; <N>
+    <i> = <I> ; <i> = <I> ; <i> += <I> ; <i> ^= <I> ; <r> = <R> ; <r> += <R> ; <r> *= <R> ;
+    n = <N> ; n += <N> ; <t> = <T> ; x, y = <T> ; <v> = <V> ; a, b = b, a ; i, j = j, <I> ;
+    <v>[<X>] = <R> ; <v>[<X>] += <v>[<X>] ; <v>[<X>] = <N> ; m[<X>, <X>] = <I> % 100 ;
+    m[<X>][<X>] += 1 ; log.append(<N>) ; log.append(<T>) ; log.append(<V>) ; log.append(<O>) ;
+    print(<N>) ; assert <C> or <C>, <N> ; maybe = <N> ; <N>
 """
 RARE = "n = maybe ; del n ; n = None ; return <N> ; raise ValueError(<N>) ; import os ; rebind(<X>)"
 # `{c}` is the loop's counter.
 LOOPS = """
     for {c} in range(k): ; for {c} in range(len(<v>)): ; for {c} in range(len(<v>)): ;
     for {c} in range(1, len(<v>) - 1): ; for {c} in range(k, -1, -1): ; for {c} in range(3): ;
-    for {c} in range(0, 11, k | 1): ; for {c} in reversed(range(k)): ; for {c}, n in enumerate(<V>): ;
-    for {c}, (n, x) in enumerate(zip(<V>, reversed(<T>))): ; for {c}, <v> in enumerate(<M>): ;
-    for {c} in (2, 0, 1): ; for {c} in [0, 1]: ; while
+    for {c} in range(0, 11, k | 1): ; for {c} in reversed(range(k)): ;
+    for {c}, n in enumerate(<V>): ; for {c}, (n, x) in enumerate(zip(<V>, reversed(<T>))): ;
+    for {c}, <v> in enumerate(<M>): ; for {c} in (2, 0, 1): ; for {c} in [0, 1]: ; while
 """
 PRELUDE = """\
 import math
@@ -40,6 +40,7 @@ INTEGERS = "0 1 2 3 -5 12 100 77777 2**31 2**40+1 2**62 2**63-1 -2**63 2**63+9 T
 REALS = "0.0 -0.0 1.0 0.3 -7.5 2.25 123456.789 1e-300 1e200 math.inf math.nan np.float64(1.5) 2"
 NUMBERS = "0 1.5 2 np.float32(0.1) np.int8(100) np.uint64(5) np.float64(-2) 1+2j np.True_"
 DTYPES = "f8 f8 f8 f4 i8 i8 i4 u1 i1 u8 c16 ?"
+LAYOUTS = ".copy() .copy() .T [:,::2]"
 SECOND_ARRAYS = "a a[::-1] a[1:] m[1] a*1 a.copy() a.copy() a.astype('f8') np.arange(24.0)[::2]"
 
 
@@ -89,7 +90,7 @@ class Generator(Expressions):
 def inputs():
     for k in ({self.rng.randint(0, 3)}, {self.rng.randint(3, 10)}):
         a = (np.arange(12) * 7 % 11 - 2).astype("{pick(DTYPES)}")
-        m = (np.arange(48) % 9).astype("{pick(DTYPES)}").reshape(4, 12){pick(".copy() .copy() .T [:,::2]")}
+        m = (np.arange(48) % 9).astype("{pick(DTYPES)}").reshape(4, 12){pick(LAYOUTS)}
         yield k, {scalars}, a, {pick(SECOND_ARRAYS)}, m, []
 """
 

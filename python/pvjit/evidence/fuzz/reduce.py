@@ -5,7 +5,7 @@ import copy
 import dataclasses
 import functools
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from pvjit import _native
 from pvjit.evidence.fuzz.trial import Settings, try_program
@@ -20,7 +20,7 @@ def difference(source: str, settings: Settings) -> str | None:
     return f"{outcome.kind}: {outcome.detail}" if isinstance(outcome, Lost) else outcome.difference
 
 
-def replacements(node: ast.AST) -> Iterator[list[ast.AST]]:
+def replacements(node: ast.AST) -> Iterator[Sequence[ast.AST]]:
     if isinstance(node, ast.stmt):
         yield []
         if not isinstance(node, ast.FunctionDef):
@@ -30,7 +30,7 @@ def replacements(node: ast.AST) -> Iterator[list[ast.AST]]:
 
 
 class Replace(ast.NodeTransformer):
-    def __init__(self, old: ast.AST, new: list[ast.AST]) -> None:
+    def __init__(self, old: ast.AST, new: Sequence[ast.AST]) -> None:
         self.old, self.new = old, new
 
     def visit(self, node: ast.AST) -> object:
