@@ -6,8 +6,9 @@ import math
 import numbers
 import resource
 import signal
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from types import FrameType
 
 from pvjit.evidence.scan.subject import Arguments
 
@@ -42,15 +43,16 @@ def memory_limit(extra: int | None) -> Iterator[None]:
         resource.setrlimit(resource.RLIMIT_AS, before)
 
 
-@contextlib.contextmanager
-def interrupt_after(seconds: float, clock_seconds: float) -> Iterator[None]:
+def call_or_interrupt(body: Callable[[], object], seconds: float, clock_seconds: float) -> object:
     """Raises TooSlow. If the code never looks at signals, the process dies of STUCK."""
     expired = False
 
-    def expire(*_: object) -> None:
+    def expire(_: int, frame: FrameType | None) -> None:
         nonlocal expired
         expired = True
-        raise TooSlow
+        # Never in this module, where it could keep the timers from being cleared.
+        if frame and frame.f_globals is not globals():
+            raise TooSlow
 
     signal.signal(signal.SIGPROF, expire)
     signal.signal(signal.SIGALRM, expire)
@@ -58,7 +60,7 @@ def interrupt_after(seconds: float, clock_seconds: float) -> Iterator[None]:
         set_timer(signal.ITIMER_VIRTUAL, 2 * seconds + STUCK_ALLOWANCE)
         set_timer(signal.ITIMER_PROF, seconds)
         set_timer(signal.ITIMER_REAL, clock_seconds)
-        yield
+        return body()
     finally:
         clear_timers()
         # A bare `except` may have swallowed it.
@@ -71,12 +73,11 @@ def clear_timers() -> None:
         signal.setitimer(which, 0)
 
 
-@contextlib.contextmanager
-def die_after(seconds: float) -> Iterator[None]:
+def call_or_die(body: Callable[[], object], seconds: float) -> object:
     signal.signal(HUNG, signal.SIG_DFL)
     set_timer(signal.ITIMER_REAL, seconds)
     try:
-        yield
+        return body()
     finally:
         clear_timers()
 

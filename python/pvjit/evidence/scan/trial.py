@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import itertools
 import time
 from collections.abc import Callable, Generator
@@ -59,19 +60,24 @@ class Trials:
         function = self.function if is_reference else self.fast
         error: BaseException | None = None
 
+        def evaluate(given: Arguments) -> object:
+            positional, named = split(given, self.keywords)
+            result = function(*positional, **named)
+            if not isinstance(result, Generator):
+                return result
+            with contextlib.closing(result):
+                return list(itertools.islice(result, MOST_YIELDS))
+
         def call(*given: Any) -> Any:
             nonlocal error
-            positional, named = split(given, self.keywords)
-            timer = limits.die_after(seconds)
-            if is_reference:
-                clock = max(seconds, min(limits.CLOCK_ALLOWANCE * seconds, self.timeout))
-                timer = limits.interrupt_after(seconds, clock)
+            body = functools.partial(evaluate, given)
+            clock = max(seconds, min(limits.CLOCK_ALLOWANCE * seconds, self.timeout))
             try:
-                with limits.memory_limit(memory), timer:
-                    result = function(*positional, **named)
-                    if isinstance(result, Generator):
-                        with contextlib.closing(result):
-                            result = list(itertools.islice(result, MOST_YIELDS))
+                with limits.memory_limit(memory):
+                    if is_reference:
+                        result = limits.call_or_interrupt(body, seconds, clock)
+                    else:
+                        result = limits.call_or_die(body, seconds)
             except BaseException as raised:
                 error = raised
                 if not self.is_candidate:
