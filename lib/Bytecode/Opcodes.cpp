@@ -136,7 +136,7 @@ constexpr Opcode opcodes[] = {
     notCompiled("CHECK_EG_MATCH", {37, 37, 6}, exceptions),
     notCompiled("PREP_RERAISE_STAR", {88, 0, 0}, exceptions),
     notCompiled("WITH_EXCEPT_START", {49, 49, 44}, exceptions),
-    {"RERAISE", {119, 119, 102}, Op::Unsupported, Form::Plain, Stop, {}, 0, exceptions},
+    {"RERAISE", {119, 119, 102}, Op::Raise, Form::Plain, Stop},
     notCompiled("BEFORE_WITH", {53, 53, 2}, with),
     notCompiled("RETURN_GENERATOR", {75, 75, 35}, generators),
     notCompiled("YIELD_VALUE", {86, 150, 118}, generators),

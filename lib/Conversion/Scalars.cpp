@@ -54,9 +54,10 @@ Value wouldWarn(Lowering &lowering, BinaryKind kind, Value lhs, Value rhs, Value
   return warns;
 }
 
-/// The number behind an operand that was made from a constant.
+/// The number behind an operand that was made from a constant, unless by way of a bool.
 std::optional<double> constantBehind(Value value) {
-  while (auto convert = value.getDefiningOp<py::ConvertOp>())
+  for (py::ConvertOp convert; (convert = value.getDefiningOp<py::ConvertOp>()) &&
+                              !partTypes(convert.getType()).front().isInteger(1);)
     value = convert.getInput();
   if (std::optional<int64_t> integer = py::constantInt64(value))
     return double(*integer);

@@ -215,3 +215,12 @@ def test_numpy_is_optional():
         print(f(2), f.verify(3)["claim_tier"])
     """)
     assert printed == "[3.0] public\n"
+
+
+def test_comprehension_is_fully_compiled():
+    jitted = check_without_exits(lambda n: {k: [j for j in range(k)] for k in range(n)}, (3,))
+    assert jitted.report()["status"] == "COMPILED_FULL"
+
+
+def test_exponent_that_only_came_from_a_two():
+    check(lambda x: x ** np.bool_(2), (np.float64(3),))
