@@ -1,6 +1,5 @@
 // The extension module is only a door to the shared library, which C++ hosts link too.
 #include "pvjit/Jit/NativeModule.h"
 
-PyMODINIT_FUNC PyInit__native() {
-  return pvjit::createNativeModule();
-} // NOLINT(readability-identifier-naming)
+// NOLINTNEXTLINE(readability-identifier-naming)
+PyMODINIT_FUNC PyInit__native() { return pvjit::createNativeModule(); }

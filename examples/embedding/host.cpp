@@ -19,7 +19,7 @@ int fail(const pvjit::Error &error) {
 
 } // namespace
 
-int main(int argc, char **argv) {
+int main(int argc, char **argv) { // NOLINT(bugprone-exception-escape)
   auto engine = pvjit::Engine::create(argc > 1 ? argv[1] : "");
   if (!engine)
     return fail(engine.error());

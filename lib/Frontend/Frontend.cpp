@@ -20,6 +20,7 @@ public:
 
   mlir::OwningOpRef<mlir::ModuleOp> build(const EntryPoint &entry) && {
     buildEntry(entry);
+    // NOLINTNEXTLINE(modernize-loop-convert): it grows on the way.
     for (size_t next = 0; next < callees.size(); ++next)
       buildDirect(callees[next]);
     return std::move(module);

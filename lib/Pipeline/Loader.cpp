@@ -39,7 +39,8 @@ public:
       llvm::StringRef name = *symbol;
       void *address = addresses.lookup(name);
       name.consume_front(libmPrefix);
-      if (address || (address = dlsym(RTLD_DEFAULT, name.str().c_str())))
+      address = address ? address : dlsym(RTLD_DEFAULT, name.str().c_str());
+      if (address)
         found[symbol] = {orc::ExecutorAddr::fromPtr(address), llvm::JITSymbolFlags::Exported};
     }
     return found.empty() ? llvm::Error::success()

@@ -30,6 +30,7 @@ llvm::SetVector<Block *> CountedLoop::blocksWithTails() const {
     }
     return true;
   };
+  // NOLINTNEXTLINE(modernize-loop-convert): it grows on the way.
   for (size_t next = 0; next < region.size(); ++next) {
     Block *block = region[next];
     if (!llvm::all_of(block->getArguments(), addUsers) || !llvm::all_of(*block, [&](Operation &op) {

@@ -19,7 +19,7 @@ def test_a_seed_gives_one_program():
 
 def test_planted_fault_is_found_shrunk_and_traced_to_its_pass(cli):
     done = cli(
-        "fuzz", "--programs", "12", "--shrink", "1", "--inject-fault", "add-to-sub", "--json"
+        "fuzz", "--programs", "25", "--shrink", "1", "--inject-fault", "dropped-write", "--json"
     )
     failure = json.loads(done.stdout)["failures"][0]
     assert (done.returncode, failure["needs"]["passes"]) == (1, ["py-inject-fault"])
