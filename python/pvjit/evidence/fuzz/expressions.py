@@ -33,7 +33,7 @@ TEMPLATES = {
     "C": """
         <I> < <I> ; <I> == <I> ; <R> >= <R> ; <R> < <I> ; <N> != <N> ; <I> % 2 == 0 ; not <N> ;
         <C> and <C> ; <C> or <C> ; 0 <= <X> < 3 ; <X> in (1, 2, 5) ; <t> is <t> ; <v> is <v> ;
-        math.isnan(<R>) ; <n> is None ; <N> in <O> ; bool(<I>)
+        math.isnan(<R>) ; <n> is None ; <I> in <O> ; bool(<I>)
     """,
     "T": """
         (<R>, <R>) ; (<I>, <R>) ; (<t>[1], <t>[0]) ; <T> if <C> else <T> ; divmod(<I>, 3) ;

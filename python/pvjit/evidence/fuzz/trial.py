@@ -2,6 +2,7 @@
 
 import dataclasses
 import signal
+import sys
 import traceback
 import warnings
 from typing import Any
@@ -11,6 +12,9 @@ from pvjit import _native
 
 # Repeated multiplication can make integers of any size.
 CPYTHON_SECONDS = 0.25
+# RecursionError may come a few frames late. Once CPython 3.11 has warmed a function up, it reports
+# an unbound local at the line of the instruction before.
+VAGUELY_PLACED = (RecursionError, *([UnboundLocalError] if sys.version_info < (3, 12) else []))
 
 
 class TooSlow(KeyboardInterrupt):
@@ -51,6 +55,8 @@ def run(source: str, settings: Settings | None) -> tuple[list[tuple[bytes, bytes
         seen = _native.observe(function, arguments)
         frames = traceback.walk_tb(getattr(seen["exception"], "__traceback__", None))
         lines = [(frame.f_code.co_name, line) for frame, line in frames]
+        if isinstance(seen["exception"], VAGUELY_PLACED):
+            lines = []
         after = _native.snapshot((lines, namespace.get("SCALE"), namespace.get("WEIGHTS")))
         calls.append((seen["snapshot"], after))
     return calls, function
