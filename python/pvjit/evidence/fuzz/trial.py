@@ -12,9 +12,6 @@ from pvjit import _native
 
 # Repeated multiplication can make integers of any size.
 CPYTHON_SECONDS = 0.25
-# RecursionError may come a few frames late. Once CPython 3.11 has warmed a function up, it reports
-# an unbound local at the line of the instruction before.
-VAGUELY_PLACED = (RecursionError, *([UnboundLocalError] if sys.version_info < (3, 12) else []))
 
 
 class TooSlow(KeyboardInterrupt):
@@ -53,9 +50,14 @@ def run(source: str, settings: Settings | None) -> tuple[list[tuple[bytes, bytes
     calls = []
     for arguments in namespace["inputs"]():
         seen = _native.observe(function, arguments)
+        if isinstance(seen["exception"], RecursionError):
+            # It may come a few frames late, so only that it comes is compared.
+            calls.append((_native.snapshot(RecursionError), _native.snapshot(None)))
+            break
         frames = traceback.walk_tb(getattr(seen["exception"], "__traceback__", None))
         lines = [(frame.f_code.co_name, line) for frame, line in frames]
-        if isinstance(seen["exception"], VAGUELY_PLACED):
+        # Once CPython 3.11 has warmed a function up, it may report this a line early.
+        if isinstance(seen["exception"], UnboundLocalError) and sys.version_info < (3, 12):
             lines = []
         after = _native.snapshot((lines, namespace.get("SCALE"), namespace.get("WEIGHTS")))
         calls.append((seen["snapshot"], after))
@@ -90,7 +92,7 @@ def try_program(source: str, settings: Settings) -> Outcome:
     outcome = Outcome(None, stats["native_calls"] > 0, stats["completed_calls"] > 0)
     if "internal compiler error" in (explanation := jitted.explain()):
         outcome.difference = next(line for line in explanation.splitlines() if "internal" in line)
-    for ours, theirs in zip(expected, actual, strict=True):
+    for ours, theirs in zip(expected, actual, strict=False):
         for what, a, b in zip(("", "traceback or globals"), ours, theirs, strict=True):
             if found := _native.compare(a, b)["difference"]:
                 outcome.difference = outcome.difference or what + found["text"]
