@@ -54,7 +54,10 @@ def test_no_speed_up_without_a_claim(cli, write, source, oracle):
 def test_state_of_the_module_is_the_same_for_both_sides(cli, write):
     source = "import random\nrandom.seed(1)\nseen = []\n"
     source += "def main():\n seen.append(random.random())\n return seen"
-    assert json.loads(cli("bench", write(source), "--json").stdout)["correct"] is True
+    report = json.loads(cli("bench", write(source), "--json").stdout)
+    assert report["correct"] is True
+    # A fallback is correct too.
+    assert report["functions"][0]["claim_tier"] == "public"
 
 
 @pytest.mark.parametrize("command", ["bench", "compile", "explain"])
