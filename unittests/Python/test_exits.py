@@ -40,6 +40,8 @@ def test_no_reference_leaks(kernel, period):
         for _ in range(times):
             outcome(jitted, *KERNELS[kernel]())
             outcome(jitted, *kept)
+        # CPython's attribute cache keeps a few thousand names that C code looked up.
+        sys._clear_type_cache()
         gc.collect()
         return sys.getallocatedblocks(), [sys.getrefcount(x) for x in kept if hasattr(x, "__len__")]
 
