@@ -1,22 +1,36 @@
 """`pvjit fuzz`."""
 
 import argparse
+import dataclasses
 import functools
 import importlib.util
 import os
+import random
 from typing import Any
 
 from pvjit.cli import options as shared
 from pvjit.cli import output
 from pvjit.cli.status import CouldNotRunError, Status
 from pvjit.evidence.fuzz import reduce
-from pvjit.evidence.fuzz.programs import generate
+from pvjit.evidence.fuzz.kinds import GENERATORS, kind_of
 from pvjit.evidence.fuzz.trial import Outcome, Settings, try_program
 from pvjit.evidence.workers import Lost, run_jobs
 
 # Programs in one worker, which saves starting LLVM for each.
 BATCH = 25
 EXIT_PERIODS = (1, 2, 3, 5, 7, 11, 19, 31)
+# The shares of `nests` and `arrays` programs that are also run with forced exits, which take
+# several times as long, and that are compiled with `_eager`.
+FORCED_SHARE = 0.15
+EAGER_SHARE = 0.0
+
+
+def kind_list(text: str) -> list[str]:
+    kinds = text.split(",")
+    for kind in kinds:
+        if kind not in GENERATORS:
+            raise argparse.ArgumentTypeError(f"{kind!r} is not one of {', '.join(GENERATORS)}")
+    return kinds
 
 
 def register(add_parser: shared.AddParser) -> None:
@@ -29,6 +43,14 @@ def register(add_parser: shared.AddParser) -> None:
     add = parser.add_argument
     add("--seed", type=int, default=0, help="of the first program; the rest count up (0)")
     add("--programs", type=shared.positive, default=200, metavar="N", help="default: %(default)s")
+    add(
+        "--kind",
+        type=kind_list,
+        action="extend",
+        metavar=f"{{{','.join(GENERATORS)}}}",
+        help="repeat it, or list several with commas; seeds take them in turn (all)",
+    )
+    add("--threads", type=shared.positive, default=1, metavar="N", help="for each program (1)")
     add("--shrink", type=int, default=3, metavar="N", help="shrink the first N failures (3)")
     add(
         "--shrink-time",
@@ -43,24 +65,43 @@ def register(add_parser: shared.AddParser) -> None:
     parser.set_defaults(run=run)
 
 
-def settings_for(seed: int, fault: str | None) -> list[Settings]:
-    # Forced exits compile many versions, so most of those runs leave out LLVM's optimiser.
-    skipped = ("llvm",) if seed % 9 else ()
-    return [Settings(0, fault), Settings(EXIT_PERIODS[seed % len(EXIT_PERIODS)], fault, skipped)]
+def settings_for(seed: int, options: argparse.Namespace) -> list[Settings]:
+    is_general = kind_of(seed, options.kind) == "general"
+    # Not a remainder of the seed, which could keep step with the turns that the kinds take.
+    rng = random.Random(f"settings {seed}")
+    plain = Settings(
+        fault=options.inject_fault,
+        threads=options.threads,
+        eager=not is_general and rng.random() < EAGER_SHARE,
+    )
+    if not is_general and rng.random() >= FORCED_SHARE:
+        return [plain]
+    forced = dataclasses.replace(
+        plain,
+        exit_period=EXIT_PERIODS[seed % len(EXIT_PERIODS)],
+        # Forced exits compile many versions, so most of those runs leave out LLVM's optimiser.
+        skipped_passes=("llvm",) if seed % 11 else (),
+    )
+    return [plain, forced]
 
 
-def try_seeds(seeds: range, fault: str | None) -> list[Outcome]:
+def source_for(seed: int, options: argparse.Namespace) -> str:
+    return GENERATORS[kind_of(seed, options.kind)](seed)
+
+
+def try_seeds(seeds: range, options: argparse.Namespace) -> list[Outcome]:
     outcomes = []
     for seed in seeds:
-        source = generate(seed)
-        plain, forced = (try_program(source, each) for each in settings_for(seed, fault))
-        plain.difference = plain.difference or forced.difference
+        source = source_for(seed, options)
+        plain, *forced = (try_program(source, each) for each in settings_for(seed, options))
+        for each in forced:
+            plain.difference = plain.difference or each.difference
         outcomes.append(plain)
     return outcomes
 
 
 def try_batches(batches: list[range], options: argparse.Namespace) -> dict[int, Outcome]:
-    jobs = [functools.partial(try_seeds, batch, options.inject_fault) for batch in batches]
+    jobs = [functools.partial(try_seeds, batch, options) for batch in batches]
     results = run_jobs(jobs, timeout=options.timeout, workers=options.workers, label="fuzz")
     outcomes: dict[int, Outcome] = {}
     for batch, result in zip(batches, results, strict=True):
@@ -78,13 +119,14 @@ def try_batches(batches: list[range], options: argparse.Namespace) -> dict[int, 
 
 
 def investigate(seed: int, options: argparse.Namespace) -> dict[str, Any]:
-    source = generate(seed)
-    for settings in settings_for(seed, options.inject_fault):
+    source = source_for(seed, options)
+    for settings in settings_for(seed, options):
         if reduce.difference(source, settings):
             source = reduce.shrink(source, settings, options.shrink_time)
             return {
                 "difference": reduce.difference(source, settings),
                 "exit_period": settings.exit_period,
+                "eager": settings.eager,
                 "source": source,
                 "needs": reduce.bisect(source, settings),
             }
@@ -92,11 +134,12 @@ def investigate(seed: int, options: argparse.Namespace) -> dict[str, Any]:
 
 
 def describe(failure: dict[str, Any]) -> str:
-    heading = f"seed {failure['seed']}: {failure['difference']}\n"
+    heading = f"seed {failure['seed']} ({failure['kind']}): {failure['difference']}\n"
     if "source" not in failure:
         return heading
     needs = ", ".join(failure["needs"]["functions"] + failure["needs"]["passes"]) or "only subject"
-    return f"{heading}exit period {failure['exit_period']}; needs {needs}\n{failure['source']}\n"
+    settings = f"exit period {failure['exit_period']}{', eager' if failure['eager'] else ''}"
+    return f"{heading}{settings}; needs {needs}\n{failure['source']}\n"
 
 
 def run(options: argparse.Namespace) -> Status:
@@ -105,10 +148,11 @@ def run(options: argparse.Namespace) -> Status:
     # Once here, instead of in every worker.
     importlib.import_module("numpy")
     os.environ.pop("PVJIT_DISABLE", None)
+    options.kind = [kind for kind in GENERATORS if kind in (options.kind or GENERATORS)]
     seeds = range(options.seed, options.seed + options.programs)
     outcomes = try_batches([seeds[at : at + BATCH] for at in range(0, len(seeds), BATCH)], options)
     failures: list[dict[str, Any]] = [
-        {"seed": seed, "difference": outcome.difference}
+        {"seed": seed, "kind": kind_of(seed, options.kind), "difference": outcome.difference}
         for seed, outcome in sorted(outcomes.items())
         if outcome.difference
     ]
@@ -119,6 +163,8 @@ def run(options: argparse.Namespace) -> Status:
     report = {
         "seed": options.seed,
         "programs": len(seeds),
+        "kinds": options.kind,
+        "threads": options.threads,
         "native": native,
         "completed": completed,
         "failures": failures,

@@ -1,7 +1,8 @@
 """Random expressions. They are typed loosely, so that most programs run to their end."""
 
 import random
-import re
+
+from pvjit.evidence.fuzz.templates import Filler, choices
 
 # A capital letter in angle brackets is a hole: Int, Real, any Number, Condition, Tuple, Vector,
 # Matrix, indeX, Object. A small one is a variable of that sort.
@@ -47,7 +48,7 @@ TEMPLATES = {
     "X": "<x> ; <x> - 1 ; <x> + 1 ; 2 * <x> ; 3 - <x> ; int(<I>) % 3 ; -1 ; 0",
     "O": "<o> ; [<N>, <N>] ; {<I>: <N>} ; f'{<N>!r:>3}' ; [z * 2 for z in <T>] ; <o>[-2:]",
 }
-CHOICES = {sort: [t.strip() for t in text.split(";")] for sort, text in TEMPLATES.items()}
+CHOICES = {sort: choices(text) for sort, text in TEMPLATES.items()}
 VARIABLES = {"i": "i j", "r": "x y", "n": "n", "t": "t s", "v": "a b", "m": "m", "o": "log"}
 CONSTANTS = {
     "I": "0 1 2 -1 7 255 1000003 2**31 2**62 (2**63-1) (-2**63) 0x9E3779B97F4A7C15",
@@ -58,9 +59,9 @@ CONSTANTS = {
 LEAVES = {"I": "iix", "R": "r", "N": "nri", "T": "t", "V": "v", "M": "m", "X": "x", "O": "o"}
 
 
-class Expressions:
+class Expressions(Filler):
     def __init__(self, rng: random.Random) -> None:
-        self.rng = rng
+        super().__init__(rng)
         # The counters of the loops around the current statement.
         self.counters: list[str] = []
 
@@ -78,10 +79,3 @@ class Expressions:
         if is_leaf and (sort != "C" or depth < 0):
             return self.leaf(sort)
         return self.fill(self.rng.choice(CHOICES[sort]), depth - 1)
-
-    def fill(self, template: str, depth: int) -> str:
-        def hole(match: re.Match[str]) -> str:
-            sort = match[1]
-            return self.variable(sort) if sort.islower() else f"({self.expression(sort, depth)})"
-
-        return re.sub(r"<(\w)>", hole, template)

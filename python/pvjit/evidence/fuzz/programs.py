@@ -1,10 +1,9 @@
 """Random programs. Each has `inputs()`, and `subject` to call on each tuple that it gives."""
 
-import ast
 import random
-import textwrap
 
 from pvjit.evidence.fuzz.expressions import Expressions
+from pvjit.evidence.fuzz.templates import choices, indented, normalised
 
 SIMPLE = """
     <i> = <I> ; <i> = <I> ; <i> += <I> ; <i> ^= <I> ; <r> = <R> ; <r> += <R> ; <r> *= <R> ;
@@ -44,14 +43,10 @@ LAYOUTS = ".copy() .copy() .T [:,::2]"
 SECOND_ARRAYS = "a a[::-1] a[1:] m[1] a*1 a.copy() a.copy() a.astype('f8') np.arange(24.0)[::2]"
 
 
-def choices(text: str) -> list[str]:
-    return [each.strip() for each in text.split(";")]
-
-
 class Generator(Expressions):
     def block(self, budget: int, depth: int) -> str:
         lines = [self.statement(depth) for _ in range(self.rng.randint(1, budget))]
-        return textwrap.indent("\n".join(lines), "    ")
+        return indented(*lines)
 
     def statement(self, depth: int) -> str:
         roll = self.rng.random()
@@ -118,4 +113,4 @@ def subject(k, i, j, x, y, n, a, b, m, log):
 
 
 def generate(seed: int) -> str:
-    return ast.unparse(ast.parse(Generator(random.Random(seed)).program())) + "\n"
+    return normalised(Generator(random.Random(seed)).program())

@@ -9,9 +9,12 @@ from typing import Any
 
 import pvjit
 from pvjit import _native
+from pvjit.evidence.fuzz.memory import placement
 
 # Repeated multiplication can make integers of any size.
 CPYTHON_SECONDS = 0.25
+# What each of a call's snapshots adds to the text of a difference.
+ASPECTS = ("", "traceback or globals", "memory")
 
 
 class TooSlow(KeyboardInterrupt):
@@ -24,6 +27,9 @@ class Settings:
     fault: str | None = None
     skipped_passes: tuple[str, ...] = ()
     skipped_functions: tuple[str, ...] = ()
+    threads: int = 1
+    # Vectorise and use threads wherever that is legal, whatever it costs.
+    eager: bool = False
 
 
 @dataclasses.dataclass
@@ -33,26 +39,29 @@ class Outcome:
     completed: bool = False
 
 
-def run(source: str, settings: Settings | None) -> tuple[list[tuple[bytes, bytes]], Any]:
+def run(source: str, settings: Settings | None) -> tuple[list[tuple[bytes, ...]], Any]:
     """Interpreted if there are no settings."""
     namespace: dict[str, Any] = {"__name__": "fuzzed"}
     exec(compile(source, "<fuzzed>", "exec"), namespace)
     function = namespace["subject"]
     if settings:
+        eager: dict[str, Any] = {"_eager": True} if settings.eager else {}
         function = pvjit.jit(
             function,
             cache=False,
+            threads=settings.threads,
             inject_fault=settings.fault,
             _exit_period=settings.exit_period,
             _skip_passes=" ".join(settings.skipped_passes),
             _skip_functions=" ".join(settings.skipped_functions),
+            **eager,
         )
-    calls = []
+    calls: list[tuple[bytes, ...]] = []
     for arguments in namespace["inputs"]():
         seen = _native.observe(function, arguments)
         if isinstance(seen["exception"], RecursionError):
             # It may come a few frames late, so only that it comes is compared.
-            calls.append((_native.snapshot(RecursionError), _native.snapshot(None)))
+            calls.append((_native.snapshot(RecursionError),) * len(ASPECTS))
             break
         frames = traceback.walk_tb(getattr(seen["exception"], "__traceback__", None))
         lines = [(frame.f_code.co_name, line) for frame, line in frames]
@@ -60,7 +69,8 @@ def run(source: str, settings: Settings | None) -> tuple[list[tuple[bytes, bytes
         if isinstance(seen["exception"], UnboundLocalError) and sys.version_info < (3, 12):
             lines = []
         after = _native.snapshot((lines, namespace.get("SCALE"), namespace.get("WEIGHTS")))
-        calls.append((seen["snapshot"], after))
+        memory = _native.snapshot(placement(arguments, seen["result"]))
+        calls.append((seen["snapshot"], after, memory))
     return calls, function
 
 
@@ -93,7 +103,7 @@ def try_program(source: str, settings: Settings) -> Outcome:
     if "internal compiler error" in (explanation := jitted.explain()):
         outcome.difference = next(line for line in explanation.splitlines() if "internal" in line)
     for ours, theirs in zip(expected, actual, strict=False):
-        for what, a, b in zip(("", "traceback or globals"), ours, theirs, strict=True):
+        for what, a, b in zip(ASPECTS, ours, theirs, strict=True):
             if found := _native.compare(a, b)["difference"]:
                 outcome.difference = outcome.difference or what + found["text"]
     return outcome
