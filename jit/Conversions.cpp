@@ -63,17 +63,17 @@ std::optional<Options> parseOptions(PyObject *keywords) {
   const char *names[] = {
       "mode",         "max_specializations", "fallback", "verify",       "cache",
       "threads",      "inject_fault",        "emit",     "_exit_period", "_learns",
-      "_skip_passes", "_skip_functions",     nullptr};
+      "_skip_passes", "_skip_functions", "_eager", nullptr};
   const char *mode = "auto", *verify = "off", *fault = nullptr, *emit = nullptr;
   int limit = int(Options().maxSpecializations), fallback = 1, cache = 1;
   PyObject *threads = Py_None;
   unsigned exitPeriod = 0;
-  int learns = 1;
+  int learns = 1, eager = 0;
   const char *passes = "", *functions = "";
-  if (PyArg_ParseTupleAndKeywords(Ref::steal(PyTuple_New(0)).get(), keywords, "|$sipspOzzIpss:jit",
+  if (PyArg_ParseTupleAndKeywords(Ref::steal(PyTuple_New(0)).get(), keywords, "|$sipspOzzIpssp:jit",
                                   const_cast<char **>(names), &mode, &limit, &fallback, &verify,
                                   &cache, &threads, &fault, &emit, &exitPeriod, &learns, &passes,
-                                  &functions) == 0)
+                                  &functions, &eager) == 0)
     return std::nullopt;
   long threadCount = threads == Py_None ? 0 : PyLong_AsLong(threads);
   int modeIndex = PyErr_Occurred() ? -1 : choose("mode", mode, modeNames);
@@ -89,7 +89,7 @@ std::optional<Options> parseOptions(PyObject *keywords) {
                  unsigned(threadCount),
                  fault ? fault : "",
                  emit ? emit : "",
-                 {exitPeriod, learns != 0, words(passes), words(functions)}};
+                 {exitPeriod, learns != 0, words(passes), words(functions), eager != 0}};
 }
 
 bool checkOptions(const Options &options) {

@@ -28,6 +28,7 @@ public:
   Binding attribute(ObjectId object, ObjectId name) override;
   const Feedback &feedback(ObjectId function, unsigned instruction) override;
   bool mayOmitWarnings() override;
+NumPyHabits numpyHabits() override { return numpy::habits(); }
 
 private:
   std::optional<ObjectId> identify(PyObject *object) override;

@@ -85,7 +85,7 @@ std::string Program::details() {
         text += fmt::format("  {}\n", line);
     }
     for (const Remark &remark : version.remarks) {
-      const char *labels[] = {"", "stayed slow: ", "not compiled: "};
+      const char *labels[] = {"", "stayed slow: ", "not compiled: ", "loop: "};
       notes[version.tables.codes.lookup(remark.function)][remark.line].insert(labels[remark.kind] +
                                                                               remark.text);
     }

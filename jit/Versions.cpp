@@ -21,10 +21,10 @@ llvm::ArrayRef<HelperSymbol> allHelpers() {
 }
 
 Target hostTarget() {
-  Target target{.typeOffset = offsetof(PyObject, ob_type),
+  Target target{
                 .floatValueOffset = offsetof(PyFloatObject, ob_fval),
                 .tupleItemsOffset = offsetof(PyTupleObject, ob_item),
-                .guardedSquare = hostAllowsGuardedSquare()};
+                .guardedPowers = hostAllowsGuardedPowers(), .vectorBytes = hostVectorBytes()};
   numpy::describeLayouts(target);
   return target;
 }
@@ -101,8 +101,7 @@ Version *Program::compileVersion(Unit &unit, Entry &entry, unsigned instruction,
   EntryPoint point = host.entryFor(instruction, slots, !isCrowded(entry));
   llvm::Expected<CompiledObject> object =
       compile(host, point,
-              {hostTarget(), options.fault, options.emit, options.testing.exitPeriod != 0,
-               options.testing.skippedPasses});
+              {hostTarget(), options.fault, options.emit, options.testing});
   llvm::Expected<LoadedCode> code =
       object ? loadObject(object->bytes, allHelpers()) : object.takeError();
   if (!code) {

@@ -35,6 +35,41 @@ void describeAliasing(Lowering &lowering, LLVM::AliasAnalysisOpInterface access,
   access.setNoAliasScopes(lowering.builder.getArrayAttr(others));
 }
 
+Value elementSize(Lowering &lowering, Value array) {
+  return lowering.constant(lowering.i64, infoOf(cast<py::ArrayType>(array.getType()).getDtype()).bits / 8);
+}
+
+/// The bytes from the first element along an axis to the last.
+Value reachOf(Lowering &lowering, Value length, Value stride) {
+  return lowering.create<arith::MulIOp>(lowering.create<arith::SubIOp>(length, lowering.constant(lowering.i64, 1)), stride);
+}
+
+std::pair<Value, Value> extentOf(Lowering &lowering, Value array) {
+  ArrayParts parts{lowering.partsOf(array)};
+  Value begin = lowering.create<LLVM::PtrToIntOp>(lowering.i64, parts.data()), zero = lowering.zero(lowering.i64);
+  Value end = lowering.create<arith::AddIOp>(begin, elementSize(lowering, array));
+  for (auto [length, stride] : llvm::zip(parts.shape(), parts.strides())) {
+    Value reach = reachOf(lowering, length, stride);
+    begin = lowering.create<arith::AddIOp>(begin, lowering.create<arith::MinSIOp>(reach, zero));
+    end = lowering.create<arith::AddIOp>(end, lowering.create<arith::MaxSIOp>(reach, zero));
+  }
+  return {begin, end};
+}
+
+/// Whether each axis steps over all that the axes before it reach, or those after it.
+Value axesNest(Lowering &lowering, Value array, bool fromLast) {
+  ArrayParts parts{lowering.partsOf(array)};
+  Value nests = lowering.constant(lowering.i1, 1), span = elementSize(lowering, array);
+  for (size_t step = 0; step < parts.rank(); ++step) {
+    size_t axis = fromLast ? parts.rank() - 1 - step : step;
+    Value distance = lowering.create<mlir::math::AbsIOp>(parts.strides()[axis]), length = parts.shape()[axis];
+    nests = lowering.both(nests, lowering.either(lowering.compare(CmpIPredicate::sge, distance, span),
+                                                 lowering.compare(CmpIPredicate::sle, length, lowering.constant(lowering.i64, 1))));
+    span = lowering.create<arith::AddIOp>(span, reachOf(lowering, length, distance));
+  }
+  return nests;
+}
+
 int64_t partOffset(Type part, size_t index) {
   return int64_t(index * part.getIntOrFloatBitWidth() / 8);
 }
@@ -67,6 +102,27 @@ Parts lower(Lowering &lowering, py::DimOp op) {
   return {ArrayParts{lowering.partsOf(op.getArray())}.shape()[op.getAxis()]};
 }
 
+Parts lower(Lowering &lowering, py::StrideOp op) {
+  return {ArrayParts{lowering.partsOf(op.getArray())}.strides()[op.getAxis()]};
+}
+
+Parts lower(Lowering &lowering, py::ApartOp op) {
+  if (!op.getOther())
+    return {lowering.either(axesNest(lowering, op.getArray(), false), axesNest(lowering, op.getArray(), true))};
+  auto [begin, end] = extentOf(lowering, op.getArray());
+  auto [otherBegin, otherEnd] = extentOf(lowering, op.getOther());
+  return {lowering.either(lowering.compare(CmpIPredicate::ule, end, otherBegin), lowering.compare(CmpIPredicate::ule, otherEnd, begin))};
+}
+
+Parts lower(Lowering &lowering, py::RestrideOp op) {
+  ArrayParts parent{lowering.partsOf(op.getArray())};
+  Parts parts = {parent.object(), lowering.constant(lowering.i1, 1),
+                 lowering.create<LLVM::GEPOp>(lowering.pointer, lowering.i8, parent.data(), lowering.scalarOf(op.getOffset()))};
+  for (Value number : llvm::concat<Value>(op.getShape(), op.getStrides()))
+    parts.push_back(lowering.scalarOf(number));
+  return parts;
+}
+
 Parts lower(Lowering &lowering, py::IndexOp op) {
   Value index = lowering.scalarOf(op.getIndex()), length = lowering.scalarOf(op.getLength());
   if (!lowering.isChecked())
@@ -75,10 +131,10 @@ Parts lower(Lowering &lowering, py::IndexOp op) {
     lowering.guard(lowering.compare(CmpIPredicate::ult, candidate, length), ExitReason::Index);
     return candidate;
   };
-  if (!op.getIndex().getType().getIsSigned())
+  if (!op.getIndex().getType().getIsSigned() || op.getDirect())
     return {checked(index)};
   auto wrapped = [&]() -> Value { return lowering.create<arith::AddIOp>(index, length); };
-  if (op.getState().getDefiningOp<py::TrialOp>())
+  if (op.getState().getDefiningOp<py::TrialOp>() || lowering.isInLanes())
     return {checked(
         lowering.select(lowering.compare(CmpIPredicate::slt, index, lowering.zero(lowering.i64)),
                         wrapped(), index))};

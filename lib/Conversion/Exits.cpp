@@ -13,11 +13,7 @@ void recheck(Lowering &lowering, llvm::StringRef helper, Value state, mlir::Valu
   for (Value value : values)
     forEachField(value.getType(), lowering.partsOf(value), [&](Type type, ArrayRef<Value> parts) {
       if (auto a = dyn_cast<py::ArrayType>(type))
-        arrays.try_emplace(ArrayParts{parts}.data(),
-                           py::ArrayType::get(a.getContext(), a.getDtype(), a.getRank(),
-                                              a.getLayout(), a.getOrigins(), a.getWritable(),
-                                              /*mayBeView=*/true),
-                           Parts(parts));
+        arrays.try_emplace(ArrayParts{parts}.data(), asView(a), Parts(parts));
     });
   SmallVector<Type> types;
   unsigned next = 0;
@@ -28,7 +24,7 @@ void recheck(Lowering &lowering, llvm::StringRef helper, Value state, mlir::Valu
   Value holds = lowering.call(helperPrefix + helper, lowering.i32,
                               {lowering.context, lowering.exitSite(ExitReason::Assumption),
                                lowering.valueSite(types), lowering.scratch(next)},
-                              helper == "poll" ? Effect::Cold : Effect::Any);
+                              helper == "assume" ? Effect::Any : Effect::Cold);
   lowering.guard(lowering.compare(CmpIPredicate::ne, holds, lowering.zero(lowering.i32)),
                  ExitReason::Assumption);
 }
@@ -43,7 +39,7 @@ Value Lowering::scratch(unsigned wordCount) {
 const Lowering::Exit &Lowering::exitFor(ExitReason reason) {
   auto op = state.getDefiningOp<py::StateOp>();
   std::vector<const void *> contents = {op.getFramesAttr().getAsOpaquePointer(),
-                                        op.getSlotsAttr().getAsOpaquePointer()};
+                                        op.getSlotsAttr().getAsOpaquePointer(), op.getBlameAttr().getAsOpaquePointer()};
   for (Value operand : op->getOperands())
     contents.push_back(operand.getAsOpaquePointer());
   auto [entry, isNew] = exits.try_emplace({reason, std::move(contents)});
@@ -54,6 +50,7 @@ const Lowering::Exit &Lowering::exitFor(ExitReason reason) {
   builder.setInsertionPointToEnd(entry->second.block);
 
   Site site{reason, op.getFrameLayouts(), op.getSlots()};
+if (std::optional<ArrayRef<int32_t>> blame = op.getBlame()) site.blame.emplace(blame->front(), blame->back());
   unsigned next = 0;
   for (Value value : op.getValues()) {
     site.values.push_back(py::toValueType(value.getType()));
@@ -86,7 +83,8 @@ void Lowering::guard(Value condition, ExitReason reason) {
     trial->second = both(trial->second, condition);
     return;
   }
-  mlir::Block *next = newBlock();
+  if (state.getDefiningOp<py::AbandonOp>()) { abandonUnless(condition); return; }
+mlir::Block *next = newBlock();
   branch(condition, next, exitFor(reason).block);
   builder.setInsertionPointToEnd(next);
 }
@@ -126,9 +124,20 @@ Parts lower(Lowering &lowering, py::PollOp op) {
       lowering.load(lowering.pointer, lowering.context, offsetof(NativeContext, interruptFlag));
   auto flag = lowering.create<LLVM::LoadOp>(lowering.i8, address, 1);
   flag.setOrdering(LLVM::AtomicOrdering::monotonic);
-  lowering.ifThen(lowering.compare(CmpIPredicate::ne, flag, lowering.zero(lowering.i8)), false,
-                  [&] { recheck(lowering, "poll", op.getState(), op.getArrays()); });
+  Value isQuiet = lowering.compare(CmpIPredicate::eq, flag, lowering.zero(lowering.i8));
+if (op.getState().getDefiningOp<py::AbandonOp>())
+  lowering.abandonUnless(isQuiet);
+else
+  lowering.ifThen(lowering.negate(isQuiet), false, [&] { recheck(lowering, op.getDetaches() ? "pollAndDetach" : "poll", op.getState(), op.getArrays()); });
+return {}; }
+
+Parts lower(Lowering &lowering, py::AttachOp /*op*/) {
+  Value thread = lowering.load(lowering.pointer, lowering.context, offsetof(NativeContext, detached));
+  lowering.ifThen(lowering.compare(CmpIPredicate::ne, thread, lowering.zero(lowering.pointer)), false,
+                  [&] { lowering.call(helperPrefix + "attach", nullptr, lowering.context, Effect::Cold); });
   return {};
 }
+
+Parts lower(Lowering & /*lowering*/, py::AbandonOp /*op*/) { return {}; }
 
 } // namespace pvjit::lowering

@@ -1,5 +1,4 @@
-// Walks a function, and lowers its calls and returns. The entry has the signature NativeEntry. Any
-// other function takes the context, the depth left and its parts, and returns a flag and its parts.
+// Walks a function, and lowers its calls and returns.
 #include "Lowering.h"
 
 #include "mlir/IR/RegionGraphTraits.h"
@@ -21,22 +20,47 @@ Parts flattened(Lowering &lowering, mlir::ValueRange values, Parts leading = {})
   return leading;
 }
 
+Convention conventionOf(mlir::func::FuncOp source) {
+  if (source->hasAttr(py::lanesAttribute))
+    return Convention::Lanes;
+  if (source->hasAttr(py::parallelAttribute))
+    return Convention::Parallel;
+  if (source->hasAttr(py::stageAttribute))
+    return Convention::Stage;
+  return source.getName() == entryName ? Convention::Entry : Convention::Direct;
+}
+
+/// NativeEntry, ParallelKernel or StageFunction. Any other function takes the context, the depth left
+/// and its parts, and returns a flag and its parts.
+LLVM::LLVMFunctionType signatureOf(mlir::func::FuncOp source) {
+  mlir::Builder builder(source);
+  Type pointer = builder.getType<LLVM::LLVMPointerType>(), i64 = builder.getI64Type();
+  switch (conventionOf(source)) {
+  case Convention::Entry:
+    return LLVM::LLVMFunctionType::get(pointer, {pointer, pointer});
+  case Convention::Parallel:
+    return LLVM::LLVMFunctionType::get(builder.getI32Type(), {pointer, pointer, i64, i64});
+  case Convention::Stage:
+    return LLVM::LLVMFunctionType::get(builder.getType<LLVM::LLVMVoidType>(), {pointer, i64});
+  default:
+    return LLVM::LLVMFunctionType::get(
+        LLVM::LLVMStructType::getLiteral(builder.getContext(), flattened(source.getResultTypes(), {builder.getI1Type()})),
+        flattened(source.getArgumentTypes(), {pointer, i64}));
+  }
+}
+
 } // namespace
 
 LLVM::LLVMFuncOp Lowering::declare(mlir::func::FuncOp source) {
   mlir::OpBuilder builder(source);
-  Type pointer = builder.getType<LLVM::LLVMPointerType>();
-  bool isEntry = source.getName() == entryName;
-  auto type = isEntry ? LLVM::LLVMFunctionType::get(pointer, {pointer, pointer})
-                      : LLVM::LLVMFunctionType::get(
-                            LLVM::LLVMStructType::getLiteral(
-                                builder.getContext(),
-                                flattened(source.getResultTypes(), {builder.getI1Type()})),
-                            flattened(source.getArgumentTypes(), {pointer, builder.getI64Type()}));
-  auto function =
-      LLVM::LLVMFuncOp::create(builder, source.getLoc(), source.getName(), type,
-                               isEntry ? LLVM::Linkage::External : LLVM::Linkage::Internal);
+  Convention convention = conventionOf(source);
+  auto function = LLVM::LLVMFuncOp::create(builder, source.getLoc(), source.getName(), signatureOf(source),
+                                           convention == Convention::Entry ? LLVM::Linkage::External : LLVM::Linkage::Internal);
   function.setNoUnwind(true);
+  if (convention == Convention::Lanes) {
+    function->setAttr(py::lanesAttribute, source->getAttr(py::lanesAttribute));
+    function.setAlwaysInline(true);
+  }
   function.addEntryBlock(builder);
   return function;
 }
@@ -44,24 +68,28 @@ LLVM::LLVMFuncOp Lowering::declare(mlir::func::FuncOp source) {
 Lowering::Lowering(ModuleLowering &shared, mlir::func::FuncOp source)
     : shared(shared), builder(source.getLoc(), source.getContext()), i1(builder.getI1Type()),
       i8(builder.getI8Type()), i32(builder.getI32Type()), i64(builder.getI64Type()),
-      f64(builder.getF64Type()), pointer(builder.getType<LLVM::LLVMPointerType>()), source(source),
-      function(shared.functions.lookup(source.getName())), isEntry(source.getName() == entryName) {}
+      f64(builder.getF64Type()), pointer(builder.getType<LLVM::LLVMPointerType>()), convention(conventionOf(source)), source(source),
+      function(shared.functions.lookup(source.getName())) {}
 
 void Lowering::enter() {
   builder.setInsertionPointToEnd(&function.front());
   scratchWords = create<LLVM::AllocaOp>(pointer, i64, constant(i64, 1), sizeof(Word));
+  if (convention == Convention::Stage) {
+    enterStage();
+    return;
+  }
   context = function.getArgument(0);
-  depthLeft =
-      isEntry ? load(i64, context, offsetof(NativeContext, depthLeft)) : function.getArgument(1);
-  unsigned next = 0;
+  Value second = function.getArgument(1);
+  depthLeft = convention == Convention::Entry ? load(i64, context, offsetof(NativeContext, depthLeft)) : second;
+  unsigned nextWord = 0, nextArgument = 2;
   for (Value argument : source.getArguments()) {
-    if (isEntry) {
-      parts[argument] = loadWords(*this, function.getArgument(1), next, argument.getType());
+    if (convention == Convention::Entry) {
+      parts[argument] = loadWords(*this, second, nextWord, argument.getType());
       continue;
     }
-    size_t count = partTypes(argument.getType()).size();
-    parts[argument] = Parts(function.getArguments().slice(2 + next, count));
-    next += count;
+    parts[argument] = llvm::map_to_vector<4>(partTypes(argument.getType()), [&](Type type) -> Value {
+      return nextArgument < function.getNumArguments() ? function.getArgument(nextArgument++) : loadPart(*this, second, nextWord, type);
+    });
   }
 }
 
@@ -95,11 +123,11 @@ void Lowering::run() {
 Parts Lowering::lowerOp(mlir::Operation *op) {
   using namespace py;
   return llvm::TypeSwitch<mlir::Operation *, Parts>(op)
-      .Case<AdoptOp, AssumeOp, BinaryOp, BoxOp, CallOp, CanRecurseOp, CapturedOp, CompareOp,
+      .Case<AbandonOp, AdoptOp, ApartOp, AssumeOp, AttachOp, BinaryOp, BoxOp, BufferOp, CallOp, CanRecurseOp, CapturedOp, CompareOp,
             ComplexOp, ConstantOp, ConvertOp, CopyArrayOp, DimOp, ExitOp, FieldOp, GuardOp,
             HasNextOp, HoldsOp, IndexOp, InvokeOp, LoadOp, MaterializeOp, MathOp, MayContinueOp,
-            NarrowOp, NewArrayOp, PackOp, PollOp, RangeLengthOp, ReleaseOp, RetainOp, ReturnOp,
-            SameOp, SelectOp, StoreOp, SucceededOp, TrialOp, TupleItemOp, UnaryOp, UnboxOp, ViewOp,
+            NarrowOp, NewArrayOp, PackOp, ParallelOp, PollOp, RangeLengthOp, RecordedOp, RecordOp, ReleaseOp, RestrideOp, RetainOp, ReturnOp,
+            SameOp, SelectOp, SpeculateOp, StagesOp, StoreOp, StrideOp, SucceededOp, TrialOp, TupleItemOp, UnaryOp, UnboxOp, ViewOp,
             WidenOp>([&](auto typed) { return lower(*this, typed); })
       .Default([&](mlir::Operation *other) {
         lowerBranch(other);
@@ -118,10 +146,8 @@ void Lowering::lowerBranch(mlir::Operation *op) {
 }
 
 void Lowering::returnParts(ArrayRef<Value> result) {
-  if (isEntry) {
-    create<LLVM::ReturnOp>(result);
-    return;
-  }
+  if (convention == Convention::Stage) { repeatStage(result.drop_front()); return; }
+if (convention == Convention::Entry || convention == Convention::Parallel) { create<LLVM::ReturnOp>(convention == Convention::Entry ? result[0] : constant(i32, 1)); return; }
   Value packed = create<LLVM::InsertValueOp>(zero(function.getResultTypes().front()),
                                              constant(i1, 1), ArrayRef<int64_t>{0});
   for (auto [index, part] : llvm::enumerate(result))

@@ -1,6 +1,8 @@
 // Python's int, and what it shares with NumPy's integers.
 #include "Lowering.h"
 
+#include <cmath>
+
 namespace pvjit::lowering {
 namespace {
 
@@ -70,7 +72,7 @@ Value divide(Lowering &lowering, py::BinaryOp op) {
     return floorDivide(lowering, op.getKind(), lhs, rhs, common.isSigned, ExitReason::Overflow);
   };
   Value result;
-  if (common.storageBits() == 64 && (!common.isSigned || py::constantInt(op.getRhs()))) {
+  if (common.storageBits() == 64 && (!common.isSigned || py::constantInt(op.getRhs()) || lowering.isInLanes())) {
     result = general();
   } else {
     // Most operands are not negative, which saves rounding, and fit a division of half the width.
@@ -98,11 +100,10 @@ Value trueDivide(Lowering &lowering, py::BinaryOp op) {
   auto toReal = [&](Value v) -> Value {
     return lowering.create<arith::SIToFPOp>(lowering.f64, resized(lowering, v, 64));
   };
-  return lowering.unlessRarely(
-      lowering.both(isExact(op.getLhs()), isExact(op.getRhs())),
-      [&]() -> Value {
-        return lowering.create<arith::DivFOp>(toReal(op.getLhs()), toReal(op.getRhs()));
-      },
+  Value areExact = lowering.both(isExact(op.getLhs()), isExact(op.getRhs()));
+auto quotient = [&]() -> Value { return lowering.create<arith::DivFOp>(toReal(op.getLhs()), toReal(op.getRhs())); };
+if (lowering.isInLanes()) { lowering.abandonUnless(areExact); return quotient(); }
+return lowering.unlessRarely(areExact, quotient,
       [&] {
         return lowering.call(
             helperPrefix + "trueDivide", lowering.f64,
@@ -127,6 +128,21 @@ std::pair<Value, Value> overflowIntrinsic(Lowering &lowering, Value lhs, Value r
   Value result = lowering.create<Op>(pair, lhs, rhs);
   return {lowering.create<LLVM::ExtractValueOp>(result, int64_t(0)),
           lowering.create<LLVM::ExtractValueOp>(result, int64_t(1))};
+}
+
+/// Vectors have no overflow flag. For a product this also says yes when it is only close.
+Value mayOverflow(Lowering &lowering, BinaryKind kind, Integer lhs, Value rhs, Value result) {
+  auto isNegative = [&](Value v) { return lowering.compare(CmpIPredicate::slt, v, lowering.zero(v.getType())); };
+  auto differing = [&](Value a, Value b) -> Value { return lowering.create<arith::XOrIOp>(a, b); };
+  if (kind == BinaryKind::Mul) {
+    auto toReal = [&](Value v) { return lhs.isSigned ? Value(lowering.create<arith::SIToFPOp>(lowering.f64, v)) : lowering.create<arith::UIToFPOp>(lowering.f64, v); };
+    Value product = lowering.create<arith::MulFOp>(toReal(lhs.value), toReal(rhs));
+    double limit = std::ldexp(0.999, int(lhs.bits()) - (lhs.isSigned ? 1 : 0));
+    return lowering.compare(CmpFPredicate::OGT, floatUnary(lowering, UnaryKind::Abs, product), lowering.real(lowering.f64, limit));
+  }
+  if (!lhs.isSigned)
+    return kind == BinaryKind::Add ? lowering.compare(CmpIPredicate::ult, result, rhs) : lowering.compare(CmpIPredicate::ult, lhs.value, rhs);
+  return isNegative(lowering.both(differing(lhs.value, result), differing(rhs, kind == BinaryKind::Add ? result : lhs.value)));
 }
 
 } // namespace
@@ -171,8 +187,11 @@ Value wrapping(Lowering &lowering, BinaryKind kind, Value lhs, Value rhs) {
 
 std::pair<Value, Value> withOverflow(Lowering &lowering, BinaryKind kind, Value lhs, Value rhs,
                                      bool isSigned) {
-  if (kind == BinaryKind::Add)
-    return (isSigned ? overflowIntrinsic<LLVM::SAddWithOverflowOp>
+if (lowering.isInLanes()) {
+  Value result = wrapping(lowering, kind, lhs, rhs);
+  return {result, mayOverflow(lowering, kind, {lhs, isSigned}, rhs, result)};
+}
+if (kind == BinaryKind::Add) return (isSigned ? overflowIntrinsic<LLVM::SAddWithOverflowOp>
                      : overflowIntrinsic<LLVM::UAddWithOverflowOp>)(lowering, lhs, rhs);
   if (kind == BinaryKind::Sub)
     return (isSigned ? overflowIntrinsic<LLVM::SSubWithOverflowOp>
@@ -252,6 +271,8 @@ Parts lower(Lowering &lowering, py::RangeLengthOp op) {
   Value start = lowering.scalarOf(op.getStart()), stop = lowering.scalarOf(op.getStop());
   Value step = lowering.scalarOf(op.getStep());
   Value zero = lowering.zero(lowering.i64), one = lowering.constant(lowering.i64, 1);
+if (py::constantInt64(op.getStep()) == 1)
+  return {lowering.select(lowering.compare(CmpIPredicate::slt, start, stop), lowering.create<arith::SubIOp>(stop, start), zero)};
   Value ascends = lowering.compare(CmpIPredicate::sgt, step, zero);
   Value low = lowering.select(ascends, start, stop), high = lowering.select(ascends, stop, start);
   Value stride = lowering.select(ascends, step, lowering.create<arith::SubIOp>(zero, step));

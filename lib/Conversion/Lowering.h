@@ -23,6 +23,8 @@ using llvm::SmallVector;
 using mlir::Type;
 using mlir::Value;
 
+
+
 /// The machine values of one py value.
 using Parts = SmallVector<Value, 4>;
 
@@ -38,6 +40,9 @@ struct ModuleLowering {
 
 enum class Effect : uint8_t { Any, None, Cold };
 
+/// How a function is called.
+enum class Convention : uint8_t { Entry, Direct, Lanes, Parallel, Stage };
+
 class Lowering {
 public:
   Lowering(ModuleLowering &shared, mlir::func::FuncOp source);
@@ -47,7 +52,8 @@ public:
   ModuleLowering &shared;
   mlir::ImplicitLocOpBuilder builder;
   const Type i1, i8, i32, i64, f64, pointer;
-  Value context;
+  const Convention convention;
+Value context;
   Value depthLeft;
 
   template <typename Op, typename... Arguments>
@@ -96,6 +102,13 @@ public:
   Value scratch(unsigned wordCount);
   void returnParts(ArrayRef<Value> result);
 
+
+// Kernels.cpp
+bool isInLanes() const { return convention == Convention::Lanes; }
+/// In lanes, where any iteration may be left to the scalar loop.
+void abandonUnless(Value condition);
+Value stackSpace(int64_t bytes);
+
 private:
   struct Exit {
     unsigned site;
@@ -103,6 +116,9 @@ private:
   };
 
   void enter();
+// Stages.cpp
+void enterStage();
+void repeatStage(ArrayRef<Value> outputs);
   Parts lowerOp(mlir::Operation *op);
   void lowerBranch(mlir::Operation *op);
   const Exit &exitFor(ExitReason reason);
@@ -110,7 +126,9 @@ private:
 
   mlir::func::FuncOp source;
   LLVM::LLVMFuncOp function;
-  bool isEntry;
+  /// For a stage, the loop over its elements.
+mlir::Block *stageLoop = nullptr;
+mlir::Block *abandoned = nullptr;
   llvm::DenseMap<Value, Parts> parts;
   llvm::DenseMap<mlir::Block *, mlir::Block *> blocks;
   Value state;
@@ -139,6 +157,11 @@ Parts selectParts(Lowering &lowering, Value condition, ArrayRef<Value> ifTrue,
 
 void storeWords(Lowering &lowering, Value words, unsigned &next, Type type, ArrayRef<Value> parts);
 Parts loadWords(Lowering &lowering, Value words, unsigned &next, Type type);
+/// These two keep each part as it is, for generated code to read.
+void storePart(Lowering &lowering, Value words, unsigned &next, Value part);
+Value loadPart(Lowering &lowering, Value words, unsigned &next, Type type);
+/// An array's type in the form whose words have its data, shape and strides.
+py::ArrayType asView(py::ArrayType type);
 
 /// An array's parts by name.
 struct ArrayParts {
@@ -178,11 +201,14 @@ Parts lower(Lowering &lowering, py::HasNextOp op);
 
 // Floats.cpp
 Value isFinite(Lowering &lowering, Value real);
-Value floatArithmetic(Lowering &lowering, BinaryKind kind, Value lhs, Value rhs,
-                      std::optional<double> constantRhs);
+Value floatArithmetic(Lowering &lowering, py::BinaryOp op);
 Value lowerFloatBinary(Lowering &lowering, py::BinaryOp op);
 Value floatUnary(Lowering &lowering, UnaryKind kind, Value input);
 Value callLibm(Lowering &lowering, llvm::StringRef name, ArrayRef<Value> inputs);
+
+// Powers.cpp
+/// `check` is given what `pow` returns, wherever that is called.
+Value floatPower(Lowering &lowering, py::BinaryOp op, llvm::function_ref<void(Value)> check);
 
 // Complex.cpp
 Parts lowerComplexBinary(Lowering &lowering, py::BinaryOp op);
@@ -214,6 +240,9 @@ Parts lower(Lowering &lowering, py::NarrowOp op);
 // Arrays.cpp
 Parts arrayPartsOf(Lowering &lowering, Value object, unsigned rank);
 Parts lower(Lowering &lowering, py::DimOp op);
+Parts lower(Lowering &lowering, py::StrideOp op);
+Parts lower(Lowering &lowering, py::ApartOp op);
+Parts lower(Lowering &lowering, py::RestrideOp op);
 Parts lower(Lowering &lowering, py::IndexOp op);
 Parts lower(Lowering &lowering, py::LoadOp op);
 Parts lower(Lowering &lowering, py::StoreOp op);
@@ -243,6 +272,18 @@ Parts lower(Lowering &lowering, py::SucceededOp op);
 Parts lower(Lowering &lowering, py::MayContinueOp op);
 Parts lower(Lowering &lowering, py::AssumeOp op);
 Parts lower(Lowering &lowering, py::PollOp op);
+Parts lower(Lowering &lowering, py::AttachOp op);
+Parts lower(Lowering &lowering, py::AbandonOp op);
+
+// Kernels.cpp
+Parts lower(Lowering &lowering, py::SpeculateOp op);
+Parts lower(Lowering &lowering, py::BufferOp op);
+Parts lower(Lowering &lowering, py::RecordOp op);
+Parts lower(Lowering &lowering, py::RecordedOp op);
+Parts lower(Lowering &lowering, py::ParallelOp op);
+
+// Stages.cpp
+Parts lower(Lowering &lowering, py::StagesOp op);
 
 // Functions.cpp
 Parts lower(Lowering &lowering, py::CanRecurseOp op);

@@ -54,16 +54,6 @@ Value wouldWarn(Lowering &lowering, BinaryKind kind, Value lhs, Value rhs, Value
   return warns;
 }
 
-/// The number behind an operand that was made from a constant, unless by way of a bool.
-std::optional<double> constantBehind(Value value) {
-  for (py::ConvertOp convert; (convert = value.getDefiningOp<py::ConvertOp>()) &&
-                              !partTypes(convert.getType()).front().isInteger(1);)
-    value = convert.getInput();
-  if (std::optional<int64_t> integer = py::constantInt64(value))
-    return double(*integer);
-  return py::constantFloat(value);
-}
-
 } // namespace
 
 Value isOutOfRange(Lowering &lowering, Value result, Value mayUnderflow) {
@@ -78,7 +68,7 @@ Value lowerScalarBinary(Lowering &lowering, py::BinaryOp op) {
   Value lhs = lowering.scalarOf(op.getLhs()), rhs = lowering.scalarOf(op.getRhs());
   if (lhs.getType().isInteger())
     return integerBinary(lowering, op.getKind(), integerOf(lowering, op.getLhs()), rhs);
-  Value result = floatArithmetic(lowering, op.getKind(), lhs, rhs, constantBehind(op.getRhs()));
+  Value result = floatArithmetic(lowering, op);
   if (lowering.isChecked())
     lowering.guard(lowering.negate(wouldWarn(lowering, op.getKind(), lhs, rhs, result)),
                    ExitReason::Inexact);

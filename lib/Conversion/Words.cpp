@@ -8,6 +8,17 @@ unsigned wordsOf(Type part) {
   return part.isInteger() ? (part.getIntOrFloatBitWidth() + 63) / 64 : 1;
 }
 
+/// How many leading parts are stored as they are, before any fields.
+size_t directParts(Type type, size_t partCount) {
+  if (auto array = dyn_cast<py::ArrayType>(type))
+    return array.getMayBeView() ? partCount : 1;
+  if (isa<py::TupleType, py::UnionType>(type))
+    return 1;
+  return isa<py::LazyType>(type) ? 0 : partCount;
+}
+
+} // namespace
+
 void storePart(Lowering &lowering, Value words, unsigned &next, Value part) {
   if (part.getType() == lowering.i1)
     part = lowering.resize(part, 8, false);
@@ -23,16 +34,9 @@ Value loadPart(Lowering &lowering, Value words, unsigned &next, Type type) {
   return type == lowering.i1 ? lowering.resize(part, 1, false) : part;
 }
 
-/// How many leading parts are stored as they are, before any fields.
-size_t directParts(Type type, size_t partCount) {
-  if (auto array = dyn_cast<py::ArrayType>(type))
-    return array.getMayBeView() ? partCount : 1;
-  if (isa<py::TupleType, py::UnionType>(type))
-    return 1;
-  return isa<py::LazyType>(type) ? 0 : partCount;
+py::ArrayType asView(py::ArrayType type) {
+  return py::ArrayType::get(type.getContext(), type.getDtype(), type.getRank(), type.getLayout(), type.getOrigins(), type.getWritable(), /*mayBeView=*/true);
 }
-
-} // namespace
 
 void storeWords(Lowering &lowering, Value words, unsigned &next, Type type, ArrayRef<Value> parts) {
   for (Value part : parts.take_front(directParts(type, parts.size())))

@@ -48,6 +48,22 @@ std::optional<double> constantFloat(Value value) {
   return std::nullopt;
 }
 
+std::optional<double> constantBehind(Value value) {
+  auto isTruth = [](Type type) { auto scalar = dyn_cast<ScalarType>(type); return isBool(type) || (scalar && scalar.getDtype() == DType::Bool); };
+  for (ConvertOp convert; (convert = value.getDefiningOp<ConvertOp>()) && !isTruth(convert.getType());)
+    value = convert.getInput();
+  if (std::optional<int64_t> integer = constantInt64(value))
+    return double(*integer);
+  return constantFloat(value);
+}
+
+bool isGuardedPower(BinaryOp op) {
+  auto scalar = dyn_cast<ScalarType>(op.getType());
+  bool isDouble = isa<FloatType>(op.getType()) || (scalar && scalar.getDtype() == DType::Float64);
+  std::optional<double> exponent = op.getKind() == BinaryKind::Pow && isDouble ? constantBehind(op.getRhs()) : std::nullopt;
+  return exponent == 2 || exponent == 0.5;
+}
+
 IntegerAttr intAttribute(Builder &builder, const APInt &value) {
   unsigned width = value.isSignedIntN(64) ? 64 : constantBits;
   return builder.getIntegerAttr(builder.getIntegerType(width), value.sextOrTrunc(width));
@@ -57,6 +73,11 @@ Value createInt(ImplicitLocOpBuilder &builder, int64_t value) {
   APInt wide(64, value, /*isSigned=*/true);
   return ConstantOp::create(builder, builder.getType<IntType>(boundOf(wide)),
                             intAttribute(builder, wide));
+}
+
+bool isKernel(func::FuncOp function) {
+  return function->hasAttr(lanesAttribute) || function->hasAttr(parallelAttribute) ||
+         function->hasAttr(stageAttribute);
 }
 
 std::vector<FrameLayout> StateOp::getFrameLayouts() {

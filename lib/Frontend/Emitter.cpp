@@ -15,8 +15,8 @@ Emitter::Emitter(mlir::func::FuncOp function, Host &host, Lessons &lessons, Find
 
 void Emitter::moveTo(unsigned index) {
   frame().instruction = index;
-  builder.setLoc(
-      mlir::FileLineColLoc::get(builder.getContext(), frame().info->file, instruction().line, 0));
+  // The column is the function, for the remarks of passes.
+builder.setLoc(mlir::FileLineColLoc::get(builder.getContext(), frame().info->file, instruction().line, frame().function));
   forgetState();
   materialized.clear();
 }
@@ -187,8 +187,7 @@ Value Emitter::state() {
                           ? -1
                           : indices.try_emplace(value, indices.size()).first->second);
   }
-  return currentState = create<py::StateOp>(frames, slots, llvm::to_vector(indices.keys()),
-                                            mlir::ValueRange());
+  return currentState = create<py::StateOp>(frames, slots, llvm::to_vector(indices.keys()), mlir::ValueRange(), nullptr);
 }
 
 void Emitter::guard(Value condition, ExitReason reason) {

@@ -52,6 +52,22 @@ Value numberCompare(Emitter &emitter, Comparison kind, Value lhs, Value rhs) {
   return compareAsFloats(emitter, kind, lhs, rhs);
 }
 
+/// Beside an np.float64, a sum that began as `0` or `0.0` acts as one whichever it holds, so it needs
+/// no branch.
+Value withoutTag(Emitter &emitter, Value value, Value other) {
+  Type target = emitter.type<py::ScalarType>(DType::Float64);
+  ArrayRef<Type> alternatives = py::fieldsOf(value.getType());
+  if (other.getType() != target || !isa<py::UnionType>(value.getType()) ||
+      !llvm::all_of(alternatives, [&](Type type) { return type == target || isa<py::FloatType, py::IntType>(type); }))
+    return value;
+  Value result;
+  for (auto [index, type] : llvm::enumerate(alternatives)) {
+    Value converted = toElement(emitter, emitter.create<py::NarrowOp>(type, value), DType::Float64);
+    result = result ? emitter.select(emitter.create<py::HoldsOp>(value, index), converted, result) : converted;
+  }
+  return result;
+}
+
 Value isTrueObject(Emitter &emitter, Value object) {
   return emitter.create<py::SameOp>(object, emitter.box(emitter.boolean(true)));
 }
@@ -66,6 +82,7 @@ std::optional<std::string> constantText(Emitter &emitter, Value value) {
 Value binary(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs, bool inPlace) {
   if (auto array = dyn_cast<py::ArrayType>(lhs.getType()); array && inPlace)
     emitter.findings.written |= array.getOrigins();
+if (kind == BinaryKind::Add && !emitter.isGeneric()) lhs = withoutTag(emitter, lhs, rhs);
   return onNumbers(emitter, {lhs, rhs}, inPlace ? Helper::InPlace : Helper::Binary, int(kind),
                    [&](ArrayRef<Value> v) { return numberBinary(emitter, kind, v[0], v[1]); });
 }

@@ -87,7 +87,7 @@ llvm::Expected<std::string> generateCode(llvm::Module &module, llvm::CodeGenFile
   return std::string(bytes);
 }
 
-bool hostAllowsGuardedSquare() {
+bool hostAllowsGuardedPowers() {
 #ifdef __GLIBC__
   // The pow of 2.28 is the one whose error bound the guard relies on.
   llvm::VersionTuple libc;
@@ -98,6 +98,11 @@ bool hostAllowsGuardedSquare() {
 #else
   return false;
 #endif
+}
+
+unsigned hostVectorBytes() {
+  static const llvm::StringMap<bool> features = llvm::sys::getHostCPUFeatures();
+  return features.lookup("avx512dq") ? 64 : features.lookup("avx2") ? 32 : 16;
 }
 
 std::string hostCpuName() { return llvm::sys::getHostCPUName().str(); }

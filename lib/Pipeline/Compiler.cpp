@@ -1,10 +1,11 @@
 #include "pvjit/Pipeline/Compiler.h"
 
 #include "Backend.h"
+#include "Transforms.h"
 
 #include "pvjit/Conversion/Conversion.h"
 #include "pvjit/Frontend/Frontend.h"
-#include "pvjit/Transforms/Passes.h"
+
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/Verifier.h"
@@ -20,8 +21,7 @@
 namespace pvjit {
 namespace {
 
-constexpr llvm::StringLiteral injectFault = "py-inject-fault", versionLoops = "py-version-loops",
-                              llvmOptimiser = "llvm";
+constexpr llvm::StringLiteral llvmOptimiser = "llvm";
 
 class Compilation {
 public:
@@ -30,7 +30,10 @@ public:
     mlir::registerBuiltinDialectTranslation(context);
     mlir::registerLLVMDialectTranslation(context);
     context.getDiagEngine().registerHandler([this](mlir::Diagnostic &diagnostic) {
-      if (firstDiagnostic.empty())
+      auto place = llvm::dyn_cast<mlir::FileLineColLoc>(diagnostic.getLocation());
+if (place && diagnostic.getSeverity() == mlir::DiagnosticSeverity::Remark)
+  result.findings.remarks.insert({place.getColumn(), int(place.getLine()), Remark::Loop, diagnostic.str()});
+else if (firstDiagnostic.empty())
         llvm::raw_string_ostream(firstDiagnostic) << diagnostic.getLocation() << ": " << diagnostic;
     });
   }
@@ -69,7 +72,7 @@ private:
   }
 
   bool runs(llvm::StringRef pass) const {
-    return !llvm::is_contained(settings.skippedPasses, pass);
+    return !llvm::is_contained(settings.testing.skippedPasses, pass);
   }
 
   bool runPasses(mlir::ModuleOp module, llvm::function_ref<void(mlir::PassManager &)> add) {
@@ -81,26 +84,14 @@ private:
   }
 
   bool transform(mlir::ModuleOp module) {
-    bool succeeded = runPasses(module, [&](mlir::PassManager &passes) {
-      mlir::OpPassManager &functions = passes.nest<mlir::func::FuncOp>();
-      functions.addPass(createRemoveDeadCodePass());
-      if (settings.forcesExits)
-        functions.addPass(createForceExitsPass());
-      if (!settings.fault.empty() && runs(injectFault))
-        functions.addPass(createInjectFaultPass(settings.fault));
-      if (runs(versionLoops))
-        functions.addPass(createVersionLoopsPass());
-
-      functions.addPass(createRemoveDeadCodePass());
-      functions.addPass(createInsertReferenceCountsPass());
-    });
+    bool succeeded = runPasses(module, [&](auto &passes) { addTransforms(passes, settings); });
     list("py", *module.getOperation());
     return succeeded;
   }
 
   bool lower(mlir::ModuleOp module) {
     if (!runPasses(module, [&](auto &passes) {
-          passes.addPass(createLowerPyPass(settings.target, &result.sites));
+          passes.addPass(createLowerPyPass(settings.target, &result.sites)); passes.addPass(createWidenLanesPass());
         }))
       return false;
     list("mlir", *module.getOperation());
@@ -120,7 +111,7 @@ private:
 } // namespace
 
 std::vector<std::string> optionalPasses() {
-  return {injectFault.str(), versionLoops.str(), llvmOptimiser.str()};
+  std::vector<std::string> names = optionalTransforms(); names.push_back(llvmOptimiser.str()); return names;
 }
 
 llvm::Expected<CompiledObject> compile(Host &host, const EntryPoint &entry,

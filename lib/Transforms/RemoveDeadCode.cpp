@@ -12,14 +12,13 @@ struct RemoveDeadCode : FunctionPass<RemoveDeadCode> {
   static constexpr llvm::StringLiteral name = "py-remove-dead-code";
   static constexpr llvm::StringLiteral summary = "Remove unused blocks, ops and block arguments";
 
-  void runOnOperation() override {
-    mlir::IRRewriter rewriter(&getContext());
-    (void)mlir::eraseUnreachableBlocks(rewriter, getOperation()->getRegions());
-    (void)mlir::runRegionDCE(rewriter, getOperation()->getRegions());
-  }
+  void runOnOperation() override { removeDeadCode(getOperation()); }
 };
 
 } // namespace
+
+void removeDeadCode(mlir::func::FuncOp function) {
+mlir::IRRewriter rewriter(function.getContext()); (void)mlir::eraseUnreachableBlocks(rewriter, function->getRegions()); (void)mlir::runRegionDCE(rewriter, function->getRegions()); }
 
 std::unique_ptr<mlir::Pass> createRemoveDeadCodePass() {
   return std::make_unique<RemoveDeadCode>();

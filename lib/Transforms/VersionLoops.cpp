@@ -5,7 +5,7 @@
 // fast body as many safe iterations as it can, up to a strip. A failure is always found by a
 // checked iteration, at the same element as in CPython.
 #include "FunctionPass.h"
-#include "SafeRange.h"
+#include "Loops/NestRange.h"
 
 #include "pvjit/ABI/Limits.h"
 
@@ -16,61 +16,45 @@ namespace {
 
 class Versioner {
 public:
-  explicit Versioner(CountedLoop &loop)
-      : loop(loop), operations(loop.operations()), builder(loop.test.getLoc(), loop.test) {}
+  explicit Versioner(const Loop &loop)
+      : loop(loop), operations(loop.operations()), slopes(loop), builder(loop.test->getLoc(), loop.test) {}
 
   void run() {
     if (llvm::any_of(operations, [](Operation *op) { return op->hasTrait<py::Slow>(); }))
       return;
-    if (py::constantInt64(loop.test.getLength()).value_or(INT64_MAX) <= limits::shortLoop) {
+    if (py::constantInt64(loop.length()).value_or(INT64_MAX) <= limits::shortLoop) {
       for (Operation *poll : llvm::make_filter_range(operations, llvm::IsaPred<py::PollOp>))
         poll->erase();
       return;
     }
-    llvm::SetVector<Block *> region = loop.blocksWithTails();
-    if (region.empty())
-      return;
-    SafeRange range(loop);
-    if (!range.isValid())
-      return;
+    Blocks region = loop.blocksWithTails();
+    if (region.empty() || !slopes.isInvariant(loop.length())) return;
 
     SmallVector<Operation *> unnecessary;
     bool exitsRemain = false;
     for (Operation *op : operations) {
-      if (isa<py::PollOp>(op) || (py::stateOperand(op) && range.cover(op)))
+      if (isa<py::PollOp>(op) || (py::stateOperand(op) && SafeRange::canCover(op, slopes)))
         unnecessary.push_back(op);
       else
         exitsRemain |= py::stateOperand(op) != nullptr;
     }
-    if (exitsRemain && llvm::all_of(unnecessary, llvm::IsaPred<py::PollOp>))
-      return;
+    if (unnecessary.empty() || (exitsRemain && llvm::all_of(unnecessary, llvm::IsaPred<py::PollOp>))) return;
+loop.remark(exitsRemain ? "some checks are made before the loop" : "all checks are made before the loop");
+SafeRange range(loop, slopes);
+for (Operation *op : unnecessary) if (!isa<py::PollOp>(op)) range.cover(op);
     auto [begin, end] = range.finish();
-    cloneBlocks(region);
+    cloneBlocks(region, loop.header, copies);
     for (Operation *op : unnecessary)
       removeCheck(op, range);
     connect(begin, end);
   }
 
 private:
-  void cloneBlocks(const llvm::SetVector<Block *> &region) {
-    for (Block *block : region) {
-      Block *copy = builder.createBlock(loop.header);
-      copies.map(block, copy);
-      for (BlockArgument argument : block->getArguments())
-        copies.map(argument, copy->addArgument(argument.getType(), argument.getLoc()));
-    }
-    for (Block *block : region) {
-      builder.setInsertionPointToEnd(copies.lookup(block));
-      for (Operation &op : *block)
-        builder.clone(op, copies);
-    }
-  }
-
   void removeCheck(Operation *original, SafeRange &range) {
     Operation *op = copies.lookup(original);
     if (op->getNumResults() == 0)
       op->erase();
-    else if (Value result = original->getResult(0); range.isInvariant(result)) {
+    else if (Value result = original->getResult(0); slopes.isInvariant(result)) {
       op->getResult(0).replaceAllUsesWith(range.hoisted(result));
       op->erase();
     } else
@@ -107,8 +91,9 @@ private:
     branch.getFalseDestOperandsMutable().assign(fastHeader->getArguments());
   }
 
-  CountedLoop &loop;
+  const Loop &loop;
   SmallVector<Operation *> operations;
+  Slopes slopes;
   ImplicitLocOpBuilder builder;
   IRMapping copies;
 };
@@ -119,8 +104,8 @@ struct VersionLoops : FunctionPass<VersionLoops> {
   static constexpr llvm::StringLiteral summary = "Take checks and polls out of innermost loops";
 
   void runOnOperation() override {
-    for (CountedLoop &loop : findCountedLoops(getOperation()))
-      Versioner(loop).run();
+    if (getOperation()->hasAttr(py::lanesAttribute)) return;
+forEachLoop(findLoops(getOperation()), [](const Loop &loop) { if (loop.test && loop.inner.empty()) Versioner(loop).run(); });
   }
 };
 

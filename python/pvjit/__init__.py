@@ -28,6 +28,7 @@ if TYPE_CHECKING:
         _learns: bool
         _skip_passes: str
         _skip_functions: str
+        _eager: bool
 
 
 __all__ = ["CompileError", "GuardRuntimeError", "JitFunction", "jit"]

@@ -29,7 +29,8 @@ def LazyKind : SharedEnum<"LazyKind", "kind of unallocated object", [
   "Enumerate", // sequence, first count.
   "Zip",       // sequences.
   "Iterator",  // sequence, number of items taken.
-  "Method"     // receiver. Detail: the id of the attribute's name.
+  "Method",    // receiver. Detail: the id of the attribute's name.
+  "Slice"      // start, stop, step.
 ]>;
 
 // In the order of CPython's NB_ constants.
@@ -58,6 +59,9 @@ def ExitReason : SharedEnum<"ExitReason", "why native code stopped", [
   "Transfer",    // Another version takes over. Native code carries on.
   "Unwind"       // A directly called function exited.
 ]>;
+
+def Reduction : SharedEnum<"Reduction", "how elements are combined", [
+  "None", "Sum", "Product", "Minimum", "Maximum"]>;
 
 def ArrayInit : SharedEnum<"ArrayInit", "contents of a new array", ["Empty", "Zeros", "Filled"]>;
 

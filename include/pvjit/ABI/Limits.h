@@ -16,13 +16,21 @@ constexpr unsigned typingRounds = 200;
 constexpr unsigned tupleLength = 32;
 constexpr unsigned tupleDepth = 4;
 constexpr unsigned unionAlternatives = 6;
-constexpr unsigned arrayRank = 64;
+
 constexpr unsigned widestInteger = 256;
 
 /// Operations between two polls in a loop that has no other reason to stop.
 constexpr int64_t operationsPerPoll = 1 << 21;
 /// A loop of at most this constant length is left for LLVM to unroll.
 constexpr int64_t shortLoop = 8;
+/// Operations in a loop that is unrolled, vectorised or given to threads.
+constexpr unsigned optimisedLoopSize = 4'000;
+/// Operations in a block of lanes. Then it is abandoned, since it cannot poll, and a lane that
+/// CPython would never have reached may never end.
+constexpr int64_t operationsPerBlock = 1 << 27;
+/// Axes and arrays in a whole-array operation that is compiled.
+constexpr unsigned fusedRank = 8;
+constexpr unsigned fusedArrays = 24;
 
 /// Exits at one site before it is compiled again in a more general form.
 constexpr unsigned exitsBeforeRecompile = 2;

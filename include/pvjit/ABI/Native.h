@@ -15,6 +15,8 @@ struct NativeContext {
   uintptr_t stackLimit;
   /// Frames that may still be entered before CPython would raise RecursionError.
   int64_t depthLeft;
+/// The thread's state while it runs without the GIL, else null.
+void *detached;
 };
 
 /// Returns a new reference, or null after an exit.
@@ -27,14 +29,16 @@ constexpr llvm::StringLiteral libmPrefix = "libm.";
 
 /// What native code knows of the machine and of object layouts, in bytes.
 struct Target {
-  unsigned typeOffset = 8;
+  
   unsigned floatValueOffset = 16;
   unsigned tupleItemsOffset = 24;
   unsigned arrayDataOffset = 16;
   unsigned arrayShapeOffset = 32;
   unsigned arrayStridesOffset = 40;
-  /// There is a fused multiply-add, and libm's pow is accurate enough for the guarded square.
-  bool guardedSquare = true;
+  /// There is a fused multiply-add, and libm's pow is accurate enough for x**2 and x**0.5 to be
+/// guarded.
+bool guardedPowers = true;
+unsigned vectorBytes = 32;
 };
 
 /// The first entries of every table of objects.
@@ -56,6 +60,36 @@ struct FrameLayout {
   unsigned stackCount;
 };
 
+/// How the runtime runs a whole-array operation: a block at a time, through a few stages that pass
+/// values in registers. A register holds a block of elements or one scalar.
+struct ElementPlan {
+  struct Stage {
+    /// The name of a ufunc, or "" for the next generated function.
+    std::string ufunc;
+    std::vector<unsigned> inputs;
+    std::vector<unsigned> outputs;
+  };
+
+  /// The inputs, which are arrays and scalars, and then the temporaries.
+  std::vector<ValueType> registers;
+  unsigned inputCount = 0;
+  std::vector<Stage> stages;
+  unsigned valueRegister = 0;
+  unsigned rank = 0;
+  /// The order in which the axes are walked.
+  Layout layout = Layout::C;
+  Reduction reduction = Reduction::None;
+  /// Nothing for all axes.
+  std::optional<unsigned> axis;
+  /// 0 if the result is a scalar.
+  unsigned destinationRank = 0;
+};
+
+/// A generated stage. It is given its inputs and then its outputs.
+using StageFunction = void (*)(char *const *registers, int64_t count);
+/// Returns 0 if it gave up.
+using ParallelKernel = int32_t (*)(NativeContext *context, const Word *inputs, int64_t begin, int64_t end);
+
 /// A place where native code calls the runtime, and how to read the words that it passes.
 struct Site {
   ExitReason reason = ExitReason::Error;
@@ -66,6 +100,9 @@ struct Site {
   std::vector<ValueType> values;
   /// References that follow the values, for the runtime to release.
   unsigned ownedCount = 0;
+/// The function and instruction that failed, if the frames stand at an earlier one.
+std::optional<std::pair<ObjectId, unsigned>> blame;
+ElementPlan plan;
 };
 
 } // namespace pvjit

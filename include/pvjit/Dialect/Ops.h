@@ -49,5 +49,14 @@ mlir::Value createInt(mlir::ImplicitLocOpBuilder &builder, int64_t value);
 
 /// On a function that is entered in mid-frame, and so takes over its arguments' references.
 constexpr llvm::StringLiteral adoptsArgumentsAttribute = "py.adopts_arguments";
+/// On the kernel of a py.speculate: how many lanes it has.
+constexpr llvm::StringLiteral lanesAttribute = "py.lanes";
+/// On the kernel of a py.parallel.
+constexpr llvm::StringLiteral parallelAttribute = "py.parallel";
+/// On a function of py.stages: how many of its arguments are elements. The rest are scalars.
+constexpr llvm::StringLiteral stageAttribute = "py.stage";
+
+/// Whether a pass made the function. It then counts no references and never exits.
+bool isKernel(mlir::func::FuncOp function);
 
 } // namespace pvjit::py

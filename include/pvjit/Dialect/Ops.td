@@ -39,10 +39,12 @@ def Py_StateOp : Py_Op<"state", "the frames at an instruction", [Pure, AttrSized
   let description = [{
     `frames` has four numbers for each frame, outermost first: function, instruction, number of
     locals and depth of stack. `slots` gives each local and stack slot's index in `values`, or -1.
-    `owned` are the references to release when the exit is taken.
+    `owned` are the references to release when the exit is taken. `blame` is the function and
+    instruction that failed, if the state is an earlier one from which CPython starts again.
   }];
   let arguments = (ins DenseI32ArrayAttr:$frames, DenseI32ArrayAttr:$slots,
-                       Variadic<AnyType>:$values, Variadic<AnyType>:$owned);
+                       Variadic<AnyType>:$values,
+                   Variadic<AnyType>:$owned, OptionalAttr<DenseI32ArrayAttr>:$blame);
   let results = (outs Py_State:$result);
   let assemblyFormat = [{
     $frames $slots (`(` $values^ `:` type($values) `)`)?
@@ -67,6 +69,11 @@ def Py_TrialOp : Py_Op<"trial", "a state that records failure instead of exiting
   let assemblyFormat = "attr-dict";
 }
 
+def Py_AbandonOp : Py_Op<"abandon", "a state that makes a kernel give up", [Pure]> {
+  let results = (outs Py_State:$result);
+  let assemblyFormat = "attr-dict";
+}
+
 def Py_SucceededOp : Py_Op<"succeeded", "whether nothing has failed in a trial, earlier in its block"> {
   let arguments = (ins Py_State:$trial);
   let results = (outs I1:$result);
@@ -85,8 +92,13 @@ def Py_AssumeOp : Py_Op<"assume", "exits if Python code changed what the version
 }
 
 def Py_PollOp : Py_Op<"poll", "gives a waiting signal or thread its turn, then acts as py.assume"> {
-  let arguments = (ins Py_State:$state, Variadic<AnyType>:$arrays);
+  let description = "If it `detaches`, the code goes on without the GIL until a py.attach or an exit.";
+  let arguments = (ins Py_State:$state, Variadic<AnyType>:$arrays, UnitAttr:$detaches);
   let assemblyFormat = "$state (`(` $arrays^ `:` type($arrays) `)`)? attr-dict";
+}
+
+def Py_AttachOp : Py_Op<"attach", "takes the GIL back, if a poll gave it away"> {
+  let assemblyFormat = "attr-dict";
 }
 
 //--- Numbers
@@ -209,9 +221,25 @@ def Py_DimOp : Py_Op<"dim", "the length of an axis", [Pure]> {
   let assemblyFormat = "$array `[` $axis `]` attr-dict `:` functional-type(operands, results)";
 }
 
+def Py_StrideOp : Py_Op<"stride", "the bytes from one element to the next along an axis", [Pure]> {
+  let arguments = (ins Py_Array:$array, I32Attr:$axis);
+  let results = (outs Py_Int:$result);
+  let assemblyFormat = "$array `[` $axis `]` attr-dict `:` functional-type(operands, results)";
+}
+
+def Py_ApartOp : Py_Op<"apart", "whether no two elements can share memory", [Pure]> {
+  let description = "Of two arrays, or within one. It may say no although they do not.";
+  let arguments = (ins Py_Array:$array, Optional<Py_Array>:$other);
+  let results = (outs I1:$result);
+  let assemblyFormat = "$array (`,` $other^)? attr-dict `:` type(operands)";
+}
+
 def Py_IndexOp : Py_CheckedOp<"index", "wraps a negative index and checks it"> {
-  let description = "Without a state the index is known to be in range(length).";
-  let arguments = (ins Py_Int:$index, Py_Int:$length, MaybeState:$state);
+  let description = [{
+    Without a state the index is known to be in range(length). If it is `direct`, a negative one
+    fails instead of wrapping.
+  }];
+  let arguments = (ins Py_Int:$index, Py_Int:$length, MaybeState:$state, UnitAttr:$direct);
   let results = (outs Py_Int:$result);
   let assemblyFormat = "$index `in` $length (`or` $state^)? attr-dict `:` qualified(type($index)) `,` qualified(type($length)) `->` qualified(type($result))";
 }
@@ -235,6 +263,12 @@ def Py_ViewOp : Py_Op<"view", "indexes the leading axes", [Pure, Borrows]> {
   let assemblyFormat = "$array `[` $indices `]` attr-dict `:` functional-type(operands, results)";
 }
 
+def Py_RestrideOp : Py_Op<"restride", "any view of an array", [Pure, Borrows, SameVariadicOperandSize]> {
+  let arguments = (ins Py_Array:$array, Py_Int:$offset, Variadic<Py_Int>:$shape, Variadic<Py_Int>:$strides);
+  let results = (outs Py_Array:$result);
+  let assemblyFormat = "$array `+` $offset `[` $shape `]` `[` $strides `]` attr-dict `:` functional-type(operands, results)";
+}
+
 def Py_NewArrayOp : Py_Op<"new_array", "allocates an array", [Slow, AttrSizedOperandSegments]> {
   let arguments = (ins ArrayInit:$init, Variadic<Py_Int>:$shape, Optional<Py_Scalar>:$fill,
                        Py_State:$state);
@@ -246,6 +280,99 @@ def Py_CopyArrayOp : Py_Op<"copy_array", "copies into the result's layout", [Slo
   let arguments = (ins Py_Object:$array, Py_State:$state);
   let results = (outs Py_Array:$result);
   let assemblyFormat = "$array `or` $state attr-dict `:` qualified(type($result))";
+}
+
+//--- Whole arrays
+//
+// An operation on arrays is the same operation on scalars, between a py.element for each operand
+// and one of the three ops that run over all elements. Operands are broadcast as in NumPy.
+
+def Py_ElementOp : Py_Op<"element", "stands for each element of an array in turn", [MemoryEffects<[MemRead]>]> {
+  let arguments = (ins Py_Array:$array);
+  let results = (outs Py_Scalar:$result);
+  let assemblyFormat = "$array attr-dict `:` functional-type(operands, results)";
+}
+
+def Py_UfuncOp : Py_Op<"ufunc", "applies NumPy's own inner loop to elements", [Pure]> {
+  let arguments = (ins StrAttr:$ufunc, Variadic<Py_Scalar>:$inputs);
+  let results = (outs Py_Scalar:$result);
+  let assemblyFormat = "$ufunc `(` $inputs `)` attr-dict `:` functional-type($inputs, $result)";
+}
+
+def Py_CollectOp : Py_Op<"collect", "a new array of a value's elements", [Slow]> {
+  let arguments = (ins Py_Scalar:$value, Variadic<Py_Int>:$shape, Py_State:$state);
+  let results = (outs Py_Array:$result);
+  let assemblyFormat = "$value `[` $shape `]` `or` $state attr-dict `:` functional-type(operands, results)";
+}
+
+def Py_AssignOp : Py_Op<"assign", "writes a value's elements, as if all had been computed first", [Observable, Slow]> {
+  let arguments = (ins Py_Scalar:$value, Py_Array:$array, Py_State:$state);
+  let assemblyFormat = "$value `,` $array `or` $state attr-dict `:` type(operands)";
+}
+
+def Py_ReduceOp : Py_Op<"reduce", "combines a value's elements in NumPy's order", [Slow]> {
+  let description = "The elements are taken as a contiguous array in `layout`. With no axis the result is a scalar.";
+  let arguments = (ins Reduction:$kind, Py_Scalar:$value, Variadic<Py_Int>:$shape, Py_State:$state,
+                   Layout:$layout, OptionalAttr<I32Attr>:$axis);
+  let results = (outs AnyTypeOf<[Py_Scalar, Py_Array]>:$result);
+  let assemblyFormat = "$kind $value `[` $shape `]` $layout `or` $state attr-dict `:` functional-type(operands, results)";
+}
+
+def Py_StagesOp : Py_Op<"stages", "runs the outlined form of those three", [Slow, AttrSizedOperandSegments]> {
+  let description = [{
+    ElementPlan says what the attributes mean. Each stage is a ufunc's name or a function, and
+    `wiring` has the number of its inputs, their registers, and the same for its outputs. With no
+    destination there is a scalar result. If it exits, it has written nothing that Python can see.
+  }];
+  let arguments = (ins Variadic<Py_Int>:$shape, Variadic<AnyType>:$inputs, Optional<Py_Array>:$destination,
+                   Py_State:$state, ArrayAttr:$stages, DenseI32ArrayAttr:$wiring, TypeArrayAttr:$temporaries,
+                   I32Attr:$valueRegister, Reduction:$reduction, Layout:$layout, OptionalAttr<I32Attr>:$axis);
+  let results = (outs Optional<Py_Scalar>:$result);
+  let assemblyFormat = [{
+    $reduction $stages `(` $inputs `)` `[` $shape `]` $layout (`into` $destination^)? `or` $state attr-dict `:`
+    functional-type(operands, results)
+  }];
+}
+
+//--- Kernels
+//
+// A kernel is a function made from a loop's body. It does all of its work or none: where the loop
+// would exit it gives up, and the loop runs those iterations itself.
+
+def Py_SpeculateOp : Py_Op<"speculate", "runs iterations in vector lanes, and says whether it did"> {
+  let description = "The kernel's arguments are its lane, the number of lanes in use, and the other inputs.";
+  let arguments = (ins FlatSymbolRefAttr:$kernel, Variadic<AnyType>:$inputs);
+  let results = (outs I1:$result);
+  let assemblyFormat = "$kernel `(` $inputs `)` attr-dict `:` type($inputs)";
+}
+
+def Py_BufferOp : Py_Op<"buffer", "room on the stack for so many words of each lane"> {
+  let arguments = (ins I32Attr:$words);
+  let results = (outs Py_Buffer:$result);
+  let assemblyFormat = "$words attr-dict `:` qualified(type($result))";
+}
+
+def Py_RecordOp : Py_Op<"record", "keeps a lane's value"> {
+  let arguments = (ins AnyType:$value, Py_Buffer:$buffer, Py_Int:$lane, I32Attr:$word);
+  let assemblyFormat = "$value `,` $buffer `[` $word `,` $lane `]` attr-dict `:` type(operands)";
+}
+
+def Py_RecordedOp : Py_Op<"recorded", "the value that a lane kept", [MemoryEffects<[MemRead]>, Borrows]> {
+  let arguments = (ins Py_Buffer:$buffer, Py_Int:$lane, I32Attr:$word);
+  let results = (outs AnyType:$result);
+  let assemblyFormat = "$buffer `[` $word `,` $lane `]` attr-dict `:` functional-type(operands, results)";
+}
+
+def Py_ParallelOp : Py_Op<"parallel", "runs iterations on threads, and gives the first that it left undone",
+                          [AttrSizedOperandSegments]> {
+  let description = [{
+    The kernel's arguments are a first and a last position and the inputs. Iteration `begin + n`
+    writes only item `n` of each of the `slabs`, so that it can be undone if the kernel `mayFail`.
+  }];
+  let arguments = (ins FlatSymbolRefAttr:$kernel, Py_Int:$begin, Py_Int:$end, I1:$mayFail,
+                   Variadic<Py_Array>:$slabs, Variadic<AnyType>:$inputs);
+  let results = (outs Py_Int:$result);
+  let assemblyFormat = "$kernel $begin `,` $end `,` $mayFail `[` $slabs `]` `(` $inputs `)` attr-dict `:` functional-type(operands, results)";
 }
 
 //--- Objects

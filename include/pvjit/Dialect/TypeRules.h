@@ -34,6 +34,11 @@ int alternativeFor(mlir::Type narrow, llvm::ArrayRef<mlir::Type> wide);
 /// Whether py.widen can do it, which boxes nothing.
 bool widensTo(mlir::Type narrow, mlir::Type wide);
 
+/// The number behind an operand that was made from a constant, unless by way of a bool.
+std::optional<double> constantBehind(mlir::Value value);
+/// Whether it is `x**2` or `x**0.5` of a double, for which `pow` is seldom needed.
+bool isGuardedPower(BinaryOp op);
+
 IntBound boundOf(const llvm::APInt &value);
 /// The bound of a bool, an int or a NumPy integer.
 IntBound boundOf(mlir::Type type);

@@ -36,6 +36,11 @@ def Py_Known : Py_Type<"Known", "known", "one particular object"> {
   let assemblyFormat = "`<` $id `>`";
 }
 
+def Py_Buffer : Py_Type<"Buffer", "buffer", "words for each of so many lanes"> {
+  let parameters = (ins "unsigned":$lanes);
+  let assemblyFormat = "`<` $lanes `>`";
+}
+
 def Py_Int : Py_Type<"Int", "int", "a Python int of bounded size"> {
   let description = "`!py.int<s64>` fits a signed word, and `!py.int<u8>` is in range(256).";
   let parameters = (ins "unsigned":$bits, "bool":$isSigned);

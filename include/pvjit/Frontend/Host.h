@@ -56,6 +56,16 @@ struct Feedback {
   std::vector<ValueType> observed;
 };
 
+/// What NumPy does where its versions and builds differ.
+struct NumPyHabits {
+  /// Of 0.0 and -0.0, `maximum` and `minimum` give the second.
+  bool secondZeroWins = false;
+  /// `clip` to scalar bounds keeps an element that equals one.
+  bool clipKeepsTies = false;
+  /// Sums of floats are added in an order that the runtime knows.
+  bool sumOrderIsKnown = false;
+};
+
 /// Whether a builtin, given so many positional arguments, reads its caller's variables.
 inline bool readsCallersFrame(llvm::StringRef builtin, size_t argumentCount) {
   // These two also do when they are given None for a namespace.
@@ -92,6 +102,7 @@ public:
   virtual const Feedback &feedback(ObjectId function, unsigned instruction) = 0;
   /// Whether loops may leave out NumPy's warnings. If so, the version assumes that they still may.
   virtual bool mayOmitWarnings() = 0;
+virtual NumPyHabits numpyHabits() = 0;
 };
 
 } // namespace pvjit

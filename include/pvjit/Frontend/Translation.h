@@ -16,7 +16,7 @@ struct EntryPoint {
 
 /// Something that `explain` shows beside a source line.
 struct Remark {
-  enum Kind : uint8_t { Type, Slow, Unsupported };
+  enum Kind : uint8_t { Type, Slow, Unsupported, Loop };
   ObjectId function;
   int line;
   Kind kind;

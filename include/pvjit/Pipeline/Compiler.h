@@ -3,6 +3,7 @@
 
 #include "pvjit/Frontend/Host.h"
 #include "pvjit/Frontend/Translation.h"
+#include "pvjit/Record.h"
 
 #include <memory>
 
@@ -13,8 +14,7 @@ struct CompileSettings {
   /// As in Options.
   std::string fault;
   std::string emit;
-  bool forcesExits = false;
-  std::vector<std::string> skippedPasses;
+  Testing testing;
 };
 
 struct CompiledObject {
@@ -32,8 +32,9 @@ llvm::Expected<CompiledObject> compile(Host &host, const EntryPoint &entry,
 /// The passes that the code is right without, in the order in which they run.
 std::vector<std::string> optionalPasses();
 
-/// Whether this CPU and libm allow Target::guardedSquare.
-bool hostAllowsGuardedSquare();
+/// Whether this CPU and libm allow Target::guardedPowers.
+bool hostAllowsGuardedPowers();
+unsigned hostVectorBytes();
 std::string hostCpuName();
 std::string llvmVersion();
 

@@ -1,7 +1,7 @@
 // NumPy, which is loaded only once the program itself has imported it.
 #pragma once
 
-#include "pvjit/ABI/Native.h"
+#include "pvjit/Frontend/Host.h"
 #include "pvjit/Runtime/Ref.h"
 
 #include "llvm/ADT/ArrayRef.h"
@@ -55,5 +55,7 @@ bool isConstantObject(PyObject *object);
 
 /// Whether the error state and the warning filters allow a loop to leave out a warning.
 bool mayOmitWarnings();
+/// Tries NumPy out, the first time.
+inline NumPyHabits habits() { return {}; }
 
 } // namespace pvjit::numpy

@@ -6,10 +6,19 @@
 
 namespace pvjit {
 
+struct LoopSettings {
+  unsigned vectorBytes = 32;
+  /// As in Testing.
+  bool eager = false;
+};
+
 std::unique_ptr<mlir::Pass> createRemoveDeadCodePass();
-std::unique_ptr<mlir::Pass> createVersionLoopsPass();
-std::unique_ptr<mlir::Pass> createInsertReferenceCountsPass();
-std::unique_ptr<mlir::Pass> createForceExitsPass();
 std::unique_ptr<mlir::Pass> createInjectFaultPass(llvm::StringRef fault = "");
+std::unique_ptr<mlir::Pass> createUnrollLoopsPass();
+std::unique_ptr<mlir::Pass> createVectoriseLoopsPass(const LoopSettings &settings = {});
+std::unique_ptr<mlir::Pass> createForceExitsPass();
+std::unique_ptr<mlir::Pass> createVersionLoopsPass();
+std::unique_ptr<mlir::Pass> createSinkSquaresPass();
+std::unique_ptr<mlir::Pass> createInsertReferenceCountsPass();
 
 } // namespace pvjit

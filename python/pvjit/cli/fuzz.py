@@ -22,7 +22,7 @@ EXIT_PERIODS = (1, 2, 3, 5, 7, 11, 19, 31)
 # The shares of `nests` and `arrays` programs that are also run with forced exits, which take
 # several times as long, and that are compiled with `_eager`.
 FORCED_SHARE = 0.15
-EAGER_SHARE = 0.0
+EAGER_SHARE = 0.5
 
 
 def kind_list(text: str) -> list[str]:

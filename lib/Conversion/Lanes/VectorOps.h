@@ -1,0 +1,53 @@
+// The vector form of each machine-level op, under a mask.
+#pragma once
+
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/IR/Builders.h"
+
+namespace pvjit::lanes {
+
+/// A value in all lanes: a scalar, a vector, or the first lane's scalar and a step.
+struct Lanes {
+  mlir::Value value;
+  mlir::Value step = nullptr;
+};
+
+class VectorOps {
+public:
+  VectorOps(mlir::LLVM::LLVMFuncOp function, unsigned width);
+
+  template <typename Op, typename... Arguments> Op create(Arguments &&...arguments) {
+    return Op::create(builder, std::forward<Arguments>(arguments)...);
+  }
+  mlir::VectorType vectorOf(mlir::Type element) const { return mlir::VectorType::get(width, element); }
+  mlir::Value constant(mlir::Type type, int64_t value);
+  mlir::Value toVector(Lanes lanes);
+  /// The lanes of the mask in which the condition is `wanted`. It may be poison in the others.
+  mlir::Value where(mlir::Value condition, bool wanted);
+  mlir::Value any(mlir::Value vector);
+  mlir::Value allocate(mlir::Type type);
+  mlir::Block *newBlock() { return &function.getBody().emplaceBlock(); }
+  void abandonIf(mlir::Value condition);
+
+  /// For an op that differs between lanes.
+  Lanes affine(mlir::Operation *op, llvm::ArrayRef<Lanes> inputs);
+  mlir::Value varying(mlir::Operation *op, llvm::ArrayRef<Lanes> inputs);
+
+  mlir::ImplicitLocOpBuilder builder;
+  const unsigned width;
+  mlir::Value mask;
+  /// The number of lanes in use, and their mask.
+  mlir::Value count, entryMask;
+
+private:
+  mlir::Value load(mlir::LLVM::LoadOp op, Lanes address);
+  mlir::Value loadEach(mlir::LLVM::LoadOp op, llvm::function_ref<mlir::Value(unsigned)> addressOf);
+  void store(mlir::LLVM::StoreOp op, mlir::Value value, Lanes address);
+  mlir::Value divide(mlir::Operation *op, mlir::Value lhs, mlir::Value rhs);
+  mlir::LLVM::LLVMFuncOp callerOf(mlir::LLVM::LLVMFuncOp callee);
+
+  mlir::LLVM::LLVMFuncOp function;
+  mlir::Block *abandoned = nullptr;
+};
+
+} // namespace pvjit::lanes

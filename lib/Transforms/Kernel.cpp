@@ -1,0 +1,92 @@
+#include "Kernel.h"
+
+#include "FunctionPass.h"
+#include "Loops/Loop.h"
+
+using namespace mlir;
+
+namespace pvjit {
+
+Kernel::Kernel(Operation *origin, StringRef attribute, Attribute value, TypeRange leading)
+    : builder(origin->getLoc(), origin->getContext()) {
+  Block *module = origin->getParentOfType<ModuleOp>().getBody();
+  builder.setInsertionPointToEnd(module);
+  std::string name = (attribute.drop_front(strlen("py.")) + "." + Twine(module->getOperations().size())).str();
+  function = func::FuncOp::create(builder, name, builder.getFunctionType(leading, {}));
+  function.setPrivate();
+  function->setAttr(attribute, value);
+  builder.setInsertionPointToEnd(function.addEntryBlock());
+  abandon = py::AbandonOp::create(builder);
+}
+
+Value Kernel::valueOf(Value value) {
+  if (isa<py::StateType>(value.getType()))
+    return abandon;
+  if (Value done = copies.lookupOrNull(value))
+    return done;
+  if (auto constant = value.getDefiningOp<py::ConstantOp>())
+    return OpBuilder::atBlockBegin(&function.front()).clone(*constant, copies)->getResult(0);
+  captured.push_back(value);
+  copies.map(value, function.front().addArgument(value.getType(), value.getLoc()));
+  return copies.lookup(value);
+}
+
+SmallVector<Value> Kernel::valuesOf(ValueRange values) {
+  return llvm::map_to_vector(values, [&](Value value) { return valueOf(value); });
+}
+
+Operation *Kernel::copy(Operation *op) {
+  SmallVector<Value> operands = valuesOf(op->getOperands());
+  Operation *result = builder.clone(*op, copies);
+  result->setOperands(operands);
+  return result;
+}
+
+void Kernel::copyBranch(Operation *branch, function_ref<Block *(unsigned)> targetOf) {
+  auto edge = [&](unsigned side) {
+    Block *target = targetOf(side);
+    OperandRange operands = cast<BranchOpInterface>(branch).getSuccessorOperands(side).getForwardedOperands();
+    // The target has an argument for each of the original's that has a copy there.
+    SmallVector<Value> passed;
+    for (auto [argument, operand] : llvm::zip(branch->getSuccessor(side)->getArguments(), operands))
+      if (Value copied = copies.lookupOrNull(argument); copied && copied.getParentBlock() == target && isa<BlockArgument>(copied))
+        passed.push_back(valueOf(operand));
+    return std::pair(target, passed);
+  };
+  unsigned side = 0;
+  if (auto fork = dyn_cast<cf::CondBranchOp>(branch)) {
+    Value condition = valueOf(fork.getCondition());
+    side = leadsToExit(fork.getTrueDest()) ? 1 : 0;
+    if (side == 0 && !leadsToExit(fork.getFalseDest())) {
+      auto [ifTrue, trueOperands] = edge(0);
+      auto [ifFalse, falseOperands] = edge(1);
+      cf::CondBranchOp::create(builder, condition, ifTrue, trueOperands, ifFalse, falseOperands);
+      return;
+    }
+    Value wanted = py::ConstantOp::create(builder, builder.getI1Type(), builder.getBoolAttr(side == 0));
+    py::GuardOp::create(builder, py::CompareOp::create(builder, Comparison::Eq, condition, wanted), abandon, ExitReason::Error);
+  }
+  auto [target, operands] = edge(side);
+  cf::BranchOp::create(builder, target, operands);
+}
+
+void Kernel::returnNone() {
+  py::ReturnOp::create(builder, py::ConstantOp::create(builder, builder.getType<py::NoneType>(), nullptr));
+}
+
+SmallVector<Value> Kernel::finish() {
+  removeDeadCode(function);
+  Block &entry = function.front();
+  size_t leading = entry.getNumArguments() - captured.size();
+  for (size_t index = captured.size(); index-- > 0;)
+    if (entry.getArgument(leading + index).use_empty()) {
+      entry.eraseArgument(leading + index);
+      captured.erase(captured.begin() + index);
+    }
+  auto returns = function.getOps<py::ReturnOp>();
+  function.setType(builder.getFunctionType(entry.getArgumentTypes(),
+     returns.empty() ? builder.getType<py::NoneType>() : (*returns.begin()).getInput().getType()));
+  return captured;
+}
+
+} // namespace pvjit

@@ -1,0 +1,53 @@
+// Writes a plan's kernel as scalar code for one lane. py-widen-lanes makes vectors of it.
+#pragma once
+
+#include "../Kernel.h"
+#include "LanePlan.h"
+
+namespace pvjit {
+
+class LaneKernel {
+public:
+  /// `range` has covered the plan's checks.
+  LaneKernel(LanePlan &plan, SafeRange &range, unsigned lanes);
+
+  /// Makes the kernel record one of the loop's values, and returns the word at which it does.
+  unsigned record(mlir::Value value);
+  /// Likewise for which of its `exits()` an inner loop took.
+  unsigned recordExit(const Loop &inner);
+  /// Emits the call for `count` iterations from `first`, and gives the buffer its size.
+  mlir::Value call(mlir::ImplicitLocOpBuilder &caller, mlir::Value count, mlir::Value first, py::BufferOp buffer);
+
+private:
+  mlir::Value linearAt(mlir::Value value, mlir::Value position);
+  llvm::SmallVector<mlir::Value> indicesOf(const Access &access);
+  mlir::Value loadEarly(const Access &load);
+  void openCells();
+  void checkAgainstCells(const Access &access);
+  void commitCells();
+  void copyAccess(const Access &access);
+  void copyBlock(mlir::Block *block, mlir::Block *done);
+  void recordIn(mlir::Value buffer, mlir::Value value, unsigned word);
+  mlir::Value boolean(bool value);
+  mlir::Value either(mlir::Value a, mlir::Value b);
+  mlir::Value differs(mlir::ValueRange a, mlir::ValueRange b);
+
+  LanePlan &plan;
+  const Loop &loop;
+  SafeRange &range;
+  Kernel kernel;
+  mlir::ImplicitLocOpBuilder &builder;
+  mlir::Value lane, first, last, position, records, cells;
+  llvm::SmallVector<std::pair<Access, mlir::Value>> earlyLoads;
+  /// A block on each edge that leaves an inner loop.
+  llvm::DenseMap<std::pair<mlir::Block *, unsigned>, mlir::Block *> exitEdges;
+  llvm::DenseMap<mlir::Value, unsigned> words;
+  unsigned wordCount = 0;
+};
+
+/// Writes the loop that does the rest of the iterations from `first` up to `end`. Returns its header,
+/// which takes the loop's variables. When it is done it passes them and `extra` to `next`.
+mlir::Block *writeScalarPass(LanePlan &plan, SafeRange &range, LaneKernel &kernel, mlir::Value buffer, mlir::Value first,
+                             mlir::Value end, mlir::Block *next, mlir::ValueRange extra);
+
+} // namespace pvjit

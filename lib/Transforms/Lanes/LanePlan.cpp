@@ -1,0 +1,172 @@
+#include "LanePlan.h"
+
+#include "../Loops/NestRange.h"
+
+using namespace mlir;
+
+namespace pvjit {
+namespace {
+
+bool isWide(Type type) {
+  return py::anyPart(type, [](Type part) { return isa<py::IntType>(part) && !py::boundOf(part).fitsIn(int64Bound); });
+}
+
+/// Whether it holds no object, which a lane could not keep alive.
+bool isPlainData(Value value, llvm::SmallPtrSetImpl<Value> &seen) {
+  if (!py::holdsReference(value.getType()) || !seen.insert(value).second)
+    return true;
+  auto allPlain = [&](ValueRange values) { return llvm::all_of(values, [&](Value v) { return isPlainData(v, seen); }); };
+  if (auto argument = dyn_cast<BlockArgument>(value))
+    return !argument.getOwner()->isEntryBlock() && allPlain(incomingValues(argument));
+  Operation *op = value.getDefiningOp();
+  auto pack = dyn_cast<py::PackOp>(op);
+  return ((pack && !pack.getObject()) || isa<py::WidenOp, py::SelectOp>(op)) && allPlain(op->getOperands());
+}
+
+bool hasLaneForm(Operation *op) {
+  using namespace py;
+  if (auto binary = dyn_cast<BinaryOp>(op); binary && isa<IntType>(op->getResult(0).getType()) && binary.getKind() == BinaryKind::Pow)
+    return false;
+  if (isa<BinaryOp, CompareOp, ConvertOp, MathOp>(op))
+    return llvm::none_of(op->getOperandTypes(), isWide) && llvm::none_of(op->getResultTypes(), isWide);
+  return isa<UnaryOp, ComplexOp, ConstantOp, PackOp, FieldOp, SelectOp, WidenOp, HoldsOp, NarrowOp, RangeLengthOp, HasNextOp, DimOp,
+             StrideOp, IndexOp, LoadOp, StoreOp, ViewOp, RestrideOp, GuardOp, cf::BranchOp, cf::CondBranchOp>(op);
+}
+
+} // namespace
+
+bool onlyServesExits(Operation *op) { return isa<py::StateOp, py::PollOp, py::KeepAliveOp>(op); }
+
+SmallVector<Value> incomingValues(BlockArgument argument) {
+  SmallVector<Value> values;
+  for (BlockOperand &edge : argument.getOwner()->getUses())
+    values.push_back(cast<BranchOpInterface>(edge.getOwner()).getSuccessorOperands(edge.getOperandNumber())[argument.getArgNumber()]);
+  return values;
+}
+
+LanePlan::LanePlan(const Loop &loop) : loop(loop), slopes(loop), coveredChecks(coverableChecks(loop, slopes)) {
+  whyNotWhole = planWhole();
+  if (isWhole())
+    return;
+  cells.clear();
+  dependences.emplace(loop, slopes);
+  llvm::DenseSet<Operation *> excluded;
+  for (const Access &access : dependences->accesses)
+    if (access.isStore() || !isUnchanged(access))
+      excluded.insert(access.op);
+  divide(excluded);
+}
+
+StringRef LanePlan::planWhole() {
+  if (loop.header->getNumArguments() > 1)
+    return "it carries a variable from one iteration to the next";
+  if (llvm::any_of(loop.exits(), [&](auto edge) { return edge.first != loop.header; }))
+    return "it can end early";
+  dependences.emplace(loop, slopes);
+  if (StringRef obstacle = findCells(); !obstacle.empty())
+    return obstacle;
+  divide({});
+  return needsScalarPass(loop) ? "it has an operation with no vector form" : "";
+}
+
+StringRef LanePlan::findCells() {
+  constexpr llvm::StringLiteral dependent = "an iteration may use an element that another writes";
+  for (const Access &store : dependences->accesses) {
+    if (!store.isStore() || cellOf(store))
+      continue;
+    if (!slopes.isInvariant(store.array) || !slopes.areKnown(store.indices))
+      return "the elements that it writes depend on an inner loop or on the data";
+    if (!dependences->privateAxis(store, store))
+      return dependent;
+    cells.push_back({store});
+  }
+  for (Cell &cell : cells)
+    for (const Access &access : dependences->accesses) {
+      Dependences::Relation relation = dependences->relate(cell.element, access);
+      if (relation == Dependences::Relation::Unknown ||
+          (relation == Dependences::Relation::SameArray && dependences->areNeighbours(cell.element, access)))
+        return dependent;
+      cell.isRead |= !access.isStore() && cell.element.hasSameElementAs(access);
+    }
+  return "";
+}
+
+std::optional<size_t> LanePlan::cellOf(const Access &access) const {
+  auto found = llvm::find_if(cells, [&](const Cell &cell) { return cell.element.hasSameElementAs(access); });
+  return found == cells.end() ? std::nullopt : std::optional(found - cells.begin());
+}
+
+/// Whether no store that comes earlier in a block of iterations can reach its element.
+bool LanePlan::isUnchanged(const Access &load) {
+  const Loop *inner = loop.innerLoopOf(load.op->getBlock());
+  return llvm::all_of(dependences->accesses, [&](const Access &store) {
+    Dependences::Relation relation = store.isStore() ? dependences->relate(store, load) : Dependences::Relation::Apart;
+    if (relation != Dependences::Relation::SameArray)
+      return relation == Dependences::Relation::Apart;
+    bool comesLater = &store > &load && !(inner && inner->blocks.contains(store.op->getBlock()));
+    return comesLater && dependences->privateAxis(store, load);
+  });
+}
+
+bool LanePlan::hasLanes(Value value) const {
+  if (!loop.defines(value) || isa<py::StateType>(value.getType()))
+    return true;
+  if (Operation *op = value.getDefiningOp())
+    return hasLanes(op);
+  return blocks.contains(value.getParentBlock()) && !scalarArguments.contains(value);
+}
+
+bool LanePlan::needsScalarPass(const Loop &part) const {
+  return llvm::any_of(part.blocks, [&](Block *block) {
+    return !llvm::all_of(block->getArguments(), [&](Value argument) { return hasLanes(argument); }) ||
+           llvm::any_of(*block, [&](Operation &op) {
+             return !hasLanes(&op) && !onlyServesExits(&op) && (op.hasTrait<OpTrait::IsTerminator>() || !isMemoryEffectFree(&op));
+           });
+  });
+}
+
+void LanePlan::divide(const llvm::DenseSet<Operation *> &excluded) {
+  scalarOps = excluded;
+  scalarArguments.clear();
+  for (Operation *op : loop.operations()) {
+    bool isHoisted = op->getNumResults() == 1 && slopes.isInvariant(op->getResult(0));
+    if (!isHoisted && !hasLaneForm(op))
+      scalarOps.insert(op);
+  }
+  for (Block *block : loop.blocks)
+    for (Value argument : block->getArguments())
+      if (llvm::SmallPtrSet<Value, 4> seen; block == loop.header ? argument != loop.position() : !isPlainData(argument, seen))
+        scalarArguments.insert(argument);
+  blocks = loop.blocks;
+  llvm::DenseSet<Block *> scalarBlocks;
+  while (divideOnce(scalarBlocks))
+    blocks.remove_if([&](Block *block) { return scalarBlocks.contains(block); });
+}
+
+/// Spreads what is scalar to what depends on it. Returns whether anything changed.
+bool LanePlan::divideOnce(llvm::DenseSet<Block *> &scalarBlocks) {
+  auto size = [&] { return scalarBlocks.size() + scalarOps.size() + scalarArguments.size(); };
+  auto allHaveLanes = [&](ValueRange values) { return llvm::all_of(values, [&](Value v) { return hasLanes(v); }); };
+  size_t before = size();
+  for (Block *block : blocks) {
+    if (block != loop.header) {
+      if (llvm::any_of(block->getPredecessors(), [&](Block *from) { return scalarBlocks.contains(from) || scalarOps.contains(from->getTerminator()); }))
+        scalarBlocks.insert(block);
+      for (BlockArgument argument : block->getArguments())
+        if (!allHaveLanes(incomingValues(argument)))
+          scalarArguments.insert(argument);
+    }
+    for (Operation &op : *block) {
+      auto fork = dyn_cast<cf::CondBranchOp>(op);
+      if (!isa<cf::BranchOp>(op) && !(fork ? hasLanes(fork.getCondition()) : allHaveLanes(op.getOperands())))
+        scalarOps.insert(&op);
+    }
+  }
+  // An inner loop computes a value many times, so it cannot be shared with the scalar pass.
+  for (const Loop &inner : loop.inner)
+    if (needsScalarPass(inner))
+      scalarBlocks.insert_range(inner.blocks);
+  return size() != before;
+}
+
+} // namespace pvjit

@@ -1,0 +1,54 @@
+// The loops of a function, as a tree.
+#pragma once
+
+#include "pvjit/Dialect/TypeRules.h"
+
+#include "mlir/IR/IRMapping.h"
+#include "llvm/ADT/SetVector.h"
+
+namespace pvjit {
+
+using Blocks = llvm::SetVector<mlir::Block *>;
+
+struct Loop {
+  mlir::Block *preheader;
+  mlir::Block *header;
+  /// Null unless it is a counted loop, whose header ends by branching on this.
+  py::HasNextOp test;
+  /// Those of inner loops too, in an order in which definitions come before their uses.
+  Blocks blocks;
+  /// Those that an iteration of this loop, or of an inner one, may skip.
+  llvm::DenseSet<mlir::Block *> conditional;
+  std::vector<Loop> inner;
+
+  mlir::BlockArgument position() const {
+    return llvm::cast<mlir::BlockArgument>(py::HasNextOp(test).getPosition());
+  }
+  mlir::Value length() const { return py::HasNextOp(test).getLength(); }
+  mlir::Block *body() const { return header->getSuccessor(0); }
+  bool defines(mlir::Value value) const { return blocks.contains(value.getParentBlock()); }
+  /// The loop directly inside this one that has the block, or null.
+  const Loop *innerLoopOf(mlir::Block *block) const;
+  llvm::SmallVector<mlir::Operation *> operations() const;
+  /// The edges that leave it other than for a py.exit, each as a block and a successor's number.
+  llvm::SmallVector<std::pair<mlir::Block *, unsigned>> exits() const;
+  /// The blocks, and those that only they lead to and that use their values. Empty if some use is
+  /// elsewhere, so that the loop cannot be cloned.
+  Blocks blocksWithTails() const;
+  /// Says something about it in `explain`.
+  void remark(const llvm::Twine &text) const;
+};
+
+/// The outermost loops.
+std::vector<Loop> findLoops(mlir::func::FuncOp function);
+/// Visits inner loops first.
+void forEachLoop(llvm::ArrayRef<Loop> loops, llvm::function_ref<void(const Loop &)> visit);
+
+/// Whether every path from the block ends in a py.exit without branching.
+bool leadsToExit(mlir::Block *block);
+/// Whether the op needs the GIL.
+bool touchesObjects(mlir::Operation *op);
+/// Copies the blocks to just before `next`.
+void cloneBlocks(const Blocks &blocks, mlir::Block *next, mlir::IRMapping &copies);
+
+} // namespace pvjit
