@@ -1,6 +1,10 @@
 // Python's int, and what it shares with NumPy's integers.
 #include "Lowering.h"
 
+#include "pvjit/Conversion/Conversion.h"
+
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
+
 #include <cmath>
 
 namespace pvjit::lowering {
@@ -134,7 +138,12 @@ std::pair<Value, Value> overflowIntrinsic(Lowering &lowering, Value lhs, Value r
 Value mayOverflow(Lowering &lowering, BinaryKind kind, Integer lhs, Value rhs, Value result) {
   auto isNegative = [&](Value v) { return lowering.compare(CmpIPredicate::slt, v, lowering.zero(v.getType())); };
   auto differing = [&](Value a, Value b) -> Value { return lowering.create<arith::XOrIOp>(a, b); };
-  if (kind == BinaryKind::Mul) {
+  for (auto [factor, other] : {std::pair(lhs.value, rhs), std::pair(rhs, lhs.value)})
+  if (std::optional<int64_t> constant = mlir::getConstantIntValue(factor); kind == BinaryKind::Mul && constant > 0 && lhs.isSigned) {
+    unsigned spareBits = lhs.bits() - llvm::Log2_64_Ceil(*constant);
+    return lowering.negate(fits(lowering, {other, true}, {spareBits, true}));
+  }
+if (kind == BinaryKind::Mul) {
     auto toReal = [&](Value v) { return lhs.isSigned ? Value(lowering.create<arith::SIToFPOp>(lowering.f64, v)) : lowering.create<arith::UIToFPOp>(lowering.f64, v); };
     Value product = lowering.create<arith::MulFOp>(toReal(lhs.value), toReal(rhs));
     double limit = std::ldexp(0.999, int(lhs.bits()) - (lhs.isSigned ? 1 : 0));
@@ -285,8 +294,9 @@ if (py::constantInt64(op.getStep()) == 1)
 
 Parts lower(Lowering &lowering, py::HasNextOp op) {
   bool isSigned = py::boundOf(op.getLength().getType()).fitsIn(int64Bound);
-  return {lowering.compare(isSigned ? CmpIPredicate::slt : CmpIPredicate::ult,
-                           lowering.scalarOf(op.getPosition()), lowering.scalarOf(op.getLength()))};
+  Value test = lowering.compare(isSigned ? CmpIPredicate::slt : CmpIPredicate::ult, lowering.scalarOf(op.getPosition()), lowering.scalarOf(op.getLength()));
+if (lowering.isInLanes()) test.getDefiningOp()->setAttr(countsAttribute, lowering.builder.getUnitAttr());
+return {test};
 }
 
 } // namespace pvjit::lowering

@@ -14,13 +14,14 @@ constexpr double excess(double exponent) { return 0.0091 + (exponent * 0.6932 * 
 /// Beyond this the errors below could underflow.
 constexpr double largestExponent = 900;
 
-/// About the size of log2(x), and never more than 1 below it. Huge if x is negative, 0 or not finite.
+constexpr double exponentUnit = 0x1p52;
+
+/// The size of log2(x) in those units, to within one. Huge if x is negative, 0 or not finite.
 Value exponentSize(Lowering &lowering, Value x) {
-  Value high = lowering.resize(lowering.create<arith::ShRUIOp>(lowering.create<arith::BitcastOp>(lowering.i64, x), lowering.constant(lowering.i64, 32)), 32, false);
-  Value fromOne = lowering.create<arith::SubIOp>(high, lowering.constant(lowering.i32, 1023 << 20));
+  Value fromOne = lowering.create<arith::SubIOp>(lowering.create<arith::BitcastOp>(lowering.i64, x), lowering.constant(lowering.i64, int64_t(1023) << 52));
   return lowering.create<math::AbsFOp>(lowering.create<arith::SIToFPOp>(lowering.f64, fromOne));
 }
-constexpr double exponentUnit = 1 << 20;
+
 
 /// What the next op adds to the power, if nothing else uses the power. Else null.
 Value onlyAddend(Lowering &lowering, py::BinaryOp power) {

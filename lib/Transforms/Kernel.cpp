@@ -24,8 +24,12 @@ Value Kernel::valueOf(Value value) {
     return abandon;
   if (Value done = copies.lookupOrNull(value))
     return done;
-  if (auto constant = value.getDefiningOp<py::ConstantOp>())
-    return OpBuilder::atBlockBegin(&function.front()).clone(*constant, copies)->getResult(0);
+  // The lowering chooses its form by some constants.
+if (Operation *op = value.getDefiningOp(); isa_and_nonnull<py::ConstantOp>(op) || (py::constantBehind(value) && !py::stateOperand(op))) {
+  OpBuilder::InsertionGuard restore(builder);
+  builder.setInsertionPoint(abandon.getDefiningOp());
+  return copy(op)->getResult(0);
+}
   captured.push_back(value);
   copies.map(value, function.front().addArgument(value.getType(), value.getLoc()));
   return copies.lookup(value);

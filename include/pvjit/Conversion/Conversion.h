@@ -15,5 +15,7 @@ std::unique_ptr<mlir::Pass> createFinishLoweringPass();
 
 /// On a load or store of a lane's own memory, which inactive lanes may touch too.
 constexpr llvm::StringLiteral privateAttribute = "py.private";
+/// On the comparison of a counted loop's position with its length.
+constexpr llvm::StringLiteral countsAttribute = "py.counts";
 
 } // namespace pvjit

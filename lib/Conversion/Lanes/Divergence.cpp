@@ -66,6 +66,9 @@ void Divergence::buildTree() {
     if (Block *from = left ? left->getLoopPredecessor() : parent; allPathsMeetAt(from, block))
       followers[block] = from;
   }
+// The likely side first, so that the unlikely one is what blends into it.
+for (auto &[block, children] : tree)
+  std::ranges::stable_partition(children.inside, [&](Block *child) { return child == block->getSuccessor(0) && child->getSinglePredecessor(); });
 }
 
 bool Divergence::allPathsMeetAt(Block *from, Block *block) const {

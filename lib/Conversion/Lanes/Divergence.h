@@ -22,7 +22,8 @@ public:
   /// Lanes leave a loop at different times, so what is uniform inside it may vary outside.
   Shape shapeOf(mlir::OpOperand &use) const;
   bool escapes(mlir::OpOperand &use) const;
-  bool branchDiverges(mlir::Block *block) const;
+  bool leavesDivergentLoop(mlir::Block *from, mlir::Block *to) const;
+bool branchDiverges(mlir::Block *block) const;
   /// The block whose mask this one has whenever it runs.
   mlir::Block *ownerOf(mlir::Block *block) const { return owners.lookup(block); }
   /// Whether it runs whenever its parent does.
@@ -44,7 +45,7 @@ public:
 private:
   void buildTree();
   bool allPathsMeetAt(mlir::Block *from, mlir::Block *block) const;
-  bool leavesDivergentLoop(mlir::Block *from, mlir::Block *to) const;
+  
   void assignOwner(mlir::Block *block);
   Shape computeShape(mlir::Operation *op) const;
   bool propagate();

@@ -93,9 +93,8 @@ private:
 
   void define(Value value, Lanes lanes) {
     values[value] = lanes;
-    for (OpOperand &use : value.getUses())
-      if (divergence.escapes(use))
-        assign(escapeVariable(use), lanes, divergence.shapeOf(use) != Shape::Uniform);
+    bool blends = llvm::any_of(value.getUsers(), [&](Operation *user) { return divergence.leavesDivergentLoop(value.getParentBlock(), user->getBlock()); });
+for (OpOperand &use : value.getUses()) if (divergence.escapes(use)) assign(escapeVariable(use), lanes, blends && divergence.shapeOf(use) != Shape::Uniform);
   }
 
   /// What running the blocks under it costs, or INT32_MAX if they must not run with an empty mask.
@@ -137,17 +136,38 @@ private:
     }
   }
 
+  /// The most iterations that a loop will run, if that is known before it and it has no other exit.
+  Value lengthOf(CFGLoop *loop) {
+    auto fork = dyn_cast<cf::CondBranchOp>(loop->getHeader()->getTerminator());
+    Operation *test = fork ? fork.getCondition().getDefiningOp() : nullptr;
+    if (!test || !test->hasAttr(countsAttribute) || loop->getExitingBlock() != loop->getHeader())
+      return nullptr;
+    OpOperand &length = test->getOpOperand(1);
+    bool isKnown = !loop->contains(length.get().getParentBlock()) && divergence.shapeOf(length) == Shape::Uniform;
+    return isKnown ? lanesOf(length).value : nullptr;
+  }
+
+  void spendFuel(CFGLoop *loop, Value iterations) {
+    int64_t operations = 0;
+    for (Block *block : loop->blocks())
+      for (Operation &op : *block)
+        operations += isa<LLVM::CallOp>(op) ? operationsPerCall : 1;
+    iterations = ops.create<arith::MinUIOp>(iterations, ops.constant(fuel.type, limits::operationsPerBlock));
+    write(fuel, ops.create<arith::SubIOp>(read(fuel), ops.create<arith::MulIOp>(iterations, ops.constant(fuel.type, operations))));
+    ops.abandonIf(ops.create<arith::CmpIOp>(arith::CmpIPredicate::slt, read(fuel), ops.constant(fuel.type, 0)));
+  }
+
   void emitLoop(Block *header) {
+    CFGLoop *loop = divergence.loopOf(header);
+    Value length = lengthOf(loop);
+    if (length)
+      spendFuel(loop, length);
     prepare(divergence.tree[header].after);
     Block *again = ops.newBlock(), *done = ops.newBlock();
     ops.create<cf::BranchOp>(again);
     builder.setInsertionPointToEnd(again);
-    int64_t operations = 0;
-    for (Block *block : divergence.loopOf(header)->blocks())
-      for (Operation &op : *block)
-        operations += isa<LLVM::CallOp>(op) ? operationsPerCall : 1;
-    write(fuel, ops.create<arith::SubIOp>(read(fuel), ops.constant(fuel.type, operations)));
-    ops.abandonIf(ops.create<arith::CmpIOp>(arith::CmpIPredicate::slt, read(fuel), ops.constant(fuel.type, 0)));
+    if (!length)
+      spendFuel(loop, ops.constant(fuel.type, 1));
     emitInside(header);
     ops.create<cf::CondBranchOp>(hasArrivals(header), again, done);
     builder.setInsertionPointToEnd(done);
@@ -195,8 +215,9 @@ private:
   void takeEdge(Operation *branch, unsigned side) {
     Block *to = branch->getSuccessor(side);
     SuccessorOperands operands = cast<BranchOpInterface>(branch).getSuccessorOperands(side);
-    for (BlockArgument argument : to->getArguments())
-      assign(argumentVariable(argument), lanesOf(branch->getOpOperand(operands.getOperandIndex(argument.getArgNumber()))), divergence.blends(to));
+    bool isFirst = reached.insert(to).second && divergence.loopOf(to) == divergence.loopOf(branch->getBlock());
+for (BlockArgument argument : to->getArguments())
+      assign(argumentVariable(argument), lanesOf(branch->getOpOperand(operands.getOperandIndex(argument.getArgNumber()))), divergence.blends(to) && !isFirst);
     Variable arrived = arrivals(to);
     write(arrived, ownsMask(to) ? Value(ops.create<arith::OrIOp>(read(arrived), ops.mask)) : ops.constant(arrived.type, -1));
   }
@@ -235,7 +256,9 @@ private:
   DenseMap<Block *, Value> masks;
   DenseMap<Value, Variable> arguments, uniformEscapes, varyingEscapes;
   DenseMap<Block *, Variable> waiting;
-  Variable fuel;
+  /// The blocks to which some edge has been written.
+DenseSet<Block *> reached;
+Variable fuel;
 };
 
 struct WidenLanes : PassWrapper<WidenLanes, OperationPass<ModuleOp>> {
