@@ -18,6 +18,12 @@ bool isDisabled() {
   return setting && !llvm::is_contained({"", "0"}, llvm::StringRef(setting));
 }
 
+unsigned threadsFor(const Options &options) {
+  unsigned fromEnvironment = 0;
+  llvm::StringRef(std::getenv("PVJIT_THREADS")).trim().getAsInteger(10, fromEnvironment);
+  return options.threads != 0 ? options.threads : fromEnvironment != 0 ? fromEnvironment : availableCores();
+}
+
 /// Calls that go through pvjit nest in C, where CPython's own would not.
 PyObject *withRoomToNest(PyThreadState *thread, llvm::function_ref<PyObject *()> body) {
   PyObject *result = nullptr;
@@ -45,7 +51,7 @@ PyObject *compileErrorClass() {
 }
 
 Program::Program(PyObject *function, Options options)
-    : function(function), options(std::move(options)), disabled(isDisabled()) {
+    : function(function), options(std::move(options)), sharing{threadsFor(this->options), this->options.testing.eager}, disabled(isDisabled()) {
   keeper.keep(function);
 }
 

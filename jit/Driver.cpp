@@ -14,13 +14,13 @@ class VersionActivation final : public Activation {
 public:
   VersionActivation(Program &program, PyThreadState *thread, Version &version, PyObject *function,
                     Admission &admission)
-      : Activation(thread, version.tables, function), program(program), thread(thread),
-        version(version), admission(admission) {
+      : Activation(thread, version.tables, function), program(program), version(version), admission(admission) {
     objects = reinterpret_cast<void *const *>(version.tables.objects.data());
     interruptFlag = cpython::interruptFlag(thread);
     captured = admission.words.data() + version.guard.slotWords();
     stackLimit = pvjit::stackLimit();
     depthLeft = cpython::framesLeft(thread);
+sharing = program.sharing;
   }
 
   PyObject *call(PyObject *callee, PyObject *const *arguments, size_t count,
@@ -45,9 +45,7 @@ public:
   }
 
 private:
-  Program &program;
-  PyThreadState *thread;
-  Version &version;
+  Program &program; Version &version;
   Admission &admission;
 };
 
@@ -73,7 +71,7 @@ Ref Driver::enter(Version &version, PyObject *function, Admission &admission,
   if (!activation.exited.empty()) {
     std::ranges::move(llvm::reverse(activation.exited), std::back_inserter(frames));
     exception = std::move(activation.exception);
-    countExit(version, activation.reason);
+    countExit(version, activation);
   }
   return result;
 }
@@ -142,11 +140,10 @@ void Driver::continueInCPython(std::optional<Ref> &outcome, bool mayStop) {
   }
 }
 
-void Driver::countExit(Version &version, ExitReason reason) {
-  using enum ExitReason;
+void Driver::countExit(Version &version, const Activation &activation) { using enum ExitReason; ExitReason reason = activation.reason;
   SuspendedFrame &frame = frames.back();
   auto &unit = static_cast<Unit &>(*frame.code);
-  SiteHistory &history = unit.history[frame.instruction];
+  SiteHistory &history = activation.blame ? static_cast<Unit *>(version.tables.codes.lookup(activation.blame->first))->history[activation.blame->second] : unit.history[frame.instruction];
   goesOnNatively = reason == Observe || reason == Transfer;
   if (reason == Observe) {
     if (history.feedback.observed.empty()) {

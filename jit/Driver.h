@@ -21,7 +21,7 @@ private:
   /// first is false if there is no version to run.
   bool continueNatively(std::optional<Ref> &outcome);
   void continueInCPython(std::optional<Ref> &outcome, bool mayStop);
-  void countExit(Version &version, ExitReason reason);
+  void countExit(Version &version, const Activation &activation);
   void learnFromExit();
   void learn(SiteHistory &history);
 

@@ -29,6 +29,7 @@ public:
   const Feedback &feedback(ObjectId function, unsigned instruction) override;
   bool mayOmitWarnings() override;
 NumPyHabits numpyHabits() override { return numpy::habits(); }
+std::optional<unsigned> ufuncLoop(llvm::StringRef name, DType dtype) override { return numpy::findUfuncLoop(name, dtype); }
 
 private:
   std::optional<ObjectId> identify(PyObject *object) override;

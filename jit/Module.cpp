@@ -4,6 +4,7 @@
 
 #include "pvjit/Jit/JitFunction.h"
 #include "pvjit/Jit/NativeModule.h"
+#include "pvjit/Pipeline/CodeCache.h"
 #include "pvjit/Pipeline/Compiler.h"
 #include "pvjit/Transforms/Faults.h"
 
@@ -18,13 +19,16 @@ PyObject *wrap(PyObject * /*module*/, PyObject *arguments, PyObject *keywords) {
 }
 
 PyObject *buildInfo(PyObject * /*module*/, PyObject * /*unused*/) {
-  return Py_BuildValue("{sssssssNsNsN}", "version", PVJIT_VERSION, "llvm", llvmVersion().c_str(),
+  return Py_BuildValue("{sssssssNsNsNsK}", "version", PVJIT_VERSION, "llvm", llvmVersion().c_str(),
                        "cpu", hostCpuName().c_str(), "faults", toList(faultNames(), toStr),
                        "passes", toList(optionalPasses(), toStr), "builtins",
-                       toList(builtinNames(), toStr));
+                       toList(builtinNames(), toStr), "cache_limit", static_cast<unsigned long long>(CodeCache::defaultLimit));
 }
 
-PyMethodDef functions[] = {{"wrap", asMethod(wrap), METH_VARARGS | METH_KEYWORDS, nullptr},
+PyObject *cacheFolder(PyObject * /*module*/, PyObject * /*unused*/) { return PyUnicode_DecodeFSDefault(CodeCache::defaultFolder().c_str()); }
+
+PyMethodDef functions[] = {{"cache_folder", cacheFolder, METH_NOARGS, nullptr},
+{"wrap", asMethod(wrap), METH_VARARGS | METH_KEYWORDS, nullptr},
                            {"build_info", buildInfo, METH_NOARGS, nullptr},
                            {}};
 

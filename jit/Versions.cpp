@@ -1,8 +1,9 @@
 // Finds the version for some arguments, or compiles it.
+#include "Environment.h"
 #include "LiveHost.h"
 
 #include "pvjit/ABI/Limits.h"
-#include "pvjit/Guards/Exits.h"
+
 #include "pvjit/Pipeline/Compiler.h"
 
 #include "llvm/ADT/ScopeExit.h"
@@ -13,21 +14,6 @@
 
 namespace pvjit {
 namespace {
-
-llvm::ArrayRef<HelperSymbol> allHelpers() {
-  static const auto helpers = llvm::to_vector_of<HelperSymbol>(llvm::concat<const HelperSymbol>(
-      mathHelpers(), valueHelpers(), objectHelpers(), exitHelpers()));
-  return helpers;
-}
-
-Target hostTarget() {
-  Target target{
-                .floatValueOffset = offsetof(PyFloatObject, ob_fval),
-                .tupleItemsOffset = offsetof(PyTupleObject, ob_item),
-                .guardedPowers = hostAllowsGuardedPowers(), .vectorBytes = hostVectorBytes()};
-  numpy::describeLayouts(target);
-  return target;
-}
 
 /// The compiler is not re-entrant, and a question that it asks may run Python code.
 bool isCompiling = false;
@@ -80,8 +66,7 @@ Version *Program::compileVersion(Unit &unit, Entry &entry, unsigned instruction,
   auto started = std::chrono::steady_clock::now();
   // Asked now so that the compiler finds the answer cached, and a finaliser cannot run in its
   // midst.
-  if (numpy::isLoaded())
-    numpy::mayOmitWarnings();
+  if (numpy::isLoaded()) { numpy::mayOmitWarnings(); numpy::habits(); }
   if (isCompiling)
     return nullptr;
   isCompiling = true;
@@ -99,9 +84,10 @@ Version *Program::compileVersion(Unit &unit, Entry &entry, unsigned instruction,
   version.lessonsKnown = lessonCount;
   LiveHost host(*this, unit, callee, version.tables);
   EntryPoint point = host.entryFor(instruction, slots, !isCrowded(entry));
-  llvm::Expected<CompiledObject> object =
+  std::optional<CodeCache> cache = cacheFor(options, unit.info.name);
+llvm::Expected<CompiledObject> object =
       compile(host, point,
-              {hostTarget(), options.fault, options.emit, options.testing});
+              {hostTarget(), options.fault, options.emit, options.testing, sharing.threads > 1, cache ? &*cache : nullptr});
   llvm::Expected<LoadedCode> code =
       object ? loadObject(object->bytes, allHelpers()) : object.takeError();
   if (!code) {
@@ -113,7 +99,7 @@ Version *Program::compileVersion(Unit &unit, Entry &entry, unsigned instruction,
   version.guard = {std::move(point.slots), host.takeAssumptions(), object->findings.written};
   version.remarks = std::move(object->findings.remarks);
   version.listing = std::move(object->listing);
-  ++stats.compilations;
+  ++(object->isFromCache ? stats.cacheHits : stats.compilations);
   return &versions.emplace_back(std::move(version));
 }
 

@@ -39,6 +39,30 @@ void ShadowStack::pop() {
     PyList_Append(code->spareFrames, frame.get());
 }
 
+bool Activation::release() {
+  if (detached || !cpython::hasOtherThreads(thread))
+    return false;
+  detached = PyEval_SaveThread();
+  return true;
+}
+
+void Activation::detach() {
+  if (!release())
+    return;
+  pollIsDue = 0;
+  interruptFlag = reinterpret_cast<const uint8_t *>(&pollIsDue);
+  ticker = std::make_unique<Ticker>([this] { pollIsDue = 1; });
+}
+
+void Activation::attach() {
+  if (!std::exchange(detached, nullptr))
+    return;
+  ticker.reset();
+  PyEval_RestoreThread(thread);
+  pollIsDue = 1;
+  interruptFlag = reinterpret_cast<const uint8_t *>(&pollIsDue);
+}
+
 void Activation::showFrames(const Site &site) {
   shadows.truncate(site.frames.size());
   for (auto [depth, frame] : llvm::enumerate(site.frames))

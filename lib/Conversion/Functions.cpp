@@ -146,7 +146,7 @@ void Lowering::lowerBranch(mlir::Operation *op) {
 }
 
 void Lowering::returnParts(ArrayRef<Value> result) {
-  if (convention == Convention::Stage) { repeatStage(result.drop_front()); return; }
+  if (convention == Convention::Stage) { repeatStage(result[0]); return; }
 if (convention == Convention::Entry || convention == Convention::Parallel) { create<LLVM::ReturnOp>(convention == Convention::Entry ? result[0] : constant(i32, 1)); return; }
   Value packed = create<LLVM::InsertValueOp>(zero(function.getResultTypes().front()),
                                              constant(i1, 1), ArrayRef<int64_t>{0});

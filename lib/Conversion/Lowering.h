@@ -118,7 +118,7 @@ private:
   void enter();
 // Stages.cpp
 void enterStage();
-void repeatStage(ArrayRef<Value> outputs);
+void repeatStage(Value output);
   Parts lowerOp(mlir::Operation *op);
   void lowerBranch(mlir::Operation *op);
   const Exit &exitFor(ExitReason reason);

@@ -18,7 +18,7 @@ Value registerAt(Lowering &lowering, LLVM::LLVMFuncOp function, size_t index) {
 }
 
 ElementPlan planOf(py::StagesOp op) {
-  ElementPlan plan{.inputCount = unsigned(op.getInputs().size()), .valueRegister = op.getValueRegister(), .rank = unsigned(op.getShape().size()),
+  ElementPlan plan{.inputCount = unsigned(op.getInputs().size()),  .rank = unsigned(op.getShape().size()),
                    .layout = op.getLayout(), .reduction = op.getReduction(), .axis = op.getAxis(),
                    .destinationRank = op.getDestination() ? op.getDestination().getType().getRank() : 0};
   llvm::transform(op.getInputs().getTypes(), std::back_inserter(plan.registers), py::toValueType);
@@ -30,8 +30,7 @@ ElementPlan planOf(py::StagesOp op) {
     return std::vector<unsigned>(first, next);
   };
   for (mlir::Attribute stage : op.getStages()) {
-    auto ufunc = dyn_cast<mlir::StringAttr>(stage);
-    plan.stages.push_back({ufunc ? ufunc.str() : "", registers(), registers()});
+    auto loop = dyn_cast<mlir::IntegerAttr>(stage); plan.stages.push_back({loop ? std::optional<unsigned>(loop.getInt()) : std::nullopt, registers()});
   }
   return plan;
 }
@@ -54,11 +53,11 @@ void Lowering::enterStage() {
     read(element, stageLoop->getArgument(0));
 }
 
-void Lowering::repeatStage(ArrayRef<Value> outputs) {
+void Lowering::repeatStage(Value output) {
   Value index = stageLoop->getArgument(0);
-  for (auto [number, output] : llvm::enumerate(outputs))
+  
     create<LLVM::StoreOp>(output.getType() == i1 ? resize(output, 8, false) : output,
-                          elementAt(*this, registerAt(*this, function, source.getNumArguments() + number), output.getType(), index));
+                          elementAt(*this, registerAt(*this, function, source.getNumArguments()), output.getType(), index));
 
   // An output is either an input exactly or apart from it, so iterations are independent.
   mlir::MLIRContext *attributes = builder.getContext();

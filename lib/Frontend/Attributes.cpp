@@ -6,10 +6,8 @@ namespace {
 
 Value arrayAttribute(Emitter &emitter, Value array, llvm::StringRef name) {
   auto type = cast<py::ArrayType>(array.getType());
-  if (!llvm::is_contained({"shape", "size", "ndim", "dtype"}, name))
-    return nullptr;
-  auto shape = llvm::map_to_vector(llvm::seq(type.getRank()),
-                                   [&](unsigned axis) { return dimension(emitter, array, axis); });
+  if (name == "T") return transpose(emitter, array);
+if (!llvm::is_contained({"shape", "size", "ndim", "dtype"}, name)) return nullptr; SmallVector<Value> shape = shapeOf(emitter, array);
   if (name == "shape")
     return emitter.tuple(shape);
   if (name == "ndim")

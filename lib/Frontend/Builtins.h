@@ -42,6 +42,8 @@ constexpr unsigned anyNumber = 64;
 ArrayRef<Builtin> coreBuiltins();
 ArrayRef<Builtin> mathBuiltins();
 ArrayRef<Builtin> numpyBuiltins();
+ArrayRef<Builtin> ufuncBuiltins();
+ArrayRef<Builtin> reductionBuiltins();
 
 /// `test` is "isnan", "isinf" or "isfinite".
 Value classifyFloat(Emitter &emitter, llvm::StringRef test, Value real);

@@ -66,7 +66,7 @@ void Emitter::replaceTop(unsigned count, Value result) {
 
 void Emitter::drop(Value value) {
   bool mayFinalise = py::holdsObject(value.getType());
-  if (mayFinalise || (lessons.arraysEscape && py::holdsArray(value.getType())))
+  if (mayFinalise || mayBeWatched(value))
     create<py::KeepAliveOp>(value);
   path.dirty |= mayFinalise && llvm::none_of(path.frames, [&](const Frame &frame) {
                   return llvm::is_contained(frame.slots, value);
@@ -157,10 +157,22 @@ Value Emitter::logicalNot(Value condition) {
   return select(condition, boolean(false), boolean(true));
 }
 
+/// Whether Python code could tell when an array in it dies. A temporary that has only been read, and
+/// that no other variable has, cannot have been seen.
+bool Emitter::mayBeWatched(Value value) {
+  if (!lessons.arraysEscape || !py::holdsArray(value.getType()))
+    return false;
+  size_t holders = 0;
+  for (const Frame &frame : path.frames)
+    holders += llvm::count(frame.slots, value);
+  return !value.getDefiningOp<py::CollectOp>() || holders > 1 || value.getParentBlock() != builder.getInsertionBlock() ||
+         !llvm::all_of(value.getUsers(), llvm::IsaPred<py::ElementOp, py::StateOp>);
+}
+
 bool Emitter::keepsDeadLocal(const Frame &owner, Value value) {
   return owner.info->inspectsFrame || lessons.observedFunctions.contains(owner.function) ||
          py::holdsObject(value.getType()) ||
-         (lessons.arraysEscape && py::holdsArray(value.getType()));
+         mayBeWatched(value);
 }
 
 void Emitter::forgetDeadLocals() {

@@ -33,7 +33,7 @@ constexpr GenericRow genericRows[] = {
     {Op::BuildList, Helper::List, 0, 1, true},
     {Op::BuildSet, Helper::Set, 0, 1, true},
     {Op::BuildDict, Helper::Dict, 0, 2, true},
-    {Op::BuildSlice, Helper::Slice, 0, 1, true},
+    
     {Op::BuildString, Helper::Join, 0, 1, true},
     {Op::ListToTuple, Helper::ListToTuple, 1, 0, true},
     {Op::Convert, Helper::Convert, 1, 0, true},
@@ -206,7 +206,7 @@ Value comparison(Emitter &emitter, const Instruction &instruction) {
 void interpretSimple(Emitter &emitter, const Instruction &instruction) {
   int argument = instruction.argument;
   auto negatedIfAsked = [&](Value v) { return argument != 0 ? emitter.logicalNot(v) : v; };
-  auto slice = [&] { return emitter.invokePure(Helper::Slice, emitter.top(2)); };
+  auto slice = [&] { return makeSlice(emitter, emitter.top(2)); };
   auto invokeOnTop = [&](Helper helper, unsigned count) {
     emitter.replaceTop(count, emitter.invoke(helper, emitter.top(count), argument));
   };
@@ -289,7 +289,8 @@ void interpretSimple(Emitter &emitter, const Instruction &instruction) {
     return pushCallable(emitter, 1,
                         getAttribute(emitter, emitter.peek(), nameOf(emitter, instruction)),
                         instruction.nullSlot);
-  case Op::BuildTuple:
+  case Op::BuildSlice: return emitter.replaceTop(argument, makeSlice(emitter, emitter.top(argument)));
+case Op::BuildTuple:
     return emitter.replaceTop(argument, buildTuple(emitter, argument));
   case Op::BuildKeyedDict:
     return emitter.replaceTop(argument + 1, buildKeyedDict(emitter, argument));

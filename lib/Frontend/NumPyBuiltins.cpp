@@ -1,4 +1,4 @@
-// NumPy's constructors, and its functions of one scalar.
+// NumPy's constructors of arrays and scalars.
 #include "Builtins.h"
 
 namespace pvjit::frontend {
@@ -12,11 +12,6 @@ std::optional<DType> dtypeArgument(Emitter &emitter, Value argument,
     return fallback;
   std::optional<ObjectId> object = knownObject(argument);
   return object ? emitter.host.dtypeNamedBy(*object) : std::nullopt;
-}
-
-Type freshArray(Emitter &emitter, DType dtype, size_t rank, Layout layout) {
-  unsigned bit = entryOriginCount + (emitter.allocationSites++ % (64 - entryOriginCount));
-  return emitter.type<py::ArrayType>(dtype, unsigned(rank), layout, Origins(1) << bit, true, false);
 }
 
 Value allocate(const BuiltinCall &call, ArrayRef<Value> shape, Layout layout,
@@ -71,10 +66,7 @@ Value like(const BuiltinCall &call) {
   if (!layout)
     return nullptr;
   auto type = cast<py::ArrayType>(call[0].getType());
-  auto shape = llvm::map_to_vector(llvm::seq(type.getRank()), [&](unsigned axis) {
-    return dimension(call.emitter, call[0], axis);
-  });
-  return allocate(call, shape, *layout, type.getDtype());
+  return allocate(call, shapeOf(call.emitter, call[0]), *layout, type.getDtype());
 }
 
 Value copy(const BuiltinCall &call) {
@@ -98,49 +90,6 @@ Value scalar(const BuiltinCall &call) {
   if (isa<py::ScalarType>(source) && isIntegral(source) && infoOf(dtype).isInteger())
     return convert(call.emitter, call[0], call.emitter.type<py::ScalarType>(dtype));
   return toElement(call.emitter, call[0], dtype);
-}
-
-/// The argument as the scalar that a ufunc with only float loops would work on, or null.
-Value floatOperand(const BuiltinCall &call) {
-  Value input = call[0];
-  if (!isReal(input.getType()) ||
-      (isIntegral(input.getType()) && infoOf(naturalDType(input.getType())).bits < 32))
-    return nullptr;
-  if (isa<py::IntType>(input.getType()))
-    input = narrowInt(call.emitter, input, int64Bound);
-  return toElement(call.emitter, input,
-                   naturalDType(input.getType()) == DType::Float32 ? DType::Float32
-                                                                   : DType::Float64);
-}
-
-/// NumPy has its own vector code for these, which need not round as libm does.
-Value transcendental(const BuiltinCall &call) {
-  Value input = floatOperand(call);
-  return input ? call.throughApi(input.getType(), /*pure=*/false) : nullptr;
-}
-
-Value exact(const BuiltinCall &call) {
-  Emitter &emitter = call.emitter;
-  auto kind = UnaryKind(call.row.detail);
-  bool takesIntegers = kind == UnaryKind::Sqrt;
-  Value input = takesIntegers || categoryOf(call[0].getType()) == Category::Float
-                    ? floatOperand(call)
-                    : nullptr;
-  if (!input)
-    return nullptr;
-  if (kind == UnaryKind::Sqrt && emitter.isPrecise())
-    emitter.guard(emitter.logicalNot(truth(
-                      emitter, scalarCompare(emitter, Comparison::Lt, input, emitter.real(0)))),
-                  ExitReason::Inexact);
-  return emitter.create<py::UnaryOp>(input.getType(), kind, input, nullptr);
-}
-
-Value classify(const BuiltinCall &call) {
-  Emitter &emitter = call.emitter;
-  if (categoryOf(call[0].getType()) != Category::Float)
-    return nullptr;
-  return convert(emitter, classifyFloat(emitter, call.row.symbol, toFloat(emitter, call[0])),
-                 emitter.type<py::ScalarType>(DType::Bool));
 }
 
 constexpr Builtin rows[] = {
@@ -168,23 +117,6 @@ constexpr Builtin rows[] = {
     {"numpy.float64", scalar, 1, 1, "", "", int(DType::Float64)},
     {"numpy.complex64", scalar, 1, 1, "", "", int(DType::Complex64)},
     {"numpy.complex128", scalar, 1, 1, "", "", int(DType::Complex128)},
-
-    {"numpy.absolute", exact, 1, 1, "", "", int(UnaryKind::Abs)},
-    {"numpy.fabs", exact, 1, 1, "", "", int(UnaryKind::Abs)},
-    {"numpy.sqrt", exact, 1, 1, "", "", int(UnaryKind::Sqrt)},
-    {"numpy.floor", exact, 1, 1, "", "", int(UnaryKind::Floor)},
-    {"numpy.ceil", exact, 1, 1, "", "", int(UnaryKind::Ceil)},
-    {"numpy.trunc", exact, 1, 1, "", "", int(UnaryKind::Trunc)},
-    {"numpy.rint", exact, 1, 1, "", "", int(UnaryKind::Rint)},
-    {"numpy.isnan", classify, 1, 1, "", "isnan"},
-    {"numpy.isinf", classify, 1, 1, "", "isinf"},
-    {"numpy.isfinite", classify, 1, 1, "", "isfinite"},
-    {"numpy.exp", transcendental},
-    {"numpy.log", transcendental},
-    {"numpy.sin", transcendental},
-    {"numpy.cos", transcendental},
-    {"numpy.tan", transcendental},
-    {"numpy.tanh", transcendental},
 };
 
 } // namespace

@@ -1,20 +1,18 @@
 // Chooses each operator's form by the types of its operands.
-#include "Semantics.h"
+#include "Elementwise.h"
 
 namespace pvjit::frontend {
 namespace {
 
-bool mayBeNumber(Value value) {
-  return llvm::any_of(py::alternativesOf(value.getType()), py::isNumber);
-}
+bool mayBeNumeric(Value value) { return llvm::any_of(py::alternativesOf(value.getType()), [](Type type) { return py::isNumber(type) || isa<py::ArrayType>(type); }); }
 
-/// Tries `native` on each combination of numbers, and leaves the rest to the helper.
+/// Tries `native` on each combination of numbers and arrays, and leaves the rest to the helper.
 Value onNumbers(Emitter &emitter, ArrayRef<Value> operands, Helper helper, int detail,
                 llvm::function_ref<Value(ArrayRef<Value>)> native) {
-  if (emitter.isGeneric() || !llvm::all_of(operands, mayBeNumber))
+  if (emitter.isGeneric() || !llvm::all_of(operands, mayBeNumeric))
     return emitter.invoke(helper, operands, detail);
   return emitter.split(operands, [&](ArrayRef<Value> narrowed) {
-    Value result = llvm::all_of(narrowed, mayBeNumber) ? native(narrowed) : nullptr;
+    Value result = llvm::all_of(narrowed, mayBeNumeric) ? native(narrowed) : nullptr;
     return result ? result : emitter.invoke(helper, narrowed, detail);
   });
 }
@@ -84,12 +82,14 @@ Value binary(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs, bool inPla
     emitter.findings.written |= array.getOrigins();
 if (kind == BinaryKind::Add && !emitter.isGeneric()) lhs = withoutTag(emitter, lhs, rhs);
   return onNumbers(emitter, {lhs, rhs}, inPlace ? Helper::InPlace : Helper::Binary, int(kind),
-                   [&](ArrayRef<Value> v) { return numberBinary(emitter, kind, v[0], v[1]); });
+                   [&](ArrayRef<Value> v) { if (llvm::any_of(v, isArray)) return arrayBinary(emitter, kind, v[0], v[1], inPlace && isArray(v[0]) ? v[0] : nullptr, /*isOperator=*/true);
+return numberBinary(emitter, kind, v[0], v[1]); });
 }
 
 Value unary(Emitter &emitter, UnaryKind kind, Value input) {
   return onNumbers(emitter, input, Helper::Unary, int(kind), [&](ArrayRef<Value> v) -> Value {
-    if (isa<py::ScalarType>(v[0].getType()))
+    if (isArray(v[0])) return arrayUnary(emitter, kind, v[0]);
+if (isa<py::ScalarType>(v[0].getType()))
       return scalarUnary(emitter, kind, v[0]);
     // From 3.12, ~True warns.
     if (py::isBool(v[0].getType()) && kind == UnaryKind::Invert)
@@ -104,7 +104,7 @@ Value compare(Emitter &emitter, Comparison kind, Value lhs, Value rhs) {
     if (auto a = constantText(emitter, lhs), b = constantText(emitter, rhs); a && b)
       return emitter.boolean((a == b) == (kind == Comparison::Eq));
   return onNumbers(emitter, {lhs, rhs}, Helper::Compare, int(kind),
-                   [&](ArrayRef<Value> v) { return numberCompare(emitter, kind, v[0], v[1]); });
+                   [&](ArrayRef<Value> v) { return llvm::any_of(v, isArray) ? arrayCompare(emitter, kind, v[0], v[1]) : numberCompare(emitter, kind, v[0], v[1]); });
 }
 
 Value truth(Emitter &emitter, Value value) {

@@ -52,6 +52,14 @@ Value scalarBinary(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs);
 Value scalarUnary(Emitter &emitter, UnaryKind kind, Value input);
 Value scalarCompare(Emitter &emitter, Comparison kind, Value lhs, Value rhs);
 
+// Promotion.cpp
+
+DType dtypeOf(Category category, unsigned bits);
+/// The dtype in which NumPy combines two numbers.
+DType commonType(Type lhs, Type rhs);
+/// Converts an operand to that dtype. Exits if it is a Python int that does not fit.
+Value toOperand(Emitter &emitter, Value value, DType dtype);
+
 // Conversions.cpp
 
 /// What kind of number a type is. Python's int counts as Signed.
@@ -80,6 +88,25 @@ Value dimension(Emitter &emitter, Value array, unsigned axis);
 Value arrayItem(Emitter &emitter, Value array, ArrayRef<Value> indices);
 Value tupleItem(Emitter &emitter, Value tuple, Value index);
 SmallVector<Value> unpack(Emitter &emitter, Value value, unsigned count);
+
+// Views.cpp
+
+/// A slice, which is allocated only if its bounds are not integers.
+Value makeSlice(Emitter &emitter, ArrayRef<Value> bounds);
+/// Null unless the key is for basic indexing, and leaves an axis.
+Value sliceArray(Emitter &emitter, Value array, Value key);
+Value transpose(Emitter &emitter, Value array);
+Value strideOf(Emitter &emitter, Value array, unsigned axis);
+SmallVector<Value> shapeOf(Emitter &emitter, Value array);
+py::ArrayType freshArray(Emitter &emitter, DType dtype, size_t rank, Layout layout);
+
+// ArrayOperators.cpp. At least one operand is an array; null if NumPy has to be called.
+
+Value arrayBinary(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs, Value out, bool isOperator);
+Value arrayUnary(Emitter &emitter, UnaryKind kind, Value input, Value out = nullptr);
+Value arrayCompare(Emitter &emitter, Comparison kind, Value lhs, Value rhs, Value out = nullptr);
+/// `array[...] = value`.
+bool assignArray(Emitter &emitter, Value array, Value value);
 
 // Attributes.cpp
 

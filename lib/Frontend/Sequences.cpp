@@ -50,7 +50,7 @@ Value asSequence(Emitter &emitter, Value value) {
   if (isa<py::ArrayType>(type) || (isa<py::TupleType>(type) && !py::fieldsOf(type).empty()))
     return emitter.lazy(LazyKind::Walk, 1, {value, emitter.integer(0)});
   bool isSequence = isa<py::LazyType>(type) && !py::isLazy(type, LazyKind::Method) &&
-                    !py::isLazy(type, LazyKind::Iterator);
+                    !py::isLazy(type, LazyKind::Iterator) && !py::isLazy(type, LazyKind::Slice);
   return isSequence ? value : nullptr;
 }
 

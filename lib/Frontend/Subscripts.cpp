@@ -9,6 +9,14 @@ Value checkedIndex(Emitter &emitter, Value index, Value length) {
                                      emitter.state());
 }
 
+/// The same element in the array that a row was taken from, so that loops see one array.
+std::pair<Value, SmallVector<Value>> throughRows(Value array, ArrayRef<Value> indices) {
+  SmallVector<Value> all(indices);
+  for (py::ViewOp row; (row = array.getDefiningOp<py::ViewOp>()); array = row.getArray())
+    all.insert(all.begin(), row.getIndices().begin(), row.getIndices().end());
+  return {array, all};
+}
+
 /// The checked indices if the key is nothing but integers, else nothing.
 std::optional<SmallVector<Value>> arrayIndices(Emitter &emitter, Value array, Value key) {
   SmallVector<Value> indices =
@@ -17,7 +25,7 @@ std::optional<SmallVector<Value>> arrayIndices(Emitter &emitter, Value array, Va
   auto mayBeBool = [](Value v) {
     return llvm::any_of(py::alternativesOf(v.getType()), py::isBool);
   };
-  if (indices.empty() || indices.size() > cast<py::ArrayType>(array.getType()).getRank() ||
+  if (indices.empty() || indices.size() > cast<py::ArrayType>(array.getType()).getRank() || llvm::any_of(indices, [](Value v) { return isa<py::LazyType, py::NoneType, py::KnownType>(v.getType()); }) ||
       llvm::any_of(indices, mayBeBool))
     return std::nullopt;
   for (Value &index : indices) {
@@ -34,7 +42,7 @@ std::optional<SmallVector<Value>> arrayIndices(Emitter &emitter, Value array, Va
 Value getItemNatively(Emitter &emitter, Value container, Value key) {
   if (isa<py::ArrayType>(container.getType())) {
     std::optional<SmallVector<Value>> indices = arrayIndices(emitter, container, key);
-    return indices ? arrayItem(emitter, container, *indices) : nullptr;
+    return indices ? arrayItem(emitter, container, *indices) : sliceArray(emitter, container, key);
   }
   auto size = int64_t(py::fieldsOf(container.getType()).size());
   Value index =
@@ -47,11 +55,7 @@ Value getItemNatively(Emitter &emitter, Value container, Value key) {
   return tupleItem(emitter, container, checkedIndex(emitter, index, emitter.integer(size)));
 }
 
-bool setItemNatively(Emitter &emitter, Value container, Value key, Value value) {
-  auto array = dyn_cast<py::ArrayType>(container.getType());
-  if (!array)
-    return false;
-  emitter.findings.written |= array.getOrigins();
+bool setElement(Emitter &emitter, Value container, Value key, Value value) { auto array = cast<py::ArrayType>(container.getType());
   bool isComplexArray = infoOf(array.getDtype()).category == Category::Complex;
   auto isStorable = [&](Type type) { return isComplexArray ? py::isNumber(type) : isReal(type); };
   size_t indexCount = isa<py::TupleType>(key.getType()) ? py::fieldsOf(key.getType()).size() : 1;
@@ -63,8 +67,20 @@ bool setItemNatively(Emitter &emitter, Value container, Value key, Value value) 
     return false;
   Value element = emitter.split(
       value, [&](ArrayRef<Value> v) { return toElement(emitter, v[0], array.getDtype()); });
-  emitter.create<py::StoreOp>(element, container, *indices);
-  return true;
+  auto [whole, all] = throughRows(container, *indices);
+emitter.create<py::StoreOp>(element, whole, all); return true; }
+
+bool setItemNatively(Emitter &emitter, Value container, Value key, Value value) {
+  auto array = dyn_cast<py::ArrayType>(container.getType());
+  if (!array)
+    return false;
+  emitter.findings.written |= array.getOrigins();
+  if (setElement(emitter, container, key, value))
+    return true;
+  if (!array.getWritable() || emitter.isGeneric() || isa<py::UnionType>(value.getType()))
+    return false;
+  Value view = sliceArray(emitter, container, key);
+  return view && assignArray(emitter, view, value);
 }
 
 } // namespace
@@ -73,15 +89,22 @@ Value dimension(Emitter &emitter, Value array, unsigned axis) {
   // The parent may be invariant in a loop where the row is not.
   if (auto view = array.getDefiningOp<py::ViewOp>())
     return dimension(emitter, view.getArray(), axis + view.getIndices().size());
-  emitter.recheckAssumptions();
-  return emitter.create<py::DimOp>(emitter.type<py::IntType>(axisBound), array, axis);
+  if (auto view = array.getDefiningOp<py::RestrideOp>()) return view.getShape()[axis];
+emitter.recheckAssumptions();
+// Asking the array itself would keep it from being fused away.
+if (auto collect = array.getDefiningOp<py::CollectOp>()) return collect.getShape()[axis];
+if (auto reduce = array.getDefiningOp<py::ReduceOp>()) {
+  bool keepsAxis = cast<py::ArrayType>(array.getType()).getRank() == reduce.getShape().size();
+  if (keepsAxis && axis == reduce.getAxis()) return emitter.integer(1);
+  return reduce.getShape()[axis + (!keepsAxis && axis >= reduce.getAxis() ? 1 : 0)];
+}
+return emitter.create<py::DimOp>(emitter.type<py::IntType>(axisBound), array, axis);
 }
 
 Value arrayItem(Emitter &emitter, Value array, ArrayRef<Value> indices) {
   auto type = cast<py::ArrayType>(array.getType());
-  if (indices.size() == type.getRank())
-    return emitter.create<py::LoadOp>(emitter.type<py::ScalarType>(type.getDtype()), array,
-                                      indices);
+  if (indices.size() == type.getRank()) { auto [whole, all] = throughRows(array, indices);
+return emitter.create<py::LoadOp>(emitter.type<py::ScalarType>(type.getDtype()), whole, all); }
   auto view =
       emitter.type<py::ArrayType>(type.getDtype(), unsigned(type.getRank() - indices.size()),
                                   type.getLayout() == Layout::C ? Layout::C : Layout::Strided,

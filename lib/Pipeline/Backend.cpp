@@ -2,6 +2,7 @@
 
 #include "pvjit/Pipeline/Compiler.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Config/llvm-config.h"
 #include "llvm/ExecutionEngine/Orc/JITTargetMachineBuilder.h"
 #include "llvm/IR/LegacyPassManager.h"
@@ -106,6 +107,16 @@ unsigned hostVectorBytes() {
 }
 
 std::string hostCpuName() { return llvm::sys::getHostCPUName().str(); }
+
+std::string hostCpuFeatures() {
+  std::vector<llvm::StringRef> names;
+  llvm::StringMap<bool> features = llvm::sys::getHostCPUFeatures();
+  for (const auto &[name, isPresent] : features)
+    if (isPresent)
+      names.push_back(name);
+  llvm::sort(names);
+  return llvm::join(names, " ");
+}
 
 std::string llvmVersion() { return LLVM_VERSION_STRING; }
 

@@ -5,6 +5,7 @@
 
 #include "pvjit/Conversion/Conversion.h"
 #include "pvjit/Frontend/Frontend.h"
+#include "pvjit/Pipeline/CodeCache.h"
 
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -13,6 +14,7 @@
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/Bitcode/BitcodeWriter.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/CrashRecoveryContext.h"
 #include "llvm/Support/ErrorHandling.h"
@@ -22,6 +24,14 @@ namespace pvjit {
 namespace {
 
 constexpr llvm::StringLiteral llvmOptimiser = "llvm";
+
+std::string bitcodeOf(const llvm::Module &module) {
+  llvm::SmallVector<char, 0> bytes;
+  llvm::BitcodeWriter writer(bytes);
+  writer.writeModule(module);
+  writer.writeStrtab();
+  return {bytes.begin(), bytes.end()};
+}
 
 class Compilation {
 public:
@@ -50,21 +60,29 @@ else if (firstDiagnostic.empty())
     std::unique_ptr<llvm::Module> llvmModule = mlir::translateModuleToLLVMIR(**module, llvmContext);
     if (!llvmModule)
       return internalError();
-    if (llvm::Error error = optimise(*llvmModule, runs(llvmOptimiser)))
+    std::string key = settings.cache ? settings.cache->keyOf(bitcodeOf(*llvmModule)) : "";
+    if (std::optional<std::string> cached = settings.cache ? settings.cache->load(key) : std::nullopt) {
+      result.bytes = std::move(*cached);
+      result.isFromCache = true;
+    } else if (llvm::Error error = generate(*llvmModule)) {
       return error;
-    list("llvm", *llvmModule);
-    if (settings.emit == "asm")
-      if (llvm::Error error =
-              generateCode(*llvm::CloneModule(*llvmModule), llvm::CodeGenFileType::AssemblyFile)
-                  .moveInto(result.listing))
-        return error;
-    if (llvm::Error error =
-            generateCode(*llvmModule, llvm::CodeGenFileType::ObjectFile).moveInto(result.bytes))
-      return error;
+    } else if (settings.cache) {
+      settings.cache->store(key, result.bytes);
+    }
     return std::move(result);
   }
 
 private:
+  llvm::Error generate(llvm::Module &module) {
+    if (llvm::Error error = optimise(module, runs(llvmOptimiser)))
+      return error;
+    list("llvm", module);
+    if (settings.emit == "asm")
+      if (llvm::Error error = generateCode(*llvm::CloneModule(module), llvm::CodeGenFileType::AssemblyFile).moveInto(result.listing))
+        return error;
+    return generateCode(module, llvm::CodeGenFileType::ObjectFile).moveInto(result.bytes);
+  }
+
   template <typename Printable>
   void list(llvm::StringRef stage, const Printable &module) {
     if (settings.emit == stage)

@@ -20,7 +20,10 @@ auto stepsFor(const CompileSettings &settings) {
   return std::array{
       Step{createRemoveDeadCodePass(), needed},
       Step{createInjectFaultPass(settings.fault), optional, !settings.fault.empty()},
-      Step{createUnrollLoopsPass()},
+      Step{createFuseArraysPass()},
+Step{createOutlineStagesPass(), needed},
+Step{createUnrollLoopsPass()},
+Step{createParalleliseLoopsPass(loops), optional, settings.usesThreads},
       Step{createVectoriseLoopsPass(loops)},
       Step{createRemoveDeadCodePass(), needed},
       Step{createForceExitsPass(), needed, settings.testing.exitPeriod != 0},
@@ -28,6 +31,7 @@ auto stepsFor(const CompileSettings &settings) {
       Step{createRemoveDeadCodePass(), needed},
       Step{createSinkSquaresPass()},
       Step{createInsertReferenceCountsPass(), needed},
+Step{createDetachLoopsPass()},
   };
 }
 

@@ -17,7 +17,7 @@ struct ForceExits : FunctionPass<ForceExits> {
 getOperation().walk([](Operation *op) {
       // The state of these is for what happens during them, not for running them again.
       OpOperand *state =
-          op->hasTrait<py::Observable>() || isa<py::ExitOp>(op) ? nullptr : py::stateOperand(op);
+          op->hasTrait<py::Observable>() || isa<py::StagesOp>(op) || isa<py::ExitOp>(op) ? nullptr : py::stateOperand(op);
       if (!state || !state->get().getDefiningOp<py::StateOp>()) return;
       ImplicitLocOpBuilder builder(op->getLoc(), op);
       py::GuardOp::create(builder, py::MayContinueOp::create(builder), state->get(),

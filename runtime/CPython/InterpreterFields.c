@@ -2,13 +2,23 @@
 #define Py_BUILD_CORE_MODULE
 #include <Python.h>
 
+#include <internal/pycore_ceval.h>
 #include <internal/pycore_interp.h>
+#include <internal/pycore_runtime.h>
 
 const void *pvjitEvalBreaker(PyThreadState *thread) {
 #if PY_VERSION_HEX >= 0x030D0000
   return &thread->eval_breaker;
 #else
   return &thread->interp->ceval.eval_breaker;
+#endif
+}
+
+int pvjitSignalIsWaiting(PyThreadState *thread) {
+#if PY_VERSION_HEX >= 0x030D0000
+  return _Py_eval_breaker_bit_is_set(thread, _PY_SIGNALS_PENDING_BIT);
+#else
+  return thread->thread_id == _PyRuntime.main_thread && _Py_atomic_load_relaxed(&_PyRuntime.ceval.signals_pending);
 #endif
 }
 

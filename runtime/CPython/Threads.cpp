@@ -8,6 +8,7 @@
 extern "C" {
 const void *pvjitEvalBreaker(PyThreadState *thread);
 int pvjitHasMonitoringTool(PyThreadState *thread);
+int pvjitSignalIsWaiting(PyThreadState *thread);
 const void *pvjitModules(PyThreadState *thread);
 }
 
@@ -41,6 +42,10 @@ const uint8_t *interruptFlag(PyThreadState *thread) {
   static_assert(std::endian::native == std::endian::little, "the events are in the lowest byte");
   return static_cast<const uint8_t *>(pvjitEvalBreaker(thread));
 }
+
+bool hasOtherThreads(PyThreadState *thread) { return thread->prev || thread->next; }
+
+bool signalIsWaiting(PyThreadState *thread) { return pvjitSignalIsWaiting(thread) != 0; }
 
 bool handleInterrupts() {
   // First, so that a signal handler is given the frame that it interrupted.

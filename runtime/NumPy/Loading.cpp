@@ -33,6 +33,12 @@ bool mayBeNumPys(PyObject *object) {
          (llvm::StringRef(Py_TYPE(object)->tp_name).starts_with("numpy.") && isLoaded());
 }
 
+std::string version() {
+  PyObject *module = isLoaded() ? importedModule("numpy") : nullptr;
+  PyObject *text = module && PyModule_Check(module) ? PyDict_GetItemString(PyModule_GetDict(module), "__version__") : nullptr;
+  return text ? textOf(text) : "";
+}
+
 void describeLayouts(Target &target) {
   target.arrayDataOffset = offsetof(PyArrayObject_fields, data);
   target.arrayShapeOffset = offsetof(PyArrayObject_fields, dimensions);

@@ -10,7 +10,15 @@
 
 int main(int argc, char **argv) {
   mlir::registerPass(pvjit::createRemoveDeadCodePass);
+  mlir::registerPass(pvjit::createFuseArraysPass);
+  mlir::registerPass(pvjit::createOutlineStagesPass);
+  mlir::registerPass(pvjit::createUnrollLoopsPass);
+  mlir::registerPass([] { return pvjit::createParalleliseLoopsPass(); });
+  mlir::registerPass([] { return pvjit::createVectoriseLoopsPass(); });
   mlir::registerPass(pvjit::createVersionLoopsPass);
+  mlir::registerPass(pvjit::createSinkSquaresPass);
+  mlir::registerPass(pvjit::createDetachLoopsPass);
+  mlir::registerPass(pvjit::createWidenLanesPass);
   mlir::registerPass(pvjit::createForceExitsPass);
   mlir::registerPass(pvjit::createInsertReferenceCountsPass);
   mlir::registerPass([] { return pvjit::createInjectFaultPass(); });

@@ -64,17 +64,15 @@ struct FrameLayout {
 /// values in registers. A register holds a block of elements or one scalar.
 struct ElementPlan {
   struct Stage {
-    /// The name of a ufunc, or "" for the next generated function.
-    std::string ufunc;
-    std::vector<unsigned> inputs;
-    std::vector<unsigned> outputs;
+    /// A ufunc's loop, or nothing for the next generated function.
+std::optional<unsigned> loop; std::vector<unsigned> inputs;
   };
 
-  /// The inputs, which are arrays and scalars, and then the temporaries.
+  /// The inputs, which are arrays and scalars, and then the output of each stage. The last is the value.
   std::vector<ValueType> registers;
   unsigned inputCount = 0;
   std::vector<Stage> stages;
-  unsigned valueRegister = 0;
+  
   unsigned rank = 0;
   /// The order in which the axes are walked.
   Layout layout = Layout::C;
@@ -85,7 +83,7 @@ struct ElementPlan {
   unsigned destinationRank = 0;
 };
 
-/// A generated stage. It is given its inputs and then its outputs.
+/// A generated stage. It is given its inputs and then its output.
 using StageFunction = void (*)(char *const *registers, int64_t count);
 /// Returns 0 if it gave up.
 using ParallelKernel = int32_t (*)(NativeContext *context, const Word *inputs, int64_t begin, int64_t end);

@@ -294,9 +294,10 @@ def Py_ElementOp : Py_Op<"element", "stands for each element of an array in turn
 }
 
 def Py_UfuncOp : Py_Op<"ufunc", "applies NumPy's own inner loop to elements", [Pure]> {
-  let arguments = (ins StrAttr:$ufunc, Variadic<Py_Scalar>:$inputs);
+  let description = "`loop` is a number that Host::ufuncLoop gave.";
+  let arguments = (ins I32Attr:$loop, Variadic<Py_Scalar>:$inputs);
   let results = (outs Py_Scalar:$result);
-  let assemblyFormat = "$ufunc `(` $inputs `)` attr-dict `:` functional-type($inputs, $result)";
+  let assemblyFormat = "$loop `(` $inputs `)` attr-dict `:` functional-type($inputs, $result)";
 }
 
 def Py_CollectOp : Py_Op<"collect", "a new array of a value's elements", [Slow]> {
@@ -320,13 +321,13 @@ def Py_ReduceOp : Py_Op<"reduce", "combines a value's elements in NumPy's order"
 
 def Py_StagesOp : Py_Op<"stages", "runs the outlined form of those three", [Slow, AttrSizedOperandSegments]> {
   let description = [{
-    ElementPlan says what the attributes mean. Each stage is a ufunc's name or a function, and
-    `wiring` has the number of its inputs, their registers, and the same for its outputs. With no
+    ElementPlan says what the attributes mean. Each stage is a ufunc's loop or a function, and
+    `wiring` has the number of its inputs and their registers. Its output is the next temporary. With no
     destination there is a scalar result. If it exits, it has written nothing that Python can see.
   }];
   let arguments = (ins Variadic<Py_Int>:$shape, Variadic<AnyType>:$inputs, Optional<Py_Array>:$destination,
                    Py_State:$state, ArrayAttr:$stages, DenseI32ArrayAttr:$wiring, TypeArrayAttr:$temporaries,
-                   I32Attr:$valueRegister, Reduction:$reduction, Layout:$layout, OptionalAttr<I32Attr>:$axis);
+                    Reduction:$reduction, Layout:$layout, OptionalAttr<I32Attr>:$axis);
   let results = (outs Optional<Py_Scalar>:$result);
   let assemblyFormat = [{
     $reduction $stages `(` $inputs `)` `[` $shape `]` $layout (`into` $destination^)? `or` $state attr-dict `:`

@@ -90,6 +90,7 @@ public:
 
   PyObject *const function;
   const Options options;
+const Sharing sharing;
   Keeper keeper;
   Stats stats;
   Verdict verdict;

@@ -9,12 +9,17 @@
 
 namespace pvjit {
 
+class CodeCache;
+
 struct CompileSettings {
   Target target;
   /// As in Options.
   std::string fault;
   std::string emit;
   Testing testing;
+bool usesThreads = false;
+/// Null if machine code is not to be kept.
+const CodeCache *cache = nullptr;
 };
 
 struct CompiledObject {
@@ -23,6 +28,7 @@ struct CompiledObject {
   std::vector<Site> sites;
   Findings findings;
   std::string listing;
+bool isFromCache = false;
 };
 
 /// A crash inside the compiler is an error like any other.
@@ -36,6 +42,7 @@ std::vector<std::string> optionalPasses();
 bool hostAllowsGuardedPowers();
 unsigned hostVectorBytes();
 std::string hostCpuName();
+std::string hostCpuFeatures();
 std::string llvmVersion();
 
 } // namespace pvjit

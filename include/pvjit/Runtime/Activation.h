@@ -2,8 +2,11 @@
 #pragma once
 
 #include "pvjit/Runtime/PythonCode.h"
+#include "pvjit/Runtime/Workers.h"
 
 #include "llvm/ADT/DenseMap.h"
+
+#include <atomic>
 
 namespace pvjit {
 
@@ -48,7 +51,7 @@ struct SuspendedFrame {
 
 struct Activation : NativeContext {
   Activation(PyThreadState *thread, const Tables &tables, PyObject *function)
-      : NativeContext{}, tables(tables), function(function), shadows(thread) {}
+      : NativeContext{}, thread(thread), tables(tables), function(function), shadows(thread) {}
   Activation(const Activation &) = delete;
   Activation &operator=(const Activation &) = delete;
   virtual ~Activation() = default;
@@ -64,16 +67,44 @@ struct Activation : NativeContext {
   }
   void showFrames(const Site &site);
 
-  const Tables &tables;
+  /// Goes on without the GIL, if another thread may want it. The next poll is then in a moment.
+void detach();
+/// Takes it back if it was given up. Anything may have changed, so the next poll looks.
+void attach();
+
+/// Gives up the GIL for a while that has no polls.
+class Unlocked {
+public:
+  explicit Unlocked(Activation &activation) : activation(activation), released(activation.release()) {}
+  Unlocked(const Unlocked &) = delete;
+  Unlocked &operator=(const Unlocked &) = delete;
+  ~Unlocked() { if (released) activation.attach(); }
+
+private:
+  Activation &activation;
+  bool released;
+};
+
+PyThreadState *thread;
+const Tables &tables;
   PyObject *function;
   ShadowStack shadows;
+Sharing sharing;
   /// For an entry in mid-function, the slots that native code is about to take over.
   std::vector<Ref> *adopted = nullptr;
 
   /// After an exit: the frames, innermost first, why it left, and what the innermost is raising.
   std::vector<SuspendedFrame> exited;
   ExitReason reason = ExitReason::Error;
+decltype(Site::blame) blame;
   Ref exception;
+
+private:
+bool release();
+
+/// Stands in for CPython's interrupt flag from when the GIL is given up until the next poll.
+std::atomic<uint8_t> pollIsDue = 0;
+std::unique_ptr<Ticker> ticker;
 };
 
 } // namespace pvjit

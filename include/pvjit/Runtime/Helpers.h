@@ -8,5 +8,7 @@ namespace pvjit {
 llvm::ArrayRef<HelperSymbol> mathHelpers();
 llvm::ArrayRef<HelperSymbol> valueHelpers();
 llvm::ArrayRef<HelperSymbol> objectHelpers();
+llvm::ArrayRef<HelperSymbol> arrayHelpers();
+llvm::ArrayRef<HelperSymbol> threadHelpers();
 
 } // namespace pvjit

@@ -10,6 +10,8 @@ namespace pvjit::numpy {
 
 /// Whether NumPy 2 has been imported.
 bool isLoaded();
+/// "" if it has not.
+std::string version();
 void describeLayouts(Target &target);
 
 /// The type of an ndarray that has a native form.
@@ -56,6 +58,10 @@ bool isConstantObject(PyObject *object);
 /// Whether the error state and the warning filters allow a loop to leave out a warning.
 bool mayOmitWarnings();
 /// Tries NumPy out, the first time.
-inline NumPyHabits habits() { return {}; }
+NumPyHabits habits();
+
+std::optional<unsigned> findUfuncLoop(llvm::StringRef name, DType dtype);
+/// Needs no GIL. `steps` are in bytes, and the output comes last.
+void runUfuncLoop(unsigned loop, char **operands, int64_t count, const int64_t *steps);
 
 } // namespace pvjit::numpy

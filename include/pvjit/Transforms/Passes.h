@@ -14,11 +14,16 @@ struct LoopSettings {
 
 std::unique_ptr<mlir::Pass> createRemoveDeadCodePass();
 std::unique_ptr<mlir::Pass> createInjectFaultPass(llvm::StringRef fault = "");
+std::unique_ptr<mlir::Pass> createHoistArraysPass();
+std::unique_ptr<mlir::Pass> createFuseArraysPass();
+std::unique_ptr<mlir::Pass> createOutlineStagesPass();
 std::unique_ptr<mlir::Pass> createUnrollLoopsPass();
+std::unique_ptr<mlir::Pass> createParalleliseLoopsPass(const LoopSettings &settings = {});
 std::unique_ptr<mlir::Pass> createVectoriseLoopsPass(const LoopSettings &settings = {});
 std::unique_ptr<mlir::Pass> createForceExitsPass();
 std::unique_ptr<mlir::Pass> createVersionLoopsPass();
 std::unique_ptr<mlir::Pass> createSinkSquaresPass();
 std::unique_ptr<mlir::Pass> createInsertReferenceCountsPass();
+std::unique_ptr<mlir::Pass> createDetachLoopsPass();
 
 } // namespace pvjit

@@ -50,6 +50,11 @@ std::pair<Value, Value> SafeRange::atEnds(Value value) {
   return {toInt64(evaluate(value, first)), toInt64(evaluate(value, last))};
 }
 
+Value SafeRange::stepOf(Value value) {
+  IRMapping first = standingAt(begin), second = standingAt(binary(BinaryKind::Add, begin, constant(1)));
+  return binary(BinaryKind::Sub, toInt64(evaluate(value, second)), toInt64(evaluate(value, first)));
+}
+
 bool SafeRange::canCover(Operation *op, Slopes &slopes) {
   if (auto guard = dyn_cast<py::GuardOp>(op))
     return slopes.isInvariant(guard.getCondition());

@@ -1,0 +1,28 @@
+// What NumPy's operations on whole arrays have in common: broadcasting, layout and `out`.
+#pragma once
+
+#include "Semantics.h"
+
+namespace pvjit::frontend {
+
+/// Given a NumPy scalar for each array and the other operands as they are, it gives the result's
+/// element. It may not check an element. Null if it has no form for these types.
+using ElementFunction = llvm::function_ref<Value(ArrayRef<Value>)>;
+
+inline bool isArray(Value value) { return value && isa<py::ArrayType>(value.getType()); }
+DType dtypeOf(Value arrayOrNumber);
+/// Whether these are real arrays and numbers, and NumPy's warnings may be left out.
+bool mayFuse(Emitter &emitter, ArrayRef<Value> operands);
+/// The layout that NumPy gives a result, having guarded what it rests on.
+std::optional<Layout> resultLayout(Emitter &emitter, ArrayRef<Value> operands);
+Value elementOf(Emitter &emitter, Value operand);
+Value toScalar(Emitter &emitter, Value value, DType dtype);
+
+/// Gives a new array, or `out`. Null if NumPy has to be called.
+Value mapElements(Emitter &emitter, ArrayRef<Value> operands, Value out, ElementFunction function);
+/// The same for a function that is NumPy's own inner loop, on floats.
+Value mapUfunc(Emitter &emitter, llvm::StringRef name, ArrayRef<Value> operands, Value out);
+/// The dtype of the loop that a ufunc with only float loops would choose, unless that is float16.
+std::optional<DType> floatLoopFor(DType dtype);
+
+} // namespace pvjit::frontend

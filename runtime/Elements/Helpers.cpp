@@ -1,0 +1,77 @@
+// Whole-array operations and NumPy's inner loops, as generated code calls them.
+#include "Blocks.h"
+
+#include "pvjit/Runtime/Activation.h"
+#include "pvjit/Runtime/Helpers.h"
+#include "pvjit/Runtime/NumPy.h"
+
+#include <cstring>
+
+namespace pvjit {
+namespace {
+
+/// With fewer elements it is not worth giving up the GIL, or timing the work for threads.
+constexpr int64_t manyElements = 1 << 14;
+
+void write(const ElementTask &task, const Strided &destination, const Sharing &sharing) {
+  int64_t granule = sharing.eager ? 1 : task.blockEnd(0, task.size);
+  shareAll(sharing, task.size, granule, [&](int64_t first, int64_t last) {
+    BlockEvaluator evaluator(task);
+    for (int64_t begin = first, count = 0; begin < last; begin += count) {
+      count = task.blockEnd(begin, last) - begin;
+      char *place = destination.inPlace(begin, count), *values = evaluator.compute(begin, count, place);
+      if (!place)
+        destination.copyIn(begin, count, values);
+      else if (values != place)
+        std::memcpy(place, values, count * task.valueSize);
+    }
+  });
+}
+
+bool assignElements(const ElementTask &task, const Sharing &sharing) {
+  const Strided &destination = task.destination;
+  if (task.size == 0 || (task.plan.stages.empty() && task.inputs[0] == destination))
+    return true;
+  if (llvm::none_of(task.inputs, [&](const Strided &input) { return input != destination && input.overlaps(destination); })) {
+    write(task, destination, sharing);
+    return true;
+  }
+  std::unique_ptr<char[]> copy(new (std::nothrow) char[task.size * task.valueSize]);
+  if (!copy)
+    return false;
+  Strided flat(copy.get(), task.valueSize);
+  flat.addAxis(task.size, task.valueSize);
+  write(task, flat, sharing);
+  destination.copyIn(0, task.size, copy.get());
+  return true;
+}
+
+int32_t runStages(NativeContext *context, uint32_t site, Word *words) {
+  auto &activation = *static_cast<Activation *>(context);
+  ElementTask task(activation.tables.sites[site].plan, words);
+  auto run = task.plan.reduction == Reduction::None ? assignElements : reduceElements;
+  if (task.size < manyElements && !activation.sharing.eager)
+    return int32_t(run(task, {}));
+  Activation::Unlocked unlocked(activation);
+  return int32_t(run(task, activation.sharing));
+}
+
+/// As NumPy calls it for a scalar.
+template <typename Real> Real applyUfunc(uint64_t loop, Real input) {
+  // Apart, since a loop takes another path for operands that may overlap.
+  std::array<Real, 32> values; // NOLINT(cppcoreguidelines-pro-type-member-init)
+  values.front() = input;
+  char *operands[] = {reinterpret_cast<char *>(&values.front()), reinterpret_cast<char *>(&values.back())};
+  const int64_t steps[] = {0, sizeof(Real)};
+  numpy::runUfuncLoop(loop, operands, 1, steps);
+  return values.back();
+}
+
+} // namespace
+
+llvm::ArrayRef<HelperSymbol> arrayHelpers() {
+  static const HelperSymbol symbols[] = {{"stages", runStages}, {"ufunc", applyUfunc<double>}, {"ufuncf", applyUfunc<float>}};
+  return symbols;
+}
+
+} // namespace pvjit
