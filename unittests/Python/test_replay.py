@@ -1,14 +1,16 @@
 import json
 import math
+import platform
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 from pvjit import _native
-from pvjit.evidence.database import coverage, outside, tiers
+from pvjit.evidence.database import coverage, operands, outside, powers, tally, tiers
 from pvjit.evidence.database.families import generated_families
 from pvjit.evidence.database.family import Case, Family, Reference, Variant
-from pvjit.evidence.database.replay_family import replay_family
+from pvjit.evidence.database.replay_family import placement, replay_family, replay_variant
 
 PROGRAM = """
 import numpy as np
@@ -55,7 +57,13 @@ def test_the_sentinel_tier_passes_natively(replay, tmp_path):
 
 @pytest.mark.parametrize(
     ("fault", "family"),
-    [("add-to-sub", "a + b"), ("truncating-modulo", "a % b"), ("dropped-write", "a[i] = x")],
+    [
+        ("add-to-sub", "a + b"),
+        ("truncating-modulo", "a % b"),
+        ("dropped-write", "a[i] = x"),
+        ("add-to-sub", "array + array"),
+        ("square-as-product", "x ** 2 in a loop"),
+    ],
 )
 def test_the_sentinel_tier_catches_a_planted_fault(replay, fault, family):
     done, rows = replay("--only", family, "--inject-fault", fault)
@@ -68,6 +76,74 @@ def test_every_compiled_builtin_has_records_that_call_it():
     for name in _native.build_info()["builtins"]:
         first = families[name].variants[0]
         assert f"{name.rpartition('.')[2]}(" in first.source and list(first.cases()), name
+
+
+@pytest.fixture
+def replayed(monkeypatch):
+    """Replays a variant, and gives its row and the compiled function that replay used."""
+    made = []
+
+    def compiled(*arguments):
+        made.append(tally.compiled(*arguments))
+        return made[-1]
+
+    def run(variant):
+        counts = tally.Tally(variant.label)
+        replay_variant(variant, None, counts)
+        return counts.row(), made[-1]
+
+    monkeypatch.setattr("pvjit.evidence.database.replay_family.compiled", compiled)
+    return run
+
+
+def families_in(*groups):
+    return [pytest.param(f, id=f.name) for f in generated_families() if f.group in groups]
+
+
+@pytest.mark.parametrize("family", families_in("array operators", "ufuncs", "reductions"))
+def test_whole_array_families_are_replayed_fused(replayed, family):
+    row, jitted = replayed(family.variants[0])
+    assert row["status"] == "passed", row
+    assert coverage.FUSED_REMARK in jitted.explain()
+    # A call that exits is finished by NumPy, and would pass whatever the compiled pass does.
+    assert jitted.stats()["completed_calls"] > row["records"] / 2
+
+
+def test_only_one_variant_of_a_family_leaves_whole_arrays_to_numpy(replayed):
+    for family in (each for each in generated_families() if each.group in tiers.WHOLE_ARRAYS):
+        on_arrays = [each for each in family.variants if "[" in "".join(each.kinds)]
+        (exact,) = [each for each in on_arrays if each.exact_warnings]
+        if family.name == "array / array":
+            row, jitted = replayed(exact)
+            assert row["status"] == "passed" and coverage.FUSED_REMARK not in jitted.explain()
+
+
+@pytest.mark.parametrize("family", families_in("views", "powers"))
+def test_views_and_powers_are_replayed_natively(replayed, family):
+    row, jitted = replayed(family.variants[0])
+    assert row["status"] == "passed", row
+    assert "stayed slow:" not in jitted.explain()
+    assert jitted.stats()["completed_calls"] > row["records"] / 2
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="another pow may round correctly")
+def test_the_powers_meet_inputs_on_which_a_shortcut_is_wrong():
+    assert sum(x**2 != x * x for x in powers.hard_inputs(2)) > 40
+    assert sum(x**0.5 != math.sqrt(x) for x in powers.hard_inputs(0.5)) > 40
+
+
+@pytest.mark.parametrize("layout", ["flat", "strided", "C", "F", "sliced", "F3", "sliced3"])
+def test_a_layout_keeps_the_values(layout):
+    values = operands.noise("int16", (3, 4, 5)[: operands.RANKS[layout]])
+    for array in operands.arrangements(values, layout):
+        assert np.array_equal(array, values)
+        assert array.flags.forc == (not layout.startswith("s"))
+
+
+def test_a_copy_does_not_pass_for_a_view():
+    a = np.arange(6.0)
+    placements = [placement(each, (a,)) for each in (a, a[:], a[::-1], a.copy())]
+    assert all(placements.count(each) == 1 for each in placements)
 
 
 def test_the_coverage_page_is_current():
@@ -93,7 +169,7 @@ def test_a_diff_adds_the_families_that_it_touches(tmp_path, write, monkeypatch):
         return {family.name for family in tiers.select("sentinel", [], "HEAD")}
 
     monkeypatch.chdir(tmp_path)
-    source = write("", "lib/Frontend/NumPyBuiltins.cpp")
+    source = write("", "lib/Frontend/UfuncBuiltins.cpp")
     identity = ["-c", "user.name=t", "-c", "user.email=t@example.com"]
     for command in (["init"], ["add", "."], [*identity, "commit", "-m", "Start"]):
         subprocess.run(["git", *command], check=True, capture_output=True)

@@ -1,10 +1,10 @@
 """The page that says how each family is compiled."""
 
-import collections
 import warnings
 from collections.abc import Sequence
 
 import pvjit
+from pvjit.evidence.database import operands
 from pvjit.evidence.database.family import Family
 
 INTRODUCTION = """\
@@ -17,13 +17,16 @@ types beside it. Other types, and values such as an int beyond 128 bits, may tak
 
 | Form | Meaning | Families |
 | --- | --- | --- |
+| fused | One pass over whole arrays, while [warnings may be left out](differences.md) | {fused} |
 | native | Machine code, with no call through the C API | {native} |
 | generic | Compiled, but the operation goes through the C API | {generic} |
 | unsupported | Exits to CPython | {unsupported} |
 
 `word` is an int from `2**63` to `2**64 - 1`, `wide` one of up to 128 bits, `small` an index
 or a length, and `inexact` a float whose sums round. `float64[]` is an array of any rank and layout,
-`[:]` one with one axis and `[,]` one with two."""
+`[:]` one with one axis and `[,]` one with two. Whole-array families list their dtypes, and then
+their [layouts](replay.md#whole-arrays) in brackets."""
+FUSED_REMARK = "# loop: one pass over"
 
 
 def classify(family: Family) -> str:
@@ -34,7 +37,21 @@ def classify(family: Family) -> str:
         report = jitted.compile(*next(iter(variant.cases())).arguments)
     if report["status"] != "COMPILED_FULL":
         return "unsupported"
-    return "generic" if "stayed slow:" in jitted.explain() else "native"
+    explanation = jitted.explain()
+    if "stayed slow:" in explanation:
+        return "generic"
+    return "fused" if FUSED_REMARK in explanation else "native"
+
+
+def types_of(family: Family) -> str:
+    kinds: dict[str, None] = {}
+    layouts = set()
+    for kind in (kind for variant in family.variants for kind in variant.kinds):
+        dtype, layout = operands.split(kind)
+        kinds[f"{dtype}[]" if layout in operands.RANKS else kind] = None
+        layouts.add(layout)
+    named = " ".join(layout for layout in operands.RANKS if layout in layouts)
+    return " ".join(kinds) + (f" [{named}]" if named else "")
 
 
 def code(text: str) -> str:
@@ -42,7 +59,7 @@ def code(text: str) -> str:
 
 
 def page(families: Sequence[Family]) -> str:
-    counts: collections.Counter[str] = collections.Counter(native=0, generic=0, unsupported=0)
+    counts = dict.fromkeys(("fused", "native", "generic", "unsupported"), 0)
     lines = []
     group = None
     for family in families:
@@ -53,7 +70,6 @@ def page(families: Sequence[Family]) -> str:
         form = classify(family)
         counts[form] += 1
         first = family.variants[0]
-        kinds = dict.fromkeys(kind for each in family.variants for kind in each.kinds)
         measured = f"{code(first.label)} for {code(', '.join(first.kinds))}"
-        lines.append(f"| {code(family.name)} | {form} | {measured} | {code(' '.join(kinds))} |")
+        lines.append(f"| {code(family.name)} | {form} | {measured} | {code(types_of(family))} |")
     return "\n".join([INTRODUCTION.format(**counts), *lines])

@@ -61,16 +61,30 @@ class Family:
     """The first is the one that the coverage page measures."""
 
 
+def every(*choices: Sequence[str]) -> list[Kinds]:
+    return list(itertools.product(*choices))
+
+
 def uses_numpy(source: str, kinds: Kinds) -> bool:
     return "np." in source or any(kind.startswith("np.") or "[" in kind for kind in kinds)
+
+
+def label_of(code: str) -> str:
+    return re.sub(r"\n *", "; ", code).replace(":;", ":")
+
+
+def source_of(code: str, kinds: Kinds, *, in_loop: bool = False) -> str:
+    """`code` is an expression of a, b, c and d, or lines that leave their result in r."""
+    body = code if "\n" in code else f"r = {code}"
+    if in_loop:
+        body = f"for _ in (0,):\n{textwrap.indent(body, '    ')}"
+    lines = textwrap.indent(f"{body}\nreturn r", "    ")
+    return f"def f({', '.join('abcd'[: len(kinds)])}):\n{lines}"
 
 
 def forms(
     code: str, signatures: Iterable[Kinds], too_costly: Callable[..., bool] | None = None
 ) -> list[Variant]:
-    """`code` is an expression of a, b and c, or lines that leave their result in r."""
-    body = code if "\n" in code else f"r = {code}"
-    label = code if "\n" not in code else re.sub(r"\n *", "; ", code).replace(":;", ":")
     variants: list[Variant] = []
     for kinds in dict.fromkeys(signatures):
 
@@ -81,9 +95,7 @@ def forms(
 
         # Only in a loop may NumPy's warnings be left out, so that is other code. The first
         # variant is a loop too, since `explain` notes what stayed slow only there.
-        in_loop = f"for _ in (0,):\n{textwrap.indent(body, '    ')}"
-        for each in (in_loop, body) if uses_numpy(code, kinds) or not variants else (body,):
-            lines = textwrap.indent(f"{each}\nreturn r", "    ")
-            source = f"def f({', '.join('abc'[: len(kinds)])}):\n{lines}"
-            variants.append(Variant(source, cases, kinds, each is body, label))
+        for in_loop in (True, False) if uses_numpy(code, kinds) or not variants else (False,):
+            source = source_of(code, kinds, in_loop=in_loop)
+            variants.append(Variant(source, cases, kinds, not in_loop, label_of(code)))
     return variants

@@ -42,7 +42,7 @@ def numpy_families() -> Iterator[Family]:
                 dataclasses.replace(each, cases=functools.partial(numpy_cases, path, each.kinds[0]))
                 for each in forms(f"np.{name}(a)", [("np.float64",), ("np.float32",)])
             ]
-            yield Family(f"NumPy's set: {name}", "numpy", variants)
+            yield Family(f"NumPy's set: {name}", "ufuncs", variants)
 
 
 def cpython_reference(name: str, given: float, expected: float, flags: list[str]) -> Reference:

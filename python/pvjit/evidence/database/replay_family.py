@@ -9,6 +9,24 @@ from pvjit.evidence.database.coverage import classify
 from pvjit.evidence.database.family import Arguments, Family, Reference, Variant
 from pvjit.evidence.database.tally import Tally, Verdict, compiled, why_not_native
 
+LARGEST_SHOWN = 40
+
+
+def placement(result: Any, arguments: Arguments) -> dict[str, Any] | None:
+    """What a snapshot does not tell of an array: whether it is a view, and of what."""
+    if not getattr(result, "strides", ()) or not result.size:
+        return None
+    import numpy as np
+
+    axes = zip(result.strides, result.shape, strict=True)
+    return {
+        # NumPy leaves the stride of an axis with one element unspecified.
+        "strides": [stride for stride, length in axes if length > 1],
+        "writable": result.flags.writeable,
+        "is": [result is each for each in arguments],
+        "overlaps": [np.may_share_memory(result, each) for each in arguments],
+    }
+
 
 def outcome(
     function: Callable[..., Any], arguments: Arguments, log: list[warnings.WarningMessage]
@@ -20,7 +38,8 @@ def outcome(
     except Exception as error:
         result = error
     warned = [(each.category, str(each.message), each.lineno) for each in log]
-    return {"result": result, "arguments": arguments, "warnings": warned}
+    placed = placement(result, arguments)
+    return {"result": result, "arguments": arguments, "warnings": warned, "placement": placed}
 
 
 def departure(result: Any, reference: Reference) -> str | None:
@@ -31,12 +50,18 @@ def departure(result: Any, reference: Reference) -> str | None:
     return None
 
 
+def describe(argument: Any) -> str:
+    if getattr(argument, "size", 0) > LARGEST_SHOWN:
+        return f"<{argument.dtype} array, shape {argument.shape}, strides {argument.strides}>"
+    return " ".join(repr(argument).split())
+
+
 def replay_variant(variant: Variant, fault: str | None, tally: Tally) -> None:
     function = variant.function()
     jitted = compiled(function, fault)
     has_arrays = any("[" in kind for kind in variant.kinds) or not variant.kinds
     fresh = _native.copy_arguments if has_arrays else tuple
-    place = "" if variant.exact_warnings else " in a loop"
+    place = "" if variant.exact_warnings else ", warnings ignored,"
     native_calls = 0
     verdict: Verdict
     cases = list(variant.cases())
@@ -55,8 +80,8 @@ def replay_variant(variant: Variant, fault: str | None, tally: Tally) -> None:
             else:
                 tally.add("passed")
                 continue
-            given = " ".join(repr(case.arguments).split())
-            tally.add(verdict, f"{variant.label or 'f'}{place} with {given}", detail)
+            given = ", ".join(map(describe, case.arguments))
+            tally.add(verdict, f"{variant.label or 'f'}{place} with ({given})", detail)
 
 
 def replay_family(family: Family, fault: str | None) -> Tally:

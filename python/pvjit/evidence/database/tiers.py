@@ -15,21 +15,32 @@ SENTINEL_FAMILIES = (
     *("a < b", "a == b", "-a", "a * b + c", "masked product", "modular product", "(a, b)"),
     *("abs", "int", "round", "min", "divmod", "range", "math.sqrt", "math.log", "math.floor"),
     *("numpy.sqrt", "numpy.int32", "numpy.zeros", "a[i]", "a[i] = x", "indexed loop"),
+    *("array + array", "array // array", "array < array", "array *= array", "a[i:j]", "a.T"),
+    *("overlapping assignment", "numpy.sum", "x ** 2 in a loop", "x ** 0.5 in a loop"),
 )
 SENTINEL_KINDS = {
     *("int", "word", "float", "complex", "small", "inexact", "np.int64", "np.complex128"),
-    *("float64[]", "float64[:]"),
+    *("float64[]", "float64[:]", "float64[flat]", "int64[flat]", "float64[C]"),
 }
 
-EVERY_GROUP = ("operators", "builtins", "math", "numpy", "arrays", "tuples", "other")
+WHOLE_ARRAYS = ("views", "array operators", "ufuncs", "reductions")
+EVERY_GROUP = (
+    *("operators", "builtins", "math", "powers", "numpy", "arrays", "tuples", "other"),
+    *WHOLE_ARRAYS,
+)
 # The first pattern that matches a file decides. Most of the compiler is shared by every family.
 GROUPS_BY_FILE = {
-    "lib/Frontend/MathBuiltins.cpp": ("math", "numpy"),
+    "lib/Frontend/MathBuiltins.cpp": ("math", "powers", "numpy", "ufuncs"),
     "lib/Frontend/NumPyBuiltins.cpp": ("numpy",),
-    "lib/Frontend/CoreBuiltins.cpp": ("builtins",),
-    "lib/Frontend/Subscripts.cpp": ("arrays", "tuples", "other"),
-    "lib/Conversion/Arrays.cpp": ("arrays", "numpy", "builtins", "other"),
-    "runtime/MathHelpers.cpp": ("operators", "builtins", "math", "numpy"),
+    "lib/Frontend/CoreBuiltins.cpp": ("builtins", "powers", "array operators"),
+    "lib/Frontend/UfuncBuiltins.cpp": ("ufuncs", "array operators"),
+    "lib/Frontend/ReductionBuiltins.cpp": ("reductions", "array operators"),
+    "lib/Frontend/ArrayOperators.cpp": WHOLE_ARRAYS,
+    "lib/Frontend/Elementwise.*": WHOLE_ARRAYS,
+    "lib/Frontend/Subscripts.cpp": ("arrays", "tuples", "other", *WHOLE_ARRAYS),
+    "lib/Conversion/Arrays.cpp": ("arrays", "numpy", "builtins", "other", "powers", *WHOLE_ARRAYS),
+    "lib/Conversion/Powers.cpp": ("operators", "builtins", "math", "powers"),
+    "runtime/MathHelpers.cpp": ("operators", "builtins", "math", "powers", "numpy", *WHOLE_ARRAYS),
     "lib/*": EVERY_GROUP,
     "include/*": EVERY_GROUP,
     "runtime/*": EVERY_GROUP,
