@@ -90,11 +90,12 @@ bool EntryGuard::admit(const Tables &tables, PyObject *function, Slots given,
   if (given.size() != slots.size() || !assumed.warningsAreAsAssumed())
     return false;
   admission.words.resize_for_overwrite(wordCount);
+if (!admission.captured.empty()) admission.captured.clear();
   Unboxer unboxer(tables.objects.data(), admission.words.data());
   for (size_t index = 0; index < given.size(); ++index)
     if (!unboxer.unbox(slots[index], given[index]))
       return false;
-  return !assumed.capture(function, unboxer, admission.captured) &&
+  return (assumed.entries.empty() || !assumed.capture(function, unboxer, admission.captured)) &&
          (disjoint.empty() || !findOverlap(unboxer.arrays));
 }
 

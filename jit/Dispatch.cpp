@@ -12,6 +12,8 @@ namespace pvjit {
 namespace {
 
 thread_local bool inReferenceRun = false;
+/// On all threads. The GIL guards it.
+unsigned referenceRuns = 0;
 
 bool isDisabled() {
   const char *setting = std::getenv("PVJIT_DISABLE");
@@ -40,7 +42,10 @@ PyObject *withRoomToNest(PyThreadState *thread, llvm::function_ref<PyObject *()>
 
 PyObject *runReference(PyObject *function, CallArguments arguments) {
   llvm::SaveAndRestore reference(inReferenceRun, true);
-  return arguments.passTo(function);
+++referenceRuns;
+PyObject *result = arguments.passTo(function);
+--referenceRuns;
+return result;
 }
 
 PyObject *compileErrorClass() {
@@ -54,6 +59,8 @@ Program::Program(PyObject *function, Options options)
     : function(function), options(std::move(options)), sharing{threadsFor(this->options), this->options.testing.eager}, disabled(isDisabled()) {
   keeper.keep(function);
 }
+
+Program::~Program() = default;
 
 const char *Program::whyInterpreted(PyThreadState *thread) const {
   if (disabled)
@@ -133,12 +140,53 @@ PyObject *Program::call(CallArguments arguments, Verifier verifier) {
     if (verifier &&
         (!std::exchange(version->isVerified, true) || options.verify == Options::Verify::Always))
       return verifier();
-    ++stats.nativeCalls;
+    if (!verifier) makeReady(thread, *version, arguments);
+++stats.nativeCalls;
     uint64_t exitsBefore = stats.deoptCount + stats.unsupportedExits;
     PyObject *result = Driver(*this, thread).run(*version, function, admission);
     stats.completedCalls += stats.deoptCount + stats.unsupportedExits == exitsBefore ? 1 : 0;
     return result;
   });
+}
+
+void Program::makeReady(PyThreadState *thread, Version &version, CallArguments arguments) {
+  const FunctionInfo &info = root->info;
+  bool isPlain = !arguments.names && arguments.count == info.positionalCount && info.keywordOnlyCount == 0 && !info.takesVarArgs && !info.takesVarKeywords;
+  // Only for a version that is wanted twice running, or calls that alternate would each pay for this.
+  if (!isPlain || std::exchange(lastCalled, &version) != &version || (ready && (ready->isRunning || &ready->activation.version == &version)))
+    return;
+  ready = std::make_unique<ReadyCall>(*this, thread, version);
+  ready->code = root->object;
+  ready->argumentCount = arguments.count;
+}
+
+PyObject *Program::callAgain(PyObject *const *values, size_t count) {
+  ReadyCall *again = ready.get();
+  if (!again || again->isRunning || count != again->argumentCount || PyFunction_GET_CODE(function) != again->code || referenceRuns != 0 ||
+      verdict.status == OracleStatus::Mismatch || again->activation.version.isOutdated)
+    return call({values, count, nullptr});
+
+  VersionActivation &activation = again->activation;
+  Admission &admission = again->admission;
+  const Version &version = activation.version;
+  again->isRunning = true;
+  // The guard first, since it may run Python code.
+  if (!version.guard.admit(version.tables, function, {values, count}, admission) || !activation.begin()) {
+    admission.captured.clear();
+    again->isRunning = false;
+    return call({values, count, nullptr});
+  }
+  ++stats.nativeCalls;
+  uint64_t exitsBefore = stats.deoptCount + stats.unsupportedExits;
+  activation.captured = admission.words.data() + version.guard.slotWords();
+  auto *result = static_cast<PyObject *>(version.code.entry(&activation, admission.words.data()));
+  activation.shadows.truncate(0); if (!admission.captured.empty()) admission.captured.clear();
+  if (!activation.exited.empty())
+    result = Driver(*this, activation.thread).carryOn(activation);
+  cpython::allowReentry(activation.thread, -1);
+  stats.completedCalls += stats.deoptCount + stats.unsupportedExits == exitsBefore ? 1 : 0;
+  again->isRunning = false;
+  return result;
 }
 
 bool Program::compileFor(CallArguments arguments) {

@@ -3,51 +3,12 @@
 #include "pvjit/ABI/Limits.h"
 #include "pvjit/Guards/Exits.h"
 #include "pvjit/Runtime/CPython.h"
-#include "pvjit/Runtime/MachineStack.h"
+
 
 #include "llvm/ADT/SmallVectorExtras.h"
 
 namespace pvjit {
 namespace {
-
-class VersionActivation final : public Activation {
-public:
-  VersionActivation(Program &program, PyThreadState *thread, Version &version, PyObject *function,
-                    Admission &admission)
-      : Activation(thread, version.tables, function), program(program), version(version), admission(admission) {
-    objects = reinterpret_cast<void *const *>(version.tables.objects.data());
-    interruptFlag = cpython::interruptFlag(thread);
-    captured = admission.words.data() + version.guard.slotWords();
-    stackLimit = pvjit::stackLimit();
-    depthLeft = cpython::framesLeft(thread);
-sharing = program.sharing;
-  }
-
-  PyObject *call(PyObject *callee, PyObject *const *arguments, size_t count,
-                 PyObject *names) override {
-    return program.callFromNative(callee, {arguments, count, names});
-  }
-
-  bool mayContinue() override {
-    return ++program.checksVisited % program.options.testing.exitPeriod != 0;
-  }
-
-  bool assumptionsHold() override {
-    const Assumptions &assumptions = version.guard.assumptions();
-    if (!assumptions.warningsAreAsAssumed() || cpython::isTracing(thread))
-      return false;
-    const Assumption *failed = assumptions.recheck(function, admission.captured);
-    if (failed) {
-      program.noteChange(failed->source, /*inMidCall=*/true);
-      version.isOutdated = true;
-    }
-    return !failed;
-  }
-
-private:
-  Program &program; Version &version;
-  Admission &admission;
-};
 
 llvm::SmallVector<PyObject *, 16> borrowSlots(const SuspendedFrame &frame) {
   return llvm::map_to_vector<16>(frame.slots, std::mem_fn(&Ref::get));
@@ -68,12 +29,18 @@ Ref Driver::enter(Version &version, PyObject *function, Admission &admission,
   VersionActivation activation(program, thread, version, function, admission);
   activation.adopted = adopted;
   Ref result = Ref::steal(version.code.entry(&activation, admission.words.data()));
-  if (!activation.exited.empty()) {
-    std::ranges::move(llvm::reverse(activation.exited), std::back_inserter(frames));
-    exception = std::move(activation.exception);
-    countExit(version, activation);
-  }
-  return result;
+  if (!activation.exited.empty()) takeFrames(activation); return result; }
+
+void Driver::takeFrames(VersionActivation &activation) {
+  std::ranges::move(llvm::reverse(activation.exited), std::back_inserter(frames));
+  activation.exited.clear();
+  exception = std::move(activation.exception);
+  countExit(activation.version, activation);
+}
+
+PyObject *Driver::carryOn(VersionActivation &activation) {
+  takeFrames(activation);
+  return finishFrames().release();
 }
 
 Ref Driver::finishFrames() {

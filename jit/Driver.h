@@ -3,7 +3,7 @@
 // so the machine stack does not grow with each exit.
 #pragma once
 
-#include "pvjit/Jit/Program.h"
+#include "VersionActivation.h"
 
 namespace pvjit {
 
@@ -12,11 +12,14 @@ public:
   Driver(Program &program, PyThreadState *thread) : program(program), thread(thread) {}
 
   PyObject *run(Version &version, PyObject *function, Admission &admission);
+/// For a call that began without a driver, and has exited.
+PyObject *carryOn(VersionActivation &activation);
 
 private:
   /// Returns null after an exit, having added its frames.
   Ref enter(Version &version, PyObject *function, Admission &admission, std::vector<Ref> *adopted);
-  Ref finishFrames();
+  void takeFrames(VersionActivation &activation);
+Ref finishFrames();
   /// If the innermost frame ends, these pop it and set its result, which is null if it raised. The
   /// first is false if there is no version to run.
   bool continueNatively(std::optional<Ref> &outcome);

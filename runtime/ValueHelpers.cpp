@@ -19,6 +19,8 @@ PyObject *box(NativeContext *context, uint32_t site, const Word *words) {
       .release();
 }
 
+PyObject *boxScalar(DType dtype, const Word *words) { return numpy::boxScalar(dtype, words).release(); }
+
 int32_t unbox(NativeContext *context, uint32_t site, PyObject *object, Word *words) {
   return int32_t(Unboxer(activationOf(context).tables.objects.data(), words)
                      .unbox(typeAt(context, site), object));
@@ -36,7 +38,8 @@ void adopt(NativeContext *context) { activationOf(context).adopted->clear(); }
 llvm::ArrayRef<HelperSymbol> valueHelpers() {
   static const HelperSymbol symbols[] = {
       {"box", box},     {"boxFloat", PyFloat_FromDouble}, {"boxInt", PyLong_FromLongLong},
-      {"unbox", unbox}, {"newArray", newArray},           {"copyArray", numpy::copyArray},
+      {"boxScalar", boxScalar},
+{"unbox", unbox}, {"newArray", newArray},           {"copyArray", numpy::copyArray},
       {"adopt", adopt}, {"deallocate", _Py_Dealloc},
   };
   return symbols;

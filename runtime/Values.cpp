@@ -74,7 +74,7 @@ ValueType Classifier::classify(PyObject *object, unsigned depth) {
   return id ? V{.kind = V::Known, .detail = *id} : V::of(V::Object);
 }
 
-bool Unboxer::unbox(const ValueType &type, PyObject *object) {
+bool Unboxer::unboxAny(const ValueType &type, PyObject *object) {
   if (!object)
     return type.kind == ValueType::Unbound;
   switch (type.kind) {
@@ -91,11 +91,7 @@ bool Unboxer::unbox(const ValueType &type, PyObject *object) {
     return PyBool_Check(object);
   case ValueType::Int:
     return PyLong_CheckExact(object) && unboxInt(type.bound, object);
-  case ValueType::Float:
-    if (!PyFloat_CheckExact(object))
-      return false;
-    *next++ = std::bit_cast<Word>(PyFloat_AS_DOUBLE(object));
-    return true;
+  
   case ValueType::Complex:
     if (!PyComplex_CheckExact(object))
       return false;

@@ -12,16 +12,6 @@ namespace {
 
 using llvm::APInt;
 
-Value resized(Lowering &lowering, Value value, unsigned bits) {
-  Integer integer = integerOf(lowering, value);
-  return lowering.resize(integer.value, bits, integer.isSigned);
-}
-
-/// The storage in which both can be treated alike.
-IntBound commonBound(Value lhs, Value rhs) {
-  return py::join(py::boundOf(lhs.getType()), py::boundOf(rhs.getType()));
-}
-
 Value ringOperator(Lowering &lowering, py::BinaryOp op) {
   IntBound result = py::boundOf(op.getType());
   if (!lowering.isChecked()) {
@@ -66,56 +56,6 @@ Value shiftLeft(Lowering &lowering, py::BinaryOp op) {
   return lowering.resize(shifted, result.storageBits(), true);
 }
 
-Value divide(Lowering &lowering, py::BinaryOp op) {
-  IntBound common = commonBound(op.getLhs(), op.getRhs());
-  Value lhs = resized(lowering, op.getLhs(), common.storageBits());
-  Value rhs = resized(lowering, op.getRhs(), common.storageBits());
-  lowering.guard(lowering.compare(CmpIPredicate::ne, rhs, lowering.zero(rhs.getType())),
-                 ExitReason::Error);
-  auto general = [&] {
-    return floorDivide(lowering, op.getKind(), lhs, rhs, common.isSigned, ExitReason::Overflow);
-  };
-  Value result;
-  if (common.storageBits() == 64 && (!common.isSigned || py::constantInt(op.getRhs()) || lowering.isInLanes())) {
-    result = general();
-  } else {
-    // Most operands are not negative, which saves rounding, and fit a division of half the width.
-    unsigned half = std::max(common.storageBits() / 2, 64U);
-    IntBound word{common.storageBits() == 64 ? 63 : half, false};
-    Value areWords = fits(lowering, {lowering.either(lhs, rhs), common.isSigned}, word);
-    result = lowering.unlessRarely(
-        areWords,
-        [&] {
-          Value narrow =
-              floorDivide(lowering, op.getKind(), lowering.resize(lhs, half, false),
-                          lowering.resize(rhs, half, false), false, ExitReason::Overflow);
-          return lowering.resize(narrow, common.storageBits(), false);
-        },
-        general);
-  }
-  return lowering.resize(result, py::boundOf(op.getType()).storageBits(), common.isSigned);
-}
-
-Value trueDivide(Lowering &lowering, py::BinaryOp op) {
-  Value divisor = lowering.scalarOf(op.getRhs());
-  lowering.guard(lowering.compare(CmpIPredicate::ne, divisor, lowering.zero(divisor.getType())),
-                 ExitReason::Error);
-  auto isExact = [&](Value v) { return fits(lowering, integerOf(lowering, v), {54, true}); };
-  auto toReal = [&](Value v) -> Value {
-    return lowering.create<arith::SIToFPOp>(lowering.f64, resized(lowering, v, 64));
-  };
-  Value areExact = lowering.both(isExact(op.getLhs()), isExact(op.getRhs()));
-auto quotient = [&]() -> Value { return lowering.create<arith::DivFOp>(toReal(op.getLhs()), toReal(op.getRhs())); };
-if (lowering.isInLanes()) { lowering.abandonUnless(areExact); return quotient(); }
-return lowering.unlessRarely(areExact, quotient,
-      [&] {
-        return lowering.call(
-            helperPrefix + "trueDivide", lowering.f64,
-            {resized(lowering, op.getLhs(), 128), resized(lowering, op.getRhs(), 128)},
-            Effect::None);
-      });
-}
-
 Value power(Lowering &lowering, py::BinaryOp op) {
   Value exponent = lowering.scalarOf(op.getRhs());
   lowering.guard(lowering.compare(CmpIPredicate::sge, exponent, lowering.zero(lowering.i64)),
@@ -158,6 +98,15 @@ if (kind == BinaryKind::Mul) {
 
 Integer integerOf(Lowering &lowering, Value value) {
   return {lowering.scalarOf(value), py::boundOf(value.getType()).isSigned};
+}
+
+Value resized(Lowering &lowering, Value value, unsigned bits) {
+  Integer integer = integerOf(lowering, value);
+  return lowering.resize(integer.value, bits, integer.isSigned);
+}
+
+IntBound commonBound(Value lhs, Value rhs) {
+  return py::join(py::boundOf(lhs.getType()), py::boundOf(rhs.getType()));
 }
 
 Value fits(Lowering &lowering, Integer integer, IntBound bound) {
@@ -209,30 +158,6 @@ if (kind == BinaryKind::Add) return (isSigned ? overflowIntrinsic<LLVM::SAddWith
                    : overflowIntrinsic<LLVM::UMulWithOverflowOp>)(lowering, lhs, rhs);
 }
 
-Value floorDivide(Lowering &lowering, BinaryKind kind, Value lhs, Value rhs, bool isSigned,
-                  ExitReason onOverflow) {
-  bool isModulo = kind == BinaryKind::Mod;
-  if (!isSigned)
-    return isModulo ? Value(lowering.create<arith::RemUIOp>(lhs, rhs))
-                    : lowering.create<arith::DivUIOp>(lhs, rhs);
-  Type type = lhs.getType();
-  Value zero = lowering.zero(type);
-  Value lowest = lowering.constant(type, APInt::getSignedMinValue(type.getIntOrFloatBitWidth()));
-  lowering.guard(
-      lowering.either(lowering.compare(CmpIPredicate::ne, lhs, lowest),
-                      lowering.compare(CmpIPredicate::ne, rhs, lowering.constant(type, -1))),
-      onOverflow);
-  Value remainder = lowering.create<arith::RemSIOp>(lhs, rhs);
-  Value signsDiffer = lowering.select(lowering.compare(CmpIPredicate::sgt, rhs, zero),
-                                      lowering.compare(CmpIPredicate::slt, remainder, zero),
-                                      lowering.compare(CmpIPredicate::sgt, remainder, zero));
-  if (isModulo)
-    return lowering.create<arith::AddIOp>(remainder, lowering.select(signsDiffer, rhs, zero));
-  return lowering.create<arith::SubIOp>(
-      lowering.create<arith::DivSIOp>(lhs, rhs),
-      lowering.resize(signsDiffer, type.getIntOrFloatBitWidth(), false));
-}
-
 /// A count that is too large, taken as unsigned, shifts everything out.
 Value shiftRight(Lowering &lowering, Integer value, Value count) {
   Value last = lowering.constant(count.getType(), value.bits() - 1);
@@ -256,9 +181,9 @@ Value lowerIntBinary(Lowering &lowering, py::BinaryOp op) {
   }
   case BinaryKind::FloorDiv:
   case BinaryKind::Mod:
-    return divide(lowering, op);
+    return divideInts(lowering, op);
   case BinaryKind::Div:
-    return trueDivide(lowering, op);
+    return trueDivideInts(lowering, op);
   case BinaryKind::Pow:
     return power(lowering, op);
   default:

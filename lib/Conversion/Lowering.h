@@ -187,8 +187,9 @@ Integer integerOf(Lowering &lowering, Value value);
 
 // Integers.cpp
 Value fits(Lowering &lowering, Integer integer, IntBound bound);
-Value floorDivide(Lowering &lowering, BinaryKind kind, Value lhs, Value rhs, bool isSigned,
-                  ExitReason onOverflow);
+Value resized(Lowering &lowering, Value value, unsigned bits);
+/// The storage in which both can be treated alike.
+IntBound commonBound(Value lhs, Value rhs);
 /// The result of + - or *, and whether it overflowed.
 std::pair<Value, Value> withOverflow(Lowering &lowering, BinaryKind kind, Value lhs, Value rhs,
                                      bool isSigned);
@@ -198,6 +199,11 @@ Value lowerIntBinary(Lowering &lowering, py::BinaryOp op);
 Value compareIntegers(Lowering &lowering, Comparison kind, Value lhs, Value rhs);
 Parts lower(Lowering &lowering, py::RangeLengthOp op);
 Parts lower(Lowering &lowering, py::HasNextOp op);
+
+// Divisions.cpp
+Value floorDivide(Lowering &lowering, BinaryKind kind, Value lhs, Value rhs, bool isSigned, ExitReason onOverflow);
+Value divideInts(Lowering &lowering, py::BinaryOp op);
+Value trueDivideInts(Lowering &lowering, py::BinaryOp op);
 
 // Floats.cpp
 Value isFinite(Lowering &lowering, Value real);

@@ -49,9 +49,11 @@ std::optional<double> constantFloat(Value value) {
 }
 
 std::optional<double> constantBehind(Value value) {
-  auto isTruth = [](Type type) { auto scalar = dyn_cast<ScalarType>(type); return isBool(type) || (scalar && scalar.getDtype() == DType::Bool); };
-  for (ConvertOp convert; (convert = value.getDefiningOp<ConvertOp>()) && !isTruth(convert.getType());)
-    value = convert.getInput();
+  if (auto convert = value.getDefiningOp<ConvertOp>()) {
+    auto scalar = dyn_cast<ScalarType>(convert.getType());
+    bool givesFloat = isa<FloatType>(convert.getType()) || (scalar && infoOf(scalar.getDtype()).category == Category::Float);
+    return givesFloat ? constantBehind(convert.getInput()) : std::nullopt;
+  }
   if (std::optional<int64_t> integer = constantInt64(value))
     return double(*integer);
   return constantFloat(value);

@@ -87,6 +87,14 @@ void directCall(Emitter &emitter, ObjectId function, SmallVector<Value> paramete
     emitter.path.dirty |= py::holdsArray(value.getType()) && !llvm::is_contained(parameters, value);
 }
 
+/// A small recursive function is inlined into itself, so that most of its calls, which are of the base
+/// case, are no calls at all.
+size_t selfInlinings(const FunctionInfo &info) {
+  constexpr size_t tiny = 32, small = 100;
+  size_t size = info.code->instructions.size();
+  return size <= tiny ? 2 : size <= small ? 1 : 0;
+}
+
 bool callPythonFunction(Emitter &emitter, ObjectId object, const Arguments &arguments,
                         unsigned operandCount) {
   // The dispatcher can specialise on what such an object turns out to be; inlining cannot.
@@ -101,8 +109,8 @@ bool callPythonFunction(Emitter &emitter, ObjectId object, const Arguments &argu
     return false;
 
   const FunctionInfo &info = emitter.host.function(*function);
-  bool isRecursive =
-      llvm::any_of(emitter.path.frames, [&](const Frame &f) { return f.info->code == info.code; });
+  auto depth = size_t(llvm::count_if(emitter.path.frames, [&](const Frame &f) { return f.info->code == info.code; }));
+bool isRecursive = depth > (emitter.directFunction ? selfInlinings(info) : 0);
   bool isTooBig =
       emitter.path.frames.size() >= limits::inlineDepth ||
       emitter.inlinedInstructions + info.code->instructions.size() > limits::inlinedInstructions;

@@ -3,6 +3,17 @@
 
 namespace pvjit::frontend {
 
+namespace {
+
+/// A method is a pack of its receiver.
+bool isOnlyRead(Value array) {
+  return llvm::all_of(array.getUsers(), [](mlir::Operation *user) {
+    return isa<py::ElementOp, py::StateOp>(user) || (isa<py::PackOp>(user) && py::isLazy(user->getResult(0).getType(), LazyKind::Method) && isOnlyRead(user->getResult(0)));
+  });
+}
+
+} // namespace
+
 Emitter::Emitter(mlir::func::FuncOp function, Host &host, Lessons &lessons, Findings &findings)
     : host(host), lessons(lessons), findings(findings),
       builder(function.getLoc(), function.getContext()), function(function) {
@@ -166,7 +177,7 @@ bool Emitter::mayBeWatched(Value value) {
   for (const Frame &frame : path.frames)
     holders += llvm::count(frame.slots, value);
   return !value.getDefiningOp<py::CollectOp>() || holders > 1 || value.getParentBlock() != builder.getInsertionBlock() ||
-         !llvm::all_of(value.getUsers(), llvm::IsaPred<py::ElementOp, py::StateOp>);
+         !isOnlyRead(value);
 }
 
 bool Emitter::keepsDeadLocal(const Frame &owner, Value value) {

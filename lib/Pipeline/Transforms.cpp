@@ -30,6 +30,7 @@ Step{createParalleliseLoopsPass(loops), optional, settings.usesThreads},
       Step{createVersionLoopsPass()},
       Step{createRemoveDeadCodePass(), needed},
       Step{createSinkSquaresPass()},
+Step{createPrepareDivisorsPass()},
       Step{createInsertReferenceCountsPass(), needed},
 Step{createDetachLoopsPass()},
   };

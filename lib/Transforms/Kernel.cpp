@@ -7,6 +7,15 @@ using namespace mlir;
 
 namespace pvjit {
 
+namespace {
+
+bool isConstant(Value value) {
+  auto convert = value.getDefiningOp<py::ConvertOp>();
+  return convert ? !convert.getState() && isConstant(convert.getInput()) : bool(value.getDefiningOp<py::ConstantOp>());
+}
+
+} // namespace
+
 Kernel::Kernel(Operation *origin, StringRef attribute, Attribute value, TypeRange leading)
     : builder(origin->getLoc(), origin->getContext()) {
   Block *module = origin->getParentOfType<ModuleOp>().getBody();
@@ -25,10 +34,10 @@ Value Kernel::valueOf(Value value) {
   if (Value done = copies.lookupOrNull(value))
     return done;
   // The lowering chooses its form by some constants.
-if (Operation *op = value.getDefiningOp(); isa_and_nonnull<py::ConstantOp>(op) || (py::constantBehind(value) && !py::stateOperand(op))) {
+if (isConstant(value)) {
   OpBuilder::InsertionGuard restore(builder);
   builder.setInsertionPoint(abandon.getDefiningOp());
-  return copy(op)->getResult(0);
+  return copy(value.getDefiningOp())->getResult(0);
 }
   captured.push_back(value);
   copies.map(value, function.front().addArgument(value.getType(), value.getLoc()));

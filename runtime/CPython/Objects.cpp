@@ -9,6 +9,17 @@ uint64_t dictVersion(PyObject *dict) {
   return reinterpret_cast<PyDictObject *>(dict)->ma_version_tag;
 }
 
+std::optional<int64_t> smallInt(PyObject *object) {
+  if (!PyLong_CheckExact(object))
+    return std::nullopt;
+  auto *integer = reinterpret_cast<PyLongObject *>(object);
+#if PY_VERSION_HEX >= 0x030C0000
+  return PyUnstable_Long_IsCompact(integer) ? std::optional(PyUnstable_Long_CompactValue(integer)) : std::nullopt;
+#else
+  return std::abs(Py_SIZE(object)) <= 1 ? std::optional(Py_SIZE(object) * integer->ob_digit[0]) : std::nullopt;
+#endif
+}
+
 Ref takeException() {
 #if PY_VERSION_HEX >= 0x030C0000
   return Ref::steal(PyErr_GetRaisedException());

@@ -98,9 +98,25 @@ template <Reduction Kind, typename T> PVJIT_INLINED T extremeOf(const T *items, 
   return combine<Kind>(best, Kind == Minimum ? __builtin_reduce_min(bests) : __builtin_reduce_max(bests));
 }
 
+/// For rows of coordinates, several of which then fit a vector.
+template <int64_t Length, typename T> PVJIT_INLINED bool sumShortRows(const T *__restrict items, int64_t rows, T *__restrict results) {
+  for (int64_t row = 0; row < rows; ++row) {
+    T total = 0;
+    for (int64_t i = 0; i < Length; ++i)
+      total += items[(row * Length) + i];
+    results[row] = total;
+  }
+  return true;
+}
+
 struct AlongRows {
   template <Reduction Kind, typename T> PVJIT_INLINED static bool run(const T *items, int64_t rows, int64_t length, T *results, bool starts) {
-    bool isAmbiguous = false;
+if constexpr (isFloat<T> && Kind == Sum) {
+  if (starts && length == 2) return sumShortRows<2>(items, rows, results);
+  if (starts && length == 3) return sumShortRows<3>(items, rows, results);
+  if (starts && length == 4) return sumShortRows<4>(items, rows, results);
+}
+bool isAmbiguous = false;
     for (int64_t row = 0; row < rows; ++row, items += length) {
       T earlier = !starts ? results[row] : Kind == Sum ? T(0) : Kind == Product ? T(1) : items[0], total = earlier;
       if constexpr (isFloat<T> && Kind == Sum) {

@@ -3,6 +3,8 @@
 
 #include "pvjit/Runtime/Values.h"
 
+#include <numpy/arrayscalars.h>
+
 #include <cstring>
 
 namespace pvjit::numpy {
@@ -191,11 +193,13 @@ void unboxScalar(DType dtype, PyObject *scalar, Word *words) {
 }
 
 Ref boxScalar(DType dtype, const Word *words) {
-  alignas(double) char element[2 * sizeof(double)];
-  ScalarShape(dtype).fromWords(words, element);
-  Ref descriptor = dtypeObject(dtype);
-  return Ref::steal(
-      PyArray_Scalar(element, reinterpret_cast<PyArray_Descr *>(descriptor.get()), nullptr));
+  if (dtype == DType::Bool) return Ref::borrow(PyArrayScalar_FromLong(uint8_t(words[0])));
+Ref scalar = Ref::steal(PyObject_New(PyObject, scalarClass(dtype)));
+if (!scalar) return {};
+// Every scalar has room for a word.
+if (infoOf(dtype).category == Category::Complex) ScalarShape(dtype).fromWords(words, valueOf(scalar.get()));
+else std::memcpy(valueOf(scalar.get()), words, sizeof(Word));
+return scalar;
 }
 
 } // namespace pvjit::numpy

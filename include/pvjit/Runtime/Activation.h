@@ -20,7 +20,7 @@ struct Tables {
 /// Frames on CPython's stack that stand for native ones.
 class ShadowStack {
 public:
-  explicit ShadowStack(PyThreadState *thread) : thread(thread) {}
+  explicit ShadowStack(PyThreadState *const &thread) : thread(thread) {}
   ShadowStack(const ShadowStack &) = delete;
   ShadowStack &operator=(const ShadowStack &) = delete;
   ~ShadowStack() { truncate(0); }
@@ -36,8 +36,7 @@ public:
 private:
   void pop();
 
-  PyThreadState *thread;
-  llvm::SmallVector<std::pair<PythonCode *, Ref>, 2> frames;
+  PyThreadState *const &thread; llvm::SmallVector<std::pair<PythonCode *, Ref>, 2> frames;
 };
 
 /// A frame that is running neither natively nor in CPython.
@@ -51,7 +50,7 @@ struct SuspendedFrame {
 
 struct Activation : NativeContext {
   Activation(PyThreadState *thread, const Tables &tables, PyObject *function)
-      : NativeContext{}, thread(thread), tables(tables), function(function), shadows(thread) {}
+      : NativeContext{}, thread(thread), tables(tables), function(function), shadows(this->thread) {}
   Activation(const Activation &) = delete;
   Activation &operator=(const Activation &) = delete;
   virtual ~Activation() = default;
@@ -67,7 +66,11 @@ struct Activation : NativeContext {
   }
   void showFrames(const Site &site);
 
-  /// Goes on without the GIL, if another thread may want it. The next poll is then in a moment.
+  /// Readies it for another run, on this thread, and allows one reentry. False, having done neither,
+/// if there is no room for the run or a tool has to see it.
+bool begin();
+
+/// Goes on without the GIL, if another thread may want it. The next poll is then in a moment.
 void detach();
 /// Takes it back if it was given up. Anything may have changed, so the next poll looks.
 void attach();
@@ -105,6 +108,7 @@ bool release();
 /// Stands in for CPython's interrupt flag from when the GIL is given up until the next poll.
 std::atomic<uint8_t> pollIsDue = 0;
 std::unique_ptr<Ticker> ticker;
+uintptr_t lastBegunAt = 0;
 };
 
 } // namespace pvjit

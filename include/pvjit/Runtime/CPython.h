@@ -45,6 +45,8 @@ uint64_t dictVersion(PyObject *dict);
 Ref takeException();
 void raise(Ref exception);
 
+/// The value of an int, and no subclass, that has a single digit.
+std::optional<int64_t> smallInt(PyObject *object);
 Ref toLong(const llvm::APInt &value, bool isSigned);
 /// Nothing if it needs more than so many bits as a signed number.
 std::optional<llvm::APInt> fromLong(PyObject *integer, unsigned bits);

@@ -6,6 +6,9 @@
 
 namespace pvjit {
 
+/// On a py.binary that divides by the same integer many times.
+constexpr llvm::StringLiteral invariantDivisorAttribute = "py.invariant_divisor";
+
 struct LoopSettings {
   unsigned vectorBytes = 32;
   /// As in Testing.
@@ -14,7 +17,6 @@ struct LoopSettings {
 
 std::unique_ptr<mlir::Pass> createRemoveDeadCodePass();
 std::unique_ptr<mlir::Pass> createInjectFaultPass(llvm::StringRef fault = "");
-std::unique_ptr<mlir::Pass> createHoistArraysPass();
 std::unique_ptr<mlir::Pass> createFuseArraysPass();
 std::unique_ptr<mlir::Pass> createOutlineStagesPass();
 std::unique_ptr<mlir::Pass> createUnrollLoopsPass();
@@ -23,6 +25,7 @@ std::unique_ptr<mlir::Pass> createVectoriseLoopsPass(const LoopSettings &setting
 std::unique_ptr<mlir::Pass> createForceExitsPass();
 std::unique_ptr<mlir::Pass> createVersionLoopsPass();
 std::unique_ptr<mlir::Pass> createSinkSquaresPass();
+std::unique_ptr<mlir::Pass> createPrepareDivisorsPass();
 std::unique_ptr<mlir::Pass> createInsertReferenceCountsPass();
 std::unique_ptr<mlir::Pass> createDetachLoopsPass();
 

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "pvjit/Jit/Program.h"
+
+namespace pvjit {
+
+/// One run of a version, or one after another.
+class VersionActivation final : public Activation {
+public:
+  VersionActivation(Program &program, PyThreadState *thread, Version &version, PyObject *function, Admission &admission);
+
+  PyObject *call(PyObject *callee, PyObject *const *arguments, size_t count, PyObject *names) override;
+  bool mayContinue() override;
+  bool assumptionsHold() override;
+
+  Program &program;
+  Version &version;
+  Admission &admission;
+};
+
+/// All that a call needs, kept from the last one so that the next builds nothing.
+struct ReadyCall {
+  ReadyCall(Program &program, PyThreadState *thread, Version &version) : activation(program, thread, version, program.function, admission) {}
+
+  Admission admission;
+  VersionActivation activation;
+  PyObject *code = nullptr;
+  size_t argumentCount = 0;
+  bool isRunning = false;
+};
+
+} // namespace pvjit
