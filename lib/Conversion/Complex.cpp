@@ -1,6 +1,8 @@
 // Python's and NumPy's complex numbers, with the textbook formulas that both use.
 #include "Lowering.h"
 
+#include <cmath>
+
 namespace pvjit::lowering {
 namespace {
 
@@ -36,6 +38,38 @@ Parts divide(Lowering &lowering, ArrayRef<Value> a, ArrayRef<Value> b, bool isNu
   return result;
 }
 
+/// Collects the constants that a value is compared with. False if it has any other use.
+bool isOnlyCompared(Value value, SmallVector<double> &bounds) {
+  return llvm::all_of(value.getUsers(), [&](mlir::Operation *user) {
+    auto unary = dyn_cast<py::UnaryOp>(user);
+    if (unary && unary.getKind() == UnaryKind::Abs)
+      return isOnlyCompared(unary, bounds);
+    auto compare = dyn_cast<py::CompareOp>(user);
+    std::optional<double> bound = compare ? py::constantBehind(compare.getLhs() == value ? compare.getRhs() : compare.getLhs()) : std::nullopt;
+    bounds.push_back(bound.value_or(0));
+    return bound.has_value();
+  });
+}
+
+/// `abs(z) < 2` needs `hypot` only where the plain formula is too close to tell.
+Value magnitude(Lowering &lowering, py::UnaryOp op, ArrayRef<Value> z) {
+  constexpr double tolerance = 1e-12, extreme = 1e140;
+  auto exactly = [&] { return callLibm(lowering, "hypot", z); };
+  SmallVector<double> bounds;
+  if (!z[0].getType().isF64() || !isOnlyCompared(op, bounds))
+    return exactly();
+  Arithmetic f{lowering};
+  auto real = [&](double value) { return lowering.real(lowering.f64, value); };
+  Value rough = floatUnary(lowering, UnaryKind::Sqrt, f.add(f.mul(z[0], z[0]), f.mul(z[1], z[1])));
+  Value isClear = lowering.compare(CmpFPredicate::OLT, rough, real(extreme));
+  for (double bound : llvm::make_filter_range(bounds, [](double each) { return std::isfinite(each); })) {
+    // The squares of anything smaller may have underflowed.
+    double doubt = (std::abs(bound) * tolerance) + (1 / extreme);
+    isClear = lowering.both(isClear, lowering.compare(CmpFPredicate::OGT, floatUnary(lowering, UnaryKind::Abs, f.sub(rough, real(bound))), real(doubt)));
+  }
+  return lowering.unlessRarely(isClear, [&] { return rough; }, exactly);
+}
+
 } // namespace
 
 Parts lowerComplexBinary(Lowering &lowering, py::BinaryOp op) {
@@ -54,11 +88,13 @@ Parts lowerComplexBinary(Lowering &lowering, py::BinaryOp op) {
   }
 }
 
-Parts complexUnary(Lowering &lowering, UnaryKind kind, ArrayRef<Value> input) {
+Parts complexUnary(Lowering &lowering, py::UnaryOp op) {
+UnaryKind kind = op.getKind();
+Parts input = lowering.partsOf(op.getInput());
   if (kind == UnaryKind::Real || kind == UnaryKind::Imag)
     return {input[kind == UnaryKind::Real ? 0 : 1]};
   if (kind == UnaryKind::Abs)
-    return {callLibm(lowering, "hypot", input)};
+    return {magnitude(lowering, op, input)};
   return {floatUnary(lowering, kind, input[0]), floatUnary(lowering, kind, input[1])};
 }
 

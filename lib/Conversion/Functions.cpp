@@ -58,7 +58,7 @@ LLVM::LLVMFuncOp Lowering::declare(mlir::func::FuncOp source) {
                                            convention == Convention::Entry ? LLVM::Linkage::External : LLVM::Linkage::Internal);
   function.setNoUnwind(true);
   if (convention == Convention::Lanes) {
-    function->setAttr(py::lanesAttribute, source->getAttr(py::lanesAttribute));
+    function->setDiscardableAttrs(source->getDiscardableAttrDictionary());
     function.setAlwaysInline(true);
   }
   function.addEntryBlock(builder);

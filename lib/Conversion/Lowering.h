@@ -218,7 +218,7 @@ Value floatPower(Lowering &lowering, py::BinaryOp op, llvm::function_ref<void(Va
 
 // Complex.cpp
 Parts lowerComplexBinary(Lowering &lowering, py::BinaryOp op);
-Parts complexUnary(Lowering &lowering, UnaryKind kind, ArrayRef<Value> input);
+Parts complexUnary(Lowering &lowering, py::UnaryOp op);
 
 // Scalars.cpp
 Value lowerScalarBinary(Lowering &lowering, py::BinaryOp op);

@@ -90,7 +90,7 @@ Parts lower(Lowering &lowering, py::BinaryOp op) {
 Parts lower(Lowering &lowering, py::UnaryOp op) {
   Parts input = lowering.partsOf(op.getInput());
   if (isComplex(input))
-    return complexUnary(lowering, op.getKind(), input);
+    return complexUnary(lowering, op);
   return {input[0].getType().isInteger() ? lowerScalarIntUnary(lowering, op)
                                          : floatUnary(lowering, op.getKind(), input[0])};
 }

@@ -65,7 +65,7 @@ Value power(Emitter &emitter, Value base, Value exponent, Value out, bool isOper
     return arrayUnary(emitter, UnaryKind::Sqrt, base, out);
   if (isFloat && isOperator && constant == -1)
     return arrayBinary(emitter, BinaryKind::Div, emitter.integer(1), base, out, isOperator);
-  if (isOperator && constant && llvm::is_contained(shortcuts, *constant))
+  if (isOperator && constant && (isFloat || constant != 0.5) && llvm::is_contained(shortcuts, *constant))
     return nullptr;
   if (isOperator && !constant)
     for (double shortcut : shortcuts)

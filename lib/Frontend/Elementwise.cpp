@@ -25,6 +25,14 @@ void broadcast(Emitter &emitter, SmallVector<Value> &shape, Value array, bool is
   }
 }
 
+/// The order that an array's axes are likely to be in.
+Layout likelyOrder(Value array) {
+  if (typeOf(array).getLayout() != Layout::Strided)
+    return typeOf(array).getLayout();
+  auto slice = array.getDefiningOp<py::RestrideOp>();
+  return slice && typeOf(array).getRank() == 2 && typeOf(slice.getArray()).getLayout() == Layout::F ? Layout::F : Layout::C;
+}
+
 /// Whether no axis that matters has a longer stride than one before it.
 Value isInCOrder(Emitter &emitter, Value array) {
   Value ordered = emitter.boolean(true), previous = emitter.integer(INT64_MAX);
@@ -64,6 +72,9 @@ bool mayFuse(Emitter &emitter, ArrayRef<Value> operands) {
 std::optional<Layout> resultLayout(Emitter &emitter, ArrayRef<Value> operands) {
   auto matrices = llvm::filter_to_vector(operands, [](Value operand) { return isArray(operand) && typeOf(operand).getRank() > 1; });
   auto having = [&](Layout layout) { return llvm::filter_to_vector(matrices, [&](Value m) { return typeOf(m).getLayout() == layout; }); };
+if (!matrices.empty() && !having(Layout::Strided).empty() && llvm::all_of(matrices, [](Value m) { return typeOf(m).getRank() == 2 && likelyOrder(m) == Layout::F; })) {
+for (Value matrix : matrices) emitter.guard(emitter.logicalNot(isInCOrder(emitter, matrix)), ExitReason::Inexact);
+return Layout::F; }
   SmallVector<Value> fortran = having(Layout::F), c = having(Layout::C);
   if (fortran.empty()) {
     for (Value matrix : having(Layout::Strided))
@@ -83,10 +94,12 @@ std::optional<Layout> resultLayout(Emitter &emitter, ArrayRef<Value> operands) {
   return Layout::C;
 }
 
-Value elementOf(Emitter &emitter, Value operand) {
+Value elementOf(Emitter &emitter, Value operand, bool mayFillWord) {
   if (isArray(operand))
     return emitter.create<py::ElementOp>(emitter.type<py::ScalarType>(dtypeOf(operand)), operand);
-  return isa<py::IntType>(operand.getType()) ? narrowInt(emitter, operand, int64Bound) : operand;
+  // A scalar has one word. Only beside an array of uint64 is all of it of use.
+bool isTooWide = isa<py::IntType>(operand.getType()) && !(mayFillWord && py::boundOf(operand.getType()).bits <= 64);
+return isTooWide ? narrowInt(emitter, operand, int64Bound) : operand;
 }
 
 Value toScalar(Emitter &emitter, Value value, DType dtype) { return convert(emitter, value, emitter.type<py::ScalarType>(dtype)); }
@@ -98,7 +111,8 @@ Value mapElements(Emitter &emitter, ArrayRef<Value> operands, Value out, Element
           : !mayFuse(emitter, operands))
     return nullptr;
   emitter.recheckAssumptions();
-  Value element = function(llvm::map_to_vector(operands, [&](Value operand) { return elementOf(emitter, operand); }));
+  bool isUnsigned = operands.size() == 2 && llvm::any_of(operands, [](Value operand) { return dtypeOf(operand) == DType::UInt64; });
+Value element = function(llvm::map_to_vector(operands, [&](Value operand) { return elementOf(emitter, operand, isUnsigned); }));
   if (!element || (out && !mayCast(dtypeOf(element), dtypeOf(out))))
     return nullptr;
 

@@ -15,7 +15,7 @@ DType dtypeOf(Value arrayOrNumber);
 bool mayFuse(Emitter &emitter, ArrayRef<Value> operands);
 /// The layout that NumPy gives a result, having guarded what it rests on.
 std::optional<Layout> resultLayout(Emitter &emitter, ArrayRef<Value> operands);
-Value elementOf(Emitter &emitter, Value operand);
+Value elementOf(Emitter &emitter, Value operand, bool mayFillWord = false);
 Value toScalar(Emitter &emitter, Value value, DType dtype);
 
 /// Gives a new array, or `out`. Null if NumPy has to be called.

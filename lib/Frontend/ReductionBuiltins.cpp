@@ -84,6 +84,12 @@ Value Reducer::mean(Value divisor) const {
   });
 }
 
+/// If NumPy has to be called for one float, at least its type is known.
+Value orThroughApi(const BuiltinCall &call, const Reducer &reducer, Value result) {
+  bool isOneFloat = !reducer.axis && reducer.hasFloats();
+  return result || !isOneFloat ? result : call.throughApi(call.emitter.type<py::ScalarType>(dtypeOf(call[0])), /*pure=*/false);
+}
+
 Value accumulate(const BuiltinCall &call) {
   std::optional<Reducer> reducer = Reducer::of(call);
   if (!reducer)
@@ -91,8 +97,7 @@ Value accumulate(const BuiltinCall &call) {
   DType dtype = dtypeOf(call[0]);
   if (!reducer->hasFloats())
     dtype = infoOf(dtype).category == Category::Unsigned ? DType::UInt64 : DType::Int64;
-  return reducer->reduce(Reduction(call.row.detail), dtype);
-}
+  return orThroughApi(call, *reducer, reducer->reduce(Reduction(call.row.detail), dtype)); }
 
 Value extreme(const BuiltinCall &call) {
   std::optional<Reducer> reducer = Reducer::of(call);
@@ -112,7 +117,7 @@ Value mean(const BuiltinCall &call) {
   // NumPy adds integers as doubles, in any order exactly while they stay below 2**53.
   if (!reducer->hasFloats())
     narrowInt(call.emitter, count, {53 - infoOf(dtypeOf(call[0])).bits, false});
-  return reducer->mean(count);
+  return orThroughApi(call, *reducer, reducer->mean(count));
 }
 
 Value spread(const BuiltinCall &call) {

@@ -5,6 +5,7 @@
 // loop stays in charge: it runs the borders, and any block that the kernel gives up, so a failure
 // comes at the same element as in CPython.
 #include "FunctionPass.h"
+#include "Lanes/Backoff.h"
 #include "Lanes/LaneKernel.h"
 #include "Loops/NestRange.h"
 
@@ -18,8 +19,7 @@ namespace pvjit {
 namespace {
 
 /// The model is rough, so a smaller gain may be a loss.
-constexpr double leastGain = 1.25;
-constexpr int64_t longestPause = 1 << 20;
+constexpr double leastGain = 1.25, leastGainWithScalarPass = 1.6;
 
 /// Branches as the frontend makes them: those with a choice pass nothing, and enter no loop.
 bool isRegular(const Loop &loop) {
@@ -41,63 +41,57 @@ StringRef obstacleOf(const Loop &loop) {
   return isRegular(loop) ? "" : "its control flow is irregular";
 }
 
-/// Every edge into the header now goes through a block that may run a block of lanes first. After
-/// the kernel gives up, the loop pauses for twice as long each time before it tries again.
+/// Every edge into the header now goes through a block that may run a block of lanes first.
 void vectorise(LanePlan &plan, const LaneCosts &costs) {
   const Loop &loop = plan.loop;
   SafeRange range(loop, plan.slopes);
   coverChecks(plan.coveredChecks.getArrayRef(), loop, plan.slopes, range);
-  LaneKernel kernel(plan, range, costs.lanes);
+  LaneKernel kernel(plan, range, costs);
   plan.dependences->require(range);
   auto [begin, end] = range.finish();
 
-  ImplicitLocOpBuilder builder = range.builder;
-  Type index = loop.position().getType(), int64 = end.getType();
-  Value lanes = range.toInt64(range.constant(costs.lanes));
-  auto add = [&](Value a, Value b) -> Value { return py::BinaryOp::create(builder, a.getType(), BinaryKind::Add, a, b, nullptr, true); };
-  auto compare = [&](Comparison kind, Value a, Value b) -> Value { return py::CompareOp::create(builder, kind, a, b); };
-  auto least = [&](Value a, Value b) -> Value { return py::SelectOp::create(builder, compare(Comparison::Lt, a, b), a, b); };
-  auto jump = [&](Block *target, ValueRange variables, ValueRange more) {
-    cf::BranchOp::create(builder, target, llvm::to_vector_of<Value>(llvm::concat<Value>(variables, more)));
+  Counting at{range.builder};
+  ImplicitLocOpBuilder &builder = at.builder;
+  auto jump = [&](Block *target, ValueRange variables, ValueRange nextTry) {
+    cf::BranchOp::create(builder, target, llvm::to_vector_of<Value>(llvm::concat<Value>(variables, nextTry)));
   };
   auto buffer = py::BufferOp::create(builder, builder.getType<py::BufferType>(costs.lanes), 0);
-  Value mostPause = range.toInt64(range.constant(longestPause));
+  Backoff backoff(loop, costs.lanes);
   // A search that ends at once should not pay for a block.
   bool endsEarly = llvm::any_of(loop.exits(), [&](auto edge) { return edge.first != loop.header; });
-  Value firstTry = endsEarly ? add(begin, lanes) : begin;
+  Value firstTry = backoff.onEntry(at, at.add(begin, at.number(endsEarly ? costs.lanes : 0)), end);
 
   Block *header = loop.header;
   SmallVector<BlockOperand *> edges = llvm::to_vector(llvm::make_pointer_range(header->getUses()));
   SmallVector<Location> locations(header->getNumArguments(), builder.getLoc());
   Block *choose = builder.createBlock(header, header->getArgumentTypes(), locations);
   auto variables = llvm::to_vector_of<Value>(choose->getArguments());
-  Value nextTry = choose->addArgument(int64, builder.getLoc()), pause = choose->addArgument(int64, builder.getLoc());
-  Value &position = variables[loop.position().getArgNumber()];
-  Value left = py::BinaryOp::create(builder, int64, BinaryKind::Sub, end, position, nullptr, true);
-  Value isReady = py::BinaryOp::create(builder, builder.getI1Type(), BinaryKind::And, compare(Comparison::Ge, position, nextTry),
-                                       compare(Comparison::Ge, left, py::createInt(builder, costs.fewestIterations)), nullptr);
+  Value nextTry = choose->addArgument(end.getType(), builder.getLoc()), position = variables[loop.position().getArgNumber()];
+  Value left = at.subtract(end, position);
+  Value isReady = py::BinaryOp::create(builder, builder.getI1Type(), BinaryKind::And, at.compare(Comparison::Ge, position, nextTry),
+                                       at.compare(Comparison::Ge, left, at.number(costs.fewestIterations)), nullptr);
   Block *attempt = builder.createBlock(header), *succeeded = builder.createBlock(header), *failed = builder.createBlock(header);
   builder.setInsertionPointToEnd(choose);
   cf::CondBranchOp::create(builder, isReady, attempt, ValueRange(), header, choose->getArguments(), ArrayRef<int32_t>{100, 1});
 
   builder.setInsertionPointToEnd(attempt);
-  Value count = py::ConvertOp::create(builder, index, least(left, lanes), nullptr);
-  Value blockEnd = add(position, count);
-  Block *scalarPass = plan.isWhole() ? nullptr : writeScalarPass(plan, range, kernel, buffer, position, blockEnd, choose, {nextTry, lanes});
+  Value count = py::ConvertOp::create(builder, position.getType(), at.pick(Comparison::Lt, left, at.number(costs.lanes)), nullptr);
+  Value blockEnd = at.add(position, count);
+  Block *scalarPass = plan.isWhole() ? nullptr : writeScalarPass(plan, range, kernel, buffer, position, blockEnd, choose, nextTry);
   cf::CondBranchOp::create(builder, kernel.call(builder, count, position, buffer), succeeded, failed, ValueRange(), ArrayRef<int32_t>{1000, 1});
 
   builder.setInsertionPointToEnd(failed);
-  jump(header, variables, {add(pause, position), least(add(pause, pause), mostPause)});
+  jump(header, variables, backoff.onFailure(at, position, end));
   builder.setInsertionPointToEnd(succeeded);
+  backoff.onSuccess(at);
   if (scalarPass)
     jump(scalarPass, variables, {});
   else
-    jump(choose, blockEnd, {nextTry, lanes});
+    jump(choose, blockEnd, nextTry);
 
-  SmallVector<Value> kept = {header->addArgument(int64, builder.getLoc()), header->addArgument(int64, builder.getLoc())};
+  Value kept = header->addArgument(end.getType(), builder.getLoc());
   for (BlockOperand *edge : edges) {
-    bool isEntry = edge->getOwner()->getBlock() == loop.preheader;
-    cast<cf::BranchOp>(edge->getOwner()).getDestOperandsMutable().append(isEntry ? SmallVector<Value>{firstTry, lanes} : kept);
+    cast<cf::BranchOp>(edge->getOwner()).getDestOperandsMutable().append(edge->getOwner()->getBlock() == loop.preheader ? firstTry : kept);
     edge->set(choose);
   }
 }
@@ -136,9 +130,10 @@ private:
       cost *= double(choice.costs.lanes) / double(std::max<int64_t>(*length, 1));
     if (settings.eager) {
       choice.costs.fewestIterations = 1;
+choice.costs.fewestBusy = 0;
       cost = llvm::all_of(loop.inner, [&](const Loop &inner) { return plan->blocks.contains(inner.header); }) ? 0 : cost;
     }
-    if (cost * leastGain < plain && cost <= best) {
+    if (cost * (plan->isWhole() ? leastGain : leastGainWithScalarPass) < plain && cost <= best) {
       choice.plan = std::move(plan);
       return cost;
     }

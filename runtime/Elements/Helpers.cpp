@@ -56,6 +56,12 @@ int32_t runStages(NativeContext *context, uint32_t site, Word *words) {
   return int32_t(run(task, activation.sharing));
 }
 
+void applyUfuncToBlock(uint64_t loop, char *from, char *to, int64_t count, int64_t elementSize) {
+  char *operands[] = {from, to};
+  const int64_t steps[] = {elementSize, elementSize};
+  numpy::runUfuncLoop(loop, operands, count, steps);
+}
+
 /// As NumPy calls it for a scalar.
 template <typename Real> Real applyUfunc(uint64_t loop, Real input) {
   // Apart, since a loop takes another path for operands that may overlap.
@@ -70,7 +76,7 @@ template <typename Real> Real applyUfunc(uint64_t loop, Real input) {
 } // namespace
 
 llvm::ArrayRef<HelperSymbol> arrayHelpers() {
-  static const HelperSymbol symbols[] = {{"stages", runStages}, {"ufunc", applyUfunc<double>}, {"ufuncf", applyUfunc<float>}};
+  static const HelperSymbol symbols[] = {{"stages", runStages}, {"ufunc", applyUfunc<double>}, {"ufuncf", applyUfunc<float>}, {"ufuncOnBlock", applyUfuncToBlock}};
   return symbols;
 }
 

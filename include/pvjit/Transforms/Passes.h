@@ -9,6 +9,9 @@ namespace pvjit {
 /// On a py.binary that divides by the same integer many times.
 constexpr llvm::StringLiteral invariantDivisorAttribute = "py.invariant_divisor";
 
+/// On a kernel for lanes: it gives up if on average fewer than so many are busy in its loops.
+constexpr llvm::StringLiteral busyLanesAttribute = "py.busy_lanes";
+
 struct LoopSettings {
   unsigned vectorBytes = 32;
   /// As in Testing.

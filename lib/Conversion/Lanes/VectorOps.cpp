@@ -1,9 +1,11 @@
 #include "VectorOps.h"
 
+#include "pvjit/ABI/Native.h"
 #include "pvjit/Conversion/Conversion.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/LLVMIR/FunctionCallUtils.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 
@@ -196,6 +198,19 @@ LLVM::LLVMFuncOp VectorOps::callerOf(LLVM::LLVMFuncOp callee) {
   return caller;
 }
 
+/// NumPy's loops are vector code themselves, so they get all the lanes at once.
+Value VectorOps::applyUfunc(LLVM::CallOp call, Value loop, Value input) {
+  Type element = call.getResult().getType();
+  Value from = allocate(input.getType()), to = allocate(input.getType());
+  Value harmless = toVector({create<arith::ConstantOp>(builder.getFloatAttr(element, 0.5))});
+  create<LLVM::StoreOp>(create<LLVM::SelectOp>(mask, input, harmless), from);
+  SmallVector<Value> inputs = {loop, from, to, constant(loop.getType(), width), constant(loop.getType(), sizeOf(element))};
+  auto module = function->getParentOfType<ModuleOp>();
+  auto helper = LLVM::lookupOrCreateFn(builder, module, (helperPrefix + "ufuncOnBlock").str(), llvm::to_vector(ValueRange(inputs).getTypes()), builder.getType<LLVM::LLVMVoidType>());
+  create<LLVM::CallOp>(*helper, inputs);
+  return create<LLVM::LoadOp>(input.getType(), to);
+}
+
 Value VectorOps::varying(Operation *op, ArrayRef<Lanes> inputs) {
   if (auto read = dyn_cast<LLVM::LoadOp>(op))
     return load(read, inputs[0]);
@@ -207,7 +222,8 @@ Value VectorOps::varying(Operation *op, ArrayRef<Lanes> inputs) {
   if (isa<arith::DivSIOp, arith::DivUIOp, arith::RemSIOp, arith::RemUIOp>(op))
     return divide(op, vectors[0], vectors[1]);
   if (auto call = dyn_cast<LLVM::CallOp>(op)) {
-    vectors.insert(vectors.begin(), create<LLVM::BitcastOp>(builder.getIntegerType(width), mask));
+    if (call.getCallee()->starts_with((helperPrefix + "ufunc").str())) return applyUfunc(call, inputs[0].value, vectors[1]);
+vectors.insert(vectors.begin(), create<LLVM::BitcastOp>(builder.getIntegerType(width), mask));
     auto callee = SymbolTable::lookupNearestSymbolFrom<LLVM::LLVMFuncOp>(op, call.getCalleeAttr());
     return create<LLVM::CallOp>(callerOf(callee), vectors).getResult();
   }

@@ -44,7 +44,8 @@ private:
   mlir::Value loadEach(mlir::LLVM::LoadOp op, llvm::function_ref<mlir::Value(unsigned)> addressOf);
   void store(mlir::LLVM::StoreOp op, mlir::Value value, Lanes address);
   mlir::Value divide(mlir::Operation *op, mlir::Value lhs, mlir::Value rhs);
-  mlir::LLVM::LLVMFuncOp callerOf(mlir::LLVM::LLVMFuncOp callee);
+  mlir::Value applyUfunc(mlir::LLVM::CallOp call, mlir::Value loop, mlir::Value input);
+mlir::LLVM::LLVMFuncOp callerOf(mlir::LLVM::LLVMFuncOp callee);
 
   mlir::LLVM::LLVMFuncOp function;
   mlir::Block *abandoned = nullptr;

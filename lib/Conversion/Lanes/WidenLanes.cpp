@@ -9,6 +9,7 @@
 #include "pvjit/ABI/Limits.h"
 #include "pvjit/Conversion/Conversion.h"
 #include "pvjit/Dialect/Ops.h"
+#include "pvjit/Transforms/Passes.h"
 
 using namespace mlir;
 
@@ -20,11 +21,12 @@ using namespace lanes;
 /// Running more than this with an empty mask costs more than testing the mask.
 constexpr int64_t speculatedOperations = 24;
 constexpr int64_t operationsPerCall = 50;
+/// Iterations of idle lanes that are let pass before any have been paid for.
+constexpr int64_t idleAllowance = 32;
 
 class Widener {
 public:
-  Widener(LLVM::LLVMFuncOp source, LLVM::LLVMFuncOp target, unsigned width)
-      : source(source), target(target), divergence(source), ops(target, width), builder(ops.builder) {}
+  Widener(LLVM::LLVMFuncOp source, LLVM::LLVMFuncOp target, unsigned width, int64_t fewestBusy) : source(source), target(target), fewestBusy(fewestBusy), divergence(source), ops(target, width), builder(ops.builder) {}
 
   void run() {
     builder.setInsertionPointToEnd(target.addEntryBlock(builder));
@@ -36,7 +38,9 @@ public:
     ops.entryMask = masks[&source.front()] = ops.create<arith::CmpIOp>(arith::CmpIPredicate::ult, ops.toVector(lane), ops.toVector({ops.count}));
     fuel = newVariable(i64);
     write(fuel, ops.constant(i64, limits::operationsPerBlock));
-    emitInside(&source.front());
+    credit = newVariable(i64);
+write(credit, ops.constant(i64, 0));
+emitInside(&source.front());
     Value zero = ops.create<LLVM::ZeroOp>(target.getResultTypes().front());
     ops.create<LLVM::ReturnOp>(ops.create<LLVM::InsertValueOp>(zero, ops.constant(builder.getI1Type(), -1), ArrayRef<int64_t>{0}));
   }
@@ -157,7 +161,15 @@ for (OpOperand &use : value.getUses()) if (divergence.escapes(use)) assign(escap
     ops.abandonIf(ops.create<arith::CmpIOp>(arith::CmpIPredicate::slt, read(fuel), ops.constant(fuel.type, 0)));
   }
 
-  void emitLoop(Block *header) {
+  /// A few lanes that go on far longer than the rest are quicker in scalar code.
+void checkOccupancy(Block *header) {
+  Value bits = ops.create<LLVM::BitcastOp>(builder.getIntegerType(ops.width), read(arrivals(header)));
+  Value busy = ops.create<arith::ExtUIOp>(credit.type, ops.create<LLVM::CtPopOp>(bits));
+  write(credit, ops.create<arith::AddIOp>(read(credit), ops.create<arith::SubIOp>(busy, ops.constant(credit.type, fewestBusy))));
+  ops.abandonIf(ops.create<arith::CmpIOp>(arith::CmpIPredicate::slt, read(credit), ops.constant(credit.type, -idleAllowance)));
+}
+
+void emitLoop(Block *header) {
     CFGLoop *loop = divergence.loopOf(header);
     Value length = lengthOf(loop);
     if (length)
@@ -168,7 +180,8 @@ for (OpOperand &use : value.getUses()) if (divergence.escapes(use)) assign(escap
     builder.setInsertionPointToEnd(again);
     if (!length)
       spendFuel(loop, ops.constant(fuel.type, 1));
-    emitInside(header);
+    if (ownsMask(header) && fewestBusy > 1) checkOccupancy(header);
+emitInside(header);
     ops.create<cf::CondBranchOp>(hasArrivals(header), again, done);
     builder.setInsertionPointToEnd(done);
     for (Block *child : divergence.tree[header].after)
@@ -249,6 +262,7 @@ for (BlockArgument argument : to->getArguments())
   }
 
   LLVM::LLVMFuncOp source, target;
+int64_t fewestBusy;
   Divergence divergence;
   VectorOps ops;
   ImplicitLocOpBuilder &builder;
@@ -258,7 +272,7 @@ for (BlockArgument argument : to->getArguments())
   DenseMap<Block *, Variable> waiting;
   /// The blocks to which some edge has been written.
 DenseSet<Block *> reached;
-Variable fuel;
+Variable fuel, credit;
 };
 
 struct WidenLanes : PassWrapper<WidenLanes, OperationPass<ModuleOp>> {
@@ -272,7 +286,8 @@ struct WidenLanes : PassWrapper<WidenLanes, OperationPass<ModuleOp>> {
       auto width = dyn_cast_or_null<IntegerAttr>(source->removeAttr(py::lanesAttribute));
       if (!width)
         continue;
-      Widener(source, OpBuilder(source).cloneWithoutRegions(source), width.getInt()).run();
+      auto busy = dyn_cast_or_null<IntegerAttr>(source->removeAttr(busyLanesAttribute));
+Widener(source, OpBuilder(source).cloneWithoutRegions(source), width.getInt(), busy ? busy.getInt() : 0).run();
       source.erase();
     }
   }

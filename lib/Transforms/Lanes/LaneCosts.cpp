@@ -26,6 +26,11 @@ bool isCall(Operation *op) {
   return (binary.getKind() == BinaryKind::Mod || binary.getKind() == BinaryKind::FloorDiv) && !(scalar && infoOf(scalar.getDtype()).isInteger());
 }
 
+bool isUfunc(Operation *op) {
+  auto call = dyn_cast<py::MathOp>(op);
+  return call && call.getSymbol().contains("ufunc");
+}
+
 double arithmeticCost(Operation *op) {
   using enum BinaryKind;
   if (isCall(op))
@@ -36,7 +41,10 @@ double arithmeticCost(Operation *op) {
   if (!binary)
     return isa<py::CompareOp, py::SelectOp, py::ConvertOp, py::LoadOp, py::StoreOp>(op) ? simple : 0;
   if (llvm::is_contained({Div, FloorDiv, Mod}, binary.getKind()))
-    return binary.getKind() == Div ? division : 2 * division;
+    { int exponent = 0;
+// LLVM multiplies instead.
+if (std::optional<double> divisor = py::constantBehind(binary.getRhs()); divisor && std::frexp(*divisor, &exponent) == 0.5) return simple;
+return binary.getKind() == Div ? division : 2 * division; }
   return binary.getKind() == Pow ? guardedPower : binary.getInternal() ? 0 : simple;
 }
 
@@ -82,7 +90,7 @@ public:
     double kernel = blockOverhead + kernelCost(plan.loop), rest = scalarPassCost();
     double scalar = scalarCost(plan.loop);
     double fewest = std::clamp(std::ceil(kernel / std::max(scalar - rest, simple)), 2.0, double(lanes));
-    return {lanes, scalar, (kernel / lanes) + rest, unsigned(fewest)};
+    return {lanes, scalar, (kernel / lanes) + rest, unsigned(fewest), unsigned(fewest * occupancy)};
   }
 
 private:
@@ -169,7 +177,7 @@ private:
       bool varies = llvm::any_of(op->getOperands(), [&](Value v) { return !isa<py::StateType>(v.getType()) && spreadOf(v) != Spread::Uniform; });
       double own = arithmeticCost(op) + (isChecked(op, plan.coveredChecks) || isa<cf::CondBranchOp>(op) ? check : 0);
       // Calls that follow each other overlap.
-      cost += !varies ? own : isCall(op) ? 0.7 * own * lanes : own * registers;
+      cost += !varies ? own : isCall(op) ? (isUfunc(op) ? 0.3 : 0.7) * own * lanes : own * registers;
     }
     for (const Access &access : plan.dependences->accesses) {
       Block *block = access.op->getBlock();

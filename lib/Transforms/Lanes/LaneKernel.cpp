@@ -1,5 +1,7 @@
 #include "LaneKernel.h"
 
+#include "pvjit/Transforms/Passes.h"
+
 using namespace mlir;
 
 namespace pvjit {
@@ -29,12 +31,13 @@ Type elementType(const Access &access) {
 
 } // namespace
 
-LaneKernel::LaneKernel(LanePlan &plan, SafeRange &range, unsigned lanes)
+LaneKernel::LaneKernel(LanePlan &plan, SafeRange &range, const LaneCosts &costs)
     : plan(plan), loop(plan.loop), range(range),
-      kernel(loop.test, py::lanesAttribute, range.builder.getI32IntegerAttr(int(lanes)), leadingTypes(loop, lanes)),
+      kernel(loop.test, py::lanesAttribute, range.builder.getI32IntegerAttr(int(costs.lanes)), leadingTypes(loop, costs.lanes)),
       builder(kernel.builder), lane(kernel.function.getArgument(0)), first(kernel.function.getArgument(2)), records(kernel.function.getArgument(3)) {
   auto add = [&](Value a, Value b) { return py::BinaryOp::create(builder, a.getType(), BinaryKind::Add, a, b, nullptr, true); };
-  py::PollOp::create(builder, kernel.abandon, ValueRange());
+  kernel.function->setAttr(busyLanesAttribute, builder.getI32IntegerAttr(int(costs.fewestBusy)));
+py::PollOp::create(builder, kernel.abandon, ValueRange());
   position = add(first, lane);
   last = add(add(first, kernel.function.getArgument(1)), py::createInt(builder, -1));
   kernel.copies.map(loop.position(), position);

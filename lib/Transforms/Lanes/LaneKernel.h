@@ -9,7 +9,7 @@ namespace pvjit {
 class LaneKernel {
 public:
   /// `range` has covered the plan's checks.
-  LaneKernel(LanePlan &plan, SafeRange &range, unsigned lanes);
+  LaneKernel(LanePlan &plan, SafeRange &range, const LaneCosts &costs);
 
   /// Makes the kernel record one of the loop's values, and returns the word at which it does.
   unsigned record(mlir::Value value);

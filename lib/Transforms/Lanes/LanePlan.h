@@ -61,6 +61,8 @@ struct LaneCosts {
   double vector;
   /// With fewer iterations left than this, scalar code is quicker.
   unsigned fewestIterations;
+/// Likewise for the lanes that are still busy in an inner loop.
+unsigned fewestBusy;
 };
 
 /// For the loop as it is, in which LLVM may yet vectorise the innermost loops.
