@@ -42,6 +42,9 @@ def wrap(function: Callable[_P, _R], /, **options: Any) -> JitFunction[_P, _R]: 
 def run_isolated(function: JitFunction[..., Any], args: tuple[Any, ...], runs: int, /) -> Trial: ...
 def build_info() -> dict[str, Any]: ...
 
+# Empty if there is none.
+def cache_folder() -> str: ...
+
 class Observation(TypedDict):
     snapshot: bytes
     result: Any

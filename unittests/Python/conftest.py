@@ -1,11 +1,55 @@
+import ast
 import os
 import subprocess
 import sys
+import tempfile
+from pathlib import Path
 
 import pytest
 
 os.environ["PVJIT_VERIFY_PASSES"] = "1"
 pytest.register_assert_rewrite("support")
+
+
+def pytest_configure(config):
+    # For what is compiled outside a test: on import, or by a fixture of wider scope.
+    folder = tempfile.TemporaryDirectory(prefix="pvjit-cache-")
+    config.add_cleanup(folder.cleanup)
+    os.environ["PVJIT_CACHE_DIR"] = folder.name
+
+
+@pytest.fixture(autouse=True)
+def cache_folder(monkeypatch):
+    """Where this test's entries go. It does not exist yet."""
+    with tempfile.TemporaryDirectory(prefix="pvjit-cache-") as root:
+        monkeypatch.setenv("PVJIT_CACHE_DIR", root)
+        yield Path(root) / "code"
+
+
+@pytest.fixture
+def apart():
+    """Calls a test module's function in a new process, so that a hang fails only one test."""
+
+    def call(function, *args):
+        module = function.__module__
+        source = (
+            # A busy machine cannot use up CPU time, so this limit can be much the shorter.
+            "import resource; resource.setrlimit(resource.RLIMIT_CPU, (10, 10))\n"
+            f"import {module}; print(repr({module}.{function.__name__}(*{args!r})))"
+        )
+        done = subprocess.run(
+            [sys.executable, "-c", source],
+            capture_output=True,
+            text=True,
+            cwd=Path(__file__).parent,
+            # Its idle threads would spin, and be taken for pvjit's.
+            env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},
+            timeout=300,
+        )
+        assert (done.returncode, done.stderr) == (0, "")
+        return ast.literal_eval(done.stdout)
+
+    return call
 
 
 @pytest.fixture

@@ -11,7 +11,18 @@ from pvjit import _native
 from pvjit.cli.status import CouldNotRunError, Status
 
 # Each is a module of this package.
-COMMANDS = ("bench", "compile", "explain", "parity", "record", "replay", "scan", "score", "fuzz")
+COMMANDS = (
+    "bench",
+    "compile",
+    "explain",
+    "parity",
+    "record",
+    "replay",
+    "scan",
+    "score",
+    "fuzz",
+    "cache",
+)
 INTERRUPTED = 130
 
 
