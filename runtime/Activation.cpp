@@ -58,8 +58,9 @@ void Activation::attach() {
   if (!std::exchange(detached, nullptr))
     return;
   ticker.reset();
-  PyEval_RestoreThread(thread);
-  pollIsDue = 1;
+  PyEval_RestoreThread(thread); pollSoon(); }
+
+void Activation::pollSoon() { pollIsDue = 1;
   interruptFlag = reinterpret_cast<const uint8_t *>(&pollIsDue);
 }
 

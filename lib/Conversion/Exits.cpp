@@ -122,8 +122,8 @@ Parts lower(Lowering &lowering, py::AssumeOp op) {
 Parts lower(Lowering &lowering, py::PollOp op) {
   Value address =
       lowering.load(lowering.pointer, lowering.context, offsetof(NativeContext, interruptFlag));
-  auto flag = lowering.create<LLVM::LoadOp>(lowering.i8, address, 1);
-  flag.setOrdering(LLVM::AtomicOrdering::monotonic);
+  // Not atomic, which LLVM would not fold into the comparison.
+auto flag = lowering.create<LLVM::LoadOp>(lowering.i8, address, 1, /*isVolatile=*/true);
   Value isQuiet = lowering.compare(CmpIPredicate::eq, flag, lowering.zero(lowering.i8));
 if (op.getState().getDefiningOp<py::AbandonOp>())
   lowering.abandonUnless(isQuiet);

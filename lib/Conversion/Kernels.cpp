@@ -2,6 +2,7 @@
 #include "Lowering.h"
 
 #include "pvjit/Conversion/Conversion.h"
+#include "pvjit/Transforms/Passes.h"
 
 namespace pvjit::lowering {
 namespace {
@@ -41,7 +42,12 @@ Value Lowering::stackSpace(int64_t bytes) {
   return create<LLVM::AllocaOp>(pointer, i8, constant(i64, bytes), cacheLine);
 }
 
-Parts lower(Lowering &lowering, py::BufferOp op) { return {lowering.stackSpace(op.getWords() * bytesPerWord(op.getType()))}; }
+Parts lower(Lowering &lowering, py::BufferOp op) {
+int64_t bytes = op.getWords() * bytesPerWord(op.getType());
+Value memory = lowering.stackSpace(bytes);
+if (op->hasAttr(startsAsNanAttribute))
+  lowering.create<LLVM::MemsetOp>(memory, lowering.constant(lowering.i8, -1), lowering.constant(lowering.i64, bytes), /*isVolatile=*/false);
+return {memory}; }
 
 Parts lower(Lowering &lowering, py::RecordOp op) {
   for (auto [index, part] : llvm::enumerate(lowering.partsOf(op.getValue()))) {

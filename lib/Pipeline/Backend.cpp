@@ -19,6 +19,24 @@
 namespace pvjit {
 namespace {
 
+/// What generated code needs of -O2, which repeats much for the sake of C++. It takes a quarter off the
+/// time of a compilation, and the code is as fast.
+constexpr llvm::StringLiteral pipeline =
+    "always-inline,function("
+    // Variables to registers, and flags to branches.
+    "sroa<modify-cfg>,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>,"
+    "jump-threading,correlated-propagation,simplifycfg,"
+    // Peeling an iteration settles the tags of unions.
+    "loop-mssa(loop-instsimplify,loop-simplifycfg,loop-rotate,licm,simple-loop-unswitch),simplifycfg,"
+    "loop(loop-idiom,indvars,loop-deletion,loop-unroll-full),"
+    "sroa<modify-cfg>,gvn,sccp,bdce,instcombine<no-verify-fixpoint>,"
+    "jump-threading,correlated-propagation,adce,loop-mssa(licm),simplifycfg,"
+    // Vectors.
+    "loop(loop-rotate),loop-vectorize,loop-load-elim,instcombine<no-verify-fixpoint>,"
+    "simplifycfg<hoist-common-insts;sink-common-insts>,slp-vectorizer,vector-combine,"
+    "loop-mssa(licm),loop-sink,div-rem-pairs,simplifycfg"
+    "),globaldce";
+
 llvm::Expected<llvm::TargetMachine &> hostMachine() {
   static llvm::TargetMachine *machine = nullptr;
   if (machine)
@@ -59,19 +77,20 @@ llvm::Error optimise(llvm::Module &module, bool runsPasses) {
     return llvm::Error::success();
   }
 
-  llvm::PipelineTuningOptions tuning;
-  tuning.SLPVectorization = true;
+  
   llvm::LoopAnalysisManager loops;
   llvm::FunctionAnalysisManager functions;
   llvm::CGSCCAnalysisManager components;
   llvm::ModuleAnalysisManager modules;
-  llvm::PassBuilder builder(&*machine, tuning);
+  llvm::PassBuilder builder(&*machine);
   builder.registerModuleAnalyses(modules);
   builder.registerCGSCCAnalyses(components);
   builder.registerFunctionAnalyses(functions);
   builder.registerLoopAnalyses(loops);
   builder.crossRegisterProxies(loops, functions, components, modules);
-  builder.buildPerModuleDefaultPipeline(llvm::OptimizationLevel::O2).run(module, modules);
+  llvm::ModulePassManager passes;
+if (llvm::Error error = builder.parsePassPipeline(passes, pipeline)) return error;
+passes.run(module, modules);
   return llvm::Error::success();
 }
 

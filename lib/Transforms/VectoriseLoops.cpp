@@ -19,7 +19,7 @@ namespace pvjit {
 namespace {
 
 /// The model is rough, so a smaller gain may be a loss.
-constexpr double leastGain = 1.25, leastGainWithScalarPass = 1.6;
+constexpr double leastGain = 1.25, leastGainWithScalarPass = 1.4;
 
 /// Branches as the frontend makes them: those with a choice pass nothing, and enter no loop.
 bool isRegular(const Loop &loop) {

@@ -14,6 +14,9 @@ using namespace mlir;
 namespace pvjit {
 namespace {
 
+/// In a loop of more operations than this, a poll is not worth a second body.
+constexpr size_t tightLoop = 60;
+
 class Versioner {
 public:
   explicit Versioner(const Loop &loop)
@@ -38,7 +41,8 @@ public:
       else
         exitsRemain |= py::stateOperand(op) != nullptr;
     }
-    if (unnecessary.empty() || (exitsRemain && llvm::all_of(unnecessary, llvm::IsaPred<py::PollOp>))) return;
+    bool savesOnlyPolls = exitsRemain && llvm::all_of(unnecessary, llvm::IsaPred<py::PollOp>);
+if (unnecessary.empty() || (savesOnlyPolls && operations.size() > tightLoop)) return;
 loop.remark(exitsRemain ? "some checks are made before the loop" : "all checks are made before the loop");
 SafeRange range(loop, slopes);
 for (Operation *op : unnecessary) if (!isa<py::PollOp>(op)) range.cover(op);

@@ -54,11 +54,11 @@ bool handleInterrupts() {
   if (Py_MakePendingCalls() < 0)
     return false;
   // Only the interpreter itself attends to everything else and clears the flag.
-  static PyObject *doNothing = [] {
-    Ref globals = Ref::steal(PyDict_New());
-    return PyRun_String("lambda: None", Py_eval_input, globals.get(), globals.get());
-  }();
-  if (Ref::steal(doNothing ? PyObject_CallNoArgs(doNothing) : nullptr))
+  // Not a guarded static: making it hands the GIL to a thread that would then wait for the guard.
+static PyObject *doNothing = nullptr;
+if (Ref globals = Ref::steal(doNothing ? nullptr : PyDict_New()))
+  if (PyObject *made = PyRun_String("lambda: None", Py_eval_input, globals.get(), globals.get())) doNothing = made;
+  if (Ref::steal(PyErr_Occurred() ? nullptr : PyObject_CallNoArgs(doNothing)))
     return true;
   Ref exception = takeException();
   if (!exception)

@@ -52,6 +52,7 @@ public:
     shareChunks(sharing, count, fillsBlocks ? wholeBlocks : 1, preferredCopyBytes / std::max<int64_t>(bytesPerIteration, 1),
                 [&](int64_t begin, int64_t end) { return runChunk(begin, end); });
     watch.reset();
+if (cpython::signalIsWaiting(activation.thread)) activation.pollSoon();
     for (auto &[begin, chunk] : chunks)
       if (chunk.copy)
         transfer(begin, chunk, &Strided::copyIn);

@@ -4,6 +4,7 @@
 #include "llvm/Support/ThreadPool.h"
 
 #include <chrono>
+#include <csignal>
 
 #include <pthread.h>
 
@@ -39,6 +40,18 @@ std::shared_ptr<llvm::StdThreadPool> pool() {
   return pools->current;
 }
 
+/// A thread that the pool starts for it inherits the mask. CPython may overlook a signal that is
+/// delivered to any but the main thread.
+void submit(llvm::StdThreadPool &workers, std::function<void()> task) {
+  sigset_t all, own;
+  sigfillset(&all);
+  for (int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL})
+    sigdelset(&all, fault);
+  pthread_sigmask(SIG_BLOCK, &all, &own);
+  workers.async(std::move(task));
+  pthread_sigmask(SIG_SETMASK, &own, nullptr);
+}
+
 /// Runs it here and on other threads. One that starts after this one has finished does nothing.
 void runTogether(unsigned threads, llvm::function_ref<void()> work) {
   struct Gathering {
@@ -50,7 +63,7 @@ void runTogether(unsigned threads, llvm::function_ref<void()> work) {
   auto gathering = std::make_shared<Gathering>();
   std::shared_ptr workers = pool();
   for (unsigned started = 1; started < threads; ++started)
-    workers->async([gathering, work] {
+    submit(*workers, [gathering, work] {
       std::unique_lock lock(gathering->mutex);
       if (gathering->isOver)
         return;
@@ -103,7 +116,7 @@ Ticker::Ticker(std::function<void()> tick) : state(std::make_shared<State>()) {
   state->tick = std::move(tick);
   std::shared_ptr workers = pvjit::pool();
   pool = workers;
-  workers->async([state = state] {
+  submit(*workers, [state = state] {
     std::unique_lock lock(state->mutex);
     while (!state->ended.wait_for(lock, tickInterval, [&] { return !state->tick; }))
       state->tick();

@@ -17,6 +17,7 @@ int main(int argc, char **argv) {
   mlir::registerPass([] { return pvjit::createVectoriseLoopsPass(); });
   mlir::registerPass(pvjit::createVersionLoopsPass);
   mlir::registerPass(pvjit::createSinkSquaresPass);
+  mlir::registerPass(pvjit::createTabulateCallsPass);
   mlir::registerPass(pvjit::createPrepareDivisorsPass);
   mlir::registerPass(pvjit::createDetachLoopsPass);
   mlir::registerPass(pvjit::createWidenLanesPass);

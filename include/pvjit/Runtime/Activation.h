@@ -74,6 +74,7 @@ bool begin();
 void detach();
 /// Takes it back if it was given up. Anything may have changed, so the next poll looks.
 void attach();
+void pollSoon();
 
 /// Gives up the GIL for a while that has no polls.
 class Unlocked {

@@ -12,6 +12,9 @@ constexpr llvm::StringLiteral invariantDivisorAttribute = "py.invariant_divisor"
 /// On a kernel for lanes: it gives up if on average fewer than so many are busy in its loops.
 constexpr llvm::StringLiteral busyLanesAttribute = "py.busy_lanes";
 
+/// On a py.buffer whose floats are all NaN each time that the op is reached.
+constexpr llvm::StringLiteral startsAsNanAttribute = "py.starts_as_nan";
+
 struct LoopSettings {
   unsigned vectorBytes = 32;
   /// As in Testing.
@@ -24,6 +27,7 @@ std::unique_ptr<mlir::Pass> createFuseArraysPass();
 std::unique_ptr<mlir::Pass> createOutlineStagesPass();
 std::unique_ptr<mlir::Pass> createUnrollLoopsPass();
 std::unique_ptr<mlir::Pass> createParalleliseLoopsPass(const LoopSettings &settings = {});
+std::unique_ptr<mlir::Pass> createTabulateCallsPass();
 std::unique_ptr<mlir::Pass> createVectoriseLoopsPass(const LoopSettings &settings = {});
 std::unique_ptr<mlir::Pass> createForceExitsPass();
 std::unique_ptr<mlir::Pass> createVersionLoopsPass();

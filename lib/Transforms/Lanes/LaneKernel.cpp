@@ -9,6 +9,8 @@ namespace {
 
 // A cell is a value of up to two words, and whether it has been written.
 constexpr unsigned cellWords = 3, writtenWord = 2;
+/// Operations in a kernel whose masks are a good part of its cost.
+constexpr size_t shortKernel = 150;
 
 SmallVector<Type> leadingTypes(const Loop &loop, unsigned lanes) {
   Type index = loop.position().getType();
@@ -234,7 +236,25 @@ Value LaneKernel::call(ImplicitLocOpBuilder &caller, Value count, Value firstPos
   buffer.setWords(wordCount);
   SmallVector<Value> inputs = {py::createInt(caller, 0), count, firstPosition, buffer};
   inputs.append(kernel.finish());
-  return py::SpeculateOp::create(caller, kernel.function.getName(), inputs);
+  auto speculate = [&] { return py::SpeculateOp::create(caller, kernel.function.getName(), inputs); };
+if (!loop.inner.empty() || loop.operations().size() > shortKernel)
+  return speculate();
+
+// A second copy for full blocks, in which LLVM drops the masks.
+Value full = py::ConstantOp::create(caller, count.getType(), caller.getI64IntegerAttr(buffer.getType().getLanes()));
+Value isFull = py::CompareOp::create(caller, Comparison::Eq, count, full);
+Block *before = caller.getInsertionBlock();
+Block *after = caller.createBlock(loop.header, caller.getI1Type(), caller.getLoc());
+auto sides = llvm::map_to_vector(std::array{full, count}, [&](Value lanes) {
+  Block *side = caller.createBlock(after);
+  inputs[1] = lanes;
+  cf::BranchOp::create(caller, after, speculate().getResult());
+  return side;
+});
+caller.setInsertionPointToEnd(before);
+cf::CondBranchOp::create(caller, isFull, sides[0], sides[1], ValueRange(), ArrayRef<int32_t>{8, 1});
+caller.setInsertionPointToEnd(after);
+return after->getArgument(0);
 }
 
 } // namespace pvjit
