@@ -90,7 +90,8 @@ bool EntryGuard::admit(const Tables &tables, PyObject *function, Slots given,
   if (given.size() != slots.size() || !assumed.warningsAreAsAssumed())
     return false;
   admission.words.resize_for_overwrite(wordCount);
-if (!admission.captured.empty()) admission.captured.clear();
+  if (!admission.captured.empty())
+    admission.captured.clear();
   Unboxer unboxer(tables.objects.data(), admission.words.data());
   for (size_t index = 0; index < given.size(); ++index)
     if (!unboxer.unbox(slots[index], given[index]))

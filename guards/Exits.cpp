@@ -34,11 +34,11 @@ ExitReason reasonFor(const Activation &activation, const Site &site) {
 void takeExit(NativeContext *context, uint32_t siteIndex, const Word *words) {
   auto &activation = *static_cast<Activation *>(context);
   activation.attach();
-const Site &site = activation.tables.sites[siteIndex];
+  const Site &site = activation.tables.sites[siteIndex];
   if (site.reason != ExitReason::Unwind) {
     activation.exception = cpython::takeException();
     activation.reason = reasonFor(activation, site);
-activation.blame = site.blame;
+    activation.blame = site.blame;
   }
 
   Boxer boxer(activation.tables.objects.data(), words);
@@ -70,12 +70,13 @@ int32_t assume(NativeContext *context, uint32_t /*exitSite*/, uint32_t arraySite
 int32_t poll(NativeContext *context, uint32_t exitSite, uint32_t arraySite, const Word *words) {
   auto &activation = *static_cast<Activation *>(context);
   activation.attach();
-activation.interruptFlag = cpython::interruptFlag(activation.thread);
-activation.showFrames(activation.tables.sites[exitSite]);
+  activation.interruptFlag = cpython::interruptFlag(activation.thread);
+  activation.showFrames(activation.tables.sites[exitSite]);
   return cpython::handleInterrupts() ? assume(context, exitSite, arraySite, words) : 0;
 }
 
-int32_t pollAndDetach(NativeContext *context, uint32_t exitSite, uint32_t arraySite, const Word *words) {
+int32_t pollAndDetach(NativeContext *context, uint32_t exitSite, uint32_t arraySite,
+                      const Word *words) {
   auto &activation = *static_cast<Activation *>(context);
   // Not for a poll that only follows the GIL's return, or short loops would wait for it each time.
   bool isWanted = activation.detached || *cpython::interruptFlag(activation.thread) != 0;
@@ -92,8 +93,11 @@ int32_t mayContinue(NativeContext *context) {
 } // namespace
 
 llvm::ArrayRef<HelperSymbol> exitHelpers() {
-  static const HelperSymbol symbols[] = {
-      {"exit", takeExit}, {"assume", assume}, {"poll", poll}, {"pollAndDetach", pollAndDetach}, {"mayContinue", mayContinue}};
+  static const HelperSymbol symbols[] = {{"exit", takeExit},
+                                         {"assume", assume},
+                                         {"poll", poll},
+                                         {"pollAndDetach", pollAndDetach},
+                                         {"mayContinue", mayContinue}};
   return symbols;
 }
 

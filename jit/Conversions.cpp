@@ -63,7 +63,7 @@ std::optional<Options> parseOptions(PyObject *keywords) {
   const char *names[] = {
       "mode",         "max_specializations", "fallback", "verify",       "cache",
       "threads",      "inject_fault",        "emit",     "_exit_period", "_learns",
-      "_skip_passes", "_skip_functions", "_eager", nullptr};
+      "_skip_passes", "_skip_functions",     "_eager",   nullptr};
   const char *mode = "auto", *verify = "off", *fault = nullptr, *emit = nullptr;
   int limit = int(Options().maxSpecializations), fallback = 1, cache = 1;
   PyObject *threads = Py_None;

@@ -23,7 +23,9 @@ bool isDisabled() {
 unsigned threadsFor(const Options &options) {
   unsigned fromEnvironment = 0;
   llvm::StringRef(std::getenv("PVJIT_THREADS")).trim().getAsInteger(10, fromEnvironment);
-  return options.threads != 0 ? options.threads : fromEnvironment != 0 ? fromEnvironment : availableCores();
+  return options.threads != 0   ? options.threads
+         : fromEnvironment != 0 ? fromEnvironment
+                                : availableCores();
 }
 
 /// Calls that go through pvjit nest in C, where CPython's own would not.
@@ -42,10 +44,10 @@ PyObject *withRoomToNest(PyThreadState *thread, llvm::function_ref<PyObject *()>
 
 PyObject *runReference(PyObject *function, CallArguments arguments) {
   llvm::SaveAndRestore reference(inReferenceRun, true);
-++referenceRuns;
-PyObject *result = arguments.passTo(function);
---referenceRuns;
-return result;
+  ++referenceRuns;
+  PyObject *result = arguments.passTo(function);
+  --referenceRuns;
+  return result;
 }
 
 PyObject *compileErrorClass() {
@@ -56,7 +58,8 @@ PyObject *compileErrorClass() {
 }
 
 Program::Program(PyObject *function, Options options)
-    : function(function), options(std::move(options)), sharing{threadsFor(this->options), this->options.testing.eager}, disabled(isDisabled()) {
+    : function(function), options(std::move(options)),
+      sharing{threadsFor(this->options), this->options.testing.eager}, disabled(isDisabled()) {
   keeper.keep(function);
 }
 
@@ -140,8 +143,9 @@ PyObject *Program::call(CallArguments arguments, Verifier verifier) {
     if (verifier &&
         (!std::exchange(version->isVerified, true) || options.verify == Options::Verify::Always))
       return verifier();
-    if (!verifier) makeReady(thread, *version, arguments);
-++stats.nativeCalls;
+    if (!verifier)
+      makeReady(thread, *version, arguments);
+    ++stats.nativeCalls;
     uint64_t exitsBefore = stats.deoptCount + stats.unsupportedExits;
     PyObject *result = Driver(*this, thread).run(*version, function, admission);
     stats.completedCalls += stats.deoptCount + stats.unsupportedExits == exitsBefore ? 1 : 0;
@@ -151,9 +155,12 @@ PyObject *Program::call(CallArguments arguments, Verifier verifier) {
 
 void Program::makeReady(PyThreadState *thread, Version &version, CallArguments arguments) {
   const FunctionInfo &info = root->info;
-  bool isPlain = !arguments.names && arguments.count == info.positionalCount && info.keywordOnlyCount == 0 && !info.takesVarArgs && !info.takesVarKeywords;
-  // Only for a version that is wanted twice running, or calls that alternate would each pay for this.
-  if (!isPlain || std::exchange(lastCalled, &version) != &version || (ready && (ready->isRunning || &ready->activation.version == &version)))
+  bool isPlain = !arguments.names && arguments.count == info.positionalCount &&
+                 info.keywordOnlyCount == 0 && !info.takesVarArgs && !info.takesVarKeywords;
+  // Only for a version that is wanted twice running, or calls that alternate would each pay for
+  // this.
+  if (!isPlain || std::exchange(lastCalled, &version) != &version ||
+      (ready && (ready->isRunning || &ready->activation.version == &version)))
     return;
   ready = std::make_unique<ReadyCall>(*this, thread, version);
   ready->code = root->object;
@@ -162,7 +169,8 @@ void Program::makeReady(PyThreadState *thread, Version &version, CallArguments a
 
 PyObject *Program::callAgain(PyObject *const *values, size_t count) {
   ReadyCall *again = ready.get();
-  if (!again || again->isRunning || count != again->argumentCount || PyFunction_GET_CODE(function) != again->code || referenceRuns != 0 ||
+  if (!again || again->isRunning || count != again->argumentCount ||
+      PyFunction_GET_CODE(function) != again->code || referenceRuns != 0 ||
       verdict.status == OracleStatus::Mismatch || again->activation.version.isOutdated)
     return call({values, count, nullptr});
 
@@ -171,7 +179,8 @@ PyObject *Program::callAgain(PyObject *const *values, size_t count) {
   const Version &version = activation.version;
   again->isRunning = true;
   // The guard first, since it may run Python code.
-  if (!version.guard.admit(version.tables, function, {values, count}, admission) || !activation.begin()) {
+  if (!version.guard.admit(version.tables, function, {values, count}, admission) ||
+      !activation.begin()) {
     admission.captured.clear();
     again->isRunning = false;
     return call({values, count, nullptr});
@@ -180,7 +189,9 @@ PyObject *Program::callAgain(PyObject *const *values, size_t count) {
   uint64_t exitsBefore = stats.deoptCount + stats.unsupportedExits;
   activation.captured = admission.words.data() + version.guard.slotWords();
   auto *result = static_cast<PyObject *>(version.code.entry(&activation, admission.words.data()));
-  activation.shadows.truncate(0); if (!admission.captured.empty()) admission.captured.clear();
+  activation.shadows.truncate(0);
+  if (!admission.captured.empty())
+    admission.captured.clear();
   if (!activation.exited.empty())
     result = Driver(*this, activation.thread).carryOn(activation);
   cpython::allowReentry(activation.thread, -1);

@@ -4,7 +4,6 @@
 #include "pvjit/Guards/Exits.h"
 #include "pvjit/Runtime/CPython.h"
 
-
 #include "llvm/ADT/SmallVectorExtras.h"
 
 namespace pvjit {
@@ -29,13 +28,17 @@ Ref Driver::enter(Version &version, PyObject *function, Admission &admission,
   VersionActivation activation(program, thread, version, function, admission);
   activation.adopted = adopted;
   Ref result = Ref::steal(version.code.entry(&activation, admission.words.data()));
-  if (!activation.exited.empty()) takeFrames(activation); return result; }
+  if (!activation.exited.empty())
+    takeFrames(activation);
+  return result;
+}
 
 void Driver::takeFrames(VersionActivation &activation) {
   std::ranges::move(llvm::reverse(activation.exited), std::back_inserter(frames));
   activation.exited.clear();
   exception = std::move(activation.exception);
   countExit(activation.version, activation);
+activation.reason = ExitReason::Error;
 }
 
 PyObject *Driver::carryOn(VersionActivation &activation) {
@@ -107,10 +110,15 @@ void Driver::continueInCPython(std::optional<Ref> &outcome, bool mayStop) {
   }
 }
 
-void Driver::countExit(Version &version, const Activation &activation) { using enum ExitReason; ExitReason reason = activation.reason;
+void Driver::countExit(Version &version, const Activation &activation) {
+  using enum ExitReason;
+  ExitReason reason = activation.reason;
   SuspendedFrame &frame = frames.back();
   auto &unit = static_cast<Unit &>(*frame.code);
-  SiteHistory &history = activation.blame ? static_cast<Unit *>(version.tables.codes.lookup(activation.blame->first))->history[activation.blame->second] : unit.history[frame.instruction];
+  SiteHistory &history =
+      activation.blame ? static_cast<Unit *>(version.tables.codes.lookup(activation.blame->first))
+                             ->history[activation.blame->second]
+                       : unit.history[frame.instruction];
   goesOnNatively = reason == Observe || reason == Transfer;
   if (reason == Observe) {
     if (history.feedback.observed.empty()) {

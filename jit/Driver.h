@@ -12,14 +12,14 @@ public:
   Driver(Program &program, PyThreadState *thread) : program(program), thread(thread) {}
 
   PyObject *run(Version &version, PyObject *function, Admission &admission);
-/// For a call that began without a driver, and has exited.
-PyObject *carryOn(VersionActivation &activation);
+  /// For a call that began without a driver, and has exited.
+  PyObject *carryOn(VersionActivation &activation);
 
 private:
   /// Returns null after an exit, having added its frames.
   Ref enter(Version &version, PyObject *function, Admission &admission, std::vector<Ref> *adopted);
   void takeFrames(VersionActivation &activation);
-Ref finishFrames();
+  Ref finishFrames();
   /// If the innermost frame ends, these pop it and set its result, which is null if it raised. The
   /// first is false if there is no version to run.
   bool continueNatively(std::optional<Ref> &outcome);

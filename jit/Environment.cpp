@@ -17,33 +17,39 @@ namespace {
 std::string libraryStamp() {
   Dl_info library{};
   llvm::sys::fs::file_status status;
-  if (dladdr(reinterpret_cast<void *>(&libraryStamp), &library) == 0 || llvm::sys::fs::status(library.dli_fname, status))
+  if (dladdr(reinterpret_cast<void *>(&libraryStamp), &library) == 0 ||
+      llvm::sys::fs::status(library.dli_fname, status))
     return "";
-  return fmt::format("{} {}", status.getSize(), status.getLastModificationTime().time_since_epoch().count());
+  return fmt::format("{} {}", status.getSize(),
+                     status.getLastModificationTime().time_since_epoch().count());
 }
 
 } // namespace
 
 llvm::ArrayRef<HelperSymbol> allHelpers() {
-  static const auto helpers = llvm::to_vector_of<HelperSymbol>(llvm::concat<const HelperSymbol>(
-      mathHelpers(), valueHelpers(), objectHelpers(), arrayHelpers(), threadHelpers(), exitHelpers()));
+  static const auto helpers = llvm::to_vector_of<HelperSymbol>(
+      llvm::concat<const HelperSymbol>(mathHelpers(), valueHelpers(), objectHelpers(),
+                                       arrayHelpers(), threadHelpers(), exitHelpers()));
   return helpers;
 }
 
 Target hostTarget() {
-  Target target{
-                .floatValueOffset = offsetof(PyFloatObject, ob_fval),
+  Target target{.floatValueOffset = offsetof(PyFloatObject, ob_fval),
                 .tupleItemsOffset = offsetof(PyTupleObject, ob_item),
-                .guardedPowers = hostAllowsGuardedPowers(), .vectorBytes = hostVectorBytes()};
+                .guardedPowers = hostAllowsGuardedPowers(),
+                .vectorBytes = hostVectorBytes()};
   numpy::describeLayouts(target);
   return target;
 }
 
 std::optional<CodeCache> cacheFor(const Options &options, const std::string &functionName) {
   std::string folder = CodeCache::defaultFolder();
-  if (!options.cache || folder.empty() || !options.fault.empty() || !options.emit.empty() || !options.testing.skippedPasses.empty())
+  if (!options.cache || folder.empty() || !options.fault.empty() || !options.emit.empty() ||
+      !options.testing.skippedPasses.empty())
     return std::nullopt;
-  static const std::string build = fmt::format("pvjit {} {}, LLVM {}, CPython {}, {} {}", PVJIT_VERSION, libraryStamp(), llvmVersion(), Py_GetVersion(), hostCpuName(), hostCpuFeatures());
+  static const std::string build =
+      fmt::format("pvjit {} {}, LLVM {}, CPython {}, {} {}", PVJIT_VERSION, libraryStamp(),
+                  llvmVersion(), Py_GetVersion(), hostCpuName(), hostCpuFeatures());
   return CodeCache(folder, fmt::format("{}, NumPy {}, {}", build, numpy::version(), functionName));
 }
 

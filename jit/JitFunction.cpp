@@ -35,8 +35,9 @@ PyObject *call(Program &program, CallArguments arguments) {
 
 PyObject *vectorcall(PyObject *self, PyObject *const *values, size_t count, PyObject *names) {
   Program *program = asJitFunction(self)->program;
-if (program && !names && program->options.verify == Options::Verify::Off) return program->callAgain(values, PyVectorcall_NARGS(count));
-return method<call>(self, values, PyVectorcall_NARGS(count), names);
+  if (program && !names && program->options.verify == Options::Verify::Off)
+    return program->callAgain(values, PyVectorcall_NARGS(count));
+  return method<call>(self, values, PyVectorcall_NARGS(count), names);
 }
 
 PyObject *report(Program &program, CallArguments) { return toDict(program.record()).release(); }

@@ -28,8 +28,10 @@ public:
   Binding attribute(ObjectId object, ObjectId name) override;
   const Feedback &feedback(ObjectId function, unsigned instruction) override;
   bool mayOmitWarnings() override;
-NumPyHabits numpyHabits() override { return numpy::habits(); }
-std::optional<unsigned> ufuncLoop(llvm::StringRef name, DType dtype) override { return numpy::findUfuncLoop(name, dtype); }
+  NumPyHabits numpyHabits() override { return numpy::habits(); }
+  std::optional<unsigned> ufuncLoop(llvm::StringRef name, DType dtype) override {
+    return numpy::findUfuncLoop(name, dtype);
+  }
 
 private:
   std::optional<ObjectId> identify(PyObject *object) override;

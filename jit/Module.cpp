@@ -22,13 +22,16 @@ PyObject *buildInfo(PyObject * /*module*/, PyObject * /*unused*/) {
   return Py_BuildValue("{sssssssNsNsNsK}", "version", PVJIT_VERSION, "llvm", llvmVersion().c_str(),
                        "cpu", hostCpuName().c_str(), "faults", toList(faultNames(), toStr),
                        "passes", toList(optionalPasses(), toStr), "builtins",
-                       toList(builtinNames(), toStr), "cache_limit", static_cast<unsigned long long>(CodeCache::defaultLimit));
+                       toList(builtinNames(), toStr), "cache_limit",
+                       static_cast<unsigned long long>(CodeCache::defaultLimit));
 }
 
-PyObject *cacheFolder(PyObject * /*module*/, PyObject * /*unused*/) { return PyUnicode_DecodeFSDefault(CodeCache::defaultFolder().c_str()); }
+PyObject *cacheFolder(PyObject * /*module*/, PyObject * /*unused*/) {
+  return PyUnicode_DecodeFSDefault(CodeCache::defaultFolder().c_str());
+}
 
 PyMethodDef functions[] = {{"cache_folder", cacheFolder, METH_NOARGS, nullptr},
-{"wrap", asMethod(wrap), METH_VARARGS | METH_KEYWORDS, nullptr},
+                           {"wrap", asMethod(wrap), METH_VARARGS | METH_KEYWORDS, nullptr},
                            {"build_info", buildInfo, METH_NOARGS, nullptr},
                            {}};
 

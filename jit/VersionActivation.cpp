@@ -5,8 +5,10 @@
 
 namespace pvjit {
 
-VersionActivation::VersionActivation(Program &program, PyThreadState *thread, Version &version, PyObject *function, Admission &admission)
-    : Activation(thread, version.tables, function), program(program), version(version), admission(admission) {
+VersionActivation::VersionActivation(Program &program, PyThreadState *thread, Version &version,
+                                     PyObject *function, Admission &admission)
+    : Activation(thread, version.tables, function), program(program), version(version),
+      admission(admission) {
   objects = reinterpret_cast<void *const *>(version.tables.objects.data());
   interruptFlag = cpython::interruptFlag(thread);
   captured = admission.words.data() + version.guard.slotWords();
@@ -15,11 +17,14 @@ VersionActivation::VersionActivation(Program &program, PyThreadState *thread, Ve
   sharing = program.sharing;
 }
 
-PyObject *VersionActivation::call(PyObject *callee, PyObject *const *arguments, size_t count, PyObject *names) {
+PyObject *VersionActivation::call(PyObject *callee, PyObject *const *arguments, size_t count,
+                                  PyObject *names) {
   return program.callFromNative(callee, {arguments, count, names});
 }
 
-bool VersionActivation::mayContinue() { return ++program.checksVisited % program.options.testing.exitPeriod != 0; }
+bool VersionActivation::mayContinue() {
+  return ++program.checksVisited % program.options.testing.exitPeriod != 0;
+}
 
 bool VersionActivation::assumptionsHold() {
   const Assumptions &assumptions = version.guard.assumptions();

@@ -7,9 +7,11 @@ namespace pvjit {
 /// One run of a version, or one after another.
 class VersionActivation final : public Activation {
 public:
-  VersionActivation(Program &program, PyThreadState *thread, Version &version, PyObject *function, Admission &admission);
+  VersionActivation(Program &program, PyThreadState *thread, Version &version, PyObject *function,
+                    Admission &admission);
 
-  PyObject *call(PyObject *callee, PyObject *const *arguments, size_t count, PyObject *names) override;
+  PyObject *call(PyObject *callee, PyObject *const *arguments, size_t count,
+                 PyObject *names) override;
   bool mayContinue() override;
   bool assumptionsHold() override;
 
@@ -20,7 +22,8 @@ public:
 
 /// All that a call needs, kept from the last one so that the next builds nothing.
 struct ReadyCall {
-  ReadyCall(Program &program, PyThreadState *thread, Version &version) : activation(program, thread, version, program.function, admission) {}
+  ReadyCall(Program &program, PyThreadState *thread, Version &version)
+      : activation(program, thread, version, program.function, admission) {}
 
   Admission admission;
   VersionActivation activation;

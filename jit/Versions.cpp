@@ -66,7 +66,10 @@ Version *Program::compileVersion(Unit &unit, Entry &entry, unsigned instruction,
   auto started = std::chrono::steady_clock::now();
   // Asked now so that the compiler finds the answer cached, and a finaliser cannot run in its
   // midst.
-  if (numpy::isLoaded()) { numpy::mayOmitWarnings(); numpy::habits(); }
+  if (numpy::isLoaded()) {
+    numpy::mayOmitWarnings();
+    numpy::habits();
+  }
   if (isCompiling)
     return nullptr;
   isCompiling = true;
@@ -85,9 +88,10 @@ Version *Program::compileVersion(Unit &unit, Entry &entry, unsigned instruction,
   LiveHost host(*this, unit, callee, version.tables);
   EntryPoint point = host.entryFor(instruction, slots, !isCrowded(entry));
   std::optional<CodeCache> cache = cacheFor(options, unit.info.name);
-llvm::Expected<CompiledObject> object =
+  llvm::Expected<CompiledObject> object =
       compile(host, point,
-              {hostTarget(), options.fault, options.emit, options.testing, sharing.threads > 1, cache ? &*cache : nullptr});
+              {hostTarget(), options.fault, options.emit, options.testing, sharing.threads > 1,
+               cache ? &*cache : nullptr});
   llvm::Expected<LoadedCode> code =
       object ? loadObject(object->bytes, allHelpers()) : object.takeError();
   if (!code) {

@@ -58,9 +58,12 @@ void Activation::attach() {
   if (!std::exchange(detached, nullptr))
     return;
   ticker.reset();
-  PyEval_RestoreThread(thread); pollSoon(); }
+  PyEval_RestoreThread(thread);
+  pollSoon();
+}
 
-void Activation::pollSoon() { pollIsDue = 1;
+void Activation::pollSoon() {
+  pollIsDue = 1;
   interruptFlag = reinterpret_cast<const uint8_t *>(&pollIsDue);
 }
 

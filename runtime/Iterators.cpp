@@ -158,10 +158,13 @@ bool Unboxer::unboxSequence(const ValueType &type, PyObject *iterator, Py_ssize_
 Ref Boxer::boxLazy(const ValueType &type) {
   cpython::Headroom headroom;
   switch (type.lazyKind) {
-  case LazyKind::Range: case LazyKind::Slice: { Ref bounds = boxFields(type);
-Ref maker = typeRef(type.lazyKind == LazyKind::Range ? PyRange_Type : PySlice_Type);
-return Ref::steal(bounds ? PyObject_Call(maker.get(), bounds.get(), nullptr) : nullptr); }
-case LazyKind::Method: {
+  case LazyKind::Range:
+  case LazyKind::Slice: {
+    Ref bounds = boxFields(type);
+    Ref maker = typeRef(type.lazyKind == LazyKind::Range ? PyRange_Type : PySlice_Type);
+    return Ref::steal(bounds ? PyObject_Call(maker.get(), bounds.get(), nullptr) : nullptr);
+  }
+  case LazyKind::Method: {
     Ref receiver = box(type.fields[0]);
     return Ref::steal(receiver ? PyObject_GetAttr(receiver.get(), table[type.detail]) : nullptr);
   }

@@ -2,6 +2,7 @@
 #include "Invocation.h"
 
 #include "pvjit/Runtime/Helpers.h"
+#include "pvjit/Runtime/NumPy.h"
 
 namespace pvjit {
 namespace {
@@ -71,7 +72,8 @@ PyObject *perform(Helper helper, const Invocation &in) {
   case Helper::Unary:
     return unaryOperators[in.detail](in[0]);
   case Helper::Binary:
-    return binaryOperators[in.detail](in[0], in[1]);
+    return numpy::layoutDependsOnCaller(in[0], in[1]) ? nullptr
+                                                      : binaryOperators[in.detail](in[0], in[1]);
   case Helper::InPlace:
     return inPlaceOperators[in.detail](in[0], in[1]);
   case Helper::Compare:

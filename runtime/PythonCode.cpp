@@ -76,7 +76,8 @@ PythonCode::PythonCode(PyObject *function, Keeper &keeper)
 }
 
 std::string builtinName(PyObject *object) {
-if (object == Py_Ellipsis) return "Ellipsis";
+  if (object == Py_Ellipsis)
+    return "Ellipsis";
   if (PyType_Check(object)) {
     auto *type = reinterpret_cast<PyTypeObject *>(object);
     if (!PyType_HasFeature(type, Py_TPFLAGS_HEAPTYPE) &&

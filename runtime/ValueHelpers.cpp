@@ -19,7 +19,9 @@ PyObject *box(NativeContext *context, uint32_t site, const Word *words) {
       .release();
 }
 
-PyObject *boxScalar(DType dtype, const Word *words) { return numpy::boxScalar(dtype, words).release(); }
+PyObject *boxScalar(DType dtype, const Word *words) {
+  return numpy::boxScalar(dtype, words).release();
+}
 
 int32_t unbox(NativeContext *context, uint32_t site, PyObject *object, Word *words) {
   return int32_t(Unboxer(activationOf(context).tables.objects.data(), words)
@@ -37,10 +39,15 @@ void adopt(NativeContext *context) { activationOf(context).adopted->clear(); }
 
 llvm::ArrayRef<HelperSymbol> valueHelpers() {
   static const HelperSymbol symbols[] = {
-      {"box", box},     {"boxFloat", PyFloat_FromDouble}, {"boxInt", PyLong_FromLongLong},
+      {"box", box},
+      {"boxFloat", PyFloat_FromDouble},
+      {"boxInt", PyLong_FromLongLong},
       {"boxScalar", boxScalar},
-{"unbox", unbox}, {"newArray", newArray},           {"copyArray", numpy::copyArray},
-      {"adopt", adopt}, {"deallocate", _Py_Dealloc},
+      {"unbox", unbox},
+      {"newArray", newArray},
+      {"copyArray", numpy::copyArray},
+      {"adopt", adopt},
+      {"deallocate", _Py_Dealloc},
   };
   return symbols;
 }

@@ -91,7 +91,7 @@ bool Unboxer::unboxAny(const ValueType &type, PyObject *object) {
     return PyBool_Check(object);
   case ValueType::Int:
     return PyLong_CheckExact(object) && unboxInt(type.bound, object);
-  
+
   case ValueType::Complex:
     if (!PyComplex_CheckExact(object))
       return false;

@@ -2,7 +2,8 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 
 if(NOT PVJIT_CORE_DIR)
-  add_executable(pvjit-core-tests Bytecode/BytecodeTest.cpp Dialect/LatticeTest.cpp)
+  add_executable(pvjit-core-tests Bytecode/BytecodeTest.cpp Dialect/LatticeTest.cpp
+                 Pipeline/CodeCacheTest.cpp)
   target_include_directories(pvjit-core-tests PRIVATE "${PROJECT_SOURCE_DIR}/lib")
   target_link_libraries(pvjit-core-tests PRIVATE pvjit-core GTest::gtest_main)
   gtest_discover_tests(pvjit-core-tests DISCOVERY_MODE PRE_TEST)
@@ -25,7 +26,9 @@ if(TARGET Python::Python)
 
   add_executable(pvjit-engine-tests Jit/EngineTest.cpp)
   target_link_libraries(pvjit-engine-tests PRIVATE pvjit-host GTest::gtest_main)
-  gtest_discover_tests(pvjit-engine-tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120)
+  # No folder can be made there, so every test compiles afresh.
+  gtest_discover_tests(pvjit-engine-tests DISCOVERY_MODE PRE_TEST
+                       PROPERTIES TIMEOUT 120 ENVIRONMENT PVJIT_CACHE_DIR=/dev/null)
 
   add_executable(pvjit-example-host "${PROJECT_SOURCE_DIR}/examples/embedding/host.cpp")
   target_link_libraries(pvjit-example-host PRIVATE pvjit-host)

@@ -19,8 +19,8 @@ struct Testing {
   /// Optional passes to leave out, and callees to leave to CPython, by name.
   std::vector<std::string> skippedPasses;
   std::vector<std::string> skippedFunctions;
-/// Whether to use lanes and threads wherever that is legal, however little it gains.
-bool eager = false;
+  /// Whether to use lanes and threads wherever that is legal, however little it gains.
+  bool eager = false;
 };
 
 struct Options {

@@ -36,17 +36,20 @@ void describeAliasing(Lowering &lowering, LLVM::AliasAnalysisOpInterface access,
 }
 
 Value elementSize(Lowering &lowering, Value array) {
-  return lowering.constant(lowering.i64, infoOf(cast<py::ArrayType>(array.getType()).getDtype()).bits / 8);
+  return lowering.constant(lowering.i64,
+                           infoOf(cast<py::ArrayType>(array.getType()).getDtype()).bits / 8);
 }
 
 /// The bytes from the first element along an axis to the last.
 Value reachOf(Lowering &lowering, Value length, Value stride) {
-  return lowering.create<arith::MulIOp>(lowering.create<arith::SubIOp>(length, lowering.constant(lowering.i64, 1)), stride);
+  return lowering.create<arith::MulIOp>(
+      lowering.create<arith::SubIOp>(length, lowering.constant(lowering.i64, 1)), stride);
 }
 
 std::pair<Value, Value> extentOf(Lowering &lowering, Value array) {
   ArrayParts parts{lowering.partsOf(array)};
-  Value begin = lowering.create<LLVM::PtrToIntOp>(lowering.i64, parts.data()), zero = lowering.zero(lowering.i64);
+  Value begin = lowering.create<LLVM::PtrToIntOp>(lowering.i64, parts.data()),
+        zero = lowering.zero(lowering.i64);
   Value end = lowering.create<arith::AddIOp>(begin, elementSize(lowering, array));
   for (auto [length, stride] : llvm::zip(parts.shape(), parts.strides())) {
     Value reach = reachOf(lowering, length, stride);
@@ -62,9 +65,12 @@ Value axesNest(Lowering &lowering, Value array, bool fromLast) {
   Value nests = lowering.constant(lowering.i1, 1), span = elementSize(lowering, array);
   for (size_t step = 0; step < parts.rank(); ++step) {
     size_t axis = fromLast ? parts.rank() - 1 - step : step;
-    Value distance = lowering.create<mlir::math::AbsIOp>(parts.strides()[axis]), length = parts.shape()[axis];
-    nests = lowering.both(nests, lowering.either(lowering.compare(CmpIPredicate::sge, distance, span),
-                                                 lowering.compare(CmpIPredicate::sle, length, lowering.constant(lowering.i64, 1))));
+    Value distance = lowering.create<mlir::math::AbsIOp>(parts.strides()[axis]),
+          length = parts.shape()[axis];
+    nests =
+        lowering.both(nests, lowering.either(lowering.compare(CmpIPredicate::sge, distance, span),
+                                             lowering.compare(CmpIPredicate::sle, length,
+                                                              lowering.constant(lowering.i64, 1))));
     span = lowering.create<arith::AddIOp>(span, reachOf(lowering, length, distance));
   }
   return nests;
@@ -108,16 +114,19 @@ Parts lower(Lowering &lowering, py::StrideOp op) {
 
 Parts lower(Lowering &lowering, py::ApartOp op) {
   if (!op.getOther())
-    return {lowering.either(axesNest(lowering, op.getArray(), false), axesNest(lowering, op.getArray(), true))};
+    return {lowering.either(axesNest(lowering, op.getArray(), false),
+                            axesNest(lowering, op.getArray(), true))};
   auto [begin, end] = extentOf(lowering, op.getArray());
   auto [otherBegin, otherEnd] = extentOf(lowering, op.getOther());
-  return {lowering.either(lowering.compare(CmpIPredicate::ule, end, otherBegin), lowering.compare(CmpIPredicate::ule, otherEnd, begin))};
+  return {lowering.either(lowering.compare(CmpIPredicate::ule, end, otherBegin),
+                          lowering.compare(CmpIPredicate::ule, otherEnd, begin))};
 }
 
 Parts lower(Lowering &lowering, py::RestrideOp op) {
   ArrayParts parent{lowering.partsOf(op.getArray())};
   Parts parts = {parent.object(), lowering.constant(lowering.i1, 1),
-                 lowering.create<LLVM::GEPOp>(lowering.pointer, lowering.i8, parent.data(), lowering.scalarOf(op.getOffset()))};
+                 lowering.create<LLVM::GEPOp>(lowering.pointer, lowering.i8, parent.data(),
+                                              lowering.scalarOf(op.getOffset()))};
   for (Value number : llvm::concat<Value>(op.getShape(), op.getStrides()))
     parts.push_back(lowering.scalarOf(number));
   return parts;

@@ -45,7 +45,10 @@ bool isOnlyCompared(Value value, SmallVector<double> &bounds) {
     if (unary && unary.getKind() == UnaryKind::Abs)
       return isOnlyCompared(unary, bounds);
     auto compare = dyn_cast<py::CompareOp>(user);
-    std::optional<double> bound = compare ? py::constantBehind(compare.getLhs() == value ? compare.getRhs() : compare.getLhs()) : std::nullopt;
+    std::optional<double> bound =
+        compare
+            ? py::constantBehind(compare.getLhs() == value ? compare.getRhs() : compare.getLhs())
+            : std::nullopt;
     bounds.push_back(bound.value_or(0));
     return bound.has_value();
   });
@@ -62,10 +65,14 @@ Value magnitude(Lowering &lowering, py::UnaryOp op, ArrayRef<Value> z) {
   auto real = [&](double value) { return lowering.real(lowering.f64, value); };
   Value rough = floatUnary(lowering, UnaryKind::Sqrt, f.add(f.mul(z[0], z[0]), f.mul(z[1], z[1])));
   Value isClear = lowering.compare(CmpFPredicate::OLT, rough, real(extreme));
-  for (double bound : llvm::make_filter_range(bounds, [](double each) { return std::isfinite(each); })) {
+  for (double bound :
+       llvm::make_filter_range(bounds, [](double each) { return std::isfinite(each); })) {
     // The squares of anything smaller may have underflowed.
     double doubt = (std::abs(bound) * tolerance) + (1 / extreme);
-    isClear = lowering.both(isClear, lowering.compare(CmpFPredicate::OGT, floatUnary(lowering, UnaryKind::Abs, f.sub(rough, real(bound))), real(doubt)));
+    isClear = lowering.both(
+        isClear, lowering.compare(CmpFPredicate::OGT,
+                                  floatUnary(lowering, UnaryKind::Abs, f.sub(rough, real(bound))),
+                                  real(doubt)));
   }
   return lowering.unlessRarely(isClear, [&] { return rough; }, exactly);
 }
@@ -89,8 +96,8 @@ Parts lowerComplexBinary(Lowering &lowering, py::BinaryOp op) {
 }
 
 Parts complexUnary(Lowering &lowering, py::UnaryOp op) {
-UnaryKind kind = op.getKind();
-Parts input = lowering.partsOf(op.getInput());
+  UnaryKind kind = op.getKind();
+  Parts input = lowering.partsOf(op.getInput());
   if (kind == UnaryKind::Real || kind == UnaryKind::Imag)
     return {input[kind == UnaryKind::Real ? 0 : 1]};
   if (kind == UnaryKind::Abs)

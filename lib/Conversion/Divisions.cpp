@@ -15,13 +15,16 @@ Value divideByReciprocal(Lowering &lowering, BinaryKind kind, Value lhs, Value r
   {
     mlir::OpBuilder::InsertionGuard restore(lowering.builder);
     lowering.builder.setInsertionPointAfterValue(rhs);
-    reciprocal = lowering.create<arith::DivUIOp>(lowering.constant(lowering.i64, -1), lowering.create<arith::MaxUIOp>(rhs, lowering.constant(lowering.i64, 1)));
+    reciprocal = lowering.create<arith::DivUIOp>(
+        lowering.constant(lowering.i64, -1),
+        lowering.create<arith::MaxUIOp>(rhs, lowering.constant(lowering.i64, 1)));
   }
   Value estimate = lowering.create<arith::MulUIExtendedOp>(lhs, reciprocal).getHigh();
   Value left = lowering.create<arith::SubIOp>(lhs, lowering.create<arith::MulIOp>(estimate, rhs));
   if (kind == BinaryKind::Mod)
     return lowering.create<arith::MinUIOp>(left, lowering.create<arith::SubIOp>(left, rhs));
-  return lowering.create<arith::AddIOp>(estimate, lowering.resize(lowering.compare(CmpIPredicate::uge, left, rhs), 64, false));
+  return lowering.create<arith::AddIOp>(
+      estimate, lowering.resize(lowering.compare(CmpIPredicate::uge, left, rhs), 64, false));
 }
 
 } // namespace
@@ -60,9 +63,13 @@ Value divideInts(Lowering &lowering, py::BinaryOp op) {
     return floorDivide(lowering, op.getKind(), lhs, rhs, common.isSigned, ExitReason::Overflow);
   };
   Value result;
-if (op->hasAttr(invariantDivisorAttribute) && common.storageBits() == 64 && rhs == lowering.scalarOf(op.getRhs()) && !lowering.isInLanes()) {
-  result = lowering.unlessRarely(fits(lowering, {lowering.either(lhs, rhs), true}, {63, false}), [&] { return divideByReciprocal(lowering, op.getKind(), lhs, rhs); }, general);
-} else if (common.storageBits() == 64 && (!common.isSigned || py::constantInt(op.getRhs()) || lowering.isInLanes())) {
+  if (op->hasAttr(invariantDivisorAttribute) && common.storageBits() == 64 &&
+      rhs == lowering.scalarOf(op.getRhs()) && !lowering.isInLanes()) {
+    result = lowering.unlessRarely(
+        fits(lowering, {lowering.either(lhs, rhs), true}, {63, false}),
+        [&] { return divideByReciprocal(lowering, op.getKind(), lhs, rhs); }, general);
+  } else if (common.storageBits() == 64 &&
+             (!common.isSigned || py::constantInt(op.getRhs()) || lowering.isInLanes())) {
     result = general();
   } else {
     // Most operands are not negative, which saves rounding, and fit a division of half the width.
@@ -91,15 +98,18 @@ Value trueDivideInts(Lowering &lowering, py::BinaryOp op) {
     return lowering.create<arith::SIToFPOp>(lowering.f64, resized(lowering, v, 64));
   };
   Value areExact = lowering.both(isExact(op.getLhs()), isExact(op.getRhs()));
-auto quotient = [&]() -> Value { return lowering.create<arith::DivFOp>(toReal(op.getLhs()), toReal(op.getRhs())); };
-if (lowering.isInLanes()) { lowering.abandonUnless(areExact); return quotient(); }
-return lowering.unlessRarely(areExact, quotient,
-      [&] {
-        return lowering.call(
-            helperPrefix + "trueDivide", lowering.f64,
-            {resized(lowering, op.getLhs(), 128), resized(lowering, op.getRhs(), 128)},
-            Effect::None);
-      });
+  auto quotient = [&]() -> Value {
+    return lowering.create<arith::DivFOp>(toReal(op.getLhs()), toReal(op.getRhs()));
+  };
+  if (lowering.isInLanes()) {
+    lowering.abandonUnless(areExact);
+    return quotient();
+  }
+  return lowering.unlessRarely(areExact, quotient, [&] {
+    return lowering.call(helperPrefix + "trueDivide", lowering.f64,
+                         {resized(lowering, op.getLhs(), 128), resized(lowering, op.getRhs(), 128)},
+                         Effect::None);
+  });
 }
 
 } // namespace pvjit::lowering

@@ -39,7 +39,8 @@ Value Lowering::scratch(unsigned wordCount) {
 const Lowering::Exit &Lowering::exitFor(ExitReason reason) {
   auto op = state.getDefiningOp<py::StateOp>();
   std::vector<const void *> contents = {op.getFramesAttr().getAsOpaquePointer(),
-                                        op.getSlotsAttr().getAsOpaquePointer(), op.getBlameAttr().getAsOpaquePointer()};
+                                        op.getSlotsAttr().getAsOpaquePointer(),
+                                        op.getBlameAttr().getAsOpaquePointer()};
   for (Value operand : op->getOperands())
     contents.push_back(operand.getAsOpaquePointer());
   auto [entry, isNew] = exits.try_emplace({reason, std::move(contents)});
@@ -50,7 +51,8 @@ const Lowering::Exit &Lowering::exitFor(ExitReason reason) {
   builder.setInsertionPointToEnd(entry->second.block);
 
   Site site{reason, op.getFrameLayouts(), op.getSlots()};
-if (std::optional<ArrayRef<int32_t>> blame = op.getBlame()) site.blame.emplace(blame->front(), blame->back());
+  if (std::optional<ArrayRef<int32_t>> blame = op.getBlame())
+    site.blame.emplace(blame->front(), blame->back());
   unsigned next = 0;
   for (Value value : op.getValues()) {
     site.values.push_back(py::toValueType(value.getType()));
@@ -83,8 +85,11 @@ void Lowering::guard(Value condition, ExitReason reason) {
     trial->second = both(trial->second, condition);
     return;
   }
-  if (state.getDefiningOp<py::AbandonOp>()) { abandonUnless(condition); return; }
-mlir::Block *next = newBlock();
+  if (state.getDefiningOp<py::AbandonOp>()) {
+    abandonUnless(condition);
+    return;
+  }
+  mlir::Block *next = newBlock();
   branch(condition, next, exitFor(reason).block);
   builder.setInsertionPointToEnd(next);
 }
@@ -123,18 +128,23 @@ Parts lower(Lowering &lowering, py::PollOp op) {
   Value address =
       lowering.load(lowering.pointer, lowering.context, offsetof(NativeContext, interruptFlag));
   // Not atomic, which LLVM would not fold into the comparison.
-auto flag = lowering.create<LLVM::LoadOp>(lowering.i8, address, 1, /*isVolatile=*/true);
+  auto flag = lowering.create<LLVM::LoadOp>(lowering.i8, address, 1, /*isVolatile=*/true);
   Value isQuiet = lowering.compare(CmpIPredicate::eq, flag, lowering.zero(lowering.i8));
-if (op.getState().getDefiningOp<py::AbandonOp>())
-  lowering.abandonUnless(isQuiet);
-else
-  lowering.ifThen(lowering.negate(isQuiet), false, [&] { recheck(lowering, op.getDetaches() ? "pollAndDetach" : "poll", op.getState(), op.getArrays()); });
-return {}; }
+  if (op.getState().getDefiningOp<py::AbandonOp>())
+    lowering.abandonUnless(isQuiet);
+  else
+    lowering.ifThen(lowering.negate(isQuiet), false, [&] {
+      recheck(lowering, op.getDetaches() ? "pollAndDetach" : "poll", op.getState(), op.getArrays());
+    });
+  return {};
+}
 
 Parts lower(Lowering &lowering, py::AttachOp /*op*/) {
-  Value thread = lowering.load(lowering.pointer, lowering.context, offsetof(NativeContext, detached));
-  lowering.ifThen(lowering.compare(CmpIPredicate::ne, thread, lowering.zero(lowering.pointer)), false,
-                  [&] { lowering.call(helperPrefix + "attach", nullptr, lowering.context, Effect::Cold); });
+  Value thread =
+      lowering.load(lowering.pointer, lowering.context, offsetof(NativeContext, detached));
+  lowering.ifThen(
+      lowering.compare(CmpIPredicate::ne, thread, lowering.zero(lowering.pointer)), false,
+      [&] { lowering.call(helperPrefix + "attach", nullptr, lowering.context, Effect::Cold); });
   return {};
 }
 

@@ -25,8 +25,8 @@ Value callLibm(Lowering &lowering, llvm::StringRef name, ArrayRef<Value> inputs)
 }
 
 Value floatArithmetic(Lowering &lowering, py::BinaryOp op) {
-Value lhs = lowering.scalarOf(op.getLhs()), rhs = lowering.scalarOf(op.getRhs());
-BinaryKind kind = op.getKind();
+  Value lhs = lowering.scalarOf(op.getLhs()), rhs = lowering.scalarOf(op.getRhs());
+  BinaryKind kind = op.getKind();
   switch (kind) {
   case BinaryKind::Add:
     return lowering.create<arith::AddFOp>(lhs, rhs);

@@ -30,8 +30,8 @@ Convention conventionOf(mlir::func::FuncOp source) {
   return source.getName() == entryName ? Convention::Entry : Convention::Direct;
 }
 
-/// NativeEntry, ParallelKernel or StageFunction. Any other function takes the context, the depth left
-/// and its parts, and returns a flag and its parts.
+/// NativeEntry, ParallelKernel or StageFunction. Any other function takes the context, the depth
+/// left and its parts, and returns a flag and its parts.
 LLVM::LLVMFunctionType signatureOf(mlir::func::FuncOp source) {
   mlir::Builder builder(source);
   Type pointer = builder.getType<LLVM::LLVMPointerType>(), i64 = builder.getI64Type();
@@ -44,7 +44,8 @@ LLVM::LLVMFunctionType signatureOf(mlir::func::FuncOp source) {
     return LLVM::LLVMFunctionType::get(builder.getType<LLVM::LLVMVoidType>(), {pointer, i64});
   default:
     return LLVM::LLVMFunctionType::get(
-        LLVM::LLVMStructType::getLiteral(builder.getContext(), flattened(source.getResultTypes(), {builder.getI1Type()})),
+        LLVM::LLVMStructType::getLiteral(builder.getContext(),
+                                         flattened(source.getResultTypes(), {builder.getI1Type()})),
         flattened(source.getArgumentTypes(), {pointer, i64}));
   }
 }
@@ -54,8 +55,9 @@ LLVM::LLVMFunctionType signatureOf(mlir::func::FuncOp source) {
 LLVM::LLVMFuncOp Lowering::declare(mlir::func::FuncOp source) {
   mlir::OpBuilder builder(source);
   Convention convention = conventionOf(source);
-  auto function = LLVM::LLVMFuncOp::create(builder, source.getLoc(), source.getName(), signatureOf(source),
-                                           convention == Convention::Entry ? LLVM::Linkage::External : LLVM::Linkage::Internal);
+  auto function = LLVM::LLVMFuncOp::create(
+      builder, source.getLoc(), source.getName(), signatureOf(source),
+      convention == Convention::Entry ? LLVM::Linkage::External : LLVM::Linkage::Internal);
   function.setNoUnwind(true);
   if (convention == Convention::Lanes) {
     function->setDiscardableAttrs(source->getDiscardableAttrDictionary());
@@ -68,7 +70,8 @@ LLVM::LLVMFuncOp Lowering::declare(mlir::func::FuncOp source) {
 Lowering::Lowering(ModuleLowering &shared, mlir::func::FuncOp source)
     : shared(shared), builder(source.getLoc(), source.getContext()), i1(builder.getI1Type()),
       i8(builder.getI8Type()), i32(builder.getI32Type()), i64(builder.getI64Type()),
-      f64(builder.getF64Type()), pointer(builder.getType<LLVM::LLVMPointerType>()), convention(conventionOf(source)), source(source),
+      f64(builder.getF64Type()), pointer(builder.getType<LLVM::LLVMPointerType>()),
+      convention(conventionOf(source)), source(source),
       function(shared.functions.lookup(source.getName())) {}
 
 void Lowering::enter() {
@@ -80,16 +83,21 @@ void Lowering::enter() {
   }
   context = function.getArgument(0);
   Value second = function.getArgument(1);
-  depthLeft = convention == Convention::Entry ? load(i64, context, offsetof(NativeContext, depthLeft)) : second;
+  depthLeft = convention == Convention::Entry
+                  ? load(i64, context, offsetof(NativeContext, depthLeft))
+                  : second;
   unsigned nextWord = 0, nextArgument = 2;
   for (Value argument : source.getArguments()) {
     if (convention == Convention::Entry) {
       parts[argument] = loadWords(*this, second, nextWord, argument.getType());
       continue;
     }
-    parts[argument] = llvm::map_to_vector<4>(partTypes(argument.getType()), [&](Type type) -> Value {
-      return nextArgument < function.getNumArguments() ? function.getArgument(nextArgument++) : loadPart(*this, second, nextWord, type);
-    });
+    parts[argument] =
+        llvm::map_to_vector<4>(partTypes(argument.getType()), [&](Type type) -> Value {
+          return nextArgument < function.getNumArguments()
+                     ? function.getArgument(nextArgument++)
+                     : loadPart(*this, second, nextWord, type);
+        });
   }
 }
 
@@ -123,12 +131,13 @@ void Lowering::run() {
 Parts Lowering::lowerOp(mlir::Operation *op) {
   using namespace py;
   return llvm::TypeSwitch<mlir::Operation *, Parts>(op)
-      .Case<AbandonOp, AdoptOp, ApartOp, AssumeOp, AttachOp, BinaryOp, BoxOp, BufferOp, CallOp, CanRecurseOp, CapturedOp, CompareOp,
-            ComplexOp, ConstantOp, ConvertOp, CopyArrayOp, DimOp, ExitOp, FieldOp, GuardOp,
-            HasNextOp, HoldsOp, IndexOp, InvokeOp, LoadOp, MaterializeOp, MathOp, MayContinueOp,
-            NarrowOp, NewArrayOp, PackOp, ParallelOp, PollOp, RangeLengthOp, RecordedOp, RecordOp, ReleaseOp, RestrideOp, RetainOp, ReturnOp,
-            SameOp, SelectOp, SpeculateOp, StagesOp, StoreOp, StrideOp, SucceededOp, TrialOp, TupleItemOp, UnaryOp, UnboxOp, ViewOp,
-            WidenOp>([&](auto typed) { return lower(*this, typed); })
+      .Case<AbandonOp, AdoptOp, ApartOp, AssumeOp, AttachOp, BinaryOp, BoxOp, BufferOp, CallOp,
+            CanRecurseOp, CapturedOp, CompareOp, ComplexOp, ConstantOp, ConvertOp, CopyArrayOp,
+            DimOp, ExitOp, FieldOp, GuardOp, HasNextOp, HoldsOp, IndexOp, InvokeOp, LoadOp,
+            MaterializeOp, MathOp, MayContinueOp, NarrowOp, NewArrayOp, PackOp, ParallelOp, PollOp,
+            RangeLengthOp, RecordedOp, RecordOp, ReleaseOp, RestrideOp, RetainOp, ReturnOp, SameOp,
+            SelectOp, SpeculateOp, StagesOp, StoreOp, StrideOp, SucceededOp, TrialOp, TupleItemOp,
+            UnaryOp, UnboxOp, ViewOp, WidenOp>([&](auto typed) { return lower(*this, typed); })
       .Default([&](mlir::Operation *other) {
         lowerBranch(other);
         return Parts();
@@ -146,8 +155,14 @@ void Lowering::lowerBranch(mlir::Operation *op) {
 }
 
 void Lowering::returnParts(ArrayRef<Value> result) {
-  if (convention == Convention::Stage) { repeatStage(result[0]); return; }
-if (convention == Convention::Entry || convention == Convention::Parallel) { create<LLVM::ReturnOp>(convention == Convention::Entry ? result[0] : constant(i32, 1)); return; }
+  if (convention == Convention::Stage) {
+    repeatStage(result[0]);
+    return;
+  }
+  if (convention == Convention::Entry || convention == Convention::Parallel) {
+    create<LLVM::ReturnOp>(convention == Convention::Entry ? result[0] : constant(i32, 1));
+    return;
+  }
   Value packed = create<LLVM::InsertValueOp>(zero(function.getResultTypes().front()),
                                              constant(i1, 1), ArrayRef<int64_t>{0});
   for (auto [index, part] : llvm::enumerate(result))

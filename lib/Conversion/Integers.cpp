@@ -76,22 +76,31 @@ std::pair<Value, Value> overflowIntrinsic(Lowering &lowering, Value lhs, Value r
 
 /// Vectors have no overflow flag. For a product this also says yes when it is only close.
 Value mayOverflow(Lowering &lowering, BinaryKind kind, Integer lhs, Value rhs, Value result) {
-  auto isNegative = [&](Value v) { return lowering.compare(CmpIPredicate::slt, v, lowering.zero(v.getType())); };
+  auto isNegative = [&](Value v) {
+    return lowering.compare(CmpIPredicate::slt, v, lowering.zero(v.getType()));
+  };
   auto differing = [&](Value a, Value b) -> Value { return lowering.create<arith::XOrIOp>(a, b); };
   for (auto [factor, other] : {std::pair(lhs.value, rhs), std::pair(rhs, lhs.value)})
-  if (std::optional<int64_t> constant = mlir::getConstantIntValue(factor); kind == BinaryKind::Mul && constant > 0 && lhs.isSigned) {
-    unsigned spareBits = lhs.bits() - llvm::Log2_64_Ceil(*constant);
-    return lowering.negate(fits(lowering, {other, true}, {spareBits, true}));
-  }
-if (kind == BinaryKind::Mul) {
-    auto toReal = [&](Value v) { return lhs.isSigned ? Value(lowering.create<arith::SIToFPOp>(lowering.f64, v)) : lowering.create<arith::UIToFPOp>(lowering.f64, v); };
+    if (std::optional<int64_t> constant = mlir::getConstantIntValue(factor);
+        kind == BinaryKind::Mul && constant > 0 && lhs.isSigned) {
+      unsigned spareBits = lhs.bits() - llvm::Log2_64_Ceil(*constant);
+      return lowering.negate(fits(lowering, {other, true}, {spareBits, true}));
+    }
+  if (kind == BinaryKind::Mul) {
+    auto toReal = [&](Value v) {
+      return lhs.isSigned ? Value(lowering.create<arith::SIToFPOp>(lowering.f64, v))
+                          : lowering.create<arith::UIToFPOp>(lowering.f64, v);
+    };
     Value product = lowering.create<arith::MulFOp>(toReal(lhs.value), toReal(rhs));
     double limit = std::ldexp(0.999, int(lhs.bits()) - (lhs.isSigned ? 1 : 0));
-    return lowering.compare(CmpFPredicate::OGT, floatUnary(lowering, UnaryKind::Abs, product), lowering.real(lowering.f64, limit));
+    return lowering.compare(CmpFPredicate::OGT, floatUnary(lowering, UnaryKind::Abs, product),
+                            lowering.real(lowering.f64, limit));
   }
   if (!lhs.isSigned)
-    return kind == BinaryKind::Add ? lowering.compare(CmpIPredicate::ult, result, rhs) : lowering.compare(CmpIPredicate::ult, lhs.value, rhs);
-  return isNegative(lowering.both(differing(lhs.value, result), differing(rhs, kind == BinaryKind::Add ? result : lhs.value)));
+    return kind == BinaryKind::Add ? lowering.compare(CmpIPredicate::ult, result, rhs)
+                                   : lowering.compare(CmpIPredicate::ult, lhs.value, rhs);
+  return isNegative(lowering.both(differing(lhs.value, result),
+                                  differing(rhs, kind == BinaryKind::Add ? result : lhs.value)));
 }
 
 } // namespace
@@ -145,11 +154,12 @@ Value wrapping(Lowering &lowering, BinaryKind kind, Value lhs, Value rhs) {
 
 std::pair<Value, Value> withOverflow(Lowering &lowering, BinaryKind kind, Value lhs, Value rhs,
                                      bool isSigned) {
-if (lowering.isInLanes()) {
-  Value result = wrapping(lowering, kind, lhs, rhs);
-  return {result, mayOverflow(lowering, kind, {lhs, isSigned}, rhs, result)};
-}
-if (kind == BinaryKind::Add) return (isSigned ? overflowIntrinsic<LLVM::SAddWithOverflowOp>
+  if (lowering.isInLanes()) {
+    Value result = wrapping(lowering, kind, lhs, rhs);
+    return {result, mayOverflow(lowering, kind, {lhs, isSigned}, rhs, result)};
+  }
+  if (kind == BinaryKind::Add)
+    return (isSigned ? overflowIntrinsic<LLVM::SAddWithOverflowOp>
                      : overflowIntrinsic<LLVM::UAddWithOverflowOp>)(lowering, lhs, rhs);
   if (kind == BinaryKind::Sub)
     return (isSigned ? overflowIntrinsic<LLVM::SSubWithOverflowOp>
@@ -205,8 +215,9 @@ Parts lower(Lowering &lowering, py::RangeLengthOp op) {
   Value start = lowering.scalarOf(op.getStart()), stop = lowering.scalarOf(op.getStop());
   Value step = lowering.scalarOf(op.getStep());
   Value zero = lowering.zero(lowering.i64), one = lowering.constant(lowering.i64, 1);
-if (py::constantInt64(op.getStep()) == 1)
-  return {lowering.select(lowering.compare(CmpIPredicate::slt, start, stop), lowering.create<arith::SubIOp>(stop, start), zero)};
+  if (py::constantInt64(op.getStep()) == 1)
+    return {lowering.select(lowering.compare(CmpIPredicate::slt, start, stop),
+                            lowering.create<arith::SubIOp>(stop, start), zero)};
   Value ascends = lowering.compare(CmpIPredicate::sgt, step, zero);
   Value low = lowering.select(ascends, start, stop), high = lowering.select(ascends, stop, start);
   Value stride = lowering.select(ascends, step, lowering.create<arith::SubIOp>(zero, step));
@@ -219,9 +230,12 @@ if (py::constantInt64(op.getStep()) == 1)
 
 Parts lower(Lowering &lowering, py::HasNextOp op) {
   bool isSigned = py::boundOf(op.getLength().getType()).fitsIn(int64Bound);
-  Value test = lowering.compare(isSigned ? CmpIPredicate::slt : CmpIPredicate::ult, lowering.scalarOf(op.getPosition()), lowering.scalarOf(op.getLength()));
-if (lowering.isInLanes()) test.getDefiningOp()->setAttr(countsAttribute, lowering.builder.getUnitAttr());
-return {test};
+  Value test =
+      lowering.compare(isSigned ? CmpIPredicate::slt : CmpIPredicate::ult,
+                       lowering.scalarOf(op.getPosition()), lowering.scalarOf(op.getLength()));
+  if (lowering.isInLanes())
+    test.getDefiningOp()->setAttr(countsAttribute, lowering.builder.getUnitAttr());
+  return {test};
 }
 
 } // namespace pvjit::lowering

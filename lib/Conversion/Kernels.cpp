@@ -12,10 +12,14 @@ constexpr unsigned cacheLine = 64;
 int64_t bytesPerWord(py::BufferType type) { return int64_t(type.getLanes() * sizeof(Word)); }
 
 /// Each part has a row of its own, with the lanes side by side.
-template <typename Op> Value addressOf(Lowering &lowering, Op op, size_t index, Type part) {
+template <typename Op>
+Value addressOf(Lowering &lowering, Op op, size_t index, Type part) {
   int64_t size = part == lowering.pointer ? sizeof(void *) : part.getIntOrFloatBitWidth() / 8;
-  Value row = lowering.offset(lowering.scalarOf(op.getBuffer()), int64_t(op.getWord() + index) * bytesPerWord(op.getBuffer().getType()));
-  Value bytes = lowering.create<arith::MulIOp>(lowering.scalarOf(op.getLane()), lowering.constant(lowering.i64, size));
+  Value row =
+      lowering.offset(lowering.scalarOf(op.getBuffer()),
+                      int64_t(op.getWord() + index) * bytesPerWord(op.getBuffer().getType()));
+  Value bytes = lowering.create<arith::MulIOp>(lowering.scalarOf(op.getLane()),
+                                               lowering.constant(lowering.i64, size));
   return lowering.create<LLVM::GEPOp>(lowering.pointer, lowering.i8, row, bytes);
 }
 
@@ -43,16 +47,19 @@ Value Lowering::stackSpace(int64_t bytes) {
 }
 
 Parts lower(Lowering &lowering, py::BufferOp op) {
-int64_t bytes = op.getWords() * bytesPerWord(op.getType());
-Value memory = lowering.stackSpace(bytes);
-if (op->hasAttr(startsAsNanAttribute))
-  lowering.create<LLVM::MemsetOp>(memory, lowering.constant(lowering.i8, -1), lowering.constant(lowering.i64, bytes), /*isVolatile=*/false);
-return {memory}; }
+  int64_t bytes = op.getWords() * bytesPerWord(op.getType());
+  Value memory = lowering.stackSpace(bytes);
+  if (op->hasAttr(startsAsNanAttribute))
+    lowering.create<LLVM::MemsetOp>(memory, lowering.constant(lowering.i8, -1),
+                                    lowering.constant(lowering.i64, bytes), /*isVolatile=*/false);
+  return {memory};
+}
 
 Parts lower(Lowering &lowering, py::RecordOp op) {
   for (auto [index, part] : llvm::enumerate(lowering.partsOf(op.getValue()))) {
     Value stored = part.getType() == lowering.i1 ? lowering.resize(part, 8, false) : part;
-    lowering.create<LLVM::StoreOp>(stored, addressOf(lowering, op, index, stored.getType()))->setAttr(privateAttribute, lowering.builder.getUnitAttr());
+    lowering.create<LLVM::StoreOp>(stored, addressOf(lowering, op, index, stored.getType()))
+        ->setAttr(privateAttribute, lowering.builder.getUnitAttr());
   }
   return {};
 }
@@ -72,7 +79,8 @@ Parts lower(Lowering &lowering, py::SpeculateOp op) {
   Parts inputs = {lowering.context, lowering.zero(lowering.i64)};
   for (Value input : op.getInputs())
     inputs.append(lowering.partsOf(input));
-  auto call = lowering.create<LLVM::CallOp>(lowering.shared.functions.lookup(op.getKernel()), inputs);
+  auto call =
+      lowering.create<LLVM::CallOp>(lowering.shared.functions.lookup(op.getKernel()), inputs);
   return {lowering.create<LLVM::ExtractValueOp>(call.getResult(), int64_t(0))};
 }
 
@@ -81,14 +89,18 @@ Parts lower(Lowering &lowering, py::ParallelOp op) {
   unsigned next = 0;
   SmallVector<Type> slabs;
   for (Value slab : op.getSlabs())
-    storeWords(lowering, words, next, slabs.emplace_back(asView(cast<py::ArrayType>(slab.getType()))), lowering.partsOf(slab));
+    storeWords(lowering, words, next,
+               slabs.emplace_back(asView(cast<py::ArrayType>(slab.getType()))),
+               lowering.partsOf(slab));
   for (Value input : op.getInputs())
     for (Value part : lowering.partsOf(input))
       storePart(lowering, words, next, part);
   Value kernel = lowering.create<LLVM::AddressOfOp>(lowering.pointer, op.getKernel());
-  return {lowering.call(helperPrefix + "parallel", lowering.i64,
-                        {lowering.context, lowering.valueSite(slabs), kernel, lowering.scratch(next), lowering.scalarOf(op.getBegin()),
-                         lowering.scalarOf(op.getEnd()), lowering.resize(lowering.scalarOf(op.getMayFail()), 32, false)})};
+  return {
+      lowering.call(helperPrefix + "parallel", lowering.i64,
+                    {lowering.context, lowering.valueSite(slabs), kernel, lowering.scratch(next),
+                     lowering.scalarOf(op.getBegin()), lowering.scalarOf(op.getEnd()),
+                     lowering.resize(lowering.scalarOf(op.getMayFail()), 32, false)})};
 }
 
 } // namespace pvjit::lowering

@@ -23,8 +23,6 @@ using llvm::SmallVector;
 using mlir::Type;
 using mlir::Value;
 
-
-
 /// The machine values of one py value.
 using Parts = SmallVector<Value, 4>;
 
@@ -53,7 +51,7 @@ public:
   mlir::ImplicitLocOpBuilder builder;
   const Type i1, i8, i32, i64, f64, pointer;
   const Convention convention;
-Value context;
+  Value context;
   Value depthLeft;
 
   template <typename Op, typename... Arguments>
@@ -102,12 +100,11 @@ Value context;
   Value scratch(unsigned wordCount);
   void returnParts(ArrayRef<Value> result);
 
-
-// Kernels.cpp
-bool isInLanes() const { return convention == Convention::Lanes; }
-/// In lanes, where any iteration may be left to the scalar loop.
-void abandonUnless(Value condition);
-Value stackSpace(int64_t bytes);
+  // Kernels.cpp
+  bool isInLanes() const { return convention == Convention::Lanes; }
+  /// In lanes, where any iteration may be left to the scalar loop.
+  void abandonUnless(Value condition);
+  Value stackSpace(int64_t bytes);
 
 private:
   struct Exit {
@@ -116,9 +113,9 @@ private:
   };
 
   void enter();
-// Stages.cpp
-void enterStage();
-void repeatStage(Value output);
+  // Stages.cpp
+  void enterStage();
+  void repeatStage(Value output);
   Parts lowerOp(mlir::Operation *op);
   void lowerBranch(mlir::Operation *op);
   const Exit &exitFor(ExitReason reason);
@@ -127,8 +124,8 @@ void repeatStage(Value output);
   mlir::func::FuncOp source;
   LLVM::LLVMFuncOp function;
   /// For a stage, the loop over its elements.
-mlir::Block *stageLoop = nullptr;
-mlir::Block *abandoned = nullptr;
+  mlir::Block *stageLoop = nullptr;
+  mlir::Block *abandoned = nullptr;
   llvm::DenseMap<Value, Parts> parts;
   llvm::DenseMap<mlir::Block *, mlir::Block *> blocks;
   Value state;
@@ -201,7 +198,8 @@ Parts lower(Lowering &lowering, py::RangeLengthOp op);
 Parts lower(Lowering &lowering, py::HasNextOp op);
 
 // Divisions.cpp
-Value floorDivide(Lowering &lowering, BinaryKind kind, Value lhs, Value rhs, bool isSigned, ExitReason onOverflow);
+Value floorDivide(Lowering &lowering, BinaryKind kind, Value lhs, Value rhs, bool isSigned,
+                  ExitReason onOverflow);
 Value divideInts(Lowering &lowering, py::BinaryOp op);
 Value trueDivideInts(Lowering &lowering, py::BinaryOp op);
 

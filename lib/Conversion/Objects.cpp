@@ -41,17 +41,23 @@ Value box(Lowering &lowering, Type type, ArrayRef<Value> parts) {
   if (py::isBool(type))
     return retained(lowering, lowering.select(parts[0], tableObject(lowering, TrueId),
                                               tableObject(lowering, FalseId)));
-  if (ArrayRef<Type> two = py::fieldsOf(type); isa<py::UnionType>(type) && two.size() == 2 && llvm::all_of(two, py::isNumber))
-  // A sum that began as a Python number has usually become NumPy's.
-  return lowering.unlessRarely(holds(lowering, parts, 1), [&] { return box(lowering, two[1], fieldParts(type, parts, 1)); }, [&] { return box(lowering, two[0], fieldParts(type, parts, 0)); });
-if (isa<py::FloatType>(type))
+  if (ArrayRef<Type> two = py::fieldsOf(type);
+      isa<py::UnionType>(type) && two.size() == 2 && llvm::all_of(two, py::isNumber))
+    // A sum that began as a Python number has usually become NumPy's.
+    return lowering.unlessRarely(
+        holds(lowering, parts, 1),
+        [&] { return box(lowering, two[1], fieldParts(type, parts, 1)); },
+        [&] { return box(lowering, two[0], fieldParts(type, parts, 0)); });
+  if (isa<py::FloatType>(type))
     return lowering.call(helperPrefix + "boxFloat", lowering.pointer, parts);
   if (isa<py::IntType>(type) && py::boundOf(type).fitsIn(int64Bound))
     return lowering.call(helperPrefix + "boxInt", lowering.pointer, parts);
   unsigned next = 0;
   storeWords(lowering, lowering.scratch(0), next, type, parts);
-if (auto scalar = dyn_cast<py::ScalarType>(type))
-  return lowering.call(helperPrefix + "boxScalar", lowering.pointer, {lowering.constant(lowering.i32, int(scalar.getDtype())), lowering.scratch(next)});
+  if (auto scalar = dyn_cast<py::ScalarType>(type))
+    return lowering.call(
+        helperPrefix + "boxScalar", lowering.pointer,
+        {lowering.constant(lowering.i32, int(scalar.getDtype())), lowering.scratch(next)});
   return lowering.call(helperPrefix + "box", lowering.pointer,
                        {lowering.context, lowering.valueSite(type), lowering.scratch(next)});
 }

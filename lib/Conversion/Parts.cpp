@@ -68,7 +68,8 @@ SmallVector<Type> partTypes(Type type) {
   if (isa<py::UnionType>(type))
     return UnionLayout(type).types;
 
-  SmallVector<Type> types(isa<py::ObjectType, py::ArrayType, py::TupleType, py::BufferType>(type) ? 1 : 0, pointer);
+  SmallVector<Type> types(
+      isa<py::ObjectType, py::ArrayType, py::TupleType, py::BufferType>(type) ? 1 : 0, pointer);
   if (auto array = dyn_cast<py::ArrayType>(type)) {
     types.append({builder.getI1Type(), pointer});
     types.append(size_t(2) * array.getRank(), builder.getI64Type());

@@ -8,21 +8,28 @@ namespace {
 Type storedType(Lowering &lowering, Type part) { return part == lowering.i1 ? lowering.i8 : part; }
 
 Value elementAt(Lowering &lowering, Value address, Type part, Value index) {
-  return lowering.create<LLVM::GEPOp>(lowering.pointer, storedType(lowering, part), address, index, LLVM::GEPNoWrapFlags::inbounds);
+  return lowering.create<LLVM::GEPOp>(lowering.pointer, storedType(lowering, part), address, index,
+                                      LLVM::GEPNoWrapFlags::inbounds);
 }
 
 Value registerAt(Lowering &lowering, LLVM::LLVMFuncOp function, size_t index) {
-  Value address = lowering.load(lowering.pointer, function.getArgument(0), int64_t(index * sizeof(void *)));
+  Value address =
+      lowering.load(lowering.pointer, function.getArgument(0), int64_t(index * sizeof(void *)));
   address.getDefiningOp<LLVM::LoadOp>().setInvariant(true);
   return address;
 }
 
 ElementPlan planOf(py::StagesOp op) {
-  ElementPlan plan{.inputCount = unsigned(op.getInputs().size()),  .rank = unsigned(op.getShape().size()),
-                   .layout = op.getLayout(), .reduction = op.getReduction(), .axis = op.getAxis(),
-                   .destinationRank = op.getDestination() ? op.getDestination().getType().getRank() : 0};
+  ElementPlan plan{.inputCount = unsigned(op.getInputs().size()),
+                   .rank = unsigned(op.getShape().size()),
+                   .layout = op.getLayout(),
+                   .reduction = op.getReduction(),
+                   .axis = op.getAxis(),
+                   .destinationRank =
+                       op.getDestination() ? op.getDestination().getType().getRank() : 0};
   llvm::transform(op.getInputs().getTypes(), std::back_inserter(plan.registers), py::toValueType);
-  llvm::transform(op.getTemporaries().getAsValueRange<mlir::TypeAttr>(), std::back_inserter(plan.registers), py::toValueType);
+  llvm::transform(op.getTemporaries().getAsValueRange<mlir::TypeAttr>(),
+                  std::back_inserter(plan.registers), py::toValueType);
   const int32_t *next = op.getWiring().data();
   auto registers = [&] {
     const int32_t *first = next + 1;
@@ -30,7 +37,9 @@ ElementPlan planOf(py::StagesOp op) {
     return std::vector<unsigned>(first, next);
   };
   for (mlir::Attribute stage : op.getStages()) {
-    auto loop = dyn_cast<mlir::IntegerAttr>(stage); plan.stages.push_back({loop ? std::optional<unsigned>(loop.getInt()) : std::nullopt, registers()});
+    auto loop = dyn_cast<mlir::IntegerAttr>(stage);
+    plan.stages.push_back(
+        {loop ? std::optional<unsigned>(loop.getInt()) : std::nullopt, registers()});
   }
   return plan;
 }
@@ -38,10 +47,13 @@ ElementPlan planOf(py::StagesOp op) {
 } // namespace
 
 void Lowering::enterStage() {
-  auto elementCount = unsigned(source->getAttrOfType<mlir::IntegerAttr>(py::stageAttribute).getInt());
+  auto elementCount =
+      unsigned(source->getAttrOfType<mlir::IntegerAttr>(py::stageAttribute).getInt());
   auto read = [&](mlir::BlockArgument argument, Value index) {
     Type part = partTypes(argument.getType()).front();
-    Value element = load(storedType(*this, part), elementAt(*this, registerAt(*this, function, argument.getArgNumber()), part, index));
+    Value element =
+        load(storedType(*this, part),
+             elementAt(*this, registerAt(*this, function, argument.getArgNumber()), part, index));
     parts[argument] = {part == i1 ? compare(CmpIPredicate::ne, element, zero(i8)) : element};
   };
   for (mlir::BlockArgument scalar : source.getArguments().drop_front(elementCount))
@@ -55,27 +67,33 @@ void Lowering::enterStage() {
 
 void Lowering::repeatStage(Value output) {
   Value index = stageLoop->getArgument(0);
-  
-    create<LLVM::StoreOp>(output.getType() == i1 ? resize(output, 8, false) : output,
-                          elementAt(*this, registerAt(*this, function, source.getNumArguments()), output.getType(), index));
+
+  create<LLVM::StoreOp>(output.getType() == i1 ? resize(output, 8, false) : output,
+                        elementAt(*this, registerAt(*this, function, source.getNumArguments()),
+                                  output.getType(), index));
 
   // An output is either an input exactly or apart from it, so iterations are independent.
   mlir::MLIRContext *attributes = builder.getContext();
   auto group = LLVM::AccessGroupAttr::get(attributes);
-  function.walk([&](LLVM::AccessGroupOpInterface access) { access.setAccessGroups(builder.getArrayAttr(group)); });
+  function.walk([&](LLVM::AccessGroupOpInterface access) {
+    access.setAccessGroups(builder.getArrayAttr(group));
+  });
   // Blocks are short, so unrolling would only lengthen their remainders.
   auto twice = LLVM::LoopInterleaveAttr::get(attributes, builder.getI32IntegerAttr(2));
-  auto never = LLVM::LoopUnrollAttr::get(attributes, builder.getBoolAttr(true), {}, {}, {}, {}, {}, {});
+  auto never =
+      LLVM::LoopUnrollAttr::get(attributes, builder.getBoolAttr(true), {}, {}, {}, {}, {}, {});
   Value next = create<arith::AddIOp>(index, constant(i64, 1), arith::IntegerOverflowFlags::nsw);
   mlir::Block *done = newBlock();
-  create<LLVM::CondBrOp>(compare(CmpIPredicate::slt, next, function.getArgument(1)), stageLoop, next, done, mlir::ValueRange())
-      .setLoopAnnotationAttr(LLVM::LoopAnnotationAttr::get(attributes, {}, {}, twice, never, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, group));
+  create<LLVM::CondBrOp>(compare(CmpIPredicate::slt, next, function.getArgument(1)), stageLoop,
+                         next, done, mlir::ValueRange())
+      .setLoopAnnotationAttr(LLVM::LoopAnnotationAttr::get(attributes, {}, {}, twice, never, {}, {},
+                                                           {}, {}, {}, {}, {}, {}, {}, {}, group));
   builder.setInsertionPointToEnd(done);
   create<LLVM::ReturnOp>(mlir::ValueRange());
 }
 
-/// The words are the result, the shape, the generated stages, the inputs and the destination. An array
-/// is its data and then its shape and strides.
+/// The words are the result, the shape, the generated stages, the inputs and the destination. An
+/// array is its data and then its shape and strides.
 Parts lower(Lowering &lowering, py::StagesOp op) {
   Value words = lowering.scratch(0);
   unsigned next = 1;
@@ -83,18 +101,22 @@ Parts lower(Lowering &lowering, py::StagesOp op) {
     storePart(lowering, words, next, lowering.scalarOf(length));
   for (mlir::Attribute stage : op.getStages())
     if (auto symbol = dyn_cast<mlir::FlatSymbolRefAttr>(stage))
-      storePart(lowering, words, next, lowering.create<LLVM::AddressOfOp>(lowering.pointer, symbol));
+      storePart(lowering, words, next,
+                lowering.create<LLVM::AddressOfOp>(lowering.pointer, symbol));
   auto operands = llvm::to_vector_of<Value>(op.getInputs());
   if (op.getDestination())
     operands.push_back(op.getDestination());
   for (Value operand : operands)
-    for (Value part : ArrayRef(lowering.partsOf(operand)).drop_front(isa<py::ArrayType>(operand.getType()) ? 2 : 0))
+    for (Value part : ArrayRef(lowering.partsOf(operand))
+                          .drop_front(isa<py::ArrayType>(operand.getType()) ? 2 : 0))
       storePart(lowering, words, next, part);
 
   Value site = lowering.valueSite({});
   lowering.shared.sites.back().plan = planOf(op);
-  Value done = lowering.call(helperPrefix + "stages", lowering.i32, {lowering.context, site, lowering.scratch(next)});
-  lowering.guard(lowering.compare(CmpIPredicate::ne, done, lowering.zero(lowering.i32)), ExitReason::Inexact);
+  Value done = lowering.call(helperPrefix + "stages", lowering.i32,
+                             {lowering.context, site, lowering.scratch(next)});
+  lowering.guard(lowering.compare(CmpIPredicate::ne, done, lowering.zero(lowering.i32)),
+                 ExitReason::Inexact);
   next = 0;
   return op.getResult() ? loadWords(lowering, words, next, op.getResult().getType()) : Parts();
 }

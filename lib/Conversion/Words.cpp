@@ -35,7 +35,8 @@ Value loadPart(Lowering &lowering, Value words, unsigned &next, Type type) {
 }
 
 py::ArrayType asView(py::ArrayType type) {
-  return py::ArrayType::get(type.getContext(), type.getDtype(), type.getRank(), type.getLayout(), type.getOrigins(), type.getWritable(), /*mayBeView=*/true);
+  return py::ArrayType::get(type.getContext(), type.getDtype(), type.getRank(), type.getLayout(),
+                            type.getOrigins(), type.getWritable(), /*mayBeView=*/true);
 }
 
 void storeWords(Lowering &lowering, Value words, unsigned &next, Type type, ArrayRef<Value> parts) {

@@ -51,7 +51,8 @@ std::optional<double> constantFloat(Value value) {
 std::optional<double> constantBehind(Value value) {
   if (auto convert = value.getDefiningOp<ConvertOp>()) {
     auto scalar = dyn_cast<ScalarType>(convert.getType());
-    bool givesFloat = isa<FloatType>(convert.getType()) || (scalar && infoOf(scalar.getDtype()).category == Category::Float);
+    bool givesFloat = isa<FloatType>(convert.getType()) ||
+                      (scalar && infoOf(scalar.getDtype()).category == Category::Float);
     return givesFloat ? constantBehind(convert.getInput()) : std::nullopt;
   }
   if (std::optional<int64_t> integer = constantInt64(value))
@@ -62,7 +63,8 @@ std::optional<double> constantBehind(Value value) {
 bool isGuardedPower(BinaryOp op) {
   auto scalar = dyn_cast<ScalarType>(op.getType());
   bool isDouble = isa<FloatType>(op.getType()) || (scalar && scalar.getDtype() == DType::Float64);
-  std::optional<double> exponent = op.getKind() == BinaryKind::Pow && isDouble ? constantBehind(op.getRhs()) : std::nullopt;
+  std::optional<double> exponent =
+      op.getKind() == BinaryKind::Pow && isDouble ? constantBehind(op.getRhs()) : std::nullopt;
   return exponent == 2 || exponent == 0.5;
 }
 

@@ -8,18 +8,24 @@ Value emit(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs) {
   return emitter.create<py::BinaryOp>(lhs.getType(), kind, lhs, rhs, nullptr);
 }
 
-Value number(Emitter &emitter, int64_t value, Value like) { return convert(emitter, emitter.integer(value), like.getType()); }
+Value number(Emitter &emitter, int64_t value, Value like) {
+  return convert(emitter, emitter.integer(value), like.getType());
+}
 
 /// A divisor of 0 gives 0, and the lowest value over -1 wraps.
 Value divideIntegers(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs) {
-  auto equals = [&](int64_t value) -> Value { return emitter.create<py::CompareOp>(Comparison::Eq, rhs, number(emitter, value, rhs)); };
+  auto equals = [&](int64_t value) -> Value {
+    return emitter.create<py::CompareOp>(Comparison::Eq, rhs, number(emitter, value, rhs));
+  };
   Value zero = number(emitter, 0, lhs), isZero = equals(0);
-  Value isMinusOne = categoryOf(lhs.getType()) == Category::Signed ? equals(-1) : emitter.boolean(false);
+  Value isMinusOne =
+      categoryOf(lhs.getType()) == Category::Signed ? equals(-1) : emitter.boolean(false);
   Value isSpecial = emitter.select(isZero, emitter.boolean(true), isMinusOne);
   Value result = emit(emitter, kind, lhs, emitter.select(isSpecial, number(emitter, 1, rhs), rhs));
   if (kind == BinaryKind::Mod)
     return result;
-  return emitter.select(isZero, zero, emitter.select(isMinusOne, emit(emitter, BinaryKind::Sub, zero, lhs), result));
+  return emitter.select(
+      isZero, zero, emitter.select(isMinusOne, emit(emitter, BinaryKind::Sub, zero, lhs), result));
 }
 
 Value elementBinary(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs) {
@@ -33,11 +39,14 @@ Value elementBinary(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs) {
   if (category == Category::Bool)
     kind = kind == Add ? Or : kind == Mul ? And : kind;
   bool isBitwise = llvm::is_contained({And, Or, Xor}, kind), isShift = kind == Shl || kind == Shr;
-  if (kind == MatMul || (category == Category::Bool && !isBitwise) || (category == Category::Float && (isBitwise || isShift)))
+  if (kind == MatMul || (category == Category::Bool && !isBitwise) ||
+      (category == Category::Float && (isBitwise || isShift)))
     return nullptr;
   lhs = toOperand(emitter, lhs, common);
   rhs = toOperand(emitter, rhs, common);
-  return category != Category::Float && (kind == FloorDiv || kind == Mod) ? divideIntegers(emitter, kind, lhs, rhs) : emit(emitter, kind, lhs, rhs);
+  return category != Category::Float && (kind == FloorDiv || kind == Mod)
+             ? divideIntegers(emitter, kind, lhs, rhs)
+             : emit(emitter, kind, lhs, rhs);
 }
 
 /// The exponents for which `**`, in one version of NumPy or another, does not call `power`.
@@ -45,31 +54,41 @@ constexpr double shortcuts[] = {-1, 0, 0.5, 1, 2};
 
 Value power(Emitter &emitter, Value base, Value exponent, Value out, bool isOperator) {
   // NumPy's loop takes shortcuts too, wherever it finds the exponent's stride to be 0.
-  if (isArray(exponent) && (isArray(base) || cast<py::ArrayType>(exponent.getType()).getLayout() == Layout::Strided || out))
+  if (isArray(exponent) &&
+      (isArray(base) || cast<py::ArrayType>(exponent.getType()).getLayout() == Layout::Strided ||
+       out))
     return nullptr;
   if (!mayFuse(emitter, {base, exponent}) || dtypeOf(base) == DType::Bool)
     return nullptr;
   if (isArray(exponent)) {
-    emitter.guard(compareInts(emitter, Comparison::Gt, shapeOf(emitter, exponent).back(), emitter.integer(1)), ExitReason::Inexact);
+    emitter.guard(
+        compareInts(emitter, Comparison::Gt, shapeOf(emitter, exponent).back(), emitter.integer(1)),
+        ExitReason::Inexact);
     return mapUfunc(emitter, "power", {base, exponent}, out);
   }
 
   bool isFloat = infoOf(dtypeOf(base)).category == Category::Float;
   std::optional<int64_t> whole = py::constantInt64(exponent);
-  std::optional<double> constant = whole ? std::optional(double(*whole)) : py::constantFloat(exponent);
+  std::optional<double> constant =
+      whole ? std::optional(double(*whole)) : py::constantFloat(exponent);
   if (isFloat ? isOperator && constant == 2 : whole >= 1 && whole <= 64)
     return mapElements(emitter, base, out, [&](ArrayRef<Value> v) {
-      return powerBySquaring(v[0], int64_t(*constant), [&](Value a, Value b) { return emit(emitter, BinaryKind::Mul, a, b); });
+      return powerBySquaring(v[0], int64_t(*constant), [&](Value a, Value b) {
+        return emit(emitter, BinaryKind::Mul, a, b);
+      });
     });
   if (isFloat && isOperator && constant == 0.5)
     return arrayUnary(emitter, UnaryKind::Sqrt, base, out);
   if (isFloat && isOperator && constant == -1)
     return arrayBinary(emitter, BinaryKind::Div, emitter.integer(1), base, out, isOperator);
-  if (isOperator && constant && (isFloat || constant != 0.5) && llvm::is_contained(shortcuts, *constant))
+  if (isOperator && constant && (isFloat || constant != 0.5) &&
+      llvm::is_contained(shortcuts, *constant))
     return nullptr;
   if (isOperator && !constant)
     for (double shortcut : shortcuts)
-      emitter.guard(emitter.create<py::CompareOp>(Comparison::Ne, toFloat(emitter, exponent), emitter.real(shortcut)), ExitReason::Inexact);
+      emitter.guard(emitter.create<py::CompareOp>(Comparison::Ne, toFloat(emitter, exponent),
+                                                  emitter.real(shortcut)),
+                    ExitReason::Inexact);
   return mapUfunc(emitter, "power", {base, exponent}, out);
 }
 
@@ -81,9 +100,12 @@ Value elementUnary(Emitter &emitter, UnaryKind kind, Value input) {
     if (!dtype)
       return nullptr;
     input = toScalar(emitter, input, *dtype);
-  } else if (category == Category::Float ? kind == Invert : category == Category::Bool ? kind != Invert && kind != Abs : kind > Abs) {
+  } else if (category == Category::Float  ? kind == Invert
+             : category == Category::Bool ? kind != Invert && kind != Abs
+                                          : kind > Abs) {
     return nullptr;
-  } else if (kind == Pos || (kind == Abs && (category == Category::Bool || category == Category::Unsigned))) {
+  } else if (kind == Pos ||
+             (kind == Abs && (category == Category::Bool || category == Category::Unsigned))) {
     return input;
   }
   return emitter.create<py::UnaryOp>(input.getType(), kind, input, nullptr);
@@ -91,22 +113,29 @@ Value elementUnary(Emitter &emitter, UnaryKind kind, Value input) {
 
 } // namespace
 
-Value arrayBinary(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs, Value out, bool isOperator) {
+Value arrayBinary(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs, Value out,
+                  bool isOperator) {
   if (kind == BinaryKind::Pow)
     return power(emitter, lhs, rhs, out, isOperator);
   return mapElements(emitter, {lhs, rhs}, out, [&](ArrayRef<Value> v) {
-    return llvm::any_of(v, [](Value e) { return isa<py::ScalarType>(e.getType()); }) ? elementBinary(emitter, kind, v[0], v[1]) : nullptr;
+    return llvm::any_of(v, [](Value e) { return isa<py::ScalarType>(e.getType()); })
+               ? elementBinary(emitter, kind, v[0], v[1])
+               : nullptr;
   });
 }
 
 Value arrayUnary(Emitter &emitter, UnaryKind kind, Value input, Value out) {
-  return isArray(input) ? mapElements(emitter, input, out, [&](ArrayRef<Value> v) { return elementUnary(emitter, kind, v[0]); }) : nullptr;
+  return isArray(input)
+             ? mapElements(emitter, input, out,
+                           [&](ArrayRef<Value> v) { return elementUnary(emitter, kind, v[0]); })
+             : nullptr;
 }
 
 Value arrayCompare(Emitter &emitter, Comparison kind, Value lhs, Value rhs, Value out) {
   if (!isArray(lhs) && !isArray(rhs))
     return nullptr;
-  return mapElements(emitter, {lhs, rhs}, out, [&](ArrayRef<Value> v) { return scalarCompare(emitter, kind, v[0], v[1]); });
+  return mapElements(emitter, {lhs, rhs}, out,
+                     [&](ArrayRef<Value> v) { return scalarCompare(emitter, kind, v[0], v[1]); });
 }
 
 bool assignArray(Emitter &emitter, Value array, Value value) {
@@ -115,17 +144,25 @@ bool assignArray(Emitter &emitter, Value array, Value value) {
     return false;
   auto source = dyn_cast<py::ArrayType>(value.getType());
   // Casting a float that is out of range depends on the machine.
-  if (source && infoOf(source.getDtype()).category == Category::Float && infoOf(type.getDtype()).isInteger())
+  if (source && infoOf(source.getDtype()).category == Category::Float &&
+      infoOf(type.getDtype()).isInteger())
     return false;
-  // Between vectors NumPy copies in place, which is as if by way of a copy only if they are in step.
-  if (source && source.getRank() == 1 && type.getRank() == 1 && (source.getOrigins() & type.getOrigins()) != 0 && !value.getDefiningOp<py::CollectOp>()) {
-    Value steps = uncheckedBinary(emitter, BinaryKind::Mul, strideOf(emitter, array, 0), strideOf(emitter, value, 0), {128, true});
-    Value isSafe = emitter.select(compareInts(emitter, Comparison::Eq, strideOf(emitter, array, 0), strideOf(emitter, value, 0)), emitter.boolean(source.getDtype() == type.getDtype()),
+  // Between vectors NumPy copies in place, which is as if by way of a copy only if they are in
+  // step.
+  if (source && source.getRank() == 1 && type.getRank() == 1 &&
+      (source.getOrigins() & type.getOrigins()) != 0 && !value.getDefiningOp<py::CollectOp>()) {
+    Value steps = uncheckedBinary(emitter, BinaryKind::Mul, strideOf(emitter, array, 0),
+                                  strideOf(emitter, value, 0), {128, true});
+    Value isSafe = emitter.select(compareInts(emitter, Comparison::Eq, strideOf(emitter, array, 0),
+                                              strideOf(emitter, value, 0)),
+                                  emitter.boolean(source.getDtype() == type.getDtype()),
                                   compareInts(emitter, Comparison::Lt, steps, emitter.integer(0)));
-    emitter.guard(emitter.select(isSafe, isSafe, emitter.create<py::ApartOp>(array, value)), ExitReason::Inexact);
+    emitter.guard(emitter.select(isSafe, isSafe, emitter.create<py::ApartOp>(array, value)),
+                  ExitReason::Inexact);
   }
   return bool(mapElements(emitter, value, array, [&](ArrayRef<Value> v) {
-    return source ? toScalar(emitter, v[0], type.getDtype()) : toElement(emitter, v[0], type.getDtype());
+    return source ? toScalar(emitter, v[0], type.getDtype())
+                  : toElement(emitter, v[0], type.getDtype());
   }));
 }
 

@@ -6,8 +6,11 @@ namespace {
 
 Value arrayAttribute(Emitter &emitter, Value array, llvm::StringRef name) {
   auto type = cast<py::ArrayType>(array.getType());
-  if (name == "T") return transpose(emitter, array);
-if (!llvm::is_contained({"shape", "size", "ndim", "dtype"}, name)) return nullptr; SmallVector<Value> shape = shapeOf(emitter, array);
+  if (name == "T")
+    return transpose(emitter, array);
+  if (!llvm::is_contained({"shape", "size", "ndim", "dtype"}, name))
+    return nullptr;
+  SmallVector<Value> shape = shapeOf(emitter, array);
   if (name == "shape")
     return emitter.tuple(shape);
   if (name == "ndim")

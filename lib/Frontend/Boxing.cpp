@@ -50,7 +50,8 @@ Value Emitter::box(Value value) {
 
 Value Emitter::shareable(Value value) {
   bool isIterator = py::anyPart(value.getType(), [](Type part) {
-    return isa<py::LazyType>(part) && !py::isLazy(part, LazyKind::Range) && !py::isLazy(part, LazyKind::Slice);
+    return isa<py::LazyType>(part) && !py::isLazy(part, LazyKind::Range) &&
+           !py::isLazy(part, LazyKind::Slice);
   });
   return isIterator ? box(value) : value;
 }

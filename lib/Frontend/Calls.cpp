@@ -87,8 +87,8 @@ void directCall(Emitter &emitter, ObjectId function, SmallVector<Value> paramete
     emitter.path.dirty |= py::holdsArray(value.getType()) && !llvm::is_contained(parameters, value);
 }
 
-/// A small recursive function is inlined into itself, so that most of its calls, which are of the base
-/// case, are no calls at all.
+/// A small recursive function is inlined into itself, so that most of its calls, which are of the
+/// base case, are no calls at all.
 size_t selfInlinings(const FunctionInfo &info) {
   constexpr size_t tiny = 32, small = 100;
   size_t size = info.code->instructions.size();
@@ -109,8 +109,9 @@ bool callPythonFunction(Emitter &emitter, ObjectId object, const Arguments &argu
     return false;
 
   const FunctionInfo &info = emitter.host.function(*function);
-  auto depth = size_t(llvm::count_if(emitter.path.frames, [&](const Frame &f) { return f.info->code == info.code; }));
-bool isRecursive = depth > (emitter.directFunction ? selfInlinings(info) : 0);
+  auto depth = size_t(llvm::count_if(emitter.path.frames,
+                                     [&](const Frame &f) { return f.info->code == info.code; }));
+  bool isRecursive = depth > (emitter.directFunction ? selfInlinings(info) : 0);
   bool isTooBig =
       emitter.path.frames.size() >= limits::inlineDepth ||
       emitter.inlinedInstructions + info.code->instructions.size() > limits::inlinedInstructions;

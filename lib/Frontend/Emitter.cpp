@@ -8,7 +8,9 @@ namespace {
 /// A method is a pack of its receiver.
 bool isOnlyRead(Value array) {
   return llvm::all_of(array.getUsers(), [](mlir::Operation *user) {
-    return isa<py::ElementOp, py::StateOp>(user) || (isa<py::PackOp>(user) && py::isLazy(user->getResult(0).getType(), LazyKind::Method) && isOnlyRead(user->getResult(0)));
+    return isa<py::ElementOp, py::StateOp>(user) ||
+           (isa<py::PackOp>(user) && py::isLazy(user->getResult(0).getType(), LazyKind::Method) &&
+            isOnlyRead(user->getResult(0)));
   });
 }
 
@@ -27,7 +29,8 @@ Emitter::Emitter(mlir::func::FuncOp function, Host &host, Lessons &lessons, Find
 void Emitter::moveTo(unsigned index) {
   frame().instruction = index;
   // The column is the function, for the remarks of passes.
-builder.setLoc(mlir::FileLineColLoc::get(builder.getContext(), frame().info->file, instruction().line, frame().function));
+  builder.setLoc(mlir::FileLineColLoc::get(builder.getContext(), frame().info->file,
+                                           instruction().line, frame().function));
   forgetState();
   materialized.clear();
 }
@@ -168,22 +171,21 @@ Value Emitter::logicalNot(Value condition) {
   return select(condition, boolean(false), boolean(true));
 }
 
-/// Whether Python code could tell when an array in it dies. A temporary that has only been read, and
-/// that no other variable has, cannot have been seen.
+/// Whether Python code could tell when an array in it dies. A temporary that has only been read,
+/// and that no other variable has, cannot have been seen.
 bool Emitter::mayBeWatched(Value value) {
   if (!lessons.arraysEscape || !py::holdsArray(value.getType()))
     return false;
   size_t holders = 0;
   for (const Frame &frame : path.frames)
     holders += llvm::count(frame.slots, value);
-  return !value.getDefiningOp<py::CollectOp>() || holders > 1 || value.getParentBlock() != builder.getInsertionBlock() ||
-         !isOnlyRead(value);
+  return !value.getDefiningOp<py::CollectOp>() || holders > 1 ||
+         value.getParentBlock() != builder.getInsertionBlock() || !isOnlyRead(value);
 }
 
 bool Emitter::keepsDeadLocal(const Frame &owner, Value value) {
   return owner.info->inspectsFrame || lessons.observedFunctions.contains(owner.function) ||
-         py::holdsObject(value.getType()) ||
-         mayBeWatched(value);
+         py::holdsObject(value.getType()) || mayBeWatched(value);
 }
 
 void Emitter::forgetDeadLocals() {
@@ -210,7 +212,8 @@ Value Emitter::state() {
                           ? -1
                           : indices.try_emplace(value, indices.size()).first->second);
   }
-  return currentState = create<py::StateOp>(frames, slots, llvm::to_vector(indices.keys()), mlir::ValueRange(), nullptr);
+  return currentState = create<py::StateOp>(frames, slots, llvm::to_vector(indices.keys()),
+                                            mlir::ValueRange(), nullptr);
 }
 
 void Emitter::guard(Value condition, ExitReason reason) {

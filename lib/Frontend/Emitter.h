@@ -189,7 +189,7 @@ public:
 private:
   Value constant(Type type, mlir::Attribute value);
   bool mayBeWatched(Value value);
-bool keepsDeadLocal(const Frame &owner, Value value);
+  bool keepsDeadLocal(const Frame &owner, Value value);
   void forgetState();
 
   mlir::func::FuncOp function;

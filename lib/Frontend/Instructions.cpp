@@ -33,7 +33,7 @@ constexpr GenericRow genericRows[] = {
     {Op::BuildList, Helper::List, 0, 1, true},
     {Op::BuildSet, Helper::Set, 0, 1, true},
     {Op::BuildDict, Helper::Dict, 0, 2, true},
-    
+
     {Op::BuildString, Helper::Join, 0, 1, true},
     {Op::ListToTuple, Helper::ListToTuple, 1, 0, true},
     {Op::Convert, Helper::Convert, 1, 0, true},
@@ -289,8 +289,9 @@ void interpretSimple(Emitter &emitter, const Instruction &instruction) {
     return pushCallable(emitter, 1,
                         getAttribute(emitter, emitter.peek(), nameOf(emitter, instruction)),
                         instruction.nullSlot);
-  case Op::BuildSlice: return emitter.replaceTop(argument, makeSlice(emitter, emitter.top(argument)));
-case Op::BuildTuple:
+  case Op::BuildSlice:
+    return emitter.replaceTop(argument, makeSlice(emitter, emitter.top(argument)));
+  case Op::BuildTuple:
     return emitter.replaceTop(argument, buildTuple(emitter, argument));
   case Op::BuildKeyedDict:
     return emitter.replaceTop(argument + 1, buildKeyedDict(emitter, argument));

@@ -4,7 +4,10 @@
 namespace pvjit::frontend {
 namespace {
 
-bool mayBeNumeric(Value value) { return llvm::any_of(py::alternativesOf(value.getType()), [](Type type) { return py::isNumber(type) || isa<py::ArrayType>(type); }); }
+bool mayBeNumeric(Value value) {
+  return llvm::any_of(py::alternativesOf(value.getType()),
+                      [](Type type) { return py::isNumber(type) || isa<py::ArrayType>(type); });
+}
 
 /// Tries `native` on each combination of numbers and arrays, and leaves the rest to the helper.
 Value onNumbers(Emitter &emitter, ArrayRef<Value> operands, Helper helper, int detail,
@@ -50,18 +53,21 @@ Value numberCompare(Emitter &emitter, Comparison kind, Value lhs, Value rhs) {
   return compareAsFloats(emitter, kind, lhs, rhs);
 }
 
-/// Beside an np.float64, a sum that began as `0` or `0.0` acts as one whichever it holds, so it needs
-/// no branch.
+/// Beside an np.float64, a sum that began as `0` or `0.0` acts as one whichever it holds, so it
+/// needs no branch.
 Value withoutTag(Emitter &emitter, Value value, Value other) {
   Type target = emitter.type<py::ScalarType>(DType::Float64);
   ArrayRef<Type> alternatives = py::fieldsOf(value.getType());
   if (other.getType() != target || !isa<py::UnionType>(value.getType()) ||
-      !llvm::all_of(alternatives, [&](Type type) { return type == target || isa<py::FloatType, py::IntType>(type); }))
+      !llvm::all_of(alternatives, [&](Type type) {
+        return type == target || isa<py::FloatType, py::IntType>(type);
+      }))
     return value;
   Value result;
   for (auto [index, type] : llvm::enumerate(alternatives)) {
     Value converted = toElement(emitter, emitter.create<py::NarrowOp>(type, value), DType::Float64);
-    result = result ? emitter.select(emitter.create<py::HoldsOp>(value, index), converted, result) : converted;
+    result = result ? emitter.select(emitter.create<py::HoldsOp>(value, index), converted, result)
+                    : converted;
   }
   return result;
 }
@@ -80,16 +86,23 @@ std::optional<std::string> constantText(Emitter &emitter, Value value) {
 Value binary(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs, bool inPlace) {
   if (auto array = dyn_cast<py::ArrayType>(lhs.getType()); array && inPlace)
     emitter.findings.written |= array.getOrigins();
-if (kind == BinaryKind::Add && !emitter.isGeneric()) lhs = withoutTag(emitter, lhs, rhs);
+  if (kind == BinaryKind::Add && !emitter.isGeneric())
+    lhs = withoutTag(emitter, lhs, rhs);
   return onNumbers(emitter, {lhs, rhs}, inPlace ? Helper::InPlace : Helper::Binary, int(kind),
-                   [&](ArrayRef<Value> v) { if (llvm::any_of(v, isArray)) return arrayBinary(emitter, kind, v[0], v[1], inPlace && isArray(v[0]) ? v[0] : nullptr, /*isOperator=*/true);
-return numberBinary(emitter, kind, v[0], v[1]); });
+                   [&](ArrayRef<Value> v) {
+                     if (llvm::any_of(v, isArray))
+                       return arrayBinary(emitter, kind, v[0], v[1],
+                                          inPlace && isArray(v[0]) ? v[0] : nullptr,
+                                          /*isOperator=*/true);
+                     return numberBinary(emitter, kind, v[0], v[1]);
+                   });
 }
 
 Value unary(Emitter &emitter, UnaryKind kind, Value input) {
   return onNumbers(emitter, input, Helper::Unary, int(kind), [&](ArrayRef<Value> v) -> Value {
-    if (isArray(v[0])) return arrayUnary(emitter, kind, v[0]);
-if (isa<py::ScalarType>(v[0].getType()))
+    if (isArray(v[0]))
+      return arrayUnary(emitter, kind, v[0]);
+    if (isa<py::ScalarType>(v[0].getType()))
       return scalarUnary(emitter, kind, v[0]);
     // From 3.12, ~True warns.
     if (py::isBool(v[0].getType()) && kind == UnaryKind::Invert)
@@ -103,8 +116,10 @@ Value compare(Emitter &emitter, Comparison kind, Value lhs, Value rhs) {
   if (kind == Comparison::Eq || kind == Comparison::Ne)
     if (auto a = constantText(emitter, lhs), b = constantText(emitter, rhs); a && b)
       return emitter.boolean((a == b) == (kind == Comparison::Eq));
-  return onNumbers(emitter, {lhs, rhs}, Helper::Compare, int(kind),
-                   [&](ArrayRef<Value> v) { return llvm::any_of(v, isArray) ? arrayCompare(emitter, kind, v[0], v[1]) : numberCompare(emitter, kind, v[0], v[1]); });
+  return onNumbers(emitter, {lhs, rhs}, Helper::Compare, int(kind), [&](ArrayRef<Value> v) {
+    return llvm::any_of(v, isArray) ? arrayCompare(emitter, kind, v[0], v[1])
+                                    : numberCompare(emitter, kind, v[0], v[1]);
+  });
 }
 
 Value truth(Emitter &emitter, Value value) {

@@ -28,7 +28,8 @@ Value argument(const BuiltinCall &call, llvm::StringRef name) {
 }
 
 std::optional<Reducer> Reducer::of(const BuiltinCall &call) {
-  if (!isArray(call[0]) || !mayFuse(call.emitter, call[0]) || argument(call, "dtype") || argument(call, "out") || call.given.positional.size() > (knownObject(call.callee) ? 2 : 1))
+  if (!isArray(call[0]) || !mayFuse(call.emitter, call[0]) || argument(call, "dtype") ||
+      argument(call, "out") || call.given.positional.size() > (knownObject(call.callee) ? 2 : 1))
     return std::nullopt;
   auto rank = int64_t(cast<py::ArrayType>(call[0].getType()).getRank());
   Value axis = argument(call, "axis"), keepdims = call[call.row.allowed - 1];
@@ -54,16 +55,24 @@ Value Reducer::reduce(Reduction kind, DType dtype) const {
   auto type = cast<py::ArrayType>(array.getType());
   // With several strided axes, the order depends on how NumPy fills its buffers.
   bool isOrdered = hasFloats() && (kind == Reduction::Sum || kind == Reduction::Product);
-  if (isOrdered && (!emitter.host.numpyHabits().sumOrderIsKnown || (type.getLayout() == Layout::Strided && type.getRank() > 1)))
+  if (isOrdered && (!emitter.host.numpyHabits().sumOrderIsKnown ||
+                    (type.getLayout() == Layout::Strided && type.getRank() > 1)))
     return nullptr;
   emitter.recheckAssumptions();
   SmallVector<Value> shape = shapeOf(emitter, array);
   for (Value length : shape)
     emitter.guard(truth(emitter, length), ExitReason::Error);
-  Layout layout = axis ? *resultLayout(emitter, array) : type.getLayout() == Layout::F ? Layout::F : Layout::C;
-  Type result = axis ? Type(freshArray(emitter, dtype, type.getRank() - (keepsAxis ? 0 : 1), layout)) : emitter.type<py::ScalarType>(dtype);
-  return emitter.create<py::ReduceOp>(result, kind, toScalar(emitter, elementOf(emitter, array), dtype), shape, emitter.state(), layout,
-                                      axis ? emitter.builder.getI32IntegerAttr(int(*axis)) : nullptr);
+  Layout layout = axis                            ? *resultLayout(emitter, array)
+                  : type.getLayout() == Layout::F ? Layout::F
+                                                  : Layout::C;
+  Type result = axis
+                    ? Type(freshArray(emitter, dtype, type.getRank() - (keepsAxis ? 0 : 1), layout))
+                    : emitter.type<py::ScalarType>(dtype);
+  Value element = elementOf(emitter, array);
+// A view of other bytes can hold a true that is not 1.
+if (dtype == DType::Bool) element = truth(emitter, element);
+return emitter.create<py::ReduceOp>(result, kind, toScalar(emitter, element, dtype), shape, emitter.state(),
+      layout, axis ? emitter.builder.getI32IntegerAttr(int(*axis)) : nullptr);
 }
 
 /// Applies it to a scalar, or to each element.
@@ -72,22 +81,29 @@ Value onEach(Emitter &emitter, Value value, llvm::function_ref<Value(Value)> fun
     return value ? function(value) : nullptr;
   auto type = cast<py::ArrayType>(value.getType());
   Value element = function(elementOf(emitter, value));
-  return emitter.create<py::CollectOp>(freshArray(emitter, dtypeOf(element), type.getRank(), type.getLayout()), element, shapeOf(emitter, value), emitter.state());
+  return emitter.create<py::CollectOp>(
+      freshArray(emitter, dtypeOf(element), type.getRank(), type.getLayout()), element,
+      shapeOf(emitter, value), emitter.state());
 }
 
 /// The count is an np.intp, so even a float32 sum is divided as a double.
 Value Reducer::mean(Value divisor) const {
-  return onEach(emitter, reduce(Reduction::Sum, hasFloats() ? dtypeOf(array) : DType::Int64), [&](Value sum) {
-    Value wide = toScalar(emitter, sum, DType::Float64);
-    Value quotient = emitter.create<py::BinaryOp>(wide.getType(), BinaryKind::Div, wide, toScalar(emitter, divisor, DType::Float64), nullptr);
-    return hasFloats() ? toScalar(emitter, quotient, dtypeOf(array)) : quotient;
-  });
+  return onEach(
+      emitter, reduce(Reduction::Sum, hasFloats() ? dtypeOf(array) : DType::Int64), [&](Value sum) {
+        Value wide = toScalar(emitter, sum, DType::Float64);
+        Value quotient =
+            emitter.create<py::BinaryOp>(wide.getType(), BinaryKind::Div, wide,
+                                         toScalar(emitter, divisor, DType::Float64), nullptr);
+        return hasFloats() ? toScalar(emitter, quotient, dtypeOf(array)) : quotient;
+      });
 }
 
 /// If NumPy has to be called for one float, at least its type is known.
 Value orThroughApi(const BuiltinCall &call, const Reducer &reducer, Value result) {
   bool isOneFloat = !reducer.axis && reducer.hasFloats();
-  return result || !isOneFloat ? result : call.throughApi(call.emitter.type<py::ScalarType>(dtypeOf(call[0])), /*pure=*/false);
+  return result || !isOneFloat
+             ? result
+             : call.throughApi(call.emitter.type<py::ScalarType>(dtypeOf(call[0])), /*pure=*/false);
 }
 
 Value accumulate(const BuiltinCall &call) {
@@ -97,7 +113,8 @@ Value accumulate(const BuiltinCall &call) {
   DType dtype = dtypeOf(call[0]);
   if (!reducer->hasFloats())
     dtype = infoOf(dtype).category == Category::Unsigned ? DType::UInt64 : DType::Int64;
-  return orThroughApi(call, *reducer, reducer->reduce(Reduction(call.row.detail), dtype)); }
+  return orThroughApi(call, *reducer, reducer->reduce(Reduction(call.row.detail), dtype));
+}
 
 Value extreme(const BuiltinCall &call) {
   std::optional<Reducer> reducer = Reducer::of(call);
@@ -127,20 +144,30 @@ Value spread(const BuiltinCall &call) {
   if (!reducer || !reducer->hasFloats() || !isa<py::IntType>(ddof.getType()))
     return nullptr;
   Value count = reducer->count();
-  Value freedom = uncheckedBinary(emitter, BinaryKind::Sub, count, narrowInt(emitter, ddof, {32, true}), int64Bound);
-  emitter.guard(compareInts(emitter, Comparison::Gt, freedom, emitter.integer(0)), ExitReason::Error);
+  Value freedom = uncheckedBinary(emitter, BinaryKind::Sub, count,
+                                  narrowInt(emitter, ddof, {32, true}), int64Bound);
+  emitter.guard(compareInts(emitter, Comparison::Gt, freedom, emitter.integer(0)),
+                ExitReason::Error);
   Value centre = Reducer{emitter, call[0], reducer->axis, reducer->axis.has_value()}.mean(count);
-  reducer->array = !centre ? nullptr : mapElements(emitter, {call[0], centre}, nullptr, [&](ArrayRef<Value> v) -> Value {
-    Value distance = emitter.create<py::BinaryOp>(v[0].getType(), BinaryKind::Sub, v[0], v[1], nullptr);
-    return emitter.create<py::BinaryOp>(distance.getType(), BinaryKind::Mul, distance, distance, nullptr);
-  });
+  reducer->array =
+      !centre ? nullptr
+              : mapElements(emitter, {call[0], centre}, nullptr, [&](ArrayRef<Value> v) -> Value {
+                  Value distance = emitter.create<py::BinaryOp>(v[0].getType(), BinaryKind::Sub,
+                                                                v[0], v[1], nullptr);
+                  return emitter.create<py::BinaryOp>(distance.getType(), BinaryKind::Mul, distance,
+                                                      distance, nullptr);
+                });
   Value variance = reducer->array ? reducer->mean(freedom) : nullptr;
   if (!call.row.name.ends_with("std"))
     return variance;
-  return onEach(emitter, variance, [&](Value v) -> Value { return emitter.create<py::UnaryOp>(v.getType(), UnaryKind::Sqrt, v, nullptr); });
+  return onEach(emitter, variance, [&](Value v) -> Value {
+    return emitter.create<py::UnaryOp>(v.getType(), UnaryKind::Sqrt, v, nullptr);
+  });
 }
 
-constexpr llvm::StringLiteral withDType = "/ axis dtype out keepdims", withoutDType = "/ axis out keepdims", withDdof = "/ axis dtype out ddof keepdims";
+constexpr llvm::StringLiteral withDType = "/ axis dtype out keepdims",
+                              withoutDType = "/ axis out keepdims",
+                              withDdof = "/ axis dtype out ddof keepdims";
 
 constexpr Builtin rows[] = {
     {"numpy.sum", accumulate, 1, 5, withDType, "", int(Reduction::Sum)},

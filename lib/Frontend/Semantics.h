@@ -102,7 +102,8 @@ py::ArrayType freshArray(Emitter &emitter, DType dtype, size_t rank, Layout layo
 
 // ArrayOperators.cpp. At least one operand is an array; null if NumPy has to be called.
 
-Value arrayBinary(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs, Value out, bool isOperator);
+Value arrayBinary(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs, Value out,
+                  bool isOperator);
 Value arrayUnary(Emitter &emitter, UnaryKind kind, Value input, Value out = nullptr);
 Value arrayCompare(Emitter &emitter, Comparison kind, Value lhs, Value rhs, Value out = nullptr);
 /// `array[...] = value`.

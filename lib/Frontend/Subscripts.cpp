@@ -25,7 +25,10 @@ std::optional<SmallVector<Value>> arrayIndices(Emitter &emitter, Value array, Va
   auto mayBeBool = [](Value v) {
     return llvm::any_of(py::alternativesOf(v.getType()), py::isBool);
   };
-  if (indices.empty() || indices.size() > cast<py::ArrayType>(array.getType()).getRank() || llvm::any_of(indices, [](Value v) { return isa<py::LazyType, py::NoneType, py::KnownType>(v.getType()); }) ||
+  if (indices.empty() || indices.size() > cast<py::ArrayType>(array.getType()).getRank() ||
+      llvm::any_of(
+          indices,
+          [](Value v) { return isa<py::LazyType, py::NoneType, py::KnownType>(v.getType()); }) ||
       llvm::any_of(indices, mayBeBool))
     return std::nullopt;
   for (Value &index : indices) {
@@ -55,7 +58,8 @@ Value getItemNatively(Emitter &emitter, Value container, Value key) {
   return tupleItem(emitter, container, checkedIndex(emitter, index, emitter.integer(size)));
 }
 
-bool setElement(Emitter &emitter, Value container, Value key, Value value) { auto array = cast<py::ArrayType>(container.getType());
+bool setElement(Emitter &emitter, Value container, Value key, Value value) {
+  auto array = cast<py::ArrayType>(container.getType());
   bool isComplexArray = infoOf(array.getDtype()).category == Category::Complex;
   auto isStorable = [&](Type type) { return isComplexArray ? py::isNumber(type) : isReal(type); };
   size_t indexCount = isa<py::TupleType>(key.getType()) ? py::fieldsOf(key.getType()).size() : 1;
@@ -68,7 +72,9 @@ bool setElement(Emitter &emitter, Value container, Value key, Value value) { aut
   Value element = emitter.split(
       value, [&](ArrayRef<Value> v) { return toElement(emitter, v[0], array.getDtype()); });
   auto [whole, all] = throughRows(container, *indices);
-emitter.create<py::StoreOp>(element, whole, all); return true; }
+  emitter.create<py::StoreOp>(element, whole, all);
+  return true;
+}
 
 bool setItemNatively(Emitter &emitter, Value container, Value key, Value value) {
   auto array = dyn_cast<py::ArrayType>(container.getType());
@@ -89,22 +95,27 @@ Value dimension(Emitter &emitter, Value array, unsigned axis) {
   // The parent may be invariant in a loop where the row is not.
   if (auto view = array.getDefiningOp<py::ViewOp>())
     return dimension(emitter, view.getArray(), axis + view.getIndices().size());
-  if (auto view = array.getDefiningOp<py::RestrideOp>()) return view.getShape()[axis];
-emitter.recheckAssumptions();
-// Asking the array itself would keep it from being fused away.
-if (auto collect = array.getDefiningOp<py::CollectOp>()) return collect.getShape()[axis];
-if (auto reduce = array.getDefiningOp<py::ReduceOp>()) {
-  bool keepsAxis = cast<py::ArrayType>(array.getType()).getRank() == reduce.getShape().size();
-  if (keepsAxis && axis == reduce.getAxis()) return emitter.integer(1);
-  return reduce.getShape()[axis + (!keepsAxis && axis >= reduce.getAxis() ? 1 : 0)];
-}
-return emitter.create<py::DimOp>(emitter.type<py::IntType>(axisBound), array, axis);
+  if (auto view = array.getDefiningOp<py::RestrideOp>())
+    return view.getShape()[axis];
+  emitter.recheckAssumptions();
+  // Asking the array itself would keep it from being fused away.
+  if (auto collect = array.getDefiningOp<py::CollectOp>())
+    return collect.getShape()[axis];
+  if (auto reduce = array.getDefiningOp<py::ReduceOp>()) {
+    bool keepsAxis = cast<py::ArrayType>(array.getType()).getRank() == reduce.getShape().size();
+    if (keepsAxis && axis == reduce.getAxis())
+      return emitter.integer(1);
+    return reduce.getShape()[axis + (!keepsAxis && axis >= reduce.getAxis() ? 1 : 0)];
+  }
+  return emitter.create<py::DimOp>(emitter.type<py::IntType>(axisBound), array, axis);
 }
 
 Value arrayItem(Emitter &emitter, Value array, ArrayRef<Value> indices) {
   auto type = cast<py::ArrayType>(array.getType());
-  if (indices.size() == type.getRank()) { auto [whole, all] = throughRows(array, indices);
-return emitter.create<py::LoadOp>(emitter.type<py::ScalarType>(type.getDtype()), whole, all); }
+  if (indices.size() == type.getRank()) {
+    auto [whole, all] = throughRows(array, indices);
+    return emitter.create<py::LoadOp>(emitter.type<py::ScalarType>(type.getDtype()), whole, all);
+  }
   auto view =
       emitter.type<py::ArrayType>(type.getDtype(), unsigned(type.getRank() - indices.size()),
                                   type.getLayout() == Layout::C ? Layout::C : Layout::Strided,

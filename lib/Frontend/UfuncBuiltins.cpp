@@ -7,7 +7,9 @@
 namespace pvjit::frontend {
 namespace {
 
-ArrayRef<Value> operandsOf(const BuiltinCall &call) { return call.arguments.take_front(call.row.required); }
+ArrayRef<Value> operandsOf(const BuiltinCall &call) {
+  return call.arguments.take_front(call.row.required);
+}
 Value outOf(const BuiltinCall &call) { return call[call.row.required]; }
 bool hasArray(const BuiltinCall &call) { return llvm::any_of(operandsOf(call), isArray); }
 
@@ -18,7 +20,8 @@ Value apply(const BuiltinCall &call, ElementFunction function) {
     return mapElements(emitter, operandsOf(call), outOf(call), function);
   if (outOf(call) || !llvm::all_of(operandsOf(call), [](Value v) { return isReal(v.getType()); }))
     return nullptr;
-  return function(llvm::map_to_vector(operandsOf(call), [&](Value v) { return elementOf(emitter, v); }));
+  return function(
+      llvm::map_to_vector(operandsOf(call), [&](Value v) { return elementOf(emitter, v); }));
 }
 
 /// The number as what a ufunc with only float loops works on, or null.
@@ -27,7 +30,9 @@ Value floatOperand(Emitter &emitter, Value input) {
   return dtype ? toScalar(emitter, input, *dtype) : nullptr;
 }
 
-Value isTrue(Emitter &emitter, Value element) { return convert(emitter, element, emitter.builder.getI1Type()); }
+Value isTrue(Emitter &emitter, Value element) {
+  return convert(emitter, element, emitter.builder.getI1Type());
+}
 
 /// NumPy has its own vector code for these, which need not round as libm does.
 Value ownLoop(const BuiltinCall &call) {
@@ -37,11 +42,14 @@ Value ownLoop(const BuiltinCall &call) {
     return mapUfunc(emitter, name, operandsOf(call), outOf(call));
   return call.row.required > 1 ? nullptr : apply(call, [&](ArrayRef<Value> v) -> Value {
     Value input = floatOperand(emitter, v[0]);
-    std::optional<unsigned> loop = input ? emitter.host.ufuncLoop(name, dtypeOf(input)) : std::nullopt;
+    std::optional<unsigned> loop =
+        input ? emitter.host.ufuncLoop(name, dtypeOf(input)) : std::nullopt;
     if (!loop || emitter.isPrecise())
       return input ? call.throughApi(input.getType(), /*pure=*/false) : nullptr;
-    return emitter.create<py::MathOp>(input.getType(), (helperPrefix + (dtypeOf(input) == DType::Float32 ? "ufuncf" : "ufunc")).str(),
-                                      mlir::ValueRange{emitter.integer(*loop), input});
+    return emitter.create<py::MathOp>(
+        input.getType(),
+        (helperPrefix + (dtypeOf(input) == DType::Float32 ? "ufuncf" : "ufunc")).str(),
+        mlir::ValueRange{emitter.integer(*loop), input});
   });
 }
 
@@ -51,28 +59,40 @@ Value unaryOperator(const BuiltinCall &call) {
   if (hasArray(call))
     return arrayUnary(emitter, kind, call[0], outOf(call));
   return apply(call, [&](ArrayRef<Value> v) -> Value {
-    bool hasForm = kind == UnaryKind::Sqrt || (categoryOf(v[0].getType()) == Category::Float && kind != UnaryKind::Invert);
+    bool hasForm = kind == UnaryKind::Sqrt ||
+                   (categoryOf(v[0].getType()) == Category::Float && kind != UnaryKind::Invert);
     Value input = hasForm ? floatOperand(emitter, v[0]) : nullptr;
     if (!input)
       return nullptr;
     if (kind == UnaryKind::Sqrt && emitter.isPrecise())
-      emitter.guard(emitter.logicalNot(truth(emitter, scalarCompare(emitter, Comparison::Lt, input, emitter.real(0)))), ExitReason::Inexact);
+      emitter.guard(emitter.logicalNot(truth(
+                        emitter, scalarCompare(emitter, Comparison::Lt, input, emitter.real(0)))),
+                    ExitReason::Inexact);
     return emitter.create<py::UnaryOp>(input.getType(), kind, input, nullptr);
   });
 }
 
 Value floatAbsolute(const BuiltinCall &call) {
-  return (isArray(call[0]) || isReal(call[0].getType())) && infoOf(dtypeOf(call[0])).category == Category::Float ? unaryOperator(call) : nullptr;
+  return (isArray(call[0]) || isReal(call[0].getType())) &&
+                 infoOf(dtypeOf(call[0])).category == Category::Float
+             ? unaryOperator(call)
+             : nullptr;
 }
 
 Value binaryOperator(const BuiltinCall &call) {
-  return hasArray(call) ? arrayBinary(call.emitter, BinaryKind(call.row.detail), call[0], call[1], outOf(call), /*isOperator=*/false) : nullptr;
+  return hasArray(call) ? arrayBinary(call.emitter, BinaryKind(call.row.detail), call[0], call[1],
+                                      outOf(call), /*isOperator=*/false)
+                        : nullptr;
 }
 
-Value comparison(const BuiltinCall &call) { return arrayCompare(call.emitter, Comparison(call.row.detail), call[0], call[1], outOf(call)); }
+Value comparison(const BuiltinCall &call) {
+  return arrayCompare(call.emitter, Comparison(call.row.detail), call[0], call[1], outOf(call));
+}
 
 Value square(const BuiltinCall &call) {
-  return hasArray(call) && dtypeOf(call[0]) != DType::Bool ? arrayBinary(call.emitter, BinaryKind::Mul, call[0], call[0], outOf(call), false) : nullptr;
+  return hasArray(call) && dtypeOf(call[0]) != DType::Bool
+             ? arrayBinary(call.emitter, BinaryKind::Mul, call[0], call[0], outOf(call), false)
+             : nullptr;
 }
 
 Value angle(const BuiltinCall &call) {
@@ -83,9 +103,12 @@ Value angle(const BuiltinCall &call) {
     Value input = floatOperand(emitter, v[0]);
     if (!input)
       return nullptr;
-    auto combine = [&](BinaryKind kind, Value a, Value b) -> Value { return emitter.create<py::BinaryOp>(a.getType(), kind, a, b, nullptr); };
+    auto combine = [&](BinaryKind kind, Value a, Value b) -> Value {
+      return emitter.create<py::BinaryOp>(a.getType(), kind, a, b, nullptr);
+    };
     // NumPy divides these in the operand's own precision.
-    std::pair turn(convert(emitter, emitter.real(std::numbers::pi), input.getType()), convert(emitter, emitter.real(180), input.getType()));
+    std::pair turn(convert(emitter, emitter.real(std::numbers::pi), input.getType()),
+                   convert(emitter, emitter.real(180), input.getType()));
     if (call.row.symbol == "degrees")
       std::swap(turn.first, turn.second);
     return combine(BinaryKind::Mul, input, combine(BinaryKind::Div, turn.first, turn.second));
@@ -97,7 +120,8 @@ Value classify(const BuiltinCall &call) {
   return apply(call, [&](ArrayRef<Value> v) -> Value {
     if (categoryOf(v[0].getType()) != Category::Float)
       return nullptr;
-    return toScalar(emitter, classifyFloat(emitter, call.row.symbol, toFloat(emitter, v[0])), DType::Bool);
+    return toScalar(emitter, classifyFloat(emitter, call.row.symbol, toFloat(emitter, v[0])),
+                    DType::Bool);
   });
 }
 
@@ -105,7 +129,10 @@ Value logical(const BuiltinCall &call) {
   Emitter &emitter = call.emitter;
   return !hasArray(call) ? nullptr : apply(call, [&](ArrayRef<Value> v) {
     Value other = v.size() > 1 ? isTrue(emitter, v[1]) : emitter.boolean(true);
-    return toScalar(emitter, emitter.create<py::BinaryOp>(other.getType(), BinaryKind(call.row.detail), isTrue(emitter, v[0]), other, nullptr), DType::Bool);
+    return toScalar(emitter,
+                    emitter.create<py::BinaryOp>(other.getType(), BinaryKind(call.row.detail),
+                                                 isTrue(emitter, v[0]), other, nullptr),
+                    DType::Bool);
   });
 }
 
@@ -113,14 +140,17 @@ Value logical(const BuiltinCall &call) {
 Value better(Emitter &emitter, Comparison kind, Value first, Value second) {
   Value wins = emitter.create<py::CompareOp>(kind, first, second);
   if (categoryOf(first.getType()) == Category::Float)
-    wins = emitter.create<py::BinaryOp>(wins.getType(), BinaryKind::Or, wins, emitter.create<py::CompareOp>(Comparison::Ne, first, first), nullptr);
+    wins = emitter.create<py::BinaryOp>(wins.getType(), BinaryKind::Or, wins,
+                                        emitter.create<py::CompareOp>(Comparison::Ne, first, first),
+                                        nullptr);
   return emitter.select(wins, first, second);
 }
 
 Value extreme(const BuiltinCall &call) {
   Emitter &emitter = call.emitter;
-// From NumPy 2.4, `out` warns unless it is given by name.
-if (call.given.positional.size() > 2) return nullptr;
+  // From NumPy 2.4, `out` warns unless it is given by name.
+  if (call.given.positional.size() > 2)
+    return nullptr;
   return apply(call, [&](ArrayRef<Value> v) -> Value {
     DType common = commonType(v[0].getType(), v[1].getType());
     if (infoOf(common).category == Category::Float && !emitter.host.numpyHabits().secondZeroWins)
@@ -137,13 +167,16 @@ Value clip(const BuiltinCall &call) {
     return nullptr;
   return apply(call, [&](ArrayRef<Value> v) -> Value {
     DType common = dtypeOf(v[0]);
-    if (commonType(v[0].getType(), v[1].getType()) != common || commonType(v[0].getType(), v[2].getType()) != common ||
+    if (commonType(v[0].getType(), v[1].getType()) != common ||
+        commonType(v[0].getType(), v[2].getType()) != common ||
         (infoOf(common).category == Category::Float && !emitter.host.numpyHabits().clipKeepsTies))
       return nullptr;
     Value low = toOperand(emitter, v[1], common), high = toOperand(emitter, v[2], common);
     emitter.guard(emitter.create<py::CompareOp>(Comparison::Lt, low, high), ExitReason::Inexact);
-    Value raised = emitter.select(emitter.create<py::CompareOp>(Comparison::Lt, v[0], low), low, v[0]);
-    return emitter.select(emitter.create<py::CompareOp>(Comparison::Gt, raised, high), high, raised);
+    Value raised =
+        emitter.select(emitter.create<py::CompareOp>(Comparison::Lt, v[0], low), low, v[0]);
+    return emitter.select(emitter.create<py::CompareOp>(Comparison::Gt, raised, high), high,
+                          raised);
   });
 }
 
@@ -153,7 +186,11 @@ Value where(const BuiltinCall &call) {
     DType common = commonType(v[1].getType(), v[2].getType());
     // A Python int goes through int64 here, and elsewhere through a double.
     auto operand = [&](Value value) {
-      return toOperand(emitter, isa<py::IntType>(value.getType()) && common == DType::Float32 ? narrowInt(emitter, value, {54, true}) : value, common);
+      return toOperand(emitter,
+                       isa<py::IntType>(value.getType()) && common == DType::Float32
+                           ? narrowInt(emitter, value, {54, true})
+                           : value,
+                       common);
     };
     Value condition = isTrue(emitter, v[0]), ifTrue = operand(v[1]);
     return emitter.select(condition, ifTrue, operand(v[2]));
@@ -164,13 +201,16 @@ Value asType(const BuiltinCall &call) {
   std::optional<ObjectId> object = knownObject(call[1]);
   std::optional<DType> dtype = object ? call.emitter.host.dtypeNamedBy(*object) : std::nullopt;
   auto source = cast<py::ArrayType>(call[0].getType());
-  if (!dtype || infoOf(*dtype).category == Category::Complex || (source.getLayout() == Layout::Strided && source.getRank() > 1) ||
+  if (!dtype || infoOf(*dtype).category == Category::Complex ||
+      (source.getLayout() == Layout::Strided && source.getRank() > 1) ||
       (infoOf(source.getDtype()).category == Category::Float && infoOf(*dtype).isInteger()))
     return nullptr;
-  return mapElements(call.emitter, call[0], nullptr, [&](ArrayRef<Value> v) { return toScalar(call.emitter, v[0], *dtype); });
+  return mapElements(call.emitter, call[0], nullptr,
+                     [&](ArrayRef<Value> v) { return toScalar(call.emitter, v[0], *dtype); });
 }
 
-constexpr Builtin ofOne(llvm::StringRef name, Value (*emit)(const BuiltinCall &), int detail = 0, llvm::StringRef symbol = "") {
+constexpr Builtin ofOne(llvm::StringRef name, Value (*emit)(const BuiltinCall &), int detail = 0,
+                        llvm::StringRef symbol = "") {
   return {name, emit, 1, 2, "/ out", symbol, detail};
 }
 constexpr Builtin ofTwo(llvm::StringRef name, Value (*emit)(const BuiltinCall &), int detail = 0) {

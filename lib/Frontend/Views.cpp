@@ -1,4 +1,5 @@
-// Basic indexing of arrays: slices, None and Ellipsis. The result is not allocated unless it escapes.
+// Basic indexing of arrays: slices, None and Ellipsis. The result is not allocated unless it
+// escapes.
 #include "Semantics.h"
 
 namespace pvjit::frontend {
@@ -7,25 +8,32 @@ namespace {
 bool isNone(Value value) { return isa<py::NoneType>(value.getType()); }
 
 /// NumPy's bool has no `__index__`, and as an index Python's is a mask.
-bool isInteger(Value value) { return isIntegral(value.getType()) && categoryOf(value.getType()) != Category::Bool; }
+bool isInteger(Value value) {
+  return isIntegral(value.getType()) && categoryOf(value.getType()) != Category::Bool;
+}
 
 /// Lengths are small, so nothing here overflows.
 class Slicer {
 public:
-  Slicer(Emitter &emitter, Value array) : emitter(emitter), array(array), offset(emitter.integer(0)) {}
+  Slicer(Emitter &emitter, Value array)
+      : emitter(emitter), array(array), offset(emitter.integer(0)) {}
 
   void keep() { add(dimension(emitter, array, axis), strideOf(emitter, array, axis), 1); }
   void insert() { add(emitter.integer(1), emitter.integer(0), 0); }
 
   void pick(Value index) {
-    skipTo(emitter.create<py::IndexOp>(emitter.type<py::IntType>(axisBound), toIndex(emitter, index), dimension(emitter, array, axis), emitter.state()));
+    skipTo(emitter.create<py::IndexOp>(emitter.type<py::IntType>(axisBound),
+                                       toIndex(emitter, index), dimension(emitter, array, axis),
+                                       emitter.state()));
     ++axis;
   }
 
   void slice(ArrayRef<Value> bounds) {
     using enum BinaryKind;
-    Value length = dimension(emitter, array, axis), zero = emitter.integer(0), one = emitter.integer(1);
-    Value step = isNone(bounds[2]) ? one : narrowInt(emitter, toIndex(emitter, bounds[2]), {32, true});
+    Value length = dimension(emitter, array, axis), zero = emitter.integer(0),
+          one = emitter.integer(1);
+    Value step =
+        isNone(bounds[2]) ? one : narrowInt(emitter, toIndex(emitter, bounds[2]), {32, true});
     emitter.guard(truth(emitter, step), ExitReason::Error);
     Value descends = compareInts(emitter, Comparison::Lt, step, zero);
     Value lowest = emitter.select(descends, emitter.integer(-1), zero);
@@ -35,29 +43,39 @@ public:
         return emitter.select(descends, ifDescending, ifAscending);
       bound = toIndex(emitter, bound);
       Value fromEnd = compute(Add, bound, length);
-      return emitter.select(compareInts(emitter, Comparison::Lt, bound, zero),
-                            emitter.select(compareInts(emitter, Comparison::Lt, fromEnd, lowest), lowest, fromEnd),
-                            emitter.select(compareInts(emitter, Comparison::Gt, bound, highest), highest, bound));
+      return emitter.select(
+          compareInts(emitter, Comparison::Lt, bound, zero),
+          emitter.select(compareInts(emitter, Comparison::Lt, fromEnd, lowest), lowest, fromEnd),
+          emitter.select(compareInts(emitter, Comparison::Gt, bound, highest), highest, bound));
     };
     Value start = clamp(bounds[0], lowest, highest), stop = clamp(bounds[1], highest, lowest);
-    Value count = emitter.create<py::RangeLengthOp>(emitter.type<py::IntType>(axisBound), start, stop, step);
+    Value count =
+        emitter.create<py::RangeLengthOp>(emitter.type<py::IntType>(axisBound), start, stop, step);
     // NumPy starts an empty slice at the first element, with a step of 1.
     Value hasItems = truth(emitter, count);
     skipTo(emitter.select(hasItems, start, zero));
-    add(count, compute(Mul, strideOf(emitter, array, axis), emitter.select(hasItems, step, one)), 1);
+    add(count, compute(Mul, strideOf(emitter, array, axis), emitter.select(hasItems, step, one)),
+        1);
   }
 
   Value finish(Layout layout) {
     auto type = cast<py::ArrayType>(array.getType());
-    auto view = emitter.type<py::ArrayType>(type.getDtype(), unsigned(shape.size()), layout, type.getOrigins(), type.getWritable(), /*mayBeView=*/true);
+    auto view =
+        emitter.type<py::ArrayType>(type.getDtype(), unsigned(shape.size()), layout,
+                                    type.getOrigins(), type.getWritable(), /*mayBeView=*/true);
     return emitter.create<py::RestrideOp>(view, array, offset, shape, strides);
   }
 
   unsigned axis = 0;
 
 private:
-  Value compute(BinaryKind kind, Value lhs, Value rhs) { return uncheckedBinary(emitter, kind, lhs, rhs, int64Bound); }
-  void skipTo(Value index) { offset = compute(BinaryKind::Add, offset, compute(BinaryKind::Mul, index, strideOf(emitter, array, axis))); }
+  Value compute(BinaryKind kind, Value lhs, Value rhs) {
+    return uncheckedBinary(emitter, kind, lhs, rhs, int64Bound);
+  }
+  void skipTo(Value index) {
+    offset = compute(BinaryKind::Add, offset,
+                     compute(BinaryKind::Mul, index, strideOf(emitter, array, axis)));
+  }
   void add(Value length, Value stride, unsigned axesUsed) {
     shape.push_back(length);
     strides.push_back(stride);
@@ -84,7 +102,8 @@ Part partOf(Emitter &emitter, Value index) {
 
 /// Whether a contiguous array stays so, given a part for each axis from the slowest on.
 bool keepsContiguous(ArrayRef<Part> parts) {
-  parts = parts.drop_while([](Part part) { return part == Part::Integer || part == Part::NewAxis; });
+  parts =
+      parts.drop_while([](Part part) { return part == Part::Integer || part == Part::NewAxis; });
   return llvm::all_of(parts.drop_front(!parts.empty() && parts.front() == Part::Run ? 1 : 0),
                       [](Part part) { return part == Part::Whole || part == Part::NewAxis; });
 }
@@ -94,17 +113,19 @@ bool keepsContiguous(ArrayRef<Part> parts) {
 Value makeSlice(Emitter &emitter, ArrayRef<Value> bounds) {
   if (!llvm::all_of(bounds, [](Value bound) { return isNone(bound) || isInteger(bound); }))
     return emitter.invokePure(Helper::Slice, bounds);
-  return emitter.lazy(LazyKind::Slice, 0, {bounds[0], bounds[1], bounds.size() > 2 ? bounds[2] : emitter.none()});
+  return emitter.lazy(LazyKind::Slice, 0,
+                      {bounds[0], bounds[1], bounds.size() > 2 ? bounds[2] : emitter.none()});
 }
 
 Value sliceArray(Emitter &emitter, Value array, Value key) {
   auto type = cast<py::ArrayType>(array.getType());
-  SmallVector<Value> indices = isa<py::TupleType>(key.getType()) ? emitter.fields(key) : SmallVector<Value>{key};
+  SmallVector<Value> indices =
+      isa<py::TupleType>(key.getType()) ? emitter.fields(key) : SmallVector<Value>{key};
   auto parts = llvm::map_to_vector(indices, [&](Value index) { return partOf(emitter, index); });
   auto count = [&](Part part) { return size_t(llvm::count(parts, part)); };
   size_t used = parts.size() - count(Part::NewAxis) - count(Part::Ellipsis);
-  if (parts.empty() || count(Part::Other) > 0 || count(Part::Ellipsis) > 1 || used > type.getRank() ||
-      count(Part::Integer) == type.getRank() + count(Part::NewAxis))
+  if (parts.empty() || count(Part::Other) > 0 || count(Part::Ellipsis) > 1 ||
+      used > type.getRank() || count(Part::Integer) == type.getRank() + count(Part::NewAxis))
     return nullptr;
   size_t gap = llvm::find(parts, Part::Ellipsis) - parts.begin();
   if (gap < parts.size()) {
@@ -140,8 +161,12 @@ Value transpose(Emitter &emitter, Value array) {
   std::ranges::reverse(shape);
   for (unsigned axis = type.getRank(); axis-- > 0;)
     strides.push_back(strideOf(emitter, array, axis));
-  Layout layout = type.getRank() == 1 || type.getLayout() == Layout::Strided ? type.getLayout() : type.getLayout() == Layout::C ? Layout::F : Layout::C;
-  auto view = emitter.type<py::ArrayType>(type.getDtype(), type.getRank(), layout, type.getOrigins(), type.getWritable(), /*mayBeView=*/true);
+  Layout layout = type.getRank() == 1 || type.getLayout() == Layout::Strided ? type.getLayout()
+                  : type.getLayout() == Layout::C                            ? Layout::F
+                                                                             : Layout::C;
+  auto view =
+      emitter.type<py::ArrayType>(type.getDtype(), type.getRank(), layout, type.getOrigins(),
+                                  type.getWritable(), /*mayBeView=*/true);
   return emitter.create<py::RestrideOp>(view, array, emitter.integer(0), shape, strides);
 }
 
@@ -150,12 +175,14 @@ Value strideOf(Emitter &emitter, Value array, unsigned axis) {
 }
 
 SmallVector<Value> shapeOf(Emitter &emitter, Value array) {
-  return llvm::map_to_vector(llvm::seq(cast<py::ArrayType>(array.getType()).getRank()), [&](unsigned axis) { return dimension(emitter, array, axis); });
+  return llvm::map_to_vector(llvm::seq(cast<py::ArrayType>(array.getType()).getRank()),
+                             [&](unsigned axis) { return dimension(emitter, array, axis); });
 }
 
 py::ArrayType freshArray(Emitter &emitter, DType dtype, size_t rank, Layout layout) {
   unsigned bit = entryOriginCount + (emitter.allocationSites++ % (64 - entryOriginCount));
-  return emitter.type<py::ArrayType>(dtype, unsigned(rank), rank == 1 ? Layout::C : layout, Origins(1) << bit, true, false);
+  return emitter.type<py::ArrayType>(dtype, unsigned(rank), rank == 1 ? Layout::C : layout,
+                                     Origins(1) << bit, true, false);
 }
 
 } // namespace pvjit::frontend

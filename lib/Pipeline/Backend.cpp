@@ -19,15 +19,16 @@
 namespace pvjit {
 namespace {
 
-/// What generated code needs of -O2, which repeats much for the sake of C++. It takes a quarter off the
-/// time of a compilation, and the code is as fast.
+/// What generated code needs of -O2, which repeats much for the sake of C++. It takes a quarter off
+/// the time of a compilation, and the code is as fast.
 constexpr llvm::StringLiteral pipeline =
     "always-inline,function("
     // Variables to registers, and flags to branches.
     "sroa<modify-cfg>,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>,"
     "jump-threading,correlated-propagation,simplifycfg,"
     // Peeling an iteration settles the tags of unions.
-    "loop-mssa(loop-instsimplify,loop-simplifycfg,loop-rotate,licm,simple-loop-unswitch),simplifycfg,"
+    "loop-mssa(loop-instsimplify,loop-simplifycfg,loop-rotate,licm,simple-loop-unswitch),"
+    "simplifycfg,"
     "loop(loop-idiom,indvars,loop-deletion,loop-unroll-full),"
     "sroa<modify-cfg>,gvn,sccp,bdce,instcombine<no-verify-fixpoint>,"
     "jump-threading,correlated-propagation,adce,loop-mssa(licm),simplifycfg,"
@@ -77,7 +78,6 @@ llvm::Error optimise(llvm::Module &module, bool runsPasses) {
     return llvm::Error::success();
   }
 
-  
   llvm::LoopAnalysisManager loops;
   llvm::FunctionAnalysisManager functions;
   llvm::CGSCCAnalysisManager components;
@@ -89,8 +89,9 @@ llvm::Error optimise(llvm::Module &module, bool runsPasses) {
   builder.registerLoopAnalyses(loops);
   builder.crossRegisterProxies(loops, functions, components, modules);
   llvm::ModulePassManager passes;
-if (llvm::Error error = builder.parsePassPipeline(passes, pipeline)) return error;
-passes.run(module, modules);
+  if (llvm::Error error = builder.parsePassPipeline(passes, pipeline))
+    return error;
+  passes.run(module, modules);
   return llvm::Error::success();
 }
 

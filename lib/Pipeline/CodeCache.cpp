@@ -39,12 +39,15 @@ std::string CodeCache::defaultFolder() {
 std::string CodeCache::keyOf(llvm::StringRef module) const { return digestOf(environment, module); }
 
 /// LLVM prunes only files with this prefix.
-std::string CodeCache::pathOf(llvm::StringRef key) const { return (folder + "/llvmcache-" + key).str(); }
+std::string CodeCache::pathOf(llvm::StringRef key) const {
+  return (folder + "/llvmcache-" + key).str();
+}
 
 /// Whoever can write there can run code as this user.
 bool CodeCache::isPrivate() const {
   fs::file_status status;
-  return !fs::status(folder, status) && status.getUser() == geteuid() && (status.permissions() & (fs::group_all | fs::others_all)) == 0;
+  return !fs::status(folder, status) && status.getUser() == geteuid() &&
+         (status.permissions() & (fs::group_all | fs::others_all)) == 0;
 }
 
 std::optional<std::string> CodeCache::load(llvm::StringRef key) const {
@@ -52,14 +55,16 @@ std::optional<std::string> CodeCache::load(llvm::StringRef key) const {
     return std::nullopt;
   auto entry = llvm::MemoryBuffer::getFile(pathOf(key), false, false, /*IsVolatile=*/true);
   llvm::StringRef bytes = entry ? (*entry)->getBuffer() : "", code = bytes.substr(digestLength);
-  return bytes.take_front(digestLength) == digestOf(key, code) ? std::optional(code.str()) : std::nullopt;
+  return bytes.take_front(digestLength) == digestOf(key, code) ? std::optional(code.str())
+                                                               : std::nullopt;
 }
 
 void CodeCache::store(llvm::StringRef key, llvm::StringRef code) const {
   int descriptor = -1;
   llvm::SmallString<128> temporary;
   if (fs::create_directories(folder, true, fs::owner_all) || !isPrivate() ||
-      fs::createUniqueFile(pathOf("%%%%%%%%%%%%"), descriptor, temporary, fs::OF_None, fs::owner_read | fs::owner_write))
+      fs::createUniqueFile(pathOf("%%%%%%%%%%%%"), descriptor, temporary, fs::OF_None,
+                           fs::owner_read | fs::owner_write))
     return;
   llvm::raw_fd_ostream stream(descriptor, /*shouldClose=*/true);
   stream << digestOf(key, code) << code;
@@ -67,7 +72,9 @@ void CodeCache::store(llvm::StringRef key, llvm::StringRef code) const {
   if (stream.has_error() || fs::rename(temporary, pathOf(key)))
     std::ignore = fs::remove(temporary);
   stream.clear_error();
-  llvm::pruneCache(folder, {.Interval = std::chrono::minutes(1), .Expiration = std::chrono::days(90), .MaxSizeBytes = limit});
+  llvm::pruneCache(folder, {.Interval = std::chrono::minutes(1),
+                            .Expiration = std::chrono::days(90),
+                            .MaxSizeBytes = limit});
 }
 
 } // namespace pvjit

@@ -7,7 +7,6 @@
 #include "pvjit/Frontend/Frontend.h"
 #include "pvjit/Pipeline/CodeCache.h"
 
-
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Pass/PassManager.h"
@@ -41,9 +40,10 @@ public:
     mlir::registerLLVMDialectTranslation(context);
     context.getDiagEngine().registerHandler([this](mlir::Diagnostic &diagnostic) {
       auto place = llvm::dyn_cast<mlir::FileLineColLoc>(diagnostic.getLocation());
-if (place && diagnostic.getSeverity() == mlir::DiagnosticSeverity::Remark)
-  result.findings.remarks.insert({place.getColumn(), int(place.getLine()), Remark::Loop, diagnostic.str()});
-else if (firstDiagnostic.empty())
+      if (place && diagnostic.getSeverity() == mlir::DiagnosticSeverity::Remark)
+        result.findings.remarks.insert(
+            {place.getColumn(), int(place.getLine()), Remark::Loop, diagnostic.str()});
+      else if (firstDiagnostic.empty())
         llvm::raw_string_ostream(firstDiagnostic) << diagnostic.getLocation() << ": " << diagnostic;
     });
   }
@@ -61,7 +61,8 @@ else if (firstDiagnostic.empty())
     if (!llvmModule)
       return internalError();
     std::string key = settings.cache ? settings.cache->keyOf(bitcodeOf(*llvmModule)) : "";
-    if (std::optional<std::string> cached = settings.cache ? settings.cache->load(key) : std::nullopt) {
+    if (std::optional<std::string> cached =
+            settings.cache ? settings.cache->load(key) : std::nullopt) {
       result.bytes = std::move(*cached);
       result.isFromCache = true;
     } else if (llvm::Error error = generate(*llvmModule)) {
@@ -78,7 +79,9 @@ private:
       return error;
     list("llvm", module);
     if (settings.emit == "asm")
-      if (llvm::Error error = generateCode(*llvm::CloneModule(module), llvm::CodeGenFileType::AssemblyFile).moveInto(result.listing))
+      if (llvm::Error error =
+              generateCode(*llvm::CloneModule(module), llvm::CodeGenFileType::AssemblyFile)
+                  .moveInto(result.listing))
         return error;
     return generateCode(module, llvm::CodeGenFileType::ObjectFile).moveInto(result.bytes);
   }
@@ -109,7 +112,8 @@ private:
 
   bool lower(mlir::ModuleOp module) {
     if (!runPasses(module, [&](auto &passes) {
-          passes.addPass(createLowerPyPass(settings.target, &result.sites)); passes.addPass(createWidenLanesPass());
+          passes.addPass(createLowerPyPass(settings.target, &result.sites));
+          passes.addPass(createWidenLanesPass());
         }))
       return false;
     list("mlir", *module.getOperation());
@@ -129,7 +133,9 @@ private:
 } // namespace
 
 std::vector<std::string> optionalPasses() {
-  std::vector<std::string> names = optionalTransforms(); names.push_back(llvmOptimiser.str()); return names;
+  std::vector<std::string> names = optionalTransforms();
+  names.push_back(llvmOptimiser.str());
+  return names;
 }
 
 llvm::Expected<CompiledObject> compile(Host &host, const EntryPoint &entry,

@@ -21,19 +21,19 @@ auto stepsFor(const CompileSettings &settings) {
       Step{createRemoveDeadCodePass(), needed},
       Step{createInjectFaultPass(settings.fault), optional, !settings.fault.empty()},
       Step{createFuseArraysPass()},
-Step{createOutlineStagesPass(), needed},
-Step{createUnrollLoopsPass()},
-Step{createParalleliseLoopsPass(loops), optional, settings.usesThreads},
+      Step{createOutlineStagesPass(), needed},
+      Step{createUnrollLoopsPass()},
+      Step{createParalleliseLoopsPass(loops), optional, settings.usesThreads},
       Step{createTabulateCallsPass()},
-Step{createVectoriseLoopsPass(loops)},
+      Step{createVectoriseLoopsPass(loops)},
       Step{createRemoveDeadCodePass(), needed},
       Step{createForceExitsPass(), needed, settings.testing.exitPeriod != 0},
       Step{createVersionLoopsPass()},
       Step{createRemoveDeadCodePass(), needed},
       Step{createSinkSquaresPass()},
-Step{createPrepareDivisorsPass()},
+      Step{createPrepareDivisorsPass()},
       Step{createInsertReferenceCountsPass(), needed},
-Step{createDetachLoopsPass()},
+      Step{createDetachLoopsPass()},
   };
 }
 
@@ -41,7 +41,8 @@ Step{createDetachLoopsPass()},
 
 void addTransforms(mlir::PassManager &passes, const CompileSettings &settings) {
   for (auto &[pass, isOptional, isWanted] : stepsFor(settings)) {
-    if (!isWanted || (isOptional && llvm::is_contained(settings.testing.skippedPasses, pass->getArgument())))
+    if (!isWanted ||
+        (isOptional && llvm::is_contained(settings.testing.skippedPasses, pass->getArgument())))
       continue;
     if (pass->getOpName() == mlir::func::FuncOp::getOperationName())
       passes.addNestedPass<mlir::func::FuncOp>(std::move(pass));

@@ -17,9 +17,12 @@ bool ElementExpression::visit(Value value) {
     arrays.insert(element.getArray());
     return operations.insert(op);
   }
-  if (!isa<py::BinaryOp, py::UnaryOp, py::CompareOp, py::ConvertOp, py::SelectOp, py::WidenOp, py::UfuncOp>(op) || py::stateOperand(op))
+  if (!isa<py::BinaryOp, py::UnaryOp, py::CompareOp, py::ConvertOp, py::SelectOp, py::WidenOp,
+           py::UfuncOp>(op) ||
+      py::stateOperand(op))
     return false;
-  auto same = llvm::filter_to_vector(op->getOperands(), [&](Value operand) { return !visit(operand); });
+  auto same =
+      llvm::filter_to_vector(op->getOperands(), [&](Value operand) { return !visit(operand); });
   if (same.size() == op->getNumOperands() && !isa<py::UfuncOp>(op))
     return false;
   scalars.insert_range(same);
@@ -31,7 +34,10 @@ void restartFrom(Operation *op, py::StateOp earlier) {
   auto own = operand->get().getDefiningOp<py::StateOp>();
   FrameLayout place = own.getFrameLayouts().back();
   auto state = cast<py::StateOp>(OpBuilder(op).clone(*earlier));
-  state.setBlameAttr(own.getBlame() ? own.getBlameAttr() : DenseI32ArrayAttr::get(op->getContext(), {int(place.function), int(place.instruction)}));
+  state.setBlameAttr(own.getBlame()
+                         ? own.getBlameAttr()
+                         : DenseI32ArrayAttr::get(op->getContext(),
+                                                  {int(place.function), int(place.instruction)}));
   operand->set(state);
 }
 

@@ -7,7 +7,9 @@
 
 namespace pvjit {
 
-inline bool runsOverElements(mlir::Operation *op) { return llvm::isa<py::CollectOp, py::AssignOp, py::ReduceOp>(op); }
+inline bool runsOverElements(mlir::Operation *op) {
+  return llvm::isa<py::CollectOp, py::AssignOp, py::ReduceOp>(op);
+}
 
 struct ElementExpression {
   explicit ElementExpression(mlir::Value value);

@@ -85,7 +85,8 @@ void truncate(Builder &builder, Operation *op) {
   auto test = [&](Comparison kind, Value value) -> Value {
     return py::CompareOp::create(builder, kind, value, zero);
   };
-  Value remainder = py::BinaryOp::create(builder, binary.getRhs().getType(), Mod, binary.getLhs(), binary.getRhs(), binary.getState());
+  Value remainder = py::BinaryOp::create(builder, binary.getRhs().getType(), Mod, binary.getLhs(),
+                                         binary.getRhs(), binary.getState());
   Value wasRounded = emit(builder, And, test(Comparison::Ne, remainder),
                           emit(builder, Xor, test(Comparison::Lt, binary.getLhs()),
                                test(Comparison::Lt, binary.getRhs())));

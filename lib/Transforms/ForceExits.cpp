@@ -13,12 +13,16 @@ struct ForceExits : FunctionPass<ForceExits> {
       "Ask the runtime before each check whether to exit";
 
   void runOnOperation() override {
-    if (py::isKernel(getOperation())) return;
-getOperation().walk([](Operation *op) {
+    if (py::isKernel(getOperation()))
+      return;
+    getOperation().walk([](Operation *op) {
       // The state of these is for what happens during them, not for running them again.
       OpOperand *state =
-          op->hasTrait<py::Observable>() || isa<py::StagesOp>(op) || isa<py::ExitOp>(op) ? nullptr : py::stateOperand(op);
-      if (!state || !state->get().getDefiningOp<py::StateOp>()) return;
+          op->hasTrait<py::Observable>() || isa<py::StagesOp>(op) || isa<py::ExitOp>(op)
+              ? nullptr
+              : py::stateOperand(op);
+      if (!state || !state->get().getDefiningOp<py::StateOp>())
+        return;
       ImplicitLocOpBuilder builder(op->getLoc(), op);
       py::GuardOp::create(builder, py::MayContinueOp::create(builder), state->get(),
                           ExitReason::Forced);

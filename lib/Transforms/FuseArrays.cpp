@@ -1,8 +1,8 @@
 // Computes a temporary array's elements where they are used, so that it is never allocated.
 //
-// An exit could not then hand the temporary to CPython. So it is fused only if no effect comes between
-// its making and its last use: every exit in between goes back to before it was made, and CPython
-// computes it again. That also keeps its operands from changing meanwhile.
+// An exit could not then hand the temporary to CPython. So it is fused only if no effect comes
+// between its making and its last use: every exit in between goes back to before it was made, and
+// CPython computes it again. That also keeps its operands from changing meanwhile.
 #include "Elements.h"
 #include "FunctionPass.h"
 
@@ -21,7 +21,8 @@ bool isEffect(Operation *op) {
   if (auto keep = dyn_cast<py::KeepAliveOp>(op))
     return py::holdsObject(keep.getInput().getType());
   auto unbox = dyn_cast<py::UnboxOp>(op);
-  return op->hasTrait<py::Observable>() || isa<py::AssumeOp, py::PollOp>(op) || (unbox && unbox.getState());
+  return op->hasTrait<py::Observable>() || isa<py::AssumeOp, py::PollOp>(op) ||
+         (unbox && unbox.getState());
 }
 
 ValueRange shapeOf(Operation *op) {
@@ -34,8 +35,12 @@ ValueRange shapeOf(Operation *op) {
 /// Whether the user would compute each of the temporary's elements many times over.
 bool isStretched(py::CollectOp temporary, Operation *user) {
   auto assign = dyn_cast<py::AssignOp>(user);
-  auto longAxes = [](ValueRange shape) { return size_t(llvm::count_if(shape, [](Value length) { return py::constantInt64(length) != 1; })); };
-  return longAxes(temporary.getShape()) < (assign ? assign.getArray().getType().getRank() : longAxes(shapeOf(user)));
+  auto longAxes = [](ValueRange shape) {
+    return size_t(
+        llvm::count_if(shape, [](Value length) { return py::constantInt64(length) != 1; }));
+  };
+  return longAxes(temporary.getShape()) <
+         (assign ? assign.getArray().getType().getRank() : longAxes(shapeOf(user)));
 }
 
 class Fuser {
@@ -68,7 +73,9 @@ private:
   std::optional<Uses> usesOf(py::CollectOp temporary) {
     Uses uses;
     // The second says whether it is computed from the elements, or else holds the array.
-llvm::SetVector<std::pair<Value, bool>, std::vector<std::pair<Value, bool>>, DenseSet<std::pair<Value, int>>> reached;
+    llvm::SetVector<std::pair<Value, bool>, std::vector<std::pair<Value, bool>>,
+                    DenseSet<std::pair<Value, int>>>
+        reached;
     reached.insert({temporary, false});
     // NOLINTNEXTLINE(modernize-loop-convert): it grows on the way.
     for (size_t next = 0; next < reached.size(); ++next) {
@@ -77,7 +84,8 @@ llvm::SetVector<std::pair<Value, bool>, std::vector<std::pair<Value, bool>>, Den
         if (user->getBlock() != &block)
           return std::nullopt;
         if (isa<py::StateType>(value.getType())) {
-          if (user->hasTrait<OpTrait::IsTerminator>() || (isEffect(user) && !isa<py::AssignOp>(user)))
+          if (user->hasTrait<OpTrait::IsTerminator>() ||
+              (isEffect(user) && !isa<py::AssignOp>(user)))
             return std::nullopt;
           uses.exits.insert(user);
         } else if (isElement && runsOverElements(user)) {
@@ -89,10 +97,12 @@ llvm::SetVector<std::pair<Value, bool>, std::vector<std::pair<Value, bool>>, Den
         }
       }
     }
-    bool isUndisturbed = llvm::all_of(llvm::concat<Operation *const>(uses.loops, uses.exits), [&](Operation *user) {
-      return effectsBefore.lookup(user) == effectsBefore.lookup(temporary);
-    });
-    bool fits = llvm::none_of(uses.loops, [&](Operation *user) { return isStretched(temporary, user); });
+    bool isUndisturbed =
+        llvm::all_of(llvm::concat<Operation *const>(uses.loops, uses.exits), [&](Operation *user) {
+          return effectsBefore.lookup(user) == effectsBefore.lookup(temporary);
+        });
+    bool fits =
+        llvm::none_of(uses.loops, [&](Operation *user) { return isStretched(temporary, user); });
     return isUndisturbed && fits ? std::optional(uses) : std::nullopt;
   }
 
@@ -106,14 +116,17 @@ llvm::SetVector<std::pair<Value, bool>, std::vector<std::pair<Value, bool>>, Den
 
   bool isWorthFusing(py::CollectOp temporary, const Uses &uses) {
     ElementExpression expression(temporary.getValue());
-    if (expression.arrays.size() > limits::fusedArrays || expression.operations.size() > mostOperations)
+    if (expression.arrays.size() > limits::fusedArrays ||
+        expression.operations.size() > mostOperations)
       return false;
     if (uses.loops.empty() || onlyLoop.lookup(temporary))
       return true;
     auto isAsLarge = [&](Value array) {
-      return cast<py::ArrayType>(array.getType()).getRank() == temporary.getType().getRank() && !array.getDefiningOp<py::ReduceOp>();
+      return cast<py::ArrayType>(array.getType()).getRank() == temporary.getType().getRank() &&
+             !array.getDefiningOp<py::ReduceOp>();
     };
-    return !expression.hasUfunc() && expression.operations.size() <= repeatedOperations && llvm::count_if(expression.arrays, isAsLarge) <= 1;
+    return !expression.hasUfunc() && expression.operations.size() <= repeatedOperations &&
+           llvm::count_if(expression.arrays, isAsLarge) <= 1;
   }
 
   void fuse(py::CollectOp temporary, const Uses &uses) {

@@ -179,7 +179,10 @@ struct InsertReferenceCounts : FunctionPass<InsertReferenceCounts> {
   static constexpr llvm::StringLiteral name = "py-insert-reference-counts";
   static constexpr llvm::StringLiteral summary = "Retain and release objects";
 
-  void runOnOperation() override { if (!py::isKernel(getOperation())) ReferenceCounter(getOperation()).run(); }
+  void runOnOperation() override {
+    if (!py::isKernel(getOperation()))
+      ReferenceCounter(getOperation()).run();
+  }
 };
 
 } // namespace

@@ -11,7 +11,8 @@ namespace {
 
 bool isConstant(Value value) {
   auto convert = value.getDefiningOp<py::ConvertOp>();
-  return convert ? !convert.getState() && isConstant(convert.getInput()) : bool(value.getDefiningOp<py::ConstantOp>());
+  return convert ? !convert.getState() && isConstant(convert.getInput())
+                 : bool(value.getDefiningOp<py::ConstantOp>());
 }
 
 } // namespace
@@ -20,7 +21,8 @@ Kernel::Kernel(Operation *origin, StringRef attribute, Attribute value, TypeRang
     : builder(origin->getLoc(), origin->getContext()) {
   Block *module = origin->getParentOfType<ModuleOp>().getBody();
   builder.setInsertionPointToEnd(module);
-  std::string name = (attribute.drop_front(strlen("py.")) + "." + Twine(module->getOperations().size())).str();
+  std::string name =
+      (attribute.drop_front(strlen("py.")) + "." + Twine(module->getOperations().size())).str();
   function = func::FuncOp::create(builder, name, builder.getFunctionType(leading, {}));
   function.setPrivate();
   function->setAttr(attribute, value);
@@ -34,11 +36,11 @@ Value Kernel::valueOf(Value value) {
   if (Value done = copies.lookupOrNull(value))
     return done;
   // The lowering chooses its form by some constants.
-if (isConstant(value)) {
-  OpBuilder::InsertionGuard restore(builder);
-  builder.setInsertionPoint(abandon.getDefiningOp());
-  return copy(value.getDefiningOp())->getResult(0);
-}
+  if (isConstant(value)) {
+    OpBuilder::InsertionGuard restore(builder);
+    builder.setInsertionPoint(abandon.getDefiningOp());
+    return copy(value.getDefiningOp())->getResult(0);
+  }
   captured.push_back(value);
   copies.map(value, function.front().addArgument(value.getType(), value.getLoc()));
   return copies.lookup(value);
@@ -58,14 +60,17 @@ Operation *Kernel::copy(Operation *op) {
 void Kernel::copyBranch(Operation *branch, function_ref<Block *(unsigned)> targetOf) {
   auto edge = [&](unsigned side) {
     Block *target = targetOf(side);
-    OperandRange operands = cast<BranchOpInterface>(branch).getSuccessorOperands(side).getForwardedOperands();
+    OperandRange operands =
+        cast<BranchOpInterface>(branch).getSuccessorOperands(side).getForwardedOperands();
     // The target has an argument for each of the original's that has a copy there.
     SmallVector<Value> passed;
     for (auto [argument, operand] : llvm::zip(branch->getSuccessor(side)->getArguments(), operands))
-      if (Value copied = copies.lookupOrNull(argument); copied && copied.getParentBlock() == target && isa<BlockArgument>(copied))
+      if (Value copied = copies.lookupOrNull(argument);
+          copied && copied.getParentBlock() == target && isa<BlockArgument>(copied))
         passed.push_back(valueOf(operand));
     return std::pair(target, passed);
   };
+  builder.setLoc(branch->getLoc());
   unsigned side = 0;
   if (auto fork = dyn_cast<cf::CondBranchOp>(branch)) {
     Value condition = valueOf(fork.getCondition());
@@ -76,15 +81,18 @@ void Kernel::copyBranch(Operation *branch, function_ref<Block *(unsigned)> targe
       cf::CondBranchOp::create(builder, condition, ifTrue, trueOperands, ifFalse, falseOperands);
       return;
     }
-    Value wanted = py::ConstantOp::create(builder, builder.getI1Type(), builder.getBoolAttr(side == 0));
-    py::GuardOp::create(builder, py::CompareOp::create(builder, Comparison::Eq, condition, wanted), abandon, ExitReason::Error);
+    Value wanted =
+        py::ConstantOp::create(builder, builder.getI1Type(), builder.getBoolAttr(side == 0));
+    py::GuardOp::create(builder, py::CompareOp::create(builder, Comparison::Eq, condition, wanted),
+                        abandon, ExitReason::Error);
   }
   auto [target, operands] = edge(side);
   cf::BranchOp::create(builder, target, operands);
 }
 
 void Kernel::returnNone() {
-  py::ReturnOp::create(builder, py::ConstantOp::create(builder, builder.getType<py::NoneType>(), nullptr));
+  py::ReturnOp::create(builder,
+                       py::ConstantOp::create(builder, builder.getType<py::NoneType>(), nullptr));
 }
 
 SmallVector<Value> Kernel::finish() {
@@ -97,8 +105,9 @@ SmallVector<Value> Kernel::finish() {
       captured.erase(captured.begin() + index);
     }
   auto returns = function.getOps<py::ReturnOp>();
-  function.setType(builder.getFunctionType(entry.getArgumentTypes(),
-     returns.empty() ? builder.getType<py::NoneType>() : (*returns.begin()).getInput().getType()));
+  function.setType(builder.getFunctionType(
+      entry.getArgumentTypes(),
+      returns.empty() ? builder.getType<py::NoneType>() : (*returns.begin()).getInput().getType()));
   return captured;
 }
 

@@ -10,7 +10,8 @@ namespace pvjit {
 class Kernel {
 public:
   /// Makes it beside the function that has `origin`, with the builder in its entry block.
-  Kernel(mlir::Operation *origin, llvm::StringRef attribute, mlir::Attribute value, mlir::TypeRange leading);
+  Kernel(mlir::Operation *origin, llvm::StringRef attribute, mlir::Attribute value,
+         mlir::TypeRange leading);
 
   /// The copy of a value. One that has none becomes an argument, and any state is py.abandon.
   mlir::Value valueOf(mlir::Value value);
@@ -18,7 +19,8 @@ public:
   /// Copies an op that is not a terminator.
   mlir::Operation *copy(mlir::Operation *op);
   /// Copies a branch, given where each edge leads. An edge to a py.exit gives up.
-  void copyBranch(mlir::Operation *branch, llvm::function_ref<mlir::Block *(unsigned side)> targetOf);
+  void copyBranch(mlir::Operation *branch,
+                  llvm::function_ref<mlir::Block *(unsigned side)> targetOf);
   mlir::Block *newBlock() { return &function.getBody().emplaceBlock(); }
   void returnNone();
   /// Removes what is unused. Returns the values to pass after the leading arguments.

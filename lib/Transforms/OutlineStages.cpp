@@ -13,7 +13,8 @@ namespace {
 
 class Stager {
 public:
-  explicit Stager(Operation *op) : op(op), value(op->getOperand(0)), expression(value), builder(op->getLoc(), op) {}
+  explicit Stager(Operation *op)
+      : op(op), value(op->getOperand(0)), expression(value), builder(op->getLoc(), op) {}
 
   void run() {
     for (Value array : expression.arrays)
@@ -48,8 +49,12 @@ private:
     if (auto found = registers.find(wanted); found != registers.end())
       return found->second;
     auto ufunc = wanted.getDefiningOp<py::UfuncOp>();
-    int number = ufunc ? addStage(ufunc.getLoopAttr(), llvm::map_to_vector(ufunc.getInputs(), [&](Value input) { return registerOf(input); }), wanted.getType())
-                       : generate(wanted);
+    int number = ufunc
+                     ? addStage(ufunc.getLoopAttr(),
+                                llvm::map_to_vector(ufunc.getInputs(),
+                                                    [&](Value input) { return registerOf(input); }),
+                                wanted.getType())
+                     : generate(wanted);
     return registers[wanted] = number;
   }
 
@@ -75,9 +80,11 @@ private:
     for (Value element : elements)
       parameters[registerOf(element)] = element.getType();
 
-    Kernel kernel(op, py::stageAttribute, builder.getI32IntegerAttr(int(parameters.size())), llvm::to_vector(parameters.values()));
+    Kernel kernel(op, py::stageAttribute, builder.getI32IntegerAttr(int(parameters.size())),
+                  llvm::to_vector(parameters.values()));
     for (Value element : elements)
-      kernel.copies.map(element, kernel.function.getArgument(parameters.find(registerOf(element)) - parameters.begin()));
+      kernel.copies.map(element, kernel.function.getArgument(parameters.find(registerOf(element)) -
+                                                             parameters.begin()));
     for (Operation *each : body)
       kernel.copy(each);
     py::ReturnOp::create(kernel.builder, kernel.valueOf(wanted));
@@ -88,7 +95,8 @@ private:
   }
 
   Value allocate(Type type, ValueRange shape) {
-    return py::NewArrayOp::create(builder, type, ArrayInit::Empty, shape, nullptr, py::stateOperand(op)->get());
+    return py::NewArrayOp::create(builder, type, ArrayInit::Empty, shape, nullptr,
+                                  py::stateOperand(op)->get());
   }
 
   void replace() {
@@ -101,7 +109,8 @@ private:
     } else if (auto assign = dyn_cast<py::AssignOp>(op)) {
       destination = assign.getArray();
       for (unsigned axis = 0; axis < assign.getArray().getType().getRank(); ++axis)
-        shape.push_back(py::DimOp::create(builder, builder.getType<py::IntType>(axisBound), destination, axis));
+        shape.push_back(
+            py::DimOp::create(builder, builder.getType<py::IntType>(axisBound), destination, axis));
     } else if (shape = reduce.getShape(); std::optional<unsigned> axis = reduce.getAxis()) {
       SmallVector<Value> reduced = shape;
       reduced[*axis] = py::createInt(builder, 1);
@@ -109,13 +118,18 @@ private:
         reduced.erase(reduced.begin() + *axis);
       destination = allocate(reduce.getType(), reduced);
     }
-    Layout layout = reduce ? reduce.getLayout() : cast<py::ArrayType>(destination.getType()).getLayout();
-    auto staged = py::StagesOp::create(builder, destination ? Type() : reduce.getType(), shape, inputs, destination, py::stateOperand(op)->get(),
-                                       builder.getArrayAttr(stages), wiring, builder.getTypeArrayAttr(temporaries),
-                                       reduce ? reduce.getKind() : Reduction::None, layout == Layout::F ? Layout::F : Layout::C,
-                                       reduce ? reduce.getAxisAttr() : nullptr);
-    emitRemark(op->getLoc(), fmt::format("one pass over {} array{}, {}", expression.arrays.size(), expression.arrays.size() == 1 ? "" : "s",
-                                         reduce ? "to reduce" : isa<py::AssignOp>(op) ? "to assign" : "into a new one"));
+    Layout layout =
+        reduce ? reduce.getLayout() : cast<py::ArrayType>(destination.getType()).getLayout();
+    auto staged = py::StagesOp::create(
+        builder, destination ? Type() : reduce.getType(), shape, inputs, destination,
+        py::stateOperand(op)->get(), builder.getArrayAttr(stages), wiring,
+        builder.getTypeArrayAttr(temporaries), reduce ? reduce.getKind() : Reduction::None,
+        layout == Layout::F ? Layout::F : Layout::C, reduce ? reduce.getAxisAttr() : nullptr);
+    emitRemark(op->getLoc(), fmt::format("one pass over {} array{}, {}", expression.arrays.size(),
+                                         expression.arrays.size() == 1 ? "" : "s",
+                                         reduce                  ? "to reduce"
+                                         : isa<py::AssignOp>(op) ? "to assign"
+                                                                 : "into a new one"));
     if (op->getNumResults() == 1)
       op->getResult(0).replaceAllUsesWith(destination ? destination : staged.getResult());
     op->erase();
@@ -135,10 +149,12 @@ private:
 struct OutlineStages : OutliningPass<OutlineStages> {
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(OutlineStages)
   static constexpr llvm::StringLiteral name = "py-outline-stages";
-  static constexpr llvm::StringLiteral summary = "Make functions of the expressions on arrays' elements";
+  static constexpr llvm::StringLiteral summary =
+      "Make functions of the expressions on arrays' elements";
 
   static void runOn(func::FuncOp function) {
-    auto loops = llvm::filter_to_vector(llvm::make_pointer_range(function.getOps()), runsOverElements);
+    auto loops =
+        llvm::filter_to_vector(llvm::make_pointer_range(function.getOps()), runsOverElements);
     for (Operation *op : loops)
       Stager(op).run();
     if (!loops.empty())

@@ -1,8 +1,8 @@
 // Gives the outermost independent loop of each nest to threads.
 //
-// Iterations are independent if each writes only its own item of each array, along one axis. That also
-// lets the runtime undo them: after a failure, those that CPython would not have reached are put back,
-// and the loop goes on from there by itself.
+// Iterations are independent if each writes only its own item of each array, along one axis. That
+// also lets the runtime undo them: after a failure, those that CPython would not have reached are
+// put back, and the loop goes on from there by itself.
 #include "FunctionPass.h"
 #include "Kernel.h"
 #include "Lanes/LanePlan.h"
@@ -45,16 +45,18 @@ public:
     for (Operation *op : loop.operations())
       if (py::stateOperand(op) && op->getNumResults() == 1 && ownIndices.contains(op->getResult(0)))
         range.cover(op);
-    
+
     dependences.require(range);
     ImplicitLocOpBuilder &builder = range.builder;
     auto jump = cast<cf::BranchOp>(loop.preheader->getTerminator());
     Value start = jump.getOperand(0);
     auto views = llvm::map_to_vector(slabs, [&](const Slab &slab) { return viewOf(slab, range); });
     if (!eager)
-      range.require(range.compare(Comparison::Gt, cyclesOf(loop, range), real(builder, leastCycles)));
+      range.require(
+          range.compare(Comparison::Gt, cyclesOf(loop, range), real(builder, leastCycles)));
     auto [begin, end] = range.finish();
-    Value isReady = both(builder, range.compare(Comparison::Eq, start, begin), range.compare(Comparison::Lt, begin, end));
+    Value isReady = both(builder, range.compare(Comparison::Eq, start, begin),
+                         range.compare(Comparison::Lt, begin, end));
 
     Block *preheader = loop.preheader->splitBlock(jump), *threaded = builder.createBlock(preheader);
     jump.setOperand(0, preheader->addArgument(start.getType(), start.getLoc()));
@@ -66,7 +68,8 @@ public:
     builder.setInsertionPoint(leave);
     Kernel kernel = outline();
     SmallVector<Value> inputs = kernel.finish();
-    leave->setOperand(0, py::ParallelOp::create(builder, start.getType(), kernel.function.getName(), begin, end, mayFail, views, inputs));
+    leave->setOperand(0, py::ParallelOp::create(builder, start.getType(), kernel.function.getName(),
+                                                begin, end, mayFail, views, inputs));
   }
 
 private:
@@ -79,9 +82,12 @@ private:
   };
 
   static Value real(ImplicitLocOpBuilder &builder, double value) {
-    return py::ConstantOp::create(builder, builder.getType<py::FloatType>(), builder.getF64FloatAttr(value));
+    return py::ConstantOp::create(builder, builder.getType<py::FloatType>(),
+                                  builder.getF64FloatAttr(value));
   }
-  static Value both(ImplicitLocOpBuilder &builder, Value a, Value b) { return py::BinaryOp::create(builder, a.getType(), BinaryKind::And, a, b, nullptr); }
+  static Value both(ImplicitLocOpBuilder &builder, Value a, Value b) {
+    return py::BinaryOp::create(builder, a.getType(), BinaryKind::And, a, b, nullptr);
+  }
 
   void addOwnIndex(Value index) {
     if (loop.defines(index) && index.getDefiningOp() && ownIndices.insert(index).second)
@@ -91,17 +97,21 @@ private:
   }
 
   bool addSlab(const Access &store) {
-    std::optional<unsigned> axis = slopes.isInvariant(store.array) ? dependences.privateAxis(store, store) : std::nullopt;
+    std::optional<unsigned> axis =
+        slopes.isInvariant(store.array) ? dependences.privateAxis(store, store) : std::nullopt;
     if (!axis)
       return false;
     addOwnIndex(store.indices[*axis]);
     SmallVector<Value> fixed;
     for (Value index : store.indices)
-      fixed.push_back(slopes.isInvariant(index) && !loop.conditional.contains(store.op->getBlock()) ? index : nullptr);
+      fixed.push_back(slopes.isInvariant(index) && !loop.conditional.contains(store.op->getBlock())
+                          ? index
+                          : nullptr);
     for (const Access &other : dependences.accesses) {
       Dependences::Relation relation = dependences.relate(store, other);
       if (relation == Dependences::Relation::Unknown ||
-          (relation == Dependences::Relation::SameArray && !isSameExpression(store.indices[*axis], other.indices[*axis])))
+          (relation == Dependences::Relation::SameArray &&
+           !isSameExpression(store.indices[*axis], other.indices[*axis])))
         return false;
     }
     if (llvm::none_of(slabs, [&](const Slab &slab) { return covers(slab, store); }))
@@ -112,9 +122,10 @@ private:
   static bool isFixed(const Slab &slab, unsigned axis) { return bool(slab.fixed[axis]); }
 
   static bool covers(const Slab &slab, const Access &store) {
-    return isSameExpression(slab.store.array, store.array) && llvm::all_of(llvm::seq<unsigned>(store.indices.size()), [&](unsigned axis) {
-      return !isFixed(slab, axis) || isSameExpression(slab.fixed[axis], store.indices[axis]);
-    });
+    return isSameExpression(slab.store.array, store.array) &&
+           llvm::all_of(llvm::seq<unsigned>(store.indices.size()), [&](unsigned axis) {
+             return !isFixed(slab, axis) || isSameExpression(slab.fixed[axis], store.indices[axis]);
+           });
   }
 
   /// A view whose first axis goes with the loop's position, from the start of the range.
@@ -122,35 +133,46 @@ private:
     using enum BinaryKind;
     ImplicitLocOpBuilder &builder = range.builder;
     Value array = range.hoisted(slab.store.array);
-    auto strideOf = [&](unsigned axis) -> Value { return py::StrideOp::create(builder, builder.getType<py::IntType>(int64Bound), array, axis); };
+    auto strideOf = [&](unsigned axis) -> Value {
+      return py::StrideOp::create(builder, builder.getType<py::IntType>(int64Bound), array, axis);
+    };
     Value index = slab.store.indices[slab.axis], first = range.atEnds(index).first;
     Value offset = range.binary(Mul, first, strideOf(slab.axis));
-    SmallVector<Value> shape = {range.constant(1)}, strides = {range.binary(Mul, range.stepOf(index), strideOf(slab.axis))};
+    SmallVector<Value> shape = {range.constant(1)},
+                       strides = {range.binary(Mul, range.stepOf(index), strideOf(slab.axis))};
     for (unsigned axis = 0; axis < slab.fixed.size(); ++axis) {
       if (isFixed(slab, axis)) {
-        offset = range.binary(Add, offset, range.binary(Mul, range.hoisted(slab.fixed[axis]), strideOf(axis)));
+        offset = range.binary(Add, offset,
+                              range.binary(Mul, range.hoisted(slab.fixed[axis]), strideOf(axis)));
       } else if (axis != slab.axis) {
-        shape.push_back(py::DimOp::create(builder, builder.getType<py::IntType>(axisBound), array, axis));
+        shape.push_back(
+            py::DimOp::create(builder, builder.getType<py::IntType>(axisBound), array, axis));
         strides.push_back(strideOf(axis));
       }
     }
     auto type = cast<py::ArrayType>(array.getType());
-    auto view = builder.getType<py::ArrayType>(type.getDtype(), unsigned(shape.size()), Layout::Strided, type.getOrigins(), true, true);
+    auto view = builder.getType<py::ArrayType>(type.getDtype(), unsigned(shape.size()),
+                                               Layout::Strided, type.getOrigins(), true, true);
     return py::RestrideOp::create(builder, view, array, offset, shape, strides);
   }
 
   Value cyclesOf(const Loop &part, SafeRange &range) {
     ImplicitLocOpBuilder &builder = range.builder;
-    auto combine = [&](BinaryKind kind, Value a, Value b) -> Value { return py::BinaryOp::create(builder, a.getType(), kind, a, b, nullptr); };
+    auto combine = [&](BinaryKind kind, Value a, Value b) -> Value {
+      return py::BinaryOp::create(builder, a.getType(), kind, a, b, nullptr);
+    };
     double own = scalarCost(part);
     for (const Loop &inner : part.inner)
       own -= scalarCost(inner) * assumedIterations(inner);
     Value each = real(builder, own);
     for (const Loop &inner : part.inner)
       each = combine(BinaryKind::Add, each, cyclesOf(inner, range));
-    
+
     bool isKnown = part.test && slopes.isInvariant(part.length());
-    return combine(BinaryKind::Mul, each, isKnown ? py::ConvertOp::create(builder, each.getType(), range.hoisted(part.length()), nullptr) : real(builder, assumedUnknownIterations));
+    return combine(BinaryKind::Mul, each,
+                   isKnown ? py::ConvertOp::create(builder, each.getType(),
+                                                   range.hoisted(part.length()), nullptr)
+                           : real(builder, assumedUnknownIterations));
   }
 
   /// False if range analysis shows that no check of the nest can fail.
@@ -159,21 +181,31 @@ private:
     moved.preheader = block;
     SafeRange range(moved, slopes);
     NestRange nest(loop, slopes);
-    auto checks = llvm::filter_to_vector(loop.operations(), [](Operation *op) { return py::stateOperand(op) && !isa<py::PollOp>(op); });
-    bool isProvable = llvm::all_of(checks, [&](Operation *op) { return SafeRange::canCover(op, slopes) || nest.canCover(op); }) &&
-                      llvm::none_of(loop.blocks, [](Block *each) { return llvm::any_of(each->getSuccessors(), leadsToExit); }) ;
+    auto checks = llvm::filter_to_vector(loop.operations(), [](Operation *op) {
+      return py::stateOperand(op) && !isa<py::PollOp>(op);
+    });
+    bool isProvable = llvm::all_of(checks,
+                                   [&](Operation *op) {
+                                     return SafeRange::canCover(op, slopes) || nest.canCover(op);
+                                   }) &&
+                      llvm::none_of(loop.blocks, [](Block *each) {
+                        return llvm::any_of(each->getSuccessors(), leadsToExit);
+                      });
     // Only what can be undone can be interrupted, and a `while` may never end.
-forEachLoop(loop.inner, [&](const Loop &inner) { isProvable &= bool(inner.test); });
-if (!isProvable)
+    forEachLoop(loop.inner, [&](const Loop &inner) { isProvable &= bool(inner.test); });
+    if (!isProvable)
       return range.compare(Comparison::Lt, begin, end);
     coverChecks(checks, loop, slopes, range);
     auto [safeBegin, safeEnd] = range.finish();
-    return py::BinaryOp::create(range.builder, range.builder.getI1Type(), BinaryKind::Or, range.compare(Comparison::Gt, safeBegin, begin), range.compare(Comparison::Lt, safeEnd, end), nullptr);
+    return py::BinaryOp::create(range.builder, range.builder.getI1Type(), BinaryKind::Or,
+                                range.compare(Comparison::Gt, safeBegin, begin),
+                                range.compare(Comparison::Lt, safeEnd, end), nullptr);
   }
 
   Kernel outline() {
     Type index = loop.position().getType();
-    Kernel kernel(loop.test, py::parallelAttribute, UnitAttr::get(index.getContext()), {index, index});
+    Kernel kernel(loop.test, py::parallelAttribute, UnitAttr::get(index.getContext()),
+                  {index, index});
     for (Block *block : loop.blocks) {
       Block *copy = kernel.newBlock();
       kernel.copies.map(block, copy);
@@ -181,7 +213,8 @@ if (!isProvable)
         kernel.copies.map(argument, copy->addArgument(argument.getType(), argument.getLoc()));
     }
     Block *done = kernel.newBlock();
-    cf::BranchOp::create(kernel.builder, kernel.copies.lookup(loop.header), kernel.function.getArgument(0));
+    cf::BranchOp::create(kernel.builder, kernel.copies.lookup(loop.header),
+                         kernel.function.getArgument(0));
     for (Block *block : loop.blocks) {
       kernel.builder.setInsertionPointToEnd(kernel.copies.lookup(block));
       for (Operation &op : block->without_terminator())
@@ -190,9 +223,14 @@ if (!isProvable)
         else if (!onlyServesExits(&op))
           kernel.copy(&op);
       if (block == loop.header)
-        kernel.copies.lookup(loop.test->getResult(0)).getDefiningOp<py::HasNextOp>().getLengthMutable().assign(kernel.function.getArgument(1));
+        kernel.copies.lookup(loop.test->getResult(0))
+            .getDefiningOp<py::HasNextOp>()
+            .getLengthMutable()
+            .assign(kernel.function.getArgument(1));
       kernel.copyBranch(block->getTerminator(), [&](unsigned side) {
-        return loop.blocks.contains(block->getSuccessor(side)) ? kernel.copies.lookup(block->getSuccessor(side)) : done;
+        return loop.blocks.contains(block->getSuccessor(side))
+                   ? kernel.copies.lookup(block->getSuccessor(side))
+                   : done;
       });
     }
     kernel.builder.setInsertionPointToEnd(done);
@@ -223,7 +261,8 @@ struct ParalleliseLoops : LoopPass<ParalleliseLoops> {
       }
       Paralleliser paralleliser(loop);
       StringRef obstacle = paralleliser.findObstacle();
-      loop.remark(obstacle.empty() ? "runs on threads when it is long" : "no threads: " + obstacle.str());
+      loop.remark(obstacle.empty() ? "runs on threads when it is long"
+                                   : "no threads: " + obstacle.str());
       if (obstacle.empty())
         paralleliser.run(settings.eager);
       else
@@ -234,6 +273,8 @@ struct ParalleliseLoops : LoopPass<ParalleliseLoops> {
 
 } // namespace
 
-std::unique_ptr<Pass> createParalleliseLoopsPass(const LoopSettings &settings) { return ParalleliseLoops::make(settings); }
+std::unique_ptr<Pass> createParalleliseLoopsPass(const LoopSettings &settings) {
+  return ParalleliseLoops::make(settings);
+}
 
 } // namespace pvjit

@@ -12,7 +12,8 @@ namespace {
 void markDivisions(const Loop &loop) {
   for (Operation *op : loop.operations()) {
     auto division = dyn_cast<py::BinaryOp>(op);
-    if (division && isa<py::IntType>(division.getType()) && !loop.conditional.contains(op->getBlock()) &&
+    if (division && isa<py::IntType>(division.getType()) &&
+        !loop.conditional.contains(op->getBlock()) &&
         (division.getKind() == BinaryKind::FloorDiv || division.getKind() == BinaryKind::Mod) &&
         !loop.defines(division.getRhs()) && !py::constantInt(division.getRhs()))
       op->setAttr(invariantDivisorAttribute, UnitAttr::get(op->getContext()));

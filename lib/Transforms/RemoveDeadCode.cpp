@@ -18,7 +18,10 @@ struct RemoveDeadCode : FunctionPass<RemoveDeadCode> {
 } // namespace
 
 void removeDeadCode(mlir::func::FuncOp function) {
-mlir::IRRewriter rewriter(function.getContext()); (void)mlir::eraseUnreachableBlocks(rewriter, function->getRegions()); (void)mlir::runRegionDCE(rewriter, function->getRegions()); }
+  mlir::IRRewriter rewriter(function.getContext());
+  (void)mlir::eraseUnreachableBlocks(rewriter, function->getRegions());
+  (void)mlir::runRegionDCE(rewriter, function->getRegions());
+}
 
 std::unique_ptr<mlir::Pass> createRemoveDeadCodePass() {
   return std::make_unique<RemoveDeadCode>();

@@ -10,11 +10,14 @@ namespace {
 void sinkInto(py::BinaryOp sum) {
   for (Value operand : {sum.getRhs(), sum.getLhs()}) {
     auto square = operand.getDefiningOp<py::BinaryOp>();
-    if (!square || !py::isGuardedPower(square) || !square->hasOneUse() || square->getBlock() != sum->getBlock())
+    if (!square || !py::isGuardedPower(square) || !square->hasOneUse() ||
+        square->getBlock() != sum->getBlock())
       continue;
     // It may exit, which must not repeat an effect.
     auto between = llvm::make_range(square->getIterator(), sum->getIterator());
-    if (llvm::none_of(between, [](Operation &op) { return op.hasTrait<py::Observable>() || op.hasTrait<py::Slow>(); }))
+    if (llvm::none_of(between, [](Operation &op) {
+          return op.hasTrait<py::Observable>() || op.hasTrait<py::Slow>();
+        }))
       square->moveBefore(sum);
     return;
   }

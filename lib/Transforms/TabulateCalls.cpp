@@ -1,5 +1,6 @@
 // Remembers a library function's results where, in a loop, its arguments depend on nothing but one
-// byte, as with a pixel or a sum of spins. The table starts full of NaN, which stands for "not yet".
+// byte, as with a pixel or a sum of spins. The table starts full of NaN, which stands for "not
+// yet".
 #include "FunctionPass.h"
 #include "Loops/Loop.h"
 
@@ -12,9 +13,11 @@ constexpr unsigned entries = 256;
 
 bool isLibraryCall(Operation *op) {
   auto power = dyn_cast<py::BinaryOp>(op);
-  bool isCall = isa<py::MathOp>(op) || (power && power.getKind() == BinaryKind::Pow && !py::isGuardedPower(power));
+  bool isCall = isa<py::MathOp>(op) ||
+                (power && power.getKind() == BinaryKind::Pow && !py::isGuardedPower(power));
   auto scalar = isCall ? dyn_cast<py::ScalarType>(op->getResult(0).getType()) : nullptr;
-  return isCall && (scalar ? infoOf(scalar.getDtype()).category == Category::Float : isa<py::FloatType>(op->getResult(0).getType()));
+  return isCall && (scalar ? infoOf(scalar.getDtype()).category == Category::Float
+                           : isa<py::FloatType>(op->getResult(0).getType()));
 }
 
 bool isByte(Type type) {
@@ -30,7 +33,9 @@ bool findByte(Operation *op, const Loop &loop, Value &byte, unsigned depthLeft =
     if (isByte(operand.getType()))
       return !std::exchange(byte, operand);
     Operation *source = operand.getDefiningOp();
-    return depthLeft > 0 && isa_and_nonnull<py::BinaryOp, py::UnaryOp, py::ConvertOp, py::MathOp>(source) && findByte(source, loop, byte, depthLeft - 1);
+    return depthLeft > 0 &&
+           isa_and_nonnull<py::BinaryOp, py::UnaryOp, py::ConvertOp, py::MathOp>(source) &&
+           findByte(source, loop, byte, depthLeft - 1);
   });
 }
 
@@ -45,7 +50,8 @@ void findTables(ArrayRef<Loop> loops, llvm::MapVector<Operation *, Table> &table
   for (const Loop &loop : loops) {
     for (Operation *op : loop.operations()) {
       Value byte;
-      if (!loop.preheader || tables.contains(op) || !isLibraryCall(op) || !findByte(op, loop, byte) || !byte)
+      if (!loop.preheader || tables.contains(op) || !isLibraryCall(op) ||
+          !findByte(op, loop, byte) || !byte)
         continue;
       ImplicitLocOpBuilder builder(op->getLoc(), loop.preheader->getTerminator());
       auto buffer = py::BufferOp::create(builder, builder.getType<py::BufferType>(entries), 1);
@@ -59,14 +65,18 @@ void findTables(ArrayRef<Loop> loops, llvm::MapVector<Operation *, Table> &table
 void lookUpFirst(const Table &table) {
   emitRemark(table.call->getLoc(), "its results are kept in a table");
   Value result = table.call->getResult(0);
-  Block *before = table.call->getBlock(), *missing = before->splitBlock(table.call), *after = missing->splitBlock(table.call->getNextNode());
+  Block *before = table.call->getBlock(), *missing = before->splitBlock(table.call),
+        *after = missing->splitBlock(table.call->getNextNode());
   result.replaceAllUsesWith(after->addArgument(result.getType(), result.getLoc()));
 
   auto builder = ImplicitLocOpBuilder::atBlockEnd(result.getLoc(), before);
-  Value unsignedByte = py::ConvertOp::create(builder, builder.getType<py::ScalarType>(DType::UInt8), table.byte, nullptr);
-  Value index = py::ConvertOp::create(builder, builder.getType<py::IntType>(IntBound{8, false}), unsignedByte, nullptr);
+  Value unsignedByte = py::ConvertOp::create(builder, builder.getType<py::ScalarType>(DType::UInt8),
+                                             table.byte, nullptr);
+  Value index = py::ConvertOp::create(builder, builder.getType<py::IntType>(IntBound{8, false}),
+                                      unsignedByte, nullptr);
   Value kept = py::RecordedOp::create(builder, result.getType(), table.buffer, index, 0);
-  cf::CondBranchOp::create(builder, py::CompareOp::create(builder, Comparison::Eq, kept, kept), after, kept, missing, ValueRange(), ArrayRef<int32_t>{100, 1});
+  cf::CondBranchOp::create(builder, py::CompareOp::create(builder, Comparison::Eq, kept, kept),
+                           after, kept, missing, ValueRange(), ArrayRef<int32_t>{100, 1});
   builder.setInsertionPointToEnd(missing);
   py::RecordOp::create(builder, result, table.buffer, index, 0);
   cf::BranchOp::create(builder, after, result);

@@ -20,17 +20,24 @@ void takeSide(Block *header, unsigned side) {
 
 /// Replaces the position with a constant.
 void fixPosition(BlockArgument position, int64_t value) {
-  ImplicitLocOpBuilder builder = ImplicitLocOpBuilder::atBlockBegin(position.getLoc(), position.getOwner());
-  position.replaceAllUsesWith(py::ConstantOp::create(builder, position.getType(), builder.getI64IntegerAttr(value)));
+  ImplicitLocOpBuilder builder =
+      ImplicitLocOpBuilder::atBlockBegin(position.getLoc(), position.getOwner());
+  position.replaceAllUsesWith(
+      py::ConstantOp::create(builder, position.getType(), builder.getI64IntegerAttr(value)));
 }
 
 bool unroll(const Loop &loop) {
-  int64_t length = loop.test && loop.inner.empty() ? py::constantInt64(loop.length()).value_or(0) : 0;
+  int64_t length =
+      loop.test && loop.inner.empty() ? py::constantInt64(loop.length()).value_or(0) : 0;
   // After an exit, a loop may be entered at any position.
-  auto start = length > 0 ? loop.preheader->getTerminator()->getOperand(loop.position().getArgNumber()).getDefiningOp<py::WidenOp>() : nullptr;
+  auto start = length > 0 ? loop.preheader->getTerminator()
+                                ->getOperand(loop.position().getArgNumber())
+                                .getDefiningOp<py::WidenOp>()
+                          : nullptr;
   SmallVector<Operation *> operations = loop.operations();
   if (!start || py::constantInt64(start.getInput()) != 0 || length > longest ||
-      length * int64_t(operations.size()) > mostOperations || llvm::any_of(operations, touchesObjects))
+      length * int64_t(operations.size()) > mostOperations ||
+      llvm::any_of(operations, touchesObjects))
     return false;
   Blocks region = loop.blocksWithTails();
   if (region.empty())
@@ -59,7 +66,8 @@ bool unroll(const Loop &loop) {
 struct UnrollLoops : FunctionPass<UnrollLoops> {
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(UnrollLoops)
   static constexpr llvm::StringLiteral name = "py-unroll-loops";
-  static constexpr llvm::StringLiteral summary = "Unroll innermost loops of a small constant length";
+  static constexpr llvm::StringLiteral summary =
+      "Unroll innermost loops of a small constant length";
 
   void runOnOperation() override {
     bool changed = false;

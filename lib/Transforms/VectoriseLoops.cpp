@@ -23,9 +23,12 @@ constexpr double leastGain = 1.25, leastGainWithScalarPass = 1.4;
 
 /// Branches as the frontend makes them: those with a choice pass nothing, and enter no loop.
 bool isRegular(const Loop &loop) {
-  bool regular = llvm::all_of(loop.operations(), [](Operation *op) { return !isa<cf::CondBranchOp>(op) || op->getNumOperands() == 1; });
+  bool regular = llvm::all_of(loop.operations(), [](Operation *op) {
+    return !isa<cf::CondBranchOp>(op) || op->getNumOperands() == 1;
+  });
   forEachLoop(loop.inner, [&](const Loop &inner) {
-    regular &= inner.preheader && inner.preheader->getNumSuccessors() == 1 && !inner.exits().empty();
+    regular &=
+        inner.preheader && inner.preheader->getNumSuccessors() == 1 && !inner.exits().empty();
   });
   return regular && !loop.blocksWithTails().empty() && Slopes(loop).isInvariant(loop.length());
 }
@@ -53,7 +56,8 @@ void vectorise(LanePlan &plan, const LaneCosts &costs) {
   Counting at{range.builder};
   ImplicitLocOpBuilder &builder = at.builder;
   auto jump = [&](Block *target, ValueRange variables, ValueRange nextTry) {
-    cf::BranchOp::create(builder, target, llvm::to_vector_of<Value>(llvm::concat<Value>(variables, nextTry)));
+    cf::BranchOp::create(builder, target,
+                         llvm::to_vector_of<Value>(llvm::concat<Value>(variables, nextTry)));
   };
   auto buffer = py::BufferOp::create(builder, builder.getType<py::BufferType>(costs.lanes), 0);
   Backoff backoff(loop, costs.lanes);
@@ -66,19 +70,27 @@ void vectorise(LanePlan &plan, const LaneCosts &costs) {
   SmallVector<Location> locations(header->getNumArguments(), builder.getLoc());
   Block *choose = builder.createBlock(header, header->getArgumentTypes(), locations);
   auto variables = llvm::to_vector_of<Value>(choose->getArguments());
-  Value nextTry = choose->addArgument(end.getType(), builder.getLoc()), position = variables[loop.position().getArgNumber()];
+  Value nextTry = choose->addArgument(end.getType(), builder.getLoc()),
+        position = variables[loop.position().getArgNumber()];
   Value left = at.subtract(end, position);
-  Value isReady = py::BinaryOp::create(builder, builder.getI1Type(), BinaryKind::And, at.compare(Comparison::Ge, position, nextTry),
-                                       at.compare(Comparison::Ge, left, at.number(costs.fewestIterations)), nullptr);
-  Block *attempt = builder.createBlock(header), *succeeded = builder.createBlock(header), *failed = builder.createBlock(header);
+  Value isReady = py::BinaryOp::create(
+      builder, builder.getI1Type(), BinaryKind::And, at.compare(Comparison::Ge, position, nextTry),
+      at.compare(Comparison::Ge, left, at.number(costs.fewestIterations)), nullptr);
+  Block *attempt = builder.createBlock(header), *succeeded = builder.createBlock(header),
+        *failed = builder.createBlock(header);
   builder.setInsertionPointToEnd(choose);
-  cf::CondBranchOp::create(builder, isReady, attempt, ValueRange(), header, choose->getArguments(), ArrayRef<int32_t>{100, 1});
+  cf::CondBranchOp::create(builder, isReady, attempt, ValueRange(), header, choose->getArguments(),
+                           ArrayRef<int32_t>{100, 1});
 
   builder.setInsertionPointToEnd(attempt);
-  Value count = py::ConvertOp::create(builder, position.getType(), at.pick(Comparison::Lt, left, at.number(costs.lanes)), nullptr);
+  Value count = py::ConvertOp::create(
+      builder, position.getType(), at.pick(Comparison::Lt, left, at.number(costs.lanes)), nullptr);
   Value blockEnd = at.add(position, count);
-  Block *scalarPass = plan.isWhole() ? nullptr : writeScalarPass(plan, range, kernel, buffer, position, blockEnd, choose, nextTry);
-  cf::CondBranchOp::create(builder, kernel.call(builder, count, position, buffer), succeeded, failed, ValueRange(), ArrayRef<int32_t>{1000, 1});
+  Block *scalarPass = plan.isWhole() ? nullptr
+                                     : writeScalarPass(plan, range, kernel, buffer, position,
+                                                       blockEnd, choose, nextTry);
+  cf::CondBranchOp::create(builder, kernel.call(builder, count, position, buffer), succeeded,
+                           failed, ValueRange(), ArrayRef<int32_t>{1000, 1});
 
   builder.setInsertionPointToEnd(failed);
   jump(header, variables, backoff.onFailure(at, position, end));
@@ -91,7 +103,9 @@ void vectorise(LanePlan &plan, const LaneCosts &costs) {
 
   Value kept = header->addArgument(end.getType(), builder.getLoc());
   for (BlockOperand *edge : edges) {
-    cast<cf::BranchOp>(edge->getOwner()).getDestOperandsMutable().append(edge->getOwner()->getBlock() == loop.preheader ? firstTry : kept);
+    cast<cf::BranchOp>(edge->getOwner())
+        .getDestOperandsMutable()
+        .append(edge->getOwner()->getBlock() == loop.preheader ? firstTry : kept);
     edge->set(choose);
   }
 }
@@ -126,18 +140,24 @@ private:
     auto plan = std::make_unique<LanePlan>(loop);
     choice.costs = estimateCosts(*plan, settings.vectorBytes);
     double cost = choice.costs.vector;
-    if (std::optional<int64_t> length = py::constantInt64(loop.length()); length && *length < choice.costs.lanes)
+    if (std::optional<int64_t> length = py::constantInt64(loop.length());
+        length && *length < choice.costs.lanes)
       cost *= double(choice.costs.lanes) / double(std::max<int64_t>(*length, 1));
     if (settings.eager) {
       choice.costs.fewestIterations = 1;
-choice.costs.fewestBusy = 0;
-      cost = llvm::all_of(loop.inner, [&](const Loop &inner) { return plan->blocks.contains(inner.header); }) ? 0 : cost;
+      choice.costs.fewestBusy = 0;
+      cost = llvm::all_of(loop.inner,
+                          [&](const Loop &inner) { return plan->blocks.contains(inner.header); })
+                 ? 0
+                 : cost;
     }
     if (cost * (plan->isWhole() ? leastGain : leastGainWithScalarPass) < plain && cost <= best) {
       choice.plan = std::move(plan);
       return cost;
     }
-    choice.obstacle = best < plain ? "an inner loop gains more" : plan->isWhole() ? "there is little to gain beyond what LLVM does" : plan->whyNotWhole;
+    choice.obstacle = best < plain      ? "an inner loop gains more"
+                      : plan->isWhole() ? "there is little to gain beyond what LLVM does"
+                                        : plan->whyNotWhole;
     return best;
   }
 
@@ -150,10 +170,12 @@ choice.costs.fewestBusy = 0;
       return;
     }
     LanePlan &plan = *choice.plan;
-    loop.remark(fmt::format("{} iterations at a time in vector lanes{}{}", choice.costs.lanes,
-                            plan.isWhole() ? "" : ", and then the rest of each in order: ", plan.whyNotWhole.str()));
+    loop.remark(fmt::format(
+        "{} iterations at a time in vector lanes{}{}", choice.costs.lanes,
+        plan.isWhole() ? "" : ", and then the rest of each in order: ", plan.whyNotWhole.str()));
     forEachLoop(loop.inner, [&](const Loop &inner) {
-      inner.remark(plan.blocks.contains(inner.header) ? "runs in each lane of an outer loop" : "no lanes: an outer loop gains more");
+      inner.remark(plan.blocks.contains(inner.header) ? "runs in each lane of an outer loop"
+                                                      : "no lanes: an outer loop gains more");
     });
     vectorise(plan, choice.costs);
   }
@@ -175,6 +197,8 @@ struct VectoriseLoops : LoopPass<VectoriseLoops> {
 
 } // namespace
 
-std::unique_ptr<Pass> createVectoriseLoopsPass(const LoopSettings &settings) { return VectoriseLoops::make(settings); }
+std::unique_ptr<Pass> createVectoriseLoopsPass(const LoopSettings &settings) {
+  return VectoriseLoops::make(settings);
+}
 
 } // namespace pvjit

@@ -20,7 +20,8 @@ constexpr size_t tightLoop = 60;
 class Versioner {
 public:
   explicit Versioner(const Loop &loop)
-      : loop(loop), operations(loop.operations()), slopes(loop), builder(loop.test->getLoc(), loop.test) {}
+      : loop(loop), operations(loop.operations()), slopes(loop),
+        builder(loop.test->getLoc(), loop.test) {}
 
   void run() {
     if (llvm::any_of(operations, [](Operation *op) { return op->hasTrait<py::Slow>(); }))
@@ -31,7 +32,8 @@ public:
       return;
     }
     Blocks region = loop.blocksWithTails();
-    if (region.empty() || !slopes.isInvariant(loop.length())) return;
+    if (region.empty() || !slopes.isInvariant(loop.length()))
+      return;
 
     SmallVector<Operation *> unnecessary;
     bool exitsRemain = false;
@@ -42,10 +44,14 @@ public:
         exitsRemain |= py::stateOperand(op) != nullptr;
     }
     bool savesOnlyPolls = exitsRemain && llvm::all_of(unnecessary, llvm::IsaPred<py::PollOp>);
-if (unnecessary.empty() || (savesOnlyPolls && operations.size() > tightLoop)) return;
-loop.remark(exitsRemain ? "some checks are made before the loop" : "all checks are made before the loop");
-SafeRange range(loop, slopes);
-for (Operation *op : unnecessary) if (!isa<py::PollOp>(op)) range.cover(op);
+    if (unnecessary.empty() || (savesOnlyPolls && operations.size() > tightLoop))
+      return;
+    loop.remark(exitsRemain ? "some checks are made before the loop"
+                            : "all checks are made before the loop");
+    SafeRange range(loop, slopes);
+    for (Operation *op : unnecessary)
+      if (!isa<py::PollOp>(op))
+        range.cover(op);
     auto [begin, end] = range.finish();
     cloneBlocks(region, loop.header, copies);
     for (Operation *op : unnecessary)
@@ -108,8 +114,12 @@ struct VersionLoops : FunctionPass<VersionLoops> {
   static constexpr llvm::StringLiteral summary = "Take checks and polls out of innermost loops";
 
   void runOnOperation() override {
-    if (getOperation()->hasAttr(py::lanesAttribute)) return;
-forEachLoop(findLoops(getOperation()), [](const Loop &loop) { if (loop.test && loop.inner.empty()) Versioner(loop).run(); });
+    if (getOperation()->hasAttr(py::lanesAttribute))
+      return;
+    forEachLoop(findLoops(getOperation()), [](const Loop &loop) {
+      if (loop.test && loop.inner.empty())
+        Versioner(loop).run();
+    });
   }
 };
 

@@ -18,7 +18,8 @@ int pvjitSignalIsWaiting(PyThreadState *thread) {
 #if PY_VERSION_HEX >= 0x030D0000
   return _Py_eval_breaker_bit_is_set(thread, _PY_SIGNALS_PENDING_BIT);
 #else
-  return thread->thread_id == _PyRuntime.main_thread && _Py_atomic_load_relaxed(&_PyRuntime.ceval.signals_pending);
+  return thread->thread_id == _PyRuntime.main_thread &&
+         _Py_atomic_load_relaxed(&_PyRuntime.ceval.signals_pending);
 #endif
 }
 

@@ -14,9 +14,11 @@ std::optional<int64_t> smallInt(PyObject *object) {
     return std::nullopt;
   auto *integer = reinterpret_cast<PyLongObject *>(object);
 #if PY_VERSION_HEX >= 0x030C0000
-  return PyUnstable_Long_IsCompact(integer) ? std::optional(PyUnstable_Long_CompactValue(integer)) : std::nullopt;
+  return PyUnstable_Long_IsCompact(integer) ? std::optional(PyUnstable_Long_CompactValue(integer))
+                                            : std::nullopt;
 #else
-  return std::abs(Py_SIZE(object)) <= 1 ? std::optional(Py_SIZE(object) * integer->ob_digit[0]) : std::nullopt;
+  return std::abs(Py_SIZE(object)) <= 1 ? std::optional(Py_SIZE(object) * integer->ob_digit[0])
+                                        : std::nullopt;
 #endif
 }
 

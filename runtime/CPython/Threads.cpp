@@ -55,9 +55,10 @@ bool handleInterrupts() {
     return false;
   // Only the interpreter itself attends to everything else and clears the flag.
   // Not a guarded static: making it hands the GIL to a thread that would then wait for the guard.
-static PyObject *doNothing = nullptr;
-if (Ref globals = Ref::steal(doNothing ? nullptr : PyDict_New()))
-  if (PyObject *made = PyRun_String("lambda: None", Py_eval_input, globals.get(), globals.get())) doNothing = made;
+  static PyObject *doNothing = nullptr;
+  if (Ref globals = Ref::steal(doNothing ? nullptr : PyDict_New()))
+    if (PyObject *made = PyRun_String("lambda: None", Py_eval_input, globals.get(), globals.get()))
+      doNothing = made;
   if (Ref::steal(PyErr_Occurred() ? nullptr : PyObject_CallNoArgs(doNothing)))
     return true;
   Ref exception = takeException();
@@ -94,9 +95,10 @@ bool isTracing(PyThreadState *thread) {
 
 bool pvjit::Activation::begin() {
   thread = PyThreadState_Get();
-auto here = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
-// The same place is on the same stack, and a thread's variables are slow to reach.
-if (std::exchange(lastBegunAt, here) != here) stackLimit = pvjit::stackLimit();
+  auto here = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
+  // The same place is on the same stack, and a thread's variables are slow to reach.
+  if (std::exchange(lastBegunAt, here) != here)
+    stackLimit = pvjit::stackLimit();
   depthLeft = cpython::framesLeft(thread);
   interruptFlag = cpython::interruptFlag(thread);
   if (depthLeft <= 0 || here <= stackLimit || cpython::isTracing(thread))

@@ -22,10 +22,13 @@ int64_t sizeOf(const ValueType &type) { return infoOf(type.dtype).bits / 8; }
 } // namespace
 
 ElementTask::ElementTask(const ElementPlan &plan, Word *words)
-    : plan(plan), destination(reinterpret_cast<char *>(words), 0), valueSize(sizeOf(plan.registers.back())) {
+    : plan(plan), destination(reinterpret_cast<char *>(words), 0),
+      valueSize(sizeOf(plan.registers.back())) {
   auto *next = reinterpret_cast<int64_t *>(words + 1);
   // Counted from the last, so that operands of a lower rank line up.
-  auto axisAt = [&](unsigned step) { return plan.layout == Layout::F ? plan.rank - 1 - step : step; };
+  auto axisAt = [&](unsigned step) {
+    return plan.layout == Layout::F ? plan.rank - 1 - step : step;
+  };
   for (unsigned step = 0; step < plan.rank; ++step)
     size *= shape.emplace_back(next[plan.rank - 1 - axisAt(step)]);
   next += plan.rank;
@@ -37,12 +40,14 @@ ElementTask::ElementTask(const ElementPlan &plan, Word *words)
     const int64_t *lastLength = next + rank, *lastStride = lastLength + rank;
     for (unsigned step = 0; step < plan.rank; ++step) {
       unsigned back = axisAt(step);
-      array.addAxis(shape[step], back < rank && *(lastLength - back) != 1 ? *(lastStride - back) : 0);
+      array.addAxis(shape[step],
+                    back < rank && *(lastLength - back) != 1 ? *(lastStride - back) : 0);
     }
     next += 1 + (2 * rank);
   };
   for (const ValueType &type : llvm::ArrayRef(plan.registers).take_front(plan.inputCount)) {
-    Strided &input = inputs.emplace_back(reinterpret_cast<char *>(next), type.kind == ValueType::Array ? sizeOf(type) : 0);
+    Strided &input = inputs.emplace_back(reinterpret_cast<char *>(next),
+                                         type.kind == ValueType::Array ? sizeOf(type) : 0);
     if (type.kind == ValueType::Array)
       read(input, type.rank);
     else
@@ -81,7 +86,8 @@ void ElementTask::chooseBlocks() {
 }
 
 int64_t ElementTask::blockEnd(int64_t begin, int64_t end) const {
-  int64_t length = runLength == INT64_MAX ? blockLength : std::min(blockLength, runLength - (begin % runLength));
+  int64_t length =
+      runLength == INT64_MAX ? blockLength : std::min(blockLength, runLength - (begin % runLength));
   return std::min(begin + length, end);
 }
 
@@ -91,7 +97,8 @@ BlockEvaluator::BlockEvaluator(const ElementTask &task) : task(task) {
     buffers.resize(task.plan.registers.size());
   for (size_t index = 0; index < task.plan.registers.size(); ++index) {
     const Strided *input = index < task.inputs.size() ? &task.inputs[index] : nullptr;
-    registers.push_back({buffers[index].bytes, input ? input->data : nullptr, input ? input->period() : 0, 0, 0});
+    registers.push_back(
+        {buffers[index].bytes, input ? input->data : nullptr, input ? input->period() : 0, 0, 0});
   }
 }
 
@@ -120,7 +127,8 @@ char *BlockEvaluator::compute(int64_t begin, int64_t count, char *into) {
     llvm::SmallVector<char *, 32> operands;
     for (unsigned input : stage.inputs)
       operands.push_back(registers[input].current);
-    output->current = operands.emplace_back(into && output == &registers.back() ? into : output->buffer);
+    output->current =
+        operands.emplace_back(into && output == &registers.back() ? into : output->buffer);
     if (stage.loop) {
       int64_t size = sizeOf(task.plan.registers[output - registers.data()]);
       std::array steps = {size, size, size};
@@ -128,7 +136,7 @@ char *BlockEvaluator::compute(int64_t begin, int64_t count, char *into) {
         step = input < task.inputs.size() ? task.inputs[input].elementSize : size;
       numpy::runUfuncLoop(*stage.loop, operands.data(), count, steps.data());
     } else {
-      std::bit_cast<StageFunction>(*function++)(operands.data(), count);
+      std::bit_cast<StageFunction> (*function++)(operands.data(), count);
     }
     ++output;
   }

@@ -3,7 +3,6 @@
 // is copied into one first.
 #pragma once
 
-
 #include "Strided.h"
 
 #include "pvjit/ABI/Native.h"
@@ -44,7 +43,8 @@ class BlockEvaluator {
 public:
   explicit BlockEvaluator(const ElementTask &task);
 
-  /// Returns where the values are, which is `into` if that is given and the last stage can write there.
+  /// Returns where the values are, which is `into` if that is given and the last stage can write
+  /// there.
   char *compute(int64_t begin, int64_t count, char *into = nullptr);
 
 private:

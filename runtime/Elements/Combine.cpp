@@ -12,11 +12,14 @@ namespace {
 
 using enum Reduction;
 
-template <typename T, size_t Lanes> using Vector [[gnu::vector_size(Lanes * sizeof(T))]] = T;
+template <typename T, size_t Lanes>
+using Vector [[gnu::vector_size(Lanes * sizeof(T))]] = T;
 
-template <typename T> constexpr bool isFloat = std::is_floating_point_v<T>;
+template <typename T>
+constexpr bool isFloat = std::is_floating_point_v<T>;
 
-template <Reduction Kind, typename T> PVJIT_INLINED T combine(T total, T next) {
+template <Reduction Kind, typename T>
+PVJIT_INLINED T combine(T total, T next) {
   if constexpr (Kind == Sum)
     return total + next;
   else if constexpr (Kind == Product)
@@ -25,16 +28,21 @@ template <Reduction Kind, typename T> PVJIT_INLINED T combine(T total, T next) {
     return (Kind == Minimum ? next < total : next > total) || next != next ? next : total;
 }
 
-template <Reduction Kind, typename T> PVJIT_INLINED T startWith(T first) { return Kind == Sum ? T(0) + first : first; }
+template <Reduction Kind, typename T>
+PVJIT_INLINED T startWith(T first) {
+  return Kind == Sum ? T(0) + first : first;
+}
 
-template <typename T> PVJIT_INLINED bool areOpposedZeros(T a, T b) {
+template <typename T>
+PVJIT_INLINED bool areOpposedZeros(T a, T b) {
   if constexpr (isFloat<T>)
     return (a == b) & (std::signbit(a) != std::signbit(b));
   return false;
 }
 
 /// Eight running sums, added as a tree, and then the remainder one by one.
-template <typename T> PVJIT_INLINED T sumLeaf(const T *items, int64_t count) {
+template <typename T>
+PVJIT_INLINED T sumLeaf(const T *items, int64_t count) {
   constexpr int64_t lanes = 8;
   T total = 0;
   int64_t done = 0;
@@ -45,7 +53,8 @@ template <typename T> PVJIT_INLINED T sumLeaf(const T *items, int64_t count) {
       std::memcpy(&next, items + done, sizeof next);
       sums += next;
     }
-    total = ((sums[0] + sums[1]) + (sums[2] + sums[3])) + ((sums[4] + sums[5]) + (sums[6] + sums[7]));
+    total =
+        ((sums[0] + sums[1]) + (sums[2] + sums[3])) + ((sums[4] + sums[5]) + (sums[6] + sums[7]));
   }
 #pragma clang loop unroll(disable) vectorize(disable)
   for (; done < count; ++done)
@@ -54,7 +63,8 @@ template <typename T> PVJIT_INLINED T sumLeaf(const T *items, int64_t count) {
 }
 
 /// Walks the tree of halves with a stack of its own, so that it can be inlined.
-template <typename T> PVJIT_INLINED T sumPairwise(const T *items, int64_t count) {
+template <typename T>
+PVJIT_INLINED T sumPairwise(const T *items, int64_t count) {
   struct Pending {
     /// 0 once the first half has been summed.
     int64_t secondHalf;
@@ -77,7 +87,8 @@ template <typename T> PVJIT_INLINED T sumPairwise(const T *items, int64_t count)
 }
 
 /// LLVM will not reorder a reduction of floats, even to an extreme.
-template <Reduction Kind, typename T> PVJIT_INLINED T extremeOf(const T *items, int64_t count, T best) {
+template <Reduction Kind, typename T>
+PVJIT_INLINED T extremeOf(const T *items, int64_t count, T best) {
   constexpr int64_t lanes = 64 / sizeof(T);
   if (count < lanes) {
     for (int64_t i = 0; i < count; ++i)
@@ -95,11 +106,13 @@ template <Reduction Kind, typename T> PVJIT_INLINED T extremeOf(const T *items, 
   }
   if (__builtin_reduce_or(isNan) != 0)
     return NAN;
-  return combine<Kind>(best, Kind == Minimum ? __builtin_reduce_min(bests) : __builtin_reduce_max(bests));
+  return combine<Kind>(best,
+                       Kind == Minimum ? __builtin_reduce_min(bests) : __builtin_reduce_max(bests));
 }
 
 /// For rows of coordinates, several of which then fit a vector.
-template <int64_t Length, typename T> PVJIT_INLINED bool sumShortRows(const T *__restrict items, int64_t rows, T *__restrict results) {
+template <int64_t Length, typename T>
+PVJIT_INLINED bool sumShortRows(const T *__restrict items, int64_t rows, T *__restrict results) {
   for (int64_t row = 0; row < rows; ++row) {
     T total = 0;
     for (int64_t i = 0; i < Length; ++i)
@@ -110,15 +123,24 @@ template <int64_t Length, typename T> PVJIT_INLINED bool sumShortRows(const T *_
 }
 
 struct AlongRows {
-  template <Reduction Kind, typename T> PVJIT_INLINED static bool run(const T *items, int64_t rows, int64_t length, T *results, bool starts) {
-if constexpr (isFloat<T> && Kind == Sum) {
-  if (starts && length == 2) return sumShortRows<2>(items, rows, results);
-  if (starts && length == 3) return sumShortRows<3>(items, rows, results);
-  if (starts && length == 4) return sumShortRows<4>(items, rows, results);
-}
-bool isAmbiguous = false;
+  template <Reduction Kind, typename T>
+  PVJIT_INLINED static bool run(const T *items, int64_t rows, int64_t length, T *results,
+                                bool starts) {
+    if constexpr (isFloat<T> && Kind == Sum) {
+      if (starts && length == 2)
+        return sumShortRows<2>(items, rows, results);
+      if (starts && length == 3)
+        return sumShortRows<3>(items, rows, results);
+      if (starts && length == 4)
+        return sumShortRows<4>(items, rows, results);
+    }
+    bool isAmbiguous = false;
     for (int64_t row = 0; row < rows; ++row, items += length) {
-      T earlier = !starts ? results[row] : Kind == Sum ? T(0) : Kind == Product ? T(1) : items[0], total = earlier;
+      T earlier = !starts           ? results[row]
+                  : Kind == Sum     ? T(0)
+                  : Kind == Product ? T(1)
+                                    : items[0],
+        total = earlier;
       if constexpr (isFloat<T> && Kind == Sum) {
         total += length <= pairwiseLeaf ? sumLeaf(items, length) : sumPairwise(items, length);
       } else if constexpr (isFloat<T> && Kind != Product) {
@@ -141,7 +163,8 @@ bool isAmbiguous = false;
 struct DownColumns {
   /// `Length` is 0 if it is not known. Otherwise the totals stay in registers.
   template <Reduction Kind, int64_t Length, typename T>
-  PVJIT_INLINED static bool fold(const T *__restrict items, int64_t rows, int64_t length, T *__restrict results) {
+  PVJIT_INLINED static bool fold(const T *__restrict items, int64_t rows, int64_t length,
+                                 T *__restrict results) {
     bool isAmbiguous = false;
     for (int64_t row = 0; row < rows; ++row, items += length)
 #pragma clang loop interleave_count(1)
@@ -153,7 +176,9 @@ struct DownColumns {
     return !isAmbiguous;
   }
 
-  template <Reduction Kind, typename T> PVJIT_INLINED static bool run(const T *items, int64_t rows, int64_t length, T *results, bool starts) {
+  template <Reduction Kind, typename T>
+  PVJIT_INLINED static bool run(const T *items, int64_t rows, int64_t length, T *results,
+                                bool starts) {
     if (starts) {
       for (int64_t i = 0; i < length; ++i)
         results[i] = startWith<Kind>(items[i]);
@@ -176,11 +201,14 @@ struct Request {
   char *results;
   bool starts;
 
-  template <typename Direction, Reduction Kind, typename T> PVJIT_INLINED bool run() const {
-    return Direction::template run<Kind>(reinterpret_cast<const T *>(block), rows, length, reinterpret_cast<T *>(results), starts);
+  template <typename Direction, Reduction Kind, typename T>
+  PVJIT_INLINED bool run() const {
+    return Direction::template run<Kind>(reinterpret_cast<const T *>(block), rows, length,
+                                         reinterpret_cast<T *>(results), starts);
   }
 
-  template <typename Direction, Reduction Kind> PVJIT_INLINED bool forDType(DType dtype) const {
+  template <typename Direction, Reduction Kind>
+  PVJIT_INLINED bool forDType(DType dtype) const {
     // Sums and products of integers are always of 64 bits, and wrap.
     if constexpr (Kind == Minimum || Kind == Maximum) {
       switch (dtype) {
@@ -203,10 +231,13 @@ struct Request {
         break;
       }
     }
-    return dtype == DType::Float32 ? run<Direction, Kind, float>() : dtype == DType::Float64 ? run<Direction, Kind, double>() : run<Direction, Kind, uint64_t>();
+    return dtype == DType::Float32   ? run<Direction, Kind, float>()
+           : dtype == DType::Float64 ? run<Direction, Kind, double>()
+                                     : run<Direction, Kind, uint64_t>();
   }
 
-  template <typename Direction> PVJIT_INLINED bool forKind(Combiner combiner) const {
+  template <typename Direction>
+  PVJIT_INLINED bool forKind(Combiner combiner) const {
     switch (combiner.kind) {
     case Sum:
       return forDType<Direction, Sum>(combiner.dtype);
@@ -220,17 +251,23 @@ struct Request {
   }
 };
 
-PVJIT_FOR_EACH_VECTOR_WIDTH bool combineRows(Combiner combiner, Request request) { return request.forKind<AlongRows>(combiner); }
+PVJIT_FOR_EACH_VECTOR_WIDTH bool combineRows(Combiner combiner, Request request) {
+  return request.forKind<AlongRows>(combiner);
+}
 
-PVJIT_FOR_EACH_VECTOR_WIDTH bool combineColumns(Combiner combiner, Request request) { return request.forKind<DownColumns>(combiner); }
+PVJIT_FOR_EACH_VECTOR_WIDTH bool combineColumns(Combiner combiner, Request request) {
+  return request.forKind<DownColumns>(combiner);
+}
 
 } // namespace
 
-bool Combiner::alongRows(const char *block, int64_t rows, int64_t length, char *results, bool starts) const {
+bool Combiner::alongRows(const char *block, int64_t rows, int64_t length, char *results,
+                         bool starts) const {
   return combineRows(*this, {block, rows, length, results, starts});
 }
 
-bool Combiner::downColumns(const char *block, int64_t rows, int64_t length, char *results, bool starts) const {
+bool Combiner::downColumns(const char *block, int64_t rows, int64_t length, char *results,
+                           bool starts) const {
   return combineColumns(*this, {block, rows, length, results, starts});
 }
 

@@ -15,7 +15,8 @@ struct Combiner {
   /// what they hold. These return false if zeros of both signs tie for an extreme.
   bool alongRows(const char *block, int64_t rows, int64_t length, char *results, bool starts) const;
   /// Likewise for each column.
-  bool downColumns(const char *block, int64_t rows, int64_t length, char *results, bool starts) const;
+  bool downColumns(const char *block, int64_t rows, int64_t length, char *results,
+                   bool starts) const;
 };
 
 /// Pairwise summation splits more elements than this in two.

@@ -19,7 +19,8 @@ void write(const ElementTask &task, const Strided &destination, const Sharing &s
     BlockEvaluator evaluator(task);
     for (int64_t begin = first, count = 0; begin < last; begin += count) {
       count = task.blockEnd(begin, last) - begin;
-      char *place = destination.inPlace(begin, count), *values = evaluator.compute(begin, count, place);
+      char *place = destination.inPlace(begin, count),
+           *values = evaluator.compute(begin, count, place);
       if (!place)
         destination.copyIn(begin, count, values);
       else if (values != place)
@@ -32,7 +33,9 @@ bool assignElements(const ElementTask &task, const Sharing &sharing) {
   const Strided &destination = task.destination;
   if (task.size == 0 || (task.plan.stages.empty() && task.inputs[0] == destination))
     return true;
-  if (llvm::none_of(task.inputs, [&](const Strided &input) { return input != destination && input.overlaps(destination); })) {
+  if (llvm::none_of(task.inputs, [&](const Strided &input) {
+        return input != destination && input.overlaps(destination);
+      })) {
     write(task, destination, sharing);
     return true;
   }
@@ -63,11 +66,13 @@ void applyUfuncToBlock(uint64_t loop, char *from, char *to, int64_t count, int64
 }
 
 /// As NumPy calls it for a scalar.
-template <typename Real> Real applyUfunc(uint64_t loop, Real input) {
+template <typename Real>
+Real applyUfunc(uint64_t loop, Real input) {
   // Apart, since a loop takes another path for operands that may overlap.
   std::array<Real, 32> values; // NOLINT(cppcoreguidelines-pro-type-member-init)
   values.front() = input;
-  char *operands[] = {reinterpret_cast<char *>(&values.front()), reinterpret_cast<char *>(&values.back())};
+  char *operands[] = {reinterpret_cast<char *>(&values.front()),
+                      reinterpret_cast<char *>(&values.back())};
   const int64_t steps[] = {0, sizeof(Real)};
   numpy::runUfuncLoop(loop, operands, 1, steps);
   return values.back();
@@ -76,7 +81,10 @@ template <typename Real> Real applyUfunc(uint64_t loop, Real input) {
 } // namespace
 
 llvm::ArrayRef<HelperSymbol> arrayHelpers() {
-  static const HelperSymbol symbols[] = {{"stages", runStages}, {"ufunc", applyUfunc<double>}, {"ufuncf", applyUfunc<float>}, {"ufuncOnBlock", applyUfuncToBlock}};
+  static const HelperSymbol symbols[] = {{"stages", runStages},
+                                         {"ufunc", applyUfunc<double>},
+                                         {"ufuncf", applyUfunc<float>},
+                                         {"ufuncOnBlock", applyUfuncToBlock}};
   return symbols;
 }
 

@@ -1,5 +1,5 @@
-// Feeds a reduction its blocks. The elements are `outer` groups of `length` rows of `inner` each. NumPy
-// adds a group pairwise if its rows are single elements, and otherwise row by row.
+// Feeds a reduction its blocks. The elements are `outer` groups of `length` rows of `inner` each.
+// NumPy adds a group pairwise if its rows are single elements, and otherwise row by row.
 #include "Blocks.h"
 #include "Combine.h"
 
@@ -11,7 +11,9 @@ namespace {
 class Reducer {
 public:
   Reducer(const ElementTask &task, int64_t length, int64_t inner)
-      : task(task), evaluator(task), combiner{task.plan.reduction, task.plan.registers.back().dtype}, length(length), inner(inner) {}
+      : task(task), evaluator(task),
+        combiner{task.plan.reduction, task.plan.registers.back().dtype}, length(length),
+        inner(inner) {}
 
   /// Reduces these groups.
   bool run(int64_t first, int64_t last) {
@@ -24,7 +26,9 @@ public:
   }
 
 private:
-  char *resultOf(int64_t group) const { return task.destination.data + (group * inner * task.valueSize); }
+  char *resultOf(int64_t group) const {
+    return task.destination.data + (group * inner * task.valueSize);
+  }
 
   void reduceShortGroups(int64_t first, int64_t last) {
     int64_t size = length * inner;
@@ -35,7 +39,8 @@ private:
         isCertain &= combiner.alongRows(block, count, length, resultOf(group), true);
       else
         for (int64_t each = 0; each < count; ++each)
-          isCertain &= combiner.downColumns(block + (each * size * task.valueSize), length, inner, resultOf(group + each), true);
+          isCertain &= combiner.downColumns(block + (each * size * task.valueSize), length, inner,
+                                            resultOf(group + each), true);
     }
   }
 
@@ -59,7 +64,8 @@ private:
     }
     for (int64_t begin = first, end = 0; begin < first + length; begin = end) {
       end = task.blockEnd(begin, first + length);
-      isCertain &= combiner.alongRows(evaluator.compute(begin, end - begin), 1, end - begin, resultOf(group), begin == first);
+      isCertain &= combiner.alongRows(evaluator.compute(begin, end - begin), 1, end - begin,
+                                      resultOf(group), begin == first);
     }
   }
 
@@ -67,9 +73,12 @@ private:
     int64_t first = group * length * inner, last = first + (length * inner);
     for (int64_t begin = first, count = 0; begin < last; begin += count) {
       int64_t column = begin % inner, available = task.blockEnd(begin, last) - begin;
-      int64_t columns = std::min(inner - column, available), rows = columns == inner ? available / inner : 1;
+      int64_t columns = std::min(inner - column, available),
+              rows = columns == inner ? available / inner : 1;
       count = rows * columns;
-      isCertain &= combiner.downColumns(evaluator.compute(begin, count), rows, columns, resultOf(group) + (column * task.valueSize), begin < first + inner);
+      isCertain &=
+          combiner.downColumns(evaluator.compute(begin, count), rows, columns,
+                               resultOf(group) + (column * task.valueSize), begin < first + inner);
     }
   }
 
@@ -91,10 +100,11 @@ bool reduceElements(const ElementTask &task, const Sharing &sharing) {
       inner *= faster;
   }
   std::atomic<bool> isCertain = true;
-  shareAll(sharing, task.plan.axis ? task.size / (length * inner) : 1, 1, [&](int64_t first, int64_t last) {
-    if (!Reducer(task, length, inner).run(first, last))
-      isCertain = false;
-  });
+  shareAll(sharing, task.plan.axis ? task.size / (length * inner) : 1, 1,
+           [&](int64_t first, int64_t last) {
+             if (!Reducer(task, length, inner).run(first, last))
+               isCertain = false;
+           });
   return isCertain;
 }
 

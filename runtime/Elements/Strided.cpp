@@ -11,7 +11,8 @@ namespace {
 
 using Axis = Strided::Axis;
 
-template <typename Element, bool Out> PVJIT_INLINED void move(char *strided, Element *flat) {
+template <typename Element, bool Out>
+PVJIT_INLINED void move(char *strided, Element *flat) {
   if constexpr (Out)
     *flat = *reinterpret_cast<Element *>(strided);
   else
@@ -35,7 +36,8 @@ PVJIT_INLINED void moveRows(char *strided, Element *__restrict flat, Axis row, A
   }
 }
 
-template <typename Element, bool Out> PVJIT_INLINED void moveRows(char *strided, char *bytes, Axis row, Axis rows) {
+template <typename Element, bool Out>
+PVJIT_INLINED void moveRows(char *strided, char *bytes, Axis row, Axis rows) {
   auto *flat = reinterpret_cast<Element *>(bytes);
   // Coordinates make short rows common, and a loop's overhead would dominate them.
   if (Out && row.length == 2)
@@ -46,7 +48,8 @@ template <typename Element, bool Out> PVJIT_INLINED void moveRows(char *strided,
     moveRows<Element, Out, 0>(strided, flat, row, rows);
 }
 
-template <bool Out> PVJIT_INLINED void moveRows(int64_t size, char *strided, char *flat, Axis row, Axis rows) {
+template <bool Out>
+PVJIT_INLINED void moveRows(int64_t size, char *strided, char *flat, Axis row, Axis rows) {
   switch (size) {
   case 1:
     return moveRows<uint8_t, Out>(strided, flat, row, rows);
@@ -61,7 +64,8 @@ template <bool Out> PVJIT_INLINED void moveRows(int64_t size, char *strided, cha
   }
 }
 
-PVJIT_FOR_EACH_VECTOR_WIDTH void moveMatrix(bool out, int64_t size, char *strided, char *flat, Axis row, Axis rows) {
+PVJIT_FOR_EACH_VECTOR_WIDTH void moveMatrix(bool out, int64_t size, char *strided, char *flat,
+                                            Axis row, Axis rows) {
   if (out)
     moveRows<true>(size, strided, flat, row, rows);
   else
@@ -82,8 +86,12 @@ void moveAll(const Strided &array, bool out, int64_t begin, int64_t count, char 
   while (count > 0) {
     int64_t column = begin % row.length;
     int64_t length = std::min(row.length - column, count);
-    int64_t wholeRows = length < row.length ? 1 : std::min(count / length, rows.length - (begin / length % rows.length));
-    moveMatrix(out, array.elementSize, addressOf(array.data, array.axes, begin), flat, {length, row.stride}, {wholeRows, rows.stride});
+    int64_t wholeRows =
+        length < row.length
+            ? 1
+            : std::min(count / length, rows.length - (begin / length % rows.length));
+    moveMatrix(out, array.elementSize, addressOf(array.data, array.axes, begin), flat,
+               {length, row.stride}, {wholeRows, rows.stride});
     begin += length * wholeRows;
     count -= length * wholeRows;
     flat += length * wholeRows * array.elementSize;
@@ -100,13 +108,18 @@ std::pair<char *, char *> extentOf(const Strided &array) {
 } // namespace
 
 char *Strided::inOneRun(int64_t begin, int64_t count) const {
-  bool isOneRun = axes[0].stride == elementSize && (begin % axes[0].length) + count <= axes[0].length;
+  bool isOneRun =
+      axes[0].stride == elementSize && (begin % axes[0].length) + count <= axes[0].length;
   return isOneRun ? addressOf(data, axes, begin) : nullptr;
 }
 
-void Strided::copyOut(int64_t begin, int64_t count, char *to) const { moveAll(*this, true, begin, count, to); }
+void Strided::copyOut(int64_t begin, int64_t count, char *to) const {
+  moveAll(*this, true, begin, count, to);
+}
 
-void Strided::copyIn(int64_t begin, int64_t count, char *from) const { moveAll(*this, false, begin, count, from); }
+void Strided::copyIn(int64_t begin, int64_t count, char *from) const {
+  moveAll(*this, false, begin, count, from);
+}
 
 int64_t Strided::period() const {
   if (axes.empty() || axes.back().stride != 0)

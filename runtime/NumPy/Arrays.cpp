@@ -113,6 +113,18 @@ llvm::StringRef whyNotNative(PyObject *object) {
   return !PyArray_ISALIGNED(array) ? "unaligned" : PyArray_NDIM(array) == 0 ? "0-d" : "huge";
 }
 
+bool layoutDependsOnCaller(PyObject *lhs, PyObject *rhs) {
+  constexpr npy_intp smallestReused = npy_intp(256) * 1024;
+  if (Py_TYPE(lhs) != Py_TYPE(rhs) || !mayBeNumPys(lhs) || !PyArray_CheckExact(lhs))
+    return false;
+  auto mayDecide = [](PyArrayObject *own, PyArrayObject *other) {
+    return !PyArray_IS_C_CONTIGUOUS(own) && PyArray_CHKFLAGS(own, NPY_ARRAY_OWNDATA) &&
+           PyArray_NBYTES(own) >= smallestReused && PyArray_SAMESHAPE(own, other) &&
+           !(PyArray_IS_F_CONTIGUOUS(own) && PyArray_IS_F_CONTIGUOUS(other));
+  };
+  return mayDecide(asArray(lhs), asArray(rhs)) || mayDecide(asArray(rhs), asArray(lhs));
+}
+
 bool headerIsUnchanged(const ValueType &type, const Word *words) {
   // Nothing else can reach a view that has not been allocated, or a union's unused alternative.
   PyArrayObject *array = asArray(objectIn(words[0]));
@@ -193,13 +205,17 @@ void unboxScalar(DType dtype, PyObject *scalar, Word *words) {
 }
 
 Ref boxScalar(DType dtype, const Word *words) {
-  if (dtype == DType::Bool) return Ref::borrow(PyArrayScalar_FromLong(uint8_t(words[0])));
-Ref scalar = Ref::steal(PyObject_New(PyObject, scalarClass(dtype)));
-if (!scalar) return {};
-// Every scalar has room for a word.
-if (infoOf(dtype).category == Category::Complex) ScalarShape(dtype).fromWords(words, valueOf(scalar.get()));
-else std::memcpy(valueOf(scalar.get()), words, sizeof(Word));
-return scalar;
+  if (dtype == DType::Bool)
+    return Ref::borrow(PyArrayScalar_FromLong(uint8_t(words[0])));
+  Ref scalar = Ref::steal(PyObject_New(PyObject, scalarClass(dtype)));
+  if (!scalar)
+    return {};
+  // Every scalar has room for a word.
+  if (infoOf(dtype).category == Category::Complex)
+    ScalarShape(dtype).fromWords(words, valueOf(scalar.get()));
+  else
+    std::memcpy(valueOf(scalar.get()), words, sizeof(Word));
+  return scalar;
 }
 
 } // namespace pvjit::numpy

@@ -34,14 +34,17 @@ NumPyHabits findHabits() {
   Ref names = Ref::steal(PyDict_New());
   bool ran = names && Ref::steal(PyRun_String(trial, Py_file_input, names.get(), names.get()));
   PyErr_Clear();
-  auto found = [&](const char *name) { return ran && PyObject_IsTrue(PyDict_GetItemString(names.get(), name)) == 1; };
+  auto found = [&](const char *name) {
+    return ran && PyObject_IsTrue(PyDict_GetItemString(names.get(), name)) == 1;
+  };
   return {found("second"), found("ties"), found("order")};
 }
 
 } // namespace
 
 NumPyHabits habits() {
-  // Not a guarded static: the trial may hand the GIL to a thread that would then wait for the guard.
+  // Not a guarded static: the trial may hand the GIL to a thread that would then wait for the
+  // guard.
   static std::optional<NumPyHabits> found;
   if (!found)
     found = findHabits();

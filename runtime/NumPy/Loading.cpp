@@ -35,7 +35,9 @@ bool mayBeNumPys(PyObject *object) {
 
 std::string version() {
   PyObject *module = isLoaded() ? importedModule("numpy") : nullptr;
-  PyObject *text = module && PyModule_Check(module) ? PyDict_GetItemString(PyModule_GetDict(module), "__version__") : nullptr;
+  PyObject *text = module && PyModule_Check(module)
+                       ? PyDict_GetItemString(PyModule_GetDict(module), "__version__")
+                       : nullptr;
   return text ? textOf(text) : "";
 }
 

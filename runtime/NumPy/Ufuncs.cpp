@@ -32,7 +32,8 @@ std::optional<unsigned> findUfuncLoop(llvm::StringRef name, DType dtype) {
     if (!llvm::all_of(types, [&](char type) { return type == typeNumbers[unsigned(dtype)]; }))
       continue;
     InnerLoop loop{ufunc.functions[index], ufunc.data ? ufunc.data[index] : nullptr};
-    auto *slot = llvm::find_if(loops, [&](const InnerLoop &each) { return each == loop || !each.function; });
+    auto *slot =
+        llvm::find_if(loops, [&](const InnerLoop &each) { return each == loop || !each.function; });
     if (!loop.function || slot == loops.end())
       break;
     if (!slot->function)

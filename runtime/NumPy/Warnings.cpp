@@ -54,7 +54,8 @@ struct Verdict {
     return state == errorState && filters && cpython::dictVersion(warnings) == warningsVersion &&
            llvm::equal(
                llvm::ArrayRef(PySequence_Fast_ITEMS(filterList), PyList_GET_SIZE(filterList)),
-               llvm::ArrayRef(PySequence_Fast_ITEMS(filters), PyTuple_GET_SIZE(filters)), std::equal_to());
+               llvm::ArrayRef(PySequence_Fast_ITEMS(filters), PyTuple_GET_SIZE(filters)),
+               std::equal_to());
   }
 
   bool renew(const Ref &state) {

@@ -1,6 +1,6 @@
-// Runs a loop's kernel on threads, a chunk of iterations at a time. What a chunk may write is copied
-// first, and kept until every earlier chunk has succeeded: if one fails, CPython would never have
-// reached the rest, so they are put back.
+// Runs a loop's kernel on threads, a chunk of iterations at a time. What a chunk may write is
+// copied first, and kept until every earlier chunk has succeeded: if one fails, CPython would never
+// have reached the rest, so they are put back.
 #include "../Elements/Strided.h"
 
 #include "pvjit/Runtime/Activation.h"
@@ -29,10 +29,12 @@ struct Slab {
 
 class ParallelLoop {
 public:
-  ParallelLoop(Activation &activation, llvm::ArrayRef<ValueType> types, ParallelKernel kernel, const Word *words, int64_t first, int64_t count, bool mayFail)
+  ParallelLoop(Activation &activation, llvm::ArrayRef<ValueType> types, ParallelKernel kernel,
+               const Word *words, int64_t first, int64_t count, bool mayFail)
       : activation(activation), kernel(kernel), first(first), count(count), mayFail(mayFail) {
     for (const ValueType &type : types) {
-      Slab &slab = slabs.emplace_back(Slab{{reinterpret_cast<char *>(objectIn(words[2])), infoOf(type.dtype).bits / 8}});
+      Slab &slab = slabs.emplace_back(
+          Slab{{reinterpret_cast<char *>(objectIn(words[2])), infoOf(type.dtype).bits / 8}});
       const auto *shape = reinterpret_cast<const int64_t *>(words + 3);
       for (unsigned axis = type.rank; axis-- > 0;) {
         slab.elements.addAxis(axis == 0 ? count : shape[axis], shape[type.rank + axis]);
@@ -48,11 +50,14 @@ public:
   int64_t run() {
     const Sharing &sharing = activation.sharing;
     Activation::Unlocked unlocked(activation);
-    bool fillsBlocks = count >= 4 * wholeBlocks * sharing.threads && bytesPerIteration * wholeBlocks <= preferredCopyBytes;
-    shareChunks(sharing, count, fillsBlocks ? wholeBlocks : 1, preferredCopyBytes / std::max<int64_t>(bytesPerIteration, 1),
+    bool fillsBlocks = count >= 4 * wholeBlocks * sharing.threads &&
+                       bytesPerIteration * wholeBlocks <= preferredCopyBytes;
+    shareChunks(sharing, count, fillsBlocks ? wholeBlocks : 1,
+                preferredCopyBytes / std::max<int64_t>(bytesPerIteration, 1),
                 [&](int64_t begin, int64_t end) { return runChunk(begin, end); });
     watch.reset();
-if (cpython::signalIsWaiting(activation.thread)) activation.pollSoon();
+    if (cpython::signalIsWaiting(activation.thread))
+      activation.pollSoon();
     for (auto &[begin, chunk] : chunks)
       if (chunk.copy)
         transfer(begin, chunk, &Strided::copyIn);
@@ -67,7 +72,8 @@ private:
     std::unique_ptr<char[]> copy;
   };
 
-  void transfer(int64_t begin, Chunk &chunk, void (Strided::*move)(int64_t, int64_t, char *) const) const {
+  void transfer(int64_t begin, Chunk &chunk,
+                void (Strided::*move)(int64_t, int64_t, char *) const) const {
     char *next = chunk.copy.get();
     for (const Slab &slab : slabs) {
       int64_t elements = (chunk.end - begin) * slab.perIteration;
@@ -106,13 +112,15 @@ private:
       return false;
     auto started = Clock::now();
     if (keepsCopies) {
-      chunk->copy.reset(new (std::nothrow) char[((end - begin) * bytesPerIteration) + (slabs.size() * sizeof(Word))]);
+      chunk->copy.reset(new (
+          std::nothrow) char[((end - begin) * bytesPerIteration) + (slabs.size() * sizeof(Word))]);
       if (chunk->copy)
         transfer(begin, *chunk, &Strided::copyOut);
     }
     auto copied = Clock::now();
-    NativeContext context{.interruptFlag = reinterpret_cast<const uint8_t *>(&chunk->isCancelled)};
-    bool isDone = (chunk->copy || !keepsCopies) && kernel(&context, inputs, first + begin, first + end) != 0;
+    NativeContext context{.objects = activation.objects, .interruptFlag = reinterpret_cast<const uint8_t *>(&chunk->isCancelled)};
+    bool isDone =
+        (chunk->copy || !keepsCopies) && kernel(&context, inputs, first + begin, first + end) != 0;
     auto running = Clock::now() - copied;
 
     std::scoped_lock lock(mutex);
@@ -148,9 +156,12 @@ private:
   std::optional<Ticker> watch;
 };
 
-int64_t runParallel(NativeContext *context, uint32_t site, ParallelKernel kernel, const Word *words, int64_t begin, int64_t end, int32_t mayFail) {
+int64_t runParallel(NativeContext *context, uint32_t site, ParallelKernel kernel, const Word *words,
+                    int64_t begin, int64_t end, int32_t mayFail) {
   auto &activation = *static_cast<Activation *>(context);
-  return begin + ParallelLoop(activation, activation.tables.sites[site].values, kernel, words, begin, end - begin, mayFail != 0).run();
+  return begin + ParallelLoop(activation, activation.tables.sites[site].values, kernel, words,
+                              begin, end - begin, mayFail != 0)
+                     .run();
 }
 
 void attach(NativeContext *context) { static_cast<Activation *>(context)->attach(); }

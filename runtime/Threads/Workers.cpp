@@ -27,17 +27,24 @@ struct Pools {
   std::shared_ptr<llvm::StdThreadPool> current;
 };
 
+Pools &pools() {
+  static Pools &only = *new Pools;
+  return only;
+}
+
 std::shared_ptr<llvm::StdThreadPool> pool() {
-  static Pools *pools = [] {
-    // A child has none of the threads, and CPython warns of a fork while there are any. Whoever is
-    // using the pool keeps it.
-    pthread_atfork([] { pools->mutex.lock(); pools->current.reset(); }, [] { pools->mutex.unlock(); }, [] { pools->mutex.unlock(); });
-    return new Pools;
-  }();
-  std::scoped_lock lock(pools->mutex);
-  if (!pools->current)
-    pools->current = std::make_shared<llvm::StdThreadPool>(llvm::hardware_concurrency(mostThreads));
-  return pools->current;
+  // A child has none of the threads, and CPython warns of a fork while there are any. Whoever is
+  // using the pool keeps it.
+  auto beforeFork = [] {
+    pools().mutex.lock();
+    pools().current.reset();
+  };
+  auto afterFork = [] { pools().mutex.unlock(); };
+  [[maybe_unused]] static const int registered = pthread_atfork(beforeFork, afterFork, afterFork);
+  std::scoped_lock lock(pools().mutex);
+  if (!pools().current)
+    pools().current = std::make_shared<llvm::StdThreadPool>(llvm::hardware_concurrency(mostThreads));
+  return pools().current;
 }
 
 /// A thread that the pool starts for it inherits the mask. CPython may overlook a signal that is
@@ -85,8 +92,11 @@ void runTogether(unsigned threads, llvm::function_ref<void()> work) {
 
 } // namespace
 
-int64_t shareChunks(const Sharing &sharing, int64_t count, int64_t granule, int64_t largest, llvm::function_ref<bool(int64_t, int64_t)> body) {
-  int64_t chunk = std::max<int64_t>(std::min(count / (sharing.threads * chunksPerThread), largest) / granule, 1) * granule;
+int64_t shareChunks(const Sharing &sharing, int64_t count, int64_t granule, int64_t largest,
+                    llvm::function_ref<bool(int64_t, int64_t)> body) {
+  int64_t chunk = std::max<int64_t>(
+                      std::min(count / (sharing.threads * chunksPerThread), largest) / granule, 1) *
+                  granule;
   if (chunk >= count)
     return 0;
   std::atomic<int64_t> next = 0;
@@ -94,15 +104,18 @@ int64_t shareChunks(const Sharing &sharing, int64_t count, int64_t granule, int6
   if (count / chunk >= sharing.threads * chunksPerThread / 2) {
     auto started = Clock::now();
     next = chunk;
-    if (!body(0, chunk) || (!sharing.eager && (Clock::now() - started) * (double(count) / double(chunk)) < leastSharedTime))
+    if (!body(0, chunk) ||
+        (!sharing.eager &&
+         (Clock::now() - started) * (double(count) / double(chunk)) < leastSharedTime))
       return chunk;
   }
   std::atomic<bool> stopped = false;
-  runTogether(unsigned(std::min<int64_t>(sharing.threads, llvm::divideCeilSigned(count, chunk))), [&] {
-    for (int64_t begin = 0; !stopped && (begin = next.fetch_add(chunk)) < count;)
-      if (!body(begin, std::min(begin + chunk, count)))
-        stopped = true;
-  });
+  runTogether(unsigned(std::min<int64_t>(sharing.threads, llvm::divideCeilSigned(count, chunk))),
+              [&] {
+                for (int64_t begin = 0; !stopped && (begin = next.fetch_add(chunk)) < count;)
+                  if (!body(begin, std::min(begin + chunk, count)))
+                    stopped = true;
+              });
   return std::min(next.load(), count);
 }
 

@@ -293,3 +293,12 @@ def test_no_warning_is_added():
         np.ones(3) + 1.0
     assert caught == []
     assert FUSED in jitted.explain()
+
+
+def add_to_temporary(fortran, c):
+    return fortran * 2 + c
+
+
+def test_a_large_temporary_gives_its_layout_to_the_result():
+    arguments = np.ones((300, 300), order="F"), np.ones((300, 300))
+    check(add_to_temporary, arguments, arguments, arguments)

@@ -15,8 +15,8 @@ struct NativeContext {
   uintptr_t stackLimit;
   /// Frames that may still be entered before CPython would raise RecursionError.
   int64_t depthLeft;
-/// The thread's state while it runs without the GIL, else null.
-void *detached;
+  /// The thread's state while it runs without the GIL, else null.
+  void *detached;
 };
 
 /// Returns a new reference, or null after an exit.
@@ -29,16 +29,16 @@ constexpr llvm::StringLiteral libmPrefix = "libm.";
 
 /// What native code knows of the machine and of object layouts, in bytes.
 struct Target {
-  
+
   unsigned floatValueOffset = 16;
   unsigned tupleItemsOffset = 24;
   unsigned arrayDataOffset = 16;
   unsigned arrayShapeOffset = 32;
   unsigned arrayStridesOffset = 40;
   /// There is a fused multiply-add, and libm's pow is accurate enough for x**2 and x**0.5 to be
-/// guarded.
-bool guardedPowers = true;
-unsigned vectorBytes = 32;
+  /// guarded.
+  bool guardedPowers = true;
+  unsigned vectorBytes = 32;
 };
 
 /// The first entries of every table of objects.
@@ -65,14 +65,16 @@ struct FrameLayout {
 struct ElementPlan {
   struct Stage {
     /// A ufunc's loop, or nothing for the next generated function.
-std::optional<unsigned> loop; std::vector<unsigned> inputs;
+    std::optional<unsigned> loop;
+    std::vector<unsigned> inputs;
   };
 
-  /// The inputs, which are arrays and scalars, and then the output of each stage. The last is the value.
+  /// The inputs, which are arrays and scalars, and then the output of each stage. The last is the
+  /// value.
   std::vector<ValueType> registers;
   unsigned inputCount = 0;
   std::vector<Stage> stages;
-  
+
   unsigned rank = 0;
   /// The order in which the axes are walked.
   Layout layout = Layout::C;
@@ -86,7 +88,8 @@ std::optional<unsigned> loop; std::vector<unsigned> inputs;
 /// A generated stage. It is given its inputs and then its output.
 using StageFunction = void (*)(char *const *registers, int64_t count);
 /// Returns 0 if it gave up.
-using ParallelKernel = int32_t (*)(NativeContext *context, const Word *inputs, int64_t begin, int64_t end);
+using ParallelKernel = int32_t (*)(NativeContext *context, const Word *inputs, int64_t begin,
+                                   int64_t end);
 
 /// A place where native code calls the runtime, and how to read the words that it passes.
 struct Site {
@@ -98,9 +101,9 @@ struct Site {
   std::vector<ValueType> values;
   /// References that follow the values, for the runtime to release.
   unsigned ownedCount = 0;
-/// The function and instruction that failed, if the frames stand at an earlier one.
-std::optional<std::pair<ObjectId, unsigned>> blame;
-ElementPlan plan;
+  /// The function and instruction that failed, if the frames stand at an earlier one.
+  std::optional<std::pair<ObjectId, unsigned>> blame;
+  ElementPlan plan;
 };
 
 } // namespace pvjit

@@ -102,9 +102,9 @@ public:
   virtual const Feedback &feedback(ObjectId function, unsigned instruction) = 0;
   /// Whether loops may leave out NumPy's warnings. If so, the version assumes that they still may.
   virtual bool mayOmitWarnings() = 0;
-virtual NumPyHabits numpyHabits() = 0;
-/// The number by which the runtime knows a ufunc's inner loop for one dtype throughout.
-virtual std::optional<unsigned> ufuncLoop(llvm::StringRef name, DType dtype) = 0;
+  virtual NumPyHabits numpyHabits() = 0;
+  /// The number by which the runtime knows a ufunc's inner loop for one dtype throughout.
+  virtual std::optional<unsigned> ufuncLoop(llvm::StringRef name, DType dtype) = 0;
 };
 
 } // namespace pvjit

@@ -63,15 +63,17 @@ struct CallArguments {
 
 struct ReadyCall;
 
-class Program { public: Program(PyObject *function, Options options);
-~Program();
+class Program {
+public:
+  Program(PyObject *function, Options options);
+  ~Program();
 
   /// A call of the jitted function. `verifier`, if given, makes the calls that are to be verified.
   using Verifier = llvm::function_ref<PyObject *()>;
   PyObject *call(CallArguments arguments, Verifier verifier = nullptr);
   /// The same without a verifier or keywords, and quickest if the last call's version will do.
-PyObject *callAgain(PyObject *const *values, size_t count);
-/// False with an exception set if the options make it an error not to have a version.
+  PyObject *callAgain(PyObject *const *values, size_t count);
+  /// False with an exception set if the options make it an error not to have a version.
   bool compileFor(CallArguments arguments);
   /// A call from native code.
   PyObject *callFromNative(PyObject *callee, CallArguments arguments);
@@ -93,7 +95,7 @@ PyObject *callAgain(PyObject *const *values, size_t count);
 
   PyObject *const function;
   const Options options;
-const Sharing sharing;
+  const Sharing sharing;
   Keeper keeper;
   Stats stats;
   Verdict verdict;
@@ -125,7 +127,7 @@ private:
   Version *compileVersion(Unit &unit, Entry &entry, unsigned instruction, PyObject *callee,
                           Slots slots);
   void makeReady(PyThreadState *thread, Version &version, CallArguments arguments);
-bool isLibraryCode(PyObject *callee);
+  bool isLibraryCode(PyObject *callee);
   std::vector<unsigned> stopsOf(const Unit &unit);
 
   llvm::DenseMap<std::pair<PyObject *, PyObject *>, std::unique_ptr<Unit>> units;
@@ -134,8 +136,8 @@ bool isLibraryCode(PyObject *callee);
   /// Outdated versions stay, since a frame may still be running in one.
   std::list<Version> versions;
   std::unique_ptr<ReadyCall> ready;
-const Version *lastCalled = nullptr;
-std::map<Source, unsigned> changes;
+  const Version *lastCalled = nullptr;
+  std::map<Source, unsigned> changes;
   llvm::DenseMap<PyObject *, bool> libraryGlobals;
   unsigned lessonCount = 0;
   double compileTimeMs = 0;

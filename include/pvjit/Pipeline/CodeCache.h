@@ -1,8 +1,8 @@
 // Keeps machine code on disk.
 //
-// An entry is named after the LLVM module that it was made from. Everything that the compiler learned
-// from live objects is in that module, so an entry cannot be stale, and nothing but machine code has
-// to be stored.
+// An entry is named after the LLVM module that it was made from. Everything that the compiler
+// learned from live objects is in that module, so an entry cannot be stale, and nothing but machine
+// code has to be stored.
 #pragma once
 
 #include "llvm/ADT/StringRef.h"

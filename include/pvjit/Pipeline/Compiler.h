@@ -17,9 +17,9 @@ struct CompileSettings {
   std::string fault;
   std::string emit;
   Testing testing;
-bool usesThreads = false;
-/// Null if machine code is not to be kept.
-const CodeCache *cache = nullptr;
+  bool usesThreads = false;
+  /// Null if machine code is not to be kept.
+  const CodeCache *cache = nullptr;
 };
 
 struct CompiledObject {
@@ -28,7 +28,7 @@ struct CompiledObject {
   std::vector<Site> sites;
   Findings findings;
   std::string listing;
-bool isFromCache = false;
+  bool isFromCache = false;
 };
 
 /// A crash inside the compiler is an error like any other.

@@ -36,7 +36,8 @@ public:
 private:
   void pop();
 
-  PyThreadState *const &thread; llvm::SmallVector<std::pair<PythonCode *, Ref>, 2> frames;
+  PyThreadState *const &thread;
+  llvm::SmallVector<std::pair<PythonCode *, Ref>, 2> frames;
 };
 
 /// A frame that is running neither natively nor in CPython.
@@ -50,7 +51,8 @@ struct SuspendedFrame {
 
 struct Activation : NativeContext {
   Activation(PyThreadState *thread, const Tables &tables, PyObject *function)
-      : NativeContext{}, thread(thread), tables(tables), function(function), shadows(this->thread) {}
+      : NativeContext{}, thread(thread), tables(tables), function(function), shadows(this->thread) {
+  }
   Activation(const Activation &) = delete;
   Activation &operator=(const Activation &) = delete;
   virtual ~Activation() = default;
@@ -66,50 +68,55 @@ struct Activation : NativeContext {
   }
   void showFrames(const Site &site);
 
-  /// Readies it for another run, on this thread, and allows one reentry. False, having done neither,
-/// if there is no room for the run or a tool has to see it.
-bool begin();
+  /// Readies it for another run, on this thread, and allows one reentry. False, having done
+  /// neither,
+  /// if there is no room for the run or a tool has to see it.
+  bool begin();
 
-/// Goes on without the GIL, if another thread may want it. The next poll is then in a moment.
-void detach();
-/// Takes it back if it was given up. Anything may have changed, so the next poll looks.
-void attach();
-void pollSoon();
+  /// Goes on without the GIL, if another thread may want it. The next poll is then in a moment.
+  void detach();
+  /// Takes it back if it was given up. Anything may have changed, so the next poll looks.
+  void attach();
+  void pollSoon();
 
-/// Gives up the GIL for a while that has no polls.
-class Unlocked {
-public:
-  explicit Unlocked(Activation &activation) : activation(activation), released(activation.release()) {}
-  Unlocked(const Unlocked &) = delete;
-  Unlocked &operator=(const Unlocked &) = delete;
-  ~Unlocked() { if (released) activation.attach(); }
+  /// Gives up the GIL for a while that has no polls.
+  class Unlocked {
+  public:
+    explicit Unlocked(Activation &activation)
+        : activation(activation), released(activation.release()) {}
+    Unlocked(const Unlocked &) = delete;
+    Unlocked &operator=(const Unlocked &) = delete;
+    ~Unlocked() {
+      if (released)
+        activation.attach();
+    }
 
-private:
-  Activation &activation;
-  bool released;
-};
+  private:
+    Activation &activation;
+    bool released;
+  };
 
-PyThreadState *thread;
-const Tables &tables;
+  PyThreadState *thread;
+  const Tables &tables;
   PyObject *function;
   ShadowStack shadows;
-Sharing sharing;
+  Sharing sharing;
   /// For an entry in mid-function, the slots that native code is about to take over.
   std::vector<Ref> *adopted = nullptr;
 
   /// After an exit: the frames, innermost first, why it left, and what the innermost is raising.
   std::vector<SuspendedFrame> exited;
   ExitReason reason = ExitReason::Error;
-decltype(Site::blame) blame;
+  decltype(Site::blame) blame;
   Ref exception;
 
 private:
-bool release();
+  bool release();
 
-/// Stands in for CPython's interrupt flag from when the GIL is given up until the next poll.
-std::atomic<uint8_t> pollIsDue = 0;
-std::unique_ptr<Ticker> ticker;
-uintptr_t lastBegunAt = 0;
+  /// Stands in for CPython's interrupt flag from when the GIL is given up until the next poll.
+  std::atomic<uint8_t> pollIsDue = 0;
+  std::unique_ptr<Ticker> ticker;
+  uintptr_t lastBegunAt = 0;
 };
 
 } // namespace pvjit

@@ -14,7 +14,8 @@ const char *selfTestFailure();
 
 const uint8_t *interruptFlag(PyThreadState *thread);
 bool hasOtherThreads(PyThreadState *thread);
-/// Whether this thread has a signal handler to run. It may be asked from any thread, without the GIL.
+/// Whether this thread has a signal handler to run. It may be asked from any thread, without the
+/// GIL.
 bool signalIsWaiting(PyThreadState *thread);
 /// Runs signal handlers and hands over the GIL, as the interpreter would. False if that raised.
 bool handleInterrupts();

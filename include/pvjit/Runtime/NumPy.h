@@ -24,6 +24,9 @@ bool isArray(PyObject *object);
 bool isPlainDataArray(PyObject *object);
 /// A like array in memory that was copied from `from` to `to`, and belongs to `base`.
 Ref relocated(PyObject *array, const char *from, char *to, PyObject *base);
+/// Whether an operator's result could have another layout if the interpreter itself called it,
+/// which lets NumPy reuse a large temporary.
+bool layoutDependsOnCaller(PyObject *lhs, PyObject *rhs);
 /// Compares an array with its words in the form of a view.
 bool headerIsUnchanged(const ValueType &type, const Word *words);
 Ref boxArray(const ValueType &type, const Word *words);

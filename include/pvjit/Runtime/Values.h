@@ -35,22 +35,25 @@ public:
 
   /// False if the object is not of the type.
   bool unbox(const ValueType &type, PyObject *object) {
-  // The commonest arguments, without a call.
-  if (object && type.kind == ValueType::Float && PyFloat_CheckExact(object))
-    *next++ = std::bit_cast<Word>(PyFloat_AS_DOUBLE(object));
-  else if (std::optional<int64_t> small = object && type.kind == ValueType::Int && type.bound == int64Bound ? cpython::smallInt(object) : std::nullopt)
-    *next++ = *small;
-  else
-    return unboxAny(type, object);
-  return true;
-}
+    // The commonest arguments, without a call.
+    if (object && type.kind == ValueType::Float && PyFloat_CheckExact(object))
+      *next++ = std::bit_cast<Word>(PyFloat_AS_DOUBLE(object));
+    else if (std::optional<int64_t> small =
+                 object && type.kind == ValueType::Int && type.bound == int64Bound
+                     ? cpython::smallInt(object)
+                     : std::nullopt)
+      *next++ = *small;
+    else
+      return unboxAny(type, object);
+    return true;
+  }
 
   /// The arrays that have been met, in order.
   llvm::SmallVector<PyObject *, 8> arrays;
 
 private:
   bool unboxAny(const ValueType &type, PyObject *object);
-bool unboxInt(IntBound bound, PyObject *object);
+  bool unboxInt(IntBound bound, PyObject *object);
   bool unboxLazy(const ValueType &type, PyObject *object);
   bool unboxSequence(const ValueType &type, PyObject *iterator, Py_ssize_t owners);
   void put(const void *pointer) { *next++ = reinterpret_cast<Word>(pointer); }

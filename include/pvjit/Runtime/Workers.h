@@ -22,11 +22,14 @@ int64_t shareChunks(const Sharing &sharing, int64_t count, int64_t granule, int6
                     llvm::function_ref<bool(int64_t begin, int64_t end)> body);
 
 /// The same for work that cannot fail, and is all done.
-inline void shareAll(const Sharing &sharing, int64_t count, int64_t granule, llvm::function_ref<void(int64_t, int64_t)> body) {
-  int64_t done = sharing.threads == 1 ? 0 : shareChunks(sharing, count, granule, count, [&](int64_t begin, int64_t end) {
-    body(begin, end);
-    return true;
-  });
+inline void shareAll(const Sharing &sharing, int64_t count, int64_t granule,
+                     llvm::function_ref<void(int64_t, int64_t)> body) {
+  int64_t done = sharing.threads == 1
+                     ? 0
+                     : shareChunks(sharing, count, granule, count, [&](int64_t begin, int64_t end) {
+                         body(begin, end);
+                         return true;
+                       });
   if (done < count)
     body(done, count);
 }

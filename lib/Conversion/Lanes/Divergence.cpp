@@ -11,19 +11,24 @@ namespace pvjit::lanes {
 namespace {
 
 OpOperand &operandFor(BlockOperand &edge, unsigned argument) {
-  SuccessorOperands operands = cast<BranchOpInterface>(edge.getOwner()).getSuccessorOperands(edge.getOperandNumber());
+  SuccessorOperands operands =
+      cast<BranchOpInterface>(edge.getOwner()).getSuccessorOperands(edge.getOperandNumber());
   return edge.getOwner()->getOpOperand(operands.getOperandIndex(argument));
 }
 
 /// Lanes that `continue` then wait there for the others, and the loop's counter stays uniform.
 void mergeBackEdges(CFGLoop *loop) {
   Block *header = loop->getHeader();
-  auto edges = llvm::to_vector(llvm::make_pointer_range(llvm::make_filter_range(
-      header->getUses(), [&](BlockOperand &edge) { return loop->contains(edge.getOwner()->getBlock()); })));
+  auto edges = llvm::to_vector(
+      llvm::make_pointer_range(llvm::make_filter_range(header->getUses(), [&](BlockOperand &edge) {
+        return loop->contains(edge.getOwner()->getBlock());
+      })));
   Block *latch = &header->getParent()->emplaceBlock();
   SmallVector<Value> passed;
   for (BlockArgument argument : header->getArguments()) {
-    auto values = llvm::map_to_vector(edges, [&](BlockOperand *edge) { return operandFor(*edge, argument.getArgNumber()).get(); });
+    auto values = llvm::map_to_vector(edges, [&](BlockOperand *edge) {
+      return operandFor(*edge, argument.getArgNumber()).get();
+    });
     Value merged = latch->addArgument(argument.getType(), argument.getLoc());
     passed.push_back(llvm::all_equal(values) ? values.front() : merged);
   }
@@ -60,15 +65,18 @@ void Divergence::buildTree() {
   for (Block *block : llvm::drop_begin(order)) {
     Block *parent = dominance->getNode(block)->getIDom()->getBlock();
     CFGLoop *left = nullptr;
-    for (CFGLoop *loop = loopOf(parent); loop && !loop->contains(block); loop = loop->getParentLoop())
+    for (CFGLoop *loop = loopOf(parent); loop && !loop->contains(block);
+         loop = loop->getParentLoop())
       left = loop;
     (left ? tree[left->getHeader()].after : tree[parent].inside).push_back(block);
     if (Block *from = left ? left->getLoopPredecessor() : parent; allPathsMeetAt(from, block))
       followers[block] = from;
   }
-// The likely side first, so that the unlikely one is what blends into it.
-for (auto &[block, children] : tree)
-  std::ranges::stable_partition(children.inside, [&](Block *child) { return child == block->getSuccessor(0) && child->getSinglePredecessor(); });
+  // The likely side first, so that the unlikely one is what blends into it.
+  for (auto &[block, children] : tree)
+    std::ranges::stable_partition(children.inside, [&](Block *child) {
+      return child == block->getSuccessor(0) && child->getSinglePredecessor();
+    });
 }
 
 bool Divergence::allPathsMeetAt(Block *from, Block *block) const {
@@ -104,7 +112,10 @@ Shape Divergence::shapeOf(OpOperand &use) const {
   Shape shape = shapeOf(use.get());
   if (!escapes(use))
     return shape;
-  return shape == Shape::Uniform && !leavesDivergentLoop(use.get().getParentBlock(), use.getOwner()->getBlock()) ? shape : Shape::Varying;
+  return shape == Shape::Uniform &&
+                 !leavesDivergentLoop(use.get().getParentBlock(), use.getOwner()->getBlock())
+             ? shape
+             : Shape::Varying;
 }
 
 bool Divergence::branchDiverges(Block *block) const {
@@ -128,13 +139,17 @@ void Divergence::assignOwner(Block *block) {
   bool comeTogether = !comesAgain && incoming.front() && llvm::all_equal(incoming);
   if (comesAgain || (!comeTogether && incoming.size() > 1))
     blending.insert(block);
-  owners[block] = alwaysRuns(block) ? ownerOf(followers.lookup(block)) : comeTogether ? incoming.front() : block;
+  owners[block] = alwaysRuns(block) ? ownerOf(followers.lookup(block))
+                  : comeTogether    ? incoming.front()
+                                    : block;
 }
 
 Shape Divergence::computeShape(Operation *op) const {
-  auto inputs = llvm::map_to_vector(op->getOpOperands(), [&](OpOperand &use) { return shapeOf(use); });
+  auto inputs =
+      llvm::map_to_vector(op->getOpOperands(), [&](OpOperand &use) { return shapeOf(use); });
   Shape widest = inputs.empty() ? Shape::Uniform : *llvm::max_element(inputs);
-  bool isLinear = isa<arith::AddIOp, arith::SubIOp, LLVM::GEPOp>(op) || (isa<arith::MulIOp>(op) && llvm::is_contained(inputs, Shape::Uniform));
+  bool isLinear = isa<arith::AddIOp, arith::SubIOp, LLVM::GEPOp>(op) ||
+                  (isa<arith::MulIOp>(op) && llvm::is_contained(inputs, Shape::Uniform));
   return widest == Shape::Affine && !isLinear ? Shape::Varying : widest;
 }
 
@@ -149,7 +164,9 @@ bool Divergence::propagate() {
     if (!block->isEntryBlock()) {
       assignOwner(block);
       for (BlockArgument argument : block->getArguments())
-        if (blends(block) || llvm::any_of(block->getUses(), [&](BlockOperand &edge) { return shapeOf(operandFor(edge, argument.getArgNumber())) != Shape::Uniform; }))
+        if (blends(block) || llvm::any_of(block->getUses(), [&](BlockOperand &edge) {
+              return shapeOf(operandFor(edge, argument.getArgNumber())) != Shape::Uniform;
+            }))
           raise(argument, Shape::Varying);
     }
     for (Operation &op : *block)

@@ -23,7 +23,7 @@ public:
   Shape shapeOf(mlir::OpOperand &use) const;
   bool escapes(mlir::OpOperand &use) const;
   bool leavesDivergentLoop(mlir::Block *from, mlir::Block *to) const;
-bool branchDiverges(mlir::Block *block) const;
+  bool branchDiverges(mlir::Block *block) const;
   /// The block whose mask this one has whenever it runs.
   mlir::Block *ownerOf(mlir::Block *block) const { return owners.lookup(block); }
   /// Whether it runs whenever its parent does.
@@ -33,8 +33,8 @@ bool branchDiverges(mlir::Block *block) const;
   mlir::CFGLoop *loopOf(mlir::Block *block) const { return loops->getLoopFor(block); }
   bool isHeader(mlir::Block *block) const { return loops->isLoopHeader(block); }
 
-  /// The blocks as a tree in which each comes after all its predecessors: the dominator tree, except
-  /// that what follows a loop hangs from its header's `after`.
+  /// The blocks as a tree in which each comes after all its predecessors: the dominator tree,
+  /// except that what follows a loop hangs from its header's `after`.
   struct Children {
     llvm::SmallVector<mlir::Block *> inside;
     llvm::SmallVector<mlir::Block *> after;
@@ -45,7 +45,7 @@ bool branchDiverges(mlir::Block *block) const;
 private:
   void buildTree();
   bool allPathsMeetAt(mlir::Block *from, mlir::Block *block) const;
-  
+
   void assignOwner(mlir::Block *block);
   Shape computeShape(mlir::Operation *op) const;
   bool propagate();

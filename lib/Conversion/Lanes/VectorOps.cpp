@@ -14,16 +14,22 @@ using namespace mlir;
 namespace pvjit::lanes {
 namespace {
 
-unsigned sizeOf(Type type) { return type.isIntOrFloat() ? type.getIntOrFloatBitWidth() / 8 : sizeof(void *); }
+unsigned sizeOf(Type type) {
+  return type.isIntOrFloat() ? type.getIntOrFloatBitWidth() / 8 : sizeof(void *);
+}
 
-bool isAdjacent(Lanes address, Type element) { return address.step && getConstantIntValue(address.step) == sizeOf(element); }
+bool isAdjacent(Lanes address, Type element) {
+  return address.step && getConstantIntValue(address.step) == sizeOf(element);
+}
 
 } // namespace
 
 VectorOps::VectorOps(LLVM::LLVMFuncOp function, unsigned width)
     : builder(function.getLoc(), function.getContext()), width(width), function(function) {}
 
-Value VectorOps::constant(Type type, int64_t value) { return create<arith::ConstantOp>(builder.getIntegerAttr(type, value)); }
+Value VectorOps::constant(Type type, int64_t value) {
+  return create<arith::ConstantOp>(builder.getIntegerAttr(type, value));
+}
 
 Value VectorOps::toVector(Lanes lanes) {
   Type type = lanes.value.getType();
@@ -34,7 +40,8 @@ Value VectorOps::toVector(Lanes lanes) {
     Value one = create<LLVM::InsertElementOp>(none, lanes.value, constant(builder.getI32Type(), 0));
     return create<LLVM::ShuffleVectorOp>(one, none, SmallVector<int32_t>(width, 0));
   }
-  Value numbers = create<arith::ConstantOp>(builder.getI64VectorAttr(llvm::to_vector(llvm::seq<int64_t>(width))));
+  Value numbers = create<arith::ConstantOp>(
+      builder.getI64VectorAttr(llvm::to_vector(llvm::seq<int64_t>(width))));
   Value offsets = create<arith::MulIOp>(numbers, toVector({lanes.step}));
   if (type.isInteger())
     return create<arith::AddIOp>(toVector({lanes.value}), offsets);
@@ -49,13 +56,15 @@ Value VectorOps::where(Value condition, bool wanted) {
 
 Value VectorOps::any(Value vector) {
   Type bits = builder.getIntegerType(width);
-  return create<arith::CmpIOp>(arith::CmpIPredicate::ne, create<LLVM::BitcastOp>(bits, vector), constant(bits, 0));
+  return create<arith::CmpIOp>(arith::CmpIPredicate::ne, create<LLVM::BitcastOp>(bits, vector),
+                               constant(bits, 0));
 }
 
 Value VectorOps::allocate(Type type) {
   OpBuilder::InsertionGuard restore(builder);
   builder.setInsertionPointToStart(&function.front());
-  return create<LLVM::AllocaOp>(builder.getType<LLVM::LLVMPointerType>(), type, constant(builder.getI64Type(), 1), 0);
+  return create<LLVM::AllocaOp>(builder.getType<LLVM::LLVMPointerType>(), type,
+                                constant(builder.getI64Type(), 1), 0);
 }
 
 void VectorOps::abandonIf(Value condition) {
@@ -71,12 +80,17 @@ void VectorOps::abandonIf(Value condition) {
 
 /// The first lane may be inactive and out of range, so none of this promises not to wrap.
 Lanes VectorOps::affine(Operation *op, ArrayRef<Lanes> inputs) {
-  auto stepOf = [&](Lanes input) { return input.step ? input.step : constant(builder.getI64Type(), 0); };
+  auto stepOf = [&](Lanes input) {
+    return input.step ? input.step : constant(builder.getI64Type(), 0);
+  };
   Lanes a = inputs.front(), b = inputs.back();
   if (isa<arith::MulIOp>(op))
-    return {create<arith::MulIOp>(a.value, b.value), a.step ? builder.createOrFold<arith::MulIOp>(a.step, b.value) : builder.createOrFold<arith::MulIOp>(b.step, a.value)};
+    return {create<arith::MulIOp>(a.value, b.value),
+            a.step ? builder.createOrFold<arith::MulIOp>(a.step, b.value)
+                   : builder.createOrFold<arith::MulIOp>(b.step, a.value)};
   if (isa<arith::SubIOp>(op))
-    return {create<arith::SubIOp>(a.value, b.value), builder.createOrFold<arith::SubIOp>(stepOf(a), stepOf(b))};
+    return {create<arith::SubIOp>(a.value, b.value),
+            builder.createOrFold<arith::SubIOp>(stepOf(a), stepOf(b))};
   if (auto address = dyn_cast<LLVM::GEPOp>(op); address && inputs.size() == 1)
     b = {constant(builder.getI64Type(), address.getRawConstantIndices().front())};
   Value step = builder.createOrFold<arith::AddIOp>(stepOf(a), stepOf(b));
@@ -106,7 +120,8 @@ Value VectorOps::load(LLVM::LoadOp op, Lanes address) {
   if (address.step && mask == entryMask) {
     Value last = create<arith::SubIOp>(count, constant(i64, 1));
     return loadEach(op, [&](unsigned lane) -> Value {
-      Value bytes = create<arith::MulIOp>(create<arith::MinUIOp>(constant(i64, lane), last), address.step);
+      Value bytes =
+          create<arith::MulIOp>(create<arith::MinUIOp>(constant(i64, lane), last), address.step);
       return create<LLVM::GEPOp>(pointer, builder.getI8Type(), address.value, bytes);
     });
   }
@@ -115,7 +130,9 @@ Value VectorOps::load(LLVM::LoadOp op, Lanes address) {
   // No machine gathers narrow elements, and LLVM would branch on each lane.
   Value harmless = allocate(i64);
   Value addresses = create<LLVM::SelectOp>(mask, toVector(address), toVector({harmless}));
-  return loadEach(op, [&](unsigned lane) -> Value { return create<LLVM::ExtractElementOp>(addresses, constant(i64, lane)); });
+  return loadEach(op, [&](unsigned lane) -> Value {
+    return create<LLVM::ExtractElementOp>(addresses, constant(i64, lane));
+  });
 }
 
 void VectorOps::store(LLVM::StoreOp op, Value value, Lanes address) {
@@ -124,7 +141,8 @@ void VectorOps::store(LLVM::StoreOp op, Value value, Lanes address) {
   if (op->hasAttr(privateAttribute)) {
     // Whole loads and stores are what LLVM can keep in registers.
     if (mask != entryMask)
-      value = create<LLVM::SelectOp>(mask, value, create<LLVM::LoadOp>(value.getType(), address.value, size));
+      value = create<LLVM::SelectOp>(mask, value,
+                                     create<LLVM::LoadOp>(value.getType(), address.value, size));
     create<LLVM::StoreOp>(value, address.value, size);
   } else if (isAdjacent(address, element)) {
     create<LLVM::MaskedStoreOp>(value, address.value, mask, size);
@@ -139,16 +157,20 @@ Value VectorOps::divide(Operation *op, Value lhs, Value rhs) {
   bool isSigned = isa<arith::DivSIOp, arith::RemSIOp>(op);
   Type reals = vectorOf(builder.getF64Type());
   auto toReal = [&](Value integer) {
-    Value real = isSigned ? Value(create<arith::SIToFPOp>(reals, integer)) : create<arith::UIToFPOp>(reals, integer);
+    Value real = isSigned ? Value(create<arith::SIToFPOp>(reals, integer))
+                          : create<arith::UIToFPOp>(reals, integer);
     if (op->getResult(0).getType().getIntOrFloatBitWidth() > 32) {
       Value limit = toVector({create<arith::ConstantOp>(builder.getF64FloatAttr(0x1p52))});
-      abandonIf(any(where(create<arith::CmpFOp>(arith::CmpFPredicate::OLT, create<math::AbsFOp>(real), limit), false)));
+      abandonIf(any(
+          where(create<arith::CmpFOp>(arith::CmpFPredicate::OLT, create<math::AbsFOp>(real), limit),
+                false)));
     }
     return real;
   };
   Value dividend = toReal(lhs);
   Value real = create<arith::DivFOp>(dividend, toReal(rhs));
-  Value quotient = isSigned ? Value(create<arith::FPToSIOp>(lhs.getType(), real)) : create<arith::FPToUIOp>(lhs.getType(), real);
+  Value quotient = isSigned ? Value(create<arith::FPToSIOp>(lhs.getType(), real))
+                            : create<arith::FPToUIOp>(lhs.getType(), real);
   if (isa<arith::DivSIOp, arith::DivUIOp>(op))
     return quotient;
   return create<arith::SubIOp>(lhs, create<arith::MulIOp>(quotient, rhs));
@@ -164,7 +186,9 @@ LLVM::LLVMFuncOp VectorOps::callerOf(LLVM::LLVMFuncOp callee) {
   for (Type type : callee.getArgumentTypes())
     parameters.push_back(vectorOf(type));
   OpBuilder beside(callee);
-  auto caller = LLVM::LLVMFuncOp::create(beside, callee.getLoc(), name, LLVM::LLVMFunctionType::get(vectorOf(result), parameters), LLVM::Linkage::Internal);
+  auto caller = LLVM::LLVMFuncOp::create(beside, callee.getLoc(), name,
+                                         LLVM::LLVMFunctionType::get(vectorOf(result), parameters),
+                                         LLVM::Linkage::Internal);
   caller.setNoInline(true);
   caller.setNoUnwind(true);
   caller.setWillReturn(true);
@@ -183,16 +207,22 @@ LLVM::LLVMFuncOp VectorOps::callerOf(LLVM::LLVMFuncOp callee) {
   Value left = next->addArgument(bits, callee.getLoc());
   in.create<cf::BranchOp>(next, caller.getArgument(0));
   in.builder.setInsertionPointToEnd(next);
-  in.create<cf::CondBranchOp>(in.create<arith::CmpIOp>(arith::CmpIPredicate::ne, left, in.constant(bits, 0)), call, done);
+  in.create<cf::CondBranchOp>(
+      in.create<arith::CmpIOp>(arith::CmpIPredicate::ne, left, in.constant(bits, 0)), call, done);
 
   in.builder.setInsertionPointToEnd(call);
-  Value lane = in.create<arith::ExtUIOp>(builder.getI64Type(), in.create<LLVM::CountTrailingZerosOp>(left, true));
-  auto at = [&](Value memory, Type type) { return in.create<LLVM::GEPOp>(memory.getType(), type, memory, lane); };
+  Value lane = in.create<arith::ExtUIOp>(builder.getI64Type(),
+                                         in.create<LLVM::CountTrailingZerosOp>(left, true));
+  auto at = [&](Value memory, Type type) {
+    return in.create<LLVM::GEPOp>(memory.getType(), type, memory, lane);
+  };
   SmallVector<Value> inputs;
   for (auto [memory, type] : llvm::zip(arrays, callee.getArgumentTypes()))
     inputs.push_back(in.create<LLVM::LoadOp>(type, at(memory, type)));
-  in.create<LLVM::StoreOp>(in.create<LLVM::CallOp>(callee, inputs).getResult(), at(results, result));
-  in.create<cf::BranchOp>(next, Value(in.create<arith::AndIOp>(left, in.create<arith::SubIOp>(left, in.constant(bits, 1)))));
+  in.create<LLVM::StoreOp>(in.create<LLVM::CallOp>(callee, inputs).getResult(),
+                           at(results, result));
+  in.create<cf::BranchOp>(next, Value(in.create<arith::AndIOp>(
+                                    left, in.create<arith::SubIOp>(left, in.constant(bits, 1)))));
   in.builder.setInsertionPointToEnd(done);
   in.create<LLVM::ReturnOp>(in.create<LLVM::LoadOp>(vectorOf(result), results));
   return caller;
@@ -204,9 +234,12 @@ Value VectorOps::applyUfunc(LLVM::CallOp call, Value loop, Value input) {
   Value from = allocate(input.getType()), to = allocate(input.getType());
   Value harmless = toVector({create<arith::ConstantOp>(builder.getFloatAttr(element, 0.5))});
   create<LLVM::StoreOp>(create<LLVM::SelectOp>(mask, input, harmless), from);
-  SmallVector<Value> inputs = {loop, from, to, constant(loop.getType(), width), constant(loop.getType(), sizeOf(element))};
+  SmallVector<Value> inputs = {loop, from, to, constant(loop.getType(), width),
+                               constant(loop.getType(), sizeOf(element))};
   auto module = function->getParentOfType<ModuleOp>();
-  auto helper = LLVM::lookupOrCreateFn(builder, module, (helperPrefix + "ufuncOnBlock").str(), llvm::to_vector(ValueRange(inputs).getTypes()), builder.getType<LLVM::LLVMVoidType>());
+  auto helper = LLVM::lookupOrCreateFn(builder, module, (helperPrefix + "ufuncOnBlock").str(),
+                                       llvm::to_vector(ValueRange(inputs).getTypes()),
+                                       builder.getType<LLVM::LLVMVoidType>());
   create<LLVM::CallOp>(*helper, inputs);
   return create<LLVM::LoadOp>(input.getType(), to);
 }
@@ -222,8 +255,9 @@ Value VectorOps::varying(Operation *op, ArrayRef<Lanes> inputs) {
   if (isa<arith::DivSIOp, arith::DivUIOp, arith::RemSIOp, arith::RemUIOp>(op))
     return divide(op, vectors[0], vectors[1]);
   if (auto call = dyn_cast<LLVM::CallOp>(op)) {
-    if (call.getCallee()->starts_with((helperPrefix + "ufunc").str())) return applyUfunc(call, inputs[0].value, vectors[1]);
-vectors.insert(vectors.begin(), create<LLVM::BitcastOp>(builder.getIntegerType(width), mask));
+    if (call.getCallee()->starts_with((helperPrefix + "ufunc").str()))
+      return applyUfunc(call, inputs[0].value, vectors[1]);
+    vectors.insert(vectors.begin(), create<LLVM::BitcastOp>(builder.getIntegerType(width), mask));
     auto callee = SymbolTable::lookupNearestSymbolFrom<LLVM::LLVMFuncOp>(op, call.getCalleeAttr());
     return create<LLVM::CallOp>(callerOf(callee), vectors).getResult();
   }

@@ -16,10 +16,13 @@ class VectorOps {
 public:
   VectorOps(mlir::LLVM::LLVMFuncOp function, unsigned width);
 
-  template <typename Op, typename... Arguments> Op create(Arguments &&...arguments) {
+  template <typename Op, typename... Arguments>
+  Op create(Arguments &&...arguments) {
     return Op::create(builder, std::forward<Arguments>(arguments)...);
   }
-  mlir::VectorType vectorOf(mlir::Type element) const { return mlir::VectorType::get(width, element); }
+  mlir::VectorType vectorOf(mlir::Type element) const {
+    return mlir::VectorType::get(width, element);
+  }
   mlir::Value constant(mlir::Type type, int64_t value);
   mlir::Value toVector(Lanes lanes);
   /// The lanes of the mask in which the condition is `wanted`. It may be poison in the others.
@@ -45,7 +48,7 @@ private:
   void store(mlir::LLVM::StoreOp op, mlir::Value value, Lanes address);
   mlir::Value divide(mlir::Operation *op, mlir::Value lhs, mlir::Value rhs);
   mlir::Value applyUfunc(mlir::LLVM::CallOp call, mlir::Value loop, mlir::Value input);
-mlir::LLVM::LLVMFuncOp callerOf(mlir::LLVM::LLVMFuncOp callee);
+  mlir::LLVM::LLVMFuncOp callerOf(mlir::LLVM::LLVMFuncOp callee);
 
   mlir::LLVM::LLVMFuncOp function;
   mlir::Block *abandoned = nullptr;

@@ -1,8 +1,9 @@
 // Turns a kernel for one lane into one for all of them.
 //
 // MLIR's vectorisers need structured loops with the same bounds in every lane, and a kernel is any
-// reducible graph. So its blocks are laid end to end, each under the mask of the lanes that reach it,
-// and skipped if there are none. Masks and block arguments go through variables, which LLVM promotes.
+// reducible graph. So its blocks are laid end to end, each under the mask of the lanes that reach
+// it, and skipped if there are none. Masks and block arguments go through variables, which LLVM
+// promotes.
 #include "Divergence.h"
 #include "VectorOps.h"
 
@@ -26,23 +27,28 @@ constexpr int64_t idleAllowance = 32;
 
 class Widener {
 public:
-  Widener(LLVM::LLVMFuncOp source, LLVM::LLVMFuncOp target, unsigned width, int64_t fewestBusy) : source(source), target(target), fewestBusy(fewestBusy), divergence(source), ops(target, width), builder(ops.builder) {}
+  Widener(LLVM::LLVMFuncOp source, LLVM::LLVMFuncOp target, unsigned width, int64_t fewestBusy)
+      : source(source), target(target), fewestBusy(fewestBusy), divergence(source),
+        ops(target, width), builder(ops.builder) {}
 
   void run() {
     builder.setInsertionPointToEnd(target.addEntryBlock(builder));
     Type i64 = builder.getI64Type();
     for (auto [old, argument] : llvm::zip(source.getArguments(), target.getArguments()))
       values[old] = {argument};
-    Lanes lane = values[source.getArgument(laneArgument)] = {ops.constant(i64, 0), ops.constant(i64, 1)};
+    Lanes lane =
+        values[source.getArgument(laneArgument)] = {ops.constant(i64, 0), ops.constant(i64, 1)};
     ops.count = target.getArgument(countArgument);
-    ops.entryMask = masks[&source.front()] = ops.create<arith::CmpIOp>(arith::CmpIPredicate::ult, ops.toVector(lane), ops.toVector({ops.count}));
+    ops.entryMask = masks[&source.front()] = ops.create<arith::CmpIOp>(
+        arith::CmpIPredicate::ult, ops.toVector(lane), ops.toVector({ops.count}));
     fuel = newVariable(i64);
     write(fuel, ops.constant(i64, limits::operationsPerBlock));
     credit = newVariable(i64);
-write(credit, ops.constant(i64, 0));
-emitInside(&source.front());
+    write(credit, ops.constant(i64, 0));
+    emitInside(&source.front());
     Value zero = ops.create<LLVM::ZeroOp>(target.getResultTypes().front());
-    ops.create<LLVM::ReturnOp>(ops.create<LLVM::InsertValueOp>(zero, ops.constant(builder.getI1Type(), -1), ArrayRef<int64_t>{0}));
+    ops.create<LLVM::ReturnOp>(ops.create<LLVM::InsertValueOp>(
+        zero, ops.constant(builder.getI1Type(), -1), ArrayRef<int64_t>{0}));
   }
 
 private:
@@ -52,7 +58,9 @@ private:
   };
 
   Variable newVariable(Type type) { return {ops.allocate(type), type}; }
-  Value read(Variable variable) { return ops.create<LLVM::LoadOp>(variable.type, variable.address); }
+  Value read(Variable variable) {
+    return ops.create<LLVM::LoadOp>(variable.type, variable.address);
+  }
   void write(Variable variable, Value value) { ops.create<LLVM::StoreOp>(value, variable.address); }
 
   void assign(Variable variable, Lanes lanes, bool blends) {
@@ -63,10 +71,13 @@ private:
   Variable variableFor(DenseMap<Value, Variable> &variables, Value value, Shape shape) {
     Variable &variable = variables[value];
     if (!variable.address)
-      variable = newVariable(shape == Shape::Uniform ? value.getType() : ops.vectorOf(value.getType()));
+      variable =
+          newVariable(shape == Shape::Uniform ? value.getType() : ops.vectorOf(value.getType()));
     return variable;
   }
-  Variable argumentVariable(Value argument) { return variableFor(arguments, argument, divergence.shapeOf(argument)); }
+  Variable argumentVariable(Value argument) {
+    return variableFor(arguments, argument, divergence.shapeOf(argument));
+  }
   Variable escapeVariable(OpOperand &use) {
     Shape shape = divergence.shapeOf(use);
     return variableFor(shape == Shape::Uniform ? uniformEscapes : varyingEscapes, use.get(), shape);
@@ -78,27 +89,39 @@ private:
   Variable arrivals(Block *block) {
     Variable &variable = waiting[block];
     if (!variable.address)
-      variable = newVariable(ownsMask(block) ? Type(ops.vectorOf(builder.getI1Type())) : builder.getI1Type());
+      variable = newVariable(ownsMask(block) ? Type(ops.vectorOf(builder.getI1Type()))
+                                             : builder.getI1Type());
     return variable;
   }
-  Value hasArrivals(Block *block) { return ownsMask(block) ? ops.any(read(arrivals(block))) : read(arrivals(block)); }
-  void clearArrivals(Block *block) { write(arrivals(block), ops.create<LLVM::ZeroOp>(arrivals(block).type)); }
+  Value hasArrivals(Block *block) {
+    return ownsMask(block) ? ops.any(read(arrivals(block))) : read(arrivals(block));
+  }
+  void clearArrivals(Block *block) {
+    write(arrivals(block), ops.create<LLVM::ZeroOp>(arrivals(block).type));
+  }
 
   /// Keeps what an earlier visit left from being carried around the loops outside.
   void prepare(ArrayRef<Block *> blocks) {
     for (Block *block : blocks) {
       clearArrivals(block);
       for (Value argument : block->getArguments())
-        write(argumentVariable(argument), ops.create<LLVM::UndefOp>(argumentVariable(argument).type));
+        write(argumentVariable(argument),
+              ops.create<LLVM::UndefOp>(argumentVariable(argument).type));
     }
   }
 
-  Lanes lanesOf(OpOperand &use) { return divergence.escapes(use) ? Lanes{read(escapeVariable(use))} : values.lookup(use.get()); }
+  Lanes lanesOf(OpOperand &use) {
+    return divergence.escapes(use) ? Lanes{read(escapeVariable(use))} : values.lookup(use.get());
+  }
 
   void define(Value value, Lanes lanes) {
     values[value] = lanes;
-    bool blends = llvm::any_of(value.getUsers(), [&](Operation *user) { return divergence.leavesDivergentLoop(value.getParentBlock(), user->getBlock()); });
-for (OpOperand &use : value.getUses()) if (divergence.escapes(use)) assign(escapeVariable(use), lanes, blends && divergence.shapeOf(use) != Shape::Uniform);
+    bool blends = llvm::any_of(value.getUsers(), [&](Operation *user) {
+      return divergence.leavesDivergentLoop(value.getParentBlock(), user->getBlock());
+    });
+    for (OpOperand &use : value.getUses())
+      if (divergence.escapes(use))
+        assign(escapeVariable(use), lanes, blends && divergence.shapeOf(use) != Shape::Uniform);
   }
 
   /// What running the blocks under it costs, or INT32_MAX if they must not run with an empty mask.
@@ -107,11 +130,17 @@ for (OpOperand &use : value.getUses()) if (divergence.escapes(use)) assign(escap
       return INT32_MAX;
     int64_t cost = 0;
     for (Operation &op : *block) {
-      bool isUniform = llvm::all_of(op.getOpOperands(), [&](OpOperand &use) { return divergence.shapeOf(use) == Shape::Uniform; });
-      bool mayTrap = isa<LLVM::LoadOp, cf::AssertOp, arith::DivSIOp, arith::DivUIOp, arith::RemSIOp, arith::RemUIOp>(op);
+      bool isUniform = llvm::all_of(op.getOpOperands(), [&](OpOperand &use) {
+        return divergence.shapeOf(use) == Shape::Uniform;
+      });
+      bool mayTrap = isa<LLVM::LoadOp, cf::AssertOp, arith::DivSIOp, arith::DivUIOp, arith::RemSIOp,
+                         arith::RemUIOp>(op);
       if (isa<LLVM::CallOp>(op) || (isUniform && mayTrap))
         return INT32_MAX;
-      cost += isUniform ? 0 : isa<LLVM::LoadOp, LLVM::StoreOp>(op) && !op.hasAttr(privateAttribute) ? speculatedOperations : 1;
+      cost += isUniform ? 0
+              : isa<LLVM::LoadOp, LLVM::StoreOp>(op) && !op.hasAttr(privateAttribute)
+                  ? speculatedOperations
+                  : 1;
     }
     for (Block *child : divergence.tree[block].inside)
       cost += speculationCost(child);
@@ -119,11 +148,13 @@ for (OpOperand &use : value.getUses()) if (divergence.escapes(use)) assign(escap
   }
 
   void emit(Block *block) {
-    bool isSkippable = !divergence.alwaysRuns(block) && !(ownsMask(block) && speculationCost(block) <= speculatedOperations);
+    bool isSkippable = !divergence.alwaysRuns(block) &&
+                       !(ownsMask(block) && speculationCost(block) <= speculatedOperations);
     Block *after = isSkippable ? ops.newBlock() : nullptr;
     if (after) {
       Block *then = ops.newBlock();
-      auto fork = dyn_cast_or_null<cf::CondBranchOp>(block->getSinglePredecessor() ? block->getSinglePredecessor()->getTerminator() : nullptr);
+      auto fork = dyn_cast_or_null<cf::CondBranchOp>(
+          block->getSinglePredecessor() ? block->getSinglePredecessor()->getTerminator() : nullptr);
       SmallVector<int32_t> weights(fork ? fork.getWeights() : ArrayRef<int32_t>());
       if (fork && fork.getFalseDest() == block)
         std::ranges::reverse(weights);
@@ -147,7 +178,8 @@ for (OpOperand &use : value.getUses()) if (divergence.escapes(use)) assign(escap
     if (!test || !test->hasAttr(countsAttribute) || loop->getExitingBlock() != loop->getHeader())
       return nullptr;
     OpOperand &length = test->getOpOperand(1);
-    bool isKnown = !loop->contains(length.get().getParentBlock()) && divergence.shapeOf(length) == Shape::Uniform;
+    bool isKnown = !loop->contains(length.get().getParentBlock()) &&
+                   divergence.shapeOf(length) == Shape::Uniform;
     return isKnown ? lanesOf(length).value : nullptr;
   }
 
@@ -156,20 +188,28 @@ for (OpOperand &use : value.getUses()) if (divergence.escapes(use)) assign(escap
     for (Block *block : loop->blocks())
       for (Operation &op : *block)
         operations += isa<LLVM::CallOp>(op) ? operationsPerCall : 1;
-    iterations = ops.create<arith::MinUIOp>(iterations, ops.constant(fuel.type, limits::operationsPerBlock));
-    write(fuel, ops.create<arith::SubIOp>(read(fuel), ops.create<arith::MulIOp>(iterations, ops.constant(fuel.type, operations))));
-    ops.abandonIf(ops.create<arith::CmpIOp>(arith::CmpIPredicate::slt, read(fuel), ops.constant(fuel.type, 0)));
+    iterations =
+        ops.create<arith::MinUIOp>(iterations, ops.constant(fuel.type, limits::operationsPerBlock));
+    write(fuel, ops.create<arith::SubIOp>(
+                    read(fuel),
+                    ops.create<arith::MulIOp>(iterations, ops.constant(fuel.type, operations))));
+    ops.abandonIf(ops.create<arith::CmpIOp>(arith::CmpIPredicate::slt, read(fuel),
+                                            ops.constant(fuel.type, 0)));
   }
 
   /// A few lanes that go on far longer than the rest are quicker in scalar code.
-void checkOccupancy(Block *header) {
-  Value bits = ops.create<LLVM::BitcastOp>(builder.getIntegerType(ops.width), read(arrivals(header)));
-  Value busy = ops.create<arith::ExtUIOp>(credit.type, ops.create<LLVM::CtPopOp>(bits));
-  write(credit, ops.create<arith::AddIOp>(read(credit), ops.create<arith::SubIOp>(busy, ops.constant(credit.type, fewestBusy))));
-  ops.abandonIf(ops.create<arith::CmpIOp>(arith::CmpIPredicate::slt, read(credit), ops.constant(credit.type, -idleAllowance)));
-}
+  void checkOccupancy(Block *header) {
+    Value bits =
+        ops.create<LLVM::BitcastOp>(builder.getIntegerType(ops.width), read(arrivals(header)));
+    Value busy = ops.create<arith::ExtUIOp>(credit.type, ops.create<LLVM::CtPopOp>(bits));
+    write(credit, ops.create<arith::AddIOp>(
+                      read(credit),
+                      ops.create<arith::SubIOp>(busy, ops.constant(credit.type, fewestBusy))));
+    ops.abandonIf(ops.create<arith::CmpIOp>(arith::CmpIPredicate::slt, read(credit),
+                                            ops.constant(credit.type, -idleAllowance)));
+  }
 
-void emitLoop(Block *header) {
+  void emitLoop(Block *header) {
     CFGLoop *loop = divergence.loopOf(header);
     Value length = lengthOf(loop);
     if (length)
@@ -180,8 +220,9 @@ void emitLoop(Block *header) {
     builder.setInsertionPointToEnd(again);
     if (!length)
       spendFuel(loop, ops.constant(fuel.type, 1));
-    if (ownsMask(header) && fewestBusy > 1) checkOccupancy(header);
-emitInside(header);
+    if (ownsMask(header) && fewestBusy > 1)
+      checkOccupancy(header);
+    emitInside(header);
     ops.create<cf::CondBranchOp>(hasArrivals(header), again, done);
     builder.setInsertionPointToEnd(done);
     for (Block *child : divergence.tree[header].after)
@@ -207,18 +248,23 @@ emitInside(header);
 
   void emitOp(Operation *op) {
     builder.setLoc(op->getLoc());
-    auto inputs = llvm::map_to_vector(op->getOpOperands(), [&](OpOperand &use) { return lanesOf(use); });
-    bool isUniform = llvm::all_of(op->getOpOperands(), [&](OpOperand &use) { return divergence.shapeOf(use) == Shape::Uniform; });
+    auto inputs =
+        llvm::map_to_vector(op->getOpOperands(), [&](OpOperand &use) { return lanesOf(use); });
+    bool isUniform = llvm::all_of(op->getOpOperands(), [&](OpOperand &use) {
+      return divergence.shapeOf(use) == Shape::Uniform;
+    });
     Lanes result;
     if (isa<cf::AssertOp>(op)) {
       Value holds = inputs[0].value;
-      ops.abandonIf(isUniform ? ops.create<arith::XOrIOp>(holds, ops.constant(holds.getType(), -1)) : ops.any(ops.where(holds, false)));
+      ops.abandonIf(isUniform ? ops.create<arith::XOrIOp>(holds, ops.constant(holds.getType(), -1))
+                              : ops.any(ops.where(holds, false)));
     } else if (isUniform) {
       Operation *copy = builder.clone(*op);
       copy->setOperands(llvm::map_to_vector(inputs, [](Lanes input) { return input.value; }));
       result = {copy->getResult(0)};
     } else {
-      bool isAffine = op->getNumResults() == 1 && divergence.shapeOf(op->getResult(0)) == Shape::Affine;
+      bool isAffine =
+          op->getNumResults() == 1 && divergence.shapeOf(op->getResult(0)) == Shape::Affine;
       result = isAffine ? ops.affine(op, inputs) : Lanes{ops.varying(op, inputs)};
     }
     if (op->getNumResults() == 1)
@@ -228,11 +274,15 @@ emitInside(header);
   void takeEdge(Operation *branch, unsigned side) {
     Block *to = branch->getSuccessor(side);
     SuccessorOperands operands = cast<BranchOpInterface>(branch).getSuccessorOperands(side);
-    bool isFirst = reached.insert(to).second && divergence.loopOf(to) == divergence.loopOf(branch->getBlock());
-for (BlockArgument argument : to->getArguments())
-      assign(argumentVariable(argument), lanesOf(branch->getOpOperand(operands.getOperandIndex(argument.getArgNumber()))), divergence.blends(to) && !isFirst);
+    bool isFirst =
+        reached.insert(to).second && divergence.loopOf(to) == divergence.loopOf(branch->getBlock());
+    for (BlockArgument argument : to->getArguments())
+      assign(argumentVariable(argument),
+             lanesOf(branch->getOpOperand(operands.getOperandIndex(argument.getArgNumber()))),
+             divergence.blends(to) && !isFirst);
     Variable arrived = arrivals(to);
-    write(arrived, ownsMask(to) ? Value(ops.create<arith::OrIOp>(read(arrived), ops.mask)) : ops.constant(arrived.type, -1));
+    write(arrived, ownsMask(to) ? Value(ops.create<arith::OrIOp>(read(arrived), ops.mask))
+                                : ops.constant(arrived.type, -1));
   }
 
   void emitBranch(Operation *branch) {
@@ -262,7 +312,7 @@ for (BlockArgument argument : to->getArguments())
   }
 
   LLVM::LLVMFuncOp source, target;
-int64_t fewestBusy;
+  int64_t fewestBusy;
   Divergence divergence;
   VectorOps ops;
   ImplicitLocOpBuilder &builder;
@@ -271,8 +321,8 @@ int64_t fewestBusy;
   DenseMap<Value, Variable> arguments, uniformEscapes, varyingEscapes;
   DenseMap<Block *, Variable> waiting;
   /// The blocks to which some edge has been written.
-DenseSet<Block *> reached;
-Variable fuel, credit;
+  DenseSet<Block *> reached;
+  Variable fuel, credit;
 };
 
 struct WidenLanes : PassWrapper<WidenLanes, OperationPass<ModuleOp>> {
@@ -287,7 +337,9 @@ struct WidenLanes : PassWrapper<WidenLanes, OperationPass<ModuleOp>> {
       if (!width)
         continue;
       auto busy = dyn_cast_or_null<IntegerAttr>(source->removeAttr(busyLanesAttribute));
-Widener(source, OpBuilder(source).cloneWithoutRegions(source), width.getInt(), busy ? busy.getInt() : 0).run();
+      Widener(source, OpBuilder(source).cloneWithoutRegions(source), width.getInt(),
+              busy ? busy.getInt() : 0)
+          .run();
       source.erase();
     }
   }

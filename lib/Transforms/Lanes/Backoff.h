@@ -1,5 +1,6 @@
-// Keeps a kernel that often gives up from costing much. After each failure the loop runs by itself for
-// twice as many iterations as the last time, even into its next runs, and each success wears that off.
+// Keeps a kernel that often gives up from costing much. After each failure the loop runs by itself
+// for twice as many iterations as the last time, even into its next runs, and each success wears
+// that off.
 #pragma once
 
 #include "../Loops/Loop.h"

@@ -23,7 +23,8 @@ bool isCall(Operation *op) {
   auto scalar = dyn_cast<py::ScalarType>(binary.getType());
   if (binary.getKind() == BinaryKind::Pow)
     return !py::isGuardedPower(binary);
-  return (binary.getKind() == BinaryKind::Mod || binary.getKind() == BinaryKind::FloorDiv) && !(scalar && infoOf(scalar.getDtype()).isInteger());
+  return (binary.getKind() == BinaryKind::Mod || binary.getKind() == BinaryKind::FloorDiv) &&
+         !(scalar && infoOf(scalar.getDtype()).isInteger());
 }
 
 bool isUfunc(Operation *op) {
@@ -39,12 +40,16 @@ double arithmeticCost(Operation *op) {
     return unary.getKind() == UnaryKind::Sqrt ? 2 * division : simple;
   auto binary = dyn_cast<py::BinaryOp>(op);
   if (!binary)
-    return isa<py::CompareOp, py::SelectOp, py::ConvertOp, py::LoadOp, py::StoreOp>(op) ? simple : 0;
-  if (llvm::is_contained({Div, FloorDiv, Mod}, binary.getKind()))
-    { int exponent = 0;
-// LLVM multiplies instead.
-if (std::optional<double> divisor = py::constantBehind(binary.getRhs()); divisor && std::frexp(*divisor, &exponent) == 0.5) return simple;
-return binary.getKind() == Div ? division : 2 * division; }
+    return isa<py::CompareOp, py::SelectOp, py::ConvertOp, py::LoadOp, py::StoreOp>(op) ? simple
+                                                                                        : 0;
+  if (llvm::is_contained({Div, FloorDiv, Mod}, binary.getKind())) {
+    int exponent = 0;
+    // LLVM multiplies instead.
+    if (std::optional<double> divisor = py::constantBehind(binary.getRhs());
+        divisor && std::frexp(*divisor, &exponent) == 0.5)
+      return simple;
+    return binary.getKind() == Div ? division : 2 * division;
+  }
   return binary.getKind() == Pow ? guardedPower : binary.getInternal() ? 0 : simple;
 }
 
@@ -52,7 +57,8 @@ bool carriesFloat(const Loop &loop) {
   return llvm::any_of(loop.header->getArgumentTypes(), [](Type type) {
     return py::anyPart(type, [](Type part) {
       auto scalar = dyn_cast<py::ScalarType>(part);
-      return isa<py::FloatType, py::ComplexType>(part) || (scalar && infoOf(scalar.getDtype()).category >= Category::Float);
+      return isa<py::FloatType, py::ComplexType>(part) ||
+             (scalar && infoOf(scalar.getDtype()).category >= Category::Float);
     });
   });
 }
@@ -61,7 +67,8 @@ bool carriesFloat(const Loop &loop) {
 bool accumulatesInMemory(const Loop &loop, Slopes &slopes) {
   return llvm::any_of(loop.operations(), [&](Operation *op) {
     auto store = dyn_cast<py::StoreOp>(op);
-    return store && llvm::all_of(store.getIndices(), [&](Value index) { return slopes.isInvariant(index); });
+    return store &&
+           llvm::all_of(store.getIndices(), [&](Value index) { return slopes.isInvariant(index); });
   });
 }
 
@@ -71,14 +78,16 @@ bool isChecked(Operation *op, const llvm::SetVector<Operation *> &covered) {
 
 double scalarCostOf(Operation *op, const Loop &loop, bool checked) {
   double cost = arithmeticCost(op) + (checked ? check : 0);
-  if (auto fork = dyn_cast<cf::CondBranchOp>(op); fork && !isa_and_nonnull<py::HasNextOp, py::HoldsOp>(fork.getCondition().getDefiningOp()))
+  if (auto fork = dyn_cast<cf::CondBranchOp>(op);
+      fork && !isa_and_nonnull<py::HasNextOp, py::HoldsOp>(fork.getCondition().getDefiningOp()))
     cost += unpredictableBranch;
   return loop.conditional.contains(op->getBlock()) ? 0.75 * cost : cost;
 }
 
 class Estimator {
 public:
-  Estimator(LanePlan &plan, unsigned vectorBytes) : plan(plan), perRegister(vectorBytes / sizeof(Word)) {
+  Estimator(LanePlan &plan, unsigned vectorBytes)
+      : plan(plan), perRegister(vectorBytes / sizeof(Word)) {
     spreads[plan.loop.position()] = Spread::Adjacent;
     while (findSpreads()) {
     }
@@ -89,7 +98,8 @@ public:
     lanes = (isTight() ? 4 : 2) * perRegister;
     double kernel = blockOverhead + kernelCost(plan.loop), rest = scalarPassCost();
     double scalar = scalarCost(plan.loop);
-    double fewest = std::clamp(std::ceil(kernel / std::max(scalar - rest, simple)), 2.0, double(lanes));
+    double fewest =
+        std::clamp(std::ceil(kernel / std::max(scalar - rest, simple)), 2.0, double(lanes));
     return {lanes, scalar, (kernel / lanes) + rest, unsigned(fewest), unsigned(fewest * occupancy)};
   }
 
@@ -114,7 +124,9 @@ private:
       return varying[0];
     if (binary && binary.getKind() == BinaryKind::Sub && spreadOf(binary.getRhs()) == Uniform)
       return varying[0];
-    return binary && (binary.getKind() == BinaryKind::Sub || binary.getKind() == BinaryKind::Mul) ? std::max(varying[0], Strided) : Scattered;
+    return binary && (binary.getKind() == BinaryKind::Sub || binary.getKind() == BinaryKind::Mul)
+               ? std::max(varying[0], Strided)
+               : Scattered;
   }
 
   bool diverges(Block *block) {
@@ -134,7 +146,9 @@ private:
     for (Block *block : llvm::drop_begin(plan.blocks)) {
       for (BlockArgument argument : block->getArguments()) {
         bool isPosition = llvm::any_of(argument.getUsers(), llvm::IsaPred<py::HasNextOp>);
-        if ((afterDivergence && !isPosition) || llvm::any_of(incomingValues(argument), [&](Value v) { return spreadOf(v) != Spread::Uniform; }))
+        if ((afterDivergence && !isPosition) ||
+            llvm::any_of(incomingValues(argument),
+                         [&](Value v) { return spreadOf(v) != Spread::Uniform; }))
           raise(argument, Spread::Scattered);
       }
       for (Operation &op : *block)
@@ -148,19 +162,28 @@ private:
   /// Cycles for each lane beyond those of a load of whole registers.
   double accessCost(const Access &access) {
     Layout layout = cast<py::ArrayType>(access.array.getType()).getLayout();
-    size_t unitAxis = layout == Layout::C ? access.indices.size() - 1 : layout == Layout::F ? 0 : SIZE_MAX;
+    size_t unitAxis = layout == Layout::C   ? access.indices.size() - 1
+                      : layout == Layout::F ? 0
+                                            : SIZE_MAX;
     Spread worst = spreadOf(access.array);
     for (auto [axis, index] : llvm::enumerate(access.indices))
-      worst = std::max(worst, spreadOf(index) == Spread::Adjacent && axis != unitAxis ? Spread::Strided : spreadOf(index));
+      worst = std::max(worst, spreadOf(index) == Spread::Adjacent && axis != unitAxis
+                                  ? Spread::Strided
+                                  : spreadOf(index));
     if (worst <= Spread::Adjacent)
       return 0;
-    return access.isStore() ? 2 * gatheredAccess : worst == Spread::Strided ? stridedAccess : gatheredAccess;
+    return access.isStore()           ? 2 * gatheredAccess
+           : worst == Spread::Strided ? stridedAccess
+                                      : gatheredAccess;
   }
 
   bool isTight() {
     constexpr size_t fewOperations = 10;
     return !plan.loop.inner.empty() && llvm::all_of(plan.loop.inner, [&](const Loop &inner) {
-      auto costs = [&](Operation *op) { return arithmeticCost(op) > 0 && op->getNumResults() == 1 && spreadOf(op->getResult(0)) != Spread::Uniform; };
+      auto costs = [&](Operation *op) {
+        return arithmeticCost(op) > 0 && op->getNumResults() == 1 &&
+               spreadOf(op->getResult(0)) != Spread::Uniform;
+      };
       return llvm::none_of(inner.blocks, [&](Block *block) { return diverges(block); }) &&
              size_t(llvm::count_if(inner.operations(), costs)) <= fewOperations &&
              llvm::all_of(plan.dependences->accesses, [&](const Access &access) {
@@ -174,19 +197,27 @@ private:
     for (Operation *op : part.operations()) {
       if (part.innerLoopOf(op->getBlock()) || !plan.hasLanes(op))
         continue;
-      bool varies = llvm::any_of(op->getOperands(), [&](Value v) { return !isa<py::StateType>(v.getType()) && spreadOf(v) != Spread::Uniform; });
-      double own = arithmeticCost(op) + (isChecked(op, plan.coveredChecks) || isa<cf::CondBranchOp>(op) ? check : 0);
+      bool varies = llvm::any_of(op->getOperands(), [&](Value v) {
+        return !isa<py::StateType>(v.getType()) && spreadOf(v) != Spread::Uniform;
+      });
+      double own = arithmeticCost(op) +
+                   (isChecked(op, plan.coveredChecks) || isa<cf::CondBranchOp>(op) ? check : 0);
       // Calls that follow each other overlap.
-      cost += !varies ? own : isCall(op) ? (isUfunc(op) ? 0.3 : 0.7) * own * lanes : own * registers;
+      cost += !varies      ? own
+              : isCall(op) ? (isUfunc(op) ? 0.3 : 0.7) * own * lanes
+                           : own * registers;
     }
     for (const Access &access : plan.dependences->accesses) {
       Block *block = access.op->getBlock();
-      bool isHere = plan.slopes.areKnown(access.indices) ? &part == &plan.loop : part.blocks.contains(block) && !part.innerLoopOf(block);
+      bool isHere = plan.slopes.areKnown(access.indices)
+                        ? &part == &plan.loop
+                        : part.blocks.contains(block) && !part.innerLoopOf(block);
       cost += isHere && plan.hasLanes(access.op) ? accessCost(access) * lanes : 0;
     }
     for (const Loop &inner : part.inner)
       if (plan.blocks.contains(inner.header))
-        cost += loopOverhead + (std::max(kernelCost(inner), floatLatency) * assumedIterations(inner) / (diverges(inner) ? occupancy : 1));
+        cost += loopOverhead + (std::max(kernelCost(inner), floatLatency) *
+                                assumedIterations(inner) / (diverges(inner) ? occupancy : 1));
     return cost;
   }
 
@@ -204,10 +235,13 @@ private:
         continue;
       cost += scalarCostOf(op, plan.loop, isChecked(op, plan.coveredChecks));
       for (Value operand : op->getOperands())
-        if (!isa<py::StateType>(operand.getType()) && plan.hasLanes(operand) && !plan.slopes.isKnown(operand))
+        if (!isa<py::StateType>(operand.getType()) && plan.hasLanes(operand) &&
+            !plan.slopes.isKnown(operand))
           cost += recordedValue;
     }
-    return carriesFloat(plan.loop) || accumulatesInMemory(plan.loop, plan.slopes) ? std::max(cost, floatLatency) : cost;
+    return carriesFloat(plan.loop) || accumulatesInMemory(plan.loop, plan.slopes)
+               ? std::max(cost, floatLatency)
+               : cost;
   }
 
   LanePlan &plan;
@@ -220,7 +254,9 @@ private:
 
 double assumedIterations(const Loop &loop) {
   constexpr int64_t unknown = 16;
-  return double(loop.test ? std::min<int64_t>(py::constantInt64(loop.length()).value_or(unknown), 1000) : unknown);
+  return double(loop.test
+                    ? std::min<int64_t>(py::constantInt64(loop.length()).value_or(unknown), 1000)
+                    : unknown);
 }
 
 double scalarCost(const Loop &loop) {
@@ -237,7 +273,8 @@ double scalarCost(const Loop &loop) {
       continue;
     cost += scalarCostOf(op, loop, isChecked(op, covered));
     auto store = dyn_cast<py::StoreOp>(op);
-    suitsLlvm &= !isChecked(op, covered) && !isCall(op) && arithmeticCost(op) != guardedPower && !(store && loop.conditional.contains(op->getBlock()));
+    suitsLlvm &= !isChecked(op, covered) && !isCall(op) && arithmeticCost(op) != guardedPower &&
+                 !(store && loop.conditional.contains(op->getBlock()));
   }
   for (const Loop &inner : loop.inner)
     cost += loopOverhead + (scalarCost(inner) * assumedIterations(inner));
@@ -246,6 +283,8 @@ double scalarCost(const Loop &loop) {
   return suitsLlvm ? cost / llvmGain : isChain ? std::max(cost, floatLatency) : cost;
 }
 
-LaneCosts estimateCosts(LanePlan &plan, unsigned vectorBytes) { return Estimator(plan, vectorBytes).estimate(); }
+LaneCosts estimateCosts(LanePlan &plan, unsigned vectorBytes) {
+  return Estimator(plan, vectorBytes).estimate();
+}
 
 } // namespace pvjit

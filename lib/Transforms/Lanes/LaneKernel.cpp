@@ -24,29 +24,36 @@ bool followsPosition(Value index, Slopes &slopes, unsigned depthLeft = 4) {
     return !slopes.isInvariant(index);
   auto binary = index.getDefiningOp<py::BinaryOp>();
   return binary && depthLeft > 0 && llvm::is_contained({Add, Sub, Mul}, binary.getKind()) &&
-         (followsPosition(binary.getLhs(), slopes, depthLeft - 1) || followsPosition(binary.getRhs(), slopes, depthLeft - 1));
+         (followsPosition(binary.getLhs(), slopes, depthLeft - 1) ||
+          followsPosition(binary.getRhs(), slopes, depthLeft - 1));
 }
 
 Type elementType(const Access &access) {
-  return py::ScalarType::get(access.op->getContext(), cast<py::ArrayType>(access.array.getType()).getDtype());
+  return py::ScalarType::get(access.op->getContext(),
+                             cast<py::ArrayType>(access.array.getType()).getDtype());
 }
 
 } // namespace
 
 LaneKernel::LaneKernel(LanePlan &plan, SafeRange &range, const LaneCosts &costs)
     : plan(plan), loop(plan.loop), range(range),
-      kernel(loop.test, py::lanesAttribute, range.builder.getI32IntegerAttr(int(costs.lanes)), leadingTypes(loop, costs.lanes)),
-      builder(kernel.builder), lane(kernel.function.getArgument(0)), first(kernel.function.getArgument(2)), records(kernel.function.getArgument(3)) {
-  auto add = [&](Value a, Value b) { return py::BinaryOp::create(builder, a.getType(), BinaryKind::Add, a, b, nullptr, true); };
+      kernel(loop.test, py::lanesAttribute, range.builder.getI32IntegerAttr(int(costs.lanes)),
+             leadingTypes(loop, costs.lanes)),
+      builder(kernel.builder), lane(kernel.function.getArgument(0)),
+      first(kernel.function.getArgument(2)), records(kernel.function.getArgument(3)) {
+  auto add = [&](Value a, Value b) {
+    return py::BinaryOp::create(builder, a.getType(), BinaryKind::Add, a, b, nullptr, true);
+  };
   kernel.function->setAttr(busyLanesAttribute, builder.getI32IntegerAttr(int(costs.fewestBusy)));
-py::PollOp::create(builder, kernel.abandon, ValueRange());
+  py::PollOp::create(builder, kernel.abandon, ValueRange());
   position = add(first, lane);
   last = add(add(first, kernel.function.getArgument(1)), py::createInt(builder, -1));
   kernel.copies.map(loop.position(), position);
   openCells();
   // Inner loops would repeat these loads, and conditions would make them gathers.
   for (const Access &load : plan.dependences->accesses)
-    if (!load.isStore() && plan.hasLanes(load.op) && !plan.cellOf(load) && plan.slopes.isInvariant(load.array) && plan.slopes.areKnown(load.indices))
+    if (!load.isStore() && plan.hasLanes(load.op) && !plan.cellOf(load) &&
+        plan.slopes.isInvariant(load.array) && plan.slopes.areKnown(load.indices))
       kernel.copies.map(load.op->getResult(0), loadEarly(load));
 
   kernel.copies.map(loop.header, builder.getInsertionBlock());
@@ -65,9 +72,13 @@ py::PollOp::create(builder, kernel.abandon, ValueRange());
   kernel.returnNone();
 }
 
-Value LaneKernel::boolean(bool value) { return py::ConstantOp::create(builder, builder.getI1Type(), builder.getBoolAttr(value)); }
+Value LaneKernel::boolean(bool value) {
+  return py::ConstantOp::create(builder, builder.getI1Type(), builder.getBoolAttr(value));
+}
 
-Value LaneKernel::either(Value a, Value b) { return py::BinaryOp::create(builder, a.getType(), BinaryKind::Or, a, b, nullptr); }
+Value LaneKernel::either(Value a, Value b) {
+  return py::BinaryOp::create(builder, a.getType(), BinaryKind::Or, a, b, nullptr);
+}
 
 Value LaneKernel::differs(ValueRange a, ValueRange b) {
   Value result = boolean(false);
@@ -103,12 +114,15 @@ Value LaneKernel::loadEarly(const Access &load) {
       return value;
   if (!plan.cellOf(load))
     checkAgainstCells(load);
-  Value value = py::LoadOp::create(builder, elementType(load), linearAt(load.array, position), indicesOf(load));
+  Value value = py::LoadOp::create(builder, elementType(load), linearAt(load.array, position),
+                                   indicesOf(load));
   earlyLoads.emplace_back(load, value);
   return value;
 }
 
-void LaneKernel::recordIn(Value buffer, Value value, unsigned word) { py::RecordOp::create(builder, value, buffer, lane, word); }
+void LaneKernel::recordIn(Value buffer, Value value, unsigned word) {
+  py::RecordOp::create(builder, value, buffer, lane, word);
+}
 
 void LaneKernel::openCells() {
   cells = py::BufferOp::create(builder, records.getType(), cellWords * plan.cells.size());
@@ -126,7 +140,8 @@ void LaneKernel::checkAgainstCells(const Access &access) {
   if (llvm::all_of(access.indices, [&](Value index) { return plan.slopes.isInvariant(index); }))
     return;
   for (const Cell &cell : plan.cells) {
-    if (cell.element.hasSameElementAs(access) || plan.dependences->relate(cell.element, access) == Dependences::Relation::Apart)
+    if (cell.element.hasSameElementAs(access) ||
+        plan.dependences->relate(cell.element, access) == Dependences::Relation::Apart)
       continue;
     SmallVector<Value> indices = indicesOf(access);
     Value misses = boolean(false);
@@ -136,8 +151,11 @@ void LaneKernel::checkAgainstCells(const Access &access) {
       for (auto [index, own] : llvm::zip(indices, cell.element.indices)) {
         Value a = linearAt(own, first), b = linearAt(own, last);
         for (Comparison side : {Comparison::Lt, Comparison::Gt})
-          misses = either(misses, py::BinaryOp::create(builder, misses.getType(), BinaryKind::And,
-              py::CompareOp::create(builder, side, index, a), py::CompareOp::create(builder, side, index, b), nullptr));
+          misses =
+              either(misses,
+                     py::BinaryOp::create(builder, misses.getType(), BinaryKind::And,
+                                          py::CompareOp::create(builder, side, index, a),
+                                          py::CompareOp::create(builder, side, index, b), nullptr));
       }
     py::GuardOp::create(builder, misses, kernel.abandon, ExitReason::Index);
   }
@@ -145,21 +163,26 @@ void LaneKernel::checkAgainstCells(const Access &access) {
 
 void LaneKernel::commitCells() {
   auto isWritten = [&](size_t index) -> Value {
-    return py::RecordedOp::create(builder, builder.getI1Type(), cells, lane, (cellWords * index) + writtenWord);
+    return py::RecordedOp::create(builder, builder.getI1Type(), cells, lane,
+                                  (cellWords * index) + writtenWord);
   };
   for (auto [index, cell] : llvm::enumerate(plan.cells))
     for (const Access &load : llvm::make_first_range(earlyLoads))
       if (llvm::all_of(load.indices, [&](Value v) { return plan.slopes.isInvariant(v); }) &&
           plan.dependences->relate(cell.element, load) != Dependences::Relation::Apart) {
         Value misses = differs(indicesOf(load), indicesOf(cell.element));
-        py::GuardOp::create(builder, py::SelectOp::create(builder, isWritten(index), misses, boolean(true)), kernel.abandon, ExitReason::Index);
+        py::GuardOp::create(builder,
+                            py::SelectOp::create(builder, isWritten(index), misses, boolean(true)),
+                            kernel.abandon, ExitReason::Index);
       }
   for (auto [index, cell] : llvm::enumerate(plan.cells)) {
     Block *write = kernel.newBlock(), *next = kernel.newBlock();
     cf::CondBranchOp::create(builder, isWritten(index), write, next);
     builder.setInsertionPointToEnd(write);
-    Value value = py::RecordedOp::create(builder, elementType(cell.element), cells, lane, cellWords * index);
-    py::StoreOp::create(builder, value, linearAt(cell.element.array, position), indicesOf(cell.element));
+    Value value =
+        py::RecordedOp::create(builder, elementType(cell.element), cells, lane, cellWords * index);
+    py::StoreOp::create(builder, value, linearAt(cell.element.array, position),
+                        indicesOf(cell.element));
     cf::BranchOp::create(builder, next);
     builder.setInsertionPointToEnd(next);
   }
@@ -174,7 +197,9 @@ void LaneKernel::copyAccess(const Access &access) {
     recordIn(cells, kernel.valueOf(store.getValue()), cellWords * *cell);
     recordIn(cells, boolean(true), (cellWords * *cell) + writtenWord);
   } else {
-    kernel.copies.map(access.op->getResult(0), py::RecordedOp::create(builder, elementType(access), cells, lane, cellWords * *cell));
+    kernel.copies.map(
+        access.op->getResult(0),
+        py::RecordedOp::create(builder, elementType(access), cells, lane, cellWords * *cell));
   }
 }
 
@@ -185,21 +210,24 @@ void LaneKernel::copyBlock(Block *block, Block *done) {
     bool isCovered = plan.coveredChecks.contains(&op);
     if (!plan.hasLanes(&op) || (result ? kernel.copies.contains(result) : isCovered))
       continue;
-    auto access = llvm::find_if(plan.dependences->accesses, [&](const Access &each) { return each.op == &op; });
+    auto access = llvm::find_if(plan.dependences->accesses,
+                                [&](const Access &each) { return each.op == &op; });
     if (result && plan.slopes.isInvariant(result))
       kernel.copies.map(result, linearAt(result, position));
     else if (access != plan.dependences->accesses.end())
       copyAccess(*access);
     else if (Operation *copy = kernel.copy(&op); isCovered)
       copy->eraseOperand(py::stateOperand(copy)->getOperandNumber());
-else if (auto index = dyn_cast<py::IndexOp>(copy))
-  index.setDirect(followsPosition(op.getOperand(0), plan.slopes));
+    else if (auto index = dyn_cast<py::IndexOp>(copy))
+      index.setDirect(followsPosition(op.getOperand(0), plan.slopes));
   }
 
   const Loop *inner = loop.innerLoopOf(block);
   auto targetOf = [&](unsigned side) {
     Block *successor = block->getSuccessor(side);
-    Block *target = successor != loop.header && plan.blocks.contains(successor) ? kernel.copies.lookup(successor) : done;
+    Block *target = successor != loop.header && plan.blocks.contains(successor)
+                        ? kernel.copies.lookup(successor)
+                        : done;
     if (!inner || inner->blocks.contains(successor) || successor->getNumArguments() > 0)
       return target;
     Block *edge = exitEdges[{block, side}] = kernel.newBlock();
@@ -232,29 +260,34 @@ unsigned LaneKernel::recordExit(const Loop &inner) {
   return wordCount++;
 }
 
-Value LaneKernel::call(ImplicitLocOpBuilder &caller, Value count, Value firstPosition, py::BufferOp buffer) {
+Value LaneKernel::call(ImplicitLocOpBuilder &caller, Value count, Value firstPosition,
+                       py::BufferOp buffer) {
   buffer.setWords(wordCount);
   SmallVector<Value> inputs = {py::createInt(caller, 0), count, firstPosition, buffer};
   inputs.append(kernel.finish());
-  auto speculate = [&] { return py::SpeculateOp::create(caller, kernel.function.getName(), inputs); };
-if (!loop.inner.empty() || loop.operations().size() > shortKernel)
-  return speculate();
+  auto speculate = [&] {
+    return py::SpeculateOp::create(caller, kernel.function.getName(), inputs);
+  };
+  if (!loop.inner.empty() || loop.operations().size() > shortKernel)
+    return speculate();
 
-// A second copy for full blocks, in which LLVM drops the masks.
-Value full = py::ConstantOp::create(caller, count.getType(), caller.getI64IntegerAttr(buffer.getType().getLanes()));
-Value isFull = py::CompareOp::create(caller, Comparison::Eq, count, full);
-Block *before = caller.getInsertionBlock();
-Block *after = caller.createBlock(loop.header, caller.getI1Type(), caller.getLoc());
-auto sides = llvm::map_to_vector(std::array{full, count}, [&](Value lanes) {
-  Block *side = caller.createBlock(after);
-  inputs[1] = lanes;
-  cf::BranchOp::create(caller, after, speculate().getResult());
-  return side;
-});
-caller.setInsertionPointToEnd(before);
-cf::CondBranchOp::create(caller, isFull, sides[0], sides[1], ValueRange(), ArrayRef<int32_t>{8, 1});
-caller.setInsertionPointToEnd(after);
-return after->getArgument(0);
+  // A second copy for full blocks, in which LLVM drops the masks.
+  Value full = py::ConstantOp::create(caller, count.getType(),
+                                      caller.getI64IntegerAttr(buffer.getType().getLanes()));
+  Value isFull = py::CompareOp::create(caller, Comparison::Eq, count, full);
+  Block *before = caller.getInsertionBlock();
+  Block *after = caller.createBlock(loop.header, caller.getI1Type(), caller.getLoc());
+  auto sides = llvm::map_to_vector(std::array{full, count}, [&](Value lanes) {
+    Block *side = caller.createBlock(after);
+    inputs[1] = lanes;
+    cf::BranchOp::create(caller, after, speculate().getResult());
+    return side;
+  });
+  caller.setInsertionPointToEnd(before);
+  cf::CondBranchOp::create(caller, isFull, sides[0], sides[1], ValueRange(),
+                           ArrayRef<int32_t>{8, 1});
+  caller.setInsertionPointToEnd(after);
+  return after->getArgument(0);
 }
 
 } // namespace pvjit

@@ -16,7 +16,8 @@ public:
   /// Likewise for which of its `exits()` an inner loop took.
   unsigned recordExit(const Loop &inner);
   /// Emits the call for `count` iterations from `first`, and gives the buffer its size.
-  mlir::Value call(mlir::ImplicitLocOpBuilder &caller, mlir::Value count, mlir::Value first, py::BufferOp buffer);
+  mlir::Value call(mlir::ImplicitLocOpBuilder &caller, mlir::Value count, mlir::Value first,
+                   py::BufferOp buffer);
 
 private:
   mlir::Value linearAt(mlir::Value value, mlir::Value position);
@@ -45,9 +46,10 @@ private:
   unsigned wordCount = 0;
 };
 
-/// Writes the loop that does the rest of the iterations from `first` up to `end`. Returns its header,
-/// which takes the loop's variables. When it is done it passes them and `extra` to `next`.
-mlir::Block *writeScalarPass(LanePlan &plan, SafeRange &range, LaneKernel &kernel, mlir::Value buffer, mlir::Value first,
-                             mlir::Value end, mlir::Block *next, mlir::ValueRange extra);
+/// Writes the loop that does the rest of the iterations from `first` up to `end`. Returns its
+/// header, which takes the loop's variables. When it is done it passes them and `extra` to `next`.
+mlir::Block *writeScalarPass(LanePlan &plan, SafeRange &range, LaneKernel &kernel,
+                             mlir::Value buffer, mlir::Value first, mlir::Value end,
+                             mlir::Block *next, mlir::ValueRange extra);
 
 } // namespace pvjit

@@ -8,29 +8,37 @@ namespace pvjit {
 namespace {
 
 bool isWide(Type type) {
-  return py::anyPart(type, [](Type part) { return isa<py::IntType>(part) && !py::boundOf(part).fitsIn(int64Bound); });
+  return py::anyPart(type, [](Type part) {
+    return isa<py::IntType>(part) && !py::boundOf(part).fitsIn(int64Bound);
+  });
 }
 
 /// Whether it holds no object, which a lane could not keep alive.
 bool isPlainData(Value value, llvm::SmallPtrSetImpl<Value> &seen) {
   if (!py::holdsReference(value.getType()) || !seen.insert(value).second)
     return true;
-  auto allPlain = [&](ValueRange values) { return llvm::all_of(values, [&](Value v) { return isPlainData(v, seen); }); };
+  auto allPlain = [&](ValueRange values) {
+    return llvm::all_of(values, [&](Value v) { return isPlainData(v, seen); });
+  };
   if (auto argument = dyn_cast<BlockArgument>(value))
     return !argument.getOwner()->isEntryBlock() && allPlain(incomingValues(argument));
   Operation *op = value.getDefiningOp();
   auto pack = dyn_cast<py::PackOp>(op);
-  return ((pack && !pack.getObject()) || isa<py::WidenOp, py::SelectOp>(op)) && allPlain(op->getOperands());
+  return ((pack && !pack.getObject()) || isa<py::WidenOp, py::SelectOp>(op)) &&
+         allPlain(op->getOperands());
 }
 
 bool hasLaneForm(Operation *op) {
   using namespace py;
-  if (auto binary = dyn_cast<BinaryOp>(op); binary && isa<IntType>(op->getResult(0).getType()) && binary.getKind() == BinaryKind::Pow)
+  if (auto binary = dyn_cast<BinaryOp>(op);
+      binary && isa<IntType>(op->getResult(0).getType()) && binary.getKind() == BinaryKind::Pow)
     return false;
   if (isa<BinaryOp, CompareOp, ConvertOp, MathOp>(op))
-    return llvm::none_of(op->getOperandTypes(), isWide) && llvm::none_of(op->getResultTypes(), isWide);
-  return isa<UnaryOp, ComplexOp, ConstantOp, PackOp, FieldOp, SelectOp, WidenOp, HoldsOp, NarrowOp, RangeLengthOp, HasNextOp, DimOp,
-             StrideOp, IndexOp, LoadOp, StoreOp, ViewOp, RestrideOp, GuardOp, cf::BranchOp, cf::CondBranchOp>(op);
+    return llvm::none_of(op->getOperandTypes(), isWide) &&
+           llvm::none_of(op->getResultTypes(), isWide);
+  return isa<UnaryOp, ComplexOp, ConstantOp, PackOp, FieldOp, SelectOp, WidenOp, HoldsOp, NarrowOp,
+             RangeLengthOp, HasNextOp, DimOp, StrideOp, IndexOp, LoadOp, StoreOp, ViewOp,
+             RestrideOp, GuardOp, cf::BranchOp, cf::CondBranchOp>(op);
 }
 
 } // namespace
@@ -40,11 +48,13 @@ bool onlyServesExits(Operation *op) { return isa<py::StateOp, py::PollOp, py::Ke
 SmallVector<Value> incomingValues(BlockArgument argument) {
   SmallVector<Value> values;
   for (BlockOperand &edge : argument.getOwner()->getUses())
-    values.push_back(cast<BranchOpInterface>(edge.getOwner()).getSuccessorOperands(edge.getOperandNumber())[argument.getArgNumber()]);
+    values.push_back(cast<BranchOpInterface>(edge.getOwner())
+                         .getSuccessorOperands(edge.getOperandNumber())[argument.getArgNumber()]);
   return values;
 }
 
-LanePlan::LanePlan(const Loop &loop) : loop(loop), slopes(loop), coveredChecks(coverableChecks(loop, slopes)) {
+LanePlan::LanePlan(const Loop &loop)
+    : loop(loop), slopes(loop), coveredChecks(coverableChecks(loop, slopes)) {
   whyNotWhole = planWhole();
   if (isWhole())
     return;
@@ -84,7 +94,8 @@ StringRef LanePlan::findCells() {
     for (const Access &access : dependences->accesses) {
       Dependences::Relation relation = dependences->relate(cell.element, access);
       if (relation == Dependences::Relation::Unknown ||
-          (relation == Dependences::Relation::SameArray && dependences->areNeighbours(cell.element, access)))
+          (relation == Dependences::Relation::SameArray &&
+           dependences->areNeighbours(cell.element, access)))
         return dependent;
       cell.isRead |= !access.isStore() && cell.element.hasSameElementAs(access);
     }
@@ -92,7 +103,8 @@ StringRef LanePlan::findCells() {
 }
 
 std::optional<size_t> LanePlan::cellOf(const Access &access) const {
-  auto found = llvm::find_if(cells, [&](const Cell &cell) { return cell.element.hasSameElementAs(access); });
+  auto found =
+      llvm::find_if(cells, [&](const Cell &cell) { return cell.element.hasSameElementAs(access); });
   return found == cells.end() ? std::nullopt : std::optional(found - cells.begin());
 }
 
@@ -100,7 +112,8 @@ std::optional<size_t> LanePlan::cellOf(const Access &access) const {
 bool LanePlan::isUnchanged(const Access &load) {
   const Loop *inner = loop.innerLoopOf(load.op->getBlock());
   return llvm::all_of(dependences->accesses, [&](const Access &store) {
-    Dependences::Relation relation = store.isStore() ? dependences->relate(store, load) : Dependences::Relation::Apart;
+    Dependences::Relation relation =
+        store.isStore() ? dependences->relate(store, load) : Dependences::Relation::Apart;
     if (relation != Dependences::Relation::SameArray)
       return relation == Dependences::Relation::Apart;
     bool comesLater = &store > &load && !(inner && inner->blocks.contains(store.op->getBlock()));
@@ -118,10 +131,12 @@ bool LanePlan::hasLanes(Value value) const {
 
 bool LanePlan::needsScalarPass(const Loop &part) const {
   return llvm::any_of(part.blocks, [&](Block *block) {
-    return !llvm::all_of(block->getArguments(), [&](Value argument) { return hasLanes(argument); }) ||
-           llvm::any_of(*block, [&](Operation &op) {
-             return !hasLanes(&op) && !onlyServesExits(&op) && (op.hasTrait<OpTrait::IsTerminator>() || !isMemoryEffectFree(&op));
-           });
+    return !llvm::all_of(block->getArguments(), [&](Value argument) {
+      return hasLanes(argument);
+    }) || llvm::any_of(*block, [&](Operation &op) {
+      return !hasLanes(&op) && !onlyServesExits(&op) &&
+             (op.hasTrait<OpTrait::IsTerminator>() || !isMemoryEffectFree(&op));
+    });
   });
 }
 
@@ -135,7 +150,8 @@ void LanePlan::divide(const llvm::DenseSet<Operation *> &excluded) {
   }
   for (Block *block : loop.blocks)
     for (Value argument : block->getArguments())
-      if (llvm::SmallPtrSet<Value, 4> seen; block == loop.header ? argument != loop.position() : !isPlainData(argument, seen))
+      if (llvm::SmallPtrSet<Value, 4> seen;
+          block == loop.header ? argument != loop.position() : !isPlainData(argument, seen))
         scalarArguments.insert(argument);
   blocks = loop.blocks;
   llvm::DenseSet<Block *> scalarBlocks;
@@ -146,11 +162,15 @@ void LanePlan::divide(const llvm::DenseSet<Operation *> &excluded) {
 /// Spreads what is scalar to what depends on it. Returns whether anything changed.
 bool LanePlan::divideOnce(llvm::DenseSet<Block *> &scalarBlocks) {
   auto size = [&] { return scalarBlocks.size() + scalarOps.size() + scalarArguments.size(); };
-  auto allHaveLanes = [&](ValueRange values) { return llvm::all_of(values, [&](Value v) { return hasLanes(v); }); };
+  auto allHaveLanes = [&](ValueRange values) {
+    return llvm::all_of(values, [&](Value v) { return hasLanes(v); });
+  };
   size_t before = size();
   for (Block *block : blocks) {
     if (block != loop.header) {
-      if (llvm::any_of(block->getPredecessors(), [&](Block *from) { return scalarBlocks.contains(from) || scalarOps.contains(from->getTerminator()); }))
+      if (llvm::any_of(block->getPredecessors(), [&](Block *from) {
+            return scalarBlocks.contains(from) || scalarOps.contains(from->getTerminator());
+          }))
         scalarBlocks.insert(block);
       for (BlockArgument argument : block->getArguments())
         if (!allHaveLanes(incomingValues(argument)))
@@ -158,7 +178,8 @@ bool LanePlan::divideOnce(llvm::DenseSet<Block *> &scalarBlocks) {
     }
     for (Operation &op : *block) {
       auto fork = dyn_cast<cf::CondBranchOp>(op);
-      if (!isa<cf::BranchOp>(op) && !(fork ? hasLanes(fork.getCondition()) : allHaveLanes(op.getOperands())))
+      if (!isa<cf::BranchOp>(op) &&
+          !(fork ? hasLanes(fork.getCondition()) : allHaveLanes(op.getOperands())))
         scalarOps.insert(&op);
     }
   }

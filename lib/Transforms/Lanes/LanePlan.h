@@ -1,8 +1,9 @@
 // What part of a loop's body can run for many iterations at once.
 //
 // If the iterations are independent the kernel does the whole body, and holds its stores back until
-// every check has passed. Otherwise it computes what depends on neither the loop's variables nor its
-// stores, and a scalar pass does the rest in order. Each value sees the same operations either way.
+// every check has passed. Otherwise it computes what depends on neither the loop's variables nor
+// its stores, and a scalar pass does the rest in order. Each value sees the same operations either
+// way.
 #pragma once
 
 #include "../Loops/Dependences.h"
@@ -22,7 +23,9 @@ public:
   LanePlan &operator=(const LanePlan &) = delete;
 
   bool isWhole() const { return whyNotWhole.empty(); }
-  bool hasLanes(mlir::Operation *op) const { return blocks.contains(op->getBlock()) && !scalarOps.contains(op); }
+  bool hasLanes(mlir::Operation *op) const {
+    return blocks.contains(op->getBlock()) && !scalarOps.contains(op);
+  }
   bool hasLanes(mlir::Value value) const;
   /// The number of the cell that a load or store uses.
   std::optional<size_t> cellOf(const Access &access) const;
@@ -61,8 +64,8 @@ struct LaneCosts {
   double vector;
   /// With fewer iterations left than this, scalar code is quicker.
   unsigned fewestIterations;
-/// Likewise for the lanes that are still busy in an inner loop.
-unsigned fewestBusy;
+  /// Likewise for the lanes that are still busy in an inner loop.
+  unsigned fewestBusy;
 };
 
 /// For the loop as it is, in which LLVM may yet vectorise the innermost loops.

@@ -26,7 +26,8 @@ public:
     Block *header = copies.lookup(loop.header);
     builder.setInsertionPointToEnd(header);
     Value position = copies.lookup(loop.position());
-    lane = py::BinaryOp::create(builder, position.getType(), BinaryKind::Sub, position, first, nullptr, /*internal=*/true);
+    lane = py::BinaryOp::create(builder, position.getType(), BinaryKind::Sub, position, first,
+                                nullptr, /*internal=*/true);
     for (Block *block : region) {
       builder.setInsertionPointToEnd(copies.lookup(block));
       inThisBlock.clear();
@@ -37,21 +38,28 @@ public:
         copyTerminator(block->getTerminator());
     }
     builder.setInsertionPointToEnd(header);
-    cf::CondBranchOp::create(builder, py::HasNextOp::create(builder, position, end), copies.lookup(loop.body()), ValueRange(), next,
-                             llvm::to_vector_of<Value>(llvm::concat<Value>(ValueRange(header->getArguments()), extra)));
+    cf::CondBranchOp::create(
+        builder, py::HasNextOp::create(builder, position, end), copies.lookup(loop.body()),
+        ValueRange(), next,
+        llvm::to_vector_of<Value>(llvm::concat<Value>(ValueRange(header->getArguments()), extra)));
     return header;
   }
 
 private:
-  bool isSkipped(Block *block) const { return plan.blocks.contains(block) && loop.innerLoopOf(block); }
+  bool isSkipped(Block *block) const {
+    return plan.blocks.contains(block) && loop.innerLoopOf(block);
+  }
   bool isFromKernel(Value value) const { return loop.defines(value) && plan.hasLanes(value); }
 
   /// The kernel polled for the block, and states are made where they are used.
   bool isRun(Operation *op) const {
-    if (!loop.blocks.contains(op->getBlock())) return true;
-if (isa<py::PollOp>(op)) return loop.innerLoopOf(op->getBlock()) != nullptr;
-bool isHoisted = op->getNumResults() == 0 ? plan.coveredChecks.contains(op) : plan.slopes.isInvariant(op->getResult(0));
-return !plan.hasLanes(op) && !isHoisted && !isa<py::StateOp>(op);
+    if (!loop.blocks.contains(op->getBlock()))
+      return true;
+    if (isa<py::PollOp>(op))
+      return loop.innerLoopOf(op->getBlock()) != nullptr;
+    bool isHoisted = op->getNumResults() == 0 ? plan.coveredChecks.contains(op)
+                                              : plan.slopes.isInvariant(op->getResult(0));
+    return !plan.hasLanes(op) && !isHoisted && !isa<py::StateOp>(op);
   }
 
   void copy(Operation *op, IRMapping &into) {
@@ -77,13 +85,16 @@ return !plan.hasLanes(op) && !isHoisted && !isa<py::StateOp>(op);
     if (op && (!plan.hasLanes(op) || isComposite || plan.slopes.isKnown(value)))
       copy(op, inThisBlock);
     else
-      inThisBlock.map(value, py::RecordedOp::create(builder, value.getType(), buffer, lane, kernel.record(value)));
+      inThisBlock.map(value, py::RecordedOp::create(builder, value.getType(), buffer, lane,
+                                                    kernel.record(value)));
     return inThisBlock.lookup(value);
   }
 
   std::pair<Block *, SmallVector<Value>> edge(Block *from, unsigned side) {
     Block *target = from->getSuccessor(side);
-    OperandRange operands = cast<BranchOpInterface>(from->getTerminator()).getSuccessorOperands(side).getForwardedOperands();
+    OperandRange operands = cast<BranchOpInterface>(from->getTerminator())
+                                .getSuccessorOperands(side)
+                                .getForwardedOperands();
     SmallVector<Value> passed;
     for (auto [argument, operand] : llvm::zip(target->getArguments(), operands))
       if (target == loop.header || !isFromKernel(argument))
@@ -101,10 +112,12 @@ return !plan.hasLanes(op) && !isHoisted && !isa<py::StateOp>(op);
     SmallVector<std::pair<Block *, unsigned>> exits = inner.exits();
     Value taken;
     if (exits.size() > 1)
-      taken = py::RecordedOp::create(builder, lane.getType(), buffer, lane, kernel.recordExit(inner));
+      taken =
+          py::RecordedOp::create(builder, lane.getType(), buffer, lane, kernel.recordExit(inner));
     for (auto [number, exit] : llvm::enumerate(ArrayRef(exits).drop_back())) {
       auto [target, operands] = edge(exit.first, exit.second);
-      Value isThis = py::CompareOp::create(builder, Comparison::Eq, taken, py::createInt(builder, int64_t(number)));
+      Value isThis = py::CompareOp::create(builder, Comparison::Eq, taken,
+                                           py::createInt(builder, int64_t(number)));
       auto *other = new Block;
       other->insertBefore(loop.header);
       cf::CondBranchOp::create(builder, isThis, target, operands, other, ValueRange());
@@ -125,7 +138,8 @@ return !plan.hasLanes(op) && !isHoisted && !isa<py::StateOp>(op);
     } else {
       auto [ifTrue, trueOperands] = edge(block, 0);
       auto [ifFalse, falseOperands] = edge(block, 1);
-      cf::CondBranchOp::create(builder, valueOf(fork.getCondition()), ifTrue, trueOperands, ifFalse, falseOperands);
+      cf::CondBranchOp::create(builder, valueOf(fork.getCondition()), ifTrue, trueOperands, ifFalse,
+                               falseOperands);
     }
   }
 
@@ -143,7 +157,8 @@ return !plan.hasLanes(op) && !isHoisted && !isa<py::StateOp>(op);
 
 } // namespace
 
-Block *writeScalarPass(LanePlan &plan, SafeRange &range, LaneKernel &kernel, Value buffer, Value first, Value end, Block *next, ValueRange extra) {
+Block *writeScalarPass(LanePlan &plan, SafeRange &range, LaneKernel &kernel, Value buffer,
+                       Value first, Value end, Block *next, ValueRange extra) {
   return ScalarPass(plan, range, kernel, buffer).write(first, end, next, extra);
 }
 

@@ -17,14 +17,16 @@ Value withoutOffset(Value index) {
   if (auto checked = index.getDefiningOp<py::IndexOp>())
     return withoutOffset(checked.getIndex());
   auto sum = index.getDefiningOp<py::BinaryOp>();
-  bool isOffset = sum && (sum.getKind() == BinaryKind::Add || sum.getKind() == BinaryKind::Sub) && py::constantInt(sum.getRhs());
+  bool isOffset = sum && (sum.getKind() == BinaryKind::Add || sum.getKind() == BinaryKind::Sub) &&
+                  py::constantInt(sum.getRhs());
   return isOffset ? withoutOffset(sum.getLhs()) : index;
 }
 
 } // namespace
 
 bool Access::hasSameElementAs(const Access &other) const {
-  return isSameExpression(array, other.array) && llvm::equal(indices, other.indices, isSameExpression);
+  return isSameExpression(array, other.array) &&
+         llvm::equal(indices, other.indices, isSameExpression);
 }
 
 Dependences::Dependences(const Loop &loop, Slopes &slopes) : slopes(slopes) {
@@ -46,7 +48,8 @@ Dependences::Relation Dependences::relate(const Access &a, const Access &b) {
   }
   auto enclosing = [&](Value array) { return slopes.isInvariant(array) ? array : parentOf(array); };
   Value x = enclosing(a.array), y = enclosing(b.array);
-  bool mayBeApart = slopes.isInvariant(x) && slopes.isInvariant(y) && !isSameExpression(x, y) && x != parentOf(y) && y != parentOf(x);
+  bool mayBeApart = slopes.isInvariant(x) && slopes.isInvariant(y) && !isSameExpression(x, y) &&
+                    x != parentOf(y) && y != parentOf(x);
   if (!mayBeApart)
     return Relation::Unknown;
   if (!apart.contains({y, x}))
@@ -68,13 +71,15 @@ std::optional<unsigned> Dependences::privateAxis(const Access &a, const Access &
 bool Dependences::areNeighbours(const Access &a, const Access &b) {
   return !a.hasSameElementAs(b) && llvm::equal(a.indices, b.indices, [&](Value x, Value y) {
     bool stepsByOne = slopes.of(x) == Slope::Up || slopes.of(x) == Slope::Down;
-    return isSameExpression(x, y) || (stepsByOne && isSameExpression(withoutOffset(x), withoutOffset(y)));
+    return isSameExpression(x, y) ||
+           (stepsByOne && isSameExpression(withoutOffset(x), withoutOffset(y)));
   });
 }
 
 void Dependences::require(SafeRange &range) {
   for (auto [array, other] : apart)
-    range.require(py::ApartOp::create(range.builder, range.hoisted(array), other ? range.hoisted(other) : nullptr));
+    range.require(py::ApartOp::create(range.builder, range.hoisted(array),
+                                      other ? range.hoisted(other) : nullptr));
   for (Value index : changing) {
     auto [first, last] = range.atEnds(index);
     range.require(range.compare(Comparison::Ne, first, last));

@@ -22,9 +22,11 @@ public:
   enum class Relation : uint8_t { Apart, SameArray, Unknown };
   /// `SameArray` means that different indices are different memory.
   Relation relate(const Access &a, const Access &b);
-  /// For accesses to the same array: an axis on which both have one index, another in each iteration.
+  /// For accesses to the same array: an axis on which both have one index, another in each
+  /// iteration.
   std::optional<unsigned> privateAxis(const Access &a, const Access &b);
-  /// For accesses to the same array: whether one is sure to follow a few iterations behind the other.
+  /// For accesses to the same array: whether one is sure to follow a few iterations behind the
+  /// other.
   bool areNeighbours(const Access &a, const Access &b);
   void require(SafeRange &range);
 

@@ -12,7 +12,8 @@ py::HasNextOp testOf(Block *header, Block *preheader) {
   auto branch = dyn_cast<cf::CondBranchOp>(header->getTerminator());
   auto test = branch ? branch.getCondition().getDefiningOp<py::HasNextOp>() : nullptr;
   auto position = test ? dyn_cast<BlockArgument>(test.getPosition()) : nullptr;
-  bool isCounted = position && position.getOwner() == header && preheader && preheader->getNumSuccessors() == 1;
+  bool isCounted =
+      position && position.getOwner() == header && preheader && preheader->getNumSuccessors() == 1;
   return isCounted ? test : nullptr;
 }
 
@@ -85,7 +86,6 @@ Blocks Loop::blocksWithTails() const {
   return region;
 }
 
-
 void Loop::remark(const llvm::Twine &text) const {
   emitRemark(header->getTerminator()->getLoc(), text);
 }
@@ -116,8 +116,8 @@ bool leadsToExit(Block *block) {
 }
 
 bool touchesObjects(Operation *op) {
-  return op->hasTrait<py::Slow>() ||
-         isa<py::BoxOp, py::UnboxOp, py::MaterializeOp, py::TupleItemOp, py::RetainOp, py::ReleaseOp, py::MayContinueOp>(op);
+  return op->hasTrait<py::Slow>() || isa<py::BoxOp, py::UnboxOp, py::MaterializeOp, py::TupleItemOp,
+                                         py::RetainOp, py::ReleaseOp, py::MayContinueOp>(op);
 }
 
 void cloneBlocks(const Blocks &blocks, Block *next, IRMapping &copies) {

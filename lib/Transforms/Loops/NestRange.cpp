@@ -15,7 +15,9 @@ py::RangeLengthOp NestRange::rangeOfItem(Value value) {
   auto sum = value.getDefiningOp<py::BinaryOp>();
   Value length = sum && sum.getKind() == BinaryKind::Add ? lengths.lookup(sum.getRhs()) : nullptr;
   auto range = length ? length.getDefiningOp<py::RangeLengthOp>() : nullptr;
-  return range && range.getStart() == sum.getLhs() && py::constantInt64(range.getStep()) == 1 ? range : nullptr;
+  return range && range.getStart() == sum.getLhs() && py::constantInt64(range.getStep()) == 1
+             ? range
+             : nullptr;
 }
 
 NestRange::Positions NestRange::positionsOf(Value value) {
@@ -58,8 +60,12 @@ NestRange::Interval NestRange::intervalOf(Value value, SafeRange &range) {
 
 NestRange::Interval NestRange::computeInterval(Value value, SafeRange &range) {
   using enum BinaryKind;
-  auto hull = [&](Value a, Value b) { return Interval{range.pick(Comparison::Lt, a, b), range.pick(Comparison::Gt, a, b)}; };
-  auto below = [&](Value limit) { return range.binary(Sub, intervalOf(limit, range).highest, range.constant(1)); };
+  auto hull = [&](Value a, Value b) {
+    return Interval{range.pick(Comparison::Lt, a, b), range.pick(Comparison::Gt, a, b)};
+  };
+  auto below = [&](Value limit) {
+    return range.binary(Sub, intervalOf(limit, range).highest, range.constant(1));
+  };
   if (slopes.isInvariant(value)) {
     Value only = range.toInt64(range.hoisted(value));
     return {only, only};
@@ -92,7 +98,8 @@ bool NestRange::shouldCover(Operation *op) {
   // An offset from a loop's variable is what conditions usually keep in range.
   auto index = dyn_cast<py::IndexOp>(op);
   auto offset = index ? index.getIndex().getDefiningOp<py::BinaryOp>() : nullptr;
-  return canCover(op) && (!offset || offset.getInternal() || !loop.conditional.contains(op->getBlock()));
+  return canCover(op) &&
+         (!offset || offset.getInternal() || !loop.conditional.contains(op->getBlock()));
 }
 
 void NestRange::cover(Operation *op, SafeRange &range) {

@@ -42,6 +42,7 @@ private:
 
 /// The checks in a loop that SafeRange or NestRange should cover.
 llvm::SetVector<mlir::Operation *> coverableChecks(const Loop &loop, Slopes &slopes);
-void coverChecks(llvm::ArrayRef<mlir::Operation *> checks, const Loop &loop, Slopes &slopes, SafeRange &range);
+void coverChecks(llvm::ArrayRef<mlir::Operation *> checks, const Loop &loop, Slopes &slopes,
+                 SafeRange &range);
 
 } // namespace pvjit

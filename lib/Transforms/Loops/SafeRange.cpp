@@ -7,14 +7,18 @@ namespace {
 
 py::BinaryOp asFloatDivision(Operation *op) {
   auto binary = dyn_cast<py::BinaryOp>(op);
-  return binary && binary.getKind() == BinaryKind::Div && isa<py::FloatType>(binary.getRhs().getType()) ? binary : nullptr;
+  return binary && binary.getKind() == BinaryKind::Div &&
+                 isa<py::FloatType>(binary.getRhs().getType())
+             ? binary
+             : nullptr;
 }
 
 } // namespace
 
 SafeRange::SafeRange(const Loop &loop, Slopes &slopes)
-    : builder(loop.header->getTerminator()->getLoc(), loop.preheader->getTerminator()), loop(loop), slopes(slopes),
-      trial(py::TrialOp::create(builder)), begin(toInt64(constant(0))), atFirst(standingAt(begin)) {
+    : builder(loop.header->getTerminator()->getLoc(), loop.preheader->getTerminator()), loop(loop),
+      slopes(slopes), trial(py::TrialOp::create(builder)), begin(toInt64(constant(0))),
+      atFirst(standingAt(begin)) {
   end = toInt64(hoisted(loop.length()));
   // If the loop is empty this means nothing, and nothing depends on it.
   atLast = standingAt(binary(BinaryKind::Sub, end, constant(1)));
@@ -22,7 +26,8 @@ SafeRange::SafeRange(const Loop &loop, Slopes &slopes)
 
 IRMapping SafeRange::standingAt(Value position) {
   IRMapping mapping;
-  mapping.map(loop.position(), py::ConvertOp::create(builder, loop.position().getType(), position, nullptr));
+  mapping.map(loop.position(),
+              py::ConvertOp::create(builder, loop.position().getType(), position, nullptr));
   return mapping;
 }
 
@@ -51,7 +56,8 @@ std::pair<Value, Value> SafeRange::atEnds(Value value) {
 }
 
 Value SafeRange::stepOf(Value value) {
-  IRMapping first = standingAt(begin), second = standingAt(binary(BinaryKind::Add, begin, constant(1)));
+  IRMapping first = standingAt(begin),
+            second = standingAt(binary(BinaryKind::Add, begin, constant(1)));
   return binary(BinaryKind::Sub, toInt64(evaluate(value, second)), toInt64(evaluate(value, first)));
 }
 
@@ -67,7 +73,8 @@ void SafeRange::cover(Operation *op) {
   if (auto guard = dyn_cast<py::GuardOp>(op)) {
     require(hoisted(guard.getCondition()));
   } else if (py::BinaryOp division = asFloatDivision(op)) {
-    require(py::ConvertOp::create(builder, builder.getI1Type(), hoisted(division.getRhs()), nullptr));
+    require(
+        py::ConvertOp::create(builder, builder.getI1Type(), hoisted(division.getRhs()), nullptr));
   } else if (auto index = dyn_cast<py::IndexOp>(op); index && !slopes.isInvariant(index)) {
     coverIndex(index);
   } else {
@@ -109,14 +116,21 @@ void SafeRange::require(Value condition) {
 
 Value SafeRange::binary(BinaryKind kind, Value lhs, Value rhs) {
   IntBound exact = py::exactBound(kind, py::boundOf(lhs.getType()), py::boundOf(rhs.getType()));
-  return py::BinaryOp::create(builder, builder.getType<py::IntType>(int64Bound), kind, lhs, rhs, exact.fitsIn(int64Bound) ? nullptr : trial);
+  return py::BinaryOp::create(builder, builder.getType<py::IntType>(int64Bound), kind, lhs, rhs,
+                              exact.fitsIn(int64Bound) ? nullptr : trial);
 }
 
-Value SafeRange::convert(Value value, Type type) { return py::ConvertOp::create(builder, type, value, trial); }
+Value SafeRange::convert(Value value, Type type) {
+  return py::ConvertOp::create(builder, type, value, trial);
+}
 
-Value SafeRange::toInt64(Value value) { return convert(value, builder.getType<py::IntType>(int64Bound)); }
+Value SafeRange::toInt64(Value value) {
+  return convert(value, builder.getType<py::IntType>(int64Bound));
+}
 
-Value SafeRange::compare(Comparison kind, Value lhs, Value rhs) { return py::CompareOp::create(builder, kind, lhs, rhs); }
+Value SafeRange::compare(Comparison kind, Value lhs, Value rhs) {
+  return py::CompareOp::create(builder, kind, lhs, rhs);
+}
 
 Value SafeRange::pick(Comparison better, Value candidate, Value best) {
   return py::SelectOp::create(builder, compare(better, candidate, best), candidate, best);

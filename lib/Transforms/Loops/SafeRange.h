@@ -24,9 +24,9 @@ public:
   std::pair<mlir::Value, mlir::Value> atEnds(mlir::Value value);
 
   /// By how much such a value changes from one iteration to the next.
-mlir::Value stepOf(mlir::Value value);
+  mlir::Value stepOf(mlir::Value value);
 
-// Arithmetic before the loop. An overflow makes the range empty.
+  // Arithmetic before the loop. An overflow makes the range empty.
   mlir::Value constant(int64_t value) { return py::createInt(builder, value); }
   mlir::Value binary(BinaryKind kind, mlir::Value lhs, mlir::Value rhs);
   mlir::Value convert(mlir::Value value, mlir::Type type);

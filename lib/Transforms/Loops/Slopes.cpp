@@ -12,10 +12,9 @@ bool mayRunEarly(Operation *op) {
     return isa<py::IntType>(binary.getType()) &&
            (!binary.getState() || llvm::is_contained({Add, Sub, Mul}, binary.getKind()));
   }
-  return isa<py::ConvertOp, py::IndexOp, py::DimOp, py::StrideOp, py::FieldOp, py::CompareOp, py::SelectOp,
-             py::WidenOp, py::RangeLengthOp, py::ConstantOp>(op);
+  return isa<py::ConvertOp, py::IndexOp, py::DimOp, py::StrideOp, py::FieldOp, py::CompareOp,
+             py::SelectOp, py::WidenOp, py::RangeLengthOp, py::ConstantOp>(op);
 }
-
 
 bool isSameExpression(Value a, Value b, unsigned depthLeft) {
   if (a == b || (isa<py::StateType>(a.getType()) && isa<py::StateType>(b.getType())))
@@ -24,7 +23,8 @@ bool isSameExpression(Value a, Value b, unsigned depthLeft) {
   return x && y && depthLeft > 0 && mayRunEarly(x) && x->getName() == y->getName() &&
          a.getType() == b.getType() &&
          x->getName().compareOpProperties(x->getPropertiesStorage(), y->getPropertiesStorage()) &&
-         llvm::equal(x->getOperands(), y->getOperands(), [&](Value p, Value q) { return isSameExpression(p, q, depthLeft - 1); });
+         llvm::equal(x->getOperands(), y->getOperands(),
+                     [&](Value p, Value q) { return isSameExpression(p, q, depthLeft - 1); });
 }
 
 } // namespace
@@ -37,7 +37,8 @@ bool keepsInteger(py::ConvertOp convert) {
     return isa<py::IntType>(type) || (scalar && infoOf(scalar.getDtype()).isInteger());
   };
   Type from = convert.getInput().getType(), to = convert.getType();
-  return isInteger(from) && isInteger(to) && (convert.getState() || py::boundOf(from).fitsIn(py::boundOf(to)));
+  return isInteger(from) && isInteger(to) &&
+         (convert.getState() || py::boundOf(from).fitsIn(py::boundOf(to)));
 }
 
 Slope Slopes::of(Value value) {
