@@ -100,6 +100,7 @@ Version *Program::compileVersion(Unit &unit, Entry &entry, unsigned instruction,
   }
   version.code = std::move(*code);
   version.tables.sites = std::move(object->sites);
+  version.tables.paces = std::make_unique<Pace[]>(version.tables.sites.size());
   version.guard = {std::move(point.slots), host.takeAssumptions(), object->findings.written};
   version.remarks = std::move(object->findings.remarks);
   version.listing = std::move(object->listing);

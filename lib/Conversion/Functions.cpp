@@ -59,10 +59,9 @@ LLVM::LLVMFuncOp Lowering::declare(mlir::func::FuncOp source) {
       builder, source.getLoc(), source.getName(), signatureOf(source),
       convention == Convention::Entry ? LLVM::Linkage::External : LLVM::Linkage::Internal);
   function.setNoUnwind(true);
-  if (convention == Convention::Lanes) {
+  if (convention == Convention::Lanes || convention == Convention::Parallel)
     function->setDiscardableAttrs(source->getDiscardableAttrDictionary());
-    function.setAlwaysInline(true);
-  }
+  function.setAlwaysInline(convention == Convention::Lanes);
   function.addEntryBlock(builder);
   return function;
 }

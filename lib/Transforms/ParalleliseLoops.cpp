@@ -18,6 +18,7 @@ namespace {
 /// A loop that looks shorter than this many cycles does not ask the runtime, which then times it.
 constexpr double leastCycles = 200'000;
 constexpr double assumedUnknownIterations = 200;
+constexpr int64_t wholeVectors = 64;
 
 class Paralleliser {
 public:
@@ -39,37 +40,45 @@ public:
     return slabs.empty() ? "it writes nothing" : "";
   }
 
+  /// Each test has a block of its own, so that a short loop pays only for the first.
   void run(bool eager) {
-    SafeRange range(loop, slopes);
+    auto jump = cast<cf::BranchOp>(loop.preheader->getTerminator());
+    Value start = jump.getOperand(0);
+    Block *entering = loop.preheader->splitBlock(jump);
+    jump.setOperand(0, entering->addArgument(start.getType(), start.getLoc()));
+    auto builder = ImplicitLocOpBuilder::atBlockEnd(jump.getLoc(), loop.preheader);
+    Operation *leave = cf::BranchOp::create(builder, entering, start);
+    auto goOnIf = [&](Value condition) {
+      Block *before = leave->getBlock(), *then = before->splitBlock(leave),
+            *otherwise = builder.createBlock(entering);
+      cf::BranchOp::create(builder, entering, start);
+      builder.setInsertionPointToEnd(before);
+      cf::CondBranchOp::create(builder, condition, then, otherwise, ValueRange(),
+                               ArrayRef<int32_t>{1, 100});
+    };
+
+    SafeRange sizes(loop, slopes, leave);
+    Value cycles = cyclesOf(loop, sizes);
+    if (!eager)
+      goOnIf(sizes.compare(Comparison::Gt, cycles, real(sizes.builder, leastCycles)));
+
+    SafeRange range(loop, slopes, leave);
     // Only these checks have to hold, so that no two iterations reach one item.
     for (Operation *op : loop.operations())
       if (py::stateOperand(op) && op->getNumResults() == 1 && ownIndices.contains(op->getResult(0)))
         range.cover(op);
-
     dependences.require(range);
-    ImplicitLocOpBuilder &builder = range.builder;
-    auto jump = cast<cf::BranchOp>(loop.preheader->getTerminator());
-    Value start = jump.getOperand(0);
     auto views = llvm::map_to_vector(slabs, [&](const Slab &slab) { return viewOf(slab, range); });
-    if (!eager)
-      range.require(
-          range.compare(Comparison::Gt, cyclesOf(loop, range), real(builder, leastCycles)));
     auto [begin, end] = range.finish();
-    Value isReady = both(builder, range.compare(Comparison::Eq, start, begin),
-                         range.compare(Comparison::Lt, begin, end));
+    goOnIf(both(range.builder, range.compare(Comparison::Eq, start, begin),
+                range.compare(Comparison::Lt, begin, end)));
 
-    Block *preheader = loop.preheader->splitBlock(jump), *threaded = builder.createBlock(preheader);
-    jump.setOperand(0, preheader->addArgument(start.getType(), start.getLoc()));
-    builder.setInsertionPointToEnd(loop.preheader);
-    cf::CondBranchOp::create(builder, isReady, threaded, ValueRange(), preheader, start);
-    builder.setInsertionPointToEnd(threaded);
-    Operation *leave = cf::BranchOp::create(builder, preheader, start);
-    Value mayFail = mayFailBetween(threaded, begin, end);
-    builder.setInsertionPoint(leave);
+    Value mayFail = mayFailBetween(leave, begin, end);
     Kernel kernel = outline();
     SmallVector<Value> inputs = kernel.finish();
+    builder.setInsertionPoint(leave);
     leave->setOperand(0, py::ParallelOp::create(builder, start.getType(), kernel.function.getName(),
-                                                begin, end, mayFail, views, inputs));
+                                                begin, end, cycles, mayFail, views, inputs));
   }
 
 private:
@@ -176,10 +185,8 @@ private:
   }
 
   /// False if range analysis shows that no check of the nest can fail.
-  Value mayFailBetween(Block *block, Value begin, Value end) {
-    Loop moved = loop;
-    moved.preheader = block;
-    SafeRange range(moved, slopes);
+  Value mayFailBetween(Operation *place, Value begin, Value end) {
+    SafeRange range(loop, slopes, place);
     NestRange nest(loop, slopes);
     auto checks = llvm::filter_to_vector(loop.operations(), [](Operation *op) {
       return py::stateOperand(op) && !isa<py::PollOp>(op);
@@ -204,7 +211,8 @@ private:
 
   Kernel outline() {
     Type index = loop.position().getType();
-    Kernel kernel(loop.test, py::parallelAttribute, UnitAttr::get(index.getContext()),
+    Kernel kernel(loop.test, py::parallelAttribute,
+                  Builder(loop.test).getI64IntegerAttr(loop.inner.empty() ? wholeVectors : 1),
                   {index, index});
     for (Block *block : loop.blocks) {
       Block *copy = kernel.newBlock();

@@ -177,6 +177,10 @@ private:
       inner.remark(plan.blocks.contains(inner.header) ? "runs in each lane of an outer loop"
                                                       : "no lanes: an outer loop gains more");
     });
+    Operation *function = loop.header->getParentOp();
+    if (loop.preheader->isEntryBlock() && function->hasAttr(py::parallelAttribute))
+      function->setAttr(py::parallelAttribute,
+                        Builder(function).getI64IntegerAttr(choice.costs.lanes));
     vectorise(plan, choice.costs);
   }
 

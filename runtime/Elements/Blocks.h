@@ -63,6 +63,6 @@ private:
 };
 
 /// Returns false if the result depends on how NumPy's vector code meets zeros of both signs.
-bool reduceElements(const ElementTask &task, const Sharing &sharing);
+bool reduceElements(const ElementTask &task, const Work &work);
 
 } // namespace pvjit

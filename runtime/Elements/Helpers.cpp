@@ -13,9 +13,9 @@ namespace {
 /// With fewer elements it is not worth giving up the GIL, or timing the work for threads.
 constexpr int64_t manyElements = 1 << 14;
 
-void write(const ElementTask &task, const Strided &destination, const Sharing &sharing) {
-  int64_t granule = sharing.eager ? 1 : task.blockEnd(0, task.size);
-  shareAll(sharing, task.size, granule, [&](int64_t first, int64_t last) {
+void write(const ElementTask &task, const Strided &destination, const Work &work) {
+  int64_t granule = work.sharing.eager ? 1 : task.blockEnd(0, task.size);
+  shareAll(work, task.size, granule, [&](int64_t first, int64_t last) {
     BlockEvaluator evaluator(task);
     for (int64_t begin = first, count = 0; begin < last; begin += count) {
       count = task.blockEnd(begin, last) - begin;
@@ -29,14 +29,14 @@ void write(const ElementTask &task, const Strided &destination, const Sharing &s
   });
 }
 
-bool assignElements(const ElementTask &task, const Sharing &sharing) {
+bool assignElements(const ElementTask &task, const Work &work) {
   const Strided &destination = task.destination;
   if (task.size == 0 || (task.plan.stages.empty() && task.inputs[0] == destination))
     return true;
   if (llvm::none_of(task.inputs, [&](const Strided &input) {
         return input != destination && input.overlaps(destination);
       })) {
-    write(task, destination, sharing);
+    write(task, destination, work);
     return true;
   }
   std::unique_ptr<char[]> copy(new (std::nothrow) char[task.size * task.valueSize]);
@@ -44,7 +44,7 @@ bool assignElements(const ElementTask &task, const Sharing &sharing) {
     return false;
   Strided flat(copy.get(), task.valueSize);
   flat.addAxis(task.size, task.valueSize);
-  write(task, flat, sharing);
+  write(task, flat, work);
   destination.copyIn(0, task.size, copy.get());
   return true;
 }
@@ -56,7 +56,8 @@ int32_t runStages(NativeContext *context, uint32_t site, Word *words) {
   if (task.size < manyElements && !activation.sharing.eager)
     return int32_t(run(task, {}));
   Activation::Unlocked unlocked(activation);
-  return int32_t(run(task, activation.sharing));
+  return int32_t(
+      run(task, {activation.sharing, &activation.tables.paces[site], double(task.size)}));
 }
 
 void applyUfuncToBlock(uint64_t loop, char *from, char *to, int64_t count, int64_t elementSize) {

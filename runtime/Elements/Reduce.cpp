@@ -91,7 +91,7 @@ private:
 
 } // namespace
 
-bool reduceElements(const ElementTask &task, const Sharing &sharing) {
+bool reduceElements(const ElementTask &task, const Work &work) {
   int64_t length = task.size, inner = 1;
   if (std::optional<unsigned> axis = task.plan.axis) {
     unsigned step = task.plan.layout == Layout::F ? *axis : task.plan.rank - 1 - *axis;
@@ -100,7 +100,7 @@ bool reduceElements(const ElementTask &task, const Sharing &sharing) {
       inner *= faster;
   }
   std::atomic<bool> isCertain = true;
-  shareAll(sharing, task.plan.axis ? task.size / (length * inner) : 1, 1,
+  shareAll(work, task.plan.axis ? task.size / (length * inner) : 1, 1,
            [&](int64_t first, int64_t last) {
              if (!Reducer(task, length, inner).run(first, last))
                isCertain = false;

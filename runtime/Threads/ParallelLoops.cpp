@@ -15,12 +15,10 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-/// A chunk's copy should stay in the second cache.
-constexpr int64_t preferredCopyBytes = 1 << 18;
+/// A chunk's copy should stay in the second cache, and be too small for malloc to map pages for it.
+constexpr int64_t preferredCopyBytes = 100'000;
 /// Chunks that cannot fail and are shorter than this need no copy, since Ctrl-C can wait for them.
 constexpr std::chrono::milliseconds shortChunk(10);
-/// A multiple of any number of lanes.
-constexpr int64_t wholeBlocks = 32;
 
 struct Slab {
   Strided elements;
@@ -47,13 +45,10 @@ public:
   }
 
   /// Returns how many iterations stand.
-  int64_t run() {
-    const Sharing &sharing = activation.sharing;
+  int64_t run(const Work &work, int64_t granule) {
     Activation::Unlocked unlocked(activation);
-    bool fillsBlocks = count >= 4 * wholeBlocks * sharing.threads &&
-                       bytesPerIteration * wholeBlocks <= preferredCopyBytes;
-    shareChunks(sharing, count, fillsBlocks ? wholeBlocks : 1,
-                preferredCopyBytes / std::max<int64_t>(bytesPerIteration, 1),
+    shareChunks(work, count, granule,
+                mayFail ? preferredCopyBytes / std::max<int64_t>(bytesPerIteration, 1) : count,
                 [&](int64_t begin, int64_t end) { return runChunk(begin, end); });
     watch.reset();
     if (cpython::signalIsWaiting(activation.thread))
@@ -118,7 +113,8 @@ private:
         transfer(begin, *chunk, &Strided::copyOut);
     }
     auto copied = Clock::now();
-    NativeContext context{.objects = activation.objects, .interruptFlag = reinterpret_cast<const uint8_t *>(&chunk->isCancelled)};
+    NativeContext context{.objects = activation.objects,
+                          .interruptFlag = reinterpret_cast<const uint8_t *>(&chunk->isCancelled)};
     bool isDone =
         (chunk->copy || !keepsCopies) && kernel(&context, inputs, first + begin, first + end) != 0;
     auto running = Clock::now() - copied;
@@ -157,11 +153,15 @@ private:
 };
 
 int64_t runParallel(NativeContext *context, uint32_t site, ParallelKernel kernel, const Word *words,
-                    int64_t begin, int64_t end, int32_t mayFail) {
+                    int64_t begin, int64_t end, int64_t granule, double cycles, int32_t mayFail) {
   auto &activation = *static_cast<Activation *>(context);
+  Work work{activation.sharing, &activation.tables.paces[site], cycles};
+  granule = work.sharing.eager ? 1 : granule;
+  if (end - begin <= granule || !work.mayBeShared())
+    return begin;
   return begin + ParallelLoop(activation, activation.tables.sites[site].values, kernel, words,
                               begin, end - begin, mayFail != 0)
-                     .run();
+                     .run(work, granule);
 }
 
 void attach(NativeContext *context) { static_cast<Activation *>(context)->attach(); }

@@ -11,15 +11,21 @@
 namespace pvjit {
 namespace {
 
-using Clock = std::chrono::steady_clock;
 using namespace std::chrono_literals;
 
 /// Waking a thread and warming its cache takes a good part of this.
-constexpr auto leastSharedTime = 400us;
+constexpr double leastSharedSeconds = 0.5e-3;
+constexpr double leastGain = 1.25;
+constexpr double paceLifetime = 0.05;
+constexpr double spinSeconds = 0.4e-3;
 constexpr auto tickInterval = 25ms;
 constexpr int64_t chunksPerThread = 16;
 /// The pool starts threads only as it needs them.
 constexpr unsigned mostThreads = 1024;
+
+double now() {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
 
 /// Never destroyed, since a daemon thread may be using it when the process ends.
 struct Pools {
@@ -43,7 +49,8 @@ std::shared_ptr<llvm::StdThreadPool> pool() {
   [[maybe_unused]] static const int registered = pthread_atfork(beforeFork, afterFork, afterFork);
   std::scoped_lock lock(pools().mutex);
   if (!pools().current)
-    pools().current = std::make_shared<llvm::StdThreadPool>(llvm::hardware_concurrency(mostThreads));
+    pools().current =
+        std::make_shared<llvm::StdThreadPool>(llvm::hardware_concurrency(mostThreads));
   return pools().current;
 }
 
@@ -83,7 +90,7 @@ void runTogether(unsigned threads, llvm::function_ref<void()> work) {
     });
   work();
   // The last chunk usually ends sooner than a sleep would.
-  for (auto until = Clock::now() + leastSharedTime; gathering->present > 0 && Clock::now() < until;)
+  for (double until = now() + spinSeconds; gathering->present > 0 && now() < until;)
     std::this_thread::yield();
   std::unique_lock lock(gathering->mutex);
   gathering->isOver = true;
@@ -92,31 +99,47 @@ void runTogether(unsigned threads, llvm::function_ref<void()> work) {
 
 } // namespace
 
-int64_t shareChunks(const Sharing &sharing, int64_t count, int64_t granule, int64_t largest,
-                    llvm::function_ref<bool(int64_t, int64_t)> body) {
-  int64_t chunk = std::max<int64_t>(
-                      std::min(count / (sharing.threads * chunksPerThread), largest) / granule, 1) *
-                  granule;
-  if (chunk >= count)
-    return 0;
+bool Work::mayBeShared() const {
+  return sharing.eager || pace->secondsPerUnit * size >= leastSharedSeconds || now() > pace->expiry;
+}
+
+void shareChunks(const Work &work, int64_t count, int64_t granule, int64_t largest,
+                 llvm::function_ref<bool(int64_t, int64_t)> body) {
+  int64_t threads = work.sharing.threads;
+  int64_t chunk =
+      std::max<int64_t>(std::min(count / (threads * chunksPerThread), largest) / granule, 1) *
+      granule;
   std::atomic<int64_t> next = 0;
-  // With few chunks, timing one alone would waste too much.
-  if (count / chunk >= sharing.threads * chunksPerThread / 2) {
-    auto started = Clock::now();
-    next = chunk;
-    if (!body(0, chunk) ||
-        (!sharing.eager &&
-         (Clock::now() - started) * (double(count) / double(chunk)) < leastSharedTime))
-      return chunk;
-  }
   std::atomic<bool> stopped = false;
-  runTogether(unsigned(std::min<int64_t>(sharing.threads, llvm::divideCeilSigned(count, chunk))),
-              [&] {
-                for (int64_t begin = 0; !stopped && (begin = next.fetch_add(chunk)) < count;)
-                  if (!body(begin, std::min(begin + chunk, count)))
-                    stopped = true;
-              });
-  return std::min(next.load(), count);
+  auto runChunk = [&] {
+    int64_t begin = stopped ? count : next.fetch_add(chunk);
+    if (begin < count && !body(begin, std::min(begin + chunk, count)))
+      stopped = true;
+    return next < count && !stopped;
+  };
+
+  double started = now();
+  // With few chunks, running one alone would waste too much.
+  bool isLong = count / chunk < threads * chunksPerThread / 2 &&
+                (work.sharing.eager || work.pace->expiry == 0 ||
+                 work.pace->secondsPerUnit * work.size >= leastSharedSeconds);
+  while (!isLong && runChunk())
+    isLong = work.sharing.eager ||
+             (now() - started) * double(count - next) >= leastSharedSeconds * double(next);
+  std::atomic<double> busy = now() - started;
+  if (isLong)
+    runTogether(unsigned(std::min(threads, llvm::divideCeilSigned(count - next, chunk))), [&] {
+      double joined = now();
+      while (runChunk()) {
+      }
+      busy += now() - joined;
+    });
+
+  // A site that stopped, or to which no other thread came in time, is left alone for a while too.
+  double ended = now();
+  bool hasGained = !stopped && (!isLong || busy > leastGain * (ended - started));
+  work.pace->secondsPerUnit = hasGained ? busy / work.size : 0;
+  work.pace->expiry = ended + paceLifetime;
 }
 
 struct Ticker::State {

@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-import pvjit
 import pytest
 from support import check, check_without_exits
 
@@ -23,11 +22,10 @@ def divide_all(dividends, divisor):
 def test_an_invariant_divisor_is_multiplied_by():
     dividends = np.array(EDGES + [-each for each in EDGES])
     divisors = [sign * each for each in EDGES[1:] for sign in (1, -1)]
-    check_without_exits(divide_all, *[(dividends, divisor) for divisor in divisors])
-    check(divide_all, (dividends, 0))
-    listed = pvjit.jit(divide_all, emit="py")
-    listed(dividends, 3)
-    assert "py.invariant_divisor" in listed._listing()
+    calls = [(dividends, divisor) for divisor in divisors]
+    jitted = check(divide_all, *calls, (dividends, 0), emit="py", _skip_passes="py-vectorise-loops")
+    assert jitted.stats()["completed_calls"] == len(calls)
+    assert "py.invariant_divisor" in jitted._listing()
 
 
 def correct_gamma(pixels, gammas):

@@ -51,7 +51,7 @@ mlir::Value createInt(mlir::ImplicitLocOpBuilder &builder, int64_t value);
 constexpr llvm::StringLiteral adoptsArgumentsAttribute = "py.adopts_arguments";
 /// On the kernel of a py.speculate: how many lanes it has.
 constexpr llvm::StringLiteral lanesAttribute = "py.lanes";
-/// On the kernel of a py.parallel.
+/// On the kernel of a py.parallel: the number of iterations of which it is best given a multiple.
 constexpr llvm::StringLiteral parallelAttribute = "py.parallel";
 /// On a function of py.stages: how many of its arguments are elements. The rest are scalars.
 constexpr llvm::StringLiteral stageAttribute = "py.stage";

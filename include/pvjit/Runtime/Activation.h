@@ -15,6 +15,8 @@ struct Tables {
   std::vector<PyObject *> objects;
   llvm::DenseMap<ObjectId, PythonCode *> codes;
   std::vector<Site> sites;
+  /// One for each site.
+  std::unique_ptr<Pace[]> paces;
 };
 
 /// Frames on CPython's stack that stand for native ones.

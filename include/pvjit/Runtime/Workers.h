@@ -3,6 +3,7 @@
 
 #include "llvm/ADT/STLFunctionalExtras.h"
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -15,23 +16,38 @@ struct Sharing {
   bool eager = false;
 };
 
-/// Hands out [0, count) in order, in chunks of whole granules and at most `largest`, until `body`
-/// returns false. If the first chunk shows the rest to be too little for threads, it stops there.
-/// Returns how much it handed out, all of which has finished.
-int64_t shareChunks(const Sharing &sharing, int64_t count, int64_t granule, int64_t largest,
-                    llvm::function_ref<bool(int64_t begin, int64_t end)> body);
+/// What the last timed run at a site showed. Finding out costs more than a short loop does.
+struct Pace {
+  std::atomic<double> secondsPerUnit = 0;
+  /// When it should be timed again, by the steady clock.
+  std::atomic<double> expiry = 0;
+};
 
-/// The same for work that cannot fail, and is all done.
-inline void shareAll(const Sharing &sharing, int64_t count, int64_t granule,
+struct Work {
+  Sharing sharing;
+  Pace *pace = nullptr;
+  /// In any unit that goes with the time that it takes.
+  double size = 0;
+
+  /// False if it is known to be too little for threads.
+  bool mayBeShared() const;
+};
+
+/// Hands out [0, count) in order, in chunks of whole granules and at most `largest`, until `body`
+/// returns false. Other threads join in once the rest looks long enough.
+void shareChunks(const Work &work, int64_t count, int64_t granule, int64_t largest,
+                 llvm::function_ref<bool(int64_t begin, int64_t end)> body);
+
+/// The same for work that cannot fail.
+inline void shareAll(const Work &work, int64_t count, int64_t granule,
                      llvm::function_ref<void(int64_t, int64_t)> body) {
-  int64_t done = sharing.threads == 1
-                     ? 0
-                     : shareChunks(sharing, count, granule, count, [&](int64_t begin, int64_t end) {
-                         body(begin, end);
-                         return true;
-                       });
-  if (done < count)
-    body(done, count);
+  if (work.sharing.threads == 1 || count <= granule || !work.mayBeShared())
+    body(0, count);
+  else
+    shareChunks(work, count, granule, count, [&](int64_t begin, int64_t end) {
+      body(begin, end);
+      return true;
+    });
 }
 
 /// While it lives, another thread calls `tick` often enough for Ctrl-C to feel immediate.

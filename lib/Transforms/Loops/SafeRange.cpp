@@ -15,9 +15,10 @@ py::BinaryOp asFloatDivision(Operation *op) {
 
 } // namespace
 
-SafeRange::SafeRange(const Loop &loop, Slopes &slopes)
-    : builder(loop.header->getTerminator()->getLoc(), loop.preheader->getTerminator()), loop(loop),
-      slopes(slopes), trial(py::TrialOp::create(builder)), begin(toInt64(constant(0))),
+SafeRange::SafeRange(const Loop &loop, Slopes &slopes, Operation *place)
+    : builder(loop.header->getTerminator()->getLoc(),
+              place ? place : loop.preheader->getTerminator()),
+      loop(loop), slopes(slopes), trial(py::TrialOp::create(builder)), begin(toInt64(constant(0))),
       atFirst(standingAt(begin)) {
   end = toInt64(hoisted(loop.length()));
   // If the loop is empty this means nothing, and nothing depends on it.

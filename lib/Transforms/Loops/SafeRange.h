@@ -7,8 +7,9 @@ namespace pvjit {
 
 class SafeRange {
 public:
-  /// Emits its tests at the end of the preheader. The loop's length must be invariant.
-  SafeRange(const Loop &loop, Slopes &slopes);
+  /// Emits its tests before `place`, or at the end of the preheader. The loop's length must be
+  /// invariant.
+  SafeRange(const Loop &loop, Slopes &slopes, mlir::Operation *place = nullptr);
 
   static bool canCover(mlir::Operation *op, Slopes &slopes);
   /// Narrows the range so that such an op cannot exit in it.
