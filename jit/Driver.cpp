@@ -38,7 +38,7 @@ void Driver::takeFrames(VersionActivation &activation) {
   activation.exited.clear();
   exception = std::move(activation.exception);
   countExit(activation.version, activation);
-activation.reason = ExitReason::Error;
+  activation.reason = ExitReason::Error;
 }
 
 PyObject *Driver::carryOn(VersionActivation &activation) {

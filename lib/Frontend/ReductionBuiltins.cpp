@@ -69,10 +69,12 @@ Value Reducer::reduce(Reduction kind, DType dtype) const {
                     ? Type(freshArray(emitter, dtype, type.getRank() - (keepsAxis ? 0 : 1), layout))
                     : emitter.type<py::ScalarType>(dtype);
   Value element = elementOf(emitter, array);
-// A view of other bytes can hold a true that is not 1.
-if (dtype == DType::Bool) element = truth(emitter, element);
-return emitter.create<py::ReduceOp>(result, kind, toScalar(emitter, element, dtype), shape, emitter.state(),
-      layout, axis ? emitter.builder.getI32IntegerAttr(int(*axis)) : nullptr);
+  // A view of other bytes can hold a true that is not 1.
+  if (dtype == DType::Bool)
+    element = truth(emitter, element);
+  return emitter.create<py::ReduceOp>(
+      result, kind, toScalar(emitter, element, dtype), shape, emitter.state(), layout,
+      axis ? emitter.builder.getI32IntegerAttr(int(*axis)) : nullptr);
 }
 
 /// Applies it to a scalar, or to each element.

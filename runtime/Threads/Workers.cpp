@@ -135,10 +135,12 @@ void shareChunks(const Work &work, int64_t count, int64_t granule, int64_t large
       busy += now() - joined;
     });
 
-  // A site that stopped, or to which no other thread came in time, is left alone for a while too.
+  // A site that stopped, or to which no other thread came in time, is left alone for a while too,
+  // unless its work grows.
   double ended = now();
   bool hasGained = !stopped && (!isLong || busy > leastGain * (ended - started));
-  work.pace->secondsPerUnit = hasGained ? busy / work.size : 0;
+  work.pace->secondsPerUnit =
+      (hasGained ? busy.load() : std::min(busy.load(), leastSharedSeconds / 2)) / work.size;
   work.pace->expiry = ended + paceLifetime;
 }
 

@@ -74,4 +74,3 @@ def test_numpy_functions_of_a_scalar_use_numpys_own_loops(dtype, skipped):
     explanation = check(weights, (a,), _skip_passes=skipped).explain()
     assert "stayed slow" not in explanation
     assert ("vector lanes" in explanation) == (not skipped)
-
