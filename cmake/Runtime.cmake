@@ -10,7 +10,7 @@ target_include_directories(pvjit PRIVATE include)
 # A call passes through a few lines of each of these, so they are optimised as one.
 set_source_files_properties(guards/Assumptions.cpp guards/EntryGuard.cpp jit/Dispatch.cpp jit/JitFunction.cpp
   runtime/CPython/InterpreterFields.c runtime/CPython/Objects.cpp runtime/CPython/Threads.cpp
-  runtime/MachineStack.cpp runtime/NumPy/Arrays.cpp runtime/NumPy/Loading.cpp runtime/NumPy/Warnings.cpp
+  runtime/Activation.cpp runtime/MachineStack.cpp runtime/NumPy/Arrays.cpp runtime/NumPy/Loading.cpp runtime/NumPy/Warnings.cpp
   runtime/ValueHelpers.cpp runtime/Values.cpp PROPERTIES COMPILE_OPTIONS -flto)
 target_compile_options(pvjit PRIVATE -fno-plt)
 target_link_libraries(pvjit PRIVATE pvjit-core Python::Module Python::NumPy ${CMAKE_DL_LIBS})

@@ -1,6 +1,7 @@
 #include "pvjit/Runtime/Activation.h"
 
 #include "pvjit/Runtime/CPython.h"
+#include "pvjit/Runtime/MachineStack.h"
 
 namespace pvjit {
 namespace {
@@ -37,6 +38,20 @@ void ShadowStack::pop() {
   if (cpython::popShadowFrame(thread, frame.get()) &&
       PyList_GET_SIZE(code->spareFrames) < mostSpareFrames)
     PyList_Append(code->spareFrames, frame.get());
+}
+
+bool Activation::begin() {
+  thread = PyThreadState_Get();
+  auto here = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
+  // The same place is on the same stack, and a thread's variables are slow to reach.
+  if (std::exchange(lastBegunAt, here) != here)
+    stackLimit = pvjit::stackLimit();
+  depthLeft = cpython::framesLeft(thread);
+  interruptFlag = cpython::interruptFlag(thread);
+  if (depthLeft <= 0 || here <= stackLimit || cpython::isTracing(thread))
+    return false;
+  cpython::allowReentry(thread, 1);
+  return true;
 }
 
 bool Activation::release() {

@@ -5,7 +5,7 @@
 // put back, and the loop goes on from there by itself.
 #include "FunctionPass.h"
 #include "Kernel.h"
-#include "Lanes/LanePlan.h"
+#include "Lanes/LaneCosts.h"
 #include "Loops/NestRange.h"
 
 #include "pvjit/ABI/Limits.h"

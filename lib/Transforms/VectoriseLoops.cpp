@@ -6,7 +6,7 @@
 // comes at the same element as in CPython.
 #include "FunctionPass.h"
 #include "Lanes/Backoff.h"
-#include "Lanes/LaneKernel.h"
+#include "Lanes/ScalarPass.h"
 #include "Loops/NestRange.h"
 
 #include "pvjit/ABI/Limits.h"

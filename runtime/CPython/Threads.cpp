@@ -1,9 +1,7 @@
 // The state of a thread and its interpreter.
 #include "Internals.h"
 
-#include "pvjit/Runtime/Activation.h"
 #include "pvjit/Runtime/CPython.h"
-#include "pvjit/Runtime/MachineStack.h"
 
 #include <bit>
 
@@ -92,17 +90,3 @@ bool isTracing(PyThreadState *thread) {
 }
 
 } // namespace pvjit::cpython
-
-bool pvjit::Activation::begin() {
-  thread = PyThreadState_Get();
-  auto here = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
-  // The same place is on the same stack, and a thread's variables are slow to reach.
-  if (std::exchange(lastBegunAt, here) != here)
-    stackLimit = pvjit::stackLimit();
-  depthLeft = cpython::framesLeft(thread);
-  interruptFlag = cpython::interruptFlag(thread);
-  if (depthLeft <= 0 || here <= stackLimit || cpython::isTracing(thread))
-    return false;
-  cpython::allowReentry(thread, 1);
-  return true;
-}

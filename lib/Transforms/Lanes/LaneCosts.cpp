@@ -1,5 +1,4 @@
-// A rough model of cycles, good enough to choose which loop of a nest gets the lanes.
-#include "LanePlan.h"
+#include "LaneCosts.h"
 
 #include "../Loops/NestRange.h"
 

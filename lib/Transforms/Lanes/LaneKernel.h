@@ -2,7 +2,7 @@
 #pragma once
 
 #include "../Kernel.h"
-#include "LanePlan.h"
+#include "LaneCosts.h"
 
 namespace pvjit {
 
@@ -45,11 +45,5 @@ private:
   llvm::DenseMap<mlir::Value, unsigned> words;
   unsigned wordCount = 0;
 };
-
-/// Writes the loop that does the rest of the iterations from `first` up to `end`. Returns its
-/// header, which takes the loop's variables. When it is done it passes them and `extra` to `next`.
-mlir::Block *writeScalarPass(LanePlan &plan, SafeRange &range, LaneKernel &kernel,
-                             mlir::Value buffer, mlir::Value first, mlir::Value end,
-                             mlir::Block *next, mlir::ValueRange extra);
 
 } // namespace pvjit

@@ -43,16 +43,6 @@ bool hasLaneForm(Operation *op) {
 
 } // namespace
 
-bool onlyServesExits(Operation *op) { return isa<py::StateOp, py::PollOp, py::KeepAliveOp>(op); }
-
-SmallVector<Value> incomingValues(BlockArgument argument) {
-  SmallVector<Value> values;
-  for (BlockOperand &edge : argument.getOwner()->getUses())
-    values.push_back(cast<BranchOpInterface>(edge.getOwner())
-                         .getSuccessorOperands(edge.getOperandNumber())[argument.getArgNumber()]);
-  return values;
-}
-
 LanePlan::LanePlan(const Loop &loop)
     : loop(loop), slopes(loop), coveredChecks(coverableChecks(loop, slopes)) {
   whyNotWhole = planWhole();

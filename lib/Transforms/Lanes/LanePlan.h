@@ -52,25 +52,4 @@ private:
   llvm::DenseSet<mlir::Value> scalarArguments;
 };
 
-/// What a kernel leaves out because it only serves exits.
-bool onlyServesExits(mlir::Operation *op);
-/// The values that branches pass to a block's argument.
-llvm::SmallVector<mlir::Value> incomingValues(mlir::BlockArgument argument);
-
-struct LaneCosts {
-  unsigned lanes;
-  /// Rough cycles for each iteration.
-  double scalar;
-  double vector;
-  /// With fewer iterations left than this, scalar code is quicker.
-  unsigned fewestIterations;
-  /// Likewise for the lanes that are still busy in an inner loop.
-  unsigned fewestBusy;
-};
-
-/// For the loop as it is, in which LLVM may yet vectorise the innermost loops.
-double scalarCost(const Loop &loop);
-double assumedIterations(const Loop &loop);
-LaneCosts estimateCosts(LanePlan &plan, unsigned vectorBytes);
-
 } // namespace pvjit

@@ -1,6 +1,4 @@
-// A copy of the loop that takes from the kernel's records whatever the kernel has computed. Its
-// checks exit as the loop's own do.
-#include "LaneKernel.h"
+#include "ScalarPass.h"
 
 using namespace mlir;
 

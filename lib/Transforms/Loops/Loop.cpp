@@ -120,6 +120,16 @@ bool touchesObjects(Operation *op) {
                                          py::RetainOp, py::ReleaseOp, py::MayContinueOp>(op);
 }
 
+bool onlyServesExits(Operation *op) { return isa<py::StateOp, py::PollOp, py::KeepAliveOp>(op); }
+
+SmallVector<Value> incomingValues(BlockArgument argument) {
+  SmallVector<Value> values;
+  for (BlockOperand &edge : argument.getOwner()->getUses())
+    values.push_back(cast<BranchOpInterface>(edge.getOwner())
+                         .getSuccessorOperands(edge.getOperandNumber())[argument.getArgNumber()]);
+  return values;
+}
+
 void cloneBlocks(const Blocks &blocks, Block *next, IRMapping &copies) {
   OpBuilder builder(next->getParent()->getContext());
   for (Block *block : blocks) {

@@ -48,6 +48,10 @@ void forEachLoop(llvm::ArrayRef<Loop> loops, llvm::function_ref<void(const Loop 
 bool leadsToExit(mlir::Block *block);
 /// Whether the op needs the GIL.
 bool touchesObjects(mlir::Operation *op);
+/// What a kernel leaves out because it only serves exits.
+bool onlyServesExits(mlir::Operation *op);
+/// The values that branches pass to a block's argument.
+llvm::SmallVector<mlir::Value> incomingValues(mlir::BlockArgument argument);
 /// Copies the blocks to just before `next`.
 void cloneBlocks(const Blocks &blocks, mlir::Block *next, mlir::IRMapping &copies);
 

@@ -1,0 +1,24 @@
+// A rough model of cycles, good enough to choose which loop of a nest gets the lanes.
+#pragma once
+
+#include "LanePlan.h"
+
+namespace pvjit {
+
+struct LaneCosts {
+  unsigned lanes;
+  /// Rough cycles for each iteration.
+  double scalar;
+  double vector;
+  /// With fewer iterations left than this, scalar code is quicker.
+  unsigned fewestIterations;
+  /// Likewise for the lanes that are still busy in an inner loop.
+  unsigned fewestBusy;
+};
+
+/// For the loop as it is, in which LLVM may yet vectorise the innermost loops.
+double scalarCost(const Loop &loop);
+double assumedIterations(const Loop &loop);
+LaneCosts estimateCosts(LanePlan &plan, unsigned vectorBytes);
+
+} // namespace pvjit
