@@ -7,11 +7,16 @@ list(FILTER sources EXCLUDE REGEX "jit/Extension.cpp$")
 add_library(pvjit SHARED ${sources})
 target_compile_definitions(pvjit PRIVATE PVJIT_VERSION="${PROJECT_VERSION}")
 target_include_directories(pvjit PRIVATE include)
-# A call passes through a few lines of each of these, so they are optimised as one.
-set_source_files_properties(guards/Assumptions.cpp guards/EntryGuard.cpp jit/Dispatch.cpp jit/JitFunction.cpp
-  runtime/CPython/InterpreterFields.c runtime/CPython/Objects.cpp runtime/CPython/Threads.cpp
-  runtime/Activation.cpp runtime/MachineStack.cpp runtime/NumPy/Arrays.cpp runtime/NumPy/Loading.cpp runtime/NumPy/Warnings.cpp
-  runtime/ValueHelpers.cpp runtime/Values.cpp PROPERTIES COMPILE_OPTIONS -flto)
+# A call passes through a few lines of each of these, so they are optimised as one. Only Clang's own
+# linker can do that.
+if(PVJIT_LLD MATCHES "lld-22$")
+  set_source_files_properties(
+    guards/Assumptions.cpp guards/EntryGuard.cpp jit/Dispatch.cpp jit/JitFunction.cpp
+    runtime/Activation.cpp runtime/CPython/InterpreterFields.c runtime/CPython/Objects.cpp
+    runtime/CPython/Threads.cpp runtime/MachineStack.cpp runtime/NumPy/Arrays.cpp
+    runtime/NumPy/Loading.cpp runtime/NumPy/Warnings.cpp runtime/ValueHelpers.cpp runtime/Values.cpp
+    PROPERTIES COMPILE_OPTIONS -flto)
+endif()
 target_compile_options(pvjit PRIVATE -fno-plt)
 target_link_libraries(pvjit PRIVATE pvjit-core Python::Module Python::NumPy ${CMAKE_DL_LIBS})
 target_precompile_headers(pvjit PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${PROJECT_SOURCE_DIR}/jit/Precompiled.h>")
