@@ -302,3 +302,11 @@ def add_to_temporary(fortran, c):
 def test_a_large_temporary_gives_its_layout_to_the_result():
     arguments = np.ones((300, 300), order="F"), np.ones((300, 300))
     check(add_to_temporary, arguments, arguments, arguments)
+
+
+def add_narrowed_constant(a):
+    return a + np.float32(0.1)
+
+
+def test_a_constant_whose_conversion_is_checked_reaches_the_loop():
+    assert "one pass over" in check(add_narrowed_constant, (np.arange(40.0),)).explain()
