@@ -22,6 +22,14 @@ PyObject *VersionActivation::call(PyObject *callee, PyObject *const *arguments, 
   return program.callFromNative(callee, {arguments, count, names});
 }
 
+ParallelKernel VersionActivation::kernelAt(uint32_t site) {
+  if (!tables.kernels[site]) {
+    attach();
+    program.compileKernelOf(version, site);
+  }
+  return tables.kernels[site];
+}
+
 bool VersionActivation::mayContinue() {
   return ++program.checksVisited % program.options.testing.exitPeriod != 0;
 }

@@ -13,6 +13,7 @@ public:
   PyObject *call(PyObject *callee, PyObject *const *arguments, size_t count,
                  PyObject *names) override;
   bool mayContinue() override;
+  ParallelKernel kernelAt(uint32_t site) override;
   bool assumptionsHold() override;
 
   Program &program;

@@ -18,6 +18,11 @@ namespace {
 /// The compiler is not re-entrant, and a question that it asks may run Python code.
 bool isCompiling = false;
 
+double millisecondsSince(std::chrono::steady_clock::time_point start) {
+  return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start)
+      .count();
+}
+
 } // namespace
 
 unsigned Program::limitOf(const Entry &entry) const {
@@ -78,9 +83,7 @@ Version *Program::compileVersion(Unit &unit, Entry &entry, unsigned instruction,
     if (collectorWasOn != 0)
       PyGC_Enable();
     isCompiling = false;
-    compileTimeMs +=
-        std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - started)
-            .count();
+    compileTimeMs += millisecondsSince(started);
   });
 
   Version version;
@@ -101,11 +104,32 @@ Version *Program::compileVersion(Unit &unit, Entry &entry, unsigned instruction,
   version.code = std::move(*code);
   version.tables.sites = std::move(object->sites);
   version.tables.paces = std::make_unique<Pace[]>(version.tables.sites.size());
+  version.tables.kernels =
+      std::make_unique<std::atomic<ParallelKernel>[]>(version.tables.sites.size());
   version.guard = {std::move(point.slots), host.takeAssumptions(), object->findings.written};
   version.remarks = std::move(object->findings.remarks);
+  version.bitcode = std::move(object->bitcode);
   version.listing = std::move(object->listing);
   ++(object->isFromCache ? stats.cacheHits : stats.compilations);
   return &versions.emplace_back(std::move(version));
+}
+
+void Program::compileKernelOf(Version &version, uint32_t site) {
+  if (isCompiling || version.kernels.contains(site))
+    return;
+  auto started = std::chrono::steady_clock::now();
+  std::optional<CodeCache> cache = cacheFor(options, "");
+  llvm::Expected<CompiledObject> object =
+      compileKernel(version.bitcode, version.tables.sites[site].kernel,
+                    {.testing = options.testing, .cache = cache ? &*cache : nullptr});
+  // If it fails, the loop runs on one thread.
+  LoadedCode &code = version.kernels[site] =
+      llvm::expectedToOptional(object ? loadObject(object->bytes, allHelpers())
+                                      : object.takeError())
+          .value_or(LoadedCode());
+  version.tables.kernels[site] =
+      reinterpret_cast<ParallelKernel>(reinterpret_cast<void *>(code.entry));
+  compileTimeMs += millisecondsSince(started);
 }
 
 } // namespace pvjit

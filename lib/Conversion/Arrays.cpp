@@ -4,6 +4,11 @@
 namespace pvjit::lowering {
 namespace {
 
+Value elementSize(Lowering &lowering, Value array) {
+  return lowering.constant(lowering.i64,
+                           infoOf(cast<py::ArrayType>(array.getType()).getDtype()).bytes());
+}
+
 Value addressOf(Lowering &lowering, Value array, mlir::ValueRange indices) {
   auto type = cast<py::ArrayType>(array.getType());
   ArrayParts parts{lowering.partsOf(array)};
@@ -13,9 +18,7 @@ Value addressOf(Lowering &lowering, Value array, mlir::ValueRange indices) {
                                                     : type.getRank();
   Value address = parts.data();
   for (auto [axis, index] : llvm::enumerate(indices)) {
-    Value stride = axis == unitAxis
-                       ? lowering.constant(lowering.i64, infoOf(type.getDtype()).bits / 8)
-                       : parts.strides()[axis];
+    Value stride = axis == unitAxis ? elementSize(lowering, array) : parts.strides()[axis];
     Value bytes = lowering.create<arith::MulIOp>(lowering.scalarOf(index), stride,
                                                  arith::IntegerOverflowFlags::nsw);
     address = lowering.create<LLVM::GEPOp>(lowering.pointer, lowering.i8, address, bytes,
@@ -33,11 +36,6 @@ void describeAliasing(Lowering &lowering, LLVM::AliasAnalysisOpInterface access,
     (((origins >> bit) & 1) != 0 ? own : others).push_back(scope);
   access.setAliasScopes(lowering.builder.getArrayAttr(own));
   access.setNoAliasScopes(lowering.builder.getArrayAttr(others));
-}
-
-Value elementSize(Lowering &lowering, Value array) {
-  return lowering.constant(lowering.i64,
-                           infoOf(cast<py::ArrayType>(array.getType()).getDtype()).bits / 8);
 }
 
 /// The bytes from the first element along an axis to the last.
@@ -130,6 +128,13 @@ Parts lower(Lowering &lowering, py::RestrideOp op) {
   for (Value number : llvm::concat<Value>(op.getShape(), op.getStrides()))
     parts.push_back(lowering.scalarOf(number));
   return parts;
+}
+
+Parts lower(Lowering &lowering, py::LargestOp op) {
+  ArrayParts row{lowering.partsOf(op.getArray())};
+  return {lowering.call(helperPrefix + "largest", lowering.i64,
+                        {row.data(), row.shape()[0], elementSize(lowering, op.getArray()),
+                         lowering.scalarOf(op.getMost())})};
 }
 
 Parts lower(Lowering &lowering, py::IndexOp op) {

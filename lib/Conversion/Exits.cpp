@@ -29,6 +29,20 @@ void recheck(Lowering &lowering, llvm::StringRef helper, Value state, mlir::Valu
                  ExitReason::Assumption);
 }
 
+Value nothingWaits(Lowering &lowering) {
+  Value address =
+      lowering.load(lowering.pointer, lowering.context, offsetof(NativeContext, interruptFlag));
+  // Not atomic, which LLVM would not fold into the comparison.
+  auto flag = lowering.create<LLVM::LoadOp>(lowering.i8, address, 1, /*isVolatile=*/true);
+  return lowering.compare(CmpIPredicate::eq, flag, lowering.zero(lowering.i8));
+}
+
+Value isDetached(Lowering &lowering) {
+  Value thread =
+      lowering.load(lowering.pointer, lowering.context, offsetof(NativeContext, detached));
+  return lowering.compare(CmpIPredicate::ne, thread, lowering.zero(lowering.pointer));
+}
+
 } // namespace
 
 Value Lowering::scratch(unsigned wordCount) {
@@ -125,11 +139,7 @@ Parts lower(Lowering &lowering, py::AssumeOp op) {
 }
 
 Parts lower(Lowering &lowering, py::PollOp op) {
-  Value address =
-      lowering.load(lowering.pointer, lowering.context, offsetof(NativeContext, interruptFlag));
-  // Not atomic, which LLVM would not fold into the comparison.
-  auto flag = lowering.create<LLVM::LoadOp>(lowering.i8, address, 1, /*isVolatile=*/true);
-  Value isQuiet = lowering.compare(CmpIPredicate::eq, flag, lowering.zero(lowering.i8));
+  Value isQuiet = nothingWaits(lowering);
   if (op.getState().getDefiningOp<py::AbandonOp>())
     lowering.abandonUnless(isQuiet);
   else
@@ -139,12 +149,14 @@ Parts lower(Lowering &lowering, py::PollOp op) {
   return {};
 }
 
+Parts lower(Lowering &lowering, py::UndisturbedOp /*op*/) {
+  return {lowering.both(nothingWaits(lowering), lowering.negate(isDetached(lowering)))};
+}
+
 Parts lower(Lowering &lowering, py::AttachOp /*op*/) {
-  Value thread =
-      lowering.load(lowering.pointer, lowering.context, offsetof(NativeContext, detached));
-  lowering.ifThen(
-      lowering.compare(CmpIPredicate::ne, thread, lowering.zero(lowering.pointer)), false,
-      [&] { lowering.call(helperPrefix + "attach", nullptr, lowering.context, Effect::Cold); });
+  lowering.ifThen(isDetached(lowering), false, [&] {
+    lowering.call(helperPrefix + "attach", nullptr, lowering.context, Effect::Cold);
+  });
   return {};
 }
 

@@ -132,11 +132,12 @@ Parts Lowering::lowerOp(mlir::Operation *op) {
   return llvm::TypeSwitch<mlir::Operation *, Parts>(op)
       .Case<AbandonOp, AdoptOp, ApartOp, AssumeOp, AttachOp, BinaryOp, BoxOp, BufferOp, CallOp,
             CanRecurseOp, CapturedOp, CompareOp, ComplexOp, ConstantOp, ConvertOp, CopyArrayOp,
-            DimOp, ExitOp, FieldOp, GuardOp, HasNextOp, HoldsOp, IndexOp, InvokeOp, LoadOp,
-            MaterializeOp, MathOp, MayContinueOp, NarrowOp, NewArrayOp, PackOp, ParallelOp, PollOp,
-            RangeLengthOp, RecordedOp, RecordOp, ReleaseOp, RestrideOp, RetainOp, ReturnOp, SameOp,
-            SelectOp, SpeculateOp, StagesOp, StoreOp, StrideOp, SucceededOp, TrialOp, TupleItemOp,
-            UnaryOp, UnboxOp, ViewOp, WidenOp>([&](auto typed) { return lower(*this, typed); })
+            DimOp, ExitOp, FieldOp, GuardOp, HasNextOp, HoldsOp, IndexOp, InvokeOp, LargestOp,
+            LoadOp, MaterializeOp, MathOp, MayContinueOp, NarrowOp, NewArrayOp, PackOp, ParallelOp,
+            PollOp, RangeLengthOp, RecordedOp, RecordOp, ReleaseOp, RestrideOp, RetainOp, ReturnOp,
+            SameOp, SelectOp, SpeculateOp, StagesOp, StoreOp, StrideOp, SucceededOp, TrialOp,
+            TupleItemOp, UnaryOp, UnboxOp, UndisturbedOp, ViewOp, WidenOp>(
+          [&](auto typed) { return lower(*this, typed); })
       .Default([&](mlir::Operation *other) {
         lowerBranch(other);
         return Parts();

@@ -97,13 +97,14 @@ Parts lower(Lowering &lowering, py::ParallelOp op) {
       storePart(lowering, words, next, part);
   auto granule = lowering.shared.functions.lookup(op.getKernel())
                      ->getAttrOfType<mlir::IntegerAttr>(py::parallelAttribute);
-  Value kernel = lowering.create<LLVM::AddressOfOp>(lowering.pointer, op.getKernel());
-  return {lowering.call(
-      helperPrefix + "parallel", lowering.i64,
-      {lowering.context, lowering.valueSite(slabs), kernel, lowering.scratch(next),
-       lowering.scalarOf(op.getBegin()), lowering.scalarOf(op.getEnd()),
-       lowering.constant(lowering.i64, granule.getInt()), lowering.scalarOf(op.getCycles()),
-       lowering.resize(lowering.scalarOf(op.getMayFail()), 32, false)})};
+  Value site = lowering.valueSite(slabs);
+  lowering.shared.sites.back().kernel = op.getKernel();
+  return {lowering.call(helperPrefix + "parallel", lowering.i64,
+                        {lowering.context, site, lowering.scratch(next),
+                         lowering.scalarOf(op.getBegin()), lowering.scalarOf(op.getEnd()),
+                         lowering.constant(lowering.i64, granule.getInt()),
+                         lowering.scalarOf(op.getCycles()),
+                         lowering.resize(lowering.scalarOf(op.getMayFail()), 32, false)})};
 }
 
 } // namespace pvjit::lowering

@@ -247,6 +247,7 @@ Parts lower(Lowering &lowering, py::DimOp op);
 Parts lower(Lowering &lowering, py::StrideOp op);
 Parts lower(Lowering &lowering, py::ApartOp op);
 Parts lower(Lowering &lowering, py::RestrideOp op);
+Parts lower(Lowering &lowering, py::LargestOp op);
 Parts lower(Lowering &lowering, py::IndexOp op);
 Parts lower(Lowering &lowering, py::LoadOp op);
 Parts lower(Lowering &lowering, py::StoreOp op);
@@ -276,6 +277,7 @@ Parts lower(Lowering &lowering, py::SucceededOp op);
 Parts lower(Lowering &lowering, py::MayContinueOp op);
 Parts lower(Lowering &lowering, py::AssumeOp op);
 Parts lower(Lowering &lowering, py::PollOp op);
+Parts lower(Lowering &lowering, py::UndisturbedOp op);
 Parts lower(Lowering &lowering, py::AttachOp op);
 Parts lower(Lowering &lowering, py::AbandonOp op);
 

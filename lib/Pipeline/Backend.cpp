@@ -22,7 +22,7 @@ namespace {
 /// What generated code needs of -O2, which repeats much for the sake of C++. It takes a quarter off
 /// the time of a compilation, and the code is as fast.
 constexpr llvm::StringLiteral pipeline =
-    "always-inline,function("
+    "globaldce,always-inline,function("
     // Variables to registers, and flags to branches.
     "sroa<modify-cfg>,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>,"
     "jump-threading,correlated-propagation,simplifycfg,"

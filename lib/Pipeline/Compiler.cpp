@@ -13,6 +13,7 @@
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/Bitcode/BitcodeWriter.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/CrashRecoveryContext.h"
@@ -60,12 +61,32 @@ public:
     std::unique_ptr<llvm::Module> llvmModule = mlir::translateModuleToLLVMIR(**module, llvmContext);
     if (!llvmModule)
       return internalError();
-    std::string key = settings.cache ? settings.cache->keyOf(bitcodeOf(*llvmModule)) : "";
+    if (llvm::any_of(result.sites, [](const Site &site) { return !site.kernel.empty(); }))
+      result.bitcode = bitcodeOf(*llvmModule);
+    return finish(*llvmModule);
+  }
+
+  llvm::Expected<CompiledObject> runOnKernel(llvm::StringRef bitcode, llvm::StringRef name) {
+    llvm::LLVMContext llvmContext;
+    llvm::Expected<std::unique_ptr<llvm::Module>> module =
+        llvm::parseBitcodeFile({bitcode, name}, llvmContext);
+    if (!module)
+      return module.takeError();
+    (*module)->getFunction(entryName)->eraseFromParent();
+    llvm::Function *kernel = (*module)->getFunction(name);
+    kernel->setName(entryName);
+    kernel->setLinkage(llvm::Function::ExternalLinkage);
+    return finish(**module);
+  }
+
+private:
+  llvm::Expected<CompiledObject> finish(llvm::Module &module) {
+    std::string key = settings.cache ? settings.cache->keyOf(bitcodeOf(module)) : "";
     if (std::optional<std::string> cached =
             settings.cache ? settings.cache->load(key) : std::nullopt) {
       result.bytes = std::move(*cached);
       result.isFromCache = true;
-    } else if (llvm::Error error = generate(*llvmModule)) {
+    } else if (llvm::Error error = generate(module)) {
       return error;
     } else if (settings.cache) {
       settings.cache->store(key, result.bytes);
@@ -73,7 +94,6 @@ public:
     return std::move(result);
   }
 
-private:
   llvm::Error generate(llvm::Module &module) {
     if (llvm::Error error = optimise(module, runs(llvmOptimiser)))
       return error;
@@ -130,6 +150,21 @@ private:
   std::string firstDiagnostic;
 };
 
+llvm::Expected<CompiledObject> survive(llvm::function_ref<llvm::Expected<CompiledObject>()> work) {
+  // The handlers are the process's, so they are there only while the compiler runs.
+  llvm::CrashRecoveryContext::Enable();
+  llvm::ScopedFatalErrorHandler onFatalError([](void *, const char *, bool) {
+    if (llvm::CrashRecoveryContext *recovery = llvm::CrashRecoveryContext::GetCurrent())
+      recovery->HandleExit(1);
+  });
+  std::optional<llvm::Expected<CompiledObject>> result;
+  llvm::CrashRecoveryContext().RunSafely([&] { result.emplace(work()); });
+  llvm::CrashRecoveryContext::Disable();
+  if (!result)
+    return llvm::createStringError("internal compiler error: the compiler crashed");
+  return std::move(*result);
+}
+
 } // namespace
 
 std::vector<std::string> optionalPasses() {
@@ -140,19 +175,12 @@ std::vector<std::string> optionalPasses() {
 
 llvm::Expected<CompiledObject> compile(Host &host, const EntryPoint &entry,
                                        const CompileSettings &settings) {
-  // The handlers are the process's, so they are there only while the compiler runs.
-  llvm::CrashRecoveryContext::Enable();
-  llvm::ScopedFatalErrorHandler onFatalError([](void *, const char *, bool) {
-    if (llvm::CrashRecoveryContext *recovery = llvm::CrashRecoveryContext::GetCurrent())
-      recovery->HandleExit(1);
-  });
-  std::optional<llvm::Expected<CompiledObject>> result;
-  llvm::CrashRecoveryContext().RunSafely(
-      [&] { result.emplace(Compilation(settings).run(host, entry)); });
-  llvm::CrashRecoveryContext::Disable();
-  if (!result)
-    return llvm::createStringError("internal compiler error: the compiler crashed");
-  return std::move(*result);
+  return survive([&] { return Compilation(settings).run(host, entry); });
+}
+
+llvm::Expected<CompiledObject> compileKernel(llvm::StringRef bitcode, llvm::StringRef kernel,
+                                             const CompileSettings &settings) {
+  return survive([&] { return Compilation(settings).runOnKernel(bitcode, kernel); });
 }
 
 } // namespace pvjit

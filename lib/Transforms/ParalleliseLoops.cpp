@@ -30,10 +30,8 @@ public:
       return "it is too large or irregular";
     if (llvm::any_of(operations, touchesObjects))
       return "it makes or uses objects";
-    if (loop.header->getNumArguments() > 1)
-      return "it carries a variable from one iteration to the next";
-    if (loop.exits().size() > 1)
-      return "it can end early";
+    if (StringRef obstacle = loop.whyOrdered(); !obstacle.empty())
+      return obstacle;
     for (const Access &store : dependences.accesses)
       if (store.isStore() && !addSlab(store))
         return "an iteration may use an element that another writes";
@@ -93,9 +91,6 @@ private:
   static Value real(ImplicitLocOpBuilder &builder, double value) {
     return py::ConstantOp::create(builder, builder.getType<py::FloatType>(),
                                   builder.getF64FloatAttr(value));
-  }
-  static Value both(ImplicitLocOpBuilder &builder, Value a, Value b) {
-    return py::BinaryOp::create(builder, a.getType(), BinaryKind::And, a, b, nullptr);
   }
 
   void addOwnIndex(Value index) {
@@ -202,7 +197,7 @@ private:
     forEachLoop(loop.inner, [&](const Loop &inner) { isProvable &= bool(inner.test); });
     if (!isProvable)
       return range.compare(Comparison::Lt, begin, end);
-    coverChecks(checks, loop, slopes, range);
+    nest.coverChecks(checks, range);
     auto [safeBegin, safeEnd] = range.finish();
     return py::BinaryOp::create(range.builder, range.builder.getI1Type(), BinaryKind::Or,
                                 range.compare(Comparison::Gt, safeBegin, begin),

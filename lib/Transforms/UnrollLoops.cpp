@@ -11,13 +11,6 @@ namespace {
 constexpr int64_t longest = 4;
 constexpr int64_t mostOperations = 400;
 
-void takeSide(Block *header, unsigned side) {
-  Operation *branch = header->getTerminator();
-  ImplicitLocOpBuilder builder(branch->getLoc(), branch);
-  cf::BranchOp::create(builder, branch->getSuccessor(side));
-  branch->erase();
-}
-
 /// Replaces the position with a constant.
 void fixPosition(BlockArgument position, int64_t value) {
   ImplicitLocOpBuilder builder =
@@ -29,13 +22,8 @@ void fixPosition(BlockArgument position, int64_t value) {
 bool unroll(const Loop &loop) {
   int64_t length =
       loop.test && loop.inner.empty() ? py::constantInt64(loop.length()).value_or(0) : 0;
-  // After an exit, a loop may be entered at any position.
-  auto start = length > 0 ? loop.preheader->getTerminator()
-                                ->getOperand(loop.position().getArgNumber())
-                                .getDefiningOp<py::WidenOp>()
-                          : nullptr;
   SmallVector<Operation *> operations = loop.operations();
-  if (!start || py::constantInt64(start.getInput()) != 0 || length > longest ||
+  if (length <= 0 || !loop.startsAtZero() || length > longest ||
       length * int64_t(operations.size()) > mostOperations ||
       llvm::any_of(operations, touchesObjects))
     return false;

@@ -48,7 +48,7 @@ StringRef obstacleOf(const Loop &loop) {
 void vectorise(LanePlan &plan, const LaneCosts &costs) {
   const Loop &loop = plan.loop;
   SafeRange range(loop, plan.slopes);
-  coverChecks(plan.coveredChecks.getArrayRef(), loop, plan.slopes, range);
+  NestRange(loop, plan.slopes).coverChecks(plan.coveredChecks.getArrayRef(), range);
   LaneKernel kernel(plan, range, costs);
   plan.dependences->require(range);
   auto [begin, end] = range.finish();
@@ -67,15 +67,13 @@ void vectorise(LanePlan &plan, const LaneCosts &costs) {
 
   Block *header = loop.header;
   SmallVector<BlockOperand *> edges = llvm::to_vector(llvm::make_pointer_range(header->getUses()));
-  SmallVector<Location> locations(header->getNumArguments(), builder.getLoc());
-  Block *choose = builder.createBlock(header, header->getArgumentTypes(), locations);
+  Block *choose = createBlockLike(builder, header);
   auto variables = llvm::to_vector_of<Value>(choose->getArguments());
   Value nextTry = choose->addArgument(end.getType(), builder.getLoc()),
         position = variables[loop.position().getArgNumber()];
   Value left = at.subtract(end, position);
-  Value isReady = py::BinaryOp::create(
-      builder, builder.getI1Type(), BinaryKind::And, at.compare(Comparison::Ge, position, nextTry),
-      at.compare(Comparison::Ge, left, at.number(costs.fewestIterations)), nullptr);
+  Value isReady = both(builder, at.compare(Comparison::Ge, position, nextTry),
+                       at.compare(Comparison::Ge, left, at.number(costs.fewestIterations)));
   Block *attempt = builder.createBlock(header), *succeeded = builder.createBlock(header),
         *failed = builder.createBlock(header);
   builder.setInsertionPointToEnd(choose);

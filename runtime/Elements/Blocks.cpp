@@ -17,7 +17,7 @@ struct alignas(64) Buffer {
   char bytes[blockBytes + 192];
 };
 
-int64_t sizeOf(const ValueType &type) { return infoOf(type.dtype).bits / 8; }
+int64_t sizeOf(const ValueType &type) { return infoOf(type.dtype).bytes(); }
 
 } // namespace
 

@@ -1,5 +1,6 @@
 // Whole-array operations and NumPy's inner loops, as generated code calls them.
 #include "Blocks.h"
+#include "Cloned.h"
 
 #include "pvjit/Runtime/Activation.h"
 #include "pvjit/Runtime/Helpers.h"
@@ -79,10 +80,31 @@ Real applyUfunc(uint64_t loop, Real input) {
   return values.back();
 }
 
+template <typename Unsigned>
+PVJIT_INLINED int64_t largestOf(const void *row, int64_t count) {
+  Unsigned largest = 0;
+  for (int64_t index = 0; index < count; ++index) {
+    Unsigned element = static_cast<const Unsigned *>(row)[index];
+    largest = element > largest ? element : largest;
+  }
+  return std::make_signed_t<Unsigned>(largest);
+}
+
+/// Taken as unsigned, a negative element is the largest.
+PVJIT_FOR_EACH_VECTOR_WIDTH int64_t largestIn(const void *row, int64_t count, int64_t elementSize) {
+  return elementSize == sizeof(uint32_t) ? largestOf<uint32_t>(row, count)
+                                         : largestOf<uint64_t>(row, count);
+}
+
+int64_t largest(const void *row, int64_t count, int64_t elementSize, int64_t most) {
+  return count > most ? -1 : largestIn(row, count, elementSize);
+}
+
 } // namespace
 
 llvm::ArrayRef<HelperSymbol> arrayHelpers() {
   static const HelperSymbol symbols[] = {{"stages", runStages},
+                                         {"largest", largest},
                                          {"ufunc", applyUfunc<double>},
                                          {"ufuncf", applyUfunc<float>},
                                          {"ufuncOnBlock", applyUfuncToBlock}};

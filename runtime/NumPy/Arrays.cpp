@@ -17,7 +17,7 @@ struct ScalarShape {
 
   explicit ScalarShape(DType dtype)
       : parts(infoOf(dtype).category == Category::Complex ? 2 : 1),
-        partBytes(infoOf(dtype).bits / 8 / parts) {}
+        partBytes(infoOf(dtype).bytes() / parts) {}
 
   void fromWords(const Word *words, char *element) const {
     for (size_t part = 0; part < parts; ++part)
@@ -59,7 +59,7 @@ void fill(PyArrayObject *array, DType dtype, const Word *words) {
       fillWith<Pair>};
   char bytes[sizeof(Pair)];
   ScalarShape(dtype).fromWords(words, bytes);
-  bySizeLog2[llvm::countr_zero(infoOf(dtype).bits / 8)](bytes, array);
+  bySizeLog2[llvm::countr_zero(infoOf(dtype).bytes())](bytes, array);
 }
 
 } // namespace

@@ -32,7 +32,7 @@ public:
       : activation(activation), kernel(kernel), first(first), count(count), mayFail(mayFail) {
     for (const ValueType &type : types) {
       Slab &slab = slabs.emplace_back(
-          Slab{{reinterpret_cast<char *>(objectIn(words[2])), infoOf(type.dtype).bits / 8}});
+          Slab{{reinterpret_cast<char *>(objectIn(words[2])), infoOf(type.dtype).bytes()}});
       const auto *shape = reinterpret_cast<const int64_t *>(words + 3);
       for (unsigned axis = type.rank; axis-- > 0;) {
         slab.elements.addAxis(axis == 0 ? count : shape[axis], shape[type.rank + axis]);
@@ -152,12 +152,14 @@ private:
   std::optional<Ticker> watch;
 };
 
-int64_t runParallel(NativeContext *context, uint32_t site, ParallelKernel kernel, const Word *words,
-                    int64_t begin, int64_t end, int64_t granule, double cycles, int32_t mayFail) {
+int64_t runParallel(NativeContext *context, uint32_t site, const Word *words, int64_t begin,
+                    int64_t end, int64_t granule, double cycles, int32_t mayFail) {
   auto &activation = *static_cast<Activation *>(context);
   Work work{activation.sharing, &activation.tables.paces[site], cycles};
   granule = work.sharing.eager ? 1 : granule;
-  if (end - begin <= granule || !work.mayBeShared())
+  ParallelKernel kernel =
+      end - begin > granule && work.mayBeShared() ? activation.kernelAt(site) : nullptr;
+  if (!kernel)
     return begin;
   return begin + ParallelLoop(activation, activation.tables.sites[site].values, kernel, words,
                               begin, end - begin, mayFail != 0)

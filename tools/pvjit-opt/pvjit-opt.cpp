@@ -15,6 +15,9 @@ int main(int argc, char **argv) {
   mlir::registerPass(pvjit::createUnrollLoopsPass);
   mlir::registerPass([] { return pvjit::createParalleliseLoopsPass(); });
   mlir::registerPass([] { return pvjit::createVectoriseLoopsPass(); });
+  mlir::registerPass(pvjit::createVersionNestsPass);
+  mlir::registerPass(pvjit::createFuseLoopsPass);
+  mlir::registerPass(pvjit::createInterchangeLoopsPass);
   mlir::registerPass(pvjit::createVersionLoopsPass);
   mlir::registerPass(pvjit::createSinkSquaresPass);
   mlir::registerPass(pvjit::createTabulateCallsPass);

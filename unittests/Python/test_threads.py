@@ -489,3 +489,17 @@ def test_a_loop_that_waits_for_another_thread_ends(apart, function, remark):
     was_released, explanation = apart(release_waiting_loop, function.__name__)
     assert was_released
     assert remark in explanation
+
+
+def test_the_kernel_for_threads_is_compiled_only_when_it_is_needed(cache_folder):
+    def entries():
+        return len(list(cache_folder.glob("llvmcache-*")))
+
+    jitted = pvjit.jit(orbits, threads=2)
+    jitted(np.zeros(4), 1)
+    assert entries() == 1
+    out, expected = np.zeros(256), np.zeros(256)
+    jitted(out, 1000)
+    orbits(expected, 1000)
+    assert out.tobytes() == expected.tobytes()
+    assert (entries(), jitted.stats()["compilations"]) == (2, 1)

@@ -104,6 +104,8 @@ struct Site {
   /// The function and instruction that failed, if the frames stand at an earlier one.
   std::optional<std::pair<ObjectId, unsigned>> blame;
   ElementPlan plan;
+  /// The name of a ParallelKernel, which is compiled when it is first wanted.
+  std::string kernel;
 };
 
 } // namespace pvjit

@@ -29,6 +29,7 @@ struct DTypeInfo {
   Category category;
   unsigned bits;
 
+  unsigned bytes() const { return bits / 8; }
   bool isInteger() const { return category == Category::Signed || category == Category::Unsigned; }
 };
 const DTypeInfo &infoOf(DType dtype);

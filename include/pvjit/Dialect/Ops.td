@@ -97,6 +97,11 @@ def Py_PollOp : Py_Op<"poll", "gives a waiting signal or thread its turn, then a
   let assemblyFormat = "$state (`(` $arrays^ `:` type($arrays) `)`)? attr-dict";
 }
 
+def Py_UndisturbedOp : Py_Op<"undisturbed", "whether the GIL is held, and nothing waits for its turn"> {
+  let results = (outs I1:$result);
+  let assemblyFormat = "attr-dict";
+}
+
 def Py_AttachOp : Py_Op<"attach", "takes the GIL back, if a poll gave it away"> {
   let assemblyFormat = "attr-dict";
 }
@@ -232,6 +237,13 @@ def Py_ApartOp : Py_Op<"apart", "whether no two elements can share memory", [Pur
   let arguments = (ins Py_Array:$array, Optional<Py_Array>:$other);
   let results = (outs I1:$result);
   let assemblyFormat = "$array (`,` $other^)? attr-dict `:` type(operands)";
+}
+
+def Py_LargestOp : Py_Op<"largest", "the largest of a contiguous row of integers", [MemoryEffects<[MemRead]>]> {
+  let description = "It is negative if any of them is, or if there are more than `most` to look at.";
+  let arguments = (ins Py_Array:$array, Py_Int:$most);
+  let results = (outs Py_Int:$result);
+  let assemblyFormat = "$array `,` $most attr-dict `:` functional-type(operands, results)";
 }
 
 def Py_IndexOp : Py_CheckedOp<"index", "wraps a negative index and checks it"> {

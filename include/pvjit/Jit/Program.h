@@ -14,6 +14,9 @@ struct Version {
   Tables tables;
   EntryGuard guard;
   LoadedCode code;
+  /// The kernels for threads that have been compiled, by site, and what they are compiled from.
+  std::map<uint32_t, LoadedCode> kernels;
+  std::string bitcode;
   std::set<Remark> remarks;
   std::string listing;
   /// Program::lessonCount when it was compiled.
@@ -89,6 +92,7 @@ public:
   Unit *unitOf(PyObject *function);
   /// How often what a source holds has been found changed. In mid-call counts as always.
   unsigned changesOf(const Source &source) const;
+  void compileKernelOf(Version &version, uint32_t site);
   void noteChange(const Source &source, bool inMidCall);
   /// Whether so many versions differ by a function among their arguments that they should stop.
   bool isCrowded(const Entry &entry) const { return entry.versions.size() * 2 > limitOf(entry); }
@@ -124,6 +128,7 @@ private:
                          Admission &admission);
   GuardRecord nearestMiss(const Unit &unit, Slots slots) const;
   Version *refuse(const GuardRecord &failure);
+
   Version *compileVersion(Unit &unit, Entry &entry, unsigned instruction, PyObject *callee,
                           Slots slots);
   void makeReady(PyThreadState *thread, Version &version, CallArguments arguments);

@@ -25,6 +25,8 @@ struct CompileSettings {
 struct CompiledObject {
   /// An object file that defines `entryName`.
   std::string bytes;
+  /// What `compileKernel` needs, if a site has a kernel.
+  std::string bitcode;
   std::vector<Site> sites;
   Findings findings;
   std::string listing;
@@ -34,6 +36,11 @@ struct CompiledObject {
 /// A crash inside the compiler is an error like any other.
 llvm::Expected<CompiledObject> compile(Host &host, const EntryPoint &entry,
                                        const CompileSettings &settings);
+
+/// An object file that defines one kernel as `entryName`. Most are never run, so they wait for
+/// this.
+llvm::Expected<CompiledObject> compileKernel(llvm::StringRef bitcode, llvm::StringRef kernel,
+                                             const CompileSettings &settings);
 
 /// The passes that the code is right without, in the order in which they run.
 std::vector<std::string> optionalPasses();

@@ -15,8 +15,9 @@ struct Tables {
   std::vector<PyObject *> objects;
   llvm::DenseMap<ObjectId, PythonCode *> codes;
   std::vector<Site> sites;
-  /// One for each site.
+  /// One of each for each site. A kernel is null until it has been compiled.
   std::unique_ptr<Pace[]> paces;
+  std::unique_ptr<std::atomic<ParallelKernel>[]> kernels;
 };
 
 /// Frames on CPython's stack that stand for native ones.
@@ -64,6 +65,8 @@ struct Activation : NativeContext {
                          PyObject *names) = 0;
   virtual bool assumptionsHold() = 0;
   virtual bool mayContinue() = 0;
+  /// Compiles it the first time. Null if that cannot be done now.
+  virtual ParallelKernel kernelAt(uint32_t site) = 0;
 
   PyObject *functionOf(const FrameLayout &frame) const {
     return frame.function == RootFunctionId ? function : tables.objects[frame.function];

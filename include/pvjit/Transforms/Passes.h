@@ -30,6 +30,9 @@ std::unique_ptr<mlir::Pass> createParalleliseLoopsPass(const LoopSettings &setti
 std::unique_ptr<mlir::Pass> createTabulateCallsPass();
 std::unique_ptr<mlir::Pass> createVectoriseLoopsPass(const LoopSettings &settings = {});
 std::unique_ptr<mlir::Pass> createForceExitsPass();
+std::unique_ptr<mlir::Pass> createVersionNestsPass();
+std::unique_ptr<mlir::Pass> createFuseLoopsPass();
+std::unique_ptr<mlir::Pass> createInterchangeLoopsPass();
 std::unique_ptr<mlir::Pass> createVersionLoopsPass();
 std::unique_ptr<mlir::Pass> createSinkSquaresPass();
 std::unique_ptr<mlir::Pass> createPrepareDivisorsPass();

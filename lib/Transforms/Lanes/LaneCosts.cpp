@@ -52,16 +52,6 @@ double arithmeticCost(Operation *op) {
   return binary.getKind() == Pow ? guardedPower : binary.getInternal() ? 0 : simple;
 }
 
-bool carriesFloat(const Loop &loop) {
-  return llvm::any_of(loop.header->getArgumentTypes(), [](Type type) {
-    return py::anyPart(type, [](Type part) {
-      auto scalar = dyn_cast<py::ScalarType>(part);
-      return isa<py::FloatType, py::ComplexType>(part) ||
-             (scalar && infoOf(scalar.getDtype()).category >= Category::Float);
-    });
-  });
-}
-
 /// Stores make a chain too, when they add up in one element.
 bool accumulatesInMemory(const Loop &loop, Slopes &slopes) {
   return llvm::any_of(loop.operations(), [&](Operation *op) {
@@ -238,7 +228,7 @@ private:
             !plan.slopes.isKnown(operand))
           cost += recordedValue;
     }
-    return carriesFloat(plan.loop) || accumulatesInMemory(plan.loop, plan.slopes)
+    return plan.loop.carriesFloat() || accumulatesInMemory(plan.loop, plan.slopes)
                ? std::max(cost, floatLatency)
                : cost;
   }
@@ -263,7 +253,7 @@ double scalarCost(const Loop &loop) {
   llvm::SetVector<Operation *> covered;
   if (loop.test)
     covered = coverableChecks(loop, slopes.emplace(loop));
-  bool isChain = carriesFloat(loop) || (slopes && accumulatesInMemory(loop, *slopes));
+  bool isChain = loop.carriesFloat() || (slopes && accumulatesInMemory(loop, *slopes));
   bool suitsLlvm = slopes && loop.inner.empty() && !isChain && loop.exits().size() == 1;
 
   double cost = 0.5;

@@ -58,10 +58,8 @@ LanePlan::LanePlan(const Loop &loop)
 }
 
 StringRef LanePlan::planWhole() {
-  if (loop.header->getNumArguments() > 1)
-    return "it carries a variable from one iteration to the next";
-  if (llvm::any_of(loop.exits(), [&](auto edge) { return edge.first != loop.header; }))
-    return "it can end early";
+  if (StringRef obstacle = loop.whyOrdered(); !obstacle.empty())
+    return obstacle;
   dependences.emplace(loop, slopes);
   if (StringRef obstacle = findCells(); !obstacle.empty())
     return obstacle;

@@ -70,9 +70,8 @@ std::optional<unsigned> Dependences::privateAxis(const Access &a, const Access &
 
 bool Dependences::areNeighbours(const Access &a, const Access &b) {
   return !a.hasSameElementAs(b) && llvm::equal(a.indices, b.indices, [&](Value x, Value y) {
-    bool stepsByOne = slopes.of(x) == Slope::Up || slopes.of(x) == Slope::Down;
     return isSameExpression(x, y) ||
-           (stepsByOne && isSameExpression(withoutOffset(x), withoutOffset(y)));
+           (slopes.stepsByOne(x) && isSameExpression(withoutOffset(x), withoutOffset(y)));
   });
 }
 

@@ -29,6 +29,8 @@ public:
   /// other.
   bool areNeighbours(const Access &a, const Access &b);
   void require(SafeRange &range);
+  /// Whether any answer so far rests on a test.
+  bool needsTests() const { return !apart.empty() || !changing.empty(); }
 
   /// In the order of the loop's blocks.
   std::vector<Access> accesses;

@@ -86,6 +86,40 @@ Blocks Loop::blocksWithTails() const {
   return region;
 }
 
+StringRef Loop::whyOrdered() const {
+  if (header->getNumArguments() > 1)
+    return "it carries a variable from one iteration to the next";
+  return llvm::any_of(exits(), [&](auto edge) { return edge.first != header; }) ? "it can end early"
+                                                                                : "";
+}
+
+bool Loop::startsAtZero() const {
+  auto start = test ? preheader->getTerminator()
+                          ->getOperand(position().getArgNumber())
+                          .getDefiningOp<py::WidenOp>()
+                    : nullptr;
+  return start && py::constantInt64(start.getInput()) == 0;
+}
+
+bool Loop::alwaysRunsWhole() const {
+  return startsAtZero() && llvm::none_of(operations(), [&](Operation *op) {
+           return py::stateOperand(op) || touchesObjects(op) ||
+                  (op->getBlock() != header && llvm::any_of(op->getSuccessors(), [&](Block *next) {
+                     return !blocks.contains(next);
+                   }));
+         });
+}
+
+bool Loop::carriesFloat() const {
+  return llvm::any_of(header->getArgumentTypes(), [](Type type) {
+    return py::anyPart(type, [](Type part) {
+      auto scalar = dyn_cast<py::ScalarType>(part);
+      return isa<py::FloatType, py::ComplexType>(part) ||
+             (scalar && infoOf(scalar.getDtype()).category >= Category::Float);
+    });
+  });
+}
+
 void Loop::remark(const llvm::Twine &text) const {
   emitRemark(header->getTerminator()->getLoc(), text);
 }
@@ -128,6 +162,34 @@ SmallVector<Value> incomingValues(BlockArgument argument) {
     values.push_back(cast<BranchOpInterface>(edge.getOwner())
                          .getSuccessorOperands(edge.getOperandNumber())[argument.getArgNumber()]);
   return values;
+}
+
+void takeSide(Block *block, unsigned side) {
+  Operation *branch = block->getTerminator();
+  ImplicitLocOpBuilder builder(branch->getLoc(), branch);
+  cf::BranchOp::create(builder, branch->getSuccessor(side));
+  branch->erase();
+}
+
+void redirectBackEdges(const Loop &loop, Block *target) {
+  for (BlockOperand &edge : llvm::make_early_inc_range(loop.header->getUses()))
+    if (loop.blocks.contains(edge.getOwner()->getBlock()))
+      edge.set(target);
+}
+
+Block *createBlockLike(OpBuilder &builder, Block *like) {
+  SmallVector<Location> locations(like->getNumArguments(), like->getTerminator()->getLoc());
+  return builder.createBlock(like, like->getArgumentTypes(), locations);
+}
+
+std::optional<SmallVector<Block *>> straightPath(Block *first, Block *end) {
+  SmallVector<Block *> path;
+  for (Block *block = first; block != end; block = block->getSuccessor(0)) {
+    if (block->getNumSuccessors() != 1 || !block->getSinglePredecessor())
+      return std::nullopt;
+    path.push_back(block);
+  }
+  return path;
 }
 
 void cloneBlocks(const Blocks &blocks, Block *next, IRMapping &copies) {

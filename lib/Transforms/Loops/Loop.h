@@ -35,6 +35,13 @@ struct Loop {
   /// The blocks, and those that only they lead to and that use their values. Empty if some use is
   /// elsewhere, so that the loop cannot be cloned.
   Blocks blocksWithTails() const;
+  /// Why its iterations cannot run in any order whatever they read and write, or "".
+  llvm::StringRef whyOrdered() const;
+  /// Whether it is counted from 0, as it need not be after an exit.
+  bool startsAtZero() const;
+  /// Whether it is counted from 0, and can neither poll, exit nor end early.
+  bool alwaysRunsWhole() const;
+  bool carriesFloat() const;
   /// Says something about it in `explain`.
   void remark(const llvm::Twine &text) const;
 };
@@ -52,6 +59,14 @@ bool touchesObjects(mlir::Operation *op);
 bool onlyServesExits(mlir::Operation *op);
 /// The values that branches pass to a block's argument.
 llvm::SmallVector<mlir::Value> incomingValues(mlir::BlockArgument argument);
+/// Makes a block that ends in a choice always take one side.
+void takeSide(mlir::Block *block, unsigned side);
+/// Sends the edges from inside a loop to its header somewhere else.
+void redirectBackEdges(const Loop &loop, mlir::Block *target);
+/// A new block before `like`, with arguments of the same types. The builder is left in it.
+mlir::Block *createBlockLike(mlir::OpBuilder &builder, mlir::Block *like);
+/// The blocks from `first` up to `end`, or nothing if there is a choice or a join on the way.
+std::optional<llvm::SmallVector<mlir::Block *>> straightPath(mlir::Block *first, mlir::Block *end);
 /// Copies the blocks to just before `next`.
 void cloneBlocks(const Blocks &blocks, mlir::Block *next, mlir::IRMapping &copies);
 

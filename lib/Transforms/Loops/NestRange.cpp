@@ -3,10 +3,23 @@
 using namespace mlir;
 
 namespace pvjit {
+namespace {
+
+/// Stands for every element that is read, as the lower bits stand for positions.
+constexpr uint64_t elementBit = uint64_t(1) << 63;
+/// A longer index array is probably used only in part, and not worth looking at.
+constexpr int64_t elementsPerIteration = 256;
+
+py::RangeLengthOp asUnitRange(Value length) {
+  auto range = length ? length.getDefiningOp<py::RangeLengthOp>() : nullptr;
+  return range && py::constantInt64(range.getStep()) == 1 ? range : nullptr;
+}
+
+} // namespace
 
 NestRange::NestRange(const Loop &loop, Slopes &slopes) : loop(loop), slopes(slopes) {
   forEachLoop(loop.inner, [&](const Loop &inner) {
-    if (inner.test && lengths.size() < 63)
+    if (inner.test && lengths.size() < 62)
       lengths[inner.position()] = inner.length();
   });
 }
@@ -14,10 +27,34 @@ NestRange::NestRange(const Loop &loop, Slopes &slopes) : loop(loop), slopes(slop
 py::RangeLengthOp NestRange::rangeOfItem(Value value) {
   auto sum = value.getDefiningOp<py::BinaryOp>();
   Value length = sum && sum.getKind() == BinaryKind::Add ? lengths.lookup(sum.getRhs()) : nullptr;
-  auto range = length ? length.getDefiningOp<py::RangeLengthOp>() : nullptr;
-  return range && range.getStart() == sum.getLhs() && py::constantInt64(range.getStep()) == 1
-             ? range
-             : nullptr;
+  py::RangeLengthOp range = asUnitRange(length);
+  return range && range.getStart() == sum.getLhs() ? range : nullptr;
+}
+
+bool NestRange::readsIndexArray(py::LoadOp load) const {
+  py::ArrayType type = load.getArray().getType();
+  const DTypeInfo &element = infoOf(type.getDtype());
+  return allowsIndexArrays && element.isInteger() && element.bits >= 32 && type.getRank() == 1 &&
+         type.getLayout() != Layout::Strided && !loop.defines(load.getArray()) &&
+         !loop.conditional.contains(load->getBlock()) &&
+         llvm::none_of(loop.operations(), [&](Operation *op) {
+           auto store = dyn_cast<py::StoreOp>(op);
+           return store && (store.getArray().getType().getOrigins() & type.getOrigins()) != 0;
+         });
+}
+
+bool NestRange::canBound(const Loop &inner) {
+  py::RangeLengthOp items = asUnitRange(inner.length());
+  return items ? positionsOf(items.getStart()) && positionsOf(items.getStop())
+               : bool(positionsOf(inner.length()));
+}
+
+Value NestRange::longestRun(const Loop &inner, SafeRange &range) {
+  py::RangeLengthOp items = asUnitRange(inner.length());
+  if (!items)
+    return intervalOf(inner.length(), range).highest;
+  return range.binary(BinaryKind::Sub, intervalOf(items.getStop(), range).highest,
+                      intervalOf(items.getStart(), range).lowest);
 }
 
 NestRange::Positions NestRange::positionsOf(Value value) {
@@ -39,6 +76,8 @@ NestRange::Positions NestRange::computePositions(Value value) {
     return withBitOf(value, positionsOf(length), 0);
   if (auto convert = value.getDefiningOp<py::ConvertOp>())
     return keepsInteger(convert) ? positionsOf(convert.getInput()) : std::nullopt;
+  if (auto load = value.getDefiningOp<py::LoadOp>())
+    return readsIndexArray(load) ? Positions(elementBit) : std::nullopt;
   auto binary = value.getDefiningOp<py::BinaryOp>();
   if (!binary || !isa<py::IntType>(value.getType()))
     return std::nullopt;
@@ -76,6 +115,16 @@ NestRange::Interval NestRange::computeInterval(Value value, SafeRange &range) {
     return {range.toInt64(range.constant(0)), below(length)};
   if (auto convert = value.getDefiningOp<py::ConvertOp>())
     return intervalOf(convert.getInput(), range);
+  if (auto load = value.getDefiningOp<py::LoadOp>()) {
+    Value &highest = largest[load.getArray()];
+    if (!highest) {
+      Value most =
+          range.binary(Mul, range.hoisted(loop.length()), range.constant(elementsPerIteration));
+      highest = py::LargestOp::create(range.builder, most.getType(), load.getArray(), most);
+      range.require(range.compare(Comparison::Ge, highest, range.constant(0)));
+    }
+    return {range.toInt64(range.constant(0)), highest};
+  }
   if (py::RangeLengthOp items = rangeOfItem(value))
     return {intervalOf(items.getStart(), range).lowest, below(items.getStop())};
 
@@ -114,23 +163,22 @@ void NestRange::cover(Operation *op, SafeRange &range) {
     range.convert(extreme, op->getResult(0).getType());
 }
 
-llvm::SetVector<Operation *> coverableChecks(const Loop &loop, Slopes &slopes) {
-  NestRange nest(loop, slopes);
+llvm::SetVector<Operation *> NestRange::coverableChecks() {
   llvm::SetVector<Operation *> checks;
   for (Operation *op : loop.operations())
-    if (py::stateOperand(op) && (SafeRange::canCover(op, slopes) || nest.shouldCover(op)))
+    if (py::stateOperand(op) && (SafeRange::canCover(op, slopes) || shouldCover(op)))
       checks.insert(op);
   return checks;
 }
 
-void coverChecks(ArrayRef<Operation *> checks, const Loop &loop, Slopes &slopes, SafeRange &range) {
+void NestRange::coverChecks(ArrayRef<Operation *> checks, SafeRange &range) {
   for (Operation *op : checks)
     if (SafeRange::canCover(op, slopes))
       range.cover(op);
-  NestRange nest(loop, slopes);
+  // These come last, because the others may have left out the borders.
   for (Operation *op : checks)
     if (!SafeRange::canCover(op, slopes))
-      nest.cover(op, range);
+      cover(op, range);
 }
 
 } // namespace pvjit

@@ -11,13 +11,24 @@ class NestRange {
 public:
   NestRange(const Loop &loop, Slopes &slopes);
 
+  /// Lets it bound what is read from an index array, by looking at the whole array once. The nest
+  /// must then keep the GIL, and run no signal handler.
+  void allowIndexArrays() { allowsIndexArrays = true; }
+  bool hasReadIndexArray() const { return !largest.empty(); }
+  /// Whether the length of a counted loop inside the nest has a bound, and that bound.
+  bool canBound(const Loop &inner);
+  mlir::Value longestRun(const Loop &inner, SafeRange &range);
+
   bool canCover(mlir::Operation *op);
-  /// Whether, besides, the program is unlikely to skip the op where it would fail.
-  bool shouldCover(mlir::Operation *op);
-  /// Call it after every SafeRange::cover, which may leave out the borders.
-  void cover(mlir::Operation *op, SafeRange &range);
+  /// The checks that this or SafeRange can cover, and that the program is unlikely to skip where
+  /// they would fail.
+  llvm::SetVector<mlir::Operation *> coverableChecks();
+  void coverChecks(llvm::ArrayRef<mlir::Operation *> checks, SafeRange &range);
 
 private:
+  bool shouldCover(mlir::Operation *op);
+  void cover(mlir::Operation *op, SafeRange &range);
+
   /// The positions that a value depends on, as bits. Nothing if it has no exact interval.
   using Positions = std::optional<uint64_t>;
   struct Interval {
@@ -25,6 +36,7 @@ private:
     mlir::Value highest;
   };
 
+  bool readsIndexArray(py::LoadOp load) const;
   Positions positionsOf(mlir::Value value);
   Positions computePositions(mlir::Value value);
   /// If the value is the item of an inner loop over a range with step 1, that range.
@@ -38,11 +50,13 @@ private:
   llvm::MapVector<mlir::Value, mlir::Value> lengths;
   llvm::DenseMap<mlir::Value, Positions> positions;
   llvm::DenseMap<mlir::Value, Interval> intervals;
+  bool allowsIndexArrays = false;
+  /// By index array.
+  llvm::DenseMap<mlir::Value, mlir::Value> largest;
 };
 
-/// The checks in a loop that SafeRange or NestRange should cover.
-llvm::SetVector<mlir::Operation *> coverableChecks(const Loop &loop, Slopes &slopes);
-void coverChecks(llvm::ArrayRef<mlir::Operation *> checks, const Loop &loop, Slopes &slopes,
-                 SafeRange &range);
+inline llvm::SetVector<mlir::Operation *> coverableChecks(const Loop &loop, Slopes &slopes) {
+  return NestRange(loop, slopes).coverableChecks();
+}
 
 } // namespace pvjit

@@ -15,6 +15,10 @@ py::BinaryOp asFloatDivision(Operation *op) {
 
 } // namespace
 
+Value both(ImplicitLocOpBuilder &builder, Value a, Value b) {
+  return py::BinaryOp::create(builder, a.getType(), BinaryKind::And, a, b, nullptr);
+}
+
 SafeRange::SafeRange(const Loop &loop, Slopes &slopes, Operation *place)
     : builder(loop.header->getTerminator()->getLoc(),
               place ? place : loop.preheader->getTerminator()),

@@ -5,6 +5,8 @@
 
 namespace pvjit {
 
+mlir::Value both(mlir::ImplicitLocOpBuilder &builder, mlir::Value a, mlir::Value b);
+
 class SafeRange {
 public:
   /// Emits its tests before `place`, or at the end of the preheader. The loop's length must be

@@ -16,20 +16,25 @@ bool mayRunEarly(Operation *op) {
              py::SelectOp, py::WidenOp, py::RangeLengthOp, py::ConstantOp>(op);
 }
 
-bool isSameExpression(Value a, Value b, unsigned depthLeft) {
-  if (a == b || (isa<py::StateType>(a.getType()) && isa<py::StateType>(b.getType())))
+bool isSame(Value a, Value b, std::pair<Value, Value> alike, unsigned depthLeft) {
+  if (a == b || std::pair(a, b) == alike ||
+      (isa<py::StateType>(a.getType()) && isa<py::StateType>(b.getType())))
     return true;
   Operation *x = a.getDefiningOp(), *y = b.getDefiningOp();
   return x && y && depthLeft > 0 && mayRunEarly(x) && x->getName() == y->getName() &&
          a.getType() == b.getType() &&
          x->getName().compareOpProperties(x->getPropertiesStorage(), y->getPropertiesStorage()) &&
          llvm::equal(x->getOperands(), y->getOperands(),
-                     [&](Value p, Value q) { return isSameExpression(p, q, depthLeft - 1); });
+                     [&](Value p, Value q) { return isSame(p, q, alike, depthLeft - 1); });
 }
 
 } // namespace
 
-bool isSameExpression(Value a, Value b) { return isSameExpression(a, b, /*depthLeft=*/10); }
+bool isSameExpression(Value a, Value b) { return isSameGiven(a, b, {}); }
+
+bool isSameGiven(Value a, Value b, std::pair<Value, Value> alike) {
+  return isSame(a, b, alike, /*depthLeft=*/10);
+}
 
 bool keepsInteger(py::ConvertOp convert) {
   auto isInteger = [](Type type) {

@@ -15,6 +15,7 @@ public:
 
   Slope of(mlir::Value value);
   bool isInvariant(mlir::Value value) { return of(value) == Slope::Flat; }
+  bool stepsByOne(mlir::Value value) { return of(value) == Slope::Up || of(value) == Slope::Down; }
   bool isKnown(mlir::Value value) { return of(value) != Slope::Unknown; }
   bool areKnown(mlir::ValueRange values) {
     return llvm::all_of(values, [&](mlir::Value value) { return isKnown(value); });
@@ -31,5 +32,7 @@ private:
 bool keepsInteger(py::ConvertOp convert);
 /// Whether two values are computed alike from the same things, and so are equal.
 bool isSameExpression(mlir::Value a, mlir::Value b);
+/// The same, if the two values in `alike` are taken to be equal.
+bool isSameGiven(mlir::Value a, mlir::Value b, std::pair<mlir::Value, mlir::Value> alike);
 
 } // namespace pvjit

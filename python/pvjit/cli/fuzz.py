@@ -66,13 +66,16 @@ def register(add_parser: shared.AddParser) -> None:
 
 
 def settings_for(seed: int, options: argparse.Namespace) -> list[Settings]:
-    is_general = kind_of(seed, options.kind) == "general"
+    kind = kind_of(seed, options.kind)
+    is_general = kind == "general"
     # Not a remainder of the seed, which could keep step with the turns that the kinds take.
     rng = random.Random(f"settings {seed}")
     plain = Settings(
         fault=options.inject_fault,
         threads=options.threads,
         eager=not is_general and rng.random() < EAGER_SHARE,
+        # Lanes would take most of these nests first.
+        skipped_passes=("py-vectorise-loops",) if kind == "grids" and rng.random() < 0.7 else (),
     )
     if not is_general and rng.random() >= FORCED_SHARE:
         return [plain]

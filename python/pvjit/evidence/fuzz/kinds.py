@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Collection
 
-from pvjit.evidence.fuzz import arrays, nests, programs
+from pvjit.evidence.fuzz import arrays, grids, nests, programs
 
 GENERATORS: dict[str, Callable[[int], str]] = {
     "general": programs.generate,
     "nests": nests.generate,
     "arrays": arrays.generate,
+    "grids": grids.generate,
 }
 
 

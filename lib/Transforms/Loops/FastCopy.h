@@ -1,0 +1,35 @@
+// A second copy of a counted loop, with no polls and fewer checks.
+//
+// Choosing one copy for the whole loop would lose a stencil to its border, and a long loop to the
+// need to poll. So the checked loop stays in charge, and hands the copy iterations that are safe. A
+// failure is always found by a checked iteration, at the same element as in CPython.
+#pragma once
+
+#include "SafeRange.h"
+
+namespace pvjit {
+
+class FastCopy {
+public:
+  /// `region` is the loop with its tails. `range` covers `checks`, and this finishes it.
+  FastCopy(const Loop &loop, const Blocks &region, llvm::ArrayRef<mlir::Operation *> checks,
+           Slopes &slopes, SafeRange &range);
+
+  /// Before each checked iteration the copy may run up to `strip` safe ones.
+  void enterInStrips(mlir::Value strip);
+  /// The copy runs from the start for as long as no other code can have run, and then never again.
+  void enterOnce();
+
+private:
+  mlir::Value isSafe(mlir::Value position);
+  /// Hands the loop's variables back to the checked loop at `last`.
+  mlir::cf::CondBranchOp leaveAt(mlir::Value last);
+
+  const Loop &loop;
+  mlir::ImplicitLocOpBuilder builder;
+  mlir::Block *header;
+  mlir::Value begin;
+  mlir::Value end;
+};
+
+} // namespace pvjit
