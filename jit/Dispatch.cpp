@@ -200,6 +200,17 @@ PyObject *Program::callAgain(PyObject *const *values, size_t count) {
   return result;
 }
 
+PyObject *Program::finishFrame(PyObject *callee, unsigned instruction, std::vector<Ref> slots) {
+  PyThreadState *thread = PyThreadState_Get();
+  Unit &unit = *unitOf(callee);
+  if (unit.info.isModule)
+    addStopsAround(unit, instruction);
+  return withRoomToNest(thread, [&] {
+    return Driver(*this, thread)
+        .finish({Ref::borrow(callee), &unit, instruction, std::move(slots)});
+  });
+}
+
 bool Program::compileFor(CallArguments arguments) {
   PyThreadState *thread = PyThreadState_Get();
   BoundArguments bound;

@@ -46,6 +46,12 @@ PyObject *Driver::carryOn(VersionActivation &activation) {
   return finishFrames().release();
 }
 
+PyObject *Driver::finish(SuspendedFrame frame) {
+  frames.push_back(std::move(frame));
+  goesOnNatively = true;
+  return finishFrames().release();
+}
+
 Ref Driver::finishFrames() {
   ShadowStack callers(thread);
   while (true) {

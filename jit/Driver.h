@@ -15,6 +15,9 @@ public:
   /// For a call that began without a driver, and has exited.
   PyObject *carryOn(VersionActivation &activation);
 
+  /// For one that began in CPython.
+  PyObject *finish(SuspendedFrame frame);
+
 private:
   /// Returns null after an exit, having added its frames.
   Ref enter(Version &version, PyObject *function, Admission &admission, std::vector<Ref> *adopted);

@@ -67,7 +67,7 @@ Unit *Program::unitOf(PyObject *callee) {
                            ? limits::callsBeforeLeafCompile
                            : 0;
   // Leaving native code and coming back would lose what `exec` and `locals()` keep in the frame.
-  if (unit.info.inspectsFrame)
+  if (unit.info.inspectsFrame || unit.info.isModule)
     unit.stops.clear();
   return &unit;
 }
@@ -96,6 +96,17 @@ std::vector<unsigned> Program::stopsOf(const Unit &unit) {
     }
   }
   return stops;
+}
+
+/// Most of a module runs once, so native code takes over again only in a nest that has proved hot.
+void Program::addStopsAround(Unit &unit, unsigned instruction) {
+  const bytecode::Code &code = unit.code;
+  for (const bytecode::Block &outer : code.blocks)
+    if (outer.isLoopHeader() && outer.loop[code.blockOf[instruction]])
+      for (unsigned index : outer.loop.set_bits())
+        if (const bytecode::Block &block = code.blocks[index];
+            block.isLoopHeader() && !llvm::is_contained(unit.stops, block.begin))
+          unit.stops.push_back(block.begin);
 }
 
 unsigned Program::changesOf(const Source &source) const {

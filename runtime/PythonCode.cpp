@@ -18,8 +18,7 @@ std::string whyRefused(PyObject *function) {
     return failure;
   if ((flags & (CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR)) != 0)
     return "generators and coroutines are not compiled";
-  if ((flags & CO_OPTIMIZED) == 0)
-    return "module and class bodies are not compiled";
+
   if (!PyDict_CheckExact(object->func_globals) || !PyDict_CheckExact(object->func_builtins))
     return "its globals or builtins are not a plain dict";
   return {};
@@ -58,7 +57,8 @@ PythonCode::PythonCode(PyObject *function, Keeper &keeper)
           .keywordOnlyCount = unsigned(source->co_kwonlyargcount),
           .takesVarArgs = (source->co_flags & CO_VARARGS) != 0,
           .takesVarKeywords = (source->co_flags & CO_VARKEYWORDS) != 0,
-          .firstFreeVariable = unsigned(source->co_nlocalsplus - source->co_nfreevars)};
+          .firstFreeVariable = unsigned(source->co_nlocalsplus - source->co_nfreevars),
+          .isModule = (source->co_flags & CO_OPTIMIZED) == 0};
   if (refusal.empty() && Py_SIZE(object) > Py_ssize_t(limits::functionSize))
     refusal = fmt::format("it has more than {} units of bytecode", limits::functionSize);
   if (!refusal.empty()) {

@@ -167,9 +167,10 @@ constexpr Opcode opcodes[] = {
     notCompiled("IMPORT_STAR", {84, 0, 0}, imports),
     notCompiled("LOAD_BUILD_CLASS", {71, 71, 24}, classes),
     {"LOAD_SUPER_ATTR", {0, 141, 93}, Op::Unsupported, Form::Plain, Next, {0, 1, 1}, 0, super},
-    notCompiled("LOAD_NAME", {101, 101, 92}, namespaces),
-    notCompiled("STORE_NAME", {90, 90, 114}, namespaces),
-    notCompiled("DELETE_NAME", {91, 91, 67}, namespaces),
+    // Code that runs as a function's has its globals for a namespace.
+    {"LOAD_NAME", {101, 101, 92}, Op::LoadGlobal},
+    {"STORE_NAME", {90, 90, 114}, Op::StoreGlobal},
+    {"DELETE_NAME", {91, 91, 67}, Op::DeleteGlobal},
     notCompiled("LOAD_LOCALS", {0, 87, 25}, namespaces),
     notCompiled("LOAD_CLASSDEREF", {148, 0, 0}, namespaces),
     notCompiled("LOAD_FROM_DICT_OR_DEREF", {0, 176, 89}, namespaces),

@@ -163,7 +163,9 @@ private:
       if (loop.contains(current) && !loop.contains(target))
         loop.leave();
 
-    if (auto loop = loops.find(target); loop != loops.end())
+    if (emitter.frame().info->isModule && !code.blocks[target].inLoop)
+      emitter.exit(ExitReason::Unsupported);
+    else if (auto loop = loops.find(target); loop != loops.end())
       loop->second.repeat();
     else if (visited[target])
       // The header of a loop around the entry point. Its own version has that loop whole.

@@ -43,6 +43,8 @@ struct FunctionInfo {
   bool takesVarArgs = false;
   bool takesVarKeywords = false;
   unsigned firstFreeVariable = 0;
+  /// Its variables are its globals, and only its loops are compiled.
+  bool isModule = false;
   /// It names something like `locals` that can read any of its variables.
   bool inspectsFrame = false;
   std::vector<bytecode::UnsupportedFeature> unsupported;

@@ -81,6 +81,11 @@ public:
   /// A call from native code.
   PyObject *callFromNative(PyObject *callee, CallArguments arguments);
 
+  /// Runs the rest of a frame that began in CPython, from a loop header. `slots` are its locals,
+  /// cells and free variables and then its stack. Returns what the frame returns, or null if it
+  /// raises.
+  PyObject *finishFrame(PyObject *callee, unsigned instruction, std::vector<Ref> slots);
+
   Record record();
   std::string details();
   std::string listing() const;
@@ -134,6 +139,7 @@ private:
   void makeReady(PyThreadState *thread, Version &version, CallArguments arguments);
   bool isLibraryCode(PyObject *callee);
   std::vector<unsigned> stopsOf(const Unit &unit);
+  static void addStopsAround(Unit &unit, unsigned instruction);
 
   llvm::DenseMap<std::pair<PyObject *, PyObject *>, std::unique_ptr<Unit>> units;
   bool disabled;
