@@ -32,6 +32,8 @@ auto stepsFor(const CompileSettings &settings) {
       Step{createRemoveDeadCodePass(), needed},
       Step{createFuseLoopsPass()},
       Step{createInterchangeLoopsPass()},
+      Step{createParalleliseLoopsPass({loops.vectorBytes, loops.eager, /*isLate=*/true}), optional,
+           settings.usesThreads},
       Step{createVersionLoopsPass()},
       Step{createRemoveDeadCodePass(), needed},
       Step{createSinkSquaresPass()},
@@ -58,7 +60,7 @@ void addTransforms(mlir::PassManager &passes, const CompileSettings &settings) {
 std::vector<std::string> optionalTransforms() {
   std::vector<std::string> names;
   for (const Step &step : stepsFor({}))
-    if (step.isOptional)
+    if (step.isOptional && !llvm::is_contained(names, step.pass->getArgument()))
       names.push_back(step.pass->getArgument().str());
   return names;
 }

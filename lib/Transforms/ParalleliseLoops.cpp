@@ -19,6 +19,8 @@ namespace {
 constexpr double leastCycles = 200'000;
 constexpr double assumedUnknownIterations = 200;
 constexpr int64_t wholeVectors = 64;
+/// In cycles. Such a loop is one that LLVM vectorises, so it gets no lanes.
+constexpr double cheapIteration = 1;
 
 class Paralleliser {
 public:
@@ -254,22 +256,36 @@ struct ParalleliseLoops : LoopPass<ParalleliseLoops> {
   static constexpr llvm::StringLiteral name = "py-parallelise-loops";
   static constexpr llvm::StringLiteral summary = "Run independent iterations on threads";
 
-  void runOn(func::FuncOp function) const { visit(findLoops(function)); }
+  void runOn(func::FuncOp function) const {
+    if (!settings.isLate) {
+      visit(findLoops(function), /*isNested=*/false);
+      return;
+    }
+    forEachLoop(findLoops(function), [&](const Loop &loop) {
+      if (loop.test && loop.test->hasAttr(threadsLaterAttribute) &&
+          llvm::any_of(loop.operations(), llvm::IsaPred<py::PollOp>))
+        if (Paralleliser paralleliser(loop); paralleliser.findObstacle().empty())
+          paralleliser.run(settings.eager);
+    });
+  }
 
-  void visit(ArrayRef<Loop> loops) const {
+  void visit(ArrayRef<Loop> loops, bool isNested) const {
     for (const Loop &loop : loops) {
       if (!loop.test) {
-        visit(loop.inner);
+        visit(loop.inner, isNested);
         continue;
       }
       Paralleliser paralleliser(loop);
       StringRef obstacle = paralleliser.findObstacle();
       loop.remark(obstacle.empty() ? "runs on threads when it is long"
                                    : "no threads: " + obstacle.str());
-      if (obstacle.empty())
-        paralleliser.run(settings.eager);
+      if (!obstacle.empty())
+        visit(loop.inner, /*isNested=*/true);
+      else if (isNested && loop.inner.empty() && !settings.eager &&
+               scalarCost(loop) < cheapIteration)
+        loop.test->setAttr(threadsLaterAttribute, UnitAttr::get(loop.test->getContext()));
       else
-        visit(loop.inner);
+        paralleliser.run(settings.eager);
     }
   }
 };

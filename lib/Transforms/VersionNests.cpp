@@ -53,7 +53,12 @@ void version(const Loop &loop, bool keepsGil) {
     work = range.binary(Add, work,
                         range.binary(Mul, run, range.constant(int64_t(inner.operations().size()))));
   }
-  range.require(range.compare(Comparison::Le, work, range.constant(operationsPerStrip)));
+  // A long inner loop is better off in the checked nest, where it can have threads.
+  bool mayHaveThreads = llvm::any_of(
+      loop.inner, [](const Loop &inner) { return inner.test->hasAttr(threadsLaterAttribute); });
+  range.require(range.compare(
+      Comparison::Le, work,
+      range.constant(mayHaveThreads ? 2 * limits::operationsPerPoll : operationsPerStrip)));
   loop.remark(nest.hasReadIndexArray()
                   ? "checks are made once for the nest, and once for each index array"
                   : "checks are made once for the nest");

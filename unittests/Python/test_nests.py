@@ -171,3 +171,16 @@ def interrupted_by_a_change():
 
 def test_a_signal_handler_may_change_an_index_array(apart):
     assert apart(interrupted_by_a_change)
+
+
+def relax(a, b, steps):
+    for step in range(steps):
+        for i in range(len(a)):
+            a[i] += b[i] * step
+
+
+@pytest.mark.parametrize("length", [30, 400_000])
+def test_threads_for_an_inner_loop_leave_its_nest_whole(length):
+    explained = check(relax, lambda: (noise(length), noise(length), 5), threads=2).explain()
+    assert "jammed" in explained
+    assert "runs on threads" in explained

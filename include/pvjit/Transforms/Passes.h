@@ -15,10 +15,16 @@ constexpr llvm::StringLiteral busyLanesAttribute = "py.busy_lanes";
 /// On a py.buffer whose floats are all NaN each time that the op is reached.
 constexpr llvm::StringLiteral startsAsNanAttribute = "py.starts_as_nan";
 
+/// On the test of a cheap inner loop. It is given to threads only after its nest has been
+/// versioned, which the test of its length would prevent.
+constexpr llvm::StringLiteral threadsLaterAttribute = "py.threads_later";
+
 struct LoopSettings {
   unsigned vectorBytes = 32;
   /// As in Testing.
   bool eager = false;
+  /// For the run of py-parallelise-loops that takes the loops which the first put off.
+  bool isLate = false;
 };
 
 std::unique_ptr<mlir::Pass> createRemoveDeadCodePass();
