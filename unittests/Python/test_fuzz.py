@@ -8,9 +8,11 @@ import numpy as np
 import pvjit
 import pytest
 from pvjit.cli.fuzz import settings_for
+from pvjit.evidence.fuzz import reduce
 from pvjit.evidence.fuzz.kinds import GENERATORS, kind_of
 from pvjit.evidence.fuzz.programs import generate
 from pvjit.evidence.fuzz.trial import Settings, try_program
+from support import outcome
 
 
 def test_generated_programs_show_no_difference(cli):
@@ -30,13 +32,54 @@ def test_programs_of_a_kind_show_no_difference(cli, kind):
     assert report["completed"] >= 14
 
 
+def test_programs_on_objects_show_no_difference(cli):
+    report = json.loads(
+        cli("fuzz", *"--kind objects --programs 12 --shrink 0 --json".split()).stdout
+    )
+    assert (report["failures"], report["native"]) == ([], 12)
+
+
+def test_programs_on_objects_always_speculate_and_some_are_forced_to_exit():
+    options = argparse.Namespace(kind=["objects"], threads=1, inject_fault=None)
+    runs = [each for seed in range(100) for each in settings_for(seed, options)]
+    assert all(each.eager for each in runs)
+    assert 5 < sum(each.exit_period > 0 for each in runs) < 30
+
+
+def test_programs_on_objects_repeat_themselves_and_most_run_to_the_end():
+    def calls(source):
+        namespace = {"__name__": "fuzzed"}
+        exec(source, namespace)
+        return [outcome(namespace["subject"], *each) for each in namespace["inputs"]()]
+
+    finished = 0
+    for source in map(GENERATORS["objects"], range(50)):
+        first = calls(source)
+        assert first == calls(source), source
+        finished += all(isinstance(ending, str) for ending, _, _ in first)
+    assert finished >= 42
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "class B(A): pass",
+        "import itertools, sys\nsys.count = getattr(sys, 'count', itertools.count())\n"
+        "def subject(): return next(sys.count)\ndef inputs(): yield ()",
+    ],
+    ids=["does not load", "does not repeat itself"],
+)
+def test_shrinking_does_not_take_a_broken_program_for_a_failure(source):
+    assert reduce.difference(source, Settings()) is None
+
+
 @pytest.mark.parametrize("kind", GENERATORS)
 def test_a_seed_gives_one_program(kind):
     assert GENERATORS[kind](7) == GENERATORS[kind](7) != GENERATORS[kind](8)
 
 
 def test_seeds_take_the_kinds_in_turn(cli):
-    assert [kind_of(seed, GENERATORS) for seed in range(4, 7)] == ["general", "nests", "arrays"]
+    assert [kind_of(seed, GENERATORS) for seed in range(4, 7)] == ["objects", "general", "nests"]
     assert [kind_of(seed, ["arrays", "nests"]) for seed in range(2)] == ["nests", "arrays"]
     done = cli("fuzz", *"--kind arrays,general --kind arrays --programs 1 --json".split())
     assert json.loads(done.stdout)["kinds"] == ["general", "arrays"]
@@ -137,5 +180,5 @@ def test_planted_fault_is_found_shrunk_and_traced_to_its_pass(cli):
 )
 @pytest.mark.parametrize("period", [0, 1, 2, 3])
 def test_program_that_once_failed(path, period):
-    outcome = try_program(path.read_text(), Settings(period))
-    assert (outcome.difference, outcome.native) == (None, True)
+    trial = try_program(path.read_text(), Settings(period))
+    assert (trial.difference, trial.native) == (None, True)

@@ -19,8 +19,8 @@ from pvjit.evidence.workers import Lost, run_jobs
 # Programs in one worker, which saves starting LLVM for each.
 BATCH = 25
 EXIT_PERIODS = (1, 2, 3, 5, 7, 11, 19, 31)
-# The shares of `nests` and `arrays` programs that are also run with forced exits, which take
-# several times as long, and that are compiled with `_eager`.
+# Of the programs that are not `general`, the shares that are also run with forced exits, which
+# take several times as long, and that are compiled with `_eager`.
 FORCED_SHARE = 0.15
 EAGER_SHARE = 0.5
 
@@ -73,7 +73,8 @@ def settings_for(seed: int, options: argparse.Namespace) -> list[Settings]:
     plain = Settings(
         fault=options.inject_fault,
         threads=options.threads,
-        eager=not is_general and rng.random() < EAGER_SHARE,
+        # Its loops are too short to get hot otherwise.
+        eager=kind == "objects" or (not is_general and rng.random() < EAGER_SHARE),
         # Lanes would take most of these nests first.
         skipped_passes=("py-vectorise-loops",) if kind == "grids" and rng.random() < 0.7 else (),
     )

@@ -3,12 +3,14 @@
 from collections.abc import Callable, Collection
 
 from pvjit.evidence.fuzz import arrays, grids, nests, programs
+from pvjit.evidence.fuzz.objects import program as objects
 
 GENERATORS: dict[str, Callable[[int], str]] = {
     "general": programs.generate,
     "nests": nests.generate,
     "arrays": arrays.generate,
     "grids": grids.generate,
+    "objects": objects.generate,
 }
 
 

@@ -5,25 +5,40 @@ import copy
 import dataclasses
 import functools
 import time
+import warnings
 from collections.abc import Iterator, Sequence
 
 from pvjit import _native
-from pvjit.evidence.fuzz.trial import Settings, try_program
+from pvjit.evidence.fuzz.trial import Outcome, Settings, interpret, try_program
 from pvjit.evidence.workers import Lost, run_job
 
 SECONDS_PER_TRY = 20
+Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+
+
+def try_edited(source: str, settings: Settings) -> Outcome:
+    """An edit may leave a program that does not load, or that shows an address. Neither fails."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            first, second = interpret(source) or [], interpret(source) or []
+    except Exception:
+        return Outcome()
+    for one, other in zip(first, second, strict=False):
+        if _native.compare(one[0], other[0])["difference"]:
+            return Outcome()
+    return try_program(source, settings)
 
 
 def difference(source: str, settings: Settings) -> str | None:
     """In a worker, since the failure may be a crash."""
-    outcome = run_job(functools.partial(try_program, source, settings), timeout=SECONDS_PER_TRY)
+    outcome = run_job(functools.partial(try_edited, source, settings), timeout=SECONDS_PER_TRY)
     return f"{outcome.kind}: {outcome.detail}" if isinstance(outcome, Lost) else outcome.difference
 
 
 def replacements(node: ast.AST) -> Iterator[Sequence[ast.AST]]:
     if isinstance(node, ast.stmt):
         yield []
-        if not isinstance(node, ast.FunctionDef):
+        if not isinstance(node, Definition):
             yield from (body for field in ("body", "orelse") if (body := getattr(node, field, [])))
     elif isinstance(node, ast.expr):
         yield from ([child] for child in ast.iter_child_nodes(node) if isinstance(child, ast.expr))
@@ -41,7 +56,7 @@ class Replace(ast.NodeTransformer):
 
 def editable(tree: ast.Module) -> list[ast.AST]:
     """Larger parts first. The harness needs `inputs` and `subject` themselves."""
-    functions = [f for f in tree.body if isinstance(f, ast.FunctionDef) and f.name != "inputs"]
+    functions = [f for f in tree.body if isinstance(f, Definition) and f.name != "inputs"]
     return [
         node
         for f in reversed(functions)

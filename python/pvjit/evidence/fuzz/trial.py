@@ -28,7 +28,7 @@ class Settings:
     skipped_passes: tuple[str, ...] = ()
     skipped_functions: tuple[str, ...] = ()
     threads: int = 1
-    # Vectorise and use threads wherever that is legal, whatever it costs.
+    # Vectorise and use threads wherever that is legal, whatever it costs, and speculate early.
     eager: bool = False
 
 

@@ -1,0 +1,1 @@
+"""Programs on instances, containers, handlers and generators, for speculation."""
