@@ -1,5 +1,6 @@
 import json
 import math
+import operator
 import platform
 import subprocess
 from pathlib import Path
@@ -10,6 +11,7 @@ from pvjit import _native
 from pvjit.evidence.database import coverage, operands, outside, powers, tally, tiers
 from pvjit.evidence.database.families import generated_families
 from pvjit.evidence.database.family import Case, Family, Reference, Variant
+from pvjit.evidence.database.object_family import WARMING_CALLS, unshared, warm_up
 from pvjit.evidence.database.replay_family import placement, replay_family, replay_variant
 
 PROGRAM = """
@@ -126,6 +128,35 @@ def test_views_and_powers_are_replayed_natively(replayed, family):
     assert jitted.stats()["completed_calls"] > row["records"] / 2
 
 
+def test_families_have_names_of_their_own():
+    names = [family.name for family in generated_families()]
+    assert len(set(names)) == len(names)
+
+
+def test_every_variant_on_objects_has_a_case_to_warm_up_on():
+    for family in (each for each in generated_families() if each.group in tiers.OBJECTS):
+        for variant in family.variants:
+            calls = []
+            warm_up(lambda *arguments: calls.append(arguments), variant)
+            assert len(calls) == WARMING_CALLS, (variant.label, variant.kinds)
+
+
+@pytest.mark.parametrize("name", [*tiers.SENTINEL_OBJECTS, "str.split", "isinstance"])
+def test_families_on_objects_are_replayed_by_the_speculating_version(replayed, name):
+    (family,) = (each for each in generated_families() if each.name == name)
+    row, jitted = replayed(family.variants[0])
+    assert row["status"] == "passed", row
+    # The first version only watches.
+    assert jitted.stats()["compilations"] >= 2
+
+
+def test_each_call_on_objects_gets_values_that_nothing_else_holds():
+    given = ([1000, 2.5, "ab"], {"a": 1000})
+    items, table = unshared(given)
+    assert (items, table) == given
+    assert not any(map(operator.is_, [*items, table["a"]], [*given[0], given[1]["a"]]))
+
+
 @pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="another pow may round correctly")
 def test_the_powers_meet_inputs_on_which_a_shortcut_is_wrong():
     assert sum(x**2 != x * x for x in powers.hard_inputs(2)) > 40
@@ -153,8 +184,8 @@ def test_the_coverage_page_is_current():
 
 
 def test_unsupported_rows_gate_nothing(replay):
-    done, rows = replay("--tier", "full", "--only", "with", "--only", "str", "--fail-on-fallback")
-    assert (done.returncode, statuses(rows)) == (0, {"str": "passed", "with": "unsupported"})
+    done, rows = replay("--tier", "full", "--only", "eval", "--only", "chr", "--fail-on-fallback")
+    assert (done.returncode, statuses(rows)) == (0, {"chr": "passed", "eval": "unsupported"})
 
 
 def test_shards_split_a_tier(replay):

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import pvjit
 from pvjit.evidence.database import operands
 from pvjit.evidence.database.family import Family
+from pvjit.evidence.database.object_family import warm_up
 
 INTRODUCTION = """\
 # Coverage
@@ -25,13 +26,16 @@ types beside it. Other types, and values such as an int beyond 128 bits, may tak
 `word` is an int from `2**63` to `2**64 - 1`, `wide` one of up to 128 bits, `small` an index
 or a length, and `inexact` a float whose sums round. `float64[]` is an array of any rank and layout,
 `[:]` one with one axis and `[,]` one with two. Whole-array families list their dtypes, and then
-their [layouts](replay.md#whole-arrays) in brackets."""
+their [layouts](replay.md#whole-arrays) in brackets. Families on objects are measured once warm,
+and have [types of their own](replay.md#objects)."""
 FUSED_REMARK = "# loop: one pass over"
 
 
 def classify(family: Family) -> str:
     variant = family.variants[0]
-    jitted = pvjit.jit(variant.function(), cache=False)
+    jitted = pvjit.jit(variant.function(), cache=False, _eager=variant.speculates)
+    if variant.speculates:
+        warm_up(jitted, variant)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         report = jitted.compile(*next(iter(variant.cases())).arguments)

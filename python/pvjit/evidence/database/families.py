@@ -2,11 +2,13 @@
 
 import functools
 
-from pvjit.evidence.database import scalar_families
+from pvjit.evidence.database import container_families, scalar_families
 from pvjit.evidence.database.array_operators import array_operators
+from pvjit.evidence.database.big_integers import big_integers
 from pvjit.evidence.database.family import Family
 from pvjit.evidence.database.powers import powers
 from pvjit.evidence.database.reductions import reductions
+from pvjit.evidence.database.strings import strings
 from pvjit.evidence.database.ufuncs import ufuncs
 from pvjit.evidence.database.views import views
 
@@ -22,6 +24,11 @@ TABLES = (
     ufuncs,
     reductions,
     scalar_families.tuples,
+    container_families.operations,
+    container_families.methods,
+    container_families.builtins,
+    strings,
+    big_integers,
     scalar_families.others,
 )
 

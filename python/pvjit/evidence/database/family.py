@@ -1,6 +1,7 @@
 """A family is one operation across its types. Its records are made when they are needed."""
 
 import dataclasses
+import heapq
 import importlib.util
 import itertools
 import math
@@ -39,13 +40,15 @@ class Variant:
     kinds: Kinds = ()
     exact_warnings: bool = True
     label: str = ""
+    speculates: bool = False
+    """Whether it is warmed up first, so that the version for the classes it meets is replayed."""
 
     @property
     def needs_numpy(self) -> bool:
         return uses_numpy(self.source, self.kinds)
 
     def function(self) -> Callable[..., Any]:
-        namespace: dict[str, Any] = {"__name__": "family", "math": math}
+        namespace: dict[str, Any] = {"__name__": "family", "math": math, "heapq": heapq}
         if self.needs_numpy:
             namespace["np"] = importlib.import_module("numpy")
         exec(compile(self.source, "<family>", "exec"), namespace)

@@ -7,6 +7,7 @@ from typing import Any
 from pvjit import _native
 from pvjit.evidence.database.coverage import classify
 from pvjit.evidence.database.family import Arguments, Family, Reference, Variant
+from pvjit.evidence.database.object_family import unshared, warm_up
 from pvjit.evidence.database.tally import Tally, Verdict, compiled, why_not_native
 
 LARGEST_SHOWN = 40
@@ -58,11 +59,14 @@ def describe(argument: Any) -> str:
 
 def replay_variant(variant: Variant, fault: str | None, tally: Tally) -> None:
     function = variant.function()
-    jitted = compiled(function, fault)
+    jitted = compiled(function, fault, variant.speculates)
     has_arrays = any("[" in kind for kind in variant.kinds) or not variant.kinds
-    fresh = _native.copy_arguments if has_arrays else tuple
+    fresh: Callable[[Arguments], Arguments] = _native.copy_arguments if has_arrays else tuple
+    if variant.speculates:
+        fresh = unshared
+        warm_up(jitted, variant)
     place = "" if variant.exact_warnings else ", warnings ignored,"
-    native_calls = 0
+    native_calls = jitted.stats()["native_calls"]
     verdict: Verdict
     cases = list(variant.cases())
     with warnings.catch_warnings(record=True) as log:

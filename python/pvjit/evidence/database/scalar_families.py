@@ -274,12 +274,8 @@ def others() -> Iterator[Family]:
     new = functools.partial(family, "other")
     some = every(("int", "float"))
     for name, code in {
-        "str": "str(a)",
         "f-string": "f'{a:>8}'",
-        "list": "[a, 1] + [a]",
         "dict": "{1: a}[1]",
-        "sorted": "sorted((a, 1))",
-        "sum": "sum((a, 1))",
         "with": "with memoryview(b'x'):\n    r = a",
         "import": "import operator\nr = operator.neg(a)",
         "class": "class C:\n    x = 1\nr = a + C.x",

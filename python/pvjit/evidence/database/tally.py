@@ -40,10 +40,17 @@ class Tally:
         }
 
 
-def compiled(function: Callable[..., Any], fault: str | None) -> "pvjit.JitFunction[..., Any]":
+def compiled(
+    function: Callable[..., Any], fault: str | None, eager: bool = False
+) -> "pvjit.JitFunction[..., Any]":
     # A site that learned from one exit would be generic for all the records after it.
     return pvjit.jit(
-        function, _learns=False, max_specializations=1000, cache=False, inject_fault=fault
+        function,
+        _learns=False,
+        max_specializations=1000,
+        cache=False,
+        inject_fault=fault,
+        _eager=eager,
     )
 
 

@@ -18,26 +18,30 @@ SENTINEL_FAMILIES = (
     *("array + array", "array // array", "array < array", "array *= array", "a[i:j]", "a.T"),
     *("overlapping assignment", "numpy.sum", "x ** 2 in a loop", "x ** 0.5 in a loop"),
 )
+# Of these, only the first variant.
+SENTINEL_OBJECTS = ("sequence[i]", "sequence[i] += x", "dict[k]", "heapq.heappop", "boxed + boxed")
 SENTINEL_KINDS = {
     *("int", "word", "float", "complex", "small", "inexact", "np.int64", "np.complex128"),
     *("float64[]", "float64[:]", "float64[flat]", "int64[flat]", "float64[C]"),
 }
 
 WHOLE_ARRAYS = ("views", "array operators", "ufuncs", "reductions")
+OBJECTS = ("containers", "container methods", "builtins on objects", "strings", "big integers")
 EVERY_GROUP = (
     *("operators", "builtins", "math", "powers", "numpy", "arrays", "tuples", "other"),
     *WHOLE_ARRAYS,
+    *OBJECTS,
 )
 # The first pattern that matches a file decides. Most of the compiler is shared by every family.
 GROUPS_BY_FILE = {
-    "lib/Frontend/MathBuiltins.cpp": ("math", "powers", "numpy", "ufuncs"),
+    "lib/Frontend/MathBuiltins.cpp": ("math", "powers", "numpy", "ufuncs", "builtins on objects"),
     "lib/Frontend/NumPyBuiltins.cpp": ("numpy",),
-    "lib/Frontend/CoreBuiltins.cpp": ("builtins", "powers", "array operators"),
+    "lib/Frontend/CoreBuiltins.cpp": ("builtins", "powers", "array operators", *OBJECTS),
     "lib/Frontend/UfuncBuiltins.cpp": ("ufuncs", "array operators"),
     "lib/Frontend/ReductionBuiltins.cpp": ("reductions", "array operators"),
     "lib/Frontend/ArrayOperators.cpp": WHOLE_ARRAYS,
     "lib/Frontend/Elementwise.*": WHOLE_ARRAYS,
-    "lib/Frontend/Subscripts.cpp": ("arrays", "tuples", "other", *WHOLE_ARRAYS),
+    "lib/Frontend/Subscripts.cpp": ("arrays", "tuples", "other", *WHOLE_ARRAYS, *OBJECTS),
     "lib/Conversion/Arrays.cpp": ("arrays", "numpy", "builtins", "other", "powers", *WHOLE_ARRAYS),
     "lib/Conversion/Powers.cpp": ("operators", "builtins", "math", "powers"),
     "runtime/MathHelpers.cpp": ("operators", "builtins", "math", "powers", "numpy", *WHOLE_ARRAYS),
@@ -70,7 +74,9 @@ def sentinel() -> list[Family]:
         scalars = {kind for kind in variant.kinds if "[" not in kind and kind != "small"}
         return SENTINEL_KINDS.issuperset(variant.kinds) and len(scalars) <= 1
 
-    return [*narrowed(chosen, keeps), *past_failures()]
+    on_objects = [by_name[name] for name in SENTINEL_OBJECTS]
+    firsts = [dataclasses.replace(each, variants=each.variants[:1]) for each in on_objects]
+    return [*narrowed(chosen, keeps), *firsts, *past_failures()]
 
 
 def git(*arguments: str) -> list[str]:
