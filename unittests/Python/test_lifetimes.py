@@ -1,0 +1,288 @@
+"""When objects die, and that none is left behind."""
+
+import ast
+import contextlib
+import gc
+import heapq
+import resource
+import sys
+import weakref
+from pathlib import Path
+
+import pvjit
+import pytest
+from speculation import check_forced_exits, check_surprises, name_of, warmed
+from support import run_python
+
+
+class Noisy:
+    def __init__(self, name):
+        self.name = name
+
+    def __del__(self):
+        print("del", self.name)
+
+
+class Box:
+    def __init__(self, first, second=None):
+        self.first, self.second = first, second
+
+
+def rebinding(n):
+    for i in range(n):
+        item = Noisy(i)
+        alias = item
+        item = Noisy(-i)
+        print("rebound")
+        del alias
+        Noisy("unused")
+        print(Noisy("read").name)
+
+
+def stores(n):
+    items, table, box = [None], {}, Box(None)
+    for i in range(n):
+        items[0] = Noisy(("list", i))
+        table[i % 2] = Noisy(("dict", i))
+        box.first = Noisy(("attribute", i))
+        print("stored")
+        items.append(Noisy("popped"))
+        items.pop()
+
+
+def owners(n):
+    for i in range(n):
+        held = Box(Noisy(1), (Noisy(2), [Noisy(3), Noisy(4)], Noisy(5)))
+        print(held.first.name)
+        held = None
+        print("dropped")
+
+
+def made(name):
+    spare = Noisy("spare")
+    other = Noisy("other")
+    return Noisy(name)
+
+
+def locals_of_a_callee(n):
+    for i in range(n):
+        print(len((i, made(i))))
+        print(made(-i).name)
+
+
+def failing(i):
+    local = Noisy("local")
+    return 1 // (i % 2)
+
+
+def exceptions(n):
+    for i in range(n):
+        try:
+            print(len([Noisy("on the stack"), failing(i)]))
+        except ZeroDivisionError:
+            # The traceback keeps the callee's variables until here.
+            print("handling")
+        print("handled")
+
+
+def holding():
+    local = Noisy("in a generator")
+    try:
+        yield 1
+        yield 2
+    finally:
+        print("closing")
+
+
+def abandoned_generators(n):
+    for i in range(n):
+        for each in holding():
+            if i % 2:
+                break
+        print(next(holding()), any(each for each in holding()))
+
+
+def weak_references(n):
+    for i in range(n):
+        box = Box(Noisy(i))
+        first = weakref.ref(box, lambda _: print("first"))
+        second = weakref.ref(box, lambda _: print("second"))
+        pair = (box, i)
+        box = None
+        print(first() is pair[0])
+        pair = None
+        print(first(), second())
+
+
+class Meddler:
+    def __init__(self, victim):
+        self.victim = victim
+
+    def __del__(self):
+        self.victim[:] = [len(self.victim) + 0.5] * 40
+
+
+def finaliser_changes_a_list(n):
+    total = 0
+    for i in range(n):
+        items = [i * 1.5]
+        box = Box(Meddler(items))
+        before = items[0]
+        box.first = None
+        total += before + items[0] + len(items)
+    return total
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        *(rebinding, stores, owners, locals_of_a_callee, exceptions, abandoned_generators),
+        *(weak_references, finaliser_changes_a_list),
+    ],
+    ids=name_of,
+)
+def test_objects_die_in_cpythons_order(function):
+    warmed(function, lambda: (30,))
+
+
+@pytest.mark.parametrize("function", [rebinding, owners, locals_of_a_callee], ids=name_of)
+def test_an_exit_does_not_move_a_death(function):
+    check_forced_exits(function, lambda: (30,))
+
+
+def wrap_each(makers):
+    for make in makers:
+        box = Box(make("wrapped"))
+        box = None
+        print("dropped")
+
+
+def test_a_finaliser_where_there_was_none():
+    check_surprises(wrap_each, lambda: ([Box] * 40,), lambda: ([Box] * 40 + [Noisy, Box],))
+
+
+# Each kind takes an object to hold on to, and a number that may be of another class, or fail.
+class Slotted:
+    __slots__ = ("held", "value")
+
+    def __init__(self, held, value):
+        self.held, self.value = held, value
+
+    def __add__(self, other):
+        return Slotted(other.held, self.value + 600 // other.value)
+
+
+def with_containers(held, numbers):
+    items = [held, numbers[0] + 0.5, (held, str(numbers[0]))]
+    table, heap = {held: items, "key": held}, [(1000, held)]
+    items[0] = table.pop("key")
+    heapq.heappush(heap, (600 // numbers[0] + 2**70, held))
+    return items[1:], heapq.heappop(heap), {held}
+
+
+def with_instances(held, numbers):
+    box = Box(held, Slotted(held, 1.5))
+    box.second += Slotted(box.first, numbers[0])
+    return box
+
+
+def with_closures(held, numbers):
+    def divide(*rest, kept=held):
+        return held, rest, 600 // numbers[0]
+
+    match divide(*[held, held]):
+        case (first, [*rest], value):
+            return lambda: (first, rest, f"{value}")
+
+
+def with_handlers(held, numbers):
+    try:
+        with contextlib.nullcontext(held) as same:
+            raise KeyError(same)
+    except KeyError as error:
+        return error.args, 600 // numbers[0]
+    finally:
+        same = None
+
+
+def quotients(held, numbers):
+    yield held
+    yield 600 // numbers[0]
+    yield held
+
+
+def with_generators(held, numbers):
+    abandoned = quotients(held, numbers)
+    return next(abandoned), [*(each for each in quotients(held, numbers))]
+
+
+async def quotient(held, numbers):
+    return await Ready(held), 600 // numbers[0]
+
+
+class Ready(Box):
+    def __await__(self):
+        yield self.first
+
+
+def with_coroutines(held, numbers):
+    coroutine = quotient(held, numbers)
+    try:
+        return coroutine.send(None), coroutine.send(None)
+    except StopIteration as stop:
+        return stop.value
+
+
+def resident_bytes():
+    return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize()
+
+
+def measure_leaks(name):
+    function, held = globals()[name], Box(None)
+    # A site learns from a real exit and stops making it, so some are forced.
+    plain, forced = pvjit.jit(function), pvjit.jit(function, _exit_period=101, _skip_passes="llvm")
+    inputs = [[1000 + i] for i in range(96)] + [[0.5], [2**70], [0], [None]]
+    watched = [held, *inputs, *(each[0] for each in inputs[:-2]), Box, Slotted, function.__code__]
+
+    def run(rounds):
+        failures = 0
+        for turn in range(rounds):
+            jitted = plain if turn % 10 else forced
+            for numbers in inputs:
+                try:
+                    jitted(held, numbers)
+                except (ZeroDivisionError, TypeError):
+                    failures += 1
+        gc.collect()
+        counts = [sys.getrefcount(each) for each in watched]
+        return failures, counts, sys.getallocatedblocks(), resident_bytes()
+
+    # Long enough for every compilation, each of which takes memory and references of its own.
+    _, *before = run(2_000)
+    failures, *after = run(10_000)
+    return {
+        "failures": failures,
+        "references": max(abs(new - old) for old, new in zip(before[0], after[0])),
+        "blocks": after[1] - before[1],
+        "bytes": after[2] - before[2],
+        "completed": plain.stats()["completed_calls"],
+        "exits": forced.stats()["deopt_count"],
+    }
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        *(with_containers, with_instances, with_closures),
+        *(with_handlers, with_generators, with_coroutines),
+    ],
+    ids=name_of,
+)
+def test_a_million_calls_leak_nothing(function):
+    source = f"import test_lifetimes; print(test_lifetimes.measure_leaks({function.__name__!r}))"
+    found = ast.literal_eval(run_python(source, cwd=Path(__file__).parent))
+    assert found["failures"] == 20_000
+    # The rarest path runs 10,000 times.
+    assert found["references"] == 0 and found["blocks"] < 1000, found
+    assert found["bytes"] < 5_000_000, found
+    assert found["completed"] > 900_000 and found["exits"] > 0, found
