@@ -58,6 +58,12 @@ def owners(n):
         print("dropped")
 
 
+def temporary_tuples(n):
+    for i in range(n):
+        # A tuple lets go of its last element first.
+        print(len((Noisy("first"), i, Noisy("last"))))
+
+
 def made(name):
     spare = Noisy("spare")
     other = Noisy("other")
@@ -137,7 +143,7 @@ def finaliser_changes_a_list(n):
     "function",
     [
         *(rebinding, stores, owners, locals_of_a_callee, exceptions, abandoned_generators),
-        *(weak_references, finaliser_changes_a_list),
+        *(temporary_tuples, weak_references, finaliser_changes_a_list),
     ],
     ids=name_of,
 )
