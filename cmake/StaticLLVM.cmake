@@ -14,7 +14,7 @@ foreach(library IN LISTS MLIR_ALL_LIBS MLIR_EXPORTED_TARGETS)
   endif()
 endforeach()
 
-llvm_map_components_to_libnames(PVJIT_LLVM_LIBS orcjit passes native frontendopenmp)
+llvm_map_components_to_libnames(PVJIT_LLVM_LIBS linker orcjit passes native frontendopenmp)
 add_library(pvjit-llvm INTERFACE IMPORTED)
 target_include_directories(pvjit-llvm INTERFACE ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS})
 target_link_libraries(pvjit-llvm INTERFACE

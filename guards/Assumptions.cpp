@@ -2,8 +2,68 @@
 
 #include "pvjit/Runtime/CPython.h"
 #include "pvjit/Runtime/NumPy.h"
+#include "pvjit/Runtime/Primitives.h"
+
+#include <cstring>
 
 namespace pvjit {
+namespace {
+
+PyTypeObject *asClass(PyObject *object) { return reinterpret_cast<PyTypeObject *>(object); }
+
+PyObject *memberAfter(PyTypeObject *type, PyObject *after, PyObject *name) {
+  llvm::ArrayRef<PyObject *> order(PySequence_Fast_ITEMS(type->tp_mro),
+                                   PyTuple_GET_SIZE(type->tp_mro));
+  order = order.drop_until([&](PyObject *each) { return each == after; });
+  for (PyObject *base : order.drop_front(order.empty() ? 0 : 1)) {
+    // A builtin class keeps its dict elsewhere, and is followed by few others.
+    if (!PyType_HasFeature(asClass(base), Py_TPFLAGS_HEAPTYPE))
+      return nullptr;
+    if (PyObject *member = PyDict_GetItem(asClass(base)->tp_dict, name))
+      return member;
+  }
+  return nullptr;
+}
+
+Word wordAt(const void *address) {
+  Word word = 0;
+  std::memcpy(&word, address, sizeof word);
+  return word;
+}
+
+/// Words of which one changes whenever the source does. Empty if there are none.
+llvm::SmallVector<const void *, 2> stampsOf(const Source &source) {
+  auto versionOf = [](PyObject *dict) -> const void * { return cpython::dictVersionAddress(dict); };
+  auto *function = reinterpret_cast<PyFunctionObject *>(source.holder);
+  switch (source.kind) {
+  case Source::Global:
+    return {versionOf(source.holder), versionOf(source.builtins)};
+  case Source::Item:
+    return {versionOf(source.holder)};
+  case Source::Cell:
+    return {&reinterpret_cast<PyCellObject *>(source.holder)->ob_ref};
+  case Source::Code:
+    return {&function->func_code};
+  case Source::Defaults:
+    return {&function->func_defaults};
+  case Source::KeywordDefaults:
+    return {&function->func_kwdefaults};
+  case Source::SharedKey:
+    return {pvjitKeyCount(reinterpret_cast<PyHeapTypeObject *>(source.holder)->ht_cached_keys)};
+  case Source::Ancestry:
+    return {&asClass(source.holder)->tp_mro};
+  case Source::Member:
+    // A class has no tag after a change, until it is next looked into, and may run out of them.
+    if (asClass(source.holder)->tp_version_tag != 0)
+      return {&asClass(source.holder)->tp_version_tag};
+    break;
+  case Source::RootCell:
+    break;
+  }
+  return {};
+}
+
+} // namespace
 
 PyObject *Source::read(PyObject *rootFunction) const {
   switch (kind) {
@@ -22,6 +82,15 @@ PyObject *Source::read(PyObject *rootFunction) const {
     return PyFunction_GET_DEFAULTS(holder);
   case KeywordDefaults:
     return PyFunction_GET_KW_DEFAULTS(holder);
+  case Member:
+    return builtins ? memberAfter(asClass(holder), builtins, key)
+                    : _PyType_Lookup(asClass(holder), key);
+  case SharedKey:
+    return pvjitIndexOfKey(reinterpret_cast<PyHeapTypeObject *>(holder)->ht_cached_keys, key) < 0
+               ? nullptr
+               : key;
+  case Ancestry:
+    return asClass(holder)->tp_mro;
   }
   return nullptr;
 }
@@ -36,10 +105,47 @@ PyObject *Assumption::current(PyObject *rootFunction) const {
   return seenValue;
 }
 
+bool Assumptions::stampsHold() const {
+  Word changes = 0;
+  for (auto [address, word] : stamps)
+    changes |= wordAt(address) ^ word;
+  return changes == 0 && unstamped;
+}
+
+const Assumption *Assumptions::checkFixed(PyObject *rootFunction) const {
+  for (const Assumption &entry : entries)
+    if (entry.isFixed && entry.current(rootFunction) != entry.expected)
+      return &entry;
+  // The same words will do, unless a class has lost its tag or got one.
+  auto isTagless = [](const Assumption &entry) {
+    return entry.source.kind == Source::Member && asClass(entry.source.holder)->tp_version_tag == 0;
+  };
+  bool hasTagless = llvm::any_of(entries, isTagless);
+  if (!std::exchange(hadTagless, hasTagless) && !hasTagless && unstamped) {
+    for (auto &[address, word] : stamps)
+      word = wordAt(address);
+    return nullptr;
+  }
+  stamps.clear();
+  unstamped.emplace();
+  for (auto [index, entry] : llvm::enumerate(entries)) {
+    llvm::SmallVector<const void *, 2> addresses = stampsOf(entry.source);
+    if (!entry.isFixed || addresses.empty())
+      unstamped->push_back(index);
+    for (const void *address : entry.isFixed ? addresses : decltype(addresses)())
+      if (!llvm::is_contained(llvm::make_first_range(stamps), address))
+        stamps.emplace_back(address, wordAt(address));
+  }
+  return nullptr;
+}
+
 const Assumption *Assumptions::capture(PyObject *rootFunction, Unboxer &unboxer,
                                        CapturedObjects &captured) const {
   captured.clear();
-  for (const Assumption &entry : entries) {
+  if (const Assumption *failed = stampsHold() ? nullptr : checkFixed(rootFunction))
+    return failed;
+  for (unsigned index : *unstamped) {
+    const Assumption &entry = entries[index];
     PyObject *value = entry.current(rootFunction);
     if (entry.isFixed ? value != entry.expected : !unboxer.unbox(entry.type, value))
       return &entry;
@@ -51,9 +157,12 @@ const Assumption *Assumptions::capture(PyObject *rootFunction, Unboxer &unboxer,
 
 const Assumption *Assumptions::recheck(PyObject *rootFunction,
                                        const CapturedObjects &captured) const {
+  if (const Assumption *failed = stampsHold() ? nullptr : checkFixed(rootFunction))
+    return failed;
   const Ref *next = captured.begin();
-  for (const Assumption &entry : entries)
-    if (entry.current(rootFunction) != (entry.isFixed ? entry.expected : (next++)->get()))
+  for (unsigned index : *unstamped)
+    if (const Assumption &entry = entries[index];
+        entry.current(rootFunction) != (entry.isFixed ? entry.expected : (next++)->get()))
       return &entry;
   return nullptr;
 }

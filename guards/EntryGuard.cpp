@@ -122,7 +122,8 @@ std::pair<GuardRecord, unsigned> EntryGuard::explain(const Tables &tables, const
   if (const Assumption *failed = assumed.capture(function, unboxer, captured)) {
     PyObject *actual = failed->source.read(function);
     return {{"assumption", info.name, failed->name,
-             failed->isFixed ? reprOf(failed->expected) : failed->type.str(),
+             failed->isFixed ? (failed->expected ? reprOf(failed->expected) : "not defined")
+                             : failed->type.str(),
              !actual           ? "not defined"
              : failed->isFixed ? reprOf(actual)
                                : describeObject(actual)},

@@ -3,6 +3,8 @@
 
 #include "pvjit/Runtime/CPython.h"
 #include "pvjit/Runtime/NumPy.h"
+#include "pvjit/Runtime/Primitives.h"
+#include "pvjit/Runtime/Resume.h"
 #include "pvjit/Runtime/Values.h"
 
 #include "llvm/ADT/SmallVectorExtras.h"
@@ -16,54 +18,120 @@ SuspendedFrame suspend(const Activation &activation, const FrameLayout &layout,
                        activation.tables.codes.lookup(layout.function), layout.instruction};
   for (int slot : slots)
     frame.slots.push_back(slot < 0 ? Ref() : values[slot]);
-  // Native code finds these through the function instead.
-  unsigned firstFree = frame.code->info.firstFreeVariable;
-  for (unsigned local = firstFree; local < layout.localCount; ++local)
-    frame.slots[local] = Ref::borrow(
-        PyTuple_GET_ITEM(PyFunction_GET_CLOSURE(frame.function.get()), local - firstFree));
+  addClosure(frame);
   return frame;
 }
 
-/// A site for an exception also serves a helper that leaves its instruction to CPython.
-ExitReason reasonFor(const Activation &activation, const Site &site) {
-  if (activation.exception)
-    return ExitReason::Exception;
-  return site.reason == ExitReason::Exception ? activation.reason : site.reason;
-}
-
-void takeExit(NativeContext *context, uint32_t siteIndex, const Word *words) {
-  auto &activation = *static_cast<Activation *>(context);
-  activation.attach();
-  const Site &site = activation.tables.sites[siteIndex];
-  if (site.reason != ExitReason::Unwind) {
-    activation.exception = cpython::takeException();
-    activation.reason = reasonFor(activation, site);
-    activation.blame = site.blame;
-  }
-
+/// The innermost `count` frames, innermost first. Returns the words that follow their values.
+const Word *rebuild(const Activation &activation, const Site &site, const Word *words, size_t count,
+                    std::vector<SuspendedFrame> &frames) {
   Boxer boxer(activation.tables.objects.data(), words);
   auto values =
       llvm::map_to_vector<16>(site.values, [&](const ValueType &type) { return boxer.box(type); });
   if (PyErr_Occurred())
     Py_FatalError("pvjit: no memory to rebuild a frame");
   llvm::ArrayRef<int> slots = site.slots;
-  for (const FrameLayout &layout : llvm::reverse(site.frames)) {
-    unsigned count = layout.localCount + layout.stackCount;
-    activation.exited.push_back(suspend(activation, layout, slots.take_back(count), values));
-    slots = slots.drop_back(count);
+  for (const FrameLayout &layout : llvm::reverse(llvm::ArrayRef(site.frames).take_back(count))) {
+    unsigned size = layout.localCount + layout.stackCount;
+    frames.push_back(suspend(activation, layout, slots.take_back(size), values));
+    slots = slots.drop_back(size);
   }
-  for (Word owned : llvm::ArrayRef(boxer.position(), site.ownedCount))
-    Py_XDECREF(objectIn(owned));
+  return boxer.position();
 }
 
-int32_t assume(NativeContext *context, uint32_t /*exitSite*/, uint32_t arraySite,
+void addTraceback(Activation &activation, const PythonCode &code, unsigned instruction,
+                  llvm::MutableArrayRef<Ref> locals) {
+  if (!std::exchange(activation.isReraising, false))
+    cpython::addTraceback(code.object, code.globals, code.code.instructions[instruction].workOffset,
+                          locals);
+}
+
+/// Raises the exception out of frames that have no handler for it. As in CPython, their variables
+/// live as long as the traceback.
+void unwind(Activation &activation, Ref exception, std::vector<SuspendedFrame> &frames) {
+  for (SuspendedFrame &frame : frames) {
+    unsigned localCount = frame.code->code.raw.localCount;
+    while (frame.slots.size() > localCount)
+      frame.slots.pop_back();
+    cpython::raise(std::move(exception));
+    addTraceback(activation, *frame.code, frame.instruction, frame.slots);
+    exception = cpython::takeException();
+    for (Ref &local : frame.slots)
+      local = {};
+  }
+  frames.clear();
+  ++pvjitDisturbanceCount;
+  cpython::raise(std::move(exception));
+}
+
+void takeExit(NativeContext *context, uint32_t siteIndex, const Word *words) {
+  auto &activation = *static_cast<Activation *>(context);
+  activation.attach();
+  const Site &site = activation.tables.sites[siteIndex];
+  // Otherwise a directly called function has exited, and its callers follow.
+  bool isInnermost = activation.exited.empty();
+  if (isInnermost) {
+    activation.exception = cpython::takeException();
+    // A site for an exception also serves the helpers that give a reason of their own.
+    if (activation.exception || site.reason != ExitReason::Exception)
+      activation.reason = activation.exception ? ExitReason::Exception : site.reason;
+    if (activation.reason != ExitReason::Speculation)
+      activation.blame = site.blame;
+  }
+  const Word *owned = rebuild(activation, site, words, site.frames.size(), activation.exited);
+  for (Word reference : llvm::ArrayRef(owned, site.ownedCount))
+    Py_XDECREF(objectIn(reference));
+  if (!isInnermost || !activation.exception)
+    return;
+  activation.noteRaise(site);
+  if (llvm::none_of(activation.exited, [](const SuspendedFrame &frame) {
+        return frame.code->code.instructions[frame.instruction].handler >= 0;
+      })) {
+    activation.reason = ExitReason::Error;
+    unwind(activation, std::move(activation.exception), activation.exited);
+  }
+}
+
+PyObject *catchException(NativeContext *context, uint32_t siteIndex, const Word *words,
+                         uint32_t framesLeft) {
+  auto &activation = *static_cast<Activation *>(context);
+  if (!activation.exited.empty() || !PyErr_Occurred()) {
+    takeExit(context, siteIndex, words);
+    return nullptr;
+  }
+  const Site &site = activation.tables.sites[siteIndex];
+  activation.noteRaise(site);
+  if (framesLeft > 0) {
+    Ref exception = cpython::takeException();
+    std::vector<SuspendedFrame> frames;
+    rebuild(activation, site, words, framesLeft, frames);
+    unwind(activation, std::move(exception), frames);
+  }
+  size_t catcher = site.frames.size() - 1 - framesLeft;
+  addTraceback(activation, *activation.tables.siteCodes[siteIndex][catcher],
+               site.frames[catcher].instruction, {});
+  return cpython::takeException().release();
+}
+
+template <bool IsMiss>
+void observe(NativeContext *context, uint32_t site, PyObject *const *objects, uint32_t count) {
+  auto &activation = *static_cast<Activation *>(context);
+  activation.observe(activation.tables.sites[site], {objects, count}, IsMiss);
+}
+
+int32_t assume(NativeContext *context, uint32_t /*frameSite*/, uint32_t arraySite,
                const Word *words) {
   auto &activation = *static_cast<Activation *>(context);
-  if (!activation.assumptionsHold())
+  if (std::exchange(activation.checkedAt, pvjitDisturbanceCount) != pvjitDisturbanceCount &&
+      !activation.assumptionsHold()) {
+    activation.reason = ExitReason::Assumption;
     return 0;
+  }
   for (const ValueType &type : activation.tables.sites[arraySite].values)
-    if (!numpy::headerIsUnchanged(type, std::exchange(words, words + type.wordCount())))
+    if (!numpy::headerIsUnchanged(type, std::exchange(words, words + type.wordCount()))) {
+      activation.reason = ExitReason::Assumption;
       return 0;
+    }
   return 1;
 }
 
@@ -71,8 +139,17 @@ int32_t poll(NativeContext *context, uint32_t exitSite, uint32_t arraySite, cons
   auto &activation = *static_cast<Activation *>(context);
   activation.attach();
   activation.interruptFlag = cpython::interruptFlag(activation.thread);
-  activation.showFrames(activation.tables.sites[exitSite]);
-  return cpython::handleInterrupts() ? assume(context, exitSite, arraySite, words) : 0;
+  pvjitEnterPython(context, exitSite);
+  if (!cpython::handleInterrupts() || assume(context, exitSite, arraySite, words) == 0)
+    return 0;
+  const bytecode::Code &code = activation.tables.siteCodes[exitSite].back()->code;
+  unsigned instruction = activation.tables.sites[exitSite].frames.back().instruction;
+  const bytecode::Block &block = code.blocks[code.blockOf[instruction]];
+  if (!block.isLoopHeader() || block.begin != instruction || context->callers ||
+      !activation.isOutgrown())
+    return 1;
+  activation.reason = ExitReason::Transfer;
+  return 0;
 }
 
 int32_t pollAndDetach(NativeContext *context, uint32_t exitSite, uint32_t arraySite,
@@ -94,6 +171,9 @@ int32_t mayContinue(NativeContext *context) {
 
 llvm::ArrayRef<HelperSymbol> exitHelpers() {
   static const HelperSymbol symbols[] = {{"exit", takeExit},
+                                         {"catch", catchException},
+                                         {"observe", observe<false>},
+                                         {"miss", observe<true>},
                                          {"assume", assume},
                                          {"poll", poll},
                                          {"pollAndDetach", pollAndDetach},

@@ -1,8 +1,10 @@
 // Sends each call to a version or to CPython.
 #include "Driver.h"
+#include "Generator.h"
 
 #include "pvjit/Runtime/CPython.h"
 #include "pvjit/Runtime/MachineStack.h"
+#include "pvjit/Runtime/Primitives.h"
 
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -26,6 +28,21 @@ unsigned threadsFor(const Options &options) {
   return options.threads != 0   ? options.threads
          : fromEnvironment != 0 ? fromEnvironment
                                 : availableCores();
+}
+
+/// They would keep their classes alive.
+void freeSpareInstances() {
+  if (pvjitHasSpareInstances)
+    pvjitFreeSpareInstances();
+}
+
+void replaceStopIteration(PyObject *generator) {
+  Ref cause = cpython::takeException();
+  PyErr_Format(PyExc_RuntimeError, "%s raised StopIteration", Py_TYPE(generator)->tp_name);
+  Ref error = cpython::takeException();
+  PyException_SetContext(error.get(), Ref(cause).release());
+  PyException_SetCause(error.get(), cause.release());
+  cpython::raise(std::move(error));
 }
 
 /// Calls that go through pvjit nest in C, where CPython's own would not.
@@ -61,6 +78,7 @@ Program::Program(PyObject *function, Options options)
     : function(function), options(std::move(options)),
       sharing{threadsFor(this->options), this->options.testing.eager}, disabled(isDisabled()) {
   keeper.keep(function);
+  pvjitStartPrimitives();
 }
 
 Program::~Program() = default;
@@ -88,7 +106,10 @@ Version *Program::selectForCall(PyThreadState *thread, CallArguments arguments,
     ++stats.guardFailures;
     return refuse(argumentCountFailure(unit.info, arguments.count, arguments.names));
   }
-  Selection selection = select(unit, 0, function, bound.slots(), admission);
+  PyObject *none = Py_None;
+  // A generator's code is entered with what it is sent.
+  Selection selection =
+      select(unit, 0, function, unit.info.isGenerator ? Slots(none) : bound.slots(), admission);
   if (selection.isGuardFailure)
     return refuse(nearestMiss(unit, bound.slots()));
   if (!selection.version)
@@ -140,6 +161,13 @@ PyObject *Program::call(CallArguments arguments, Verifier verifier) {
       ++stats.fallbackCalls;
       return arguments.passTo(function);
     }
+    if (root->info.isGenerator) {
+      ++stats.nativeCalls;
+      ++stats.completedCalls;
+      root->callsUntilHot = 0;
+      return wrapGenerator(Ref::steal(arguments.passTo(function)), *this, *root,
+                           /*isCounted=*/true);
+    }
     if (verifier &&
         (!std::exchange(version->isVerified, true) || options.verify == Options::Verify::Always))
       return verifier();
@@ -148,6 +176,7 @@ PyObject *Program::call(CallArguments arguments, Verifier verifier) {
     ++stats.nativeCalls;
     uint64_t exitsBefore = stats.deoptCount + stats.unsupportedExits;
     PyObject *result = Driver(*this, thread).run(*version, function, admission);
+    freeSpareInstances();
     stats.completedCalls += stats.deoptCount + stats.unsupportedExits == exitsBefore ? 1 : 0;
     return result;
   });
@@ -195,6 +224,8 @@ PyObject *Program::callAgain(PyObject *const *values, size_t count) {
   if (!activation.exited.empty())
     result = Driver(*this, activation.thread).carryOn(activation);
   cpython::allowReentry(activation.thread, -1);
+  freeSpareInstances();
+  activation.observations = 0;
   stats.completedCalls += stats.deoptCount + stats.unsupportedExits == exitsBefore ? 1 : 0;
   again->isRunning = false;
   return result;
@@ -209,6 +240,32 @@ PyObject *Program::finishFrame(PyObject *callee, unsigned instruction, std::vect
     return Driver(*this, thread)
         .finish({Ref::borrow(callee), &unit, instruction, std::move(slots)});
   });
+}
+
+PySendResult Program::resume(Unit &unit, PyObject *generator, PyObject *sent, PyObject **result,
+                             bool &exited) {
+  PyThreadState *thread = PyThreadState_Get();
+  if (unit.callsUntilHot > 0)
+    --unit.callsUntilHot;
+  PyObject *callee = unit.callsUntilHot == 0 && referenceRuns == 0 && !whyInterpreted(thread)
+                         ? pvjitResumableFunction(generator, sent)
+                         : nullptr;
+  Admission admission;
+  Version *version = callee ? select(unit, 0, callee, sent, admission).version : nullptr;
+  // Compiling may have let another thread resume it.
+  if (!version || !pvjitResumableFunction(generator, sent))
+    return PyIter_Send(generator, sent, result);
+
+  uint64_t exitsBefore = stats.deoptCount + stats.unsupportedExits;
+  pvjitBeginResume(thread, generator);
+  *result = withRoomToNest(
+      thread, [&] { return Driver(*this, thread, generator).run(*version, callee, admission); });
+  exited = stats.deoptCount + stats.unsupportedExits != exitsBefore;
+  if (pvjitEndResume(thread, generator))
+    return PYGEN_NEXT;
+  if (!*result && PyErr_ExceptionMatches(PyExc_StopIteration) != 0)
+    replaceStopIteration(generator);
+  return *result ? PYGEN_RETURN : PYGEN_ERROR;
 }
 
 bool Program::compileFor(CallArguments arguments) {
@@ -236,6 +293,8 @@ PyObject *Program::callFromNative(PyObject *callee, CallArguments arguments) {
   PyThreadState *thread = PyThreadState_Get();
   return withRoomToNest(thread, [&] {
     Unit *unit = whyInterpreted(thread) ? nullptr : unitOf(own);
+    if (unit && unit->info.isGenerator && unit->refusal.empty())
+      return wrapGenerator(Ref::steal(arguments.passTo(own)), *this, *unit, /*isCounted=*/false);
     if (unit && unit->callsUntilHot > 0 &&
         llvm::none_of(llvm::ArrayRef(arguments.values, arguments.total()),
                       [&](PyObject *v) { return ownFunction(v); })) {

@@ -1,8 +1,10 @@
 #include "Driver.h"
 
 #include "pvjit/ABI/Limits.h"
-#include "pvjit/Guards/Exits.h"
 #include "pvjit/Runtime/CPython.h"
+#include "pvjit/Runtime/Primitives.h"
+#include "pvjit/Runtime/Resume.h"
+#include "pvjit/Runtime/SpecialMethods.h"
 
 #include "llvm/ADT/SmallVectorExtras.h"
 
@@ -11,6 +13,11 @@ namespace {
 
 llvm::SmallVector<PyObject *, 16> borrowSlots(const SuspendedFrame &frame) {
   return llvm::map_to_vector<16>(frame.slots, std::mem_fn(&Ref::get));
+}
+
+bool isCatchable(ExitReason reason) {
+  return reason == ExitReason::Error || reason == ExitReason::Index ||
+         reason == ExitReason::Exception;
 }
 
 } // namespace
@@ -27,6 +34,7 @@ Ref Driver::enter(Version &version, PyObject *function, Admission &admission,
                   std::vector<Ref> *adopted) {
   VersionActivation activation(program, thread, version, function, admission);
   activation.adopted = adopted;
+  activation.generator = generator;
   Ref result = Ref::steal(version.code.entry(&activation, admission.words.data()));
   if (!activation.exited.empty())
     takeFrames(activation);
@@ -56,28 +64,88 @@ Ref Driver::finishFrames() {
   ShadowStack callers(thread);
   while (true) {
     size_t depth = frames.size();
+    if (generator && depth == 1 && !exception &&
+        frames[0].code->code.instructions[frames[0].instruction].op == bytecode::Op::Yield)
+      return yield();
     callers.truncate(depth - 1);
     while (callers.size() < depth - 1)
       callers.show(callers.size(), *frames[callers.size()].code,
                    frames[callers.size()].instruction);
 
     std::optional<Ref> outcome;
-    if (!goesOnNatively || !continueNatively(outcome))
+    Entry *waiting =
+        goesOnNatively && wasRare
+            ? &static_cast<Unit *>(frames.back().code)->continuations[frames.back().instruction]
+            : nullptr;
+    if (waiting && isWorthWaiting(*waiting)) {
+      auto started = std::chrono::steady_clock::now();
+      continueInCPython(outcome, /*mayStop=*/true);
+      waiting->secondsLost +=
+          std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count();
+    } else if (!goesOnNatively || !continueNatively(outcome)) {
       continueInCPython(outcome, /*mayStop=*/!goesOnNatively);
+    }
     if (!outcome)
       continue;
     if (frames.empty())
       return std::move(*outcome);
-    if (*outcome) {
-      frames.back().slots.push_back(std::move(*outcome));
-      ++frames.back().instruction;
-    } else {
-      exception = cpython::takeException();
-    }
+    deliver(std::move(*outcome));
     // The interpreter soon reaches a stop, and saves compiling an entry that may never be used
     // again.
     goesOnNatively = !hasLeftNative && !exception;
   }
+}
+
+void Driver::deliver(Ref result) {
+  using bytecode::Op;
+  SuspendedFrame &caller = frames.back();
+  const bytecode::Instruction &instruction = caller.code->code.instructions[caller.instruction];
+  if (result && caller.slots.size() > caller.code->code.raw.localCount &&
+      caller.slots.back().get() == pvjitExhausted) {
+    caller.slots.pop_back();
+    unsigned count = operandsOfSpecial(instruction);
+    result = finishSpecial(instruction, std::move(result),
+                           llvm::ArrayRef(borrowSlots(caller)).take_back(count));
+    if (int truth = result && instruction.op == Op::Compare && instruction.extra == 1
+                        ? PyObject_IsTrue(result.get())
+                        : 2;
+        truth != 2)
+      result = Ref::steal(truth < 0 ? nullptr : PyBool_FromLong(truth));
+    if (result)
+      caller.slots.resize(caller.slots.size() - count);
+  }
+  if (!result) {
+    exception = cpython::takeException();
+    return;
+  }
+  if (instruction.op != Op::SetItem && instruction.op != Op::SetAttr)
+    caller.slots.push_back(std::move(result));
+  ++caller.instruction;
+}
+
+Ref Driver::yield() {
+  SuspendedFrame &frame = frames.front();
+  const bytecode::Code &code = frame.code->code;
+  Ref value = std::move(frame.slots.back());
+  frame.slots.pop_back();
+  // The free variables never left.
+  for (auto [index, slot] : llvm::enumerate(frame.slots))
+    if (index < frame.code->info.firstFreeVariable || index >= code.raw.localCount)
+      pvjitPutSlot(generator, int64_t(index), slot.release());
+  pvjitSuspend(generator, code.instructions[frame.instruction + 1].offset,
+               int64_t(frame.slots.size()),
+               int64_t(code.instructions[frame.instruction - 1].op == bytecode::Op::Send));
+  return value;
+}
+
+bool Driver::isWorthWaiting(Entry &entry) const {
+  constexpr double patience = 0.003;
+  const SuspendedFrame &top = frames.back();
+  // What runs once may hide a long loop.
+  bool repeats =
+      frames.size() > 1 || top.code->code.blocks[top.code->code.blockOf[top.instruction]].inLoop;
+  return repeats && entry.versions.empty() && !program.options.testing.eager &&
+         ++entry.visits < limits::visitsBeforeContinuation && entry.secondsLost < patience;
 }
 
 bool Driver::continueNatively(std::optional<Ref> &outcome) {
@@ -106,9 +174,12 @@ void Driver::continueInCPython(std::optional<Ref> &outcome, bool mayStop) {
     ++program.stats.deoptCount;
   Resumption resumed = resumeInCPython(frames.back(), std::move(exception), mayStop);
   // If the instruction raised, no other form of it would have done better.
+  // An error is worth handling natively only if it is caught, which may be in a caller.
+  bool isError = avoidable && isCatchable(avoidable->reason);
   if (resumed.stopped || resumed.result)
     learnFromExit();
-  avoidable.reset();
+  if (!isError || resumed.stopped || resumed.result)
+    avoidable.reset();
   goesOnNatively = resumed.stopped;
   if (!resumed.stopped) {
     outcome = std::move(resumed.result);
@@ -125,21 +196,15 @@ void Driver::countExit(Version &version, const Activation &activation) {
       activation.blame ? static_cast<Unit *>(version.tables.codes.lookup(activation.blame->first))
                              ->history[activation.blame->second]
                        : unit.history[frame.instruction];
-  goesOnNatively = reason == Observe || reason == Transfer;
-  if (reason == Observe) {
-    if (history.feedback.observed.empty()) {
-      history.feedback.observed =
-          Classifier().classifySlots(borrowSlots(frame), unit.code.raw.localCount);
-      learn(history);
-    }
-    version.isOutdated = true;
-  }
+  goesOnNatively = reason == Transfer;
+  wasRare = version.isHot && !goesOnNatively;
   if (goesOnNatively)
     return;
   ++history.exits[reason];
   ++(reason == Unsupported ? program.stats.unsupportedExits : program.stats.deoptCount);
   program.stats.overflowCount += reason == Overflow ? 1 : 0;
-  if (program.options.testing.learns && (reason == Overflow || reason == Inexact || reason == Type))
+  if (program.options.testing.learns &&
+      (reason == Overflow || reason == Inexact || reason == Type || isCatchable(reason)))
     avoidable = {&version, &history, reason};
 }
 
@@ -148,8 +213,15 @@ void Driver::learnFromExit() {
     return;
   auto [version, history, reason] = *avoidable;
   Feedback::Generality &generality = history->feedback.generality;
+  // The site is already marked as one that raises.
+  if (reason == ExitReason::Exception) {
+    version->isOutdated |= history->learnedAt > version->lessonsKnown &&
+                           ++version->misses >= limits::exitsBeforeRecompile;
+    return;
+  }
   if (history->learnedAt <= version->lessonsKnown) {
-    if (++history->exitsSinceLearning < limits::exitsBeforeRecompile ||
+    if (++history->exitsSinceLearning <
+            (isCatchable(reason) ? limits::errorsBeforeRecompile : limits::exitsBeforeRecompile) ||
         generality == Feedback::Generic)
       return;
     generality = reason == ExitReason::Overflow && generality == Feedback::Narrow

@@ -9,7 +9,9 @@ namespace pvjit {
 
 class Driver {
 public:
-  Driver(Program &program, PyThreadState *thread) : program(program), thread(thread) {}
+  /// `generator` is the one whose frame is the outermost, if any.
+  Driver(Program &program, PyThreadState *thread, PyObject *generator = nullptr)
+      : program(program), thread(thread), generator(generator) {}
 
   PyObject *run(Version &version, PyObject *function, Admission &admission);
   /// For a call that began without a driver, and has exited.
@@ -27,12 +29,19 @@ private:
   /// first is false if there is no version to run.
   bool continueNatively(std::optional<Ref> &outcome);
   void continueInCPython(std::optional<Ref> &outcome, bool mayStop);
+  /// Hands a callee's result to the frame that is waiting for it.
+  void deliver(Ref result);
+  /// Puts the outermost frame back into its generator, and gives the value that it yields.
+  Ref yield();
+  /// Whether CPython should go on for now, because a new entry would cost more than it has.
+  bool isWorthWaiting(Entry &entry) const;
   void countExit(Version &version, const Activation &activation);
   void learnFromExit();
   void learn(SiteHistory &history);
 
   Program &program;
   PyThreadState *thread;
+  PyObject *generator;
   /// Outermost first.
   std::vector<SuspendedFrame> frames;
   /// For the innermost frame to raise.
@@ -41,6 +50,8 @@ private:
   bool goesOnNatively = false;
   /// Whether CPython has run any part of the call.
   bool hasLeftNative = false;
+  /// The last exit was one of the rare ones that speculation has to allow for.
+  bool wasRare = false;
 
   /// An exit that would not have been needed by a more general form of its instruction.
   struct Avoidable {

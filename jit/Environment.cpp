@@ -33,6 +33,13 @@ llvm::ArrayRef<HelperSymbol> allHelpers() {
   return helpers;
 }
 
+llvm::StringRef inlinedPrimitives() {
+  alignas(Word) static const unsigned char bitcode[] = {
+#embed < Inlined.bc>
+  };
+  return {reinterpret_cast<const char *>(bitcode), sizeof bitcode};
+}
+
 Target hostTarget() {
   Target target{.floatValueOffset = offsetof(PyFloatObject, ob_fval),
                 .tupleItemsOffset = offsetof(PyTupleObject, ob_item),

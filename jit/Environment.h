@@ -9,6 +9,8 @@ namespace pvjit {
 
 llvm::ArrayRef<HelperSymbol> allHelpers();
 Target hostTarget();
+/// The bitcode of the small primitives.
+llvm::StringRef inlinedPrimitives();
 /// Nothing if code that is compiled with these options must not be kept.
 std::optional<CodeCache> cacheFor(const Options &options, const std::string &functionName);
 

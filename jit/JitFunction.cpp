@@ -170,6 +170,7 @@ Ref newJitFunction(PyObject *function, const Options &options) {
     return {};
   asJitFunction(self.get())->vectorcall = vectorcall;
   asJitFunction(self.get())->program = new Program(function, options);
+  asJitFunction(self.get())->program->owner = self.get();
   return importModule("functools").attribute("update_wrapper")(self, Ref::borrow(function));
 }
 

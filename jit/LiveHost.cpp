@@ -3,6 +3,7 @@
 #include "pvjit/ABI/Limits.h"
 #include "pvjit/Jit/JitFunction.h"
 #include "pvjit/Runtime/CPython.h"
+#include "pvjit/Runtime/Primitives.h"
 
 namespace pvjit {
 namespace {
@@ -15,29 +16,31 @@ bool isCallableConstant(PyObject *object) {
          !builtinName(object).empty();
 }
 
-/// Whether its identity tells the compiler something, and keeping it alive does no harm.
-bool isConstant(PyObject *object, unsigned depth = 0) {
-  if (PyTuple_CheckExact(object))
-    return llvm::all_of(
-        llvm::ArrayRef(PySequence_Fast_ITEMS(object), PyTuple_GET_SIZE(object)),
-        [&](PyObject *item) { return depth < limits::tupleDepth && isConstant(item, depth + 1); });
-  return object == Py_None || PyBool_Check(object) || PyLong_CheckExact(object) ||
-         PyFloat_CheckExact(object) || PyComplex_CheckExact(object) ||
-         PyUnicode_CheckExact(object) || PyModule_Check(object) || PyType_Check(object) ||
-         PyCFunction_Check(object) || numpy::scalarType(object) || isCallableConstant(object);
-}
-
-PyObject *exhaustedMarker() {
-  static PyObject *marker = PyObject_CallNoArgs(reinterpret_cast<PyObject *>(&PyBaseObject_Type));
-  return marker;
+void watch(const Source &source) {
+  if (source.kind == Source::Global)
+    *pvjitWatchOf(source.builtins) = true;
+  if (source.kind == Source::Global || source.kind == Source::Item)
+    *pvjitWatchOf(source.holder) = true;
 }
 
 } // namespace
 
-LiveHost::LiveHost(Program &program, Unit &root, PyObject *rootFunction, Tables &tables)
-    : program(program), rootFunction(rootFunction), tables(tables) {
+bool isConstant(PyObject *object, unsigned depth) {
+  if (PyTuple_CheckExact(object))
+    return llvm::all_of(
+        llvm::ArrayRef(PySequence_Fast_ITEMS(object), PyTuple_GET_SIZE(object)),
+        [&](PyObject *item) { return depth < limits::tupleDepth && isConstant(item, depth + 1); });
+  return object == Py_None || object == Py_NotImplemented || PyBool_Check(object) ||
+         PyLong_CheckExact(object) || PyFloat_CheckExact(object) || PyComplex_CheckExact(object) ||
+         PyUnicode_CheckExact(object) || PyModule_Check(object) || PyType_Check(object) ||
+         PyCFunction_Check(object) || numpy::scalarType(object) || isCallableConstant(object);
+}
+
+LiveHost::LiveHost(Program &program, Unit &root, PyObject *rootFunction, Tables &tables,
+                   unsigned generation)
+    : program(program), rootFunction(rootFunction), tables(tables), generation(generation) {
   tables.objects = {nullptr};
-  for (PyObject *object : {Py_None, Py_True, Py_False, exhaustedMarker()})
+  for (PyObject *object : {Py_None, Py_True, Py_False, pvjitExhausted, Py_NotImplemented})
     idOf(object);
   tables.codes[RootFunctionId] = &root;
 }
@@ -50,6 +53,8 @@ ObjectId LiveHost::idOf(PyObject *object) {
 }
 
 EntryPoint LiveHost::entryFor(unsigned instruction, Slots slots, bool identifiesFunctions) {
+  if (instruction == 0 && unitOf(RootFunctionId).info.isGenerator)
+    return {0, {{.kind = ValueType::Object, .detail = anyObject}}};
   identifies = identifiesFunctions;
   return {instruction, classifySlots(slots, unitOf(RootFunctionId).code.raw.localCount)};
 }
@@ -108,8 +113,8 @@ std::optional<DType> LiveHost::dtypeNamedBy(ObjectId id) {
 
 ObjectId LiveHost::dtypeObject(DType dtype) { return idOf(numpy::dtypeObject(dtype).get()); }
 
-std::optional<ObjectId> LiveHost::inlinableFunction(ObjectId object) {
-  PyObject *callee = program.ownFunction(tables.objects[object]);
+std::optional<ObjectId> LiveHost::inlinableFunction(ObjectId object, bool evenFromLibrary) {
+  PyObject *callee = program.ownFunction(tables.objects[object], evenFromLibrary);
   Unit *unit = callee ? program.unitOf(callee) : nullptr;
   if (!unit || !unit->refusal.empty() ||
       program.changesOf({Source::Code, callee}) >= changesBeforeLookup)
@@ -152,10 +157,18 @@ Binding LiveHost::fix(const Source &source, std::string name) {
     PyObject *value = source.read(rootFunction);
     if (source.holder)
       program.keeper.keep(source.holder);
-    entry->second = {Binding::Fixed, idOf(value)};
+    watch(source);
+    entry->second = {Binding::Fixed, value ? idOf(value) : NoneId};
     assumptions.entries.push_back({source, std::move(name), true, value});
   }
   return entry->second;
+}
+
+std::optional<PyObject *> LiveHost::assume(const Source &source, const std::string &name) {
+  if (program.changesOf(source) >= changesBeforeLookup)
+    return std::nullopt;
+  fix(source, name);
+  return source.read(rootFunction);
 }
 
 Binding LiveHost::bind(const Source &source, std::string name) {
@@ -175,6 +188,7 @@ Binding LiveHost::bind(const Source &source, std::string name) {
                                                               : Binding();
   if (source.holder)
     program.keeper.keep(source.holder);
+  watch(source);
   assumptions.entries.push_back({source, std::move(name), false, nullptr, type});
   return bindings[source] = {Binding::Captured, 0, type,
                              std::exchange(capturedWords, capturedWords + type.wordCount())};
@@ -188,21 +202,39 @@ bool LiveHost::assigns(ObjectId function, bytecode::Op op,
                       });
 }
 
-Binding LiveHost::global(ObjectId function, ObjectId name) {
+Source LiveHost::globalSource(ObjectId function, ObjectId name) {
   auto *owner = reinterpret_cast<PyFunctionObject *>(functionOf(function));
   PyObject *key = tables.objects[name];
   Source source{Source::Global, owner->func_globals, key,
                 tables.objects[idOf(owner->func_builtins)]};
   if (assigns(function, bytecode::Op::StoreGlobal,
               [&](unsigned index) { return unitOf(function).name(index) == key; }))
-    program.noteChange(source, /*inMidCall=*/true);
-  return bind(source, textOf(key));
+    for (const Source &alias : {source, Source{Source::Item, source.holder, key}})
+      program.noteChange(alias, /*inMidCall=*/true);
+  return source;
+}
+
+Binding LiveHost::global(ObjectId function, ObjectId name) {
+  return bind(globalSource(function, name), textOf(tables.objects[name]));
+}
+
+std::optional<std::pair<ObjectId, int64_t>> LiveHost::globalEntry(ObjectId function,
+                                                                  ObjectId name) {
+  Source source = globalSource(function, name);
+  int64_t index =
+      pvjitIndexOfKey(reinterpret_cast<PyDictObject *>(source.holder)->ma_keys, source.key);
+  if (index < 0 || bindings.contains(source) ||
+      bindings.contains({Source::Item, source.holder, source.key}))
+    return std::nullopt;
+  return std::pair(idOf(source.holder), index);
 }
 
 Binding LiveHost::freeVariable(ObjectId function, unsigned index) {
   const FunctionInfo &info = unitOf(function).info;
   unsigned local = info.firstFreeVariable + index;
-  if (assigns(function, bytecode::Op::StoreDeref, [&](unsigned target) { return target == local; }))
+  // Each generator has a closure of its own, and is resumed too often for a guard on it.
+  if (isPrototype(function) || info.isGenerator ||
+      assigns(function, bytecode::Op::StoreDeref, [&](unsigned target) { return target == local; }))
     return {};
   return bind(
       function == RootFunctionId
@@ -229,6 +261,30 @@ const Feedback &LiveHost::feedback(ObjectId function, unsigned instruction) {
   auto &history = unitOf(function).history;
   auto found = history.find(instruction);
   return found == history.end() ? nothing : found->second.feedback;
+}
+
+uint64_t LiveHost::countToInline() {
+  constexpr uint64_t often = 16;
+  return program.options.testing.eager ? 1 : often;
+}
+
+uint64_t LiveHost::countToPrune() {
+  constexpr uint64_t often = 1000, eagerly = 2;
+  return generation > limits::recompilesWhilePruning ? UINT64_MAX
+         : program.options.testing.eager             ? eagerly
+                                                     : often;
+}
+
+Profile LiveHost::profile(ObjectId function, unsigned probe) {
+  auto &probes = unitOf(function).probes;
+  auto found = probes.find(probe);
+  if (found == probes.end())
+    return {};
+  return found->second.profile([&](PyObject *object, bool isPrototype) {
+    if (isPrototype)
+      prototypes.insert(idOf(object));
+    return idOf(object);
+  });
 }
 
 bool LiveHost::mayOmitWarnings() {

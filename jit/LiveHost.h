@@ -4,11 +4,18 @@
 #include "pvjit/Jit/Program.h"
 #include "pvjit/Runtime/NumPy.h"
 
+#include "llvm/ADT/DenseSet.h"
+#include "llvm/ADT/StringMap.h"
+
 namespace pvjit {
+
+/// Whether its identity tells the compiler something, and keeping it alive does no harm.
+bool isConstant(PyObject *object, unsigned depth = 0);
 
 class LiveHost final : public Host, private Classifier {
 public:
-  LiveHost(Program &program, Unit &root, PyObject *rootFunction, Tables &tables);
+  LiveHost(Program &program, Unit &root, PyObject *rootFunction, Tables &tables,
+           unsigned generation);
 
   EntryPoint entryFor(unsigned instruction, Slots slots, bool identifiesFunctions);
   Assumptions takeAssumptions() { return std::move(assumptions); }
@@ -18,7 +25,8 @@ public:
   std::string builtinName(ObjectId object) override;
   std::optional<DType> dtypeNamedBy(ObjectId object) override;
   ObjectId dtypeObject(DType dtype) override;
-  std::optional<ObjectId> inlinableFunction(ObjectId object) override;
+  std::optional<ObjectId> inlinableFunction(ObjectId object, bool evenFromLibrary) override;
+  bool isPrototype(ObjectId function) override { return prototypes.contains(function); }
   const FunctionInfo &function(ObjectId function) override { return unitOf(function).info; }
   ObjectId codeConstant(ObjectId function, unsigned index) override;
   ObjectId codeName(ObjectId function, unsigned index) override;
@@ -26,6 +34,32 @@ public:
   Binding global(ObjectId function, ObjectId name) override;
   Binding freeVariable(ObjectId function, unsigned index) override;
   Binding attribute(ObjectId object, ObjectId name) override;
+  std::optional<std::pair<ObjectId, int64_t>> globalEntry(ObjectId function,
+                                                          ObjectId name) override;
+
+  // LiveClasses.cpp
+  ObjectId builtinClass(llvm::StringRef name) override;
+  ObjectId classOf(ObjectId object) override {
+    return idOf(reinterpret_cast<PyObject *>(Py_TYPE(tables.objects[object])));
+  }
+  bool isClass(ObjectId object) override { return PyType_Check(tables.objects[object]); }
+  bool isMutableClass(ObjectId type) override;
+  std::optional<bool> isSubclass(ObjectId type, ObjectId base) override;
+  std::optional<ObjectId> ownerOf(ObjectId method) override;
+  std::optional<ObjectId> special(ObjectId type, llvm::StringRef name) override;
+  Attribute instanceAttribute(ObjectId type, ObjectId name, bool isStore) override;
+  Attribute classAttribute(ObjectId type, ObjectId name) override;
+  std::optional<ObjectId> superMethod(ObjectId type, ObjectId after, ObjectId name) override;
+  Constructor constructor(ObjectId type) override;
+  ObjectId instanceLayout(ObjectId type, llvm::ArrayRef<int64_t> places) override;
+  std::pair<ObjectId, std::vector<int64_t>> describeLayout(ObjectId layout) override {
+    return layouts[layout];
+  }
+
+  bool isHot() override { return unitOf(RootFunctionId).isHot; }
+  uint64_t countToInline() override;
+  uint64_t countToPrune() override;
+  Profile profile(ObjectId function, unsigned probe) override;
   const Feedback &feedback(ObjectId function, unsigned instruction) override;
   bool mayOmitWarnings() override;
   NumPyHabits numpyHabits() override { return numpy::habits(); }
@@ -46,6 +80,20 @@ private:
   /// The version assumes that the source holds what it does now.
   Binding fix(const Source &source, std::string name);
   Binding bind(const Source &source, std::string name);
+  Source globalSource(ObjectId function, ObjectId name);
+
+  PyTypeObject *classAt(ObjectId type) const {
+    return reinterpret_cast<PyTypeObject *>(tables.objects[type]);
+  }
+  /// What a source holds, which may be null. Nothing if it has changed too often to be assumed.
+  std::optional<PyObject *> assume(const Source &source, const std::string &name);
+  std::optional<PyObject *> member(PyTypeObject *type, PyObject *name);
+  std::optional<PyObject *> member(PyTypeObject *type, const char *name);
+  /// Whether the class's method of this name is a wrapper of this C function.
+  bool usesSlot(PyTypeObject *type, const char *name, void *function);
+  Attribute dataDescriptor(PyTypeObject *type, PyObject *descriptor, bool isStore);
+  /// What is found on the class, by way of an instance or not.
+  Attribute fromClass(PyTypeObject *type, PyObject *name, bool hasInstance);
 
   Program &program;
   PyObject *rootFunction;
@@ -56,6 +104,10 @@ private:
   unsigned capturedWords = 0;
   std::vector<numpy::Extent> extents;
   bool identifies = false;
+  unsigned generation;
+  llvm::DenseSet<ObjectId> prototypes;
+  llvm::StringMap<ObjectId> builtinClasses;
+  std::map<ObjectId, std::pair<ObjectId, std::vector<int64_t>>> layouts;
 };
 
 } // namespace pvjit

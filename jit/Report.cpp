@@ -14,10 +14,12 @@ const char *describe(ExitReason reason) {
     return "an operand that only CPython handles exactly";
   case ExitReason::Type:
     return "an unexpected type";
+  case ExitReason::Speculation:
+    return "a class, an index or a branch that it had not met";
   case ExitReason::Index:
     return "an index out of range";
   case ExitReason::Assumption:
-    return "a global, callee or array changed";
+    return "a global, callee, class or array changed";
   case ExitReason::Forced:
     return "forced, for a test";
   case ExitReason::Recursion:
@@ -84,8 +86,11 @@ std::string Program::details() {
       for (const std::string &line : version.guard.describe(version.tables, unit.info))
         text += fmt::format("  {}\n", line);
     }
-    for (const Remark &remark : version.remarks) {
-      const char *labels[] = {"", "stayed slow: ", "not compiled: ", "loop: "};
+    // What has been improved on no longer says anything.
+    bool isSuperseded = llvm::any_of(versions, [&](const Version &other) {
+      return version.isOutdated && other.lessonsKnown >= version.lessonsKnown && !other.isOutdated && llvm::is_contained(llvm::make_second_range(other.tables.codes), &unit);
+    });
+    for (const Remark &remark : isSuperseded ? std::set<Remark>() : version.remarks) { const char *labels[] = {"", "stayed slow: ", "not compiled: ", "loop: "};
       notes[version.tables.codes.lookup(remark.function)][remark.line].insert(labels[remark.kind] +
                                                                               remark.text);
     }

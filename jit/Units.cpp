@@ -39,7 +39,7 @@ bool Program::isLibraryCode(PyObject *callee) {
   return entry->second;
 }
 
-PyObject *Program::ownFunction(PyObject *object) {
+PyObject *Program::ownFunction(PyObject *object, bool evenFromLibrary) {
   if (Program *other = programOf(object)) {
     // Options that ask for more than speed have to see every call.
     const Options &its = other->options;
@@ -48,7 +48,7 @@ PyObject *Program::ownFunction(PyObject *object) {
                    other->verdict.status != OracleStatus::Mismatch;
     return other == this || isPlain ? other->function : nullptr;
   }
-  if (!PyFunction_Check(object) || isLibraryCode(object))
+  if (!PyFunction_Check(object) || (!evenFromLibrary && isLibraryCode(object)))
     return nullptr;
   const std::vector<std::string> &skipped = options.testing.skippedFunctions;
   return !skipped.empty() && llvm::is_contained(skipped, qualifiedName(object)) ? nullptr : object;
@@ -63,9 +63,11 @@ Unit *Program::unitOf(PyObject *callee) {
   auto made = std::make_unique<Unit>(callee, keeper);
   Unit &unit = *units.try_emplace(key, std::move(made)).first->second;
   unit.stops = stopsOf(unit);
-  unit.callsUntilHot = unit.stops.empty() && unit.info.firstFreeVariable == unit.code.raw.localCount
-                           ? limits::callsBeforeLeafCompile
-                           : 0;
+  unit.callsUntilHot =
+      unit.info.isGenerator ||
+              (unit.stops.empty() && unit.info.firstFreeVariable == unit.code.raw.localCount)
+          ? limits::callsBeforeLeafCompile
+          : 0;
   // Leaving native code and coming back would lose what `exec` and `locals()` keep in the frame.
   if (unit.info.inspectsFrame || unit.info.isModule)
     unit.stops.clear();
@@ -80,9 +82,16 @@ Unit &Program::rootUnit() {
 
 /// After an exit, native code takes over at a loop header, or before a call that may hide a loop.
 std::vector<unsigned> Program::stopsOf(const Unit &unit) {
-  std::vector<unsigned> stops;
+  std::vector<unsigned> stops = unit.yields;
   const bytecode::Code &code = unit.code;
   for (unsigned block : code.order) {
+    // A generator is soon resumed natively anyway, unless it is in a loop with no `yield`.
+    if (const bytecode::Block &header = code.blocks[block]; unit.info.isGenerator) {
+      if (header.isLoopHeader() &&
+          llvm::none_of(unit.yields, [&](unsigned at) { return header.loop[code.blockOf[at]]; }))
+        stops.push_back(header.begin);
+      continue;
+    }
     for (unsigned index : llvm::seq(code.blocks[block].begin, code.blocks[block].end)) {
       const bytecode::Instruction *instruction = &code.instructions[index];
       PyObject *value = instruction->op == Op::LoadGlobal

@@ -1,7 +1,9 @@
 #include "VersionActivation.h"
 
+#include "pvjit/ABI/Limits.h"
 #include "pvjit/Runtime/CPython.h"
 #include "pvjit/Runtime/MachineStack.h"
+#include "pvjit/Runtime/NumPy.h"
 
 namespace pvjit {
 
@@ -34,11 +36,72 @@ bool VersionActivation::mayContinue() {
   return ++program.checksVisited % program.options.testing.exitPeriod != 0;
 }
 
+uint64_t VersionActivation::observationsUntilHot() const {
+  return (program.options.testing.eager ? limits::eagerObservationsUntilHot
+                                        : limits::observationsUntilHot)
+         << (version.generation / 3);
+}
+
+bool VersionActivation::isOutgrown() {
+  // A short run can end as it is, and the next will have the better code.
+  return version.isOutdated && observations >= observationsUntilHot() / 4 &&
+         version.generation < limits::recompilesPerEntry;
+}
+
+void VersionActivation::observe(const Site &site, llvm::ArrayRef<PyObject *> objects, bool isMiss) {
+  auto [id, number] = *site.probe;
+  auto channel = Channel(number % channelCount);
+  Probe &probe = unitOf(id).probes[number];
+  bool isNew = probe.note(objects, channel, program.keeper);
+  if (isNew)
+    probe.changedAt = ++program.lessonCount;
+  if (isMiss) {
+    reason = ExitReason::Speculation;
+    blame.emplace(id, number / channelCount);
+    noteMiss(probe, isNew);
+    return;
+  }
+  // NumPy's objects gain so much from native code that a loop should not wait.
+  auto isNumPy = [](PyObject *object) {
+    return object && (numpy::arrayType(object) || numpy::scalarType(object));
+  };
+  uint64_t weight =
+      channel == Channel::LoopEntry && !version.isHot && llvm::any_of(objects, isNumPy)
+          ? observationsUntilHot()
+          : 1;
+  observations += weight;
+  Unit &unit = unitOf(RootFunctionId);
+  if (((version.isHot ? version.observations : unit.observations) += weight) <
+      observationsUntilHot())
+    return;
+  unit.isHot = version.isOutdated = true;
+  if (isOutgrown())
+    pollSoon();
+}
+
+void VersionActivation::noteMiss(Probe &probe, bool isNew) {
+  if (!isNew && probe.changedAt <= version.lessonsKnown &&
+      ++probe.blindMisses == Probe::blindMissesUntilUnreliable)
+    probe.changedAt = ++program.lessonCount;
+  // Each compilation has to be paid for by more exits than the last.
+  constexpr unsigned steepest = 5;
+  if (probe.changedAt > version.lessonsKnown &&
+      ++version.misses >= 1U << std::min(version.generation, steepest))
+    version.isOutdated = true;
+}
+
+void VersionActivation::noteRaise(const Site &site) {
+  SiteHistory &history =
+      unitOf(site.frames.back().function).history[site.frames.back().instruction];
+  if (!std::exchange(history.feedback.raises, true))
+    history.learnedAt = ++program.lessonCount;
+}
+
 bool VersionActivation::assumptionsHold() {
   const Assumptions &assumptions = version.guard.assumptions();
   if (!assumptions.warningsAreAsAssumed() || cpython::isTracing(thread))
     return false;
-  const Assumption *failed = assumptions.recheck(function, admission.captured);
+  const Assumption *failed = assumptions.recheck(function(), admission.captured);
   if (failed) {
     program.noteChange(failed->source, /*inMidCall=*/true);
     version.isOutdated = true;

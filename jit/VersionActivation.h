@@ -15,10 +15,20 @@ public:
   bool mayContinue() override;
   ParallelKernel kernelAt(uint32_t site) override;
   bool assumptionsHold() override;
+  bool isOutgrown() override;
+  void observe(const Site &site, llvm::ArrayRef<PyObject *> objects, bool isMiss) override;
+  void noteRaise(const Site &site) override;
 
   Program &program;
   Version &version;
   Admission &admission;
+  /// In this run.
+  uint64_t observations = 0;
+
+private:
+  Unit &unitOf(ObjectId id) const { return *static_cast<Unit *>(tables.codes.lookup(id)); }
+  uint64_t observationsUntilHot() const;
+  void noteMiss(Probe &probe, bool isNew);
 };
 
 /// All that a call needs, kept from the last one so that the next builds nothing.

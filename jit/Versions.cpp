@@ -7,6 +7,7 @@
 #include "pvjit/Pipeline/Compiler.h"
 
 #include "llvm/ADT/ScopeExit.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 
 #include <fmt/format.h>
 
@@ -17,6 +18,19 @@ namespace {
 
 /// The compiler is not re-entrant, and a question that it asks may run Python code.
 bool isCompiling = false;
+
+/// Where numbers, tuples and None come in turn, one version that takes any object will do for all.
+void generalise(std::vector<ValueType> &slots, llvm::ArrayRef<ValueType> earlier) {
+  std::function<bool(const ValueType &)> isPlain = [&](const ValueType &type) {
+    return !llvm::is_contained(
+               {ValueType::Unbound, ValueType::Array, ValueType::Scalar, ValueType::Lazy},
+               type.kind) &&
+           llvm::all_of(type.fields, isPlain);
+  };
+  for (auto [type, other] : llvm::zip(slots, earlier))
+    if (type != other && isPlain(type))
+      type = {.kind = ValueType::Object, .detail = anyObject};
+}
 
 double millisecondsSince(std::chrono::steady_clock::time_point start) {
   return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start)
@@ -88,21 +102,35 @@ Version *Program::compileVersion(Unit &unit, Entry &entry, unsigned instruction,
 
   Version version;
   version.lessonsKnown = lessonCount;
-  LiveHost host(*this, unit, callee, version.tables);
+  version.isHot = unit.isHot;
+  version.generation = entry.recompiles + (entry.versions.empty() ? 0 : 1);
+
+  LiveHost host(*this, unit, callee, version.tables, version.generation);
   EntryPoint point = host.entryFor(instruction, slots, !isCrowded(entry));
+  if ((!root || &entry != &root->start) && entry.versions.size() >= 2)
+    generalise(point.slots, entry.versions.front()->guard.slotTypes());
   std::optional<CodeCache> cache = cacheFor(options, unit.info.name);
   llvm::Expected<CompiledObject> object =
       compile(host, point,
               {hostTarget(), options.fault, options.emit, options.testing, sharing.threads > 1,
-               cache ? &*cache : nullptr});
+               cache ? &*cache : nullptr, unit.isHot ? inlinedPrimitives() : ""});
   llvm::Expected<LoadedCode> code =
       object ? loadObject(object->bytes, allHelpers()) : object.takeError();
   if (!code) {
     entry.failure = llvm::toString(code.takeError());
     return nullptr;
   }
-  version.code = std::move(*code);
+  if (std::getenv("DBG")) fprintf(stderr,"compile %s@%u hot=%d gen=%u %.0fms %zuB observes=%d\n",unit.info.name.c_str(),instruction,int(version.isHot),version.generation,millisecondsSince(started),object->bytes.size(),int(object->findings.observes));
+version.code = std::move(*code);
   version.tables.sites = std::move(object->sites);
+  for (const Site &site : version.tables.sites)
+    version.tables.siteCodes.push_back(
+        llvm::map_to_vector<2>(site.frames, [&](const FrameLayout &frame) {
+          return version.tables.codes.lookup(frame.function);
+        }));
+  // After an exit, what was inlined goes on in code that is as good.
+  for (PythonCode *code : llvm::make_second_range(version.tables.codes))
+    static_cast<Unit *>(code)->isHot |= version.isHot;
   version.tables.paces = std::make_unique<Pace[]>(version.tables.sites.size());
   version.tables.kernels =
       std::make_unique<std::atomic<ParallelKernel>[]>(version.tables.sites.size());

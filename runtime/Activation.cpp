@@ -2,6 +2,7 @@
 
 #include "pvjit/Runtime/CPython.h"
 #include "pvjit/Runtime/MachineStack.h"
+#include "pvjit/Runtime/Primitives.h"
 
 namespace pvjit {
 namespace {
@@ -19,22 +20,23 @@ Ref takeFrame(PythonCode &code) {
 
 } // namespace
 
-void ShadowStack::show(size_t depth, PythonCode &code, unsigned instruction) {
-  if (depth < frames.size() && frames[depth].first != &code)
+void ShadowStack::move(size_t depth, PythonCode &code, unsigned instruction) {
+  if (depth < frames.size() && frames[depth].code != &code)
     truncate(depth);
   if (depth == frames.size()) {
     Ref frame = takeFrame(code);
     if (!frame)
       Py_FatalError("pvjit: no memory for a frame");
     cpython::pushShadowFrame(thread, frame.get());
-    frames.emplace_back(&code, std::move(frame));
+    frames.push_back({&code, instruction, std::move(frame)});
   }
-  cpython::moveShadowFrame(frames[depth].second.get(),
+  frames[depth].instruction = instruction;
+  cpython::moveShadowFrame(frames[depth].frame.get(),
                            code.code.instructions[instruction].workOffset);
 }
 
 void ShadowStack::pop() {
-  auto [code, frame] = frames.pop_back_val();
+  auto [code, instruction, frame] = frames.pop_back_val();
   if (cpython::popShadowFrame(thread, frame.get()) &&
       PyList_GET_SIZE(code->spareFrames) < mostSpareFrames)
     PyList_Append(code->spareFrames, frame.get());
@@ -74,6 +76,7 @@ void Activation::attach() {
     return;
   ticker.reset();
   PyEval_RestoreThread(thread);
+  ++pvjitDisturbanceCount;
   pollSoon();
 }
 
@@ -82,10 +85,27 @@ void Activation::pollSoon() {
   interruptFlag = reinterpret_cast<const uint8_t *>(&pollIsDue);
 }
 
-void Activation::showFrames(const Site &site) {
-  shadows.truncate(site.frames.size());
-  for (auto [depth, frame] : llvm::enumerate(site.frames))
-    shadows.show(depth, *tables.codes.lookup(frame.function), frame.instruction);
+size_t Activation::showFramesAbove(size_t depth, uint32_t site) {
+  PythonCode *const *code = tables.siteCodes[site].data();
+  for (const FrameLayout &frame : tables.sites[site].frames)
+    shadows.show(depth++, **code++, frame.instruction);
+  return depth;
+}
+
+void Activation::showFrames(uint32_t site) {
+  llvm::SmallVector<CallRecord *, 8> unshown;
+  CallRecord *record = callers;
+  for (; record && record->shown == 0; record = record->previous)
+    unshown.push_back(record);
+  size_t depth = record ? record->shown : 0;
+  for (CallRecord *caller : llvm::reverse(unshown))
+    depth = caller->shown = showFramesAbove(depth, caller->site);
+  shadows.truncate(showFramesAbove(depth, site));
 }
 
 } // namespace pvjit
+
+void pvjitEnterPython(void *context, uint32_t site) {
+  ++pvjitDisturbanceCount;
+  static_cast<pvjit::Activation *>(static_cast<pvjit::NativeContext *>(context))->showFrames(site);
+}

@@ -28,10 +28,6 @@ PyObject *buildTuple(const Invocation &in) {
   return fill(PyTuple_New(Py_ssize_t(in.inputs.size())), in.inputs);
 }
 
-PyObject *buildList(const Invocation &in) {
-  return fill(PyList_New(Py_ssize_t(in.inputs.size())), in.inputs);
-}
-
 PyObject *buildSet(const Invocation &in) {
   Ref items = Ref::steal(buildTuple(in));
   return items ? PySet_New(items.get()) : nullptr;
@@ -83,8 +79,7 @@ PyObject *mergeKeywords(const Invocation &in) {
 }
 
 PyObject *unpack(const Invocation &in) {
-  if (PyTuple_CheckExact(in[0]) || PyList_CheckExact(in[0]))
-    return Py_SIZE(in[0]) == in.detail ? PySequence_Tuple(in[0]) : nullptr;
+  if ((PyTuple_CheckExact(in[0]) || PyList_CheckExact(in[0])) && Py_SIZE(in[0]) == in.detail) return PySequence_Tuple(in[0]);
   Ref items =
       isIterable(in[0]) ? take(Ref::steal(PyObject_GetIter(in[0])).get(), in.detail + 1) : Ref();
   if (!items)

@@ -9,14 +9,16 @@ namespace pvjit {
 
 struct Invocation {
   Activation &activation;
-  const Site &site;
+  uint32_t site;
   int detail;
   llvm::ArrayRef<PyObject *> inputs;
 
   PyObject *operator[](size_t index) const { return inputs[index]; }
   PyFunctionObject *function() const {
-    return reinterpret_cast<PyFunctionObject *>(activation.functionOf(site.frames.back()));
+    return reinterpret_cast<PyFunctionObject *>(activation.functionOf(frame()));
   }
+  const FrameLayout &frame() const { return activation.tables.sites[site].frames.back(); }
+  PythonCode &code() const { return *activation.tables.siteCodes[site].back(); }
 };
 
 inline PyObject *noneUnlessFailed(int status) { return status < 0 ? nullptr : Py_NewRef(Py_None); }
@@ -27,7 +29,7 @@ inline bool isIterable(PyObject *object) {
 
 // Displays.cpp
 PyObject *buildTuple(const Invocation &in);
-PyObject *buildList(const Invocation &in);
+
 PyObject *buildSet(const Invocation &in);
 PyObject *buildDict(const Invocation &in);
 PyObject *joinStrings(const Invocation &in);
@@ -39,6 +41,16 @@ PyObject *updateDict(const Invocation &in);
 PyObject *mergeKeywords(const Invocation &in);
 PyObject *unpack(const Invocation &in);
 PyObject *unpackStar(const Invocation &in);
+
+// Statements.cpp
+PyObject *raiseException(const Invocation &in);
+PyObject *reraise(const Invocation &in);
+PyObject *matchException(const Invocation &in);
+PyObject *enterWith(const Invocation &in);
+PyObject *matchClass(const Invocation &in);
+PyObject *superAttribute(const Invocation &in);
+PyObject *send(const Invocation &in);
+PyObject *step(const Invocation &in);
 
 // Calls.cpp
 PyObject *callPositional(const Invocation &in);

@@ -1,6 +1,7 @@
 // Ranges and iterators. Their pickling protocol is the public way to read and set their position.
 #include "pvjit/Runtime/CPython.h"
 #include "pvjit/Runtime/NumPy.h"
+#include "pvjit/Runtime/Primitives.h"
 #include "pvjit/Runtime/Values.h"
 
 namespace pvjit {
@@ -168,6 +169,8 @@ Ref Boxer::boxLazy(const ValueType &type) {
     Ref receiver = box(type.fields[0]);
     return Ref::steal(receiver ? PyObject_GetAttr(receiver.get(), table[type.detail]) : nullptr);
   }
+  case LazyKind::Instance:
+    return boxInstance(type);
   case LazyKind::Iterator:
     return boxIterator(type.fields[0], int64_t(next[type.fields[0].wordCount()]));
   default:
@@ -178,6 +181,13 @@ Ref Boxer::boxLazy(const ValueType &type) {
 Ref Boxer::boxIterator(const ValueType &sequence, int64_t taken) {
   if (sequence.lazyKind == LazyKind::Range)
     return iterate(sliced(box(sequence), taken, 1));
+  if (sequence.lazyKind == LazyKind::Items) {
+    Ref iterator = iterate(box(sequence.fields[0]));
+    // Its own `__setstate__` would forget a position beyond the end of a list that may yet grow.
+    if (iterator)
+      pvjitSetIteratorIndex(iterator.get(), taken);
+    return iterator;
+  }
   if (sequence.lazyKind == LazyKind::Enumerate) {
     Ref inner = boxIterator(sequence.fields[0], taken);
     return typeRef(PyEnum_Type)(inner, number(int64_t(*next++) + taken));

@@ -3,6 +3,8 @@
 
 #include "pvjit/Runtime/Helpers.h"
 #include "pvjit/Runtime/NumPy.h"
+#include "pvjit/Runtime/Primitives.h"
+#include "pvjit/Runtime/SpecialMethods.h"
 
 namespace pvjit {
 namespace {
@@ -62,11 +64,6 @@ PyObject *deleteGlobal(const Invocation &in) {
                                         : nullptr;
 }
 
-PyObject *next(const Invocation &in) {
-  PyObject *item = PyIter_Next(in[0]);
-  return item || PyErr_Occurred() ? item : Py_NewRef(in.activation.tables.objects[ExhaustedId]);
-}
-
 PyObject *perform(Helper helper, const Invocation &in) {
   switch (helper) {
   case Helper::Unary:
@@ -80,8 +77,6 @@ PyObject *perform(Helper helper, const Invocation &in) {
     return PyObject_RichCompare(in[0], in[1], in.detail);
   case Helper::Contains:
     return boolUnlessFailed(PySequence_Contains(in[0], in[1]));
-  case Helper::Truth:
-    return boolUnlessFailed(PyObject_IsTrue(in[0]));
   case Helper::Length:
     return length(in[0]);
   case Helper::GetItem:
@@ -102,18 +97,10 @@ PyObject *perform(Helper helper, const Invocation &in) {
     return noneUnlessFailed(PyDict_SetItem(in.function()->func_globals, in[0], in[1]));
   case Helper::DelGlobal:
     return deleteGlobal(in);
-  case Helper::NewCell:
-    return PyCell_New(in.inputs.empty() ? nullptr : in[0]);
-  case Helper::FreeCell:
-    return Py_NewRef(PyTuple_GET_ITEM(in.function()->func_closure, in.detail));
-  case Helper::GetCell:
-    return PyCell_Get(in[0]);
-  case Helper::SetCell:
-    return noneUnlessFailed(PyCell_Set(in[0], in[1]));
+  case Helper::SuperAttr:
+    return superAttribute(in);
   case Helper::Tuple:
     return buildTuple(in);
-  case Helper::List:
-    return buildList(in);
   case Helper::Set:
     return buildSet(in);
   case Helper::Dict:
@@ -126,8 +113,6 @@ PyObject *perform(Helper helper, const Invocation &in) {
     return formatValue(in);
   case Helper::Convert:
     return convertValue(in);
-  case Helper::ListAppend:
-    return noneUnlessFailed(PyList_Append(in[0], in[1]));
   case Helper::ListExtend:
     return extendList(in);
   case Helper::ListToTuple:
@@ -144,10 +129,28 @@ PyObject *perform(Helper helper, const Invocation &in) {
     return unpack(in);
   case Helper::UnpackStar:
     return unpackStar(in);
-  case Helper::Iter:
-    return PyObject_GetIter(in[0]);
-  case Helper::Next:
-    return next(in);
+  case Helper::Send:
+    return send(in);
+  case Helper::Returned:
+    return in.activation.returned.release();
+  case Helper::Raise:
+    return raiseException(in);
+  case Helper::Reraise:
+    return reraise(in);
+  case Helper::MatchException:
+    return matchException(in);
+  case Helper::EnterWith:
+    return enterWith(in);
+  case Helper::MatchClass:
+    return matchClass(in);
+  case Helper::Finish:
+    return finishSpecial(in.code().code.instructions[in.frame().instruction], Ref::borrow(in[0]),
+                         in.inputs.drop_front())
+        .release();
+  case Helper::Step:
+    return step(in);
+  case Helper::CallInert:
+    return PyObject_Vectorcall(in[0], in.inputs.data() + 1, in.inputs.size() - 1, nullptr);
   case Helper::Call:
     return callPositional(in);
   case Helper::CallKeywords:
@@ -162,15 +165,61 @@ PyObject *perform(Helper helper, const Invocation &in) {
   return nullptr;
 }
 
+bool isInert(PyObject *object) {
+  PyTypeObject *type = Py_TYPE(object);
+  return type == &PyUnicode_Type || type == &PyLong_Type || type == &PyFloat_Type ||
+         type == &PyBool_Type || object == Py_None;
+}
+
+bool isInertOrRowOfThem(PyObject *object) {
+  constexpr Py_ssize_t worthLookingAt = 16;
+  return isInert(object) ||
+         ((PyList_CheckExact(object) || PyTuple_CheckExact(object)) &&
+          Py_SIZE(object) <= worthLookingAt &&
+          llvm::all_of(llvm::ArrayRef(PySequence_Fast_ITEMS(object), Py_SIZE(object)), isInert));
+}
+
+/// Whether it is sure to run no Python code, and so needs no frames.
+bool isQuiet(Helper helper, const Invocation &in) {
+  using enum Helper;
+  switch (helper) {
+  case Tuple:
+  case Slice:
+  case Join:
+  case Function:
+  case FunctionAttribute:
+  case Returned:
+  case MatchException:
+  case Reraise:
+  case GetGlobal:
+    return true;
+  case Binary:
+  case InPlace:
+  case Compare:
+  case Contains:
+  case Format:
+  case Convert:
+  case Dict:
+  case Set:
+  case Length:
+    return llvm::all_of(in.inputs, isInert);
+  case CallInert:
+    // The detail is 1 for a method, whose row answers for its receiver.
+    return llvm::all_of(in.inputs.drop_front(1 + in.detail), isInertOrRowOfThem);
+  default:
+    return false;
+  }
+}
+
 PyObject *invoke(NativeContext *context, uint32_t siteIndex, Helper helper, int32_t detail,
                  PyObject *const *inputs, uint32_t count) {
   auto &activation = *static_cast<Activation *>(context);
-  const Site &site = activation.tables.sites[siteIndex];
-  Invocation invocation{activation, site, detail, {inputs, count}};
+  Invocation invocation{activation, siteIndex, detail, {inputs, count}};
   // Boxing it ran out of memory.
   if (llvm::is_contained(invocation.inputs, nullptr))
     return nullptr;
-  activation.showFrames(site);
+  if (!isQuiet(helper, invocation))
+    pvjitEnterPython(context, siteIndex);
   return perform(helper, invocation);
 }
 

@@ -16,8 +16,8 @@ std::string whyRefused(PyObject *function) {
   int flags = reinterpret_cast<PyCodeObject *>(object->func_code)->co_flags;
   if (const char *failure = cpython::selfTestFailure())
     return failure;
-  if ((flags & (CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR)) != 0)
-    return "generators and coroutines are not compiled";
+  if ((flags & CO_ASYNC_GENERATOR) != 0)
+    return "asynchronous generators are not compiled";
 
   if (!PyDict_CheckExact(object->func_globals) || !PyDict_CheckExact(object->func_builtins))
     return "its globals or builtins are not a plain dict";
@@ -32,7 +32,8 @@ void findFrameInspection(PythonCode &code, PyObject *builtins) {
     PyObject *value = PyDict_GetItem(code.globals, code.name(instruction.argument));
     value = value ? value : PyDict_GetItem(builtins, code.name(instruction.argument));
     std::string name = value ? builtinName(value) : "";
-    if (!readsCallersFrame(name, 0))
+    // The compiler supplies the arguments of `super`.
+    if (!readsCallersFrame(name, 0) || name == "super")
       continue;
     code.info.inspectsFrame = true;
     // With an argument, these two do not look at the frame.
@@ -58,6 +59,7 @@ PythonCode::PythonCode(PyObject *function, Keeper &keeper)
           .takesVarArgs = (source->co_flags & CO_VARARGS) != 0,
           .takesVarKeywords = (source->co_flags & CO_VARKEYWORDS) != 0,
           .firstFreeVariable = unsigned(source->co_nlocalsplus - source->co_nfreevars),
+          .isGenerator = (source->co_flags & (CO_GENERATOR | CO_COROUTINE)) != 0,
           .isModule = (source->co_flags & CO_OPTIMIZED) == 0};
   if (refusal.empty() && Py_SIZE(object) > Py_ssize_t(limits::functionSize))
     refusal = fmt::format("it has more than {} units of bytecode", limits::functionSize);
@@ -72,10 +74,31 @@ PythonCode::PythonCode(PyObject *function, Keeper &keeper)
   }
   code = std::move(*decoded);
   info.unsupported = bytecode::unsupportedFeatures(code);
+  for (unsigned local = info.firstFreeVariable; local < code.raw.localCount; ++local)
+    if (info.localNames[local] == "__class__")
+      info.classCell = local;
+  for (auto [index, instruction] : llvm::enumerate(code.instructions))
+    if (instruction.op == Op::Yield)
+      yields.push_back(index);
   findFrameInspection(*this, reinterpret_cast<PyFunctionObject *>(function)->func_builtins);
+  // Its variables would be lost at each `yield`.
+  if (info.isGenerator && info.inspectsFrame)
+    refusal = "it is a generator that may look at its own frame";
+}
+
+PyTypeObject *ownerOf(PyObject *method) {
+  return Py_IS_TYPE(method, &PyMethodDescr_Type) || Py_IS_TYPE(method, &PyWrapperDescr_Type)
+             ? PyDescr_TYPE(method)
+             : nullptr;
 }
 
 std::string builtinName(PyObject *object) {
+  if (PyTypeObject *owner = ownerOf(object)) {
+    llvm::StringRef name = owner->tp_name;
+    bool isCore = (!name.contains('.') && !PyType_HasFeature(owner, Py_TPFLAGS_HEAPTYPE)) ||
+                  name.consume_front("collections.");
+    return isCore && name != "complex" ? name.str() + "." + textOf(PyDescr_NAME(object)) : "";
+  }
   if (object == Py_Ellipsis)
     return "Ellipsis";
   if (PyType_Check(object)) {
@@ -89,8 +112,9 @@ std::string builtinName(PyObject *object) {
                               ? PyModule_GetDef(function->m_self)
                               : nullptr;
     llvm::StringRef home = module ? module->m_name : "";
-    if (home == "builtins" || home == "math")
-      return (home == "math" ? "math." : "") + std::string(function->m_ml->ml_name);
+    if (home == "builtins" || home == "math" || home == "_heapq")
+      return (home == "builtins" ? "" : home.ltrim('_').str() + ".") +
+             std::string(function->m_ml->ml_name);
   }
   return numpy::builtinName(object);
 }

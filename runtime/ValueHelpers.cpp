@@ -40,14 +40,13 @@ void adopt(NativeContext *context) { activationOf(context).adopted->clear(); }
 llvm::ArrayRef<HelperSymbol> valueHelpers() {
   static const HelperSymbol symbols[] = {
       {"box", box},
-      {"boxFloat", PyFloat_FromDouble},
-      {"boxInt", PyLong_FromLongLong},
+
       {"boxScalar", boxScalar},
       {"unbox", unbox},
       {"newArray", newArray},
       {"copyArray", numpy::copyArray},
       {"adopt", adopt},
-      {"deallocate", _Py_Dealloc},
+
   };
   return symbols;
 }

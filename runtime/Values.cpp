@@ -3,6 +3,7 @@
 #include "pvjit/ABI/Limits.h"
 #include "pvjit/Runtime/CPython.h"
 #include "pvjit/Runtime/NumPy.h"
+#include "pvjit/Runtime/Primitives.h"
 
 #include <bit>
 
@@ -85,7 +86,8 @@ bool Unboxer::unboxAny(const ValueType &type, PyObject *object) {
   case ValueType::Object:
     // What has a native form deserves a version of its own.
     put(object);
-    return !hasNativeForm(object) || (type.detail == tooDeep && PyTuple_CheckExact(object));
+    return type.detail == anyObject || !hasNativeForm(object) ||
+           (type.detail == tooDeep && PyTuple_CheckExact(object));
   case ValueType::Bool:
     *next++ = object == Py_True ? 1 : 0;
     return PyBool_Check(object);
@@ -189,6 +191,15 @@ Ref Boxer::box(const ValueType &type) {
   }
   next = end;
   return result;
+}
+
+Ref Boxer::boxInstance(const ValueType &type) {
+  PyObject *layout = table[type.detail];
+  Ref instance = Ref::steal(pvjitNewInstance(PyTuple_GET_ITEM(layout, 0)));
+  for (auto [index, field] : llvm::enumerate(type.fields))
+    pvjitFillAttribute(instance.get(), PyLong_AsLong(PyTuple_GET_ITEM(layout, index + 1)),
+                       box(field).release());
+  return instance;
 }
 
 Ref Boxer::boxFields(const ValueType &type) {

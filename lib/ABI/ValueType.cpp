@@ -17,6 +17,20 @@ const DTypeInfo &infoOf(DType dtype) {
   return table[static_cast<unsigned>(dtype)];
 }
 
+std::pair<const char *, const char *> spellingOf(BinaryKind kind) {
+  static constexpr std::pair<const char *, const char *> table[] = {
+      {"add", "+"}, {"and", "&"},     {"floordiv", "//"}, {"lshift", "<<"}, {"matmul", "@"},
+      {"mul", "*"}, {"mod", "%"},     {"or", "|"},        {"pow", "**"},    {"rshift", ">>"},
+      {"sub", "-"}, {"truediv", "/"}, {"xor", "^"}};
+  return table[static_cast<unsigned>(kind)];
+}
+
+std::pair<const char *, const char *> spellingOf(Comparison kind) {
+  static constexpr std::pair<const char *, const char *> table[] = {
+      {"lt", "<"}, {"le", "<="}, {"eq", "=="}, {"ne", "!="}, {"gt", ">"}, {"ge", ">="}};
+  return table[static_cast<unsigned>(kind)];
+}
+
 unsigned ValueType::wordCount() const {
   switch (kind) {
   case Unbound:
@@ -76,7 +90,8 @@ std::string ValueType::str() const {
   case Tuple:
     return fmt::format("({})", fmt::join(names, ", "));
   case Lazy:
-    return stringifyLazyKind(lazyKind).lower();
+    return lazyKind == LazyKind::Instance ? "instance, not allocated"
+                                          : stringifyLazyKind(lazyKind).lower();
   case Union:
     return fmt::format("{}", fmt::join(names, " | "));
   }

@@ -12,7 +12,8 @@ void findBlocks(Code &code) {
     for (int target : {instruction.target, instruction.handler})
       if (target >= 0)
         starts.set(target);
-    if (instruction.target >= 0 || !instruction.fallsThrough)
+    if (instruction.target >= 0 || !instruction.fallsThrough ||
+        code.resumePoints.contains(index + 1))
       starts.set(index + 1);
   }
   for (unsigned index = 0; index < code.instructions.size(); ++index) {
@@ -115,7 +116,8 @@ void findLiveLocals(Code &code) {
 
 bool usesLocal(Op op) {
   return llvm::is_contained({Op::LoadLocal, Op::TakeLocal, Op::StoreLocal, Op::DeleteLocal,
-                             Op::MakeCell, Op::LoadCell, Op::LoadDeref, Op::StoreDeref},
+                             Op::MakeCell, Op::LoadCell, Op::LoadDeref, Op::StoreDeref,
+                             Op::DeleteDeref},
                             op);
 }
 
@@ -135,6 +137,19 @@ bool Code::startsLoopAfter(unsigned getIter) const {
         {Op::TakeLocal, Op::MakeCell, Op::Swap, Op::BuildList, Op::BuildSet, Op::BuildDict}, i.op);
   });
   return next->op == Op::ForIter;
+}
+
+bool Code::yieldsInLoopAfter(unsigned getIter) const {
+  auto test = std::find_if(instructions.begin() + getIter, instructions.end(),
+                           [](auto &i) { return i.op == Op::ForIter; });
+  auto isInside = [&](unsigned point) {
+    const Block &header = blocks[blockOf[test - instructions.begin()]];
+    // A handler's code may lie anywhere, and what leaves the loop is not among its blocks.
+    return (int(point) > test - instructions.begin() && int(point) <= test->target) ||
+           (header.isLoopHeader() && header.loop[blockOf[point]]) ||
+           instructions[point].handler >= 0;
+  };
+  return llvm::any_of(llvm::make_first_range(resumePoints), isInside);
 }
 
 bool leadsToRaise(const Code &code, unsigned instruction) {

@@ -10,14 +10,17 @@ namespace pvjit::bytecode {
 namespace {
 
 void decodeIntrinsic(Instruction &instruction) {
-  constexpr int unaryPositive = 5, listToTuple = 6;
+  constexpr int importStar = 2, unaryPositive = 5, listToTuple = 6;
   if (instruction.argument == unaryPositive) {
     instruction.op = Op::Unary;
     instruction.argument = static_cast<int>(UnaryKind::Pos);
   } else if (instruction.argument == listToTuple) {
     instruction.op = Op::ListToTuple;
+  } else if (instruction.argument == importStar) {
+    instruction.construct = "import *";
   } else {
-    instruction.construct = "interpreter intrinsic";
+    instruction.op = Op::Step;
+    instruction.inputs = instruction.outputs = 1;
   }
 }
 
@@ -53,6 +56,10 @@ void append(std::vector<Instruction> &instructions, Instruction instruction, con
     instruction.extra = (instruction.argument & conventions.comparisonToBoolBit) != 0 ? 1 : 0;
     instruction.argument >>= conventions.comparisonShift;
     break;
+  case Form::SuperAttribute:
+    decodeLowBitAsNull(instruction, conventions);
+    instruction.argument >>= 1;
+    break;
   case Form::Intrinsic:
     decodeIntrinsic(instruction);
     break;
@@ -87,6 +94,11 @@ llvm::Expected<Code> decode(RawCode raw) {
 
   Code code{.raw = std::move(raw)};
   std::vector<int> instructionOf;
+  std::vector<int> depths;
+  if (llvm::any_of(*listing, [](const Entry &entry) {
+        return entry.opcode->op == Op::Yield || entry.opcode->op == Op::ReturnGenerator;
+      }))
+    depths = stackDepths(*listing, code.raw);
   std::optional<unsigned> prefixOffset;
   int keywordNames = -1;
   int line = code.raw.firstLine;
@@ -107,11 +119,20 @@ llvm::Expected<Code> decode(RawCode raw) {
                             .extra = std::exchange(keywordNames, -1),
                             .target = entry.target,
                             .handler = entry.handler.target,
+                            .handlerDepth = entry.handler.depthAndLasti >> 1,
+                            .handlerTakesOffset = (entry.handler.depthAndLasti & 1) != 0,
                             .fallsThrough = opcode.fallsThrough(),
+                            .inputs = opcode.inputs,
+                            .outputs = opcode.outputs,
                             .offset = std::exchange(prefixOffset, {}).value_or(entry.offset),
                             .workOffset = entry.opcodeOffset,
                             .line = line,
                             .construct = opcode.construct};
+    if (opcode.op == Op::Send)
+      instruction.extra = int(conventions.sendKeepsReceiver);
+    if (opcode.op == Op::Yield || opcode.op == Op::ReturnGenerator)
+      if (int depth = depths[index + 1]; depth > 0)
+        code.resumePoints[code.instructions.size() + 1] = depth;
     if (opcode.op == Op::ForIter)
       instruction.target += int(conventions.skippedAfterLoop);
     // Newer versions ignore the argument and set the function's parts one at a time.

@@ -36,6 +36,12 @@ llvm::Error readHandlers(llvm::StringRef table, Listing &listing) {
       return malformed("a handler is not at an instruction");
     auto entry =
         llvm::partition_point(listing, [&](const Entry &e) { return e.opcodeOffset < begin; });
+    // From 3.12 a handler around a generator replaces StopIteration, as the runtime does for all
+    // versions.
+    constexpr unsigned replacesStopIteration = 3;
+    if (const Entry &first = listing[handler.target];
+        first.opcode->form == Form::Intrinsic && first.argument == replacesStopIteration)
+      continue;
     for (; entry != listing.end() && entry->opcodeOffset < end; ++entry)
       entry->handler = handler;
   }
@@ -82,6 +88,30 @@ llvm::Expected<Listing> disassemble(const RawCode &raw) {
   if (llvm::Error error = readHandlers(raw.exceptionTable, listing))
     return error;
   return listing;
+}
+
+std::vector<int> stackDepths(const Listing &listing, const RawCode &raw) {
+  std::vector<int> depths(listing.size(), -1);
+  std::vector<std::pair<int, int>> pending = {{0, 0}};
+  while (!pending.empty()) {
+    auto [index, depth] = pending.back();
+    pending.pop_back();
+    if (depths[index] >= 0)
+      continue;
+    depths[index] = depth;
+    const Entry &entry = listing[index];
+    int number = entry.opcode->number[raw.version - oldestVersion];
+    // A generator starts with the value that it is sent.
+    if (entry.opcode->op == Op::ReturnGenerator)
+      pending.emplace_back(index + 1, 1);
+    else if (entry.opcode->fallsThrough())
+      pending.emplace_back(index + 1, depth + raw.stackEffect(number, int(entry.argument), 0));
+    if (entry.opcode->jumps())
+      pending.emplace_back(entry.target, depth + raw.stackEffect(number, int(entry.argument), 1));
+    if (unsigned packed = entry.handler.depthAndLasti; entry.handler.target >= 0)
+      pending.emplace_back(entry.handler.target, (packed >> 1) + (packed & 1) + 1);
+  }
+  return depths;
 }
 
 } // namespace pvjit::bytecode

@@ -33,6 +33,8 @@ struct Assembled {
 };
 
 llvm::Expected<Listing> disassemble(const RawCode &raw);
+/// The depth of the stack before each entry, or -1 if it is never reached.
+std::vector<int> stackDepths(const Listing &listing, const RawCode &raw);
 Assembled assemble(const Listing &listing, int version, int firstLine);
 
 } // namespace pvjit::bytecode

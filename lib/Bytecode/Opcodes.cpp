@@ -13,16 +13,12 @@ constexpr int neg = static_cast<int>(UnaryKind::Neg);
 constexpr int pos = static_cast<int>(UnaryKind::Pos);
 constexpr int invert = static_cast<int>(UnaryKind::Invert);
 
-constexpr llvm::StringRef exceptions = "exception handler";
-constexpr llvm::StringRef with = "with statement";
-constexpr llvm::StringRef generators = "generator or coroutine";
-constexpr llvm::StringRef match = "match statement";
-constexpr llvm::StringRef imports = "import statement";
-constexpr llvm::StringRef classes = "class definition";
-constexpr llvm::StringRef super = "super()";
-constexpr llvm::StringRef namespaces = "module or class body";
-constexpr llvm::StringRef cells = "del of a closure variable";
-constexpr llvm::StringRef typeParameters = "type parameters or except*";
+constexpr llvm::StringRef namespaces = "class body or interactive statement";
+
+constexpr Opcode step(llvm::StringRef name, PerVersion<uint8_t> number, uint8_t inputs,
+                      uint8_t outputs, Op op = Op::Step) {
+  return {.name = name, .number = number, .op = op, .inputs = inputs, .outputs = outputs};
+}
 
 constexpr Opcode notCompiled(llvm::StringRef name, PerVersion<uint8_t> number,
                              llvm::StringRef construct) {
@@ -130,43 +126,39 @@ constexpr Opcode opcodes[] = {
      {0, 0, 1}},
     {"POP_JUMP_FORWARD_IF_NOT_NONE", {128, 0, 0}, Op::JumpIfNotNone, Form::Plain, BranchForward},
     {"POP_JUMP_BACKWARD_IF_NOT_NONE", {173, 0, 0}, Op::JumpIfNotNone, Form::Plain, BranchBackward},
-    notCompiled("PUSH_EXC_INFO", {35, 35, 33}, exceptions),
-    notCompiled("POP_EXCEPT", {89, 89, 31}, exceptions),
-    notCompiled("CHECK_EXC_MATCH", {36, 36, 7}, exceptions),
-    notCompiled("CHECK_EG_MATCH", {37, 37, 6}, exceptions),
-    notCompiled("PREP_RERAISE_STAR", {88, 0, 0}, exceptions),
-    notCompiled("WITH_EXCEPT_START", {49, 49, 44}, exceptions),
-    {"RERAISE", {119, 119, 102}, Op::Raise, Form::Plain, Stop},
-    notCompiled("BEFORE_WITH", {53, 53, 2}, with),
-    notCompiled("RETURN_GENERATOR", {75, 75, 35}, generators),
-    notCompiled("YIELD_VALUE", {86, 150, 118}, generators),
-    {"SEND",
-     {123, 123, 104},
-     Op::Unsupported,
-     Form::Plain,
-     BranchForward,
-     {0, 1, 1},
-     0,
-     generators},
-    notCompiled("END_SEND", {0, 5, 12}, generators),
-    notCompiled("GET_YIELD_FROM_ITER", {69, 69, 21}, generators),
-    notCompiled("GET_AWAITABLE", {131, 131, 73}, generators),
-    notCompiled("GET_AITER", {50, 50, 16}, generators),
-    notCompiled("GET_ANEXT", {51, 51, 18}, generators),
-    notCompiled("END_ASYNC_FOR", {54, 54, 10}, generators),
-    notCompiled("BEFORE_ASYNC_WITH", {52, 52, 1}, generators),
-    notCompiled("ASYNC_GEN_WRAP", {87, 0, 0}, generators),
-    notCompiled("CLEANUP_THROW", {0, 55, 8}, generators),
-    notCompiled("GET_LEN", {30, 30, 20}, match),
-    notCompiled("MATCH_MAPPING", {31, 31, 28}, match),
-    notCompiled("MATCH_SEQUENCE", {32, 32, 29}, match),
-    notCompiled("MATCH_KEYS", {33, 33, 27}, match),
-    notCompiled("MATCH_CLASS", {152, 152, 96}, match),
-    notCompiled("IMPORT_NAME", {108, 108, 75}, imports),
-    notCompiled("IMPORT_FROM", {109, 109, 74}, imports),
-    notCompiled("IMPORT_STAR", {84, 0, 0}, imports),
-    notCompiled("LOAD_BUILD_CLASS", {71, 71, 24}, classes),
-    {"LOAD_SUPER_ATTR", {0, 141, 93}, Op::Unsupported, Form::Plain, Next, {0, 1, 1}, 0, super},
+    {"PUSH_EXC_INFO", {35, 35, 33}, Op::PushException},
+    {"POP_EXCEPT", {89, 89, 31}, Op::PopException},
+    {"CHECK_EXC_MATCH", {36, 36, 7}, Op::MatchException},
+    {"RERAISE", {119, 119, 102}, Op::Reraise, Form::Plain, Stop},
+    {"BEFORE_WITH", {53, 53, 2}, Op::EnterWith},
+    {"RETURN_GENERATOR", {75, 75, 35}, Op::ReturnGenerator},
+    {"YIELD_VALUE", {86, 150, 118}, Op::Yield},
+    {"SEND", {123, 123, 104}, Op::Send, Form::Plain, BranchForward, {0, 1, 1}},
+    {"END_SEND", {0, 5, 12}, Op::EndSend},
+    {"GET_LEN", {30, 30, 20}, Op::GetLength},
+    {"MATCH_MAPPING", {31, 31, 28}, Op::MatchFlag, Form::Fixed, Next, {}, mappingFlag},
+    {"MATCH_SEQUENCE", {32, 32, 29}, Op::MatchFlag, Form::Fixed, Next, {}, sequenceFlag},
+    {"LOAD_SUPER_ATTR", {0, 141, 93}, Op::GetSuperAttr, Form::SuperAttribute, Next, {0, 1, 1}},
+    {"DELETE_DEREF", {139, 139, 64}, Op::DeleteDeref},
+    step("MATCH_CLASS", {152, 152, 96}, 3, 1, Op::MatchClass),
+    step("MATCH_KEYS", {33, 33, 27}, 2, 3),
+    step("CHECK_EG_MATCH", {37, 37, 6}, 2, 2),
+    step("PREP_RERAISE_STAR", {88, 0, 0}, 2, 1),
+    step("WITH_EXCEPT_START", {49, 49, 44}, 4, 5),
+    step("LOAD_ASSERTION_ERROR", {74, 74, 23}, 0, 1),
+    step("GET_YIELD_FROM_ITER", {69, 69, 21}, 1, 1),
+    step("GET_AWAITABLE", {131, 131, 73}, 1, 1),
+    step("GET_AITER", {50, 50, 16}, 1, 1),
+    step("GET_ANEXT", {51, 51, 18}, 1, 2),
+    step("END_ASYNC_FOR", {54, 54, 10}, 2, 0),
+    step("BEFORE_ASYNC_WITH", {52, 52, 1}, 1, 2),
+    step("CLEANUP_THROW", {0, 55, 8}, 3, 2),
+    step("IMPORT_NAME", {108, 108, 75}, 2, 1),
+    step("IMPORT_FROM", {109, 109, 74}, 1, 2),
+    step("LOAD_BUILD_CLASS", {71, 71, 24}, 0, 1),
+    step("CALL_INTRINSIC_2", {0, 174, 56}, 2, 1),
+    notCompiled("ASYNC_GEN_WRAP", {87, 0, 0}, "asynchronous generator"),
+    notCompiled("IMPORT_STAR", {84, 0, 0}, "import *"),
     // Code that runs as a function's has its globals for a namespace.
     {"LOAD_NAME", {101, 101, 92}, Op::LoadGlobal},
     {"STORE_NAME", {90, 90, 114}, Op::StoreGlobal},
@@ -177,15 +169,12 @@ constexpr Opcode opcodes[] = {
     notCompiled("LOAD_FROM_DICT_OR_GLOBALS", {0, 175, 90}, namespaces),
     notCompiled("SETUP_ANNOTATIONS", {85, 85, 37}, namespaces),
     notCompiled("PRINT_EXPR", {70, 0, 0}, namespaces),
-    notCompiled("DELETE_DEREF", {139, 139, 64}, cells),
-    {"LOAD_ASSERTION_ERROR", {74, 74, 23}, Op::Raise},
-    notCompiled("CALL_INTRINSIC_2", {0, 174, 56}, typeParameters),
 };
 
 constexpr PerVersion<Conventions> conventions = {{
-    {NullSlot::Below, false, 0, 0, 0, false},
-    {NullSlot::Below, true, 4, 0, 1, false},
-    {NullSlot::Above, true, 5, 16, 2, true},
+    {NullSlot::Below, false, 0, 0, 0, false, false},
+    {NullSlot::Below, true, 4, 0, 1, false, true},
+    {NullSlot::Above, true, 5, 16, 2, true, true},
 }};
 
 } // namespace

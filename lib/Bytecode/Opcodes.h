@@ -27,6 +27,7 @@ enum class Form : uint8_t {
   Binary,
   Compare,
   Intrinsic,
+  SuperAttribute,
   LoadLoad,
   StoreLoad,
   StoreStore,
@@ -42,6 +43,9 @@ struct Opcode {
   PerVersion<uint8_t> caches = {};
   int fixed = 0;
   llvm::StringRef construct;
+  /// As in Instruction.
+  uint8_t inputs = 0;
+  uint8_t outputs = 0;
 
   bool jumps() const { return flow != Flow::Next && flow != Flow::Stop; }
   bool jumpsBackward() const { return flow == Flow::BranchBackward || flow == Flow::JumpBackward; }
@@ -59,6 +63,7 @@ struct Conventions {
   /// Instructions that an exhausted FOR_ITER skips at its target.
   unsigned skippedAfterLoop;
   bool functionPartsFollow;
+  bool sendKeepsReceiver;
 };
 
 const Opcode *findOpcode(int version, uint8_t number);

@@ -9,28 +9,6 @@
 namespace pvjit::bytecode {
 namespace {
 
-/// The depth of the stack before each entry.
-std::vector<int> stackDepths(const Listing &listing, const RawCode &raw) {
-  std::vector<int> depths(listing.size(), -1);
-  std::vector<std::pair<int, int>> pending = {{0, 0}};
-  while (!pending.empty()) {
-    auto [index, depth] = pending.back();
-    pending.pop_back();
-    if (depths[index] >= 0)
-      continue;
-    depths[index] = depth;
-    const Entry &entry = listing[index];
-    int number = entry.opcode->number[raw.version - oldestVersion];
-    if (entry.opcode->fallsThrough())
-      pending.emplace_back(index + 1, depth + raw.stackEffect(number, int(entry.argument), 0));
-    if (entry.opcode->jumps())
-      pending.emplace_back(entry.target, depth + raw.stackEffect(number, int(entry.argument), 1));
-    if (unsigned packed = entry.handler.depthAndLasti; entry.handler.target >= 0)
-      pending.emplace_back(entry.handler.target, (packed >> 1) + (packed & 1) + 1);
-  }
-  return depths;
-}
-
 class ResumeWriter {
 public:
   ResumeWriter(const Code &code, const ResumeRequest &request, Listing original)
@@ -40,6 +18,13 @@ public:
     const Instruction &start = code.instructions[request.instruction];
     position = original[entryAt(start.workOffset)].position;
     restoreFrame();
+    if (request.isStep) {
+      const Entry &entry = original[entryAt(start.workOffset)];
+      add(entry.opcode->name, entry.argument);
+      add("BUILD_TUPLE", start.outputs);
+      add("RETURN_VALUE");
+      return std::move(listing);
+    }
     size_t lastOfPrologue = listing.size() - 1;
     if (request.raising)
       raisePending(original[entryAt(start.workOffset)].handler);

@@ -21,12 +21,12 @@ void recheck(Lowering &lowering, llvm::StringRef helper, Value state, mlir::Valu
     types.push_back(type);
     storeWords(lowering, lowering.scratch(0), next, type, parts);
   }
-  Value holds = lowering.call(helperPrefix + helper, lowering.i32,
-                              {lowering.context, lowering.exitSite(ExitReason::Assumption),
-                               lowering.valueSite(types), lowering.scratch(next)},
-                              helper == "assume" ? Effect::Any : Effect::Cold);
+  Value holds = lowering.call(
+      helperPrefix + helper, lowering.i32,
+      {lowering.context, lowering.frameSite(), lowering.valueSite(types), lowering.scratch(next)},
+      Effect::Cold);
   lowering.guard(lowering.compare(CmpIPredicate::ne, holds, lowering.zero(lowering.i32)),
-                 ExitReason::Assumption);
+                 ExitReason::Exception);
 }
 
 Value nothingWaits(Lowering &lowering) {
@@ -50,20 +50,8 @@ Value Lowering::scratch(unsigned wordCount) {
   return scratchWords;
 }
 
-const Lowering::Exit &Lowering::exitFor(ExitReason reason) {
+Value Lowering::storeState(ExitReason reason, bool withOwned) {
   auto op = state.getDefiningOp<py::StateOp>();
-  std::vector<const void *> contents = {op.getFramesAttr().getAsOpaquePointer(),
-                                        op.getSlotsAttr().getAsOpaquePointer(),
-                                        op.getBlameAttr().getAsOpaquePointer()};
-  for (Value operand : op->getOperands())
-    contents.push_back(operand.getAsOpaquePointer());
-  auto [entry, isNew] = exits.try_emplace({reason, std::move(contents)});
-  if (!isNew)
-    return entry->second;
-  entry->second = {unsigned(shared.sites.size()), newBlock()};
-  mlir::OpBuilder::InsertionGuard restore(builder);
-  builder.setInsertionPointToEnd(entry->second.block);
-
   Site site{reason, op.getFrameLayouts(), op.getSlots()};
   if (std::optional<ArrayRef<int32_t>> blame = op.getBlame())
     site.blame.emplace(blame->front(), blame->back());
@@ -72,19 +60,48 @@ const Lowering::Exit &Lowering::exitFor(ExitReason reason) {
     site.values.push_back(py::toValueType(value.getType()));
     storeWords(*this, scratchWords, next, value.getType(), partsOf(value));
   }
-  for (Value value : op.getOwned())
+  for (Value value : withOwned ? mlir::ValueRange(op.getOwned()) : mlir::ValueRange())
     for (Value reference : referencesIn(value.getType(), partsOf(value))) {
       storeWords(*this, scratchWords, next, builder.getType<py::ObjectType>(), reference);
       ++site.ownedCount;
     }
+  scratch(next);
   shared.sites.push_back(std::move(site));
-  call(helperPrefix + "exit", nullptr, {context, constant(i32, entry->second.site), scratch(next)},
-       Effect::Cold);
-  returnFailure();
-  return entry->second;
+  return constant(i32, int64_t(shared.sites.size()) - 1);
 }
 
-Value Lowering::exitSite(ExitReason reason) { return constant(i32, exitFor(reason).site); }
+mlir::Block *Lowering::exitFor(ExitReason reason) {
+  auto op = state.getDefiningOp<py::StateOp>();
+  std::vector<const void *> contents = {op.getFramesAttr().getAsOpaquePointer(),
+                                        op.getSlotsAttr().getAsOpaquePointer(),
+                                        op.getBlameAttr().getAsOpaquePointer()};
+  for (Value operand : op->getOperands())
+    contents.push_back(operand.getAsOpaquePointer());
+  mlir::Block *&block = exits[{reason, std::move(contents)}];
+  if (!block) {
+    mlir::OpBuilder::InsertionGuard restore(builder);
+    builder.setInsertionPointToEnd(block = newBlock());
+    call(helperPrefix + "exit", nullptr,
+         {context, storeState(reason, /*withOwned=*/true), scratchWords}, Effect::Cold);
+    returnFailure();
+  }
+  return block;
+}
+
+Value Lowering::frameSite() {
+  auto op = state.getDefiningOp<py::StateOp>();
+  auto [entry, isNew] = frameSites.try_emplace(op.getFramesAttr(), shared.sites.size());
+  if (isNew)
+    shared.sites.push_back({.frames = op.getFrameLayouts()});
+  return constant(i32, entry->second);
+}
+
+void Lowering::checkCall(Value result, Value succeeded) {
+  if (llvm::any_of(result.getUsers(), llvm::IsaPred<py::FailedOp>))
+    successes[result] = succeeded;
+  else
+    guard(succeeded, ExitReason::Exception);
+}
 
 Value Lowering::valueSite(ArrayRef<Type> types) {
   Site &site = shared.sites.emplace_back();
@@ -104,11 +121,11 @@ void Lowering::guard(Value condition, ExitReason reason) {
     return;
   }
   mlir::Block *next = newBlock();
-  branch(condition, next, exitFor(reason).block);
+  branch(condition, next, exitFor(reason));
   builder.setInsertionPointToEnd(next);
 }
 
-void Lowering::exit(ExitReason reason) { create<mlir::cf::BranchOp>(exitFor(reason).block); }
+void Lowering::exit(ExitReason reason) { create<mlir::cf::BranchOp>(exitFor(reason)); }
 
 Value Lowering::startTrial(Value trial) { return trials[trial] = constant(i1, 1); }
 
@@ -134,7 +151,13 @@ Parts lower(Lowering &lowering, py::MayContinueOp /*op*/) {
 }
 
 Parts lower(Lowering &lowering, py::AssumeOp op) {
-  recheck(lowering, "assume", op.getState(), op.getArrays());
+  Value now = lowering.primitive("Disturbances", lowering.i64, {});
+  lowering.ifThen(lowering.compare(CmpIPredicate::ne, now,
+                                   lowering.load(lowering.i64, lowering.disturbancesSeen)),
+                  false, [&] {
+                    lowering.create<LLVM::StoreOp>(now, lowering.disturbancesSeen);
+                    recheck(lowering, "assume", op.getState(), op.getArrays());
+                  });
   return {};
 }
 

@@ -85,6 +85,10 @@ void Lowering::enter() {
   depthLeft = convention == Convention::Entry
                   ? load(i64, context, offsetof(NativeContext, depthLeft))
                   : second;
+  if (!source.getOps<py::AssumeOp>().empty()) {
+    disturbancesSeen = stackSpace(sizeof(Word), sizeof(Word));
+    create<LLVM::StoreOp>(primitive("Disturbances", i64, {}), disturbancesSeen);
+  }
   unsigned nextWord = 0, nextArgument = 2;
   for (Value argument : source.getArguments()) {
     if (convention == Convention::Entry) {
@@ -131,7 +135,8 @@ Parts Lowering::lowerOp(mlir::Operation *op) {
   using namespace py;
   return llvm::TypeSwitch<mlir::Operation *, Parts>(op)
       .Case<AbandonOp, AdoptOp, ApartOp, AssumeOp, AttachOp, BinaryOp, BoxOp, BufferOp, CallOp,
-            CanRecurseOp, CapturedOp, CompareOp, ComplexOp, ConstantOp, ConvertOp, CopyArrayOp,
+            CanRecurseOp, CapturedOp, CatchOp, ActOp, ExpectOp, FailedOp, MakeOp, MatchesOp,
+            ObserveOp, PeekOp, RunningOp, CompareOp, ComplexOp, ConstantOp, ConvertOp, CopyArrayOp,
             DimOp, ExitOp, FieldOp, GuardOp, HasNextOp, HoldsOp, IndexOp, InvokeOp, LargestOp,
             LoadOp, MaterializeOp, MathOp, MayContinueOp, NarrowOp, NewArrayOp, PackOp, ParallelOp,
             PollOp, RangeLengthOp, RecordedOp, RecordOp, ReleaseOp, RestrideOp, RetainOp, ReturnOp,
@@ -170,6 +175,12 @@ void Lowering::returnParts(ArrayRef<Value> result) {
   create<LLVM::ReturnOp>(packed);
 }
 
+Value Lowering::callRecord() {
+  if (!record)
+    record = stackSpace(sizeof(CallRecord), alignof(CallRecord));
+  return record;
+}
+
 void Lowering::returnFailure() { create<LLVM::ReturnOp>(zero(function.getResultTypes().front())); }
 
 Parts lower(Lowering &lowering, py::ReturnOp op) {
@@ -189,6 +200,16 @@ Parts lower(Lowering &lowering, py::CallOp op) {
   auto frames = int64_t(op.getState().getDefiningOp<py::StateOp>().getFrameLayouts().size());
   Value depthLeft =
       lowering.create<arith::SubIOp>(lowering.depthLeft, lowering.constant(lowering.i64, frames));
+  Value callers = lowering.offset(lowering.context, offsetof(NativeContext, callers)), previous;
+  if (op.getFramed()) {
+    Value record = lowering.callRecord();
+    previous = lowering.load(lowering.pointer, callers);
+    lowering.create<LLVM::StoreOp>(previous, record);
+    // This also clears `shown`.
+    lowering.create<LLVM::StoreOp>(lowering.resize(lowering.frameSite(), 64, false),
+                                   lowering.offset(record, offsetof(CallRecord, site)));
+    lowering.create<LLVM::StoreOp>(record, callers);
+  }
   Value packed =
       lowering
           .create<LLVM::CallOp>(lowering.shared.functions.lookup(op.getCallee()),
@@ -197,7 +218,9 @@ Parts lower(Lowering &lowering, py::CallOp op) {
   auto extract = [&](int64_t index) -> Value {
     return lowering.create<LLVM::ExtractValueOp>(packed, index);
   };
-  lowering.guard(extract(0), ExitReason::Unwind);
+  if (previous)
+    lowering.create<LLVM::StoreOp>(previous, callers);
+  lowering.checkCall(op.getResult(), extract(0));
   return llvm::map_to_vector<4>(llvm::seq<int64_t>(1, int64_t(partTypes(op.getType()).size()) + 1),
                                 extract);
 }

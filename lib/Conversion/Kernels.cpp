@@ -7,8 +7,6 @@
 namespace pvjit::lowering {
 namespace {
 
-constexpr unsigned cacheLine = 64;
-
 int64_t bytesPerWord(py::BufferType type) { return int64_t(type.getLanes() * sizeof(Word)); }
 
 /// Each part has a row of its own, with the lanes side by side.
@@ -30,6 +28,10 @@ void Lowering::abandonUnless(Value condition) {
     create<mlir::cf::AssertOp>(condition, "");
     return;
   }
+  returnUnless(condition);
+}
+
+void Lowering::returnUnless(Value condition) {
   if (!abandoned) {
     mlir::OpBuilder::InsertionGuard restore(builder);
     builder.setInsertionPointToEnd(abandoned = newBlock());
@@ -40,10 +42,10 @@ void Lowering::abandonUnless(Value condition) {
   builder.setInsertionPointToEnd(next);
 }
 
-Value Lowering::stackSpace(int64_t bytes) {
+Value Lowering::stackSpace(int64_t bytes, unsigned alignment) {
   mlir::OpBuilder::InsertionGuard restore(builder);
   builder.setInsertionPointAfter(scratchWords);
-  return create<LLVM::AllocaOp>(pointer, i8, constant(i64, bytes), cacheLine);
+  return create<LLVM::AllocaOp>(pointer, i8, constant(i64, bytes), alignment);
 }
 
 Parts lower(Lowering &lowering, py::BufferOp op) {

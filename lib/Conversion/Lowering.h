@@ -53,6 +53,8 @@ public:
   const Convention convention;
   Value context;
   Value depthLeft;
+  /// Holds how often Python code had run when this function last checked its assumptions.
+  Value disturbancesSeen;
 
   template <typename Op, typename... Arguments>
   Op create(Arguments &&...arguments) {
@@ -78,6 +80,9 @@ public:
   /// Calls a helper or a libm function by its full symbol. A null `result` means none.
   Value call(const llvm::Twine &symbol, Type result, ArrayRef<Value> inputs,
              Effect effect = Effect::Any);
+  Value primitive(const llvm::Twine &name, Type result, ArrayRef<Value> inputs) {
+    return call(primitivePrefix + name, result, inputs);
+  }
   mlir::Block *newBlock(mlir::TypeRange arguments = {});
   void branch(Value condition, mlir::Block *likely, mlir::Block *unlikely);
   /// `usual` if the condition holds, as it nearly always does, else what `rare` computes.
@@ -90,8 +95,14 @@ public:
   void guard(Value condition, ExitReason reason);
   bool isChecked() const { return bool(state); }
   void exit(ExitReason reason);
-  /// The site of the current op's exit for this reason.
-  Value exitSite(ExitReason reason);
+  /// A site that has only the frames of the current op's state.
+  Value frameSite();
+  /// Writes the current op's state to the scratch words, and gives a site that describes them.
+  Value storeState(ExitReason reason, bool withOwned);
+  /// Exits unless a call succeeded, or leaves that to the py.failed of its result.
+  void checkCall(Value result, Value succeeded);
+  Value callSucceeded(Value result) { return successes.lookup(result); }
+  Value callRecord();
   /// A site that only describes values.
   Value valueSite(ArrayRef<Type> types);
   Value startTrial(Value trial);
@@ -104,21 +115,17 @@ public:
   bool isInLanes() const { return convention == Convention::Lanes; }
   /// In lanes, where any iteration may be left to the scalar loop.
   void abandonUnless(Value condition);
-  Value stackSpace(int64_t bytes);
+  void returnUnless(Value condition);
+  Value stackSpace(int64_t bytes, unsigned alignment = 64);
 
 private:
-  struct Exit {
-    unsigned site;
-    mlir::Block *block;
-  };
-
   void enter();
   // Stages.cpp
   void enterStage();
   void repeatStage(Value output);
   Parts lowerOp(mlir::Operation *op);
   void lowerBranch(mlir::Operation *op);
-  const Exit &exitFor(ExitReason reason);
+  mlir::Block *exitFor(ExitReason reason);
   void returnFailure();
 
   mlir::func::FuncOp source;
@@ -130,7 +137,10 @@ private:
   llvm::DenseMap<mlir::Block *, mlir::Block *> blocks;
   Value state;
   /// By reason and the contents of the state.
-  std::map<std::pair<ExitReason, std::vector<const void *>>, Exit> exits;
+  std::map<std::pair<ExitReason, std::vector<const void *>>, mlir::Block *> exits;
+  llvm::DenseMap<mlir::Attribute, unsigned> frameSites;
+  llvm::DenseMap<Value, Value> successes;
+  Value record;
   llvm::DenseMap<Value, Value> trials;
   LLVM::AllocaOp scratchWords;
   unsigned scratchSize = 1;
@@ -261,13 +271,25 @@ SmallVector<Value> referencesIn(Type type, ArrayRef<Value> parts);
 Parts lower(Lowering &lowering, py::BoxOp op);
 Parts lower(Lowering &lowering, py::MaterializeOp op);
 Parts lower(Lowering &lowering, py::UnboxOp op);
+Parts lower(Lowering &lowering, py::MatchesOp op);
 Parts lower(Lowering &lowering, py::SameOp op);
+Parts lower(Lowering &lowering, py::RunningOp op);
 Parts lower(Lowering &lowering, py::TupleItemOp op);
-Parts lower(Lowering &lowering, py::InvokeOp op);
+
 Parts lower(Lowering &lowering, py::CapturedOp op);
 Parts lower(Lowering &lowering, py::RetainOp op);
 Parts lower(Lowering &lowering, py::ReleaseOp op);
 Parts lower(Lowering &lowering, py::AdoptOp op);
+
+// Primitives.cpp
+Parts lower(Lowering &lowering, py::PeekOp op);
+Parts lower(Lowering &lowering, py::MakeOp op);
+Parts lower(Lowering &lowering, py::ActOp op);
+Parts lower(Lowering &lowering, py::InvokeOp op);
+Parts lower(Lowering &lowering, py::FailedOp op);
+Parts lower(Lowering &lowering, py::CatchOp op);
+Parts lower(Lowering &lowering, py::ObserveOp op);
+Parts lower(Lowering &lowering, py::ExpectOp op);
 
 // Exits.cpp
 Parts lower(Lowering &lowering, py::GuardOp op);

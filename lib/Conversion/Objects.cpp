@@ -1,57 +1,92 @@
-// Boxing, reference counts and the C API.
+// Boxing and reference counts.
 #include "Lowering.h"
 
 namespace pvjit::lowering {
 namespace {
 
-Value isNotNull(Lowering &lowering, Value object) {
-  return lowering.compare(CmpIPredicate::ne, object, lowering.zero(lowering.pointer));
+void changeCounts(Lowering &lowering, llvm::StringRef how, ArrayRef<Value> references,
+                  bool mayBeNull = true) {
+  for (Value reference : references)
+    lowering.primitive(how + (mayBeNull ? "Optional" : ""), nullptr, reference);
 }
 
-/// An object whose count is negative in its low half is immortal.
-void changeCount(Lowering &lowering, Value object, int64_t change) {
-  lowering.ifThen(isNotNull(lowering, object), true, [&] {
-    Value count = lowering.load(lowering.i64, object);
-    Value isMortal = lowering.compare(CmpIPredicate::sge, lowering.resize(count, 32, true),
-                                      lowering.zero(lowering.i32));
-    lowering.ifThen(isMortal, true, [&] {
-      Value changed =
-          lowering.create<arith::AddIOp>(count, lowering.constant(lowering.i64, change));
-      lowering.create<LLVM::StoreOp>(changed, object);
-      if (change < 0)
-        lowering.ifThen(lowering.compare(CmpIPredicate::eq, changed, lowering.zero(lowering.i64)),
-                        true, [&] { lowering.call(helperPrefix + "deallocate", nullptr, object); });
-    });
-  });
+/// An object can be null only where it is made. Any part of another type can be.
+bool mayBeNull(Value value) {
+  return !isa<py::ObjectType>(value.getType()) ||
+         llvm::isa_and_nonnull<py::BoxOp, py::MakeOp, py::PeekOp, py::ActOp, py::InvokeOp, py::CallOp>(
+             value.getDefiningOp());
 }
 
 Value retained(Lowering &lowering, Value object) {
-  changeCount(lowering, object, 1);
+  changeCounts(lowering, "Retain", object, /*mayBeNull=*/false);
   return object;
+}
+
+/// The object of a value that needs no allocation, or null.
+Value existingObject(Lowering &lowering, Type type, ArrayRef<Value> parts) {
+  if (auto known = dyn_cast<py::KnownType>(type))
+    return tableObject(lowering, known.getId());
+  if (isa<py::NoneType>(type))
+    return tableObject(lowering, NoneId);
+  return py::isBool(type) ? lowering.select(parts[0], tableObject(lowering, TrueId),
+                                            tableObject(lowering, FalseId))
+                          : nullptr;
+}
+
+Value box(Lowering &lowering, Type type, ArrayRef<Value> parts);
+
+Value boxUnion(Lowering &lowering, Type type, ArrayRef<Value> parts) {
+  mlir::Block *done = lowering.newBlock(lowering.pointer);
+  ArrayRef<Type> alternatives = py::fieldsOf(type);
+  for (auto [index, alternative] : llvm::enumerate(alternatives)) {
+    mlir::Block *other = index + 1 < alternatives.size() ? lowering.newBlock() : nullptr;
+    if (other) {
+      mlir::Block *held = lowering.newBlock();
+      lowering.create<mlir::cf::CondBranchOp>(holds(lowering, parts, index), held, other);
+      lowering.builder.setInsertionPointToEnd(held);
+    }
+    lowering.create<mlir::cf::BranchOp>(done,
+                                        box(lowering, alternative, fieldParts(type, parts, index)));
+    lowering.builder.setInsertionPointToEnd(other ? other : done);
+  }
+  return done->getArgument(0);
+}
+
+Value boxTuple(Lowering &lowering, Type type, ArrayRef<Value> parts) {
+  auto allocate = [&] {
+    ArrayRef<Type> fields = py::fieldsOf(type);
+    Value tuple = lowering.primitive("NewTuple", lowering.pointer,
+                                     lowering.constant(lowering.i64, int64_t(fields.size())));
+    for (auto [index, field] : llvm::enumerate(fields))
+      lowering.primitive("FillTuple", nullptr,
+                         {tuple, lowering.constant(lowering.i64, int64_t(index)),
+                          box(lowering, field, fieldParts(type, parts, index))});
+    return tuple;
+  };
+  if (parts[0].getDefiningOp<LLVM::ZeroOp>())
+    return allocate();
+  // The fields of one that exists are not used, and need not all be boxed again.
+  return lowering.unlessRarely(
+      lowering.compare(CmpIPredicate::ne, parts[0], lowering.zero(lowering.pointer)),
+      [&] { return retained(lowering, parts[0]); }, allocate);
 }
 
 Value box(Lowering &lowering, Type type, ArrayRef<Value> parts) {
   auto array = dyn_cast<py::ArrayType>(type);
-  if (array && !array.getMayBeView())
+  if (isa<py::ObjectType>(type) || (array && !array.getMayBeView()))
     return retained(lowering, parts[0]);
-  if (auto known = dyn_cast<py::KnownType>(type))
-    return retained(lowering, tableObject(lowering, known.getId()));
-  if (isa<py::NoneType>(type))
-    return retained(lowering, tableObject(lowering, NoneId));
-  if (py::isBool(type))
-    return retained(lowering, lowering.select(parts[0], tableObject(lowering, TrueId),
-                                              tableObject(lowering, FalseId)));
-  if (ArrayRef<Type> two = py::fieldsOf(type);
-      isa<py::UnionType>(type) && two.size() == 2 && llvm::all_of(two, py::isNumber))
-    // A sum that began as a Python number has usually become NumPy's.
-    return lowering.unlessRarely(
-        holds(lowering, parts, 1),
-        [&] { return box(lowering, two[1], fieldParts(type, parts, 1)); },
-        [&] { return box(lowering, two[0], fieldParts(type, parts, 0)); });
+  if (Value object = existingObject(lowering, type, parts))
+    return retained(lowering, object);
+  if (isa<py::UnboundType>(type))
+    return lowering.zero(lowering.pointer);
+  if (isa<py::UnionType>(type))
+    return boxUnion(lowering, type, parts);
+  if (isa<py::TupleType>(type))
+    return boxTuple(lowering, type, parts);
   if (isa<py::FloatType>(type))
-    return lowering.call(helperPrefix + "boxFloat", lowering.pointer, parts);
+    return lowering.primitive("BoxFloat", lowering.pointer, parts);
   if (isa<py::IntType>(type) && py::boundOf(type).fitsIn(int64Bound))
-    return lowering.call(helperPrefix + "boxInt", lowering.pointer, parts);
+    return lowering.primitive("BoxInt", lowering.pointer, parts);
   unsigned next = 0;
   storeWords(lowering, lowering.scratch(0), next, type, parts);
   if (auto scalar = dyn_cast<py::ScalarType>(type))
@@ -63,8 +98,7 @@ Value box(Lowering &lowering, Type type, ArrayRef<Value> parts) {
 }
 
 void retainAll(Lowering &lowering, Type type, ArrayRef<Value> parts) {
-  for (Value reference : referencesIn(type, parts))
-    changeCount(lowering, reference, 1);
+  changeCounts(lowering, "Retain", referencesIn(type, parts));
 }
 
 Parts materialize(Lowering &lowering, Type type, Parts parts) {
@@ -98,7 +132,10 @@ SmallVector<Value> referencesIn(Type type, ArrayRef<Value> parts) {
 }
 
 Parts lower(Lowering &lowering, py::BoxOp op) {
-  return {box(lowering, op.getInput().getType(), lowering.partsOf(op.getInput()))};
+  Type type = op.getInput().getType();
+  const Parts &parts = lowering.partsOf(op.getInput());
+  return {py::isBorrowedBox(op) ? existingObject(lowering, type, parts)
+                                : box(lowering, type, parts)};
 }
 
 Parts lower(Lowering &lowering, py::MaterializeOp op) {
@@ -137,6 +174,20 @@ Parts lower(Lowering &lowering, py::UnboxOp op) {
   return loadWords(lowering, words, next, op.getType());
 }
 
+Parts lower(Lowering &lowering, py::MatchesOp op) {
+  Value words = lowering.scratch(py::toValueType(op.getForm()).wordCount());
+  return {lowering.resize(lowering.call(helperPrefix + "unbox", lowering.i32,
+                                        {lowering.context, lowering.valueSite(op.getForm()),
+                                         lowering.scalarOf(op.getInput()), words}),
+                          1, false)};
+}
+
+Parts lower(Lowering &lowering, py::RunningOp op) {
+  return {lowering.load(lowering.pointer, lowering.context,
+                        op.getGenerator() ? offsetof(NativeContext, generator)
+                                          : offsetof(NativeContext, running))};
+}
+
 Parts lower(Lowering &lowering, py::SameOp op) {
   return {lowering.compare(CmpIPredicate::eq, lowering.scalarOf(op.getLhs()),
                            lowering.scalarOf(op.getRhs()))};
@@ -148,19 +199,6 @@ Parts lower(Lowering &lowering, py::TupleItemOp op) {
       int64_t(lowering.shared.target.tupleItemsOffset + (op.getIndex() * sizeof(void *))))};
 }
 
-Parts lower(Lowering &lowering, py::InvokeOp op) {
-  unsigned count = 0;
-  for (Value input : op.getInputs())
-    storeWords(lowering, lowering.scratch(0), count, input.getType(), lowering.partsOf(input));
-  Value result = lowering.call(helperPrefix + "invoke", lowering.pointer,
-                               {lowering.context, lowering.exitSite(ExitReason::Exception),
-                                lowering.constant(lowering.i32, int(op.getHelper())),
-                                lowering.constant(lowering.i32, op.getDetail()),
-                                lowering.scratch(count), lowering.constant(lowering.i32, count)});
-  lowering.guard(isNotNull(lowering, result), ExitReason::Exception);
-  return {result};
-}
-
 Parts lower(Lowering &lowering, py::CapturedOp op) {
   unsigned next = op.getWord();
   Value words =
@@ -169,7 +207,9 @@ Parts lower(Lowering &lowering, py::CapturedOp op) {
 }
 
 Parts lower(Lowering &lowering, py::RetainOp op) {
-  retainAll(lowering, op.getInput().getType(), lowering.partsOf(op.getInput()));
+  changeCounts(lowering, "Retain",
+               referencesIn(op.getInput().getType(), lowering.partsOf(op.getInput())),
+               mayBeNull(op.getInput()));
   return {};
 }
 
@@ -177,8 +217,8 @@ Parts lower(Lowering &lowering, py::ReleaseOp op) {
   // The items first, so that a tuple's own destructor finalises them in its order.
   SmallVector<Value> references =
       referencesIn(op.getInput().getType(), lowering.partsOf(op.getInput()));
-  for (Value reference : llvm::reverse(references))
-    changeCount(lowering, reference, -1);
+  std::ranges::reverse(references);
+  changeCounts(lowering, "Release", references, mayBeNull(op.getInput()));
   return {};
 }
 

@@ -67,8 +67,10 @@ unsigned depthOf(Type type) {
 /// An object covers every other alternative except Unbound.
 Type unionOf(SmallVector<Type> alternatives) {
   MLIRContext *context = alternatives.front().getContext();
-  if (alternatives.size() > limits::unionAlternatives || llvm::any_of(alternatives, [](Type type) {
-        return isa<ObjectType>(type) || depthOf(type) > limits::tupleDepth;
+  if (alternatives.size() > limits::unionAlternatives || llvm::any_of(alternatives, [&](Type type) {
+        // An instance changes, so it has to be one value wherever it is held.
+        return isa<ObjectType>(type) || depthOf(type) > limits::tupleDepth ||
+               (isLazy(type, LazyKind::Instance) && alternatives.size() > 1);
       })) {
     llvm::erase_if(alternatives, [](Type type) { return !isa<UnboundType>(type); });
     alternatives.push_back(ObjectType::get(context));

@@ -79,6 +79,19 @@ Value createInt(ImplicitLocOpBuilder &builder, int64_t value) {
                             intAttribute(builder, wide));
 }
 
+bool isBorrowedBox(Operation *op) {
+  auto box = dyn_cast_or_null<BoxOp>(op);
+  return box &&
+         (isa<KnownType, NoneType>(box.getInput().getType()) || isBool(box.getInput().getType()));
+}
+
+bool sharesOperands(Operation *op) {
+  // A lazy object is nothing but its fields, so it dies with them.
+  bool isLazyPack = isa<PackOp>(op) && isa<LazyType>(op->getResult(0).getType());
+  return isa<StateOp>(op) || isLazyPack || isBorrowedBox(op) ||
+         (op->hasTrait<Borrows>() && llvm::none_of(op->getOperandTypes(), holdsObject));
+}
+
 bool isKernel(func::FuncOp function) {
   return function->hasAttr(lanesAttribute) || function->hasAttr(parallelAttribute) ||
          function->hasAttr(stageAttribute);
@@ -104,7 +117,7 @@ LogicalResult StateOp::verify() {
 
   // An exit replays from the state, so it would repeat such an effect. An invoke only raises.
   for (Operation *user : getResult().getUsers()) {
-    if (isa<InvokeOp>(user))
+    if (isa<InvokeOp, ActOp, CatchOp>(user))
       continue;
     for (Operation *op = user->getPrevNode(); op && op != *this; op = op->getPrevNode()) {
       auto invoke = dyn_cast<InvokeOp>(op);

@@ -105,7 +105,8 @@ bool holdsArray(Type type) { return anyPart(type, llvm::IsaPred<ArrayType>); }
 
 bool isAllocatedLazily(Type type) {
   auto array = dyn_cast<ArrayType>(type);
-  return isa<TupleType>(type) || (array && array.getMayBeView());
+  return isa<TupleType>(type) || isLazy(type, LazyKind::Instance) ||
+         (array && array.getMayBeView());
 }
 
 } // namespace pvjit::py

@@ -1,7 +1,5 @@
 // Moves values between their native forms and objects, keeping their identity.
-#include "Emitter.h"
-
-#include <fmt/format.h>
+#include "Objects.h"
 
 namespace pvjit::frontend {
 
@@ -10,13 +8,19 @@ bool hasIdentity(Type type) {
 }
 
 Value Emitter::materialize(Value value) {
-  if (Value done = materialized.lookup(value))
+  if (Value done = path.materialized.lookup(value))
     return done;
   auto pack = value.getDefiningOp<py::PackOp>();
   if (!hasIdentity(value.getType()) || value.getDefiningOp<py::MaterializeOp>() ||
       (pack && pack.getObject()))
     return value;
 
+  if (isVirtual(value)) {
+    Value object = allocateInstance(*this, value);
+    path.materialized[value] = object;
+    replaceEverywhere(value, object);
+    return object;
+  }
   Value input = value;
   Type resultType;
   if (auto array = dyn_cast<py::ArrayType>(value.getType())) {
@@ -28,11 +32,8 @@ Value Emitter::materialize(Value value) {
     resultType = input.getType();
   }
   Value result = create<py::MaterializeOp>(resultType, input);
-  materialized[value] = result;
-
-  for (Frame &frame : path.frames)
-    std::ranges::replace(frame.slots, value, result);
-  forgetState();
+  path.materialized[value] = result;
+  replaceEverywhere(value, result);
   // A tuple that holds it would otherwise get a copy of its own later.
   for (Frame &frame : path.frames)
     for (Value slot : frame.slots)
@@ -42,13 +43,22 @@ Value Emitter::materialize(Value value) {
   return result;
 }
 
+void Emitter::replaceEverywhere(Value from, Value to) {
+  for (Frame &frame : path.frames)
+    std::ranges::replace(frame.slots, from, to);
+  forgetState();
+}
+
 Value Emitter::box(Value value) {
-  if (isa<py::ObjectType>(value.getType()))
-    return value;
-  return create<py::BoxOp>(materialize(value));
+  if (Value origin = origins.lookup(value))
+    return origin;
+  value = materialize(value);
+  return isObject(value) ? value : create<py::BoxOp>(value);
 }
 
 Value Emitter::shareable(Value value) {
+  if (isVirtual(value))
+    return value;
   bool isIterator = py::anyPart(value.getType(), [](Type part) {
     return isa<py::LazyType>(part) && !py::isLazy(part, LazyKind::Range) &&
            !py::isLazy(part, LazyKind::Slice);
@@ -73,41 +83,35 @@ Value Emitter::coerce(Value value, Type target) {
                               create<py::WidenOp>(target, unbound()), boxed);
 }
 
-Value Emitter::invokePure(Helper helper, ArrayRef<Value> inputs, int detail) {
-  if (inLoop())
-    remark(Remark::Slow, fmt::format("{} on objects", stringifyHelper(helper).str()));
-  auto objects = llvm::map_to_vector(inputs, [&](Value input) { return box(input); });
-  return create<py::InvokeOp>(helper, detail, objects, state(), /*pure=*/true);
-}
-
-Value Emitter::invoke(Helper helper, ArrayRef<Value> inputs, int detail) {
-  if (directFunction)
-    learn(lessons.dispatchedFunctions, *directFunction);
-  if (llvm::any_of(inputs, [](Value input) { return py::holdsArray(input.getType()); }))
-    lessons.outdated |= !std::exchange(lessons.arraysEscape, true);
-
-  auto op = invokePure(helper, inputs, detail).getDefiningOp<py::InvokeOp>();
-  op.setPure(false);
-  path.dirty = true;
-  return op;
-}
-
 Value Emitter::unbox(Value object, Type type) { return create<py::UnboxOp>(type, object, nullptr); }
 
-Value Emitter::unboxOrExit(Value object, Type type, ExitReason reason) {
-  return create<py::UnboxOp>(type, object, state(), reason);
+bool Emitter::isSettledObject(Value value) {
+  return path.facts.contains(value) || py::isBorrowedBox(value.getDefiningOp()) ||
+         value.getParentBlock()->isEntryBlock();
 }
 
-bool Emitter::isSettledObject(Value value) {
-  if (auto op = value.getDefiningOp<py::InvokeOp>())
-    return llvm::is_contained({Helper::List, Helper::Set, Helper::Dict, Helper::Slice, Helper::Join,
-                               Helper::Format, Helper::NewCell, Helper::Function,
-                               Helper::FunctionAttribute},
-                              op.getHelper()) ||
-           (op.getHelper() == Helper::Iter && isSettledObject(op.getInputs().front()));
-  if (auto op = value.getDefiningOp<py::BoxOp>())
-    return knownObject(op.getInput()).has_value();
-  return value.getParentBlock()->isEntryBlock();
+std::optional<ObjectId> Emitter::classOf(Value value) {
+  Type type = value.getType();
+  if (std::optional<ObjectId> object = knownObject(value)) {
+    ObjectId itsClass = host.classOf(*object);
+    return host.isMutableClass(itsClass) ? std::nullopt : std::optional(itsClass);
+  }
+  if (isVirtual(value))
+    return host.describeLayout(cast<py::LazyType>(type).getDetail()).first;
+  if (auto fact = path.facts.find(value); fact != path.facts.end())
+    return fact->second.type;
+  llvm::StringRef name = py::isBool(type)           ? "bool"
+                         : isa<py::IntType>(type)   ? "int"
+                         : isa<py::FloatType>(type) ? "float"
+                         : isa<py::TupleType>(type) ? "tuple"
+                         : isa<py::NoneType>(type)  ? "NoneType"
+                                                    : "";
+  return name.empty() ? std::nullopt : std::optional(host.builtinClass(name));
+}
+
+Value Emitter::withClass(Value object, ObjectId type) {
+  path.facts[object] = {type, host.isMutableClass(type)};
+  return object;
 }
 
 } // namespace pvjit::frontend

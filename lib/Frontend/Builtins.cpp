@@ -10,8 +10,8 @@ constexpr size_t mostCombinations = 32;
 const llvm::StringMap<const Builtin *> &allRows() {
   static const llvm::StringMap<const Builtin *> rows = [] {
     llvm::StringMap<const Builtin *> byName;
-    for (ArrayRef<Builtin> table :
-         {coreBuiltins(), mathBuiltins(), numpyBuiltins(), ufuncBuiltins(), reductionBuiltins()})
+    for (ArrayRef<Builtin> table : {coreBuiltins(), containerBuiltins(), mathBuiltins(),
+                                    numpyBuiltins(), ufuncBuiltins(), reductionBuiltins()})
       for (const Builtin &row : table)
         byName[row.name] = &row;
     return byName;
@@ -40,10 +40,38 @@ std::optional<SmallVector<int>> bind(const Builtin &row, size_t positionalCount,
   return sources;
 }
 
+/// A method's row may take its receiver's class for granted.
+bool hasReceiver(Emitter &emitter, ObjectId method, const Arguments &arguments) {
+  std::optional<ObjectId> owner = emitter.host.ownerOf(method);
+  if (!owner || arguments.positional.empty())
+    return !owner;
+  Value receiver = arguments.positional.front();
+  if (std::optional<ObjectId> type = emitter.classOf(receiver))
+    return emitter.host.isSubclass(*type, *owner) == true;
+  if (!isObject(receiver) || emitter.expectsFailure())
+    return false;
+  emitter.expect(emitter.test("HasClass", {receiver, emitter.box(emitter.known(*owner))}));
+  emitter.withClass(receiver, *owner);
+  return true;
+}
+
 } // namespace
+
+bool narrowsArguments(Emitter &emitter, Value callee) {
+  std::optional<ObjectId> object = knownObject(callee);
+  const Builtin *row = object ? findBuiltin(emitter.host.builtinName(*object)) : nullptr;
+  return row ? !row->takesAnyObject : py::isLazy(callee.getType(), LazyKind::Method);
+}
 
 Value BuiltinCall::throughApi(Type result, bool pure) const {
   return emitter.unbox(callThroughApi(emitter, callee, given, pure), result);
+}
+
+Value BuiltinCall::inert() const {
+  if (given.names)
+    return callThroughApi(emitter, callee, given);
+  bool isMethod = emitter.host.ownerOf(*knownObject(callee)).has_value();
+  return emitter.invoke(Helper::CallInert, given.after(callee).positional, int(isMethod));
 }
 
 const Builtin *findMethod(Type receiver, llvm::StringRef name) {
@@ -57,6 +85,8 @@ Value callBuiltin(Emitter &emitter, Value callee, const Arguments &arguments) {
   SmallVector<Value> values;
   if (std::optional<ObjectId> object = knownObject(callee)) {
     row = findBuiltin(emitter.host.builtinName(*object));
+    if (row && !hasReceiver(emitter, *object, arguments))
+      return nullptr;
   } else if (py::isLazy(callee.getType(), LazyKind::Method)) {
     values.push_back(emitter.field(callee, 0));
     ObjectId name = cast<py::LazyType>(callee.getType()).getDetail();

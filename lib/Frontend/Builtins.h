@@ -21,6 +21,8 @@ struct BuiltinCall {
   }
   /// Makes the call through the C API, for a result that is sure to be of this type.
   Value throughApi(Type result, bool pure) const;
+  /// The same for a builtin that runs no Python code when it is given numbers and strings.
+  Value inert() const;
 };
 
 struct Builtin {
@@ -35,11 +37,14 @@ struct Builtin {
   /// For `emit`: a symbol, and one number.
   llvm::StringRef symbol;
   int detail = 0;
+  /// The classes of its arguments make no difference to it.
+  bool takesAnyObject = false;
 };
 
 constexpr unsigned anyNumber = 64;
 
 ArrayRef<Builtin> coreBuiltins();
+ArrayRef<Builtin> containerBuiltins();
 ArrayRef<Builtin> mathBuiltins();
 ArrayRef<Builtin> numpyBuiltins();
 ArrayRef<Builtin> ufuncBuiltins();

@@ -1,6 +1,7 @@
 // A call is a builtin's row, an inlined or directly called Python function, or goes through the C
 // API.
 #include "Builtins.h"
+#include "Objects.h"
 
 #include "pvjit/ABI/Limits.h"
 
@@ -9,7 +10,147 @@
 namespace pvjit::frontend {
 namespace {
 
-/// The callee's parameters, or nothing if CPython would raise or has to build a dict.
+void inlineCall(Emitter &emitter, Callee callee, ArrayRef<Value> parameters) {
+  Frame frame{callee.function, &emitter.host.function(callee.function), 0,
+              SmallVector<Value, 16>(parameters)};
+  frame.slots.resize(frame.localCount(), emitter.unbound());
+  for (unsigned local = frame.info->firstFreeVariable; callee.object && local < frame.localCount();
+       ++local)
+    frame.slots[local] =
+        emitter.read("Cell", emitter.objectType(),
+                     {callee.object, emitter.integer(local - frame.info->firstFreeVariable)});
+  emitter.inlinedInstructions += frame.code().instructions.size();
+  emitter.inlinedFunctions.insert(callee.function);
+  emitter.path.frames.push_back(std::move(frame));
+  if (Value result = interpretFrame(emitter, /*isEntry=*/false)) {
+    emitter.moveTo(emitter.frame().instruction);
+    emitter.push(result);
+  }
+}
+
+/// One signature serves all of a function's direct calls, so it grows to cover each.
+void directCall(Emitter &emitter, ObjectId function, SmallVector<Value> parameters) {
+  auto [entry, isNew] = emitter.lessons.directFunctions.try_emplace(function);
+  DirectFunction &callee = entry->second;
+  callee.parameters.resize(parameters.size());
+  for (auto [type, value] : llvm::zip(callee.parameters, parameters)) {
+    value = emitter.materialize(value);
+    Type wider = py::loosen(py::join(type, value.getType()));
+    emitter.lessons.outdated |= std::exchange(type, wider) != wider && !isNew;
+    value = emitter.coerce(value, type);
+  }
+  emitter.directCallees.insert(function);
+
+  bool isFramed = emitter.lessons.framedFunctions.contains(function);
+  Value result = emitter.create<py::CallOp>(
+      callee.result ? callee.result : emitter.none().getType(),
+      directFunctionName(emitter.host, function), parameters, emitter.state(), isFramed);
+  if (isFramed) {
+    emitter.disturb();
+    emitter.catchFailure(result);
+  }
+  emitter.push(result);
+  if (!callee.result) {
+    // The callee never returns, so neither does this.
+    emitter.moveTo(emitter.frame().instruction + 1);
+    emitter.exit(ExitReason::Error);
+    return;
+  }
+  // A poll in the callee checked only its own arrays.
+  for (Value value : emitter.flatten())
+    emitter.path.dirty |= py::holdsArray(value.getType()) && !llvm::is_contained(parameters, value);
+}
+
+enum class Strategy : uint8_t { Dispatch, Inline, Direct };
+
+Strategy strategyFor(Emitter &emitter, ObjectId function, ArrayRef<Value> arguments) {
+  constexpr size_t tiny = 32, small = 100, smallOnObjects = 60, largeOnObjects = 300;
+  const FunctionInfo &info = emitter.host.function(function);
+  size_t size = info.code->instructions.size();
+  bool onObjects = emitter.host.isHot() && (llvm::any_of(arguments, isObject) ||
+                                            emitter.lessons.framedFunctions.contains(function));
+  // A small recursive function is inlined into itself, so that most of its calls, which are of the
+  // base case, are no calls at all.
+  size_t selfInlinings = !emitter.directFunction || onObjects ? 0
+                         : size <= tiny                       ? 2
+                         : size <= small                      ? 1
+                                                              : 0;
+  bool isRecursive = size_t(llvm::count_if(emitter.path.frames, [&](const Frame &f) {
+                       return f.info->code == info.code;
+                     })) > selfInlinings;
+  bool isTooBig = emitter.path.frames.size() >= limits::inlineDepth ||
+                  emitter.inlinedInstructions + size > limits::inlinedInstructions;
+  // Code on objects is several times as large, and gains from inlining mostly by what it need not
+  // allocate.
+  if (onObjects && size > smallOnObjects && !emitter.host.isPrototype(function))
+    isTooBig |= size > largeOnObjects || (llvm::none_of(arguments, isVirtual) &&
+                                          (emitter.inlinedFunctions.contains(function) ||
+                                           emitter.lessons.directFunctions.contains(function)));
+  if (!isRecursive && !isTooBig)
+    return Strategy::Inline;
+  // Until it is hot, only the dispatcher can move a recursion on to better code.
+  bool isDispatched = emitter.host.isPrototype(function) ||
+                      (!emitter.host.isHot() && emitter.lessons.framedFunctions.contains(function));
+  return isDispatched ? Strategy::Dispatch : Strategy::Direct;
+}
+
+/// The arguments that `super()` finds in its caller's frame.
+std::optional<Arguments> implicitSuperArguments(Emitter &emitter) {
+  const FunctionInfo &info = *emitter.frame().info;
+  if (!info.classCell || info.positionalCount == 0)
+    return std::nullopt;
+  auto does = [&](bytecode::Op op) {
+    return llvm::any_of(info.code->instructions, [&](const bytecode::Instruction &each) {
+      return each.op == op && each.argument == 0;
+    });
+  };
+  if (does(bytecode::Op::DeleteLocal))
+    return std::nullopt;
+  Value type = loadDeref(emitter, *info.classCell);
+  return Arguments{
+      {type, does(bytecode::Op::MakeCell) ? loadDeref(emitter, 0) : boundLocal(emitter, 0)}};
+}
+
+bool callInstance(Emitter &emitter, Value callee, const Arguments &arguments,
+                  unsigned operandCount) {
+  std::optional<ObjectId> type = emitter.classOf(callee);
+  std::optional<ObjectId> method = type && emitter.host.isMutableClass(*type)
+                                       ? emitter.host.special(*type, "__call__")
+                                       : std::nullopt;
+  return method && callPythonFunction(emitter, {*method}, arguments.after(callee), operandCount);
+}
+
+void callNarrowed(Emitter &emitter, Value callee, const Arguments &arguments,
+                  unsigned operandCount) {
+  std::optional<ObjectId> object = knownObject(callee);
+  if (!object ? callInstance(emitter, callee, arguments, operandCount)
+      : emitter.host.isClass(*object)
+          ? construct(emitter, *object, arguments, operandCount)
+          : callPythonFunction(emitter, {*object}, arguments, operandCount))
+    return;
+  std::string name = object ? emitter.host.builtinName(*object) : "";
+  if (name == "super" && arguments.positional.empty() && !arguments.names)
+    if (std::optional<Arguments> implicit = implicitSuperArguments(emitter)) {
+      emitter.replaceTop(operandCount, callThroughApi(emitter, callee, *implicit));
+      return;
+    }
+  if (readsCallersFrame(name, arguments.positional.size())) {
+    emitter.learn(emitter.lessons.observedFunctions, emitter.frame().function);
+    emitter.remark(Remark::Unsupported, name + "() needs a real frame");
+    emitter.exit(ExitReason::Unsupported);
+    return;
+  }
+  Value result = callBuiltin(emitter, callee, arguments);
+  if (!result && isObject(callee) && !emitter.host.isHot())
+    emitter.learn(emitter.lessons.observedFunctions, emitter.frame().function);
+  // A class may be worth constructing natively, although no argument needed a probe.
+  if (!result && object && !emitter.host.isHot() && !emitter.isCold && name.empty())
+    emitter.observe({});
+  emitter.replaceTop(operandCount, result ? result : callThroughApi(emitter, callee, arguments));
+}
+
+} // namespace
+
 std::optional<SmallVector<Value>> bindParameters(Emitter &emitter, ObjectId function,
                                                  const Arguments &arguments) {
   const FunctionInfo &info = emitter.host.function(function);
@@ -38,117 +179,59 @@ std::optional<SmallVector<Value>> bindParameters(Emitter &emitter, ObjectId func
   }
   auto shareable = [&](Value value) { return emitter.shareable(value); };
   if (info.takesVarArgs)
-    parameters.push_back(emitter.tuple(llvm::map_to_vector(extra, shareable)));
+    parameters.push_back(emitter.tuple(llvm::map_to_vector(extra, [&](Value value) {
+      return isVirtual(value) ? emitter.box(value) : shareable(value);
+    })));
   return llvm::map_to_vector(parameters, shareable);
 }
 
-void inlineCall(Emitter &emitter, ObjectId function, ArrayRef<Value> parameters,
-                unsigned operandCount) {
-  Frame frame{function, &emitter.host.function(function), 0, SmallVector<Value, 16>(parameters)};
-  frame.slots.resize(frame.localCount(), emitter.unbound());
-  emitter.inlinedInstructions += frame.code().instructions.size();
-  emitter.replaceTop(operandCount, nullptr);
-  emitter.path.frames.push_back(std::move(frame));
-  emitter.replaceTop(0, interpretFrame(emitter, /*isEntry=*/false));
-}
-
-/// One signature serves all of a recursive function's calls, so it grows to cover each.
-void directCall(Emitter &emitter, ObjectId function, SmallVector<Value> parameters,
-                unsigned operandCount) {
-  if (!std::exchange(emitter.path.checkedRecursion, true)) {
-    emitter.create<py::PollOp>(emitter.state(), mlir::ValueRange());
-    emitter.guard(emitter.create<py::CanRecurseOp>(emitter.path.frames.size()),
-                  ExitReason::Recursion);
-  }
-  auto [entry, isNew] = emitter.lessons.directFunctions.try_emplace(function);
-  DirectFunction &callee = entry->second;
-  callee.parameters.resize(parameters.size());
-  for (auto [type, value] : llvm::zip(callee.parameters, parameters)) {
-    value = emitter.materialize(value);
-    Type wider = py::loosen(py::join(type, value.getType()));
-    emitter.lessons.outdated |= std::exchange(type, wider) != wider && !isNew;
-    value = emitter.coerce(value, type);
-  }
-  emitter.directCallees.insert(function);
-
-  emitter.replaceTop(operandCount, nullptr);
-  Value result = emitter.create<py::CallOp>(
-      callee.result ? callee.result : emitter.none().getType(),
-      directFunctionName(emitter.host, function), parameters, emitter.state());
-  emitter.push(result);
-  if (!callee.result) {
-    // The callee never returns, so neither does this.
-    emitter.moveTo(emitter.frame().instruction + 1);
-    emitter.exit(ExitReason::Error);
-    return;
-  }
-  // A poll in the callee checked only its own arrays.
-  for (Value value : emitter.flatten())
-    emitter.path.dirty |= py::holdsArray(value.getType()) && !llvm::is_contained(parameters, value);
-}
-
-/// A small recursive function is inlined into itself, so that most of its calls, which are of the
-/// base case, are no calls at all.
-size_t selfInlinings(const FunctionInfo &info) {
-  constexpr size_t tiny = 32, small = 100;
-  size_t size = info.code->instructions.size();
-  return size <= tiny ? 2 : size <= small ? 1 : 0;
-}
-
-bool callPythonFunction(Emitter &emitter, ObjectId object, const Arguments &arguments,
-                        unsigned operandCount) {
-  // The dispatcher can specialise on what such an object turns out to be; inlining cannot.
-  auto isUnknown = [&](Value v) {
-    return isa<py::ObjectType>(v.getType()) && !emitter.isSettledObject(v);
-  };
-  if (llvm::any_of(arguments.positional, isUnknown) ||
-      llvm::any_of(llvm::make_second_range(arguments.keywords), isUnknown))
+bool callPythonFunction(Emitter &emitter, Callee callee, const Arguments &arguments,
+                        unsigned operandCount, ArrayRef<Value> waiting) {
+  constexpr size_t smallLibraryFunction = 150;
+  auto values = llvm::to_vector_of<Value>(
+      llvm::concat<const Value>(arguments.positional, llvm::make_second_range(arguments.keywords)));
+  // Until the call has proved hot, the dispatcher specialises on what such an object turns out to
+  // be.
+  bool isHot = emitter.host.isHot() && !emitter.isCold;
+  if (!isHot && llvm::any_of(values, [&](Value v) {
+        return isObject(v) && (emitter.host.isHot() || !emitter.isSettledObject(v));
+      }))
     return false;
-  std::optional<ObjectId> function = emitter.host.inlinableFunction(object);
+  std::optional<ObjectId> own =
+      emitter.host.inlinableFunction(callee.function, /*evenFromLibrary=*/false);
+  std::optional<ObjectId> function =
+      own || !isHot ? own
+                    : emitter.host.inlinableFunction(callee.function, /*evenFromLibrary=*/true);
   if (!function)
     return false;
-
+  callee.function = *function;
   const FunctionInfo &info = emitter.host.function(*function);
-  auto depth = size_t(llvm::count_if(emitter.path.frames,
-                                     [&](const Frame &f) { return f.info->code == info.code; }));
-  bool isRecursive = depth > (emitter.directFunction ? selfInlinings(info) : 0);
-  bool isTooBig =
-      emitter.path.frames.size() >= limits::inlineDepth ||
-      emitter.inlinedInstructions + info.code->instructions.size() > limits::inlinedInstructions;
-  if (!info.unsupported.empty() || info.inspectsFrame ||
-      ((isRecursive || isTooBig) && emitter.lessons.dispatchedFunctions.contains(*function)))
+  Strategy strategy = strategyFor(emitter, *function, values);
+  if (!info.unsupported.empty() || info.inspectsFrame || info.isGenerator || info.isModule ||
+      strategy == Strategy::Dispatch ||
+      (!own && info.code->instructions.size() > smallLibraryFunction))
     return false;
   std::optional<SmallVector<Value>> parameters = bindParameters(emitter, *function, arguments);
   if (!parameters)
     return false;
 
   emitter.recheckAssumptions();
-  if (isRecursive || isTooBig)
-    directCall(emitter, *function, *parameters, operandCount);
-  else
-    inlineCall(emitter, *function, *parameters, operandCount);
+  if (strategy == Strategy::Direct && !std::exchange(emitter.path.checkedRecursion, true)) {
+    emitter.create<py::PollOp>(emitter.state(), mlir::ValueRange());
+    emitter.guard(emitter.create<py::CanRecurseOp>(emitter.path.frames.size()),
+                  ExitReason::Recursion);
+  }
+  // The operands live on as the parameters, so they are not dropped.
+  while (operandCount-- > 0)
+    emitter.pop();
+  for (Value value : waiting)
+    emitter.push(value);
+  for (Value &parameter : *parameters)
+    parameter = emitter.path.materialized.lookup_or(parameter, parameter);
+  strategy == Strategy::Direct ? directCall(emitter, *function, *parameters)
+                               : inlineCall(emitter, callee, *parameters);
   return true;
 }
-
-void callNarrowed(Emitter &emitter, Value callee, const Arguments &arguments,
-                  unsigned operandCount) {
-  std::optional<ObjectId> object = knownObject(callee);
-  if (object && callPythonFunction(emitter, *object, arguments, operandCount))
-    return;
-  if (object && readsCallersFrame(emitter.host.builtinName(*object), arguments.positional.size())) {
-    emitter.learn(emitter.lessons.observedFunctions, emitter.frame().function);
-    emitter.remark(Remark::Unsupported,
-                   emitter.host.builtinName(*object) + "() needs a real frame");
-    emitter.exit(ExitReason::Unsupported);
-    return;
-  }
-  Value result = callBuiltin(emitter, callee, arguments);
-  if (!result && isa<py::ObjectType>(callee.getType()))
-    emitter.learn(emitter.lessons.observedFunctions, emitter.frame().function);
-  emitter.replaceTop(operandCount, result ? result : callThroughApi(emitter, callee, arguments));
-}
-
-} // namespace
 
 Value callThroughApi(Emitter &emitter, Value callee, const Arguments &arguments, bool pure) {
   SmallVector<Value> inputs = {callee};

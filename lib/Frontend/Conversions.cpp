@@ -76,10 +76,6 @@ Value toFloat(Emitter &emitter, Value value) {
 }
 
 Value toIndex(Emitter &emitter, Value value) {
-  // In a loop it pays to guess that an object is an int.
-  if (isa<py::ObjectType>(value.getType()) && emitter.inLoop() && !emitter.isSettledObject(value) &&
-      emitter.generality() == Feedback::Narrow)
-    return emitter.unboxOrExit(value, emitter.type<py::IntType>(int64Bound));
   if (!llvm::all_of(py::alternativesOf(value.getType()), hasIndex))
     return nullptr;
   return emitter.split(value, [&](ArrayRef<Value> narrowed) {

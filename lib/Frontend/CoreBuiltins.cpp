@@ -17,12 +17,14 @@ Value toBool(const BuiltinCall &call) { return truth(call.emitter, call[0]); }
 Value toPythonInt(const BuiltinCall &call) {
   if (isIntegral(call[0].getType()))
     return toInt(call.emitter, call[0]);
-  return isReal(call[0].getType()) ? roundToInt(call.emitter, UnaryKind::Trunc, call[0]) : nullptr;
+  return isReal(call[0].getType()) ? roundToInt(call.emitter, UnaryKind::Trunc, call[0])
+                                   : call.inert();
 }
 
 Value toPythonFloat(const BuiltinCall &call) {
-  return isReal(call[0].getType()) ? toFloat(call.emitter, call[0])
-                                   : call.throughApi(call.emitter.type<py::FloatType>(), false);
+  return isReal(call[0].getType())
+             ? toFloat(call.emitter, call[0])
+             : call.emitter.unbox(call.inert(), call.emitter.type<py::FloatType>());
 }
 
 Value toPythonComplex(const BuiltinCall &call) {
@@ -94,7 +96,7 @@ Value extreme(const BuiltinCall &call) {
   if (values.empty() || !llvm::all_of(values, [](Value v) {
         return llvm::all_of(py::alternativesOf(v.getType()), isReal);
       }))
-    return nullptr;
+    return call.inert();
   Value best = values.front();
   for (Value value : llvm::drop_begin(values))
     best = emitter.select(
@@ -102,13 +104,7 @@ Value extreme(const BuiltinCall &call) {
   return best;
 }
 
-Value length(const BuiltinCall &call) {
-  Type type = call[0].getType();
-  if (isa<py::ArrayType, py::TupleType>(type) || py::isLazy(type, LazyKind::Range))
-    return narrowInt(call.emitter, sequenceLength(call.emitter, call[0]), int64Bound);
-  return call.emitter.unbox(call.emitter.invoke(Helper::Length, call[0]),
-                            call.emitter.type<py::IntType>(IntBound{63, false}));
-}
+Value length(const BuiltinCall &call) { return lengthOf(call.emitter, call[0]); }
 
 Value range(const BuiltinCall &call) {
   Emitter &emitter = call.emitter;
@@ -143,8 +139,8 @@ Value zip(const BuiltinCall &call) {
 Value reversed(const BuiltinCall &call) {
   Emitter &emitter = call.emitter;
   Type type = call[0].getType();
-  if ((isa<py::LazyType>(type) && !py::isLazy(type, LazyKind::Range)) ||
-      !asSequence(emitter, call[0]))
+  if ((isa<py::LazyType>(type) && !py::isLazy(type, LazyKind::Range)) || isObject(call[0]) ||
+      knownObject(call[0]) || !asSequence(emitter, call[0]))
     return nullptr;
   Value last =
       uncheckedBinary(emitter, BinaryKind::Sub, length(call), emitter.integer(1), int64Bound);

@@ -32,7 +32,8 @@ void Emitter::moveTo(unsigned index) {
   builder.setLoc(mlir::FileLineColLoc::get(builder.getContext(), frame().info->file,
                                            instruction().line, frame().function));
   forgetState();
-  materialized.clear();
+  path.materialized.clear();
+  isCold = false;
 }
 
 const bytecode::Instruction &Emitter::instruction() {
@@ -41,6 +42,12 @@ const bytecode::Instruction &Emitter::instruction() {
 
 Feedback::Generality Emitter::generality() {
   return host.feedback(frame().function, frame().instruction).generality;
+}
+
+bool Emitter::expectsFailure() {
+  return isGeneric() || host.feedback(frame().function, frame().instruction).raises ||
+         host.profile(frame().function, probeOf(frame().instruction, Channel::Operands))
+             .isUnreliable;
 }
 
 bool Emitter::inLoop() {
@@ -72,19 +79,54 @@ Value Emitter::pop() {
 void Emitter::replaceTop(unsigned count, Value result) {
   if (!isReachable())
     return;
+  SmallVector<Value> operands = top(count);
   frame().slots.pop_back_n(count);
   forgetState();
   if (result)
     push(result);
+  // A call's result may be the only reference to an object.
+  for (Value operand : operands)
+    if (llvm::isa_and_nonnull<py::InvokeOp, py::ActOp, py::CallOp>(operand.getDefiningOp()) &&
+        mayFinalise(operand))
+      disturb();
+}
+
+bool Emitter::mayFinalise(Value value) {
+  auto isInSlot = [&](const Frame &frame) { return llvm::is_contained(frame.slots, value); };
+  if (!py::holdsObject(value.getType()) || llvm::is_contained(path.held, value) ||
+      py::isBorrowedBox(value.getDefiningOp()) || llvm::any_of(path.frames, isInSlot))
+    return false;
+  if (auto pack = value.getDefiningOp<py::PackOp>())
+    return llvm::any_of(pack.getFields(), [&](Value field) { return mayFinalise(field); });
+  auto fact = path.facts.find(value);
+  return fact == path.facts.end() ||
+         !(fact->second.unboxed || fact->second.type == host.builtinClass("str"));
+}
+
+void Emitter::noteEffect() {
+  path.checkpoint = nullptr;
+  path.held.clear();
+}
+
+void Emitter::forgetWhatMayChange() {
+  noteEffect();
+  for (auto &entry : llvm::make_early_inc_range(path.facts))
+    if (entry.second.isMutable)
+      path.facts.erase(entry.first);
+}
+
+void Emitter::disturb() {
+  forgetWhatMayChange();
+  path.dirty = true;
+  if (directFunction && host.isHot())
+    learn(lessons.framedFunctions, *directFunction);
 }
 
 void Emitter::drop(Value value) {
-  bool mayFinalise = py::holdsObject(value.getType());
-  if (mayFinalise || mayBeWatched(value))
+  if (py::holdsObject(value.getType()) || mayBeWatched(value))
     create<py::KeepAliveOp>(value);
-  path.dirty |= mayFinalise && llvm::none_of(path.frames, [&](const Frame &frame) {
-                  return llvm::is_contained(frame.slots, value);
-                });
+  if (mayFinalise(value))
+    disturb();
 }
 
 Value Emitter::constant(Type type, mlir::Attribute value) {
@@ -185,7 +227,9 @@ bool Emitter::mayBeWatched(Value value) {
 
 bool Emitter::keepsDeadLocal(const Frame &owner, Value value) {
   return owner.info->inspectsFrame || lessons.observedFunctions.contains(owner.function) ||
-         py::holdsObject(value.getType()) || mayBeWatched(value);
+         py::holdsObject(value.getType()) || mayBeWatched(value) ||
+         // super() finds the first argument in the frame.
+         (owner.info->classCell && value == owner.slots.front());
 }
 
 void Emitter::forgetDeadLocals() {
@@ -228,7 +272,25 @@ void Emitter::exit(ExitReason reason) {
 
 void Emitter::recheckAssumptions() {
   if (std::exchange(path.dirty, false))
-    create<py::AssumeOp>(state(), mlir::ValueRange());
+    create<py::AssumeOp>(path.checkpoint = state(), mlir::ValueRange());
+}
+
+Value Emitter::checkpoint() {
+  return path.checkpoint ? path.checkpoint : path.checkpoint = state();
+}
+
+void Emitter::expect(Value condition, ArrayRef<Value> inputs, Channel channel) {
+  if (constantBool(condition) != true)
+    create<py::ExpectOp>(
+        condition, checkpoint(),
+        ArrayRef<int32_t>{int(frame().function), int(probeOf(frame().instruction, channel))},
+        inputs);
+}
+
+void Emitter::observe(ArrayRef<Value> inputs, Channel channel) {
+  create<py::ObserveOp>(
+      ArrayRef<int32_t>{int(frame().function), int(probeOf(frame().instruction, channel))}, inputs);
+  findings.observes = path.isObserving = true;
 }
 
 void Emitter::finish() {

@@ -35,8 +35,9 @@ struct Lessons {
   /// Integer operators whose exact result is masked or reduced afterwards.
   std::set<SiteKey> wideSites;
   std::map<ObjectId, DirectFunction> directFunctions;
-  /// Recursive functions that run Python code, and so need real frames.
-  std::set<ObjectId> dispatchedFunctions;
+  /// Directly called functions that may run Python code, which then has to see their callers'
+  /// frames.
+  std::set<ObjectId> framedFunctions;
   /// Functions with a call that may turn out to be `locals()` or its kin.
   std::set<ObjectId> observedFunctions;
   /// An array may have reached Python code, which can tell when it dies.
@@ -56,12 +57,41 @@ struct Frame {
   unsigned localCount() const { return code().raw.localCount; }
 };
 
+/// What is known of an object.
+struct Fact {
+  ObjectId type = 0;
+  /// Python code could give it another class.
+  bool isMutable = false;
+  /// Its native form, if it is a number.
+  Value unboxed;
+
+  bool operator==(const Fact &) const = default;
+};
+
+/// What unwinding needs of the code that is walking a frame.
+class FrameWalker {
+public:
+  virtual ~FrameWalker() = default;
+  virtual void leaveLoops() = 0;
+  virtual void jump(unsigned instruction) = 0;
+};
+
 /// The abstract state at one point of one path.
 struct Path {
   SmallVector<Frame, 2> frames;
   /// Python code may have run since the assumptions were last checked.
   bool dirty = false;
   bool checkedRecursion = false;
+  /// A probe has been passed since the last loop header.
+  bool isObserving = false;
+  /// A state since which nothing has happened that Python could see. Guesses exit to it, so that
+  /// many share one exit.
+  Value checkpoint;
+  /// Objects read from others since the last effect, which therefore still hold them.
+  SmallVector<Value, 4> held;
+  llvm::SmallDenseMap<Value, Fact> facts;
+  /// What the current instruction has allocated, for operands that it read before doing so.
+  llvm::SmallDenseMap<Value, Value> materialized;
 };
 
 /// A path that is waiting for its branch. `block` has no terminator yet.
@@ -83,12 +113,21 @@ public:
   std::optional<ObjectId> directFunction;
   std::set<ObjectId> directCallees;
   unsigned inlinedInstructions = 0;
+  std::set<ObjectId> inlinedFunctions;
+  /// One for each frame.
+  SmallVector<FrameWalker *> walkers;
+  /// A generator's blocks are walked once from each place where it resumes. This is that block.
+  unsigned pass = 0;
+  /// The current instruction has seldom run, as far as is known.
+  bool isCold = false;
   unsigned allocationSites = 0;
   /// Where each integer operator that can grow came from.
   llvm::DenseMap<mlir::Operation *, SiteKey> intSites;
 
   template <typename Op, typename... Arguments>
   Op create(Arguments &&...arguments) {
+    if constexpr (Op::template hasTrait<py::Observable>() || std::is_same_v<Op, py::PollOp>)
+      noteEffect();
     return Op::create(builder, std::forward<Arguments>(arguments)...);
   }
   template <typename T, typename... Arguments>
@@ -103,6 +142,8 @@ public:
   SiteKey site() { return {frame().function, frame().instruction}; }
   Feedback::Generality generality();
   bool isGeneric() { return generality() == Feedback::Generic; }
+  /// Whether a form that exits on a bad index or a missing attribute would be wrong for this site.
+  bool expectsFailure();
   bool inLoop();
   /// Whether NumPy's warnings must be given here.
   bool isPrecise();
@@ -119,6 +160,10 @@ public:
   void push(Value value);
   Value pop();
   void replaceTop(unsigned count, Value result);
+  void replaceSlot(size_t slot, Value value) {
+    frame().slots[slot] = value;
+    forgetState();
+  }
   /// Marks where CPython would drop its reference to a value that has left its slot.
   void drop(Value value);
 
@@ -151,6 +196,15 @@ public:
   /// Must precede whatever relies on a global, a callee or an array's header.
   void recheckAssumptions();
   void forgetDeadLocals();
+  /// Python code may have run.
+  void disturb();
+  void forgetWhatMayChange();
+  Value checkpoint();
+  /// Exits unless a guess holds, and has the site's probe note `inputs`.
+  void expect(Value condition, ArrayRef<Value> inputs = {}, Channel channel = Channel::Operands);
+  void observe(ArrayRef<Value> inputs, Channel channel = Channel::Operands);
+  /// Follows a call that gave `result`: if a frame has a handler, a failure goes there.
+  void catchFailure(Value result, bool always = false);
 
   // Objects.
   Value box(Value value);
@@ -161,9 +215,37 @@ public:
   Value coerce(Value value, Type type);
   Value invoke(Helper helper, ArrayRef<Value> inputs, int detail = 0);
   Value invokePure(Helper helper, ArrayRef<Value> inputs, int detail = 0);
+  /// Primitives. A null `result` means none. Inputs are objects and numbers of at most 64 bits.
+  Value read(llvm::StringRef symbol, Type result, ArrayRef<Value> inputs);
+  Value make(llvm::StringRef symbol, Type result, ArrayRef<Value> inputs, bool takes = false);
+  Value act(llvm::StringRef symbol, Type result, ArrayRef<Value> inputs, bool takes = false);
+  /// One that may run Python code or raise. It boxes its inputs.
+  Value actOrRaise(llvm::StringRef symbol, Type result, ArrayRef<Value> inputs);
+  Value test(llvm::StringRef symbol, ArrayRef<Value> inputs) {
+    return read(symbol, builder.getI1Type(), inputs);
+  }
+  Value isSame(Value object, ObjectId other) {
+    return create<py::SameOp>(box(object), box(known(other)));
+  }
+  Type objectType() { return type<py::ObjectType>(); }
+  Type sizeType() { return type<py::IntType>(IntBound{60, false}); }
+  /// The value's class, if that is certain.
+  std::optional<ObjectId> classOf(Value value);
+  bool hasClass(Value value, llvm::StringRef builtin) {
+    return classOf(value) == host.builtinClass(builtin);
+  }
+  Value withClass(Value object, ObjectId type);
+  Value withClass(Value object, llvm::StringRef builtin) {
+    return withClass(object, host.builtinClass(builtin));
+  }
+  /// Boxing `value` then gives `object` back.
+  void noteOrigin(Value value, Value object) { origins[value] = object; }
+  bool hasOrigin(Value value) const { return origins.contains(value); }
+  /// Makes every slot that holds one value hold another.
+  void replaceEverywhere(Value from, Value to);
   /// Unboxes an object whose type is certain.
   Value unbox(Value object, Type type);
-  Value unboxOrExit(Value object, Type type, ExitReason reason = ExitReason::Type);
+
   /// Whether the dispatcher has already found that this object has no native form.
   bool isSettledObject(Value value);
 
@@ -177,6 +259,11 @@ public:
   /// Runs `body` for each combination of the alternatives of any unions among `values`, and merges
   /// the results. Returns null if every path exited.
   Value split(ArrayRef<Value> values, llvm::function_ref<Value(ArrayRef<Value>)> body);
+  /// Runs `body` with the slot holding each of its alternatives, if it may be unbound.
+  void splitUnbound(size_t slot, llvm::function_ref<void()> body);
+  /// Runs one of the two, and merges their frames.
+  void choose(Value condition, llvm::function_ref<void()> ifTrue,
+              llvm::function_ref<void()> ifFalse);
   /// The slots of all frames, with an unboxed iterator as its two fields.
   SmallVector<Value> flatten();
   void unflatten(ArrayRef<Value> values);
@@ -191,18 +278,23 @@ private:
   bool mayBeWatched(Value value);
   bool keepsDeadLocal(const Frame &owner, Value value);
   void forgetState();
+  void noteEffect();
+  bool mayFinalise(Value value);
+  void beforePythonCode(ArrayRef<Value> inputs);
 
   mlir::func::FuncOp function;
   llvm::DenseMap<std::pair<Type, mlir::Attribute>, Value> constants;
   std::map<unsigned, Value> capturedValues;
   Value currentState;
-  /// What the current instruction has allocated, for operands that it read before doing so.
-  llvm::DenseMap<Value, Value> materialized;
+  /// The object that a value was unboxed from.
+  llvm::DenseMap<Value, Value> origins;
 };
 
 std::optional<ObjectId> knownObject(Value value);
 std::optional<bool> constantBool(Value value);
 /// Whether Python code could tell two boxings of it apart.
 bool hasIdentity(Type type);
+inline bool isObject(Value value) { return isa<py::ObjectType>(value.getType()); }
+inline bool isVirtual(Value value) { return py::isLazy(value.getType(), LazyKind::Instance); }
 
 } // namespace pvjit::frontend

@@ -35,6 +35,9 @@ private:
   /// Returns what the function returns, or null if it never does.
   Value interpret(Emitter &emitter, mlir::func::FuncOp op, ObjectId function, unsigned start) {
     Frame frame{function, &host.function(function), start};
+    // A generator is given only what it is sent.
+    if (frame.info->isGenerator && start == 0)
+      frame.slots.assign(frame.localCount(), emitter.unbound());
     for (Value argument : op.getArguments()) {
       if (py::isLazy(argument.getType(), LazyKind::Iterator))
         argument = emitter.lazy(LazyKind::Iterator, 0, emitter.fields(argument));

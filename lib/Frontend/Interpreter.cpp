@@ -1,25 +1,30 @@
 // Walks one frame's blocks, each after its predecessors.
 #include "Loops.h"
-#include "Semantics.h"
+#include "Objects.h"
 
 namespace pvjit::frontend {
 namespace {
 
 using bytecode::Op;
 
-class Interpreter {
+class Interpreter final : FrameWalker {
 public:
   Interpreter(Emitter &emitter, bool isEntry)
       : emitter(emitter), code(emitter.frame().code()), start(emitter.frame().instruction),
-        isEntry(isEntry), waiting(code.blocks.size()), visited(code.blocks.size()) {}
+        isEntry(isEntry), resumes(isEntry && start == 0 && emitter.frame().info->isGenerator),
+        waiting(code.blocks.size()), visited(code.blocks.size()) {}
 
   Value run() {
-    waiting[code.blockOf[start]].push_back(emitter.suspend());
-    for (unsigned block : code.order) {
-      visited.set(block);
-      if (!waiting[block].empty())
-        interpretBlock(block);
+    emitter.walkers.push_back(this);
+    if (resumes) {
+      for (Edge &edge : resumeGenerator(emitter, emitter.pop()))
+        waiting[code.blockOf[edge.path.frames.back().instruction]].push_back(std::move(edge));
+      walkFromEachEntry();
+    } else {
+      waiting[code.blockOf[start]].push_back(emitter.suspend());
+      walk(code.order);
     }
+    emitter.walkers.pop_back();
     emitter.merge(returns);
     if (!emitter.isReachable())
       return nullptr;
@@ -29,10 +34,32 @@ public:
   }
 
 private:
+  void walk(ArrayRef<unsigned> blocks) {
+    for (unsigned block : blocks) {
+      visited.set(block);
+      if (!waiting[block].empty())
+        interpretBlock(block);
+    }
+  }
+
+  /// A generator resumes in the middle of its loops. What follows each such place is written out
+  /// as far as the loop's header, so that every loop still has one way in.
+  void walkFromEachEntry() {
+    for (size_t rank = code.order.size(); rank-- > 0;) {
+      if (waiting[code.order[rank]].empty())
+        continue;
+      emitter.pass = code.order[rank];
+      loops.clear();
+      visited.reset();
+      walk(ArrayRef(code.order).drop_front(rank));
+    }
+  }
+
   void interpretBlock(unsigned index) {
     const bytecode::Block &block = code.blocks[index];
     current = index;
     emitter.merge(waiting[index]);
+    waiting[index].clear();
     unsigned first = index == code.blockOf[start] ? start : block.begin;
     emitter.moveTo(first);
     if (block.isLoopHeader() && first == block.begin) {
@@ -46,7 +73,8 @@ private:
       emitter.moveTo(at);
       // Building an exception is cold, and would make a numeric function look impure. Only the
       // start of a line is sure to be a place where CPython can resume.
-      if (startsLine(at) && bytecode::leadsToRaise(code, at))
+      if (startsLine(at) && bytecode::leadsToRaise(code, at) && !emitter.isGeneric() &&
+          !emitter.findings.observes && !emitter.host.isHot())
         emitter.exit(ExitReason::Error);
       else
         interpret(code.instructions[at]);
@@ -77,6 +105,14 @@ private:
     case Op::ForIter:
       advanceIterator(instruction);
       break;
+    case Op::Send:
+      send(instruction);
+      break;
+    case Op::Yield:
+      suspendGenerator(emitter);
+      leaveLoops();
+      returns.push_back(emitter.suspend());
+      break;
     case Op::ReturnConst:
       returnValue(emitter.valueOf(
                       emitter.host.codeConstant(emitter.frame().function, instruction.argument)),
@@ -106,15 +142,65 @@ private:
     Op op = instruction.op;
     Value condition = op == Op::JumpIfNone || op == Op::JumpIfNotNone
                           ? identical(emitter, emitter.peek(), emitter.none())
-                          : truth(emitter, emitter.peek());
+                          : truthOfTop(emitter);
+    if (!condition)
+      return;
     if (op == Op::JumpIfFalse || op == Op::JumpIfFalseOrPop || op == Op::JumpIfNotNone)
       condition = emitter.logicalNot(condition);
     bool keepsIfJumping = op == Op::JumpIfTrueOrPop || op == Op::JumpIfFalseOrPop;
     if (!keepsIfJumping)
       emitter.drop(emitter.pop());
+    if (!keepsIfJumping && !constantBool(condition))
+      condition = pruned(condition, instruction);
     divert(condition, [&] { jump(instruction.target); });
     if (keepsIfJumping && emitter.isReachable())
       emitter.drop(emitter.pop());
+  }
+
+  /// Whether it is worth leaving out the code at `to`. A loop that has not ended yet still will.
+  bool mayPrune(unsigned to) const {
+    unsigned target = code.blockOf[to];
+    return bytecode::leadsToRaise(code, to) ||
+           llvm::none_of(code.blocks, [&](const bytecode::Block &block) {
+             return block.isLoopHeader() && block.loop[current] && !block.loop[target];
+           });
+  }
+
+  /// A side that has never been taken exits, so that its unknown objects do not spoil the other's
+  /// types.
+  Value pruned(Value condition, const bytecode::Instruction &instruction) {
+    unsigned here = emitter.frame().instruction;
+    if (!emitter.host.isHot()) {
+      if (emitter.path.isObserving)
+        emitter.observe(emitter.box(condition), Channel::Branch);
+      return condition;
+    }
+    Profile profile =
+        emitter.host.profile(emitter.frame().function, probeOf(here, Channel::Branch));
+    if (profile.count < emitter.host.countToPrune() || profile.inputs.front()->size() != 1)
+      return condition;
+    bool jumps = profile.inputs.front()->front().object == TrueId;
+    unsigned other = jumps ? here + 1 : instruction.target;
+    if (!mayPrune(other))
+      return condition;
+    Path before = emitter.path;
+    emitter.moveTo(other);
+    Value state = emitter.checkpoint();
+    emitter.path = std::move(before);
+    emitter.moveTo(here);
+    emitter.create<py::ExpectOp>(
+        jumps ? condition : emitter.logicalNot(condition), state,
+        ArrayRef<int32_t>{int(emitter.frame().function), int(probeOf(here, Channel::Branch))},
+        emitter.box(emitter.boolean(!jumps)));
+    return emitter.boolean(jumps);
+  }
+
+  void send(const bytecode::Instruction &instruction) {
+    emitter.replaceTop(1, emitter.invoke(Helper::Send, emitter.top(2)));
+    divert(emitter.isSame(emitter.peek(), ExhaustedId), [&] {
+      emitter.replaceTop(instruction.extra == 1 ? 1 : 2, emitter.invokePure(Helper::Returned, {}));
+      jump(instruction.target);
+    });
   }
 
   void advanceIterator(const bytecode::Instruction &instruction) {
@@ -124,8 +210,8 @@ private:
     };
     Value iterator = emitter.peek();
     if (!py::isLazy(iterator.getType(), LazyKind::Iterator)) {
-      Value item = emitter.invoke(Helper::Next, iterator);
-      divert(emitter.create<py::SameOp>(item, emitter.box(emitter.known(ExhaustedId))), finish);
+      Value item = emitter.actOrRaise("Next", emitter.objectType(), iterator);
+      divert(emitter.isSame(item, ExhaustedId), finish);
       emitter.push(item);
       return;
     }
@@ -154,7 +240,13 @@ private:
     returns.push_back(emitter.suspend());
   }
 
-  void jump(unsigned instruction) {
+  void leaveLoops() override {
+    for (Loop &loop : llvm::reverse(llvm::make_second_range(loops)))
+      if (loop.contains(current))
+        loop.leave();
+  }
+
+  void jump(unsigned instruction) override {
     unsigned target = code.blockOf[instruction];
     emitter.moveTo(instruction);
     emitter.forgetDeadLocals();
@@ -167,7 +259,7 @@ private:
       emitter.exit(ExitReason::Unsupported);
     else if (auto loop = loops.find(target); loop != loops.end())
       loop->second.repeat();
-    else if (visited[target])
+    else if (visited[target] && !resumes)
       // The header of a loop around the entry point. Its own version has that loop whole.
       emitter.exit(ExitReason::Transfer);
     else
@@ -178,6 +270,7 @@ private:
   const bytecode::Code &code;
   unsigned start;
   bool isEntry;
+  bool resumes;
   unsigned current = 0;
   std::vector<std::vector<Edge>> waiting;
   llvm::BitVector visited;

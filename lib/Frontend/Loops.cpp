@@ -1,10 +1,12 @@
 #include "Loops.h"
 
+#include "Objects.h"
+
 namespace pvjit::frontend {
 namespace {
 
 std::vector<unsigned> contextOf(Emitter &emitter) {
-  std::vector<unsigned> context = {emitter.directFunction.value_or(RootFunctionId)};
+  std::vector<unsigned> context = {emitter.directFunction.value_or(RootFunctionId), emitter.pass};
   for (const Frame &frame : emitter.path.frames)
     context.insert(context.end(), {frame.function, frame.instruction});
   return context;
@@ -38,6 +40,9 @@ Loop::Loop(Emitter &emitter, const bytecode::Block &source)
   }
   jumpToHeader(entering);
   emitter.resume({header, emitter.path});
+  // The loop's body may undo any of this before it comes round.
+  emitter.forgetWhatMayChange();
+  emitter.path.isObserving = false;
   emitter.unflatten(atHeader);
 }
 
@@ -99,6 +104,12 @@ void Loop::leave() {
   }
   emitter.create<mlir::cf::BranchOp>(landing, llvm::to_vector(passed.keys()));
   emitter.resume({landing, emitter.path});
+  // Nothing that the loop defines may be used after it in any other way.
+  emitter.forgetWhatMayChange();
+  for (auto &[object, fact] : llvm::make_early_inc_range(emitter.path.facts))
+    if (inside.contains(object.getParentBlock()) ||
+        (fact.unboxed && inside.contains(fact.unboxed.getParentBlock())))
+      emitter.path.facts.erase(object);
   emitter.unflatten(values);
 }
 
@@ -106,35 +117,20 @@ void specialiseOnObjects(Emitter &emitter, const bytecode::Block &loop) {
   Frame &frame = emitter.frame();
   llvm::BitVector used = localsTouched(frame, loop, bytecode::Op::LoadLocal);
   used &= frame.code().liveLocals[frame.instruction];
-  used.resize(frame.slots.size());
-  if (emitter.instruction().op == bytecode::Op::ForIter)
-    used.set(used.size() - 1);
-  SmallVector<unsigned> unknown;
-  llvm::copy_if(used.set_bits(), std::back_inserter(unknown), [&](unsigned slot) {
-    return isa<py::ObjectType>(frame.slots[slot].getType()) &&
-           !emitter.isSettledObject(frame.slots[slot]);
-  });
-  if (unknown.empty())
+  SmallVector<size_t> slots;
+  llvm::append_range(slots, used.set_bits());
+  if (llvm::none_of(slots, [&](size_t slot) {
+        return isObject(frame.slots[slot]) && !emitter.isSettledObject(frame.slots[slot]);
+      }))
     return;
-
-  const std::vector<ValueType> &seen =
-      emitter.host.feedback(frame.function, frame.instruction).observed;
-  if (seen.size() != frame.slots.size()) {
-    emitter.exit(ExitReason::Observe);
-    return;
-  }
-  emitter.state();
-  SmallVector<Value, 16> slots = frame.slots;
-  for (unsigned slot : unknown) {
-    if (seen[slot].kind == ValueType::Object || seen[slot].kind == ValueType::Unbound)
-      continue;
-    Value value = emitter.unboxOrExit(
-        slots[slot], py::toType(emitter.builder.getContext(), seen[slot]), ExitReason::Transfer);
-    bool isIterator = py::isLazy(value.getType(), LazyKind::Iterator);
-    slots[slot] = isIterator ? emitter.lazy(LazyKind::Iterator, 0, emitter.fields(value)) : value;
-  }
-  frame.slots = slots;
-  emitter.moveTo(frame.instruction);
+  Speculation speculation(emitter, slots, Channel::LoopEntry);
+  // A probe that meets an array asks for better code at once.
+  if (emitter.isCold && !emitter.host.isHot())
+    emitter.create<py::PollOp>(emitter.state(), mlir::ValueRange());
+  speculation.narrow(
+      llvm::filter_to_vector(llvm::seq<unsigned>(slots.size()),
+                             [&](unsigned input) { return speculation.isAlwaysNumeric(input); }),
+      [] {});
 }
 
 } // namespace pvjit::frontend

@@ -27,8 +27,7 @@ private:
   SmallVector<Value> atHeader;
 };
 
-/// Before a loop, unboxes the objects that it uses to the types that they had on an earlier run. If
-/// there was none, exits to find out.
+/// Before a loop, unboxes the objects that it uses if they have always been numbers or arrays.
 void specialiseOnObjects(Emitter &emitter, const bytecode::Block &loop);
 
 } // namespace pvjit::frontend

@@ -3,6 +3,17 @@
 
 namespace pvjit::frontend {
 
+namespace {
+
+template <typename Map>
+void keepCommon(Map &map, const Map &other) {
+  for (auto &entry : llvm::make_early_inc_range(map))
+    if (other.lookup(entry.first) != entry.second)
+      map.erase(entry.first);
+}
+
+} // namespace
+
 mlir::Block *Emitter::newBlock() { return &function.getBody().emplaceBlock(); }
 
 Edge Emitter::suspend() {
@@ -15,7 +26,6 @@ void Emitter::resume(Edge edge) {
   builder.setInsertionPointToEnd(edge.block);
   path = std::move(edge.path);
   forgetState();
-  materialized.clear();
 }
 
 Edge Emitter::branch(Value condition) {
@@ -77,12 +87,18 @@ void Emitter::merge(llvm::MutableArrayRef<Edge> edges) {
   mlir::Block *block = newBlock();
   SmallVector<Value> merged = incoming[0];
   SmallVector<size_t> argumentSlots;
+  SmallVector<std::pair<Value, Fact>> inherited;
   for (size_t slot : llvm::make_filter_range(llvm::seq(merged.size()), differs)) {
     Type joined;
     for (auto &values : incoming)
       joined = py::join(joined, values[slot].getType());
     merged[slot] = block->addArgument(joined, builder.getLoc());
     argumentSlots.push_back(slot);
+    Fact fact = edges.front().path.facts.lookup(incoming[0][slot]);
+    if (fact.type != 0 && !fact.unboxed && llvm::all_of(llvm::zip(edges, incoming), [&](auto each) {
+          return std::get<0>(each).path.facts.lookup(std::get<1>(each)[slot]) == fact;
+        }))
+      inherited.emplace_back(merged[slot], fact);
   }
   onEachEdge([&](SmallVector<Value> &values) {
     create<mlir::cf::BranchOp>(block, llvm::map_to_vector(argumentSlots, [&](size_t slot) {
@@ -94,8 +110,57 @@ void Emitter::merge(llvm::MutableArrayRef<Edge> edges) {
   for (const Edge &edge : edges) {
     path.dirty |= edge.path.dirty;
     path.checkedRecursion &= edge.path.checkedRecursion;
+    path.isObserving |= edge.path.isObserving;
+    if (edge.path.checkpoint != path.checkpoint)
+      path.checkpoint = nullptr;
+    llvm::erase_if(path.held,
+                   [&](Value value) { return !llvm::is_contained(edge.path.held, value); });
+    keepCommon(path.facts, edge.path.facts);
+    keepCommon(path.materialized, edge.path.materialized);
   }
+  path.facts.insert_range(inherited);
   unflatten(merged);
+}
+
+void Emitter::choose(Value condition, llvm::function_ref<void()> ifTrue,
+                     llvm::function_ref<void()> ifFalse) {
+  if (std::optional<bool> known = constantBool(condition)) {
+    (*known ? ifTrue : ifFalse)();
+    return;
+  }
+  Edge otherwise = branch(condition);
+  std::vector<Edge> arms;
+  auto run = [&](llvm::function_ref<void()> arm) {
+    arm();
+    if (isReachable())
+      arms.push_back(suspend());
+  };
+  run(ifTrue);
+  resume(std::move(otherwise));
+  run(ifFalse);
+  merge(arms);
+}
+
+void Emitter::splitUnbound(size_t slot, llvm::function_ref<void()> body) {
+  Value value = frame().slots[slot];
+  ArrayRef<Type> alternatives =
+      isa<py::UnionType>(value.getType()) ? py::fieldsOf(value.getType()) : ArrayRef<Type>();
+  if (llvm::none_of(alternatives, llvm::IsaPred<py::UnboundType>)) {
+    body();
+    return;
+  }
+  std::function<void(unsigned)> from = [&](unsigned index) {
+    auto held = [&] {
+      replaceSlot(slot, isa<py::UnboundType>(alternatives[index])
+                            ? unbound()
+                            : create<py::NarrowOp>(alternatives[index], value));
+      body();
+    };
+    index + 1 == alternatives.size()
+        ? held()
+        : choose(create<py::HoldsOp>(value, index), held, [&] { from(index + 1); });
+  };
+  from(0);
 }
 
 Value Emitter::split(ArrayRef<Value> values, llvm::function_ref<Value(ArrayRef<Value>)> body) {

@@ -1,5 +1,6 @@
 // Chooses each operator's form by the types of its operands.
 #include "Elementwise.h"
+#include "Objects.h"
 
 namespace pvjit::frontend {
 namespace {
@@ -72,10 +73,6 @@ Value withoutTag(Emitter &emitter, Value value, Value other) {
   return result;
 }
 
-Value isTrueObject(Emitter &emitter, Value object) {
-  return emitter.create<py::SameOp>(object, emitter.box(emitter.boolean(true)));
-}
-
 std::optional<std::string> constantText(Emitter &emitter, Value value) {
   std::optional<ObjectId> object = knownObject(value);
   return object ? emitter.host.text(*object) : std::nullopt;
@@ -116,6 +113,11 @@ Value compare(Emitter &emitter, Comparison kind, Value lhs, Value rhs) {
   if (kind == Comparison::Eq || kind == Comparison::Ne)
     if (auto a = constantText(emitter, lhs), b = constantText(emitter, rhs); a && b)
       return emitter.boolean((a == b) == (kind == Comparison::Eq));
+  if ((kind == Comparison::Eq || kind == Comparison::Ne) && emitter.hasClass(lhs, "str") &&
+      emitter.hasClass(rhs, "str")) {
+    Value isEqual = emitter.test("StrEquals", {emitter.box(lhs), emitter.box(rhs)});
+    return kind == Comparison::Eq ? isEqual : emitter.logicalNot(isEqual);
+  }
   return onNumbers(emitter, {lhs, rhs}, Helper::Compare, int(kind), [&](ArrayRef<Value> v) {
     return llvm::any_of(v, isArray) ? arrayCompare(emitter, kind, v[0], v[1])
                                     : numberCompare(emitter, kind, v[0], v[1]);
@@ -123,6 +125,21 @@ Value compare(Emitter &emitter, Comparison kind, Value lhs, Value rhs) {
 }
 
 Value truth(Emitter &emitter, Value value) {
+  if (std::optional<ObjectId> type = isObject(value) || isVirtual(value) || knownObject(value)
+                                         ? emitter.classOf(value)
+                                         : std::nullopt;
+      type && !emitter.host.special(*type, "__bool__")) {
+    if (emitter.host.isMutableClass(*type))
+      emitter.recheckAssumptions();
+    if (!emitter.host.special(*type, "__len__"))
+      return emitter.boolean(true);
+    if (Value length = applySlot(emitter, "__len__", value))
+      return isPositive(emitter, length);
+  }
+  return truthAfterEffect(emitter, value);
+}
+
+Value truthAfterEffect(Emitter &emitter, Value value) {
   return emitter.split(value, [&](ArrayRef<Value> narrowed) -> Value {
     Type type = narrowed[0].getType();
     if (std::optional<llvm::APInt> constant = py::constantInt(narrowed[0]))
@@ -131,7 +148,8 @@ Value truth(Emitter &emitter, Value value) {
       return convert(emitter, narrowed[0], emitter.builder.getI1Type());
     if (isa<py::NoneType, py::TupleType>(type))
       return emitter.boolean(!py::fieldsOf(type).empty());
-    return isTrueObject(emitter, emitter.invoke(Helper::Truth, narrowed));
+    return isPositive(emitter,
+                      emitter.actOrRaise("Truth", emitter.type<py::IntType>(int64Bound), narrowed));
   });
 }
 
@@ -143,6 +161,9 @@ Value identical(Emitter &emitter, Value lhs, Value rhs) {
     if (isa<py::NoneType>(a) || isa<py::NoneType>(b))
       if (!isa<py::ObjectType>(a) && !isa<py::ObjectType>(b))
         return emitter.boolean(a == b);
+    // Nothing else can be an instance that has not escaped.
+    if (isVirtual(v[0]) || isVirtual(v[1]))
+      return emitter.boolean(false);
     if (isa<py::KnownType>(a) && isa<py::KnownType>(b))
       return emitter.boolean(a == b);
     if (py::isBool(a) && py::isBool(b))
@@ -153,12 +174,19 @@ Value identical(Emitter &emitter, Value lhs, Value rhs) {
 }
 
 Value contains(Emitter &emitter, Value container, Value item) {
-  if (!isa<py::TupleType>(container.getType()) || !isIntegral(item.getType()) ||
-      !llvm::all_of(py::fieldsOf(container.getType()), llvm::IsaPred<py::IntType>))
-    return isTrueObject(emitter, emitter.invoke(Helper::Contains, {container, item}));
-  Value found = emitter.boolean(false);
+  if (Value found = applySlot(emitter, "__contains__", {container, item}))
+    return found;
+  auto isComparable = [&](Value candidate) {
+    return (isIntegral(item.getType()) && isa<py::IntType>(candidate.getType())) ||
+           (emitter.hasClass(item, "str") && emitter.hasClass(candidate, "str"));
+  };
+  if (!isa<py::TupleType>(container.getType()) ||
+      !llvm::all_of(emitter.fields(container), isComparable))
+    return emitter.isSame(emitter.invoke(Helper::Contains, {container, item}), TrueId);
+  Value found = emitter.boolean(false),
+        wanted = isIntegral(item.getType()) ? toInt(emitter, item) : item;
   for (Value candidate : emitter.fields(container))
-    found = emitter.select(compareInts(emitter, Comparison::Eq, toInt(emitter, item), candidate),
+    found = emitter.select(truth(emitter, compare(emitter, Comparison::Eq, wanted, candidate)),
                            emitter.boolean(true), found);
   return found;
 }

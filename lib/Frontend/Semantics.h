@@ -22,6 +22,8 @@ Value binary(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs, bool inPla
 Value unary(Emitter &emitter, UnaryKind kind, Value input);
 Value compare(Emitter &emitter, Comparison kind, Value lhs, Value rhs);
 Value truth(Emitter &emitter, Value value);
+/// The same with no exit, for the result of something that cannot be done again.
+Value truthAfterEffect(Emitter &emitter, Value value);
 Value identical(Emitter &emitter, Value lhs, Value rhs);
 Value contains(Emitter &emitter, Value container, Value item);
 
@@ -120,6 +122,8 @@ Value boundValue(Emitter &emitter, const Binding &binding);
 
 /// Null if the value is not iterated natively.
 Value asSequence(Emitter &emitter, Value value);
+/// What `len` gives, for any value.
+Value lengthOf(Emitter &emitter, Value value);
 Value sequenceLength(Emitter &emitter, Value sequence);
 Value sequenceItem(Emitter &emitter, Value sequence, Value position);
 
@@ -130,7 +134,29 @@ struct Arguments {
   SmallVector<std::pair<std::string, Value>> keywords;
   /// The tuple of the keywords' names.
   std::optional<ObjectId> names;
+
+  Arguments after(Value first) const {
+    Arguments all = *this;
+    all.positional.insert(all.positional.begin(), first);
+    return all;
+  }
 };
+
+struct Callee {
+  ObjectId function;
+  /// If `function` is a prototype, the function itself.
+  Value object;
+};
+
+/// The callee's parameters, or nothing if CPython would raise or has to build a dict.
+std::optional<SmallVector<Value>> bindParameters(Emitter &emitter, ObjectId function,
+                                                 const Arguments &arguments);
+/// Inlines it or calls it directly, unless it returns false. The operands are replaced with
+/// `waiting`, and the result goes on top.
+bool callPythonFunction(Emitter &emitter, Callee callee, const Arguments &arguments,
+                        unsigned operandCount, ArrayRef<Value> waiting = {});
+/// Whether it is a builtin whose form depends on the classes of its arguments.
+bool narrowsArguments(Emitter &emitter, Value callee);
 
 /// Replaces the top `operandCount` slots with the result.
 void call(Emitter &emitter, Value callee, const Arguments &arguments, unsigned operandCount);

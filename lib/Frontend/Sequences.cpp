@@ -1,4 +1,4 @@
-#include "Semantics.h"
+#include "Objects.h"
 
 namespace pvjit::frontend {
 namespace {
@@ -49,9 +49,22 @@ Value asSequence(Emitter &emitter, Value value) {
   Type type = value.getType();
   if (isa<py::ArrayType>(type) || (isa<py::TupleType>(type) && !py::fieldsOf(type).empty()))
     return emitter.lazy(LazyKind::Walk, 1, {value, emitter.integer(0)});
-  bool isSequence = isa<py::LazyType>(type) && !py::isLazy(type, LazyKind::Method) &&
-                    !py::isLazy(type, LazyKind::Iterator) && !py::isLazy(type, LazyKind::Slice);
+  if (std::optional<Container> container = containerOf(emitter, value))
+    return emitter.lazy(LazyKind::Items, int64_t(*container), emitter.box(value));
+  bool isSequence = isa<py::LazyType>(type) && !isVirtual(value) &&
+                    !py::isLazy(type, LazyKind::Method) && !py::isLazy(type, LazyKind::Iterator) &&
+                    !py::isLazy(type, LazyKind::Slice);
   return isSequence ? value : nullptr;
+}
+
+Value lengthOf(Emitter &emitter, Value value) {
+  if (isa<py::ArrayType, py::TupleType>(value.getType()) ||
+      py::isLazy(value.getType(), LazyKind::Range))
+    return narrowInt(emitter, sequenceLength(emitter, value), int64Bound);
+  Value length = applySlot(emitter, "__len__", value);
+  return length ? length
+                : emitter.unbox(emitter.invoke(Helper::Length, value),
+                                emitter.type<py::IntType>(IntBound{63, false}));
 }
 
 Value sequenceLength(Emitter &emitter, Value sequence) {
@@ -65,6 +78,8 @@ Value sequenceLength(Emitter &emitter, Value sequence) {
   switch (type.getKind()) {
   case LazyKind::Range:
     return rangeLength(emitter, sequence);
+  case LazyKind::Items:
+    return containerLength(emitter, Container(type.getDetail()), fields[0]);
   case LazyKind::Walk:
     if (type.getDetail() < 0)
       return uncheckedBinary(emitter, BinaryKind::Add, fields[1], emitter.integer(1), {63, false});
@@ -97,6 +112,8 @@ Value sequenceItem(Emitter &emitter, Value sequence, Value position) {
   switch (type.getKind()) {
   case LazyKind::Range:
     return rangeItem(emitter, sequence, position);
+  case LazyKind::Items:
+    return containerItem(emitter, Container(type.getDetail()), fields[0], position);
   case LazyKind::Walk:
     return sequenceItem(emitter, fields[0],
                         uncheckedBinary(emitter,

@@ -1,5 +1,5 @@
 // Indexing and unpacking of arrays and tuples.
-#include "Semantics.h"
+#include "Objects.h"
 
 namespace pvjit::frontend {
 namespace {
@@ -135,14 +135,17 @@ Value tupleItem(Emitter &emitter, Value tuple, Value index) {
 
 Value getItem(Emitter &emitter, Value container, Value key) {
   return emitter.split(container, [&](ArrayRef<Value> narrowed) {
-    Value item = emitter.isGeneric() ? nullptr : getItemNatively(emitter, narrowed[0], key);
+    Value item = applySlot(emitter, "__getitem__", {narrowed[0], key});
+    if (!item && !emitter.isGeneric())
+      item = getItemNatively(emitter, narrowed[0], key);
     return item ? item : emitter.invoke(Helper::GetItem, {narrowed[0], key});
   });
 }
 
 void setItem(Emitter &emitter, Value container, Value key, Value value) {
   emitter.split(container, [&](ArrayRef<Value> narrowed) {
-    if (!setItemNatively(emitter, narrowed[0], key, value))
+    if (!applySlot(emitter, "__setitem__", {narrowed[0], key, value}) &&
+        !setItemNatively(emitter, narrowed[0], key, value))
       emitter.invoke(Helper::SetItem, {narrowed[0], key, value});
     return emitter.none();
   });
@@ -161,6 +164,15 @@ SmallVector<Value> unpack(Emitter &emitter, Value value, unsigned count) {
                                 emitter.integer(count)),
                     ExitReason::Error);
       return collect([&](unsigned i) { return arrayItem(emitter, source, emitter.integer(i)); });
+    }
+    if (std::optional<Container> container =
+            emitter.expectsFailure() ? std::nullopt : containerOf(emitter, source)) {
+      emitter.expect(compareInts(emitter, Comparison::Eq,
+                                 containerLength(emitter, *container, source),
+                                 emitter.integer(count)));
+      return collect([&](unsigned i) {
+        return containerItem(emitter, *container, source, emitter.integer(i));
+      });
     }
     Value tuple = emitter.invoke(Helper::Unpack, source, int(count));
     return collect([&](unsigned i) { return emitter.create<py::TupleItemOp>(tuple, i); });

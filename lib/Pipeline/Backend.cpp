@@ -3,10 +3,12 @@
 #include "pvjit/Pipeline/Compiler.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/Config/llvm-config.h"
 #include "llvm/ExecutionEngine/Orc/JITTargetMachineBuilder.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
+#include "llvm/Linker/Linker.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Target/TargetMachine.h"
@@ -60,6 +62,32 @@ llvm::Expected<llvm::TargetMachine &> hostMachine() {
 void initialiseNativeTarget() {
   llvm::InitializeNativeTarget();
   llvm::InitializeNativeTargetAsmPrinter();
+}
+
+llvm::Error linkPrimitives(llvm::Module &module, llvm::StringRef bitcode) {
+  llvm::Expected<std::unique_ptr<llvm::Module>> library =
+      llvm::getLazyBitcodeModule({bitcode, "primitives"}, module.getContext());
+  if (!library)
+    return library.takeError();
+  module.setDataLayout((*library)->getDataLayout());
+  module.setTargetTriple((*library)->getTargetTriple());
+  auto makeInline = [](llvm::Module &linked, const llvm::StringSet<> &names) {
+    for (llvm::StringRef name : names.keys())
+      if (llvm::Function *function = linked.getFunction(name);
+          function && !function->isDeclaration()) {
+        function->setLinkage(llvm::Function::InternalLinkage);
+        function->addFnAttr(llvm::Attribute::AlwaysInline);
+      }
+  };
+  if (llvm::Linker::linkModules(module, std::move(*library), llvm::Linker::LinkOnlyNeeded,
+                                makeInline))
+    return llvm::createStringError("the runtime's primitives cannot be linked");
+  // They were compiled for any CPU.
+  for (llvm::Function &function : module)
+    for (llvm::StringRef attribute :
+         {"target-cpu", "target-features", "tune-cpu", "min-legal-vector-width"})
+      function.removeFnAttr(attribute);
+  return llvm::Error::success();
 }
 
 llvm::Error optimise(llvm::Module &module, bool runsPasses) {

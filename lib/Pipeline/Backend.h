@@ -15,4 +15,7 @@ void initialiseNativeTarget();
 llvm::Error optimise(llvm::Module &module, bool runsPasses);
 llvm::Expected<std::string> generateCode(llvm::Module &module, llvm::CodeGenFileType type);
 
+/// Brings in the definitions that the module uses, to be inlined.
+llvm::Error linkPrimitives(llvm::Module &module, llvm::StringRef bitcode);
+
 } // namespace pvjit

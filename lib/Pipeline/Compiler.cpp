@@ -81,7 +81,10 @@ public:
 
 private:
   llvm::Expected<CompiledObject> finish(llvm::Module &module) {
-    std::string key = settings.cache ? settings.cache->keyOf(bitcodeOf(module)) : "";
+    std::string key = settings.cache
+                          ? settings.cache->keyOf(bitcodeOf(module) +
+                                                  (settings.primitives.empty() ? "" : "inlined"))
+                          : "";
     if (std::optional<std::string> cached =
             settings.cache ? settings.cache->load(key) : std::nullopt) {
       result.bytes = std::move(*cached);
@@ -95,6 +98,9 @@ private:
   }
 
   llvm::Error generate(llvm::Module &module) {
+    if (runs(llvmOptimiser) && !settings.primitives.empty())
+      if (llvm::Error error = linkPrimitives(module, settings.primitives))
+        return error;
     if (llvm::Error error = optimise(module, runs(llvmOptimiser)))
       return error;
     list("llvm", module);

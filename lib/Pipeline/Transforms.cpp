@@ -39,6 +39,7 @@ auto stepsFor(const CompileSettings &settings) {
       Step{createSinkSquaresPass()},
       Step{createPrepareDivisorsPass()},
       Step{createInsertReferenceCountsPass(), needed},
+      Step{createCancelReferenceCountsPass()},
       Step{createDetachLoopsPass()},
   };
 }

@@ -56,16 +56,11 @@ private:
     }
   }
 
-  static bool sharesOperands(Operation *op) {
-    return isa<py::StateOp>(op) ||
-           (op->hasTrait<py::Borrows>() && llvm::none_of(op->getOperandTypes(), py::holdsObject));
-  }
-
   bool isOwned(Value value) {
     if (!py::holdsReference(value.getType()))
       return false;
     if (Operation *op = value.getDefiningOp())
-      return !sharesOperands(op);
+      return !py::sharesOperands(op);
     return adoptsArguments || !value.getParentBlock()->isEntryBlock();
   }
 
@@ -120,6 +115,16 @@ private:
     return moved;
   }
 
+  /// Returns whether the reference that it gives is the value's own.
+  bool giveLastOperand(Operation *op, const ValueSet &live) {
+    Value given = op->getOperands().back();
+    if (isOwned(given) && !live.contains(given) && llvm::count(op->getOperands(), given) == 1)
+      return true;
+    OpBuilder before(op);
+    py::RetainOp::create(before, op->getLoc(), given);
+    return false;
+  }
+
   void releaseAtExit(Operation *op, const ValueSet &live) {
     OpOperand *operand = py::stateOperand(op);
     auto state = operand ? operand->get().getDefiningOp<py::StateOp>() : nullptr;
@@ -140,6 +145,8 @@ private:
         builder.setInsertionPointAfter(op);
         if (op->hasTrait<py::Borrows>() && isOwned(op->getResult(0)))
           py::RetainOp::create(builder, op->getResult(0));
+        if (op->hasAttr("takes") && giveLastOperand(op, live))
+          used.remove(op->getOperands().back());
         releaseUnless(live, used.getArrayRef());
         releaseUnless(live, op->getResults());
       } else if (!isa<py::ExitOp>(op)) {
@@ -149,7 +156,7 @@ private:
       }
       for (Value result : op->getResults())
         live.remove(result);
-      live.insert_range(used);
+      live.insert_range(ownersUsedBy(op));
       releaseAtExit(op, live);
       if (isa<py::KeepAliveOp>(op))
         op->erase();

@@ -56,6 +56,21 @@ void moveShadowFrame(PyObject *frame, unsigned byteOffset) {
 #endif
 }
 
+void addTraceback(PyObject *code, PyObject *globals, unsigned byteOffset,
+                  llvm::MutableArrayRef<Ref> locals) {
+  Ref exception = takeException(), frame = newShadowFrame(code, globals);
+  raise(std::move(exception));
+  if (!frame)
+    return;
+  _PyInterpreterFrame *inside = insideOf(frame.get());
+  llvm::transform(locals, static_cast<PyObject **>(inside->localsplus),
+                  [](Ref &local) { return local.release(); });
+  if (!locals.empty())
+    inside->stacktop = int(locals.size());
+  moveShadowFrame(frame.get(), byteOffset);
+  PyTraceBack_Here(reinterpret_cast<PyFrameObject *>(frame.get()));
+}
+
 bool popShadowFrame(PyThreadState *thread, PyObject *frame) {
   _PyInterpreterFrame *inside = insideOf(frame);
   auto *object = reinterpret_cast<PyFrameObject *>(frame);

@@ -5,8 +5,8 @@
 
 namespace pvjit::cpython {
 
-uint64_t dictVersion(PyObject *dict) {
-  return reinterpret_cast<PyDictObject *>(dict)->ma_version_tag;
+const uint64_t *dictVersionAddress(PyObject *dict) {
+  return &reinterpret_cast<PyDictObject *>(dict)->ma_version_tag;
 }
 
 std::optional<int64_t> smallInt(PyObject *object) {

@@ -26,6 +26,7 @@ int main(int argc, char **argv) {
   mlir::registerPass(pvjit::createWidenLanesPass);
   mlir::registerPass(pvjit::createForceExitsPass);
   mlir::registerPass(pvjit::createInsertReferenceCountsPass);
+  mlir::registerPass(pvjit::createCancelReferenceCountsPass);
   mlir::registerPass([] { return pvjit::createInjectFaultPass(); });
   mlir::registerPass([] { return pvjit::createLowerPyPass(); });
   mlir::registerPass(pvjit::createFinishLoweringPass);

@@ -30,8 +30,12 @@ def LazyKind : SharedEnum<"LazyKind", "kind of unallocated object", [
   "Zip",       // sequences.
   "Iterator",  // sequence, number of items taken.
   "Method",    // receiver. Detail: the id of the attribute's name.
-  "Slice"      // start, stop, step.
+  "Slice",      // start, stop, step.
+  "Items",      // a list, tuple or str, to be iterated. Detail: its Container.
+  "Instance"    // attributes. Detail: the id of a tuple of its class and their places.
 ]>;
+
+def Container : SharedEnum<"Container", "a sequence that is read in place", ["List", "Tuple", "Str"]>;
 
 // In the order of CPython's NB_ constants.
 def BinaryKind : SharedEnum<"BinaryKind", "binary operator", [
@@ -55,9 +59,8 @@ def ExitReason : SharedEnum<"ExitReason", "why native code stopped", [
   "Recursion",
   "Unsupported",
   "Forced",      // A test asked for it.
-  "Observe",     // A loop waits to learn its objects' types. Native code carries on.
-  "Transfer",    // Another version takes over. Native code carries on.
-  "Unwind"       // A directly called function exited.
+  "Speculation", // A site met what it had not met before.
+  "Transfer"     // Another version takes over. Native code carries on.
 ]>;
 
 def Reduction : SharedEnum<"Reduction", "how elements are combined", [
@@ -67,12 +70,13 @@ def ArrayInit : SharedEnum<"ArrayInit", "contents of a new array", ["Empty", "Ze
 
 // What py.invoke asks of the C API.
 def Helper : SharedEnum<"Helper", "operation on objects", [
-  "Unary", "Binary", "InPlace", "Compare", "Contains", "Truth", "Length",
+  "Unary", "Binary", "InPlace", "Compare", "Contains",  "Length",
   "GetItem", "SetItem", "DelItem", "GetAttr", "SetAttr", "DelAttr",
-  "GetGlobal", "SetGlobal", "DelGlobal", "NewCell", "FreeCell", "GetCell", "SetCell",
-  "Tuple", "List", "Set", "Dict", "Slice", "Join", "Format", "Convert",
-  "ListAppend", "ListExtend", "ListToTuple", "SetAdd", "SetUpdate", "DictUpdate", "DictMerge",
-  "Unpack", "UnpackStar", "Iter", "Next",
-  "Call", "CallKeywords", "CallUnpacked", "Function", "FunctionAttribute"]>;
+  "GetGlobal", "SetGlobal", "DelGlobal", "SuperAttr",
+  "Tuple", "Set", "Dict", "Slice", "Join", "Format", "Convert",
+   "ListExtend", "ListToTuple", "SetAdd", "SetUpdate", "DictUpdate", "DictMerge",
+  "Unpack", "UnpackStar",  "Send", "Returned",
+  "Call", "CallKeywords", "CallUnpacked", "CallInert", "Function", "FunctionAttribute",
+  "Raise", "Reraise", "MatchException", "EnterWith", "MatchClass", "Finish", "Step"]>;
 
 #endif

@@ -35,6 +35,16 @@ constexpr unsigned fusedArrays = 24;
 /// Exits at one site before it is compiled again in a more general form.
 constexpr unsigned exitsBeforeRecompile = 2;
 constexpr unsigned recompilesPerEntry = 24;
+/// The same for a check that fails with an exception which is then caught.
+constexpr unsigned errorsBeforeRecompile = 8;
+/// Observations before a function is compiled again for the classes that it has met.
+constexpr uint64_t observationsUntilHot = 60'000, eagerObservationsUntilHot = 20;
+/// A site that meets more classes than this takes the generic path.
+constexpr unsigned classesPerSite = 4;
+/// Recompiles after which a branch that has never been taken is compiled all the same.
+constexpr unsigned recompilesWhilePruning = 5;
+/// Arrivals at a stop before an entry is compiled there, after an exit from hot code.
+constexpr unsigned visitsBeforeContinuation = 40;
 /// Versions of a callee, or of an entry in mid-function.
 constexpr unsigned innerVersions = 16;
 constexpr unsigned calleesPerProgram = 512;

@@ -5,6 +5,14 @@
 
 namespace pvjit {
 
+/// A direct call that is under way, so that its caller's frames can be shown when they are needed.
+struct CallRecord {
+  CallRecord *previous;
+  uint32_t site;
+  /// How many frames are on CPython's stack up to and with these, or 0 if they are not there yet.
+  uint32_t shown;
+};
+
 /// The first argument of all generated code, and of every helper that needs one.
 struct NativeContext {
   void *const *objects;
@@ -17,6 +25,10 @@ struct NativeContext {
   int64_t depthLeft;
   /// The thread's state while it runs without the GIL, else null.
   void *detached;
+  CallRecord *callers;
+  /// The function that was entered, and the generator that is being resumed, if any.
+  void *running;
+  void *generator;
 };
 
 /// Returns a new reference, or null after an exit.
@@ -26,6 +38,17 @@ constexpr llvm::StringLiteral entryName = "entry";
 /// nothing of such names, so it cannot fold a call with another libm's rounding.
 constexpr llvm::StringLiteral helperPrefix = "pvjit.";
 constexpr llvm::StringLiteral libmPrefix = "libm.";
+/// A primitive is a C function that the runtime exports, named with this prefix.
+constexpr llvm::StringLiteral primitivePrefix = "pvjit";
+
+/// What is observed at an instruction.
+enum class Channel : uint8_t { Operands, LoopEntry, Branch };
+constexpr unsigned channelCount = 3;
+constexpr unsigned probeOf(unsigned instruction, Channel channel) {
+  return (instruction * channelCount) + unsigned(channel);
+}
+/// Stands for None among the bounds of a slice.
+constexpr int64_t noBound = INT64_MIN;
 
 /// What native code knows of the machine and of object layouts, in bytes.
 struct Target {
@@ -48,8 +71,10 @@ enum WellKnownObject : ObjectId {
   NoneId,
   TrueId,
   FalseId,
-  /// What Helper::Next gives at the end.
+  /// What an iterator gives at its end. On a frame's stack, it says that the frame is waiting for a
+  /// special method, whose result is not yet that of the instruction.
   ExhaustedId,
+  NotImplementedId,
   WellKnownCount,
 };
 
@@ -103,6 +128,8 @@ struct Site {
   unsigned ownedCount = 0;
   /// The function and instruction that failed, if the frames stand at an earlier one.
   std::optional<std::pair<ObjectId, unsigned>> blame;
+  /// For py.observe: the function and its probe.
+  std::optional<std::pair<ObjectId, unsigned>> probe;
   ElementPlan plan;
   /// The name of a ParallelKernel, which is compiled when it is first wanted.
   std::string kernel;

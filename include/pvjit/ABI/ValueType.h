@@ -15,6 +15,10 @@ using Word = uint64_t;
 /// An index into a version's table of objects.
 using ObjectId = uint32_t;
 
+/// The name that an operator has in its special methods, such as "add", and its symbol.
+std::pair<const char *, const char *> spellingOf(BinaryKind kind);
+std::pair<const char *, const char *> spellingOf(Comparison kind);
+
 /// A bit for each source of memory that an array may point into. Arrays with no bit in common do
 /// not overlap.
 using Origins = uint64_t;
@@ -51,6 +55,9 @@ constexpr IntBound int64Bound{64, true};
 constexpr IntBound axisBound{48, false};
 /// No loop lasts long enough to count from here out of 64 bits.
 constexpr IntBound enumerateStartBound{62, true};
+
+/// An int of at most two digits, which is unboxed without a call.
+constexpr IntBound smallIntBound{61, true};
 
 struct ValueType {
   enum Kind : uint8_t {

@@ -6,6 +6,7 @@
 #include "llvm/Support/Error.h"
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -55,6 +56,7 @@ enum class Op : uint8_t {
   LoadCell,
   LoadDeref,
   StoreDeref,
+  DeleteDeref,
   // Operators.
   Unary,
   Not,
@@ -72,6 +74,7 @@ enum class Op : uint8_t {
   GetAttr,
   SetAttr,
   DelAttr,
+  GetSuperAttr,
   // Displays.
   BuildTuple,
   BuildList,
@@ -109,8 +112,24 @@ enum class Op : uint8_t {
   JumpIfFalseOrPop,
   Return,
   ReturnConst,
-  /// A `raise`, or the start of a failed `assert`.
+  // Exceptions.
   Raise,
+  Reraise,
+  PushException,
+  PopException,
+  MatchException,
+  EnterWith,
+  // Generators.
+  ReturnGenerator,
+  Yield,
+  Send,
+  EndSend,
+  // Patterns.
+  GetLength,
+  MatchFlag,
+  MatchClass,
+  /// Rare enough for CPython to run on its own, while the frame stays native.
+  Step,
 };
 
 /// Where a load of something to call puts the NULL that goes with it.
@@ -119,17 +138,26 @@ enum class NullSlot : uint8_t { None, Below, Above };
 /// The bits of Op::Format's argument.
 constexpr int formatConversionMask = 3;
 constexpr int formatHasSpec = 4;
+/// Op::MatchFlag's arguments, which are bits of tp_flags.
+constexpr int sequenceFlag = 1 << 5, mappingFlag = 1 << 6;
 
 struct Instruction {
   Op op = Op::Unsupported;
   int argument = 0;
   NullSlot nullSlot = NullSlot::None;
   /// Call: the constant that holds the keywords' names. Compare: 1 to convert the result to bool.
+  /// Send: 1 if its end leaves the receiver on the stack.
   int extra = -1;
   /// Instruction indices, or -1.
   int target = -1;
   int handler = -1;
+  /// What the handler keeps of the stack, and whether it is also given this instruction's offset.
+  unsigned handlerDepth = 0;
+  bool handlerTakesOffset = false;
   bool fallsThrough = true;
+  /// For one that CPython can run on its own: how many values it takes, and how many it leaves.
+  uint8_t inputs = 0;
+  uint8_t outputs = 0;
   /// The byte offset at which CPython resumes it, and that of the unit that does its work.
   unsigned offset = 0;
   unsigned workOffset = 0;
@@ -163,7 +191,12 @@ struct Code {
   /// The instructions before this one set the frame up, and resume code cannot run them.
   unsigned firstResumable = 0;
 
+  /// For a generator, the depth of the stack at each instruction where it may be resumed.
+  std::map<unsigned, unsigned> resumePoints;
+
   bool hasLoop() const;
+  /// Whether the loop that this instruction starts has a `yield`.
+  bool yieldsInLoopAfter(unsigned getIter) const;
   bool startsLoopAfter(unsigned getIter) const;
 };
 

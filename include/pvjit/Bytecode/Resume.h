@@ -18,6 +18,8 @@ struct ResumeRequest {
   /// Instructions before which the code returns its state instead.
   std::vector<unsigned> stops;
   unsigned constantCount = 0;
+  /// Run only the instruction, and return a tuple of what it leaves on the stack.
+  bool isStep = false;
 
   auto operator<=>(const ResumeRequest &) const = default;
 };

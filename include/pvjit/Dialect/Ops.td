@@ -64,6 +64,31 @@ def Py_ExitOp : Py_Op<"exit", "always exits", [Terminator]> {
   let assemblyFormat = "$state $reason attr-dict";
 }
 
+def Py_ObserveOp : Py_Op<"observe", "notes the classes of some objects", [Slow]> {
+  let description = "`probe` is a function and one of its probes. An input that is no object is not noted.";
+  let arguments = (ins DenseI32ArrayAttr:$probe, Variadic<AnyType>:$inputs);
+  let assemblyFormat = "$probe `(` $inputs `)` attr-dict (`:` type($inputs)^)?";
+}
+
+def Py_ExpectOp : Py_Op<"expect", "unless the condition holds, acts as py.observe and exits"> {
+  let arguments = (ins I1:$condition, Py_State:$state, DenseI32ArrayAttr:$probe, Variadic<AnyType>:$inputs);
+  let assemblyFormat = "$condition `or` $state $probe `(` $inputs `)` attr-dict (`:` type($inputs)^)?";
+}
+
+def Py_FailedOp : Py_Op<"failed", "whether the call that gave this result failed"> {
+  let description = "Such a call then does not exit, and its result may only be released.";
+  let arguments = (ins AnyType:$input);
+  let results = (outs I1:$result);
+  let assemblyFormat = "$input attr-dict `:` type($input)";
+}
+
+def Py_CatchOp : Py_Op<"catch", "takes the exception of a failed call, or exits if it has none", [Observable, Slow]> {
+  let description = "The exception has then left so many of the state's frames, and reached the next.";
+  let arguments = (ins I32Attr:$frames, Py_State:$state);
+  let results = (outs Py_Object:$result);
+  let assemblyFormat = "$frames `or` $state attr-dict";
+}
+
 def Py_TrialOp : Py_Op<"trial", "a state that records failure instead of exiting"> {
   let results = (outs Py_State:$result);
   let assemblyFormat = "attr-dict";
@@ -86,7 +111,7 @@ def Py_MayContinueOp : Py_Op<"may_continue", "false when a test wants an exit"> 
 }
 
 def Py_AssumeOp : Py_Op<"assume", "exits if Python code changed what the version assumes", [Slow]> {
-  let description = "Covers globals, callees, and the headers of the state's arrays and `arrays`.";
+  let description = "Covers globals, callees, classes, and the headers of the state's arrays and `arrays`.";
   let arguments = (ins Py_State:$state, Variadic<AnyType>:$arrays);
   let assemblyFormat = "$state (`(` $arrays^ `:` type($arrays) `)`)? attr-dict";
 }
@@ -212,7 +237,7 @@ def Py_RangeLengthOp : Py_Op<"range_length", "the length of a range whose step i
 }
 
 def Py_HasNextOp : Py_Op<"has_next", "the test of a counted loop", [Pure]> {
-  let description = "`position` counts up in ones, and `length` does not change in the loop.";
+  let description = "`position` counts up in ones.";
   let arguments = (ins Py_Int:$position, Py_Int:$length);
   let results = (outs I1:$result);
   let assemblyFormat = "$position `,` $length attr-dict `:` qualified(type($position)) `,` qualified(type($length))";
@@ -411,6 +436,35 @@ def Py_UnboxOp : Py_CheckedOp<"unbox", "the native form of an object", [Borrows]
   let assemblyFormat = "$input (`or` $state^)? attr-dict `:` type($result)";
 }
 
+def Py_MatchesOp : Py_Op<"matches", "whether py.unbox would succeed", [Slow, MemoryEffects<[MemRead]>]> {
+  let arguments = (ins Py_Object:$input, TypeAttr:$form);
+  let results = (outs I1:$result);
+  let assemblyFormat = "$input `as` $form attr-dict";
+}
+
+// A call of one of the runtime's primitives, which LLVM inlines if it is small. If it `takes`, it is
+// given the reference to its last input.
+class Py_PrimitiveOp<string mnemonic, string what, list<Trait> traits> : Py_Op<mnemonic, what, traits> {
+  let arguments = (ins StrAttr:$symbol, Variadic<AnyType>:$inputs, UnitAttr:$takes);
+  let results = (outs Optional<AnyType>:$result);
+  let assemblyFormat = "$symbol `(` $inputs `)` attr-dict `:` functional-type($inputs, results)";
+}
+
+def Py_PeekOp : Py_PrimitiveOp<"peek", "reads from objects", [Borrows, MemoryEffects<[MemRead]>]>;
+def Py_MakeOp : Py_PrimitiveOp<"make", "allocates an object, or fills one that nothing has seen", [Slow]>;
+def Py_ActOp : Py_PrimitiveOp<"act", "changes objects", [Observable, Slow]> {
+  let description = [{
+    If its first input is a state it is given the context and a site instead, may run Python code and
+    may raise, as py.invoke does. It then gives null or a negative number.
+  }];
+}
+
+def Py_RunningOp : Py_Op<"running", "the function that was entered, or the generator", [Pure, Borrows]> {
+  let arguments = (ins UnitAttr:$generator);
+  let results = (outs Py_Object:$result);
+  let assemblyFormat = "attr-dict";
+}
+
 def Py_SameOp : Py_Op<"same", "the `is` operator", [Pure]> {
   let arguments = (ins Py_Object:$lhs, Py_Object:$rhs);
   let results = (outs I1:$result);
@@ -468,8 +522,11 @@ def Py_CanRecurseOp : Py_Op<"can_recurse", "whether both stacks have room for a 
 }
 
 def Py_CallOp : Py_Op<"call", "calls a function of the same module", [Observable, Slow]> {
-  let description = "If the callee exits, so does the caller: its state is waiting for the result.";
-  let arguments = (ins FlatSymbolRefAttr:$callee, Variadic<AnyType>:$inputs, Py_State:$state);
+  let description = [{
+    If the callee exits, so does the caller: its state is waiting for the result. A callee that is
+    `framed` may run Python code, which has to see the caller's frames.
+  }];
+  let arguments = (ins FlatSymbolRefAttr:$callee, Variadic<AnyType>:$inputs, Py_State:$state, UnitAttr:$framed);
   let results = (outs AnyType:$result);
   let assemblyFormat = "$callee `(` $inputs `)` `or` $state attr-dict `:` functional-type($inputs, $result)";
 }

@@ -22,8 +22,13 @@ bool holdsReference(mlir::Type type);
 /// Whether dropping a value may run a finaliser.
 bool holdsObject(mlir::Type type);
 bool holdsArray(mlir::Type type);
-/// Whether it is a tuple or a possible view, whose object may not exist yet.
+/// Whether it is a tuple, an instance or a possible view, whose object may not exist yet.
 bool isAllocatedLazily(mlir::Type type);
+
+/// Whether it gives an object of the version's table, and so takes no reference.
+bool isBorrowedBox(mlir::Operation *op);
+/// Whether its result owns no reference, but keeps its operands alive instead.
+bool sharesOperands(mlir::Operation *op);
 
 /// The narrowest type that covers both. A null type is the bottom.
 mlir::Type join(mlir::Type a, mlir::Type b);

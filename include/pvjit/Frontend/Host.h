@@ -5,6 +5,7 @@
 #include "pvjit/Bytecode/Code.h"
 
 #include "llvm/ADT/APInt.h"
+#include "llvm/ADT/ArrayRef.h"
 
 namespace pvjit {
 
@@ -43,6 +44,10 @@ struct FunctionInfo {
   bool takesVarArgs = false;
   bool takesVarKeywords = false;
   unsigned firstFreeVariable = 0;
+  /// A generator or coroutine.
+  bool isGenerator = false;
+  /// The local that holds the cell of `__class__`.
+  std::optional<unsigned> classCell;
   /// Its variables are its globals, and only its loops are compiled.
   bool isModule = false;
   /// It names something like `locals` that can read any of its variables.
@@ -54,8 +59,69 @@ struct FunctionInfo {
 struct Feedback {
   enum Generality : uint8_t { Narrow, Wide, Generic };
   Generality generality = Narrow;
-  /// At a loop header: the types that the frame's slots had, once they have been seen.
-  std::vector<ValueType> observed;
+  /// An exception has come from here.
+  bool raises = false;
+};
+
+/// One kind of object that a site has met.
+struct Sighting {
+  enum Kind : uint8_t {
+    Native,   // it has the native form `type`
+    Instance, // of the class `object` itself
+    Identity, // it is `object`
+    Function, // a function with the code and globals of `object`
+    Method,   // `object` bound to anything
+  };
+  Kind kind = Native;
+  ValueType type;
+  ObjectId object = 0;
+};
+
+/// What a probe has noted.
+struct Profile {
+  /// For each input. Nothing if it has met too many kinds.
+  std::vector<std::optional<std::vector<Sighting>>> inputs;
+  /// A bit for each pair of sightings that the first two inputs have had together.
+  uint16_t pairs = 0;
+  uint64_t count = 0;
+  /// A guess has failed for some reason other than a class.
+  bool isUnreliable = false;
+
+  static constexpr uint16_t pairBit(size_t first, size_t second) {
+    return 1U << ((first * 4) + second);
+  }
+};
+
+/// What an attribute turns out to be, for as long as the version is valid.
+struct Attribute {
+  enum Kind : uint8_t {
+    Unknown,
+    Stored,      // in the instance, at `place`
+    TupleItem,   // the item numbered `place`
+    Method,      // `object`, to be called with the instance
+    ClassMethod, // `object`, to be called with the class
+    Property,    // what `object` returns, or is given
+    Constant,    // `object`
+    OnClass,     // some object that is no descriptor
+  };
+  Kind kind = Unknown;
+  ObjectId object = 0;
+  int64_t place = 0;
+  /// It holds only for an instance whose attributes have not been moved to a dict.
+  bool needsSharedKeys = false;
+};
+
+/// What calling a class does.
+struct Constructor {
+  enum Kind : uint8_t {
+    Unknown,
+    Plain,      // allocates as `object` does, and calls `function` if there is one
+    NamedTuple, // makes a tuple of the parameters of `function`
+    Metaclass,  // calls `function` with the class
+  };
+  Kind kind = Unknown;
+  std::optional<ObjectId> function;
+  bool hasFinaliser = false;
 };
 
 /// What NumPy does where its versions and builds differ.
@@ -91,7 +157,10 @@ public:
 
   /// The plain Python function behind an object, if it may be compiled with its caller. The version
   /// then assumes that its code and defaults stay as they are.
-  virtual std::optional<ObjectId> inlinableFunction(ObjectId object) = 0;
+  virtual std::optional<ObjectId> inlinableFunction(ObjectId object, bool evenFromLibrary) = 0;
+  /// Whether it stands for any function with its code, and so has no closure or defaults of its
+  /// own.
+  virtual bool isPrototype(ObjectId function) = 0;
   virtual const FunctionInfo &function(ObjectId function) = 0;
   virtual ObjectId codeConstant(ObjectId function, unsigned index) = 0;
   virtual ObjectId codeName(ObjectId function, unsigned index) = 0;
@@ -101,6 +170,39 @@ public:
   virtual Binding freeVariable(ObjectId function, unsigned index) = 0;
   virtual Binding attribute(ObjectId object, ObjectId name) = 0;
 
+  /// Where a global that is not assumed can be found: a dict, and the index of its entry.
+  virtual std::optional<std::pair<ObjectId, int64_t>> globalEntry(ObjectId function,
+                                                                  ObjectId name) = 0;
+
+  // Classes. The version assumes that the answers stay as they are.
+  /// "list", "str" and the like.
+  virtual ObjectId builtinClass(llvm::StringRef name) = 0;
+  virtual ObjectId classOf(ObjectId object) = 0;
+  virtual bool isClass(ObjectId object) = 0;
+  /// Whether an instance's class can be replaced.
+  virtual bool isMutableClass(ObjectId type) = 0;
+  /// Nothing if `isinstance` might run Python code.
+  virtual std::optional<bool> isSubclass(ObjectId type, ObjectId base) = 0;
+  /// The class that a builtin method belongs to.
+  virtual std::optional<ObjectId> ownerOf(ObjectId method) = 0;
+  /// What a class has for a name such as "__add__", or nothing if it has none. NoneId if not known.
+  virtual std::optional<ObjectId> special(ObjectId type, llvm::StringRef name) = 0;
+  virtual Attribute instanceAttribute(ObjectId type, ObjectId name, bool isStore) = 0;
+  virtual Attribute classAttribute(ObjectId type, ObjectId name) = 0;
+  /// The method that `super(after, instance)` finds.
+  virtual std::optional<ObjectId> superMethod(ObjectId type, ObjectId after, ObjectId name) = 0;
+  virtual Constructor constructor(ObjectId type) = 0;
+  /// The detail of a LazyKind::Instance, and what one stands for.
+  virtual ObjectId instanceLayout(ObjectId type, llvm::ArrayRef<int64_t> places) = 0;
+  virtual std::pair<ObjectId, std::vector<int64_t>> describeLayout(ObjectId layout) = 0;
+
+  /// Whether enough has been observed to speculate on.
+  virtual bool isHot() = 0;
+  /// How often a site must have run for a callee to be compiled with it, and for a branch that was
+  /// never taken to be left out.
+  virtual uint64_t countToInline() = 0;
+  virtual uint64_t countToPrune() = 0;
+  virtual Profile profile(ObjectId function, unsigned probe) = 0;
   virtual const Feedback &feedback(ObjectId function, unsigned instruction) = 0;
   /// Whether loops may leave out NumPy's warnings. If so, the version assumes that they still may.
   virtual bool mayOmitWarnings() = 0;

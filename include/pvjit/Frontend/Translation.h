@@ -29,6 +29,7 @@ struct Findings {
   /// The arrays that may be written.
   Origins written = 0;
   std::set<Remark> remarks;
+  bool observes = false;
 };
 
 /// The names of the builtins that have a row.

@@ -1,4 +1,5 @@
-// What a version takes for granted about globals, closures and the functions that it inlined.
+// What a version takes for granted about globals, closures, classes and the functions that it
+// inlined.
 #pragma once
 
 #include "pvjit/Runtime/Values.h"
@@ -15,6 +16,9 @@ struct Source {
     Code,     // these three are of the function `holder`
     Defaults,
     KeywordDefaults,
+    Member,    // what the class `holder` has for `key`, after the class `builtins` if there is one
+    SharedKey, // `key`, if the instances of the class `holder` share it
+    Ancestry,  // the tuple of the classes that `holder` inherits from
   };
 
   Kind kind;
@@ -46,7 +50,8 @@ struct Assumption {
 
 using CapturedObjects = llvm::SmallVector<Ref, 4>;
 
-struct Assumptions {
+class Assumptions {
+public:
   std::vector<Assumption> entries;
   /// What numpy::mayOmitWarnings said, if the version asked.
   std::optional<bool> omitsWarnings;
@@ -56,6 +61,16 @@ struct Assumptions {
                             CapturedObjects &captured) const;
   const Assumption *recheck(PyObject *rootFunction, const CapturedObjects &captured) const;
   bool warningsAreAsAssumed() const;
+
+private:
+  /// Whether no word has changed that would if a fixed entry did.
+  bool stampsHold() const;
+  const Assumption *checkFixed(PyObject *rootFunction) const;
+
+  mutable std::vector<std::pair<const void *, Word>> stamps;
+  /// The entries that stamps do not cover. Empty until the first check.
+  mutable std::optional<std::vector<unsigned>> unstamped;
+  mutable bool hadTagless = false;
 };
 
 } // namespace pvjit

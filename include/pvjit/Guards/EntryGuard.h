@@ -30,6 +30,7 @@ public:
   std::vector<std::string> describe(const Tables &tables, const FunctionInfo &info) const;
 
   const Assumptions &assumptions() const { return assumed; }
+  llvm::ArrayRef<ValueType> slotTypes() const { return slots; }
   unsigned slotWords() const { return slotWordCount; }
 
 private:

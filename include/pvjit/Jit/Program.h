@@ -3,6 +3,7 @@
 
 #include "pvjit/Frontend/Translation.h"
 #include "pvjit/Guards/EntryGuard.h"
+#include "pvjit/Jit/Probe.h"
 #include "pvjit/Pipeline/Loader.h"
 
 #include <list>
@@ -24,12 +25,21 @@ struct Version {
   /// Something has since been learned, so it is compiled again when it is next wanted.
   bool isOutdated = false;
   bool isVerified = false;
+  /// It speculates on what probes have seen.
+  bool isHot = false;
+  /// How often its entry had been compiled again.
+  unsigned generation = 0;
+  uint64_t observations = 0;
+  unsigned misses = 0;
 };
 
 /// The versions that start at one instruction.
 struct Entry {
   std::vector<Version *> versions;
   unsigned recompiles = 0;
+  /// How often CPython has gone on from here for want of a version, and for how long.
+  unsigned visits = 0;
+  double secondsLost = 0;
   /// Why compiling failed, after which it is not tried again.
   std::string failure;
 };
@@ -50,6 +60,10 @@ struct Unit : PythonCode {
   std::map<unsigned, SiteHistory> history;
   /// Calls still to come before it is compiled as a callee.
   unsigned callsUntilHot = 0;
+  /// By the number that `probeOf` gives.
+  llvm::DenseMap<unsigned, Probe> probes;
+  uint64_t observations = 0;
+  bool isHot = false;
 };
 
 /// A vectorcall's arguments.
@@ -86,13 +100,18 @@ public:
   /// raises.
   PyObject *finishFrame(PyObject *callee, unsigned instruction, std::vector<Ref> slots);
 
+  /// Resumes a real generator of one of its functions, as `PyIter_Send` does. `exited` is set if it
+  /// left native code.
+  PySendResult resume(Unit &unit, PyObject *generator, PyObject *sent, PyObject **result,
+                      bool &exited);
+
   Record record();
   std::string details();
   std::string listing() const;
 
   // For the compiler's host.
   /// The plain function behind an object, if it is this program's to compile.
-  PyObject *ownFunction(PyObject *object);
+  PyObject *ownFunction(PyObject *object, bool evenFromLibrary = false);
   /// Null if there are too many.
   Unit *unitOf(PyObject *function);
   /// How often what a source holds has been found changed. In mid-call counts as always.
@@ -105,6 +124,8 @@ public:
   PyObject *const function;
   const Options options;
   const Sharing sharing;
+  /// The object that owns this, or null if it lasts as long as the process.
+  PyObject *owner = nullptr;
   Keeper keeper;
   Stats stats;
   Verdict verdict;
@@ -113,6 +134,7 @@ public:
 
 private:
   friend class Driver;
+  friend class VersionActivation;
 
   struct Selection {
     Version *version = nullptr;
@@ -128,6 +150,7 @@ private:
   /// Finds a version that admits the slots, compiling one if need be.
   Selection select(Unit &unit, unsigned instruction, PyObject *callee, Slots slots,
                    Admission &admission);
+
   /// Null if the call goes to CPython, or with an exception set if the options forbid that.
   Version *selectForCall(PyThreadState *thread, CallArguments arguments, BoundArguments &bound,
                          Admission &admission);

@@ -20,6 +20,8 @@ struct CompileSettings {
   bool usesThreads = false;
   /// Null if machine code is not to be kept.
   const CodeCache *cache = nullptr;
+  /// The bitcode of the primitives that are worth inlining, or "" to call them all.
+  llvm::StringRef primitives;
 };
 
 struct CompiledObject {

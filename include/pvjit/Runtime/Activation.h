@@ -15,6 +15,8 @@ struct Tables {
   std::vector<PyObject *> objects;
   llvm::DenseMap<ObjectId, PythonCode *> codes;
   std::vector<Site> sites;
+  /// For each site, the code of each of its frames.
+  std::vector<llvm::SmallVector<PythonCode *, 2>> siteCodes;
   /// One of each for each site. A kernel is null until it has been compiled.
   std::unique_ptr<Pace[]> paces;
   std::unique_ptr<std::atomic<ParallelKernel>[]> kernels;
@@ -30,17 +32,28 @@ public:
 
   size_t size() const { return frames.size(); }
   /// Makes the frame at `depth`, which is at most the size, stand at that instruction.
-  void show(size_t depth, PythonCode &code, unsigned instruction);
+  void show(size_t depth, PythonCode &code, unsigned instruction) {
+    if (depth >= frames.size() || frames[depth].code != &code ||
+        frames[depth].instruction != instruction)
+      move(depth, code, instruction);
+  }
   void truncate(size_t depth) {
     while (frames.size() > depth)
       pop();
   }
 
 private:
+  struct Shown {
+    PythonCode *code;
+    unsigned instruction;
+    Ref frame;
+  };
+
+  void move(size_t depth, PythonCode &code, unsigned instruction);
   void pop();
 
   PyThreadState *const &thread;
-  llvm::SmallVector<std::pair<PythonCode *, Ref>, 2> frames;
+  llvm::SmallVector<Shown, 2> frames;
 };
 
 /// A frame that is running neither natively nor in CPython.
@@ -54,8 +67,7 @@ struct SuspendedFrame {
 
 struct Activation : NativeContext {
   Activation(PyThreadState *thread, const Tables &tables, PyObject *function)
-      : NativeContext{}, thread(thread), tables(tables), function(function), shadows(this->thread) {
-  }
+      : NativeContext{.running = function}, thread(thread), tables(tables), shadows(this->thread) {}
   Activation(const Activation &) = delete;
   Activation &operator=(const Activation &) = delete;
   virtual ~Activation() = default;
@@ -63,15 +75,24 @@ struct Activation : NativeContext {
   /// A vectorcall that may compile its callee.
   virtual PyObject *call(PyObject *callee, PyObject *const *arguments, size_t count,
                          PyObject *names) = 0;
+
   virtual bool assumptionsHold() = 0;
+  /// Whether better code is waiting to be compiled, which the loop should move on to.
+  virtual bool isOutgrown() = 0;
+  /// Notes what a probe has met. A miss is followed by an exit.
+  virtual void observe(const Site &site, llvm::ArrayRef<PyObject *> objects, bool isMiss) = 0;
+  /// Notes that an exception has come from the site.
+  virtual void noteRaise(const Site &site) = 0;
   virtual bool mayContinue() = 0;
   /// Compiles it the first time. Null if that cannot be done now.
   virtual ParallelKernel kernelAt(uint32_t site) = 0;
 
   PyObject *functionOf(const FrameLayout &frame) const {
-    return frame.function == RootFunctionId ? function : tables.objects[frame.function];
+    return frame.function == RootFunctionId ? function() : tables.objects[frame.function];
   }
-  void showFrames(const Site &site);
+  PyObject *function() const { return static_cast<PyObject *>(running); }
+  /// With those of the direct calls that are under way.
+  void showFrames(uint32_t site);
 
   /// Readies it for another run, on this thread, and allows one reentry. False, having done
   /// neither,
@@ -103,7 +124,6 @@ struct Activation : NativeContext {
 
   PyThreadState *thread;
   const Tables &tables;
-  PyObject *function;
   ShadowStack shadows;
   Sharing sharing;
   /// For an entry in mid-function, the slots that native code is about to take over.
@@ -114,9 +134,17 @@ struct Activation : NativeContext {
   ExitReason reason = ExitReason::Error;
   decltype(Site::blame) blame;
   Ref exception;
+  /// The exception's traceback already has the innermost frame.
+  bool isReraising = false;
+  /// What the last Helper::Send that ended was given back.
+  Ref returned;
+  /// The count of disturbances when the assumptions last held.
+  uint64_t checkedAt = 0;
 
 private:
   bool release();
+  /// Returns how many frames are then shown.
+  size_t showFramesAbove(size_t depth, uint32_t site);
 
   /// Stands in for CPython's interrupt flag from when the GIL is given up until the next poll.
   std::atomic<uint8_t> pollIsDue = 0;

@@ -41,7 +41,8 @@ void allowReentry(PyThreadState *thread, int times);
 bool isTracing(PyThreadState *thread);
 
 /// Changes whenever the dict does.
-uint64_t dictVersion(PyObject *dict);
+const uint64_t *dictVersionAddress(PyObject *dict);
+inline uint64_t dictVersion(PyObject *dict) { return *dictVersionAddress(dict); }
 /// Takes the exception that is being raised, if any.
 Ref takeException();
 void raise(Ref exception);
@@ -62,6 +63,10 @@ llvm::ArrayRef<PyObject *> runningLocals();
 
 /// A frame that never runs, for callees to find on the stack. It has no locals.
 Ref newShadowFrame(PyObject *code, PyObject *globals);
+/// Adds an entry to the traceback of the exception that is being raised. Its frame keeps `locals`,
+/// if there are any.
+void addTraceback(PyObject *code, PyObject *globals, unsigned byteOffset,
+                  llvm::MutableArrayRef<Ref> locals);
 void pushShadowFrame(PyThreadState *thread, PyObject *frame);
 void moveShadowFrame(PyObject *frame, unsigned byteOffset);
 /// Returns whether nothing else has seen the frame, so that it may be used again.

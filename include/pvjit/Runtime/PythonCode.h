@@ -29,10 +29,14 @@ struct PythonCode {
 
   /// Where resume code hands its frame back, and the resume code made so far.
   std::vector<unsigned> stops;
+  /// The stops that it must make, because resume code cannot yield.
+  std::vector<unsigned> yields;
   std::map<bytecode::ResumeRequest, PyObject *> resumeCodes;
 };
 
 /// "math.sqrt", "len" or "numpy.zeros" if the object is the original of that name, else "".
 std::string builtinName(PyObject *object);
+/// The class of which it is a builtin method, or null.
+PyTypeObject *ownerOf(PyObject *method);
 
 } // namespace pvjit

@@ -11,6 +11,9 @@
 
 namespace pvjit {
 
+/// The detail of an Object that admits what has a native form too.
+constexpr int64_t anyObject = 2;
+
 /// Decides what the object alone does not: which are constants, and what arrays may overlap.
 class Classifier {
 public:
@@ -74,6 +77,7 @@ public:
 private:
   Ref boxFields(const ValueType &type);
   Ref boxLazy(const ValueType &type);
+  Ref boxInstance(const ValueType &type);
   /// An iterator over the sequence, from which so many items have been taken.
   Ref boxIterator(const ValueType &sequence, int64_t taken);
 

@@ -43,6 +43,7 @@ std::unique_ptr<mlir::Pass> createVersionLoopsPass();
 std::unique_ptr<mlir::Pass> createSinkSquaresPass();
 std::unique_ptr<mlir::Pass> createPrepareDivisorsPass();
 std::unique_ptr<mlir::Pass> createInsertReferenceCountsPass();
+std::unique_ptr<mlir::Pass> createCancelReferenceCountsPass();
 std::unique_ptr<mlir::Pass> createDetachLoopsPass();
 
 } // namespace pvjit

@@ -150,8 +150,9 @@ bool leadsToExit(Block *block) {
 }
 
 bool touchesObjects(Operation *op) {
-  return op->hasTrait<py::Slow>() || isa<py::BoxOp, py::UnboxOp, py::MaterializeOp, py::TupleItemOp,
-                                         py::RetainOp, py::ReleaseOp, py::MayContinueOp>(op);
+  return op->hasTrait<py::Slow>() ||
+         isa<py::BoxOp, py::UnboxOp, py::MaterializeOp, py::TupleItemOp, py::PeekOp, py::ExpectOp,
+             py::RetainOp, py::ReleaseOp, py::MayContinueOp>(op);
 }
 
 bool onlyServesExits(Operation *op) { return isa<py::StateOp, py::PollOp, py::KeepAliveOp>(op); }

@@ -1,6 +1,6 @@
 // Runs resume code. Its extra constants are objects whose operators reach back here, so that the
 // frame has no variable that the original lacks.
-#include "pvjit/Guards/Exits.h"
+#include "pvjit/Runtime/Resume.h"
 
 #include "pvjit/Runtime/CPython.h"
 
@@ -80,13 +80,16 @@ Ref makeResumeCode(PythonCode &code, const bytecode::ResumeRequest &request) {
   return tuple ? cpython::replaceCode(code.object, *written, tuple.get()) : Ref();
 }
 
-PyObject *resumeCodeFor(const SuspendedFrame &frame, bool raising, bool mayStop) {
+PyObject *resumeCodeFor(const SuspendedFrame &frame, bool raising, bool mayStop, bool isStep) {
   PythonCode &code = *frame.code;
   bytecode::ResumeRequest request{.instruction = frame.instruction,
                                   .raising = raising,
-                                  .stops = mayStop ? code.stops : std::vector<unsigned>(),
+                                  .stops = isStep    ? std::vector<unsigned>()
+                                           : mayStop ? code.stops
+                                                     : code.yields,
                                   .constantCount =
-                                      unsigned(PyTuple_GET_SIZE(code.codeObject()->co_consts))};
+                                      unsigned(PyTuple_GET_SIZE(code.codeObject()->co_consts)),
+                                  .isStep = isStep};
   for (const Ref &slot : frame.slots)
     request.present.push_back(bool(slot));
   PyObject *&cached = code.resumeCodes[request];
@@ -111,11 +114,7 @@ Ref takeValues(SuspendedFrame &frame) {
   return values;
 }
 
-} // namespace
-
-Resumption resumeInCPython(SuspendedFrame &frame, Ref exception, bool mayStop) {
-
-  PyObject *code = resumeCodeFor(frame, bool(exception), mayStop);
+Resumption run(PyObject *code, SuspendedFrame &frame, Ref exception) {
 
   Ref function = code ? cpython::functionLike(frame.function.get(), code) : Ref();
   Handover current{frame, function ? takeValues(frame) : Ref(), std::move(exception)};
@@ -133,6 +132,43 @@ Resumption resumeInCPython(SuspendedFrame &frame, Ref exception, bool mayStop) {
   handover = outer;
   framesLeft -= lent;
   return current.stopped ? Resumption{{}, true} : Resumption{std::move(result)};
+}
+
+} // namespace
+
+Resumption resumeInCPython(SuspendedFrame &frame, Ref exception, bool mayStop) {
+  PyObject *code = resumeCodeFor(frame, bool(exception), mayStop, /*isStep=*/false);
+  return run(code, frame, std::move(exception));
+}
+
+Ref stepInCPython(PyObject *function, PythonCode &code, unsigned instruction,
+                  llvm::ArrayRef<PyObject *> operands) {
+  SuspendedFrame frame{Ref::borrow(function), &code, instruction,
+                       std::vector<Ref>(code.code.raw.localCount)};
+  for (PyObject *operand : operands)
+    frame.slots.push_back(Ref::borrow(operand));
+  addClosure(frame);
+  return run(resumeCodeFor(frame, false, false, /*isStep=*/true), frame, {}).result;
+}
+
+void addClosure(SuspendedFrame &frame) {
+  unsigned first = frame.code->info.firstFreeVariable,
+           count = frame.code->code.raw.localCount - first;
+  if (PyObject *closure = PyFunction_GET_CLOSURE(frame.function.get())) {
+    for (unsigned index = 0; index < count; ++index)
+      frame.slots[first + index] = Ref::borrow(PyTuple_GET_ITEM(closure, index));
+  } else if (count > 0) {
+    Ref cells = Ref::steal(PyTuple_New(count));
+    frame.function = cpython::functionLike(frame.function.get(), frame.code->object);
+    if (!cells || !frame.function)
+      Py_FatalError("pvjit: no memory to rebuild a frame");
+    for (unsigned index = 0; index < count; ++index) {
+      Ref &cell = frame.slots[first + index];
+      cell = cell ? cell : Ref::steal(PyCell_New(nullptr));
+      PyTuple_SET_ITEM(cells.get(), index, Ref(cell).release());
+    }
+    PyFunction_SetClosure(frame.function.get(), cells.get());
+  }
 }
 
 } // namespace pvjit

@@ -1,0 +1,54 @@
+// What the primitives and the rest of the runtime need of each other.
+#pragma once
+
+#include <Python.h>
+#include <stdbool.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+/// Goes up whenever Python code may run, so that native code knows when to check its assumptions.
+extern uint64_t pvjitDisturbanceCount;
+/// What ExhaustedId stands for.
+extern PyObject *pvjitExhausted;
+/// Set for each dict that a version assumes something about, and for a few others.
+extern bool pvjitWatchedDicts[4096];
+static inline bool *pvjitWatchOf(PyObject *dict) {
+  return &pvjitWatchedDicts[((uintptr_t)dict >> 4) % sizeof pvjitWatchedDicts];
+}
+
+void pvjitStartPrimitives(void);
+/// Shows the frames of a site, and counts a disturbance.
+void pvjitEnterPython(void *context, uint32_t site);
+
+bool pvjitIsLike(PyObject *object, PyObject *prototype);
+bool pvjitIsBound(PyObject *object, PyObject *method);
+
+PyObject *pvjitNewInstance(PyObject *type);
+void pvjitFillAttribute(PyObject *instance, int64_t place, PyObject *value);
+void pvjitFreeSpareInstances(void);
+extern bool pvjitHasSpareInstances;
+/// Whether its instances keep their attributes under keys that they share, and those keys.
+PyDictKeysObject *pvjitSharedKeys(PyTypeObject *type);
+/// The index of a string's entry among such keys or those of a dict of strings, or -1.
+int64_t pvjitIndexOfKey(PyDictKeysObject *keys, PyObject *name);
+/// It changes when a key is added.
+const Py_ssize_t *pvjitKeyCount(PyDictKeysObject *keys);
+void pvjitSetIteratorIndex(PyObject *iterator, int64_t index);
+
+/// The function of a generator that is waiting to be resumed with this value, and that nothing has
+/// looked into. Else null.
+PyObject *pvjitResumableFunction(PyObject *generator, PyObject *sent);
+void pvjitBeginResume(PyThreadState *thread, PyObject *generator);
+/// Returns whether it has yielded. If not, it is now finished.
+bool pvjitEndResume(PyThreadState *thread, PyObject *generator);
+bool pvjitHasFinished(PyObject *generator);
+void pvjitPutSlot(PyObject *generator, int64_t slot, PyObject *value);
+void pvjitSuspend(PyObject *generator, int64_t offset, int64_t slotCount, int64_t isDelegating);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif

@@ -1,0 +1,104 @@
+// Calls of the runtime that work on objects.
+#include "Lowering.h"
+
+namespace pvjit::lowering {
+namespace {
+
+Value isNotNull(Lowering &lowering, Value object) {
+  return lowering.compare(CmpIPredicate::ne, object, lowering.zero(lowering.pointer));
+}
+
+template <typename Op>
+Parts callPrimitive(Lowering &lowering, Op op) {
+  Parts inputs;
+  for (Value input : op.getInputs()) {
+    if (isa<py::StateType>(input.getType()))
+      inputs.append({lowering.context, lowering.frameSite()});
+    else
+      inputs.push_back(py::isBool(input.getType())
+                           ? lowering.resize(lowering.scalarOf(input), 64, false)
+                           : lowering.scalarOf(input));
+  }
+  Value result = lowering.primitive(
+      op.getSymbol(), op.getResult() ? partTypes(op.getResult().getType()).front() : nullptr,
+      inputs);
+  return result ? Parts{result} : Parts();
+}
+
+/// Returns how many words it wrote.
+Value storeObjects(Lowering &lowering, mlir::ValueRange inputs) {
+  unsigned count = 0;
+  for (Value input : inputs)
+    storePart(lowering, lowering.scratch(0), count,
+              isa<py::ObjectType>(input.getType()) ? lowering.scalarOf(input)
+                                                   : lowering.zero(lowering.pointer));
+  lowering.scratch(count);
+  return lowering.constant(lowering.i32, count);
+}
+
+void note(Lowering &lowering, llvm::StringRef helper, ArrayRef<int32_t> probe,
+          mlir::ValueRange inputs, Effect effect) {
+  Value site = lowering.valueSite({});
+  lowering.shared.sites.back().probe.emplace(probe[0], probe[1]);
+  lowering.call(helperPrefix + helper, nullptr,
+                {lowering.context, site, lowering.scratch(0), storeObjects(lowering, inputs)},
+                effect);
+}
+
+} // namespace
+
+Parts lower(Lowering &lowering, py::PeekOp op) { return callPrimitive(lowering, op); }
+Parts lower(Lowering &lowering, py::MakeOp op) { return callPrimitive(lowering, op); }
+
+Parts lower(Lowering &lowering, py::ActOp op) {
+  Parts result = callPrimitive(lowering, op);
+  if (lowering.isChecked())
+    lowering.checkCall(op.getResult(), result[0].getType() == lowering.pointer
+                                           ? isNotNull(lowering, result[0])
+                                           : lowering.compare(CmpIPredicate::sge, result[0],
+                                                              lowering.zero(lowering.i64)));
+  return result;
+}
+
+Parts lower(Lowering &lowering, py::InvokeOp op) {
+  Value result = lowering.call(helperPrefix + "invoke", lowering.pointer,
+                               {lowering.context, lowering.frameSite(),
+                                lowering.constant(lowering.i32, int(op.getHelper())),
+                                lowering.constant(lowering.i32, op.getDetail()),
+                                lowering.scratch(0), storeObjects(lowering, op.getInputs())});
+  lowering.checkCall(op.getResult(), isNotNull(lowering, result));
+  return {result};
+}
+
+Parts lower(Lowering &lowering, py::FailedOp op) {
+  return {lowering.negate(lowering.callSucceeded(op.getInput()))};
+}
+
+Parts lower(Lowering &lowering, py::CatchOp op) {
+  // If there is nothing to catch it takes the exit itself, and otherwise releases nothing.
+  Value site = lowering.storeState(ExitReason::Exception, /*withOwned=*/true);
+  Value exception = lowering.call(helperPrefix + "catch", lowering.pointer,
+                                  {lowering.context, site, lowering.scratch(0),
+                                   lowering.constant(lowering.i32, op.getFrames())},
+                                  Effect::Cold);
+  lowering.returnUnless(isNotNull(lowering, exception));
+  return {exception};
+}
+
+Parts lower(Lowering &lowering, py::ObserveOp op) {
+  note(lowering, "observe", op.getProbe(), op.getInputs(), Effect::Any);
+  return {};
+}
+
+Parts lower(Lowering &lowering, py::ExpectOp op) {
+  mlir::Block *holds = lowering.newBlock(), *missed = lowering.newBlock();
+  lowering.branch(lowering.scalarOf(op.getCondition()), holds, missed);
+  lowering.builder.setInsertionPointToEnd(missed);
+  note(lowering, "miss", op.getProbe(), op.getInputs(), Effect::Cold);
+  // Such an exit takes its reason from the helper, so that all of one state share their code.
+  lowering.exit(ExitReason::Exception);
+  lowering.builder.setInsertionPointToEnd(holds);
+  return {};
+}
+
+} // namespace pvjit::lowering

@@ -1,0 +1,90 @@
+// Calls of the runtime, and where their exceptions go.
+#include "Emitter.h"
+
+#include <fmt/format.h>
+
+namespace pvjit::frontend {
+
+Value Emitter::read(llvm::StringRef symbol, Type result, ArrayRef<Value> inputs) {
+  Value value = create<py::PeekOp>(result, symbol, inputs, false).getResult();
+  if (isObject(value))
+    path.held.push_back(value);
+  return value;
+}
+
+Value Emitter::make(llvm::StringRef symbol, Type result, ArrayRef<Value> inputs, bool takes) {
+  return create<py::MakeOp>(result, symbol, inputs, takes).getResult();
+}
+
+Value Emitter::act(llvm::StringRef symbol, Type result, ArrayRef<Value> inputs, bool takes) {
+  return create<py::ActOp>(result, symbol, inputs, takes).getResult();
+}
+
+void Emitter::beforePythonCode(ArrayRef<Value> inputs) {
+  if (directFunction)
+    learn(lessons.framedFunctions, *directFunction);
+  if (llvm::any_of(inputs, [](Value input) { return py::holdsArray(input.getType()); }))
+    lessons.outdated |= !std::exchange(lessons.arraysEscape, true);
+}
+
+Value Emitter::actOrRaise(llvm::StringRef symbol, Type result, ArrayRef<Value> inputs) {
+  beforePythonCode(inputs);
+  auto operands = llvm::map_to_vector(inputs, [&](Value input) { return box(input); });
+  operands.insert(operands.begin(), state());
+  Value value = act(symbol, result, operands);
+  disturb();
+  catchFailure(value);
+  return value;
+}
+
+Value Emitter::invokePure(Helper helper, ArrayRef<Value> inputs, int detail) {
+  bool onlyAllocates = llvm::is_contained(
+      {Helper::Tuple, Helper::Dict, Helper::Function, Helper::FunctionAttribute, Helper::CallInert},
+      helper);
+  if (inLoop() && !onlyAllocates)
+    remark(Remark::Slow, fmt::format("{} on objects", stringifyHelper(helper).str()));
+  auto objects = llvm::map_to_vector(inputs, [&](Value input) { return box(input); });
+  return create<py::InvokeOp>(helper, detail, objects, state(), /*pure=*/true);
+}
+
+Value Emitter::invoke(Helper helper, ArrayRef<Value> inputs, int detail) {
+  beforePythonCode(inputs);
+  auto op = invokePure(helper, inputs, detail).getDefiningOp<py::InvokeOp>();
+  op.setPure(false);
+  disturb();
+  // CPython would note the line again if it were left to raise these.
+  catchFailure(op, /*always=*/helper == Helper::Reraise || helper == Helper::Raise ||
+                       helper == Helper::Step);
+  return op;
+}
+
+void Emitter::catchFailure(Value result, bool always) {
+  auto instructionOf = [](const Frame &each) { return each.code().instructions[each.instruction]; };
+  auto catcher = llvm::find_if(llvm::reverse(path.frames),
+                               [&](const Frame &each) { return instructionOf(each).handler >= 0; });
+  if (catcher == path.frames.rend() ||
+      (host.isHot() && !always && !host.feedback(frame().function, frame().instruction).raises))
+    return;
+  bytecode::Instruction raising = instructionOf(*catcher);
+  size_t left = catcher - path.frames.rbegin(), depth = path.frames.size() - 1 - left;
+  mlir::Location location = builder.getLoc();
+  Value frames = py::stateOperand(result.getDefiningOp())->get();
+
+  Edge succeeded = branch(create<py::FailedOp>(result));
+  Value exception = create<py::CatchOp>(left, frames);
+  for (; path.frames.size() > depth + 1; path.frames.pop_back())
+    while (!frame().slots.empty())
+      drop(pop());
+  while (frame().slots.size() > frame().localCount() + raising.handlerDepth)
+    drop(pop());
+  if (raising.handlerTakesOffset)
+    push(integer(raising.workOffset / 2));
+  push(exception);
+  for (FrameWalker *walker : llvm::reverse(ArrayRef(walkers).take_back(left)))
+    walker->leaveLoops();
+  walkers[depth]->jump(raising.handler);
+  resume(std::move(succeeded));
+  builder.setLoc(location);
+}
+
+} // namespace pvjit::frontend

@@ -1,0 +1,111 @@
+// Locals, cells and globals.
+#include "Objects.h"
+
+#include <fmt/format.h>
+
+namespace pvjit::frontend {
+namespace {
+
+/// The global's present value, or null if it has to be looked up by name.
+Value globalInPlace(Emitter &emitter, ObjectId name, SmallVector<Value> &place) {
+  auto entry = emitter.expectsFailure() ? std::nullopt
+                                        : emitter.host.globalEntry(emitter.frame().function, name);
+  if (!entry)
+    return nullptr;
+  place = {emitter.box(emitter.known(entry->first)), emitter.integer(entry->second)};
+  return emitter.read("Global", emitter.objectType(),
+                      {place[0], place[1], emitter.box(emitter.known(name))});
+}
+
+} // namespace
+
+Value boundLocal(Emitter &emitter, unsigned local) {
+  Value value = emitter.frame().slots[local];
+  if (!llvm::any_of(py::alternativesOf(value.getType()), llvm::IsaPred<py::UnboundType>))
+    return value;
+  value = emitter.split(value, [&](ArrayRef<Value> narrowed) {
+    if (isa<py::UnboundType>(narrowed[0].getType()))
+      emitter.exit(ExitReason::Error);
+    return narrowed[0];
+  });
+  return emitter.isReachable() ? emitter.frame().slots[local] = value : nullptr;
+}
+
+void storeLocal(Emitter &emitter, unsigned local, Value value) {
+  emitter.drop(std::exchange(emitter.frame().slots[local], value));
+  if (!isa<py::UnboundType>(value.getType()) && !knownObject(value))
+    emitter.remark(Remark::Type, fmt::format("{}: {}", emitter.frame().info->localNames[local],
+                                             py::toValueType(value.getType()).str()));
+}
+
+Value cellOf(Emitter &emitter, unsigned local) {
+  const Frame &frame = emitter.frame();
+  unsigned firstFree = frame.info->firstFreeVariable;
+  if (local < firstFree || isObject(frame.slots[local]))
+    return boundLocal(emitter, local);
+  Value function = frame.function == RootFunctionId ? emitter.create<py::RunningOp>(false)
+                                                    : emitter.box(emitter.known(frame.function));
+  return emitter.read("Cell", emitter.objectType(), {function, emitter.integer(local - firstFree)});
+}
+
+void makeCell(Emitter &emitter, unsigned local) {
+  Value cell =
+      emitter.make("NewCell", emitter.objectType(), emitter.box(emitter.frame().slots[local]));
+  emitter.replaceSlot(local, cell);
+}
+
+Value loadDeref(Emitter &emitter, unsigned local) {
+  const Frame &frame = emitter.frame();
+  if (unsigned firstFree = frame.info->firstFreeVariable; local >= firstFree)
+    if (Value value =
+            boundValue(emitter, emitter.host.freeVariable(frame.function, local - firstFree)))
+      return value;
+  Value value = emitter.read("CellValue", emitter.objectType(), cellOf(emitter, local));
+  emitter.expect(emitter.test("Exists", value));
+  return value;
+}
+
+void storeDeref(Emitter &emitter, unsigned local, Value value) {
+  Value cell = cellOf(emitter, local);
+  if (!value)
+    emitter.expect(emitter.test("Exists", emitter.read("CellValue", emitter.objectType(), cell)));
+  emitter.act("SetCell", nullptr, {cell, emitter.box(value ? value : emitter.unbound())},
+              /*takes=*/true);
+  emitter.disturb();
+}
+
+Value loadGlobal(Emitter &emitter, ObjectId name) {
+  if (Value value = boundValue(emitter, emitter.host.global(emitter.frame().function, name)))
+    return value;
+  SmallVector<Value> place;
+  Value value = globalInPlace(emitter, name, place);
+  if (!value)
+    return emitter.invoke(Helper::GetGlobal, emitter.known(name));
+  emitter.push(value);
+  emitter.choose(
+      emitter.test("Exists", value), [] {},
+      [&] {
+        emitter.pop();
+        emitter.push(emitter.invoke(Helper::GetGlobal, emitter.known(name)));
+      });
+  return emitter.pop();
+}
+
+void storeGlobal(Emitter &emitter, ObjectId name, Value value) {
+  SmallVector<Value> place;
+  value = emitter.box(value);
+  auto byName = [&] { emitter.invoke(Helper::SetGlobal, {emitter.known(name), value}); };
+  if (!globalInPlace(emitter, name, place)) {
+    byName();
+    return;
+  }
+  emitter.choose(
+      emitter.test("CanSetGlobal", {place[0], place[1], emitter.box(emitter.known(name))}),
+      [&] {
+        emitter.act("SetGlobal", nullptr, {place[0], place[1], value}, /*takes=*/true);
+        emitter.disturb();
+      },
+      byName);
+}
+
+} // namespace pvjit::frontend

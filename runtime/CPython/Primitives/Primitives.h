@@ -1,0 +1,172 @@
+// What generated code does to objects. These are in C because CPython's internal headers are, and
+// must be a file's first include. Inlined.c is also kept as bitcode, for LLVM to inline.
+//
+// One that is given a context and a site calls pvjitEnterPython before it may run Python code.
+#pragma once
+
+#define Py_BUILD_CORE_MODULE
+#include <Python.h>
+
+#include <internal/pycore_dict.h>
+#include <internal/pycore_frame.h>
+#include <internal/pycore_object.h>
+
+#include "pvjit/Runtime/Primitives.h"
+
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define SITE void *context, uint32_t site
+
+enum { SpareNumbers = 256, SmallestCachedInt = -5, CachedInts = 262 };
+static const int64_t noBound = INT64_MIN;
+
+/// Dead floats or ints, ready for their next value.
+typedef struct {
+  int64_t count;
+  PyObject *items[SpareNumbers];
+} Spares;
+extern Spares pvjitSpareFloats, pvjitSpareInts;
+extern PyObject *pvjitCachedInts[CachedInts], *pvjitCharacters[256];
+
+void pvjitDestroy(PyObject *object);
+PyObject *pvjitAllocateInt(int64_t value);
+PyObject *pvjitAllocateFloat(double value);
+PyObject *pvjitNextSlowly(SITE, PyObject *iterator);
+int64_t pvjitTruthSlowly(SITE, PyObject *object);
+bool pvjitStrEqualsSlowly(PyObject *a, PyObject *b);
+bool pvjitAllCharactersAre(PyObject *text, int kind);
+enum { IsAlpha = 1, IsDigit = 2, IsAlnum = 3, IsSpace = 4 };
+
+/// Generated code has no way to say that memory ran out in the middle of an instruction.
+static inline PyObject *allocated(PyObject *object) {
+  if (!LIKELY(object))
+    Py_FatalError("pvjit: out of memory");
+  return object;
+}
+
+static inline void release(PyObject *object) {
+#if PY_VERSION_HEX >= 0x030C0000
+  if (_Py_IsImmortal(object))
+    return;
+#endif
+  if (!LIKELY(--object->ob_refcnt != 0))
+    pvjitDestroy(object);
+}
+
+static inline void replace(PyObject **place, PyObject *value) {
+  PyObject *old = *place;
+  *place = value;
+  if (old)
+    release(old);
+}
+
+//--- Integers
+
+#if PY_VERSION_HEX >= 0x030C0000
+static inline digit *digitsOf(PyObject *integer) {
+  return ((PyLongObject *)integer)->long_value.ob_digit;
+}
+static inline size_t digitCount(PyObject *integer) {
+  return ((PyLongObject *)integer)->long_value.lv_tag >> 3;
+}
+static inline int64_t signOf(PyObject *integer) {
+  return 1 - (int64_t)(((PyLongObject *)integer)->long_value.lv_tag & 3);
+}
+static inline void setOneDigitSign(PyObject *integer, bool isNegative) {
+  ((PyLongObject *)integer)->long_value.lv_tag = 8 | (isNegative ? 2 : 0);
+}
+#else
+static inline digit *digitsOf(PyObject *integer) { return ((PyLongObject *)integer)->ob_digit; }
+static inline size_t digitCount(PyObject *integer) { return Py_ABS(Py_SIZE(integer)); }
+static inline int64_t signOf(PyObject *integer) {
+  return (Py_SIZE(integer) > 0) - (Py_SIZE(integer) < 0);
+}
+static inline void setOneDigitSign(PyObject *integer, bool isNegative) {
+  Py_SET_SIZE(integer, isNegative ? -1 : 1);
+}
+#endif
+
+static inline bool isSmallInt(PyObject *object) {
+  return PyLong_CheckExact(object) && digitCount(object) <= 2;
+}
+
+static inline int64_t smallIntValue(PyObject *integer) {
+  int64_t magnitude = digitsOf(integer)[0];
+  if (!LIKELY(digitCount(integer) < 2))
+    magnitude |= (int64_t)digitsOf(integer)[1] << PyLong_SHIFT;
+  return signOf(integer) * magnitude;
+}
+
+//--- Instances. An attribute's place is its offset, or else the complement of its index among the
+// keys that the class's instances share.
+
+/// Null if the attributes have been moved to a dict.
+static inline PyDictValues *sharedValuesOf(PyObject *instance) {
+#if PY_VERSION_HEX >= 0x030D0000
+  PyDictValues *values = (PyDictValues *)(instance + 1);
+  return values->valid ? values : NULL;
+#elif PY_VERSION_HEX >= 0x030C0000
+  PyDictOrValues either = *_PyObject_DictOrValuesPointer(instance);
+  return _PyDictOrValues_IsValues(either) ? _PyDictOrValues_GetValues(either) : NULL;
+#else
+  return *_PyObject_ValuesPointer(instance);
+#endif
+}
+
+/// From 3.13 a dict may be a view of the shared values, and then has a count of its own.
+static inline bool hasNoDict(PyObject *instance) {
+#if PY_VERSION_HEX >= 0x030D0000
+  if (_PyObject_ManagedDictPointer(instance)->dict)
+    return false;
+#endif
+  return sharedValuesOf(instance) != NULL;
+}
+
+static inline bool usesSharedKeys(PyTypeObject *type) {
+#if PY_VERSION_HEX >= 0x030D0000
+  return PyType_HasFeature(type, Py_TPFLAGS_INLINE_VALUES);
+#else
+  return PyType_HasFeature(type, Py_TPFLAGS_MANAGED_DICT) &&
+         type->tp_new == PyBaseObject_Type.tp_new;
+#endif
+}
+
+//--- Strings, iterators and generators
+
+static inline bool strEquals(PyObject *a, PyObject *b) {
+  if (a == b)
+    return true;
+  // Two interned strings are equal only if they are one.
+  if ((((PyASCIIObject *)a)->state.interned && ((PyASCIIObject *)b)->state.interned) ||
+      ((PyASCIIObject *)a)->length != ((PyASCIIObject *)b)->length)
+    return false;
+  return pvjitStrEqualsSlowly(a, b);
+}
+
+/// The list and tuple iterators, which differ only in their class.
+typedef struct {
+  PyObject base;
+  Py_ssize_t index;
+  PyObject *sequence;
+} SequenceIterator;
+
+static inline _PyInterpreterFrame *frameOf(PyObject *generator) {
+  return (_PyInterpreterFrame *)((PyGenObject *)generator)->gi_iframe;
+}
+
+static inline _Py_CODEUNIT *bytecodeOf(_PyInterpreterFrame *frame) {
+#if PY_VERSION_HEX >= 0x030D0000
+  return _PyCode_CODE(_PyFrame_GetCode(frame));
+#else
+  return _PyCode_CODE(frame->f_code);
+#endif
+}
+
+/// From 3.13 a frame points to its next instruction, and before that to the unit before it.
+static inline _Py_CODEUNIT **positionOf(_PyInterpreterFrame *frame) {
+#if PY_VERSION_HEX >= 0x030D0000
+  return &frame->instr_ptr;
+#else
+  return &frame->prev_instr;
+#endif
+}
+enum { UnitsBeforeNext = PY_VERSION_HEX < 0x030D0000 };

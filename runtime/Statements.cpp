@@ -1,0 +1,119 @@
+// `raise`, `except`, `with`, `match`, `super` and `yield from`.
+#include "Invocation.h"
+
+#include "pvjit/Runtime/CPython.h"
+#include "pvjit/Runtime/Primitives.h"
+#include "pvjit/Runtime/Resume.h"
+
+namespace pvjit {
+namespace {
+
+bool canBeRaised(PyObject *object) {
+  return PyExceptionClass_Check(object) || PyExceptionInstance_Check(object);
+}
+
+Ref instanceOf(PyObject *object) {
+  Ref instance = PyExceptionClass_Check(object) ? Ref::borrow(object)() : Ref::borrow(object);
+  if (!instance || PyExceptionInstance_Check(instance.get()))
+    return instance;
+  return Ref::steal(PyErr_Format(
+      PyExc_TypeError, "calling %R should have returned an instance of BaseException, not %R",
+      object, Py_TYPE(instance.get())));
+}
+
+PyObject *raiseAgain(const Invocation &in, Ref exception) {
+  in.activation.isReraising = true;
+  cpython::raise(std::move(exception));
+  return nullptr;
+}
+
+Ref boundSpecial(PyObject *object, PyObject *method) {
+  descrgetfunc bind = Py_TYPE(method)->tp_descr_get;
+  return bind ? Ref::steal(bind(Ref::borrow(method).get(), object,
+                                reinterpret_cast<PyObject *>(Py_TYPE(object))))
+              : Ref::borrow(method);
+}
+
+} // namespace
+
+PyObject *raiseException(const Invocation &in) {
+  if (in.inputs.empty()) {
+    Ref handled = Ref::steal(PyErr_GetHandledException());
+    return handled ? raiseAgain(in, std::move(handled)) : nullptr;
+  }
+  PyObject *cause = in.inputs.size() > 1 ? in[1] : nullptr;
+  if (!canBeRaised(in[0]) || (cause && cause != Py_None && !canBeRaised(cause)))
+    return nullptr;
+  Ref exception = instanceOf(in[0]),
+      itsCause = exception && cause && cause != Py_None ? instanceOf(cause) : Ref();
+  if (PyErr_Occurred())
+    return nullptr;
+  if (cause)
+    PyException_SetCause(exception.get(), itsCause.release());
+  PyErr_SetObject(reinterpret_cast<PyObject *>(Py_TYPE(exception.get())), exception.get());
+  return nullptr;
+}
+
+PyObject *reraise(const Invocation &in) { return raiseAgain(in, Ref::borrow(in[0])); }
+
+PyObject *matchException(const Invocation &in) {
+  llvm::ArrayRef<PyObject *> classes =
+      PyTuple_Check(in[1])
+          ? llvm::ArrayRef<PyObject *>(PySequence_Fast_ITEMS(in[1]), PyTuple_GET_SIZE(in[1]))
+          : in.inputs.drop_front();
+  bool isValid = llvm::all_of(classes, [](PyObject *each) { return PyExceptionClass_Check(each); });
+  return isValid ? PyBool_FromLong(PyErr_GivenExceptionMatches(in[0], in[1])) : nullptr;
+}
+
+PyObject *enterWith(const Invocation &in) {
+  static PyObject *const enterName = PyUnicode_InternFromString("__enter__"),
+                         *const exitName = PyUnicode_InternFromString("__exit__");
+  Ref enter = Ref::borrow(_PyType_Lookup(Py_TYPE(in[0]), enterName)),
+      exit = Ref::borrow(_PyType_Lookup(Py_TYPE(in[0]), exitName));
+  if (!enter || !exit)
+    return nullptr;
+  enter = boundSpecial(in[0], enter.get());
+  exit = enter ? boundSpecial(in[0], exit.get()) : Ref();
+  Ref entered = Ref::steal(exit ? in.activation.call(enter.get(), nullptr, 0, nullptr) : nullptr);
+  return entered ? PyTuple_Pack(2, exit.get(), entered.get()) : nullptr;
+}
+
+PyObject *matchClass(const Invocation &in) {
+  static PyObject *const className = PyUnicode_InternFromString("__class__");
+  PyTypeObject *type = Py_TYPE(in[0]);
+  // Most patterns are tried on something of another class.
+  if (PyType_CheckExact(in[1]) &&
+      PyType_IsSubtype(type, reinterpret_cast<PyTypeObject *>(in[1])) == 0 &&
+      type->tp_getattro == PyObject_GenericGetAttr &&
+      _PyType_Lookup(type, className) == _PyType_Lookup(&PyBaseObject_Type, className))
+    Py_RETURN_NONE;
+  Ref results = Ref::steal(step(in));
+  return results ? Py_NewRef(PyTuple_GET_ITEM(results.get(), 0)) : nullptr;
+}
+
+PyObject *superAttribute(const Invocation &in) {
+  // With its arguments left out, anything else would be called with none.
+  if (in[0] != reinterpret_cast<PyObject *>(&PySuper_Type))
+    return nullptr;
+  Ref proxy = Ref::borrow(in[0])(Ref::borrow(in[1]), Ref::borrow(in[2]));
+  return proxy ? PyObject_GetAttr(proxy.get(), in[3]) : nullptr;
+}
+
+PyObject *send(const Invocation &in) {
+  PyObject *result = nullptr;
+  if (PyIter_Send(in[0], in[1], &result) != PYGEN_RETURN)
+    return result;
+  in.activation.returned = Ref::steal(result);
+  return Py_NewRef(pvjitExhausted);
+}
+
+PyObject *step(const Invocation &in) {
+  // The frame that runs the instruction stands for the native one, in the traceback too.
+  in.activation.shadows.truncate(in.activation.shadows.size() - 1);
+  Ref results = stepInCPython(reinterpret_cast<PyObject *>(in.function()), in.code(),
+                              in.frame().instruction, in.inputs);
+  in.activation.isReraising = !results;
+  return results.release();
+}
+
+} // namespace pvjit
