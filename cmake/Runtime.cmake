@@ -22,12 +22,12 @@ target_compile_options(pvjit PRIVATE -fno-plt -fno-semantic-interposition)
 # The small primitives are embedded as bitcode too, for LLVM to inline into generated code.
 set(inlined "${PROJECT_SOURCE_DIR}/runtime/CPython/Primitives/Inlined.c")
 list(TRANSFORM Python_INCLUDE_DIRS PREPEND -isystem OUTPUT_VARIABLE python_includes)
-add_custom_command(OUTPUT Inlined.bc DEPENDS "${inlined}" DEPFILE Inlined.bc.d
-  COMMAND "${CMAKE_C_COMPILER}" -O2 -DNDEBUG -fPIC -fno-exceptions -fno-asynchronous-unwind-tables -emit-llvm -MD -MF Inlined.bc.d
-          ${python_includes} "-I${PROJECT_SOURCE_DIR}/include" -c "${inlined}" -o Inlined.bc)
-set_source_files_properties(jit/Environment.cpp PROPERTIES OBJECT_DEPENDS "${PROJECT_BINARY_DIR}/Inlined.bc"
-  COMPILE_OPTIONS "--embed-dir=${PROJECT_BINARY_DIR};-Wno-c23-extensions" SKIP_PRECOMPILE_HEADERS ON)
-target_sources(pvjit PRIVATE "${PROJECT_BINARY_DIR}/Inlined.bc")
+add_custom_command(OUTPUT Inlined.inc DEPENDS "${inlined}" DEPFILE Inlined.bc.d
+  COMMAND "${CMAKE_C_COMPILER}" -O2 -DNDEBUG -fPIC -fno-exceptions -fno-asynchronous-unwind-tables -emit-llvm -MD -MF Inlined.bc.d -MT Inlined.inc
+          ${python_includes} "-I${PROJECT_SOURCE_DIR}/include" -c "${inlined}" -o Inlined.bc
+  COMMAND "${CMAKE_COMMAND}" -DINPUT=Inlined.bc -DOUTPUT=Inlined.inc -P "${PROJECT_SOURCE_DIR}/cmake/BytesAsList.cmake")
+target_sources(pvjit PRIVATE "${PROJECT_BINARY_DIR}/Inlined.inc")
+target_include_directories(pvjit PRIVATE "${PROJECT_BINARY_DIR}")
 target_link_libraries(pvjit PRIVATE pvjit-core Python::Module Python::NumPy ${CMAKE_DL_LIBS})
 target_precompile_headers(pvjit PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${PROJECT_SOURCE_DIR}/jit/Precompiled.h>")
 # With the system's libstdc++ loaded first, a conda Python cannot import packages that need its own.

@@ -74,7 +74,7 @@ Ref Driver::finishFrames() {
 
     std::optional<Ref> outcome;
     Entry *waiting =
-        goesOnNatively && wasRare
+        goesOnNatively && rareExitWeight > 0
             ? &static_cast<Unit *>(frames.back().code)->continuations[frames.back().instruction]
             : nullptr;
     if (waiting && isWorthWaiting(*waiting)) {
@@ -139,13 +139,14 @@ Ref Driver::yield() {
 }
 
 bool Driver::isWorthWaiting(Entry &entry) const {
-  constexpr double patience = 0.003;
+  // A tenth of what the compilation is likely to take.
+ double patience = rareExitWeight * 1e-4;
   const SuspendedFrame &top = frames.back();
   // What runs once may hide a long loop.
   bool repeats =
       frames.size() > 1 || top.code->code.blocks[top.code->code.blockOf[top.instruction]].inLoop;
   return repeats && entry.versions.empty() && !program.options.testing.eager &&
-         ++entry.visits < limits::visitsBeforeContinuation && entry.secondsLost < patience;
+          entry.secondsLost < patience;
 }
 
 bool Driver::continueNatively(std::optional<Ref> &outcome) {
@@ -197,7 +198,7 @@ void Driver::countExit(Version &version, const Activation &activation) {
                              ->history[activation.blame->second]
                        : unit.history[frame.instruction];
   goesOnNatively = reason == Transfer;
-  wasRare = version.isHot && !goesOnNatively;
+  rareExitWeight = version.isHot && !goesOnNatively ? version.weight : 0;
   if (goesOnNatively)
     return;
   ++history.exits[reason];

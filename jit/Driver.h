@@ -50,8 +50,8 @@ private:
   bool goesOnNatively = false;
   /// Whether CPython has run any part of the call.
   bool hasLeftNative = false;
-  /// The last exit was one of the rare ones that speculation has to allow for.
-  bool wasRare = false;
+  /// If the last exit was one of those that speculation has to allow for, its version's weight.
+  unsigned rareExitWeight = 0;
 
   /// An exit that would not have been needed by a more general form of its instruction.
   struct Avoidable {

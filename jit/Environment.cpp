@@ -35,7 +35,7 @@ llvm::ArrayRef<HelperSymbol> allHelpers() {
 
 llvm::StringRef inlinedPrimitives() {
   alignas(Word) static const unsigned char bitcode[] = {
-#embed < Inlined.bc>
+#include "Inlined.inc"
   };
   return {reinterpret_cast<const char *>(bitcode), sizeof bitcode};
 }

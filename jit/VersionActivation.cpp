@@ -7,6 +7,8 @@
 
 namespace pvjit {
 
+thread_local VersionActivation *VersionActivation::calling = nullptr;
+
 VersionActivation::VersionActivation(Program &program, PyThreadState *thread, Version &version,
                                      PyObject *function, Admission &admission)
     : Activation(thread, version.tables, function), program(program), version(version),
@@ -21,7 +23,10 @@ VersionActivation::VersionActivation(Program &program, PyThreadState *thread, Ve
 
 PyObject *VersionActivation::call(PyObject *callee, PyObject *const *arguments, size_t count,
                                   PyObject *names) {
-  return program.callFromNative(callee, {arguments, count, names});
+  caller = std::exchange(calling, this);
+  PyObject *result = program.callFromNative(callee, {arguments, count, names});
+  calling = caller;
+  return result;
 }
 
 ParallelKernel VersionActivation::kernelAt(uint32_t site) {
@@ -69,10 +74,25 @@ void VersionActivation::observe(const Site &site, llvm::ArrayRef<PyObject *> obj
       channel == Channel::LoopEntry && !version.isHot && llvm::any_of(objects, isNumPy)
           ? observationsUntilHot()
           : 1;
-  observations += weight;
+  warm(weight, /*isOwn=*/true);
+  // A caller that becomes hot takes its callees with it, which saves compiling each for itself.
+  constexpr uint64_t batch = 1024;
+  if (++program.observationCount % batch != 0 || generator)
+    return;
+  VersionActivation *outermost = nullptr;
+  for (VersionActivation *each = calling; each && &each->program == &program && !each->version.isHot; each = each->generator ? nullptr : each->caller)
+    outermost = each;
+  if (outermost)
+    outermost->warm(batch, /*isOwn=*/false);
+}
+
+void VersionActivation::warm(uint64_t count, bool isOwn) {
+  constexpr uint64_t patienceOfCallee = 4;
   Unit &unit = unitOf(RootFunctionId);
-  if (((version.isHot ? version.observations : unit.observations) += weight) <
-      observationsUntilHot())
+  observations += count;
+  uint64_t total = (version.isHot ? version.observations : unit.observations) += count;
+  bool waitsForCaller = isOwn && calling && &calling->program == &program && !generator && !program.options.testing.eager && observations < observationsUntilHot();
+  if (total < observationsUntilHot() * (waitsForCaller ? patienceOfCallee : 1))
     return;
   unit.isHot = version.isOutdated = true;
   if (isOutgrown())
@@ -84,9 +104,9 @@ void VersionActivation::noteMiss(Probe &probe, bool isNew) {
       ++probe.blindMisses == Probe::blindMissesUntilUnreliable)
     probe.changedAt = ++program.lessonCount;
   // Each compilation has to be paid for by more exits than the last.
-  constexpr unsigned steepest = 5;
-  if (probe.changedAt > version.lessonsKnown &&
-      ++version.misses >= 1U << std::min(version.generation, steepest))
+  constexpr unsigned steepest = 4, millisecondsPerMiss = 16;
+  unsigned enough = program.options.testing.eager ? 1 : (1 + (version.weight / millisecondsPerMiss)) << std::min(version.generation / 2, steepest);
+  if (probe.changedAt > version.lessonsKnown && ++version.misses >= enough)
     version.isOutdated = true;
 }
 

@@ -24,11 +24,17 @@ public:
   Admission &admission;
   /// In this run.
   uint64_t observations = 0;
+  /// The innermost run on this thread that has called through the dispatcher.
+  static thread_local VersionActivation *calling;
 
 private:
   Unit &unitOf(ObjectId id) const { return *static_cast<Unit *>(tables.codes.lookup(id)); }
   uint64_t observationsUntilHot() const;
   void noteMiss(Probe &probe, bool isNew);
+  void warm(uint64_t count, bool isOwn);
+
+  /// While this is `calling`, the one that was before it.
+  VersionActivation *caller = nullptr;
 };
 
 /// All that a call needs, kept from the last one so that the next builds nothing.

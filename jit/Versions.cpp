@@ -122,6 +122,8 @@ Version *Program::compileVersion(Unit &unit, Entry &entry, unsigned instruction,
   }
   if (std::getenv("DBG")) fprintf(stderr,"compile %s@%u hot=%d gen=%u %.0fms %zuB observes=%d\n",unit.info.name.c_str(),instruction,int(version.isHot),version.generation,millisecondsSince(started),object->bytes.size(),int(object->findings.observes));
 version.code = std::move(*code);
+  constexpr size_t bytesPerMillisecond = 200;
+  version.weight += object->bytes.size() / bytesPerMillisecond;
   version.tables.sites = std::move(object->sites);
   for (const Site &site : version.tables.sites)
     version.tables.siteCodes.push_back(

@@ -131,8 +131,9 @@ void callWithArguments(Emitter &emitter, const Instruction &instruction) {
                            : nullptr;
       if (receiver)
         callee = emitter.known(seen->object);
-      auto inputs =
-          llvm::to_vector(llvm::seq(1U, narrowsArguments(emitter, callee) ? given + 1 : 1));
+      // A Python function has been observed with its numbers unboxed, as the dispatcher gave them to it.
+      bool isBuiltin = narrowsArguments(emitter, callee), isPython = !isBuiltin && (!knownObject(callee) || emitter.host.builtinName(*knownObject(callee)).empty());
+      auto inputs = llvm::filter_to_vector(llvm::seq(1U, given + 1), [&](unsigned input) { return isBuiltin || (isPython && !emitter.isCold && speculation.isAlwaysNumeric(input)); });
       speculation.narrow(
           inputs,
           [&] {

@@ -38,13 +38,11 @@ constexpr unsigned recompilesPerEntry = 24;
 /// The same for a check that fails with an exception which is then caught.
 constexpr unsigned errorsBeforeRecompile = 8;
 /// Observations before a function is compiled again for the classes that it has met.
-constexpr uint64_t observationsUntilHot = 60'000, eagerObservationsUntilHot = 20;
+constexpr uint64_t observationsUntilHot = 300'000, eagerObservationsUntilHot = 20;
 /// A site that meets more classes than this takes the generic path.
 constexpr unsigned classesPerSite = 4;
 /// Recompiles after which a branch that has never been taken is compiled all the same.
 constexpr unsigned recompilesWhilePruning = 5;
-/// Arrivals at a stop before an entry is compiled there, after an exit from hot code.
-constexpr unsigned visitsBeforeContinuation = 40;
 /// Versions of a callee, or of an entry in mid-function.
 constexpr unsigned innerVersions = 16;
 constexpr unsigned calleesPerProgram = 512;

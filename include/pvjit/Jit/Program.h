@@ -31,14 +31,15 @@ struct Version {
   unsigned generation = 0;
   uint64_t observations = 0;
   unsigned misses = 0;
+  /// Roughly the milliseconds that it took to compile, but the same on every machine.
+  unsigned weight = 1;
 };
 
 /// The versions that start at one instruction.
 struct Entry {
   std::vector<Version *> versions;
   unsigned recompiles = 0;
-  /// How often CPython has gone on from here for want of a version, and for how long.
-  unsigned visits = 0;
+  /// For how long CPython has gone on from here for want of a version.
   double secondsLost = 0;
   /// Why compiling failed, after which it is not tried again.
   std::string failure;
@@ -79,6 +80,7 @@ struct CallArguments {
 };
 
 struct ReadyCall;
+class VersionActivation;
 
 class Program {
 public:
@@ -131,6 +133,7 @@ public:
   Verdict verdict;
   /// Counts towards the next forced exit.
   uint64_t checksVisited = 0;
+  uint64_t observationCount = 0;
 
 private:
   friend class Driver;
