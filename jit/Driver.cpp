@@ -175,11 +175,12 @@ void Driver::continueInCPython(std::optional<Ref> &outcome, bool mayStop) {
     ++program.stats.deoptCount;
   Resumption resumed = resumeInCPython(frames.back(), std::move(exception), mayStop);
   // If the instruction raised, no other form of it would have done better.
-  // An error is worth handling natively only if it is caught, which may be in a caller.
+  // An error is worth handling natively if it is caught, perhaps in a caller, or the code is on objects anyway.
   bool isError = avoidable && isCatchable(avoidable->reason);
-  if (resumed.stopped || resumed.result)
+  bool isSettled = resumed.stopped || resumed.result || (isError && frames.size() == 1 && avoidable->version->isHot);
+  if (isSettled)
     learnFromExit();
-  if (!isError || resumed.stopped || resumed.result)
+  if (!isError || isSettled)
     avoidable.reset();
   goesOnNatively = resumed.stopped;
   if (!resumed.stopped) {

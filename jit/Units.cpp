@@ -68,7 +68,8 @@ Unit *Program::unitOf(PyObject *callee) {
               (unit.stops.empty() && unit.info.firstFreeVariable == unit.code.raw.localCount)
           ? limits::callsBeforeLeafCompile
           : 0;
-  // Leaving native code and coming back would lose what `exec` and `locals()` keep in the frame.
+  if (options.testing.eager && unit.info.isGenerator) unit.callsUntilHot = 0;
+// Leaving native code and coming back would lose what `exec` and `locals()` keep in the frame.
   if (unit.info.inspectsFrame || unit.info.isModule)
     unit.stops.clear();
   return &unit;

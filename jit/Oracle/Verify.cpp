@@ -34,7 +34,9 @@ public:
   Observation runCompiled() {
     uint64_t before = program.stats.nativeCalls;
     Observation seen = runOnCopy([&](CallArguments copy) { return program.call(copy); });
-    ranNatively = program.stats.nativeCalls > before;
+    // Making a generator runs none of its code.
+    int flags = reinterpret_cast<PyCodeObject *>(PyFunction_GET_CODE(program.function))->co_flags;
+    ranNatively = program.stats.nativeCalls > before && (flags & (CO_GENERATOR | CO_COROUTINE)) == 0;
     return seen;
   }
 

@@ -84,11 +84,11 @@ void Emitter::replaceTop(unsigned count, Value result) {
   forgetState();
   if (result)
     push(result);
-  // A call's result may be the only reference to an object.
   for (Value operand : operands)
-    if (llvm::isa_and_nonnull<py::InvokeOp, py::ActOp, py::CallOp>(operand.getDefiningOp()) &&
-        mayFinalise(operand))
-      disturb();
+    if (mayFinalise(operand))
+      // What goes into a tuple lives on in it.
+      if (auto pack = result ? result.getDefiningOp<py::PackOp>() : nullptr; !pack || !llvm::is_contained(pack.getFields(), operand))
+        drop(operand);
 }
 
 bool Emitter::mayFinalise(Value value) {

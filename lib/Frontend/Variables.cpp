@@ -24,8 +24,14 @@ Value boundLocal(Emitter &emitter, unsigned local) {
   if (!llvm::any_of(py::alternativesOf(value.getType()), llvm::IsaPred<py::UnboundType>))
     return value;
   value = emitter.split(value, [&](ArrayRef<Value> narrowed) {
-    if (isa<py::UnboundType>(narrowed[0].getType()))
+    if (isa<py::UnboundType>(narrowed[0].getType())) {
+      // Where the error is caught again and again, CPython raises it without an exit.
+      if (emitter.isGeneric() && emitter.instruction().op == bytecode::Op::LoadLocal) {
+        emitter.invoke(Helper::Step, {});
+        emitter.moveTo(emitter.frame().instruction);
+      }
       emitter.exit(ExitReason::Error);
+    }
     return narrowed[0];
   });
   return emitter.isReachable() ? emitter.frame().slots[local] = value : nullptr;

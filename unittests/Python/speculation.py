@@ -36,7 +36,11 @@ def warmed(function, make=turns, *, twin=None):
     for each in {function, reference}:
         ending, _, _ = outcome(each, *make())
         assert isinstance(ending, str), ending
-    agree(jitted, reference, make, WARMING_CALLS)
+    for _ in range(3 * WARMING_CALLS):
+        before = jitted.stats()
+        agree(jitted, reference, make, 2)
+        if all(jitted.stats()[key] == before[key] for key in ("compilations", "deopt_count")):
+            break
     assert_settled(jitted, lambda: agree(jitted, reference, make))
     return jitted
 

@@ -10,15 +10,6 @@ from support import ROOT, assert_native, outcome
 MODULES = [load_file(path) for path in sorted(Path(__file__).parent.glob("cases/*.py"))]
 CASES = {name: case for m in MODULES for name, case in vars(m).items() if name.startswith("case_")}
 
-# These compile nothing but generators, which run in CPython.
-INTERPRETED = {
-    "case_send_throw_and_close",
-    "case_generator_body_runs_lazily",
-    "case_iterator_position_survives_yields",
-    "case_yield_from_passes_values_both_ways",
-    "case_stop_iteration_inside_a_generator",
-    "case_await_in_finally_keeps_the_exception",
-}
 # An exit every few iterations would take minutes over this one's loop.
 TOO_LONG_TO_FORCE = {"case_signal_handler_interrupts_a_long_loop"}
 
@@ -36,7 +27,7 @@ def test_case(name):
         assert outcome(lambda: CASES[name](jit)) == expected
         reasons = [str(each.report()["compile_fallback_reason"]) for each in wrapped]
         assert not any("internal" in reason for reason in reasons)
-        assert any(each.stats()["native_calls"] for each in wrapped) != (name in INTERPRETED)
+        assert any(each.stats()["native_calls"] for each in wrapped) 
 
 
 @pytest.mark.parametrize(

@@ -105,10 +105,10 @@ def test_compile_validates_what_needs_no_arguments(cli, write, tmp_path):
 
 
 def test_partial_compile_fails_only_when_asked(cli, write):
-    path = write("def main():\n import math\n return math.pi")
+    path = write("def main():\n x = 1\n return locals()")
     assert cli("compile", path).returncode == 0
     done = cli("compile", path, "--fail-on-fallback")
-    assert (done.returncode, "line 2: import statement" in done.stderr) == (2, True)
+    assert (done.returncode, "line 3: locals() needs a real frame" in done.stderr) == (2, True)
 
 
 def test_no_run_calls_nothing(cli, write, tmp_path):

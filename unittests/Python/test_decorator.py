@@ -70,7 +70,7 @@ def test_compile_mode_refuses_what_is_not_all_compiled():
     def partial(x):
         return locals()
 
-    def generator(x):
+    async def generator(x):
         yield x
 
     for function, cause in [(partial, "locals"), (generator, "generator")]:

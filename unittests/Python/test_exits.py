@@ -99,7 +99,8 @@ def test_failing_check_in_an_inlined_callee(name, visit):
     operation, good, bad = FAILURES[name]
     values = tuple(bad if index == visit else good for index in range(4))
     jitted = check(failing(operation), lambda: (np.zeros(2, dtype=np.int64), values))
-    assert jitted.stats()["deopt_count"] == 1
+    # An exception that nothing catches leaves without an exit.
+    assert jitted.stats()["deopt_count"] == (name != "callee raises")
 
 
 def test_failure_beyond_a_strip_of_the_fast_loop():
@@ -147,19 +148,17 @@ def after_exit(x):
 
 
 def test_unsupported_construct_exits_with_its_line():
-    def importing(n):
+    def looking(n):
         total = 0
         for i in range(n):
-            import operator
-
-            total = operator.add(total, i)
+            total += locals()["i"]
         return total
 
-    jitted = check(importing, (3,))
-    line = importing.__code__.co_firstlineno + 3
+    jitted = check(looking, (3,))
+    line = looking.__code__.co_firstlineno + 3
     assert jitted.report()["status"] == "COMPILED_PARTIAL"
-    assert jitted.report()["unsupported_features"] == [f"line {line}: import statement"]
-    assert jitted.stats()["unsupported_exits"] == 3
+    assert jitted.report()["unsupported_features"] == [f"line {line}: locals() needs a real frame"]
+    assert jitted.stats()["unsupported_exits"] == 1
 
 
 def spin(n):

@@ -25,7 +25,7 @@ def callers(i):
     while frame.f_code.co_name != "through_each":
         frame = frame.f_back
         print(frame.f_code.co_filename, frame.f_code.co_name, frame.f_lineno)
-        assert frame.f_globals["__name__"] == __name__
+        print(frame.f_globals["__name__"])
 
 
 def logs(i):

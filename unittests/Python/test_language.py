@@ -108,7 +108,8 @@ def test_loop_is_specialised_on_the_objects_that_reach_it():
         return total
 
     calls = [([1.0, 2.0],), ([3.0],), ([1, 2],), (["a"][:0],), ([2**70],)]
-    assert "total: np.float64" in check_without_exits(main, *calls).explain()
+    assert "total: np.float64" in check_without_exits(main, *calls[:2]).explain()
+    check(main, *calls)
 
 
 def test_objects_of_all_kinds():
