@@ -11,7 +11,9 @@ target_include_directories(pvjit PRIVATE include)
 # linker can do that.
 if(PVJIT_LLD MATCHES "lld-22$")
   set_source_files_properties(
-    guards/Assumptions.cpp guards/EntryGuard.cpp jit/Dispatch.cpp jit/JitFunction.cpp
+    guards/Assumptions.cpp guards/EntryGuard.cpp jit/Dispatch.cpp jit/JitFunction.cpp jit/Generator.cpp jit/Resumption.cpp
+    runtime/CPython/Primitives/Control.c runtime/CPython/Primitives/Sequences.c runtime/ObjectHelpers.cpp
+    runtime/CPython/Frames.cpp guards/Exits.cpp jit/VersionActivation.cpp
     runtime/Activation.cpp runtime/CPython/InterpreterFields.c runtime/CPython/Objects.cpp
     runtime/CPython/Threads.cpp runtime/MachineStack.cpp runtime/NumPy/Arrays.cpp
     runtime/NumPy/Loading.cpp runtime/NumPy/Warnings.cpp runtime/ValueHelpers.cpp runtime/Values.cpp

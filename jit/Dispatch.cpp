@@ -14,8 +14,6 @@ namespace pvjit {
 namespace {
 
 thread_local bool inReferenceRun = false;
-/// On all threads. The GIL guards it.
-unsigned referenceRuns = 0;
 
 bool isDisabled() {
   const char *setting = std::getenv("PVJIT_DISABLE");
@@ -36,16 +34,10 @@ void freeSpareInstances() {
     pvjitFreeSpareInstances();
 }
 
-void replaceStopIteration(PyObject *generator) {
-  Ref cause = cpython::takeException();
-  PyErr_Format(PyExc_RuntimeError, "%s raised StopIteration", Py_TYPE(generator)->tp_name);
-  Ref error = cpython::takeException();
-  PyException_SetContext(error.get(), Ref(cause).release());
-  PyException_SetCause(error.get(), cause.release());
-  cpython::raise(std::move(error));
-}
+} // namespace
 
-/// Calls that go through pvjit nest in C, where CPython's own would not.
+unsigned referenceRuns = 0;
+
 PyObject *withRoomToNest(PyThreadState *thread, llvm::function_ref<PyObject *()> body) {
   PyObject *result = nullptr;
   cpython::allowReentry(thread, 1);
@@ -56,8 +48,6 @@ PyObject *withRoomToNest(PyThreadState *thread, llvm::function_ref<PyObject *()>
   cpython::allowReentry(thread, -1);
   return result;
 }
-
-} // namespace
 
 PyObject *runReference(PyObject *function, CallArguments arguments) {
   llvm::SaveAndRestore reference(inReferenceRun, true);
@@ -240,32 +230,6 @@ PyObject *Program::finishFrame(PyObject *callee, unsigned instruction, std::vect
     return Driver(*this, thread)
         .finish({Ref::borrow(callee), &unit, instruction, std::move(slots)});
   });
-}
-
-PySendResult Program::resume(Unit &unit, PyObject *generator, PyObject *sent, PyObject **result,
-                             bool &exited) {
-  PyThreadState *thread = PyThreadState_Get();
-  if (unit.callsUntilHot > 0)
-    --unit.callsUntilHot;
-  PyObject *callee = unit.callsUntilHot == 0 && referenceRuns == 0 && !whyInterpreted(thread)
-                         ? pvjitResumableFunction(generator, sent)
-                         : nullptr;
-  Admission admission;
-  Version *version = callee ? select(unit, 0, callee, sent, admission).version : nullptr;
-  // Compiling may have let another thread resume it.
-  if (!version || !pvjitResumableFunction(generator, sent))
-    return PyIter_Send(generator, sent, result);
-
-  uint64_t exitsBefore = stats.deoptCount + stats.unsupportedExits;
-  pvjitBeginResume(thread, generator);
-  *result = withRoomToNest(
-      thread, [&] { return Driver(*this, thread, generator).run(*version, callee, admission); });
-  exited = stats.deoptCount + stats.unsupportedExits != exitsBefore;
-  if (pvjitEndResume(thread, generator))
-    return PYGEN_NEXT;
-  if (!*result && PyErr_ExceptionMatches(PyExc_StopIteration) != 0)
-    replaceStopIteration(generator);
-  return *result ? PYGEN_RETURN : PYGEN_ERROR;
 }
 
 bool Program::compileFor(CallArguments arguments) {

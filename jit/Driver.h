@@ -7,6 +7,12 @@
 
 namespace pvjit {
 
+/// Reference runs under way on all threads. The GIL guards it.
+extern unsigned referenceRuns;
+
+/// Calls that go through pvjit nest in C, where CPython's own would not.
+PyObject *withRoomToNest(PyThreadState *thread, llvm::function_ref<PyObject *()> body);
+
 class Driver {
 public:
   /// `generator` is the one whose frame is the outermost, if any.

@@ -20,16 +20,20 @@ struct Generator {
 
 Generator *asGenerator(PyObject *object) { return reinterpret_cast<Generator *>(object); }
 
-PySendResult resume(PyObject *object, PyObject *sent, PyObject **result) {
+PySendResult resumeFor(Consumer consumer, PyObject *object, PyObject *sent, PyObject **result) {
   Generator *self = asGenerator(object);
-  if (self->owner && !programOf(self->owner))
+  if (self->owner && !programOf(self->owner)) {
+    consumer.show();
     return PyIter_Send(self->real, sent, result);
+  }
   bool exited = false;
-  PySendResult outcome = self->program->resume(*self->unit, self->real, sent, result, exited);
+  PySendResult outcome = self->program->resume(*self->unit, self->real, sent, result, exited, consumer);
   if (exited && std::exchange(self->isCounted, false))
     --self->program->stats.completedCalls;
   return outcome;
 }
+
+PySendResult resume(PyObject *self, PyObject *sent, PyObject **result) { return resumeFor({}, self, sent, result); }
 
 PyObject *send(PyObject *self, PyObject *sent) {
   PyObject *result = nullptr;
@@ -43,15 +47,17 @@ PyObject *send(PyObject *self, PyObject *sent) {
   return nullptr;
 }
 
-PyObject *next(PyObject *self) {
+PyObject *nextFrom(void *context, uint32_t site, PyObject *self) {
   PyObject *result = nullptr;
-  if (resume(self, Py_None, &result) != PYGEN_RETURN)
+  if (resumeFor({static_cast<Activation *>(static_cast<NativeContext *>(context)), site}, self, Py_None, &result) != PYGEN_RETURN)
     return result;
   Ref value = Ref::steal(result);
   if (Ref stop = result == Py_None ? Ref() : Ref::borrow(PyExc_StopIteration)(value))
     PyErr_SetObject(PyExc_StopIteration, stop.get());
   return nullptr;
 }
+
+PyObject *next(PyObject *self) { return nextFrom(nullptr, 0, self); }
 
 PyObject *throwInto(PyObject *self, PyObject *const *arguments, Py_ssize_t count) {
   Ref method = Ref::borrow(asGenerator(self)->real).attribute("throw");
@@ -149,6 +155,8 @@ PyObject *wrapGenerator(Ref generator, Program &program, Unit &unit, bool isCoun
   // `await` takes such a generator only if it is a real one.
   if (!generator || (unit.codeObject()->co_flags & CO_ITERABLE_COROUTINE) != 0)
     return generator.release();
+  pvjitGeneratorClass = &generatorClass;
+  pvjitNextFrom = nextFrom;
   return wrap(PyCoro_CheckExact(generator.get()) ? &coroutineClass : &generatorClass,
               {.real = generator.get(),
                .owner = program.owner,

@@ -92,7 +92,13 @@ size_t Activation::showFramesAbove(size_t depth, uint32_t site) {
   return depth;
 }
 
+void Consumer::show() {
+  if (activation)
+    pvjitEnterPython(static_cast<NativeContext *>(std::exchange(activation, nullptr)), site);
+}
+
 void Activation::showFrames(uint32_t site) {
+  consumer.show();
   llvm::SmallVector<CallRecord *, 8> unshown;
   CallRecord *record = callers;
   for (; record && record->shown == 0; record = record->previous)

@@ -131,10 +131,11 @@ void analyse(Code &code) {
 bool Code::hasLoop() const { return llvm::any_of(blocks, std::mem_fn(&Block::isLoopHeader)); }
 
 bool Code::startsLoopAfter(unsigned getIter) const {
-  // An inlined comprehension first sets its variables aside and makes its container.
+  // An inlined comprehension first sets its variables aside and makes its container. In some
+  // releases it then asks for the iterator again.
   auto next = std::find_if(instructions.begin() + getIter + 1, instructions.end(), [](auto &i) {
     return !llvm::is_contained(
-        {Op::TakeLocal, Op::MakeCell, Op::Swap, Op::BuildList, Op::BuildSet, Op::BuildDict}, i.op);
+        {Op::GetIter, Op::TakeLocal, Op::MakeCell, Op::Swap, Op::BuildList, Op::BuildSet, Op::BuildDict}, i.op);
   });
   return next->op == Op::ForIter;
 }

@@ -73,6 +73,7 @@ Value comparison(Emitter &emitter, const Instruction &instruction) {
 }
 
 Value getIterator(Emitter &emitter) {
+ if (py::isLazy(emitter.peek().getType(), LazyKind::Iterator)) return emitter.peek();
   const bytecode::Code &code = emitter.frame().code();
   unsigned at = emitter.frame().instruction;
   // A generator expression hands its iterator to a call, and a `yield` to the generator's frame.

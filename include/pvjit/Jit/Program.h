@@ -10,6 +10,8 @@
 
 namespace pvjit {
 
+struct ReadyCall;
+
 /// Native code for one entry point and one set of types.
 struct Version {
   Tables tables;
@@ -65,6 +67,8 @@ struct Unit : PythonCode {
   llvm::DenseMap<unsigned, Probe> probes;
   uint64_t observations = 0;
   bool isHot = false;
+  /// For a generator, what its last resumption used.
+  std::shared_ptr<ReadyCall> ready;
 };
 
 /// A vectorcall's arguments.
@@ -79,8 +83,7 @@ struct CallArguments {
   }
 };
 
-struct ReadyCall;
-class VersionActivation;
+
 
 class Program {
 public:
@@ -104,8 +107,7 @@ public:
 
   /// Resumes a real generator of one of its functions, as `PyIter_Send` does. `exited` is set if it
   /// left native code.
-  PySendResult resume(Unit &unit, PyObject *generator, PyObject *sent, PyObject **result,
-                      bool &exited);
+  PySendResult resume(Unit &unit, PyObject *generator, PyObject *sent, PyObject **result, bool &exited, Consumer consumer);
 
   Record record();
   std::string details();
@@ -162,6 +164,8 @@ private:
 
   Version *compileVersion(Unit &unit, Entry &entry, unsigned instruction, PyObject *callee,
                           Slots slots);
+  /// What the generator can be resumed with at once, or null.
+  ReadyCall *readyToResume(Unit &unit, PyObject *sent);
   void makeReady(PyThreadState *thread, Version &version, CallArguments arguments);
   bool isLibraryCode(PyObject *callee);
   std::vector<unsigned> stopsOf(const Unit &unit);

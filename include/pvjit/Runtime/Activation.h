@@ -65,6 +65,17 @@ struct SuspendedFrame {
   std::vector<Ref> slots;
 };
 
+struct Activation;
+
+/// Native code that is waiting for a generator, and has not shown its frames yet.
+struct Consumer {
+  Activation *activation = nullptr;
+  uint32_t site = 0;
+
+  /// To be called before any Python code runs.
+  void show();
+};
+
 struct Activation : NativeContext {
   Activation(PyThreadState *thread, const Tables &tables, PyObject *function)
       : NativeContext{.running = function}, thread(thread), tables(tables), shadows(this->thread) {}
@@ -126,6 +137,9 @@ struct Activation : NativeContext {
   const Tables &tables;
   ShadowStack shadows;
   Sharing sharing;
+  Consumer consumer;
+  /// How many consumers were waiting unshown when it began.
+  int64_t unshownConsumers = 0;
   /// For an entry in mid-function, the slots that native code is about to take over.
   std::vector<Ref> *adopted = nullptr;
 

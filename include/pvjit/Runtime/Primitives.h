@@ -19,6 +19,11 @@ static inline bool *pvjitWatchOf(PyObject *dict) {
   return &pvjitWatchedDicts[((uintptr_t)dict >> 4) % sizeof pvjitWatchedDicts];
 }
 
+/// The class of the generators that resume natively, and `tp_iternext` for native code, which
+/// leaves its own frames to be shown only if the generator needs them.
+extern PyTypeObject *pvjitGeneratorClass;
+extern PyObject *(*pvjitNextFrom)(void *context, uint32_t site, PyObject *generator);
+
 void pvjitStartPrimitives(void);
 /// Shows the frames of a site, and counts a disturbance.
 void pvjitEnterPython(void *context, uint32_t site);

@@ -186,6 +186,9 @@ PyObject *pvjitHeapPop(SITE, PyObject *function, PyObject *heap) {
 
 //--- Iteration
 
+PyTypeObject *pvjitGeneratorClass;
+PyObject *(*pvjitNextFrom)(SITE, PyObject *generator);
+
 void pvjitSetIteratorIndex(PyObject *iterator, int64_t index) {
   ((SequenceIterator *)iterator)->index = index;
 }
@@ -199,16 +202,16 @@ PyObject *pvjitIterate(SITE, PyObject *iterable) {
 }
 
 /// Whether taking an item from it runs no Python code, until its end.
-static bool isQuiet(PyTypeObject *type) {
-  return type == &PyRangeIter_Type || type == &PyTupleIter_Type || type == &PyDictIterKey_Type ||
-         type == &PyDictIterValue_Type || type == &PySetIter_Type || type == &PyUnicodeIter_Type;
+static bool isQuiet(PyObject *iterator) {
+  PyTypeObject *type = Py_TYPE(iterator);
+  return type == &PyRangeIter_Type || type == &PyTupleIter_Type || type == &PyListIter_Type || type == &PyDictIterKey_Type || type == &PyDictIterValue_Type || type == &PySetIter_Type || type == &PyUnicodeIter_Type;
 }
 
 PyObject *pvjitNextSlowly(SITE, PyObject *iterator) {
   PyTypeObject *type = Py_TYPE(iterator);
-  if (!isQuiet(type))
+  if (type != pvjitGeneratorClass && !isQuiet(iterator))
     pvjitEnterPython(context, site);
-  PyObject *item = type->tp_iternext(iterator);
+  PyObject *item = type == pvjitGeneratorClass ? pvjitNextFrom(context, site, iterator) : type->tp_iternext(iterator);
   if (LIKELY(item))
     return item;
   // It lets go of its container.
@@ -220,6 +223,12 @@ PyObject *pvjitNextSlowly(SITE, PyObject *iterator) {
 }
 
 PyObject *pvjitNextOr(SITE, PyObject *function, PyObject *iterator, PyObject *otherwise) {
+  if (Py_IS_TYPE(iterator, pvjitGeneratorClass) && otherwise == pvjitExhausted) {
+    PyObject *item = pvjitNextFrom(context, site, iterator);
+    if (!item && !PyErr_Occurred())
+      PyErr_SetNone(PyExc_StopIteration);
+    return item;
+  }
   if (!PyIter_Check(iterator) || otherwise == pvjitExhausted)
     return callFunction(context, site, function, iterator,
                         otherwise == pvjitExhausted ? NULL : otherwise);
