@@ -6,6 +6,12 @@ using namespace mlir;
 namespace pvjit {
 namespace {
 
+/// Its state is on the side that is not taken.
+bool guardsBranch(Operation *op) {
+  auto expect = dyn_cast<py::ExpectOp>(op);
+  return expect && Channel(expect.getProbe()[1] % channelCount) == Channel::Branch;
+}
+
 struct ForceExits : FunctionPass<ForceExits> {
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(ForceExits)
   static constexpr llvm::StringLiteral name = "py-force-exits";
@@ -18,7 +24,7 @@ struct ForceExits : FunctionPass<ForceExits> {
     getOperation().walk([](Operation *op) {
       // The state of these is for what happens during them, not for running them again.
       OpOperand *state =
-          op->hasTrait<py::Observable>() || isa<py::StagesOp>(op) || isa<py::ExitOp>(op)
+          op->hasTrait<py::Observable>() || isa<py::StagesOp, py::ExitOp>(op) || guardsBranch(op)
               ? nullptr
               : py::stateOperand(op);
       if (!state || !state->get().getDefiningOp<py::StateOp>())

@@ -207,8 +207,27 @@ static bool isQuiet(PyObject *iterator) {
   return type == &PyRangeIter_Type || type == &PyTupleIter_Type || type == &PyListIter_Type || type == &PyDictIterKey_Type || type == &PyDictIterValue_Type || type == &PySetIter_Type || type == &PyUnicodeIter_Type;
 }
 
+/// The next pair of an `enumerate` that is in the middle of a list, or null.
+static PyObject *nextNumbered(PyObject *iterator) {
+  // It starts as a sequence's iterator does, with a count and the iterator inside it.
+  SequenceIterator *outer = (SequenceIterator *)iterator, *inner = (SequenceIterator *)outer->sequence;
+  if (!Py_IS_TYPE(inner, &PyListIter_Type) || outer->index == PY_SSIZE_T_MAX)
+    return NULL;
+  PyObject *pair = allocated(PyTuple_New(2));
+  if (!inner->sequence || (size_t)inner->index >= (size_t)Py_SIZE(inner->sequence)) {
+    Py_DECREF(pair);
+    return NULL;
+  }
+  PyTuple_SET_ITEM(pair, 0, pvjitAllocateInt(outer->index++));
+  PyTuple_SET_ITEM(pair, 1, Py_NewRef(PyList_GET_ITEM(inner->sequence, inner->index++)));
+  return pair;
+}
+
 PyObject *pvjitNextSlowly(SITE, PyObject *iterator) {
   PyTypeObject *type = Py_TYPE(iterator);
+  PyObject *pair = type == &PyEnum_Type ? nextNumbered(iterator) : NULL;
+  if (pair)
+    return pair;
   if (type != pvjitGeneratorClass && !isQuiet(iterator))
     pvjitEnterPython(context, site);
   PyObject *item = type == pvjitGeneratorClass ? pvjitNextFrom(context, site, iterator) : type->tp_iternext(iterator);
