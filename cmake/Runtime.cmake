@@ -12,6 +12,7 @@ target_include_directories(pvjit PRIVATE include)
 if(PVJIT_LLD MATCHES "lld-22$")
   set_source_files_properties(
     guards/Assumptions.cpp guards/EntryGuard.cpp jit/Dispatch.cpp jit/JitFunction.cpp jit/Generator.cpp jit/Resumption.cpp
+    runtime/CPython/Primitives/Allocation.c runtime/CPython/Primitives/Strings.c runtime/CPython/Primitives/Tables.c
     runtime/CPython/Primitives/Control.c runtime/CPython/Primitives/Sequences.c runtime/ObjectHelpers.cpp
     runtime/CPython/Frames.cpp guards/Exits.cpp jit/VersionActivation.cpp
     runtime/Activation.cpp runtime/CPython/InterpreterFields.c runtime/CPython/Objects.cpp

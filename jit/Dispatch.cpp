@@ -103,7 +103,8 @@ Version *Program::selectForCall(PyThreadState *thread, CallArguments arguments,
   if (selection.isGuardFailure)
     return refuse(nearestMiss(unit, bound.slots()));
   if (!selection.version)
-    fallbackReason = !unit.refusal.empty()         ? unit.refusal
+    fallbackReason = selection.isResting           ? keptExiting
+                     : !unit.refusal.empty()       ? unit.refusal
                      : !unit.start.failure.empty() ? unit.start.failure
                                                    : "the compiler was busy";
   if (options.mode != Options::Mode::Compile)
@@ -190,7 +191,8 @@ PyObject *Program::callAgain(PyObject *const *values, size_t count) {
   ReadyCall *again = ready.get();
   if (!again || again->isRunning || count != again->argumentCount ||
       PyFunction_GET_CODE(function) != again->code || referenceRuns != 0 ||
-      verdict.status == OracleStatus::Mismatch || again->activation.version.isOutdated)
+      verdict.status == OracleStatus::Mismatch || again->activation.version.isOutdated ||
+      again->activation.version.exits.needsWatching())
     return call({values, count, nullptr});
 
   VersionActivation &activation = again->activation;
@@ -213,6 +215,8 @@ PyObject *Program::callAgain(PyObject *const *values, size_t count) {
     admission.captured.clear();
   if (!activation.exited.empty())
     result = Driver(*this, activation.thread).carryOn(activation);
+  else
+    activation.version.exits.noteCompleted();
   cpython::allowReentry(activation.thread, -1);
   freeSpareInstances();
   activation.observations = 0;

@@ -35,13 +35,22 @@ Ref Driver::enter(Version &version, PyObject *function, Admission &admission,
   VersionActivation activation(program, thread, version, function, admission);
   activation.adopted = adopted;
   activation.generator = generator;
+  using Clock = std::chrono::steady_clock;
+  bool isTimed = version.exits.isSuspect();
+  Clock::time_point started = isTimed ? Clock::now() : Clock::time_point();
   Ref result = Ref::steal(version.code.entry(&activation, admission.words.data()));
-  if (!activation.exited.empty())
-    takeFrames(activation);
+  if (activation.exited.empty())
+    version.exits.noteCompleted();
+  else
+    takeFrames(activation, isTimed ? Clock::now() - started : Clock::duration::max());
   return result;
 }
 
-void Driver::takeFrames(VersionActivation &activation) {
+void Driver::takeFrames(VersionActivation &activation,
+                        std::chrono::steady_clock::duration duration) {
+  if (activation.reason != ExitReason::Transfer && activation.reason != ExitReason::Forced &&
+      program.options.testing.learns)
+    activation.version.exits.noteExit(duration);
   std::ranges::move(llvm::reverse(activation.exited), std::back_inserter(frames));
   activation.exited.clear();
   exception = std::move(activation.exception);
@@ -50,7 +59,7 @@ void Driver::takeFrames(VersionActivation &activation) {
 }
 
 PyObject *Driver::carryOn(VersionActivation &activation) {
-  takeFrames(activation);
+  takeFrames(activation, std::chrono::steady_clock::duration::max());
   return finishFrames().release();
 }
 
@@ -140,24 +149,26 @@ Ref Driver::yield() {
 
 bool Driver::isWorthWaiting(Entry &entry) const {
   // A tenth of what the compilation is likely to take.
- double patience = rareExitWeight * 1e-4;
+  double patience = rareExitWeight * 1e-4;
   const SuspendedFrame &top = frames.back();
   // What runs once may hide a long loop.
   bool repeats =
       frames.size() > 1 || top.code->code.blocks[top.code->code.blockOf[top.instruction]].inLoop;
   return repeats && entry.versions.empty() && !program.options.testing.eager &&
-          entry.secondsLost < patience;
+         entry.secondsLost < patience;
 }
 
 bool Driver::continueNatively(std::optional<Ref> &outcome) {
   SuspendedFrame &top = frames.back();
   Admission admission;
-  Version *version = program.whyInterpreted(thread)
-                         ? nullptr
-                         : program
-                               .select(static_cast<Unit &>(*top.code), top.instruction,
-                                       top.function.get(), borrowSlots(top), admission)
-                               .version;
+  Program::Selection selection =
+      program.whyInterpreted(thread)
+          ? Program::Selection()
+          : program.select(static_cast<Unit &>(*top.code), top.instruction, top.function.get(),
+                           borrowSlots(top), admission);
+  if (selection.isResting)
+    program.fallbackReason = Program::keptExiting;
+  Version *version = selection.version;
   if (!version)
     return false;
   SuspendedFrame frame = std::move(top);
@@ -175,9 +186,11 @@ void Driver::continueInCPython(std::optional<Ref> &outcome, bool mayStop) {
     ++program.stats.deoptCount;
   Resumption resumed = resumeInCPython(frames.back(), std::move(exception), mayStop);
   // If the instruction raised, no other form of it would have done better.
-  // An error is worth handling natively if it is caught, perhaps in a caller, or the code is on objects anyway.
+  // An error is worth handling natively if it is caught, perhaps in a caller, or the code is on
+  // objects anyway.
   bool isError = avoidable && isCatchable(avoidable->reason);
-  bool isSettled = resumed.stopped || resumed.result || (isError && frames.size() == 1 && avoidable->version->isHot);
+  bool isSettled = resumed.stopped || resumed.result ||
+                   (isError && frames.size() == 1 && avoidable->version->isHot);
   if (isSettled)
     learnFromExit();
   if (!isError || isSettled)

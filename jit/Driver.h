@@ -29,7 +29,7 @@ public:
 private:
   /// Returns null after an exit, having added its frames.
   Ref enter(Version &version, PyObject *function, Admission &admission, std::vector<Ref> *adopted);
-  void takeFrames(VersionActivation &activation);
+  void takeFrames(VersionActivation &activation, std::chrono::steady_clock::duration duration);
   Ref finishFrames();
   /// If the innermost frame ends, these pop it and set its result, which is null if it raised. The
   /// first is false if there is no version to run.

@@ -57,6 +57,8 @@ Program::Selection Program::select(Unit &unit, unsigned instruction, PyObject *c
                                    Admission &admission) {
   Entry &entry = instruction == 0 ? unit.start : unit.continuations[instruction];
   Version *found = find(entry, callee, slots, admission);
+  if (found && !found->isOutdated && found->exits.takeRest())
+    return {.isResting = true};
   bool mayCompile = !isCompiling && entry.failure.empty() && unit.refusal.empty();
   if (found && !(found->isOutdated && mayCompile && entry.recompiles < limits::recompilesPerEntry))
     return {found};
@@ -120,8 +122,7 @@ Version *Program::compileVersion(Unit &unit, Entry &entry, unsigned instruction,
     entry.failure = llvm::toString(code.takeError());
     return nullptr;
   }
-  if (std::getenv("DBG")) fprintf(stderr,"compile %s@%u hot=%d gen=%u %.0fms %zuB observes=%d\n",unit.info.name.c_str(),instruction,int(version.isHot),version.generation,millisecondsSince(started),object->bytes.size(),int(object->findings.observes));
-version.code = std::move(*code);
+  version.code = std::move(*code);
   constexpr size_t bytesPerMillisecond = 200;
   version.weight += object->bytes.size() / bytesPerMillisecond;
   version.tables.sites = std::move(object->sites);

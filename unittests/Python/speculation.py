@@ -38,7 +38,7 @@ def warmed(function, make=turns, *, twin=None):
         assert isinstance(ending, str), ending
     for _ in range(3 * WARMING_CALLS):
         before = jitted.stats()
-        agree(jitted, reference, make, 2)
+        agree(jitted, reference, make, 4)
         if all(jitted.stats()[key] == before[key] for key in ("compilations", "deopt_count")):
             break
     assert_settled(jitted, lambda: agree(jitted, reference, make))

@@ -27,7 +27,7 @@ def test_case(name):
         assert outcome(lambda: CASES[name](jit)) == expected
         reasons = [str(each.report()["compile_fallback_reason"]) for each in wrapped]
         assert not any("internal" in reason for reason in reasons)
-        assert any(each.stats()["native_calls"] for each in wrapped) 
+        assert any(each.stats()["native_calls"] for each in wrapped)
 
 
 @pytest.mark.parametrize(

@@ -290,3 +290,13 @@ def test_jitted_function_is_collected_with_its_cycle():
     reference = make()
     gc.collect()
     assert reference() is None
+
+
+def test_a_function_that_only_exits_is_given_back():
+    def looking(x):
+        return len(locals()) + x
+
+    jitted = pvjit.jit(looking)
+    assert {jitted(1) for _ in range(20_000)} == {looking(1)}
+    assert jitted.stats()["fallback_calls"] > jitted.stats()["native_calls"] > 0
+    assert "kept exiting" in jitted.report()["compile_fallback_reason"]

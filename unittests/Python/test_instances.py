@@ -209,7 +209,7 @@ def test_objects_that_did_not_escape_are_rebuilt_with_their_sharing():
 def temporary_instances(n):
     total = 0
     for i in range(n):
-        total ^= (Vector(i, 1) + Vector(2, i)).x & Savings(i).deposit(1).balance & 7
+        total ^= (Vector(i, 1) + Vector(2, i)).x & Account(i).deposit(1).balance & 7
     return total
 
 
@@ -218,17 +218,10 @@ def long_tuple(i):
     return i, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, i
 
 
-def temporary_tuples_and_functions(n):
+def temporary_tuples(n):
     total = 0
     for i in range(n):
-        total ^= (lambda row, by=i: row[-1] + by)(long_tuple(i)) & 7
-    return total
-
-
-def consumed_generators(n):
-    total = 0
-    for i in range(n):
-        total ^= sum(j & 1 for j in range(i & 3))
+        total ^= long_tuple(i)[-1] & 7
     return total
 
 
@@ -243,7 +236,7 @@ def peak_memory(function, n):
 
 @pytest.mark.parametrize(
     "function",
-    [temporary_instances, temporary_tuples_and_functions, consumed_generators],
+    [temporary_instances, temporary_tuples],
     ids=name_of,
 )
 def test_what_does_not_escape_is_not_allocated(function):

@@ -3,6 +3,7 @@
 
 #include "pvjit/Frontend/Translation.h"
 #include "pvjit/Guards/EntryGuard.h"
+#include "pvjit/Jit/ExitRecord.h"
 #include "pvjit/Jit/Probe.h"
 #include "pvjit/Pipeline/Loader.h"
 
@@ -33,6 +34,7 @@ struct Version {
   unsigned generation = 0;
   uint64_t observations = 0;
   unsigned misses = 0;
+  ExitRecord exits;
   /// Roughly the milliseconds that it took to compile, but the same on every machine.
   unsigned weight = 1;
 };
@@ -83,8 +85,6 @@ struct CallArguments {
   }
 };
 
-
-
 class Program {
 public:
   Program(PyObject *function, Options options);
@@ -107,7 +107,8 @@ public:
 
   /// Resumes a real generator of one of its functions, as `PyIter_Send` does. `exited` is set if it
   /// left native code.
-  PySendResult resume(Unit &unit, PyObject *generator, PyObject *sent, PyObject **result, bool &exited, Consumer consumer);
+  PySendResult resume(Unit &unit, PyObject *generator, PyObject *sent, PyObject **result,
+                      bool &exited, Consumer consumer);
 
   Record record();
   std::string details();
@@ -145,7 +146,12 @@ private:
     Version *version = nullptr;
     /// There is none because every version's guards fail, and no more may be compiled.
     bool isGuardFailure = false;
+    /// There is one, but it has lately been slower than CPython.
+    bool isResting = false;
   };
+
+  static constexpr const char *keptExiting =
+      "native code kept exiting at once, which was slower than CPython";
 
   Unit &rootUnit();
   unsigned limitOf(const Entry &entry) const;

@@ -48,6 +48,33 @@ PyObject *pvjitAllocateInt(int64_t value) {
   return object;
 }
 
+/// Dead tuples by their size, and dead lists by the size of their buffer.
+enum { LongestSpare = 16, SparesOfEachSize = 32 };
+typedef struct {
+  int64_t count;
+  PyObject *items[SparesOfEachSize];
+} SpareSequences;
+static SpareSequences spareTuples[LongestSpare + 1], spareLists[LongestSpare + 1];
+
+static inline PyObject *takeSequence(SpareSequences *bySize, int64_t size) {
+  if (size > LongestSpare || bySize[size].count == 0)
+    return NULL;
+  PyObject *sequence = revived(bySize[size].items[--bySize[size].count]);
+  Py_SET_SIZE(sequence, size);
+  _PyObject_GC_TRACK(sequence);
+  return sequence;
+}
+
+PyObject *pvjitNewTuple(int64_t size) {
+  PyObject *tuple = takeSequence(spareTuples, size);
+  return tuple ? tuple : allocated(PyTuple_New(size));
+}
+
+PyObject *pvjitNewList(int64_t size) {
+  PyObject *list = takeSequence(spareLists, size);
+  return list ? list : allocated(PyList_New(size));
+}
+
 /// Dead instances of one class, linked through their counts. They still hold the class.
 typedef struct {
   PyTypeObject *type;
@@ -172,7 +199,17 @@ static void destroySequence(PyObject *sequence, PyObject **items, int depth) {
     _PyObject_GC_UNTRACK(sequence);
   for (Py_ssize_t index = Py_SIZE(sequence); index-- > 0;)
     clear(&items[index], depth);
-  if (PyList_CheckExact(sequence))
+  bool isList = PyList_CheckExact(sequence);
+  Py_ssize_t room = isList ? ((PyListObject *)sequence)->allocated : Py_SIZE(sequence);
+  // Only a full list's buffer has just been cleared to its end.
+  SpareSequences *spares = room == Py_SIZE(sequence) && room > 0 && room <= LongestSpare
+                               ? &(isList ? spareLists : spareTuples)[room]
+                               : NULL;
+  if (spares && spares->count < SparesOfEachSize) {
+    spares->items[spares->count++] = sequence;
+    return;
+  }
+  if (isList)
     Py_SET_SIZE(sequence, 0);
   Py_TYPE(sequence)->tp_dealloc(sequence);
 }

@@ -132,7 +132,7 @@ PyObject *pvjitTupleItem(PyObject *tuple, int64_t index) {
   __builtin_assume(item);
   return item;
 }
-PyObject *pvjitNewTuple(int64_t size) { return allocated(PyTuple_New(size)); }
+
 PyObject *pvjitNewTupleOf(PyObject *type, int64_t size) {
   return allocated(((PyTypeObject *)type)->tp_alloc((PyTypeObject *)type, size));
 }
@@ -146,7 +146,7 @@ static inline PyObject **itemAt(PyObject *list, int64_t index) {
   return place;
 }
 PyObject *pvjitListItem(PyObject *list, int64_t index) { return *itemAt(list, index); }
-PyObject *pvjitNewList(int64_t size) { return allocated(PyList_New(size)); }
+
 void pvjitFillList(PyObject *list, int64_t index, PyObject *item) {
   ((PyListObject *)list)->ob_item[index] = item;
 }
@@ -172,11 +172,17 @@ void pvjitAppend(PyObject *object, PyObject *item) {
 PyObject *pvjitPopAndShrink(PyObject *list);
 PyObject *pvjitPop(PyObject *object) {
   PyListObject *list = (PyListObject *)object;
-  // CPython also shrinks a short list, and so allocates again and again for a stack.
   enum { ShortList = 64 };
-  if (LIKELY(list->allocated <= ShortList || list->ob_base.ob_size > list->allocated / 2))
-    return list->ob_item[--list->ob_base.ob_size];
-  return pvjitPopAndShrink(object);
+  Py_ssize_t size = list->ob_base.ob_size - 1;
+  if (size < list->allocated / 2) {
+    if (list->allocated > ShortList)
+      return pvjitPopAndShrink(object);
+    // `sys.getsizeof` sees what CPython would have kept, but so little is not worth giving back.
+    list->allocated =
+        size == 0 ? 0 : Py_MIN((size + (size >> 3) + 6) & ~(Py_ssize_t)3, list->allocated);
+  }
+  list->ob_base.ob_size = size;
+  return list->ob_item[size];
 }
 
 int64_t pvjitBytesItem(PyObject *bytes, int64_t index) {

@@ -28,6 +28,8 @@ extern Spares pvjitSpareFloats, pvjitSpareInts;
 extern PyObject *pvjitCachedInts[CachedInts], *pvjitCharacters[256];
 
 void pvjitDestroy(PyObject *object);
+PyObject *pvjitNewTuple(int64_t size);
+PyObject *pvjitNewList(int64_t size);
 PyObject *pvjitAllocateInt(int64_t value);
 PyObject *pvjitAllocateFloat(double value);
 PyObject *pvjitNextSlowly(SITE, PyObject *iterator);

@@ -2,6 +2,16 @@
 #include "Primitives.h"
 
 void pvjitAppendSlowly(PyObject *list, PyObject *item) {
+  // A stack comes here each time that it has been empty.
+  enum { FirstRoom = 4 };
+  PyListObject *empty = (PyListObject *)list;
+  if (empty->allocated == 0) {
+    empty->ob_item = (PyObject **)allocated(
+        PyMem_Realloc((void *)empty->ob_item, FirstRoom * sizeof(PyObject *)));
+    empty->allocated = FirstRoom;
+    empty->ob_item[empty->ob_base.ob_size++] = item;
+    return;
+  }
   allocated(PyList_Append(list, item) == 0 ? list : NULL);
   Py_DECREF(item);
 }
@@ -31,15 +41,18 @@ static inline int64_t adjustSlice(int64_t length, int64_t *start, int64_t stop, 
 }
 
 PyObject *pvjitListSlice(PyObject *list, int64_t start, int64_t stop, int64_t step) {
-  // On 3.11 the collector may run here, so the length is read afterwards.
-  PyListObject *slice = (PyListObject *)allocated(PyList_New(0));
-  int64_t count = adjustSlice(Py_SIZE(list), &start, stop, &step);
-  if (count > 0)
-    slice->ob_item = (PyObject **)allocated(PyMem_Malloc(count * sizeof(PyObject *)));
+  Py_ssize_t length = Py_SIZE(list);
+  int64_t first = start, stride = step, count = adjustSlice(length, &first, stop, &stride);
+  PyObject *slice = pvjitNewList(count);
+  // On 3.11 the collector may just have run, and a finaliser with it.
+  if (Py_SIZE(list) != length) {
+    Py_DECREF(slice);
+    return pvjitListSlice(list, start, stop, step);
+  }
+  PyObject **from = ((PyListObject *)list)->ob_item, **to = ((PyListObject *)slice)->ob_item;
   for (int64_t index = 0; index < count; ++index)
-    slice->ob_item[index] = Py_NewRef(PyList_GET_ITEM(list, start + (index * step)));
-  slice->allocated = slice->ob_base.ob_size = count;
-  return (PyObject *)slice;
+    to[index] = Py_NewRef(from[first + (index * stride)]);
+  return slice;
 }
 
 PyObject *pvjitStrSlice(PyObject *text, int64_t start, int64_t stop, int64_t step) {
@@ -204,16 +217,19 @@ PyObject *pvjitIterate(SITE, PyObject *iterable) {
 /// Whether taking an item from it runs no Python code, until its end.
 static bool isQuiet(PyObject *iterator) {
   PyTypeObject *type = Py_TYPE(iterator);
-  return type == &PyRangeIter_Type || type == &PyTupleIter_Type || type == &PyListIter_Type || type == &PyDictIterKey_Type || type == &PyDictIterValue_Type || type == &PySetIter_Type || type == &PyUnicodeIter_Type;
+  return type == &PyRangeIter_Type || type == &PyTupleIter_Type || type == &PyListIter_Type ||
+         type == &PyDictIterKey_Type || type == &PyDictIterValue_Type || type == &PySetIter_Type ||
+         type == &PyUnicodeIter_Type;
 }
 
 /// The next pair of an `enumerate` that is in the middle of a list, or null.
 static PyObject *nextNumbered(PyObject *iterator) {
   // It starts as a sequence's iterator does, with a count and the iterator inside it.
-  SequenceIterator *outer = (SequenceIterator *)iterator, *inner = (SequenceIterator *)outer->sequence;
+  SequenceIterator *outer = (SequenceIterator *)iterator,
+                   *inner = (SequenceIterator *)outer->sequence;
   if (!Py_IS_TYPE(inner, &PyListIter_Type) || outer->index == PY_SSIZE_T_MAX)
     return NULL;
-  PyObject *pair = allocated(PyTuple_New(2));
+  PyObject *pair = pvjitNewTuple(2);
   if (!inner->sequence || (size_t)inner->index >= (size_t)Py_SIZE(inner->sequence)) {
     Py_DECREF(pair);
     return NULL;
@@ -230,7 +246,8 @@ PyObject *pvjitNextSlowly(SITE, PyObject *iterator) {
     return pair;
   if (type != pvjitGeneratorClass && !isQuiet(iterator))
     pvjitEnterPython(context, site);
-  PyObject *item = type == pvjitGeneratorClass ? pvjitNextFrom(context, site, iterator) : type->tp_iternext(iterator);
+  PyObject *item = type == pvjitGeneratorClass ? pvjitNextFrom(context, site, iterator)
+                                               : type->tp_iternext(iterator);
   if (LIKELY(item))
     return item;
   // It lets go of its container.
