@@ -68,6 +68,8 @@ Program::~Program() = default;
 const char *Program::whyInterpreted(PyThreadState *thread) const {
   if (disabled)
     return "PVJIT_DISABLE is set";
+  if (isPaused)
+    return "it was paused";
   if (options.mode == Options::Mode::Interpret)
     return "mode is \"interpret\"";
   if (verdict.status == OracleStatus::Mismatch)
@@ -200,14 +202,15 @@ PyObject *Program::callAgain(PyObject *const *values, size_t count) {
   return result;
 }
 
-PyObject *Program::finishFrame(PyObject *callee, unsigned instruction, std::vector<Ref> slots) {
+PyObject *Program::finishFrame(PyObject *callee, unsigned instruction, std::vector<Ref> slots,
+                               TakeBack takeBack) {
   PyThreadState *thread = PyThreadState_Get();
   Unit &unit = *unitOf(callee);
   if (unit.info.isModule)
     addStopsAround(unit, instruction);
   return withRoomToNest(thread, [&] {
     return Driver(*this, thread)
-        .finish({Ref::borrow(callee), &unit, instruction, std::move(slots)});
+        .finish({Ref::borrow(callee), &unit, instruction, std::move(slots)}, takeBack);
   });
 }
 

@@ -46,13 +46,13 @@ PyObject *Driver::carryOn(VersionActivation &activation) {
   return finishFrames().release();
 }
 
-PyObject *Driver::finish(SuspendedFrame frame) {
+PyObject *Driver::finish(SuspendedFrame frame, Program::TakeBack takeBack) {
   frames.push_back(std::move(frame));
   goesOnNatively = true;
-  return finishFrames().release();
+  return finishFrames(takeBack).release();
 }
 
-Ref Driver::finishFrames() {
+Ref Driver::finishFrames(Program::TakeBack takeBack) {
   ShadowStack callers(thread);
   while (true) {
     size_t depth = frames.size();
@@ -61,9 +61,15 @@ Ref Driver::finishFrames() {
       callers.show(callers.size(), *frames[callers.size()].code,
                    frames[callers.size()].instruction);
 
+    bool isOffered = takeBack && depth == 1 && !exception;
+    if (isOffered && takeBack(frames.back(), /*hasNoVersion=*/false))
+      return {};
     std::optional<Ref> outcome;
-    if (!goesOnNatively || !continueNatively(outcome))
+    if (!goesOnNatively || !continueNatively(outcome)) {
+      if (isOffered && goesOnNatively && takeBack(frames.back(), /*hasNoVersion=*/true))
+        return {};
       continueInCPython(outcome, /*mayStop=*/!goesOnNatively);
+    }
     if (!outcome)
       continue;
     if (frames.empty())

@@ -16,13 +16,13 @@ public:
   PyObject *carryOn(VersionActivation &activation);
 
   /// For one that began in CPython.
-  PyObject *finish(SuspendedFrame frame);
+  PyObject *finish(SuspendedFrame frame, Program::TakeBack takeBack);
 
 private:
   /// Returns null after an exit, having added its frames.
   Ref enter(Version &version, PyObject *function, Admission &admission, std::vector<Ref> *adopted);
   void takeFrames(VersionActivation &activation);
-  Ref finishFrames();
+  Ref finishFrames(Program::TakeBack takeBack = nullptr);
   /// If the innermost frame ends, these pop it and set its result, which is null if it raised. The
   /// first is false if there is no version to run.
   bool continueNatively(std::optional<Ref> &outcome);

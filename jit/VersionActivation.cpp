@@ -36,7 +36,7 @@ bool VersionActivation::mayContinue() {
 
 bool VersionActivation::assumptionsHold() {
   const Assumptions &assumptions = version.guard.assumptions();
-  if (!assumptions.warningsAreAsAssumed() || cpython::isTracing(thread))
+  if (program.isPaused || !assumptions.warningsAreAsAssumed() || cpython::isTracing(thread))
     return false;
   const Assumption *failed = assumptions.recheck(function, admission.captured);
   if (failed) {

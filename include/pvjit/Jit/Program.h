@@ -83,8 +83,11 @@ public:
 
   /// Runs the rest of a frame that began in CPython, from a loop header. `slots` are its locals,
   /// cells and free variables and then its stack. Returns what the frame returns, or null if it
-  /// raises.
-  PyObject *finishFrame(PyObject *callee, unsigned instruction, std::vector<Ref> slots);
+  /// raises. The frame is offered to `takeBack` whenever it is out of native code, and if that
+  /// takes it the result is null with no exception.
+  using TakeBack = llvm::function_ref<bool(SuspendedFrame &, bool hasNoVersion)>;
+  PyObject *finishFrame(PyObject *callee, unsigned instruction, std::vector<Ref> slots,
+                        TakeBack takeBack);
 
   Record record();
   std::string details();
@@ -110,6 +113,8 @@ public:
   Verdict verdict;
   /// Counts towards the next forced exit.
   uint64_t checksVisited = 0;
+  /// While it is set, running code exits at its next poll, and calls go to CPython.
+  bool isPaused = false;
 
 private:
   friend class Driver;
