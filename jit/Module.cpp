@@ -1,5 +1,6 @@
 // The module pvjit._native.
 #include "Conversions.h"
+#include "Hot/HotModule.h"
 #include "OracleModule.h"
 
 #include "pvjit/Jit/JitFunction.h"
@@ -43,7 +44,7 @@ PyModuleDef definition = {PyModuleDef_HEAD_INIT, "pvjit._native",
 PyObject *createNativeModule() {
   Ref module = Ref::steal(PyModule_Create(&definition));
   bool isComplete =
-      module && addOracleFunctions(module.get()) && jitFunctionClass() &&
+      module && addOracleFunctions(module.get()) && addHotFunctions(module.get()) && jitFunctionClass() &&
       PyModule_AddType(module.get(), jitFunctionClass()) == 0 &&
       PyModule_AddObjectRef(module.get(), "GuardRuntimeError", guardErrorClass()) == 0 &&
       PyModule_AddObjectRef(module.get(), "CompileError", compileErrorClass()) == 0;

@@ -15,6 +15,7 @@ COMMANDS = (
     "bench",
     "compile",
     "explain",
+    "run",
     "parity",
     "record",
     "replay",
@@ -56,10 +57,18 @@ def build_parser(arguments: Sequence[str]) -> argparse.ArgumentParser:
     return parser
 
 
+def parse(arguments: Sequence[str]) -> argparse.Namespace:
+    own = len(arguments)
+    if arguments and arguments[0] == "run":
+        own = 1 + importlib.import_module(f"{__name__}.run").count_own(arguments[1:])
+    rest = argparse.Namespace(program_arguments=arguments[own:])
+    return build_parser(arguments).parse_args(arguments[:own], rest)
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
     try:
-        options = build_parser(arguments).parse_args(arguments)
+        options = parse(arguments)
         return int(options.run(options))
     except CouldNotRunError as error:
         print(f"pvjit: {error}", file=sys.stderr)

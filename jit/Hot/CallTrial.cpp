@@ -1,0 +1,59 @@
+#include "CallTrial.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace pvjit::hot {
+namespace {
+
+/// What the hook adds to a call in CPython, which would otherwise stay inside the interpreter.
+constexpr Duration costOfHook = 60ns;
+/// Native code has to be quicker by this share to be kept.
+constexpr double leastGain = 0.03;
+constexpr double standardErrors = 3;
+/// A few calls may agree closely by chance.
+constexpr double leastVariance = 0.01;
+
+} // namespace
+
+void CallTrial::Side::add(Duration time) {
+  double logarithm = std::log(double(std::max(time, 1ns).count()));
+  ++count;
+  sum += logarithm;
+  sumOfSquares += logarithm * logarithm;
+  total += time;
+  longest = std::max(longest, time);
+}
+
+double CallTrial::Side::varianceOfMean() const {
+  return std::max((sumOfSquares - sum * mean()) / (count - 1), leastVariance) / count;
+}
+
+Duration CallTrial::Side::typical() const { return Duration(std::llround(std::exp(mean()))); }
+
+bool CallTrial::isNativeNext() {
+  // Native code first, since that tells how long to wait for CPython.
+  if (native.count == 0 || native.count != cpython.count)
+    return native.count <= cpython.count;
+  return random() > std::minstd_rand::max() / 2;
+}
+
+void CallTrial::addNative(Duration time) { native.add(time); }
+
+void CallTrial::addInCPython(Duration time) { cpython.add(std::max(time - costOfHook, time / 2)); }
+
+std::optional<bool> CallTrial::isNativeFaster() const {
+  unsigned pairs = std::min(native.count, cpython.count);
+  if (pairs < 2)
+    return std::nullopt;
+  double lead = cpython.mean() - native.mean() - leastGain;
+  double error = std::sqrt(cpython.varianceOfMean() + native.varianceOfMean());
+  // Native code improves as it warms up, so it takes longer to lose than to win.
+  bool isClear = std::abs(lead) > standardErrors * error &&
+                 (lead > 0 ? length() >= 2ms : native.total >= 20ms) &&
+                 (pairs >= 4 || length() >= 100ms);
+  bool isOverdue = length() >= (pairs >= 8 ? 300ms : 2000ms);
+  return isClear || isOverdue ? std::optional(lead > 0) : std::nullopt;
+}
+
+} // namespace pvjit::hot

@@ -1,0 +1,43 @@
+// Decides from timed calls whether native code is the quicker. Calls differ in size, and some are
+// interrupted, so it assigns them at random and compares the logarithms of their times.
+#pragma once
+
+#include "Time.h"
+
+#include <optional>
+#include <random>
+
+namespace pvjit::hot {
+
+class CallTrial {
+public:
+  bool isNativeNext();
+  void addNative(Duration time);
+  void addInCPython(Duration time);
+  /// For when the native code has changed.
+  void forgetNative() { native = {}; }
+
+  /// Nothing until there is enough evidence.
+  std::optional<bool> isNativeFaster() const;
+  Duration length() const { return native.total + cpython.total; }
+  Duration longestNative() const { return native.longest; }
+  Duration typicalNative() const { return native.typical(); }
+  Duration typicalInCPython() const { return cpython.typical(); }
+
+private:
+  struct Side {
+    void add(Duration time);
+    double mean() const { return sum / count; }
+    double varianceOfMean() const;
+    Duration typical() const;
+
+    unsigned count = 0;
+    double sum = 0, sumOfSquares = 0;
+    Duration total{}, longest{};
+  };
+
+  Side native, cpython;
+  std::minstd_rand random; // NOLINT(bugprone-random-generator-seed)
+};
+
+} // namespace pvjit::hot

@@ -1,0 +1,150 @@
+#include "Spot.h"
+
+namespace pvjit::hot {
+namespace {
+
+/// Entering native code takes a good part of this.
+constexpr Duration shortestCall = 400ns;
+constexpr Duration probeLength = 500us;
+constexpr Duration longCall = 8ms;
+constexpr unsigned mostHooksUnused = 5;
+
+PyObject *hook(PyObject *function, PyObject *const *values, size_t count, PyObject *names) {
+  // Its inner calls, and those that native code sends back to CPython, then run as they always did.
+  cpython::unhookCalls(function);
+  Spot *spot = spotOf(PyFunction_GET_CODE(function));
+  if (!spot || !spot->refusal.empty() || !spot->calls.isHooked())
+    return PyObject_Vectorcall(function, values, count, names);
+  PyObject *result =
+      spot->calls.call(function, {values, size_t(PyVectorcall_NARGS(count)),
+                                  names && PyTuple_GET_SIZE(names) > 0 ? names : nullptr});
+  cpython::hookCalls(function, hook);
+  return result;
+}
+
+} // namespace
+
+bool Calls::sample(PyObject *function, Duration weight) {
+  if (!isHooked() && Clock::now() < retryAt)
+    return false;
+  if (!isHooked())
+    begin(State::Probing);
+
+  if (timedSince) {
+    // A call that is by now far slower than any native one has shown enough.
+    Duration taken = Clock::now() - *timedSince;
+    if (taken < std::max(longCall, trial.longestNative() * 3 / 2))
+      return false;
+    timedSince.reset();
+    noteInCPython(taken);
+    callsAtLastSample = callsSeen;
+    quiet = taken;
+  }
+  quiet = std::exchange(callsAtLastSample, callsSeen) == callsSeen ? quiet + weight : Duration();
+
+  if (vectorcallfunc present = reinterpret_cast<PyFunctionObject *>(function)->vectorcall;
+      present == _PyFunction_Vectorcall) {
+    cpython::hookCalls(function, hook);
+    if (depth == 0) {
+      quiet = {};
+      if (++hooksSet > callsSeen + mostHooksUnused)
+        conclude(State::Fleeting);
+    }
+  }
+  cpython::payForHooks(weight / 32);
+  return quiet >= longCall;
+}
+
+void Calls::review() {
+  // A program may go on to other data.
+  if (state == State::Native && Clock::now() >= retryAt)
+    begin(State::Trial);
+}
+
+PyObject *Calls::call(PyObject *function, CallArguments arguments) {
+  ++callsSeen;
+  ++depth;
+  ++spot.running;
+  cpython::restHooks();
+  PyObject *result = state == State::Native ? callNatively(function, arguments)
+                     : state == State::Trial && trial.isNativeNext()
+                         ? timeNatively(function, arguments)
+                         : timeInCPython(function, arguments);
+  cpython::payForHooks(isNative() ? (inCPython - natively) / 2 : Duration());
+  --spot.running;
+  --depth;
+  return result;
+}
+
+PyObject *Calls::callNatively(PyObject *function, CallArguments arguments) {
+  Program &program = spot.program;
+  ++nativeCalls;
+  if (function != program.function)
+    return program.callFromNative(function, arguments);
+  return arguments.names || program.isPaused ? program.call(arguments)
+                                             : program.callAgain(arguments.values, arguments.count);
+}
+
+PyObject *Calls::timeNatively(PyObject *function, CallArguments arguments) {
+  uint64_t versions = spot.versionCount();
+  Clock::time_point start = Clock::now();
+  PyObject *result = callNatively(function, arguments);
+  Duration taken = Clock::now() - start;
+  if (state == State::Trial && spot.versionCount() != versions) {
+    trial.forgetNative();
+  } else if (state == State::Trial) {
+    trial.addNative(taken);
+    judge();
+  }
+  return result;
+}
+
+PyObject *Calls::timeInCPython(PyObject *function, CallArguments arguments) {
+  if (timedSince)
+    return arguments.passTo(function);
+  Clock::time_point start = Clock::now();
+  timedSince = start;
+  PyObject *result = arguments.passTo(function);
+  if (timedSince == start) {
+    timedSince.reset();
+    noteInCPython(Clock::now() - start);
+  }
+  return result;
+}
+
+void Calls::noteInCPython(Duration time) {
+  trial.addInCPython(time);
+  if (state == State::Trial)
+    judge();
+  if (state != State::Probing || trial.length() < probeLength)
+    return;
+  inCPython = trial.length() / callsSeen;
+  if (inCPython < shortestCall)
+    conclude(State::TooShort);
+  else
+    begin(State::Trial);
+}
+
+void Calls::judge() {
+  if (std::optional<bool> isFaster = trial.isNativeFaster()) {
+    inCPython = trial.typicalInCPython();
+    natively = trial.typicalNative();
+    conclude(*isFaster ? State::Native : State::Slower);
+  }
+}
+
+void Calls::begin(State next) {
+  state = next;
+  trial = {};
+  hooksSet = callsSeen = callsAtLastSample = 0;
+}
+
+void Calls::conclude(State found) {
+  verdictCount = verdict == found ? verdictCount + 1 : 0;
+  verdict = state = found;
+  // So that trials take a small and falling share of the time.
+  retryAt = Clock::now() +
+            std::max<Duration>(500ms, trial.length() * 30) * (1 << std::min(verdictCount, 6U));
+}
+
+} // namespace pvjit::hot

@@ -1,0 +1,35 @@
+#include "HotModule.h"
+
+#include "../Conversions.h"
+#include "HotReport.h"
+#include "Profile.h"
+#include "Sampler.h"
+
+namespace pvjit {
+namespace {
+
+template <auto Function, auto... Arguments>
+PyObject *action(PyObject * /*module*/, PyObject * /*unused*/) {
+  Function(Arguments...);
+  Py_RETURN_NONE;
+}
+
+PyObject *hotRecords(PyObject * /*module*/, PyObject * /*unused*/) {
+  return toList(hot::allSpots(), [](const auto &spot) { return hot::reportOn(*spot); });
+}
+
+PyMethodDef functions[] = {
+    {"start_profiling", action<hot::startProfiling>, METH_NOARGS, nullptr},
+    {"stop_profiling", action<hot::stopProfiling>, METH_NOARGS, nullptr},
+    {"hot_records", hotRecords, METH_NOARGS, nullptr},
+    {"release_hot_code", action<hot::releaseSpots>, METH_NOARGS, nullptr},
+    {"before_fork", action<hot::sampler::beforeFork>, METH_NOARGS, nullptr},
+    {"after_fork_in_parent", action<hot::sampler::afterFork, false>, METH_NOARGS, nullptr},
+    {"after_fork_in_child", action<hot::sampler::afterFork, true>, METH_NOARGS, nullptr},
+    {}};
+
+} // namespace
+
+bool addHotFunctions(PyObject *module) { return PyModule_AddFunctions(module, functions) == 0; }
+
+} // namespace pvjit

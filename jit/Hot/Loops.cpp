@@ -1,0 +1,261 @@
+#include "Spot.h"
+
+#include "pvjit/Runtime/CPython.h"
+
+namespace pvjit::hot {
+namespace {
+
+using cpython::LiveFrame;
+using State = Nest::State;
+
+/// An entry at the outermost loop covers the whole nest, so each level is waited for this long.
+constexpr Duration patience = 4ms;
+constexpr Duration longestWatch = 50ms;
+constexpr unsigned mostRounds = 7, roundsToLose = 3;
+constexpr double clearGain = 1.25;
+/// An exit takes a few microseconds.
+constexpr double suspectExitsPerMillisecond = 20, ruinousExitsPerMillisecond = 200;
+constexpr double millisecondsToCountExits = 100;
+
+/// The frame whose loops are being watched.
+struct Watch {
+  Loops *loops;
+  Nest *nest;
+  Clock::time_point since;
+};
+std::optional<Watch> watch;
+
+void stopWatching() {
+  cpython::stopWatchingLoops();
+  watch.reset();
+}
+
+unsigned instructionAt(const bytecode::Code &code, unsigned offset) {
+  auto after = llvm::partition_point(
+      code.instructions, [&](const bytecode::Instruction &each) { return each.offset < offset; });
+  return after == code.instructions.end() || after->offset != offset
+             ? after - code.instructions.begin() - 1
+             : after - code.instructions.begin();
+}
+
+void conclude(Nest &nest, State state) {
+  nest.verdict = nest.state = state;
+  if (!nest.isNative())
+    nest.restsUntil = Clock::now() + std::max<Duration>(1s, nest.trial.stretchLength() * 60) *
+                                         (1 << std::min(nest.trialsLost++, 10U));
+  nest.trial = {};
+}
+
+} // namespace
+
+bool Loops::anyIsNative() const {
+  return llvm::any_of(llvm::make_second_range(nests), [](const Nest &nest) {
+ return nest.verdict == State::Faster || nest.verdict == State::Untimed; });
+}
+
+void Loops::sample(PyThreadState *thread, LiveFrame frame) {
+  const Unit &unit = spot.unit();
+  // What `exec` and `locals()` keep in a function's frame would be left behind.
+  if (watch || spot.program.isPaused || !frame.canBeTakenOver() || frame.code() != unit.object ||
+      PyFunction_GET_GLOBALS(frame.function()) != unit.globals ||
+      (unit.info.inspectsFrame && !unit.info.isModule))
+    return;
+  std::vector<unsigned> headers = loopsAround(unit.code, instructionAt(unit.code, frame.offset()));
+  if (headers.empty())
+    return;
+  Nest &nest = nests[headers.front()];
+  Clock::time_point now = Clock::now();
+  if (now < nest.restsUntil)
+    return;
+  if (!nest.isNative()) {
+    nest.state = State::Trial;
+    Nest::Trial &trial = nest.trial;
+    if (trial.frame != frame && now - trial.lastActive < trial.stretchLength() * 4 + longestWatch)
+      return;
+    if (trial.frame != frame)
+      trial = {.frame = frame};
+    trial.lastActive = now;
+    if (trial.startedAt && !trial.hasEnded &&
+        processorTime(thread->native_thread_id) - *trial.startedAt < trial.stretchLength())
+      return;
+  }
+  if (cpython::watchLoops(thread, frame, atHeader))
+    watch = {this, &nest, now};
+}
+
+void Loops::reviewWatch(bool atOnce) {
+  if (!watch || (!atOnce && Clock::now() - watch->since < longestWatch))
+    return;
+  watch->nest->restsUntil = Clock::now() + longestWatch * 20;
+  stopWatching();
+}
+
+void Loops::atHeader(LiveFrame frame, unsigned offset) {
+  if (!watch)
+    return;
+  Loops &loops = *watch->loops;
+  const bytecode::Code &code = loops.spot.unit().code;
+  unsigned instruction = instructionAt(code, offset);
+  const bytecode::Block &block = code.blocks[code.blockOf[instruction]];
+  if (block.isLoopHeader() && code.instructions[block.begin].offset == offset)
+    loops.arrive(frame, instruction, Clock::now() - watch->since);
+}
+
+void Loops::arrive(LiveFrame frame, unsigned instruction, Duration waited) {
+  Unit &unit = spot.unit();
+  std::vector<unsigned> headers = loopsAround(unit.code, instruction);
+  Nest &nest = *watch->nest;
+  if (auto found = nests.find(headers.front()); found == nests.end() || &found->second != &nest)
+    return stopWatching();
+
+  auto progress = [&] { return Progress(unit, instruction, frame.slots()); };
+  if (Nest::Trial &trial = nest.trial; nest.state == State::Trial && !trial.hasEnded) {
+    Duration clock = processorTime(PyThreadState_Get()->native_thread_id);
+    if (trial.startedAt) {
+      trial.inCPython.to = progress();
+      trial.inCPython.milliseconds = inMilliseconds(clock - *trial.startedAt);
+      trial.hasEnded = true;
+    } else {
+      trial.inCPython.from = progress();
+      trial.startedAt = clock;
+      if (trial.inCPython.from.levels.empty() && spot.calls.verdict != Calls::State::Slower)
+        conclude(nest, State::Untimed);
+      else
+        return stopWatching();
+    }
+  }
+  if (waited < patience * (headers.size() - 1) && !nest.entrances.contains(instruction))
+    return;
+  stopWatching();
+  if (!ending)
+    ending = cpython::endingFor(unit.object);
+  PyErr_Clear();
+  if (ending && frame.canBeTakenOver() && PyFunction_GET_GLOBALS(frame.function()) == unit.globals)
+    enter(frame, instruction, nest, progress());
+}
+
+void Loops::enter(LiveFrame frame, unsigned instruction, Nest &nest, Progress progress) {
+  Program &program = spot.program;
+  Unit &unit = spot.unit();
+  const bytecode::Code &code = unit.code;
+  const llvm::BitVector &blocks = code.blocks[loopsAround(code, instruction).front()].loop;
+  // If a handler leaves the nest, resume code has to give the frame back before the next loop.
+  for (const bytecode::Block &block : code.blocks)
+    if (unit.info.isModule && block.isLoopHeader() && !llvm::is_contained(unit.stops, block.begin))
+      unit.stops.push_back(block.begin);
+  nest.entrances.insert(instruction);
+  ++nest.entries;
+
+  PyThreadState *thread = PyThreadState_Get();
+  auto run = runs.insert(runs.end(), {.nest = nest,
+                                      .thread = thread,
+                                      .threadId = thread->native_thread_id,
+                                      .caller = frame.caller(),
+                                      .stretch = {std::move(progress)},
+                                      .clock = processorTime(thread->native_thread_id),
+                                      .versions = spot.versionCount(),
+                                      .exits = spot.exitCount()});
+  std::optional<SuspendedFrame> rest;
+  auto takeBack = [&](SuspendedFrame &suspended, bool hasNoVersion) {
+    bool isInNest = blocks[code.blockOf[suspended.instruction]];
+    if (!hasNoVersion && !program.isPaused && (isInNest || !unit.info.isModule))
+      return false;
+    if (hasNoVersion && isInNest && !cpython::isTracing(thread))
+      conclude(nest, State::HasNoVersion);
+    rest = std::move(suspended);
+    return true;
+  };
+  ++spot.running;
+  cpython::restHooks();
+  Ref result =
+      Ref::steal(program.finishFrame(frame.function(), instruction, frame.suspend(), takeBack));
+  --spot.running;
+
+  if (rest)
+    frame.resumeAt(code.instructions[rest->instruction].offset, std::move(rest->slots));
+  else
+    frame.finish(ending.get(), std::move(result));
+  if (run->isPausing)
+    program.isPaused = !spot.refusal.empty();
+  if (rest && run->isPausing && nest.state == State::Trial && nest.trial.hasEnded) {
+    advanceClock(*run);
+    run->stretch.to = Progress(unit, rest->instruction, frame.slots());
+    judge(*run);
+  }
+  nest.trial.startedAt.reset();
+  nest.trial.hasEnded = false;
+  runs.erase(run);
+}
+
+/// Leaves out the time between two ticks in which something was compiled.
+void Loops::advanceClock(Run &run) {
+  Duration clock = processorTime(run.threadId);
+  Duration passed = clock - std::exchange(run.clock, clock);
+  if (std::exchange(run.versions, spot.versionCount()) != spot.versionCount())
+    run.hasCompiled = true;
+  else
+    run.stretch.milliseconds += inMilliseconds(passed);
+}
+
+/// A callee that is paused runs to its end in CPython, so it must not be one that may gain much.
+bool Loops::canPause(const Run &run) const {
+  // After a fork, the other threads are gone.
+  if (processorTime(run.threadId) == Duration())
+    return false;
+  for (LiveFrame frame = LiveFrame::innermost(run.thread); frame && frame.caller() != run.caller;
+       frame = frame.caller())
+    if (const Spot *callee = spotOf(frame.code());
+        frame.belongsToNativeCall() && callee && callee != &spot && callee->hasPaidOff())
+      return false;
+  return true;
+}
+
+bool Loops::review() {
+  bool isInTrial = watch.has_value();
+  for (Run &run : runs) {
+    Nest &nest = run.nest;
+    advanceClock(run);
+    double milliseconds = run.stretch.milliseconds;
+    bool wantsPause = !nest.isNative();
+    if (nest.state == State::Trial) {
+      isInTrial = true;
+      nest.trial.lastActive = Clock::now();
+      wantsPause = milliseconds >= inMilliseconds(nest.trial.stretchLength());
+    } else if (nest.isNative() && milliseconds >= millisecondsToCountExits * nest.entries) {
+      double exits = double(spot.exitCount() - std::exchange(run.exits, spot.exitCount())) /
+                     std::exchange(run.stretch.milliseconds, 0);
+      if (nest.state == State::Faster && exits > suspectExitsPerMillisecond)
+        nest.state = State::Trial;
+      else if (exits > ruinousExitsPerMillisecond)
+        conclude(nest, State::KeepsExiting);
+    }
+    if (wantsPause && !spot.program.isPaused && canPause(run))
+      run.isPausing = spot.program.isPaused = true;
+  }
+  return isInTrial;
+}
+
+void Loops::judge(Run &run) {
+  Nest &nest = run.nest;
+  Nest::Trial &trial = nest.trial;
+  auto [least, most] = compareSpeeds(trial.inCPython, run.stretch);
+  bool isPrecise = most < least * 1.3;
+  if (least > 0 || std::isfinite(most))
+    nest.speed = isPrecise ? (least + most) / 2 : least > 1 ? least : std::min(most, 1.0);
+  if (least > clearGain * (run.hasCompiled ? 2 : 1))
+    return conclude(nest, State::Faster);
+  // It is still warming up.
+  if (run.hasCompiled)
+    return;
+  bool hasLost = most < 1 || (isPrecise && nest.speed < 1);
+  if (hasLost && ++trial.roundsLost == roundsToLose)
+    return conclude(nest, State::Slower);
+  if (++trial.round > trial.roundsLost + roundsToLose && isPrecise && !hasLost)
+    return conclude(nest, State::Faster);
+  if (trial.round == mostRounds)
+    conclude(nest, trial.roundsLost > 0 || spot.calls.verdict == Calls::State::Slower
+                       ? State::Slower
+                       : State::Untimed);
+}
+
+} // namespace pvjit::hot

@@ -1,0 +1,164 @@
+// A sample counts for the innermost frame. If that is of no use on its own, as a tiny function or a
+// generator is, it counts for the caller, and so native code grows outwards from where the time
+// goes. Starting from the outermost loop would compile everything that a large program calls.
+#include "Profile.h"
+
+#include "Sampler.h"
+
+#include "pvjit/Runtime/CPython.h"
+
+namespace pvjit::hot {
+namespace {
+
+using cpython::LiveFrame;
+
+constexpr Duration shortestPause = 2ms, longestPause = 32ms;
+/// About what it takes to compile a function.
+constexpr Duration hotAfter = 20ms;
+/// Heat halves so often, so code with under 2% of the time never becomes hot.
+constexpr Duration halfLife = 500ms;
+constexpr unsigned framesExamined = 64;
+/// Compiling that has not paid off may take this long, and this share of the time since.
+constexpr Duration freeWaste = 1s;
+constexpr unsigned wasteDivisor = 30;
+/// What one spot may spend on compiling before it has paid off, besides the time that it has run.
+constexpr Duration freeCompiling = 2s;
+
+class Profile {
+public:
+  Duration tick();
+
+  std::vector<std::unique_ptr<Spot>> spots;
+  llvm::DenseMap<PyObject *, Spot *> spotsByCode;
+
+private:
+  /// Returns whether it found code that may yet be compiled.
+  bool sample(PyThreadState *thread, Duration weight);
+  Spot *warm(LiveFrame frame, Duration weight);
+  bool review(Spot &spot);
+  bool canAffordMore();
+  void cool();
+
+  /// By address only. Code that dies may leave its heat to another, which costs only speed.
+  llvm::DenseMap<PyObject *, Duration> heat;
+  /// Each thread's processor time at the last tick.
+  llvm::DenseMap<unsigned long, Duration> clocks;
+  const Clock::time_point startedAt = Clock::now();
+  Clock::time_point lastTick = startedAt;
+  Duration sinceCooling{};
+  Duration pause = shortestPause;
+};
+
+/// Never destroyed, since a daemon thread may be in native code at exit.
+Profile *profile = nullptr;
+
+Duration Profile::tick() {
+  // A long call of C code delays the tick, and compiling would not shorten it.
+  Clock::time_point now = Clock::now();
+  Duration most = std::min(now - std::exchange(lastTick, now), pause * 3);
+  Loops::reviewWatch();
+  bool isEager = false;
+  decltype(clocks) before = std::exchange(clocks, decltype(clocks)());
+  for (PyThreadState *thread = PyInterpreterState_ThreadHead(PyInterpreterState_Main()); thread;
+       thread = PyThreadState_Next(thread)) {
+    if (!LiveFrame::innermost(thread))
+      continue;
+    Duration clock = clocks[thread->native_thread_id] = processorTime(thread->native_thread_id);
+    Duration weight = std::min({clock - before.lookup(thread->native_thread_id), most, hotAfter / 3});
+    if (weight > shortestPause / 20 && !cpython::isTracing(thread))
+      isEager |= sample(thread, weight);
+  }
+  for (const std::unique_ptr<Spot> &spot : spots)
+    isEager |= review(*spot);
+  if ((sinceCooling += most) >= halfLife)
+    cool();
+  return pause = isEager ? shortestPause : std::min(pause * 5 / 4, longestPause);
+}
+
+bool Profile::sample(PyThreadState *thread, Duration weight) {
+  LiveFrame frame = LiveFrame::innermost(thread);
+  for (unsigned depth = 0; frame && depth < framesExamined; ++depth, frame = frame.caller()) {
+    if (frame.belongsToNativeCall())
+      return false;
+    Spot *spot = spotsByCode.lookup(frame.code());
+    if (!spot && !(spot = warm(frame, weight)))
+      return heat.lookup(frame.code()) > hotAfter / 4;
+    if (!spot->refusal.empty() && spot->program.isPaused)
+      return false;
+    if (!spot->refusal.empty())
+      continue;
+    bool isModule = spot->unit().info.isModule;
+    if (isModule || spot->calls.sample(frame.function(), weight))
+      spot->loops.sample(thread, frame);
+    if (!spot->calls.isForCaller())
+      return isModule ? Clock::now() - spot->foundAt < halfLife : spot->calls.isHooked();
+  }
+  return false;
+}
+
+Spot *Profile::warm(LiveFrame frame, Duration weight) {
+  if ((heat[frame.code()] += weight) < hotAfter ||
+      PyFunction_GET_CODE(frame.function()) != frame.code())
+    return nullptr;
+  heat.erase(frame.code());
+  if (!canAffordMore())
+    return nullptr;
+  auto made = std::make_unique<Spot>(frame.function());
+  PyObject *code = made->unit().object;
+  spotsByCode[code] = spots.emplace_back(std::move(made)).get();
+  return spots.back().get();
+}
+
+bool Profile::review(Spot &spot) {
+  spot.calls.review();
+  if (spot.refusal.empty() && !spot.hasPaidOff() &&
+      spot.compileTime() > freeCompiling + (Clock::now() - spot.foundAt - spot.compileTime()))
+    spot.abandon("compiling it and its callees took much longer than running them");
+  return spot.loops.review();
+}
+
+bool Profile::canAffordMore() {
+  Duration wasted{};
+  for (const std::unique_ptr<Spot> &spot : spots)
+    wasted += spot->hasPaidOff() ? Duration() : spot->compileTime();
+  return wasted < freeWaste + (Clock::now() - startedAt) / wasteDivisor;
+}
+
+void Profile::cool() {
+  sinceCooling = {};
+  for (auto [code, time] : std::exchange(heat, decltype(heat)()))
+    if (time > shortestPause)
+      heat[code] = time / 2;
+}
+
+} // namespace
+
+Spot *spotOf(PyObject *code) { return profile->spotsByCode.lookup(code); }
+
+void startProfiling() {
+  if (profile || cpython::selfTestFailure())
+    return;
+  profile = new Profile;
+  cpython::prepareToWatchLoops();
+  sampler::start([] { return profile->tick(); });
+}
+
+void stopProfiling() {
+  if (!profile)
+    return;
+  sampler::stop();
+  Loops::reviewWatch(/*atOnce=*/true);
+  cpython::restHooks();
+  profile->spotsByCode.clear();
+}
+
+llvm::ArrayRef<std::unique_ptr<Spot>> allSpots() {
+  return profile ? llvm::ArrayRef(profile->spots) : llvm::ArrayRef<std::unique_ptr<Spot>>();
+}
+
+void releaseSpots() {
+  if (profile)
+    llvm::erase_if(profile->spots, [](auto &spot) { return spot->running == 0; });
+}
+
+} // namespace pvjit::hot

@@ -1,0 +1,35 @@
+#include "Spot.h"
+
+#include "pvjit/Runtime/CPython.h"
+
+namespace pvjit::hot {
+namespace {
+
+/// A program keeps its function alive, which must not delay the end of a closure's variables.
+Ref withoutClosure(PyObject *function) {
+  return PyFunction_GET_CLOSURE(function)
+             ? cpython::functionLike(function, PyFunction_GET_CODE(function))
+             : Ref::borrow(function);
+}
+
+} // namespace
+
+Spot::Spot(PyObject *function) : program(withoutClosure(function).get(), {}) {
+  refusal = unit().refusal;
+  if ((unit().codeObject()->co_flags & (CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR)) != 0)
+    refusal = "a generator or coroutine that CPython has started stays there";
+}
+
+Duration Spot::compileTime() {
+  if (std::exchange(versionsTimed, versionCount()) != versionCount())
+    timeCompiling = std::chrono::duration_cast<Duration>(
+        std::chrono::duration<double, std::milli>(program.record().compileTimeMs));
+  return timeCompiling;
+}
+
+void Spot::abandon(std::string why) {
+  refusal = std::move(why);
+  program.isPaused = true;
+}
+
+} // namespace pvjit::hot

@@ -1,0 +1,40 @@
+// A piece of code that has proved hot.
+#pragma once
+
+#include "Calls.h"
+#include "Loops.h"
+
+#include "pvjit/Jit/Program.h"
+
+namespace pvjit::hot {
+
+struct Spot {
+  explicit Spot(PyObject *function);
+
+  Unit &unit() { return *program.unitOf(program.function); }
+  /// Changes whenever something is compiled.
+  uint64_t versionCount() const { return program.stats.compilations + program.stats.cacheHits; }
+  uint64_t exitCount() const { return program.stats.deoptCount + program.stats.unsupportedExits; }
+  Duration compileTime();
+  bool hasPaidOff() const { return calls.isNative() || loops.anyIsNative(); }
+  /// Leaves it to CPython for good, at once.
+  void abandon(std::string why);
+
+  Program program;
+  Calls calls{*this};
+  Loops loops{*this};
+  const Clock::time_point foundAt = Clock::now();
+  /// Why it is left to CPython for good, or "".
+  std::string refusal;
+  /// Native calls and loops that are under way.
+  unsigned running = 0;
+
+private:
+  uint64_t versionsTimed = 0;
+  Duration timeCompiling{};
+};
+
+/// Null unless that code is hot.
+Spot *spotOf(PyObject *code);
+
+} // namespace pvjit::hot

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <chrono>
+#include <ctime>
+
+namespace pvjit::hot {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+using Duration = std::chrono::nanoseconds;
+
+inline double inMilliseconds(Duration time) {
+  return std::chrono::duration<double, std::milli>(time).count();
+}
+
+/// The processor time of the thread with this kernel id, or zero if it has ended.
+inline Duration processorTime(unsigned long thread) {
+  // What pthread_getcpuclockid gives, which must not be asked about a thread that has ended.
+  constexpr unsigned schedulerClockOfThread = 6;
+  timespec time{};
+  clock_gettime(clockid_t(~thread << 3 | schedulerClockOfThread), &time);
+  return std::chrono::seconds(time.tv_sec) + Duration(time.tv_nsec);
+}
+
+} // namespace pvjit::hot

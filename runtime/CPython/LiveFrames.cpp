@@ -1,0 +1,149 @@
+// Around a trace event the interpreter saves its stack pointer, and afterwards it reloads that and
+// its instruction pointer, so that a debugger can jump. That is enough to lend a frame out.
+#include "Internals.h"
+
+#include "pvjit/Runtime/CPython.h"
+#include "pvjit/Runtime/LiveFrames.h"
+
+#include <opcode.h>
+
+namespace pvjit::cpython {
+namespace {
+
+/// In the ending's units.
+constexpr unsigned returnsAt = 1, raisesAt = 2;
+
+_PyInterpreterFrame *asFrame(void *frame) { return static_cast<_PyInterpreterFrame *>(frame); }
+
+#if PY_VERSION_HEX >= 0x030D0000
+auto &codeSlot(_PyInterpreterFrame *frame) { return frame->f_executable; }
+_Py_CODEUNIT *&instructionSlot(_PyInterpreterFrame *frame) { return frame->instr_ptr; }
+#else
+auto &codeSlot(_PyInterpreterFrame *frame) { return frame->f_code; }
+_Py_CODEUNIT *&instructionSlot(_PyInterpreterFrame *frame) { return frame->prev_instr; }
+#endif
+
+PyCodeObject *asCode(void *code) { return static_cast<PyCodeObject *>(code); }
+
+template <typename Code>
+void replace(Code *&slot, PyObject *code) {
+  Ref::steal(std::exchange(slot, reinterpret_cast<Code *>(Py_NewRef(code))));
+}
+
+bool isResumeCode(PyCodeObject *code) {
+  Py_ssize_t count = PyTuple_GET_SIZE(code->co_consts);
+  return count > 0 && llvm::StringRef(Py_TYPE(PyTuple_GET_ITEM(code->co_consts, count - 1))->tp_name)
+                          .starts_with("pvjit.");
+}
+
+} // namespace
+
+LiveFrame::LiveFrame(void *start) {
+  _PyInterpreterFrame *found = asFrame(start);
+#if PY_VERSION_HEX >= 0x030C0000
+  while (found && found->owner == FRAME_OWNED_BY_CSTACK)
+    found = found->previous;
+#endif
+  frame = found && _PyFrame_IsIncomplete(found) ? LiveFrame(found->previous).frame : found;
+}
+
+LiveFrame LiveFrame::innermost(PyThreadState *thread) { return LiveFrame(currentFrame(thread)); }
+
+LiveFrame LiveFrame::caller() const { return LiveFrame(asFrame(frame)->previous); }
+
+PyObject *LiveFrame::code() const { return reinterpret_cast<PyObject *>(codeSlot(asFrame(frame))); }
+
+PyObject *LiveFrame::function() const {
+#if PY_VERSION_HEX >= 0x030C0000
+  return asFrame(frame)->f_funcobj;
+#else
+  return reinterpret_cast<PyObject *>(asFrame(frame)->f_func);
+#endif
+}
+
+unsigned LiveFrame::offset() const {
+  return (instructionSlot(asFrame(frame)) - _PyCode_CODE(asCode(code()))) * sizeof(_Py_CODEUNIT);
+}
+
+bool LiveFrame::belongsToNativeCall() const {
+  return asFrame(frame)->owner == FRAME_OWNED_BY_FRAME_OBJECT || isResumeCode(asCode(code()));
+}
+
+bool LiveFrame::canBeTakenOver() const {
+  _PyInterpreterFrame *inside = asFrame(frame);
+  if (inside->owner != FRAME_OWNED_BY_THREAD || PyFunction_GET_CODE(function()) != code())
+    return false;
+  if ((asCode(code())->co_flags & CO_OPTIMIZED) == 0)
+    return inside->f_locals == inside->f_globals;
+  return !inside->frame_obj || Py_REFCNT(inside->frame_obj) == 1;
+}
+
+std::vector<PyObject *> LiveFrame::slots() const {
+  PyObject **first = asFrame(frame)->localsplus;
+  return {first, first + asFrame(frame)->stacktop};
+}
+
+std::vector<Ref> LiveFrame::suspend() const {
+  _PyInterpreterFrame *inside = asFrame(frame);
+  std::vector<Ref> taken;
+  for (PyObject *&slot : llvm::MutableArrayRef<PyObject *>(inside->localsplus, inside->stacktop))
+    taken.push_back(Ref::steal(std::exchange(slot, nullptr)));
+  inside->stacktop = asCode(code())->co_nlocalsplus;
+  PyThreadState *thread = PyThreadState_Get();
+  currentFrame(thread) = inside->previous;
+  ++framesLeft(thread);
+  // What runs now is the program, not a tracer, so a debugger that it starts has to see it.
+  PyThreadState_LeaveTracing(thread);
+  return taken;
+}
+
+void LiveFrame::resumeAt(unsigned offset, std::vector<Ref> slots) const {
+  _PyInterpreterFrame *inside = asFrame(frame);
+  PyObject **next = inside->localsplus;
+  for (Ref &slot : slots)
+    *next++ = slot.release();
+  inside->stacktop = int(slots.size());
+  instructionSlot(inside) = _PyCode_CODE(asCode(code())) + offset / sizeof(_Py_CODEUNIT);
+  PyThreadState *thread = PyThreadState_Get();
+  currentFrame(thread) = inside;
+  --framesLeft(thread);
+  PyThreadState_EnterTracing(thread);
+}
+
+void LiveFrame::finish(PyObject *ending, Ref result) const {
+  unsigned unit = result ? returnsAt : raisesAt;
+  std::vector<Ref> slots(asCode(ending)->co_nlocalsplus);
+  slots.push_back(result ? std::move(result) : takeException());
+  // The frame's own code may have no such instructions, and its handlers have had their turn.
+  replace(codeSlot(asFrame(frame)), ending);
+  resumeAt(unit * sizeof(_Py_CODEUNIT), std::move(slots));
+}
+
+Ref endingFor(PyObject *code) {
+  // RERAISE adds nothing to the traceback, which has this frame's entry already.
+  const uint8_t units[] = {RESUME, 0, RETURN_VALUE, 0, RERAISE, 0};
+  // One entry for the three units: the first line, with no columns.
+  const uint8_t lines[] = {0x80 | PY_CODE_LOCATION_INFO_NO_COLUMNS << 3 | 2, 0};
+  return replaceCode(code,
+                     {.bytes = {std::begin(units), std::end(units)},
+                      .lineTable = {std::begin(lines), std::end(lines)}},
+                     asCode(code)->co_consts);
+}
+
+void callOnMainThread([[maybe_unused]] PyThreadState *mainThread, int (*function)(void *)) {
+  Py_AddPendingCall(function, nullptr);
+#if PY_VERSION_HEX < 0x030D0000
+  // That raises the flag only if this is the main thread.
+  __atomic_store_n(const_cast<uint8_t *>(interruptFlag(mainThread)), 1, __ATOMIC_RELAXED);
+#endif
+}
+
+bool isFinalising() {
+#if PY_VERSION_HEX >= 0x030D0000
+  return Py_IsFinalizing() != 0;
+#else
+  return _Py_IsFinalizing() != 0;
+#endif
+}
+
+} // namespace pvjit::cpython
