@@ -66,6 +66,7 @@ Unit *Program::unitOf(PyObject *callee) {
   unit.callsUntilHot = unit.stops.empty() && unit.info.firstFreeVariable == unit.code.raw.localCount
                            ? limits::callsBeforeLeafCompile
                            : 0;
+  unit.callsUntilHot = std::max(unit.callsUntilHot, callsBeforeCalleeCompile);
   // Leaving native code and coming back would lose what `exec` and `locals()` keep in the frame.
   if (unit.info.inspectsFrame || unit.info.isModule)
     unit.stops.clear();

@@ -115,6 +115,8 @@ public:
   uint64_t checksVisited = 0;
   /// While it is set, running code exits at its next poll, and calls go to CPython.
   bool isPaused = false;
+  /// The fewest calls after which a callee that is not inlined is compiled.
+  unsigned callsBeforeCalleeCompile = 0;
 
 private:
   friend class Driver;
