@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace pvjit::hot {
 namespace {
@@ -10,6 +11,7 @@ namespace {
 constexpr Duration costOfHook = 60ns;
 /// Native code has to be quicker by this share to be kept.
 constexpr double leastGain = 0.03;
+constexpr Duration longestWarmUp = 200ms;
 constexpr double standardErrors = 3;
 /// A few calls may agree closely by chance.
 constexpr double leastVariance = 0.01;
@@ -38,7 +40,11 @@ bool CallTrial::isNativeNext() {
   return random() > std::minstd_rand::max() / 2;
 }
 
-void CallTrial::addNative(Duration time) { native.add(time); }
+void CallTrial::addNative(Duration time, bool hasCompiled) {
+  native.add(time);
+  if (hasCompiled && warmUp < longestWarmUp)
+    warmUp += std::exchange(native, {}).total;
+}
 
 void CallTrial::addInCPython(Duration time) { cpython.add(std::max(time - costOfHook, time / 2)); }
 

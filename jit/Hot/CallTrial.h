@@ -12,14 +12,12 @@ namespace pvjit::hot {
 class CallTrial {
 public:
   bool isNativeNext();
-  void addNative(Duration time);
+  void addNative(Duration time, bool hasCompiled);
   void addInCPython(Duration time);
-  /// For when the native code has changed.
-  void forgetNative() { native = {}; }
 
   /// Nothing until there is enough evidence.
   std::optional<bool> isNativeFaster() const;
-  Duration length() const { return native.total + cpython.total; }
+  Duration length() const { return warmUp + native.total + cpython.total; }
   Duration longestNative() const { return native.longest; }
   Duration typicalNative() const { return native.typical(); }
   Duration typicalInCPython() const { return cpython.typical(); }
@@ -37,6 +35,8 @@ private:
   };
 
   Side native, cpython;
+  /// Native time that does not count, because better code was compiled after it.
+  Duration warmUp{};
   std::minstd_rand random; // NOLINT(bugprone-random-generator-seed)
 };
 

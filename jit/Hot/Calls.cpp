@@ -4,10 +4,12 @@ namespace pvjit::hot {
 namespace {
 
 /// Entering native code takes a good part of this.
-constexpr Duration shortestCall = 400ns;
+constexpr Duration shortestCall = 600ns;
 constexpr Duration probeLength = 500us;
 constexpr Duration longCall = 8ms;
 constexpr unsigned mostHooksUnused = 5;
+/// Each nests in C, where deep recursion in CPython would not.
+constexpr unsigned mostHooksNested = 16;
 
 PyObject *hook(PyObject *function, PyObject *const *values, size_t count, PyObject *names) {
   // Its inner calls, and those that native code sends back to CPython, then run as they always did.
@@ -42,8 +44,7 @@ bool Calls::sample(PyObject *function, Duration weight) {
   }
   quiet = std::exchange(callsAtLastSample, callsSeen) == callsSeen ? quiet + weight : Duration();
 
-  if (vectorcallfunc present = reinterpret_cast<PyFunctionObject *>(function)->vectorcall;
-      present == _PyFunction_Vectorcall) {
+  if (!cpython::hasHook(function) && depth < mostHooksNested) {
     cpython::hookCalls(function, hook);
     if (depth == 0) {
       quiet = {};
@@ -86,14 +87,13 @@ PyObject *Calls::callNatively(PyObject *function, CallArguments arguments) {
 }
 
 PyObject *Calls::timeNatively(PyObject *function, CallArguments arguments) {
-  uint64_t versions = spot.versionCount();
+  Duration compiling = spot.compileTime();
   Clock::time_point start = Clock::now();
   PyObject *result = callNatively(function, arguments);
   Duration taken = Clock::now() - start;
-  if (state == State::Trial && spot.versionCount() != versions) {
-    trial.forgetNative();
-  } else if (state == State::Trial) {
-    trial.addNative(taken);
+  compiling = spot.compileTime() - compiling;
+  if (state == State::Trial) {
+    trial.addNative(taken - compiling, /*hasCompiled=*/compiling > Duration());
     judge();
   }
   return result;

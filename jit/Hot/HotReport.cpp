@@ -53,9 +53,10 @@ Ref speedOrNone(double speed) {
 } // namespace
 
 Ref reportOn(Spot &spot) {
-  const Unit &unit = spot.unit();
+  const Unit &unit = spot.unit;
   const Calls &calls = spot.calls;
   Record record = spot.program.record();
+  record.name = unit.info.name;
   record.compiled = spot.versionCount() > 0;
 
   std::string reason = !spot.refusal.empty() ? spot.refusal : whyNotCalled(calls);
@@ -72,8 +73,7 @@ Ref reportOn(Spot &spot) {
                                     textOrNone(why).release()));
   }));
   // The dispatcher counts the calls of a program's own function only.
-  if (PyFunction_GET_CLOSURE(spot.program.function) == nullptr &&
-      unit.codeObject()->co_nfreevars > 0 && record.compiled)
+  if (unit.codeObject()->co_nfreevars > 0 && record.compiled)
     record.stats.nativeCalls = calls.nativeCalls;
   if (reason.empty() && !record.compiled)
     reason = !record.fallbackReason.empty()

@@ -11,7 +11,7 @@ using State = Nest::State;
 /// An entry at the outermost loop covers the whole nest, so each level is waited for this long.
 constexpr Duration patience = 4ms;
 constexpr Duration longestWatch = 50ms;
-constexpr unsigned mostRounds = 7, roundsToLose = 3;
+constexpr unsigned mostRounds = 7, roundsToLose = 3, mostRoundsWarming = 12;
 constexpr double clearGain = 1.25;
 /// An exit takes a few microseconds.
 constexpr double suspectExitsPerMillisecond = 20, ruinousExitsPerMillisecond = 200;
@@ -50,11 +50,12 @@ void conclude(Nest &nest, State state) {
 
 bool Loops::anyIsNative() const {
   return llvm::any_of(llvm::make_second_range(nests), [](const Nest &nest) {
- return nest.verdict == State::Faster || nest.verdict == State::Untimed; });
+    return nest.verdict == State::Faster || nest.verdict == State::Untimed;
+  });
 }
 
 void Loops::sample(PyThreadState *thread, LiveFrame frame) {
-  const Unit &unit = spot.unit();
+  const Unit &unit = spot.unit;
   // What `exec` and `locals()` keep in a function's frame would be left behind.
   if (watch || spot.program.isPaused || !frame.canBeTakenOver() || frame.code() != unit.object ||
       PyFunction_GET_GLOBALS(frame.function()) != unit.globals ||
@@ -94,7 +95,7 @@ void Loops::atHeader(LiveFrame frame, unsigned offset) {
   if (!watch)
     return;
   Loops &loops = *watch->loops;
-  const bytecode::Code &code = loops.spot.unit().code;
+  const bytecode::Code &code = loops.spot.unit.code;
   unsigned instruction = instructionAt(code, offset);
   const bytecode::Block &block = code.blocks[code.blockOf[instruction]];
   if (block.isLoopHeader() && code.instructions[block.begin].offset == offset)
@@ -102,7 +103,7 @@ void Loops::atHeader(LiveFrame frame, unsigned offset) {
 }
 
 void Loops::arrive(LiveFrame frame, unsigned instruction, Duration waited) {
-  Unit &unit = spot.unit();
+  Unit &unit = spot.unit;
   std::vector<unsigned> headers = loopsAround(unit.code, instruction);
   Nest &nest = *watch->nest;
   if (auto found = nests.find(headers.front()); found == nests.end() || &found->second != &nest)
@@ -136,7 +137,7 @@ void Loops::arrive(LiveFrame frame, unsigned instruction, Duration waited) {
 
 void Loops::enter(LiveFrame frame, unsigned instruction, Nest &nest, Progress progress) {
   Program &program = spot.program;
-  Unit &unit = spot.unit();
+  Unit &unit = spot.unit;
   const bytecode::Code &code = unit.code;
   const llvm::BitVector &blocks = code.blocks[loopsAround(code, instruction).front()].loop;
   // If a handler leaves the nest, resume code has to give the frame back before the next loop.
@@ -245,7 +246,7 @@ void Loops::judge(Run &run) {
   if (least > clearGain * (run.hasCompiled ? 2 : 1))
     return conclude(nest, State::Faster);
   // It is still warming up.
-  if (run.hasCompiled)
+  if (run.hasCompiled && ++trial.roundsWarming < mostRoundsWarming)
     return;
   bool hasLost = most < 1 || (isPrecise && nest.speed < 1);
   if (hasLost && ++trial.roundsLost == roundsToLose)

@@ -44,7 +44,7 @@ struct Nest {
     /// Frames of other calls wait for the verdict.
     cpython::LiveFrame frame;
     Clock::time_point lastActive;
-    unsigned round = 0, roundsLost = 0;
+    unsigned round = 0, roundsLost = 0, roundsWarming = 0;
     Stretch inCPython;
     /// The thread's processor time when that stretch began.
     std::optional<Duration> startedAt;

@@ -21,8 +21,9 @@ constexpr unsigned framesExamined = 64;
 /// Compiling that has not paid off may take this long, and this share of the time since.
 constexpr Duration freeWaste = 1s;
 constexpr unsigned wasteDivisor = 30;
-/// What one spot may spend on compiling before it has paid off, besides the time that it has run.
-constexpr Duration freeCompiling = 2s;
+/// What one spot may spend on compiling before it has paid off, besides a quarter of the time
+/// since.
+constexpr Duration freeCompiling = 1500ms;
 
 class Profile {
 public:
@@ -52,6 +53,12 @@ private:
 /// Never destroyed, since a daemon thread may be in native code at exit.
 Profile *profile = nullptr;
 
+/// Its time goes on reading files, and ends once the program has started.
+bool isImporter(PyObject *code) {
+  return textOf(reinterpret_cast<PyCodeObject *>(code)->co_filename)
+      .starts_with("<frozen importlib");
+}
+
 Duration Profile::tick() {
   // A long call of C code delays the tick, and compiling would not shorten it.
   Clock::time_point now = Clock::now();
@@ -64,7 +71,8 @@ Duration Profile::tick() {
     if (!LiveFrame::innermost(thread))
       continue;
     Duration clock = clocks[thread->native_thread_id] = processorTime(thread->native_thread_id);
-    Duration weight = std::min({clock - before.lookup(thread->native_thread_id), most, hotAfter / 3});
+    Duration weight =
+        std::min({clock - before.lookup(thread->native_thread_id), most, hotAfter / 3});
     if (weight > shortestPause / 20 && !cpython::isTracing(thread))
       isEager |= sample(thread, weight);
   }
@@ -87,7 +95,7 @@ bool Profile::sample(PyThreadState *thread, Duration weight) {
       return false;
     if (!spot->refusal.empty())
       continue;
-    bool isModule = spot->unit().info.isModule;
+    bool isModule = spot->unit.info.isModule;
     if (isModule || spot->calls.sample(frame.function(), weight))
       spot->loops.sample(thread, frame);
     if (!spot->calls.isForCaller())
@@ -101,10 +109,10 @@ Spot *Profile::warm(LiveFrame frame, Duration weight) {
       PyFunction_GET_CODE(frame.function()) != frame.code())
     return nullptr;
   heat.erase(frame.code());
-  if (!canAffordMore())
+  if (isImporter(frame.code()) || !canAffordMore())
     return nullptr;
   auto made = std::make_unique<Spot>(frame.function());
-  PyObject *code = made->unit().object;
+  PyObject *code = made->unit.object;
   spotsByCode[code] = spots.emplace_back(std::move(made)).get();
   return spots.back().get();
 }
@@ -112,7 +120,7 @@ Spot *Profile::warm(LiveFrame frame, Duration weight) {
 bool Profile::review(Spot &spot) {
   spot.calls.review();
   if (spot.refusal.empty() && !spot.hasPaidOff() &&
-      spot.compileTime() > freeCompiling + (Clock::now() - spot.foundAt - spot.compileTime()))
+      spot.compileTime() > freeCompiling + (Clock::now() - spot.foundAt) / 4)
     spot.abandon("compiling it and its callees took much longer than running them");
   return spot.loops.review();
 }

@@ -68,8 +68,7 @@ std::optional<int64_t> counterOf(const PythonCode &code, unsigned header,
       if (const Instruction &store = code.code.instructions[index];
           store.op == Op::StoreLocal || store.op == Op::StoreGlobal) {
         int64_t step = stepOf(code, index).value_or(0);
-        int64_t &known =
-            steps.try_emplace({store.op, store.argument}, step).first->second;
+        int64_t &known = steps.try_emplace({store.op, store.argument}, step).first->second;
         known = known == step ? step : 0;
       }
   // The last is the likeliest to be stepped every time round.

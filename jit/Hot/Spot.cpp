@@ -5,6 +5,9 @@
 namespace pvjit::hot {
 namespace {
 
+/// A callee that is called less, and is hot all the same, is found by sampling.
+constexpr unsigned callsBeforeCalleeCompile = 500;
+
 /// A program keeps its function alive, which must not delay the end of a closure's variables.
 Ref withoutClosure(PyObject *function) {
   return PyFunction_GET_CLOSURE(function)
@@ -15,8 +18,10 @@ Ref withoutClosure(PyObject *function) {
 } // namespace
 
 Spot::Spot(PyObject *function) : program(withoutClosure(function).get(), {}) {
-  refusal = unit().refusal;
-  if ((unit().codeObject()->co_flags & (CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR)) != 0)
+  program.callsBeforeCalleeCompile = callsBeforeCalleeCompile;
+  unit.callsUntilHot = 0;
+  refusal = unit.refusal;
+  if ((unit.codeObject()->co_flags & (CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR)) != 0)
     refusal = "a generator or coroutine that CPython has started stays there";
 }
 

@@ -11,7 +11,6 @@ namespace pvjit::hot {
 struct Spot {
   explicit Spot(PyObject *function);
 
-  Unit &unit() { return *program.unitOf(program.function); }
   /// Changes whenever something is compiled.
   uint64_t versionCount() const { return program.stats.compilations + program.stats.cacheHits; }
   uint64_t exitCount() const { return program.stats.deoptCount + program.stats.unsupportedExits; }
@@ -21,6 +20,8 @@ struct Spot {
   void abandon(std::string why);
 
   Program program;
+  /// The function may later be given other code.
+  Unit &unit = *program.unitOf(program.function);
   Calls calls{*this};
   Loops loops{*this};
   const Clock::time_point foundAt = Clock::now();

@@ -15,6 +15,16 @@ PyFunctionObject *asFunction(PyObject *object) {
   return reinterpret_cast<PyFunctionObject *>(object);
 }
 
+/// What a new function has. CPython 3.13 does not export it.
+vectorcallfunc plainCall() {
+  static const vectorcallfunc call = [] {
+    Ref code = Ref::steal(PyCode_NewEmpty("<pvjit>", "plain", 1));
+    Ref function = Ref::steal(PyFunction_New(code.get(), Ref::steal(PyDict_New()).get()));
+    return asFunction(function.get())->vectorcall;
+  }();
+  return call;
+}
+
 #if PY_VERSION_HEX < 0x030C0000
 constexpr std::chrono::nanoseconds costOfACall(50);
 constexpr std::chrono::nanoseconds mostCredit = std::chrono::milliseconds(5);
@@ -48,13 +58,15 @@ void hookCalls(PyObject *function, vectorcallfunc hook) {
 }
 
 void unhookCalls(PyObject *function) {
-  asFunction(function)->vectorcall = _PyFunction_Vectorcall;
+  asFunction(function)->vectorcall = plainCall();
 #if PY_VERSION_HEX >= 0x030D0000
   // With no version its calls would never be specialised again. It was made with this one.
   asFunction(function)->func_version =
       reinterpret_cast<PyCodeObject *>(PyFunction_GET_CODE(function))->co_version;
 #endif
 }
+
+bool hasHook(PyObject *function) { return asFunction(function)->vectorcall != plainCall(); }
 
 void payForHooks([[maybe_unused]] std::chrono::nanoseconds time) {
 #if PY_VERSION_HEX < 0x030C0000

@@ -32,8 +32,9 @@ void replace(Code *&slot, PyObject *code) {
 
 bool isResumeCode(PyCodeObject *code) {
   Py_ssize_t count = PyTuple_GET_SIZE(code->co_consts);
-  return count > 0 && llvm::StringRef(Py_TYPE(PyTuple_GET_ITEM(code->co_consts, count - 1))->tp_name)
-                          .starts_with("pvjit.");
+  return count > 0 &&
+         llvm::StringRef(Py_TYPE(PyTuple_GET_ITEM(code->co_consts, count - 1))->tp_name)
+             .starts_with("pvjit.");
 }
 
 } // namespace

@@ -55,6 +55,8 @@ void stopWatchingLoops();
 /// Sends the function's calls to `hook`, as long as the hooks are paid for.
 void hookCalls(PyObject *function, vectorcallfunc hook);
 void unhookCalls(PyObject *function);
+/// Anyone's, not only pvjit's.
+bool hasHook(PyObject *function);
 /// CPython 3.11 heeds hooks only in a mode that slows every other call. This allows that mode to
 /// cost so much more.
 void payForHooks(std::chrono::nanoseconds time);

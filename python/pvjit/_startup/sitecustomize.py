@@ -57,6 +57,12 @@ def write_report(native: "Any", settings: dict[str, str], search_path: list[str]
     finally:
         sys.path = its_path
         sys.modules.update(hidden)
+    # CPython ends by SIGINT if the last source that it ran was interrupted, and imports run some.
+    if getattr(sys, "last_type", None) is KeyboardInterrupt:
+        try:  # noqa: SIM105
+            exec("raise KeyboardInterrupt")
+        except KeyboardInterrupt:
+            pass
 
 
 def start() -> None:

@@ -110,7 +110,12 @@ def check_readable(file: str) -> None:
 def start_report(options: argparse.Namespace) -> str:
     """Writes what stands if the program is killed, and so finds a bad path before it runs."""
     path = options.report
-    if options.file and path.exists() and Path(options.file).exists() and path.samefile(options.file):
+    if (
+        options.file
+        and path.exists()
+        and Path(options.file).exists()
+        and path.samefile(options.file)
+    ):
         raise CouldNotRunError(f"the report would overwrite {options.file}")
     text = output.to_json(
         {"file": options.file, "module": options.module, "complete": False, "functions": []}
