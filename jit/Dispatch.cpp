@@ -69,7 +69,7 @@ const char *Program::whyInterpreted(PyThreadState *thread) const {
   if (disabled)
     return "PVJIT_DISABLE is set";
   if (isPaused)
-    return "it was paused";
+    return "it was paused, to time a loop in CPython";
   if (options.mode == Options::Mode::Interpret)
     return "mode is \"interpret\"";
   if (verdict.status == OracleStatus::Mismatch)
