@@ -59,7 +59,7 @@ def describe(value: Any, seen: dict[int, object], depth: int = 0) -> object:
     if isinstance(value, set | frozenset):
         return sorted(repr(describe(item, {}, depth + 1)) for item in value)
     if isinstance(value, dict):
-        parts = list(value.items())
+        parts: list[Any] = list(value.items())
     elif isinstance(value, list | tuple):
         parts = list(value)
     elif hasattr(value, "tolist"):

@@ -37,7 +37,7 @@ private:
   Side native, cpython;
   /// Native time that does not count, because better code was compiled after it.
   Duration warmUp{};
-  std::minstd_rand random; // NOLINT(bugprone-random-generator-seed)
+  std::minstd_rand random{std::minstd_rand::result_type(Clock::now().time_since_epoch().count())};
 };
 
 } // namespace pvjit::hot

@@ -29,6 +29,8 @@ std::string whyNotCalled(const Calls &calls) {
 std::string whyNotEntered(const Nest &nest) {
   switch (nest.verdict.value_or(Nest::State::Trial)) {
   case Nest::State::Slower:
+    if (nest.speed == 0)
+      return "given back to CPython, as the function's calls were";
     return fmt::format("given back to CPython: the loop ran at {:.2f} of its speed there",
                        nest.speed);
   case Nest::State::KeepsExiting:

@@ -15,7 +15,7 @@ constexpr unsigned mostRounds = 7, roundsToLose = 3, mostRoundsWarming = 12;
 constexpr double clearGain = 1.25;
 /// An exit takes a few microseconds.
 constexpr double suspectExitsPerMillisecond = 20, ruinousExitsPerMillisecond = 200;
-constexpr double millisecondsToCountExits = 100;
+constexpr double millisecondsUnwatched = 100;
 
 /// The frame whose loops are being watched.
 struct Watch {
@@ -119,9 +119,9 @@ void Loops::arrive(LiveFrame frame, unsigned instruction, Duration waited) {
     } else {
       trial.inCPython.from = progress();
       trial.startedAt = clock;
-      if (trial.inCPython.from.levels.empty() && spot.calls.verdict != Calls::State::Slower)
-        conclude(nest, State::Untimed);
-      else
+      if (trial.inCPython.from.levels.empty())
+        conclude(nest, spot.calls.verdict == Calls::State::Slower ? State::Slower : State::Untimed);
+      if (!nest.isNative())
         return stopWatching();
     }
   }
@@ -198,17 +198,37 @@ void Loops::advanceClock(Run &run) {
     run.stretch.milliseconds += inMilliseconds(passed);
 }
 
-/// A callee that is paused runs to its end in CPython, so it must not be one that may gain much.
-bool Loops::canPause(const Run &run) const {
+bool Loops::mayLoopLong(PyObject *code) {
+  if (const Spot *callee = spotOf(code); callee && callee != &spot && callee->calls.verdict)
+    return callee->hasPaidOff();
+  auto [entry, isNew] = hasLoop.try_emplace(code);
+  if (isNew) {
+    auto decoded = llvm::expectedToOptional(bytecode::decode(cpython::readCode(code)));
+    entry->second = !decoded || decoded->hasLoop();
+  }
+  return entry->second;
+}
+
+Loops::Whereabouts Loops::find(const Run &run) {
+  Whereabouts found;
   // After a fork, the other threads are gone.
   if (processorTime(run.threadId) == Duration())
-    return false;
-  for (LiveFrame frame = LiveFrame::innermost(run.thread); frame && frame.caller() != run.caller;
-       frame = frame.caller())
-    if (const Spot *callee = spotOf(frame.code());
-        frame.belongsToNativeCall() && callee && callee != &spot && callee->hasPaidOff())
-      return false;
-  return true;
+    return found;
+  found.canPause = true;
+  LiveFrame frame = LiveFrame::innermost(run.thread);
+  for (; frame && frame.caller() != run.caller; frame = frame.caller())
+    if (frame.belongsToNativeCall() && mayLoopLong(frame.code())) {
+      found.canPause = false;
+      return found;
+    }
+  // In resume code the offsets are not the original's.
+  found.nest = &run.nest;
+  if (frame && frame.code() == spot.unit.object) {
+    const bytecode::Code &code = spot.unit.code;
+    std::vector<unsigned> headers = loopsAround(code, instructionAt(code, frame.offset()));
+    found.nest = headers.empty() ? nullptr : &nests[headers.front()];
+  }
+  return found;
 }
 
 bool Loops::review() {
@@ -217,20 +237,24 @@ bool Loops::review() {
     Nest &nest = run.nest;
     advanceClock(run);
     double milliseconds = run.stretch.milliseconds;
+    auto [canPause, present] = find(run);
     bool wantsPause = !nest.isNative();
-    if (nest.state == State::Trial) {
+    if (present != &nest) {
+      // A later nest of the function gets a trial of its own, if it lasts.
+      wantsPause = present && !present->isNative() && milliseconds >= millisecondsUnwatched;
+    } else if (nest.state == State::Trial) {
       isInTrial = true;
       nest.trial.lastActive = Clock::now();
       wantsPause = milliseconds >= inMilliseconds(nest.trial.stretchLength());
-    } else if (nest.isNative() && milliseconds >= millisecondsToCountExits * nest.entries) {
+    } else if (nest.isNative() && milliseconds >= millisecondsUnwatched) {
       double exits = double(spot.exitCount() - std::exchange(run.exits, spot.exitCount())) /
                      std::exchange(run.stretch.milliseconds, 0);
-      if (nest.state == State::Faster && exits > suspectExitsPerMillisecond)
+      if (nest.state == State::Faster && exits > suspectExitsPerMillisecond * nest.entries)
         nest.state = State::Trial;
       else if (exits > ruinousExitsPerMillisecond)
         conclude(nest, State::KeepsExiting);
     }
-    if (wantsPause && !spot.program.isPaused && canPause(run))
+    if (wantsPause && canPause && !spot.program.isPaused)
       run.isPausing = spot.program.isPaused = true;
   }
   return isInTrial;
@@ -241,8 +265,8 @@ void Loops::judge(Run &run) {
   Nest::Trial &trial = nest.trial;
   auto [least, most] = compareSpeeds(trial.inCPython, run.stretch);
   bool isPrecise = most < least * 1.3;
-  if (least > 0 || std::isfinite(most))
-    nest.speed = isPrecise ? (least + most) / 2 : least > 1 ? least : std::min(most, 1.0);
+  if (isPrecise || least > 1 || most < 1)
+    nest.speed = isPrecise ? (least + most) / 2 : least > 1 ? least : most;
   if (least > clearGain * (run.hasCompiled ? 2 : 1))
     return conclude(nest, State::Faster);
   // It is still warming up.

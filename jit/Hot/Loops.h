@@ -85,16 +85,26 @@ private:
     bool isPausing = false;
   };
 
+  struct Whereabouts {
+    /// A callee that is paused runs to its end in CPython, so not within one that may gain much.
+    bool canPause = false;
+    /// Null if it is in none, or cannot pause.
+    const Nest *nest = nullptr;
+  };
+
   static void atHeader(cpython::LiveFrame frame, unsigned offset);
   void arrive(cpython::LiveFrame frame, unsigned instruction, Duration waited);
   void enter(cpython::LiveFrame frame, unsigned instruction, Nest &nest, Progress progress);
   void advanceClock(Run &run);
-  bool canPause(const Run &run) const;
+  bool mayLoopLong(PyObject *code);
+  Whereabouts find(const Run &run);
   void judge(Run &run);
 
   Spot &spot;
   Ref ending;
   std::list<Run> runs;
+  /// By the address of a callee's code.
+  llvm::DenseMap<PyObject *, bool> hasLoop;
 };
 
 } // namespace pvjit::hot

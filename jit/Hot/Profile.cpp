@@ -78,7 +78,8 @@ Duration Profile::tick() {
   }
   for (const std::unique_ptr<Spot> &spot : spots)
     isEager |= review(*spot);
-  if ((sinceCooling += most) >= halfLife)
+  sinceCooling += most;
+  if (sinceCooling >= halfLife)
     cool();
   return pause = isEager ? shortestPause : std::min(pause * 5 / 4, longestPause);
 }
@@ -89,7 +90,8 @@ bool Profile::sample(PyThreadState *thread, Duration weight) {
     if (frame.belongsToNativeCall())
       return false;
     Spot *spot = spotsByCode.lookup(frame.code());
-    if (!spot && !(spot = warm(frame, weight)))
+    spot = spot ? spot : warm(frame, weight);
+    if (!spot)
       return heat.lookup(frame.code()) > hotAfter / 4;
     if (!spot->refusal.empty() && spot->program.isPaused)
       return false;
@@ -105,8 +107,8 @@ bool Profile::sample(PyThreadState *thread, Duration weight) {
 }
 
 Spot *Profile::warm(LiveFrame frame, Duration weight) {
-  if ((heat[frame.code()] += weight) < hotAfter ||
-      PyFunction_GET_CODE(frame.function()) != frame.code())
+  Duration total = heat[frame.code()] += weight;
+  if (total < hotAfter || PyFunction_GET_CODE(frame.function()) != frame.code())
     return nullptr;
   heat.erase(frame.code());
   if (isImporter(frame.code()) || !canAffordMore())

@@ -10,6 +10,7 @@
 namespace pvjit::cpython {
 namespace {
 
+constexpr unsigned unitBytes = sizeof(_Py_CODEUNIT);
 /// In the ending's units.
 constexpr unsigned returnsAt = 1, raisesAt = 2;
 
@@ -63,7 +64,7 @@ PyObject *LiveFrame::function() const {
 }
 
 unsigned LiveFrame::offset() const {
-  return (instructionSlot(asFrame(frame)) - _PyCode_CODE(asCode(code()))) * sizeof(_Py_CODEUNIT);
+  return (instructionSlot(asFrame(frame)) - _PyCode_CODE(asCode(code()))) * unitBytes;
 }
 
 bool LiveFrame::belongsToNativeCall() const {
@@ -104,7 +105,7 @@ void LiveFrame::resumeAt(unsigned offset, std::vector<Ref> slots) const {
   for (Ref &slot : slots)
     *next++ = slot.release();
   inside->stacktop = int(slots.size());
-  instructionSlot(inside) = _PyCode_CODE(asCode(code())) + offset / sizeof(_Py_CODEUNIT);
+  instructionSlot(inside) = _PyCode_CODE(asCode(code())) + offset / unitBytes;
   PyThreadState *thread = PyThreadState_Get();
   currentFrame(thread) = inside;
   --framesLeft(thread);
@@ -117,7 +118,7 @@ void LiveFrame::finish(PyObject *ending, Ref result) const {
   slots.push_back(result ? std::move(result) : takeException());
   // The frame's own code may have no such instructions, and its handlers have had their turn.
   replace(codeSlot(asFrame(frame)), ending);
-  resumeAt(unit * sizeof(_Py_CODEUNIT), std::move(slots));
+  resumeAt(unit * unitBytes, std::move(slots));
 }
 
 Ref endingFor(PyObject *code) {

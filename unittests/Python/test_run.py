@@ -314,11 +314,13 @@ def test_a_function_that_keeps_exiting_is_given_back(script):
 
 SURROUNDINGS = """
 import sys
-print(sorted(set(sys.modules) - {"atexit", "encodings.ascii"}), sys.path, list(sys.path_importer_cache))
+print(sorted(set(sys.modules) - {"atexit", "encodings.ascii"}))
+print(sys.path, list(sys.path_importer_cache))
 import os, threading, traceback
 print(sys.argv, sys.flags, sys.warnoptions, sys._xoptions)
 print(sorted(os.environ.items()), sys.stdout.write_through, threading.enumerate()[1:])
-print(sorted(globals()), __name__, __file__, __package__, type(__loader__), __spec__ and __spec__.name)
+print(sorted(globals()), __name__, __file__, __package__, type(__loader__))
+print(__spec__ and __spec__.name)
 traceback.print_stack()
 """
 
