@@ -30,6 +30,7 @@ spectral_norm; typing_runtime_protocols; unpack_sequence
 """
 WORKER = Path(__file__).with_name("suite_worker.py")
 ROUND_SECONDS = 0.05
+QUIET_SECONDS = 1.2
 FEWEST_ROUNDS = 3
 SLOWER = 1.05
 
@@ -46,6 +47,7 @@ class Row:
 class Worker:
     def __init__(self, launcher: Sequence[str], program: Sequence[str], folder: Path) -> None:
         folder.mkdir()
+        self.folder = folder
         self.output = folder / "output"
         reading, writing = os.pipe()
         with self.output.open("wb") as output:
@@ -82,16 +84,31 @@ def together(workers: Sequence[Worker], order: object) -> list[Any]:
     return [worker.receive() for worker in workers]
 
 
-def measure(name: str, workers: Sequence[Worker], options: argparse.Namespace) -> Row:
-    """Both get the same orders, so that a benchmark with state ends in the same one."""
-    loops, end = 1, time.monotonic() + options.warm_up
-    while time.monotonic() < end:
+def warm_up(workers: Sequence[Worker], most_seconds: float) -> int:
+    """Goes on until pvjit stops adding to its cache. Returns the calls for one round."""
+    start = last_change = time.monotonic()
+    loops, entries = 1, 0
+    while time.monotonic() < min(last_change + QUIET_SECONDS, start + most_seconds):
         if together(workers, loops)[0] < ROUND_SECONDS:
             loops *= 2
+        if entries != (entries := sum(1 for _ in workers[-1].folder.glob("code/*"))):
+            last_change = time.monotonic()
+    return loops
+
+
+def measure(name: str, workers: Sequence[Worker], options: argparse.Namespace) -> Row:
+    """Both get the same orders, so that a benchmark with state ends in the same one."""
+    cores = os.sched_getaffinity(0)
+    for worker in workers:
+        os.sched_setaffinity(worker.process.pid, cores)
+    loops = warm_up(workers, options.warm_up)
+    # Sharing one core, they meet the same noise from the rest of the machine.
+    for worker in workers:
+        os.sched_setaffinity(worker.process.pid, {max(cores)})
     rounds: list[list[float]] = []
-    end = time.monotonic() + options.seconds
-    while len(rounds) < FEWEST_ROUNDS or time.monotonic() < end:
-        rounds.append([1000 * together([worker], loops)[0] / loops for worker in workers])
+    start = time.monotonic()
+    while time.monotonic() < start + options.seconds * (1 if len(rounds) >= FEWEST_ROUNDS else 4):
+        rounds.append([1000 * seconds / loops for seconds in together(workers, loops)])
     python_ms, pvjit_ms = map(statistics.median, zip(*rounds, strict=True))
     speedup = statistics.median(python / pvjit for python, pvjit in rounds)
     return Row(name, python_ms, pvjit_ms, speedup, len(set(together(workers, "digest"))) == 1)
@@ -128,7 +145,7 @@ def milliseconds(value: float) -> str:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help="only these programs")
-    parser.add_argument("--warm-up", type=positive, default=2, metavar="SECONDS")
+    parser.add_argument("--warm-up", type=positive, default=8, help="the most seconds for that")
     parser.add_argument("--seconds", type=positive, default=1, help="for timing each benchmark")
     parser.add_argument("--reports", type=Path, metavar="FOLDER", help="keep pvjit's reports there")
     options = parser.parse_args()

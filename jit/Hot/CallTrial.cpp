@@ -11,6 +11,8 @@ namespace {
 constexpr Duration costOfHook = 60ns;
 /// Native code has to be quicker by this share to be kept.
 constexpr double leastGain = 0.03;
+/// Between two long calls, so much is enough.
+constexpr double plainLead = 0.25;
 constexpr Duration longestWarmUp = 200ms;
 constexpr double standardErrors = 3;
 /// A few calls may agree closely by chance.
@@ -42,7 +44,7 @@ bool CallTrial::isNativeNext() {
 
 void CallTrial::addNative(Duration time, bool hasCompiled) {
   native.add(time);
-  if (hasCompiled && warmUp < longestWarmUp)
+  if (hasCompiled && warmUp + native.total < longestWarmUp)
     warmUp += std::exchange(native, {}).total;
 }
 
@@ -50,9 +52,11 @@ void CallTrial::addInCPython(Duration time) { cpython.add(std::max(time - costOf
 
 std::optional<bool> CallTrial::isNativeFaster() const {
   unsigned pairs = std::min(native.count, cpython.count);
-  if (pairs < 2)
+  if (pairs == 0)
     return std::nullopt;
   double lead = cpython.mean() - native.mean() - leastGain;
+  if (pairs == 1)
+    return cost() >= 100ms && std::abs(lead) > plainLead ? std::optional(lead > 0) : std::nullopt;
   double error = std::sqrt(cpython.varianceOfMean() + native.varianceOfMean());
   // Native code improves as it warms up, so it takes longer to lose than to win.
   bool isClear = std::abs(lead) > standardErrors * error &&

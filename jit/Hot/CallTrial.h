@@ -18,6 +18,9 @@ public:
   /// Nothing until there is enough evidence.
   std::optional<bool> isNativeFaster() const;
   Duration length() const { return warmUp + native.total + cpython.total; }
+  /// Roughly how much longer it took than the quicker way alone would have.
+  Duration cost() const { return warmUp + std::chrono::abs(native.total - cpython.total); }
+  Duration longestInCPython() const { return cpython.longest; }
   Duration longestNative() const { return native.longest; }
   Duration typicalNative() const { return native.typical(); }
   Duration typicalInCPython() const { return cpython.typical(); }

@@ -6,10 +6,14 @@ namespace {
 /// Entering native code takes a good part of this.
 constexpr Duration shortestCall = 600ns;
 constexpr Duration probeLength = 500us;
+constexpr unsigned fewCalls = 4;
 constexpr Duration longCall = 8ms;
 constexpr unsigned mostHooksUnused = 5;
 /// Each nests in C, where deep recursion in CPython would not.
 constexpr unsigned mostHooksNested = 16;
+
+/// A clock that stands still while anything is compiled, a callee with its own trial included.
+Clock::time_point runningTime() { return Clock::now() - Spot::allCompiling; }
 
 PyObject *hook(PyObject *function, PyObject *const *values, size_t count, PyObject *names) {
   // Its inner calls, and those that native code sends back to CPython, then run as they always did.
@@ -34,7 +38,7 @@ bool Calls::sample(PyObject *function, Duration weight) {
 
   if (timedSince) {
     // A call that is by now far slower than any native one has shown enough.
-    Duration taken = Clock::now() - *timedSince;
+    Duration taken = runningTime() - *timedSince;
     if (taken < std::max(longCall, trial.longestNative() * 3 / 2))
       return false;
     timedSince.reset();
@@ -88,12 +92,11 @@ PyObject *Calls::callNatively(PyObject *function, CallArguments arguments) {
 
 PyObject *Calls::timeNatively(PyObject *function, CallArguments arguments) {
   Duration compiling = spot.compileTime();
-  Clock::time_point start = Clock::now();
+  Clock::time_point start = runningTime();
   PyObject *result = callNatively(function, arguments);
-  Duration taken = Clock::now() - start;
-  compiling = spot.compileTime() - compiling;
+  bool hasCompiled = spot.compileTime() != compiling;
   if (state == State::Trial) {
-    trial.addNative(taken - compiling, /*hasCompiled=*/compiling > Duration());
+    trial.addNative(runningTime() - start, hasCompiled);
     judge();
   }
   return result;
@@ -102,12 +105,12 @@ PyObject *Calls::timeNatively(PyObject *function, CallArguments arguments) {
 PyObject *Calls::timeInCPython(PyObject *function, CallArguments arguments) {
   if (timedSince)
     return arguments.passTo(function);
-  Clock::time_point start = Clock::now();
+  Clock::time_point start = runningTime();
   timedSince = start;
   PyObject *result = arguments.passTo(function);
   if (timedSince == start) {
     timedSince.reset();
-    noteInCPython(Clock::now() - start);
+    noteInCPython(runningTime() - start);
   }
   return result;
 }
@@ -116,9 +119,11 @@ void Calls::noteInCPython(Duration time) {
   trial.addInCPython(time);
   if (state == State::Trial)
     judge();
-  if (state != State::Probing || trial.length() < probeLength)
+  // Among many calls, the longest may only have met the cycle collector.
+  Duration total = trial.length() - (callsSeen > fewCalls ? trial.longestInCPython() : Duration());
+  if (state != State::Probing || total < probeLength)
     return;
-  inCPython = trial.length() / callsSeen;
+  inCPython = total / callsSeen;
   if (inCPython < shortestCall)
     conclude(State::TooShort);
   else
@@ -143,8 +148,8 @@ void Calls::conclude(State found) {
   verdictCount = verdict == found ? verdictCount + 1 : 0;
   verdict = state = found;
   // So that trials take a small and falling share of the time.
-  retryAt = Clock::now() +
-            std::max<Duration>(500ms, trial.length() * 30) * (1 << std::min(verdictCount, 6U));
+  retryAt = Clock::now() + std::max<Duration>(500ms, trial.length() * 2 + trial.cost() * 50) *
+                               (1 << std::min(verdictCount, 6U));
 }
 
 } // namespace pvjit::hot

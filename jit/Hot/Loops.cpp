@@ -112,7 +112,9 @@ void Loops::arrive(LiveFrame frame, unsigned instruction, Duration waited) {
   auto progress = [&] { return Progress(unit, instruction, frame.slots()); };
   if (Nest::Trial &trial = nest.trial; nest.state == State::Trial && !trial.hasEnded) {
     Duration clock = processorTime(PyThreadState_Get()->native_thread_id);
-    if (trial.startedAt) {
+    // A callee that was compiled meanwhile spoils the stretch.
+    if (std::exchange(trial.compiling, Spot::allCompiling) == Spot::allCompiling &&
+        trial.startedAt) {
       trial.inCPython.to = progress();
       trial.inCPython.milliseconds = inMilliseconds(clock - *trial.startedAt);
       trial.hasEnded = true;

@@ -48,6 +48,7 @@ struct Nest {
     Stretch inCPython;
     /// The thread's processor time when that stretch began.
     std::optional<Duration> startedAt;
+    Duration compiling{};
     bool hasEnded = false;
 
     Duration stretchLength() const { return 8ms * (1 << round); }

@@ -26,9 +26,11 @@ Spot::Spot(PyObject *function) : program(withoutClosure(function).get(), {}) {
 }
 
 Duration Spot::compileTime() {
-  if (std::exchange(versionsTimed, versionCount()) != versionCount())
-    timeCompiling = std::chrono::duration_cast<Duration>(
+  if (std::exchange(versionsTimed, versionCount()) != versionCount()) {
+    auto total = std::chrono::duration_cast<Duration>(
         std::chrono::duration<double, std::milli>(program.record().compileTimeMs));
+    allCompiling += total - std::exchange(timeCompiling, total);
+  }
   return timeCompiling;
 }
 

@@ -19,6 +19,9 @@ struct Spot {
   /// Leaves it to CPython for good, at once.
   void abandon(std::string why);
 
+  /// The sum of what compileTime last gave for each spot.
+  static inline Duration allCompiling{};
+
   Program program;
   /// The function may later be given other code.
   Unit &unit = *program.unitOf(program.function);
