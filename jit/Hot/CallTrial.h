@@ -20,6 +20,7 @@ public:
   Duration length() const { return warmUp + native.total + cpython.total; }
   /// Roughly how much longer it took than the quicker way alone would have.
   Duration cost() const { return warmUp + std::chrono::abs(native.total - cpython.total); }
+  unsigned countInCPython() const { return cpython.count; }
   Duration longestInCPython() const { return cpython.longest; }
   Duration longestNative() const { return native.longest; }
   Duration typicalNative() const { return native.typical(); }

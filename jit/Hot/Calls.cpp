@@ -6,7 +6,7 @@ namespace {
 /// Entering native code takes a good part of this.
 constexpr Duration shortestCall = 600ns;
 constexpr Duration probeLength = 500us;
-constexpr unsigned fewCalls = 4;
+constexpr unsigned fewCalls = 4, manyCalls = 1000;
 constexpr Duration longCall = 8ms;
 constexpr unsigned mostHooksUnused = 5;
 /// Each nests in C, where deep recursion in CPython would not.
@@ -36,16 +36,8 @@ bool Calls::sample(PyObject *function, Duration weight) {
   if (!isHooked())
     begin(State::Probing);
 
-  if (timedSince) {
-    // A call that is by now far slower than any native one has shown enough.
-    Duration taken = runningTime() - *timedSince;
-    if (taken < std::max(longCall, trial.longestNative() * 3 / 2))
-      return false;
-    timedSince.reset();
-    noteInCPython(taken);
-    callsAtLastSample = callsSeen;
-    quiet = taken;
-  }
+  if (timed == this)
+    return false;
   quiet = std::exchange(callsAtLastSample, callsSeen) == callsSeen ? quiet + weight : Duration();
 
   if (!cpython::hasHook(function) && depth < mostHooksNested) {
@@ -61,6 +53,12 @@ bool Calls::sample(PyObject *function, Duration weight) {
 }
 
 void Calls::review() {
+  // A call that is by now far slower than any native one has shown enough.
+  if (timed == this &&
+      runningTime() - timedSince > std::max(longCall, trial.longestNative() * 3 / 2)) {
+    timed = nullptr;
+    noteInCPython(runningTime() - timedSince);
+  }
   // A program may go on to other data.
   if (state == State::Native && Clock::now() >= retryAt)
     begin(State::Trial);
@@ -72,6 +70,7 @@ PyObject *Calls::call(PyObject *function, CallArguments arguments) {
   ++spot.running;
   cpython::restHooks();
   PyObject *result = state == State::Native ? callNatively(function, arguments)
+                     : timed                ? arguments.passTo(function)
                      : state == State::Trial && trial.isNativeNext()
                          ? timeNatively(function, arguments)
                          : timeInCPython(function, arguments);
@@ -103,13 +102,11 @@ PyObject *Calls::timeNatively(PyObject *function, CallArguments arguments) {
 }
 
 PyObject *Calls::timeInCPython(PyObject *function, CallArguments arguments) {
-  if (timedSince)
-    return arguments.passTo(function);
-  Clock::time_point start = runningTime();
-  timedSince = start;
+  Clock::time_point start = timedSince = runningTime();
+  timed = this;
   PyObject *result = arguments.passTo(function);
-  if (timedSince == start) {
-    timedSince.reset();
+  if (timed == this && timedSince == start) {
+    timed = nullptr;
     noteInCPython(runningTime() - start);
   }
   return result;
@@ -120,10 +117,11 @@ void Calls::noteInCPython(Duration time) {
   if (state == State::Trial)
     judge();
   // Among many calls, the longest may only have met the cycle collector.
-  Duration total = trial.length() - (callsSeen > fewCalls ? trial.longestInCPython() : Duration());
-  if (state != State::Probing || total < probeLength)
+  unsigned count = trial.countInCPython();
+  Duration total = trial.length() - (count > fewCalls ? trial.longestInCPython() : Duration());
+  if (state != State::Probing || (total < probeLength && count < manyCalls))
     return;
-  inCPython = total / callsSeen;
+  inCPython = total / count;
   if (inCPython < shortestCall)
     conclude(State::TooShort);
   else

@@ -41,6 +41,9 @@ public:
   bool isForCaller() const { return state == State::TooShort || state == State::Fleeting; }
   bool isHooked() const { return state <= State::Native; }
 
+  /// Whose call is being timed in CPython. Other trials wait, or their losses would count in it.
+  static inline const Calls *timed = nullptr;
+
   State state = State::Probing;
   /// How the last probe or trial ended, and the typical times that it found.
   std::optional<State> verdict;
@@ -63,8 +66,7 @@ private:
   uint64_t callsAtLastSample = 0;
   /// The time in CPython that has been sampled since a call was last seen.
   Duration quiet{};
-  /// The start of the call that is being timed in CPython.
-  std::optional<Clock::time_point> timedSince;
+  Clock::time_point timedSince;
   /// Calls that are under way, during which their function has no hook.
   unsigned depth = 0;
   unsigned verdictCount = 0;

@@ -66,7 +66,7 @@ void Loops::sample(PyThreadState *thread, LiveFrame frame) {
     return;
   Nest &nest = nests[headers.front()];
   Clock::time_point now = Clock::now();
-  if (now < nest.restsUntil)
+  if (now < nest.restsUntil || (Calls::timed && !nest.isNative()))
     return;
   if (!nest.isNative()) {
     nest.state = State::Trial;

@@ -13,6 +13,9 @@ namespace {
 using cpython::LiveFrame;
 
 constexpr Duration shortestPause = 2ms, longestPause = 32ms;
+/// A tick takes up to 50 us, so a program that has run for long is searched less eagerly.
+constexpr Duration longestPauseWhileWarm = 8ms;
+constexpr unsigned ageDivisor = 250;
 /// About what it takes to compile a function.
 constexpr Duration hotAfter = 20ms;
 /// Heat halves so often, so code with under 2% of the time never becomes hot.
@@ -64,7 +67,7 @@ Duration Profile::tick() {
   Clock::time_point now = Clock::now();
   Duration most = std::min(now - std::exchange(lastTick, now), pause * 3);
   Loops::reviewWatch();
-  bool isEager = false;
+  bool isWarm = false, isInTrial = false;
   decltype(clocks) before = std::exchange(clocks, decltype(clocks)());
   for (PyThreadState *thread = PyInterpreterState_ThreadHead(PyInterpreterState_Main()); thread;
        thread = PyThreadState_Next(thread)) {
@@ -74,14 +77,17 @@ Duration Profile::tick() {
     Duration weight =
         std::min({clock - before.lookup(thread->native_thread_id), most, hotAfter / 3});
     if (weight > shortestPause / 20 && !cpython::isTracing(thread))
-      isEager |= sample(thread, weight);
+      isWarm |= sample(thread, weight);
   }
   for (const std::unique_ptr<Spot> &spot : spots)
-    isEager |= review(*spot);
+    isInTrial |= review(*spot);
   sinceCooling += most;
   if (sinceCooling >= halfLife)
     cool();
-  return pause = isEager ? shortestPause : std::min(pause * 5 / 4, longestPause);
+  return pause = isInTrial ? shortestPause
+                 : isWarm  ? std::clamp((now - startedAt) / ageDivisor, shortestPause,
+                                        longestPauseWhileWarm)
+                           : std::min(pause * 5 / 4, longestPause);
 }
 
 bool Profile::sample(PyThreadState *thread, Duration weight) {
@@ -92,7 +98,7 @@ bool Profile::sample(PyThreadState *thread, Duration weight) {
     Spot *spot = spotsByCode.lookup(frame.code());
     spot = spot ? spot : warm(frame, weight);
     if (!spot)
-      return heat.lookup(frame.code()) > hotAfter / 4;
+      return heat.lookup(frame.code()) > hotAfter / 4 && canAffordMore();
     if (!spot->refusal.empty() && spot->program.isPaused)
       return false;
     if (!spot->refusal.empty())
@@ -101,7 +107,7 @@ bool Profile::sample(PyThreadState *thread, Duration weight) {
     if (isModule || spot->calls.sample(frame.function(), weight))
       spot->loops.sample(thread, frame);
     if (!spot->calls.isForCaller())
-      return isModule ? Clock::now() - spot->foundAt < halfLife : spot->calls.isHooked();
+      return isModule || spot->calls.isHooked();
   }
   return false;
 }
