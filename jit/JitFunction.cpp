@@ -158,7 +158,7 @@ PyTypeObject type = {.ob_base = PyVarObject_HEAD_INIT(nullptr, 0).tp_name = "pvj
 
 PyTypeObject *jitFunctionClass() { return PyType_Ready(&type) < 0 ? nullptr : &type; }
 
-Ref newJitFunction(PyObject *function, const Options &options) {
+Ref newBareJitFunction(PyObject *function, const Options &options) {
   if (Program *inner = programOf(function))
     function = inner->function;
   if (!PyFunction_Check(function))
@@ -171,7 +171,14 @@ Ref newJitFunction(PyObject *function, const Options &options) {
   asJitFunction(self.get())->vectorcall = vectorcall;
   asJitFunction(self.get())->program = new Program(function, options);
   asJitFunction(self.get())->program->owner = self.get();
-  return importModule("functools").attribute("update_wrapper")(self, Ref::borrow(function));
+  return self;
+}
+
+Ref newJitFunction(PyObject *function, const Options &options) {
+  Ref self = newBareJitFunction(function, options);
+  return self ? importModule("functools")
+                    .attribute("update_wrapper")(self, Ref::borrow(programOf(self.get())->function))
+              : self;
 }
 
 Program *programOf(PyObject *object) {
