@@ -6,6 +6,7 @@
 #include "Sampler.h"
 
 #include "pvjit/Runtime/CPython.h"
+#include "pvjit/Runtime/Primitives.h"
 
 namespace pvjit::hot {
 namespace {
@@ -119,7 +120,9 @@ Spot *Profile::warm(LiveFrame frame, Duration weight) {
   heat.erase(frame.code());
   if (isImporter(frame.code()) || !canAffordMore())
     return nullptr;
-  auto made = std::make_unique<Spot>(frame.function());
+  std::unique_ptr<Spot> made = Spot::make(frame.function());
+  if (!made)
+    return nullptr;
   PyObject *code = made->unit.object;
   spotsByCode[code] = spots.emplace_back(std::move(made)).get();
   return spots.back().get();
@@ -173,8 +176,10 @@ llvm::ArrayRef<std::unique_ptr<Spot>> allSpots() {
 }
 
 void releaseSpots() {
-  if (profile)
-    llvm::erase_if(profile->spots, [](auto &spot) { return spot->running == 0; });
+  if (!profile)
+    return;
+  llvm::erase_if(profile->spots, [](auto &spot) { return spot->running == 0; });
+  pvjitFreeSpareInstances();
 }
 
 } // namespace pvjit::hot

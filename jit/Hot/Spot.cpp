@@ -17,7 +17,14 @@ Ref withoutClosure(PyObject *function) {
 
 } // namespace
 
-Spot::Spot(PyObject *function) : program(withoutClosure(function).get(), {}) {
+std::unique_ptr<Spot> Spot::make(PyObject *function) {
+  Ref root = withoutClosure(function);
+  Ref owner = root ? newBareJitFunction(root.get(), {}) : Ref();
+  PyErr_Clear();
+  return owner ? std::make_unique<Spot>(std::move(owner)) : nullptr;
+}
+
+Spot::Spot(Ref owner) : owner(std::move(owner)) {
   program.callsBeforeCalleeCompile = callsBeforeCalleeCompile;
   unit.callsUntilHot = 0;
   refusal = unit.refusal;

@@ -4,12 +4,14 @@
 #include "Calls.h"
 #include "Loops.h"
 
-#include "pvjit/Jit/Program.h"
+#include "pvjit/Jit/JitFunction.h"
 
 namespace pvjit::hot {
 
 struct Spot {
-  explicit Spot(PyObject *function);
+  /// Null if there is no memory for it.
+  static std::unique_ptr<Spot> make(PyObject *function);
+  explicit Spot(Ref owner);
 
   /// Changes whenever something is compiled.
   uint64_t versionCount() const { return program.stats.compilations + program.stats.cacheHits; }
@@ -22,7 +24,9 @@ struct Spot {
   /// The sum of what compileTime last gave for each spot.
   static inline Duration allCompiling{};
 
-  Program program;
+  /// A generator that native code made may keep the program after the spot has gone.
+  const Ref owner;
+  Program &program = *programOf(owner.get());
   /// The function may later be given other code.
   Unit &unit = *program.unitOf(program.function);
   Calls calls{*this};
