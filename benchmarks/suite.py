@@ -31,6 +31,7 @@ spectral_norm; typing_runtime_protocols; unpack_sequence
 WORKER = Path(__file__).with_name("suite_worker.py")
 ROUND_SECONDS = 0.05
 QUIET_SECONDS = 1.2
+QUIET_ROUNDS = 8
 FEWEST_ROUNDS = 3
 SLOWER = 1.05
 
@@ -87,12 +88,15 @@ def together(workers: Sequence[Worker], order: object) -> list[Any]:
 def warm_up(workers: Sequence[Worker], most_seconds: float) -> int:
     """Goes on until pvjit stops adding to its cache. Returns the calls for one round."""
     start = last_change = time.monotonic()
-    loops, entries = 1, 0
-    while time.monotonic() < min(last_change + QUIET_SECONDS, start + most_seconds):
+    loops, entries, quiet_rounds = 1, 0, 0
+    while time.monotonic() < start + most_seconds and (
+        time.monotonic() < last_change + QUIET_SECONDS or quiet_rounds < QUIET_ROUNDS
+    ):
         if together(workers, loops)[0] < ROUND_SECONDS:
             loops *= 2
-        if entries != (entries := sum(1 for _ in workers[-1].folder.glob("code/*"))):
-            last_change = time.monotonic()
+        quiet_rounds += 1
+        if (count := len(list(workers[-1].folder.glob("code/*")))) != entries:
+            last_change, entries, quiet_rounds = time.monotonic(), count, 0
     return loops
 
 

@@ -56,7 +56,9 @@ std::optional<bool> CallTrial::isNativeFaster() const {
     return std::nullopt;
   double lead = cpython.mean() - native.mean() - leastGain;
   if (pairs == 1)
-    return cost() >= 100ms && std::abs(lead) > plainLead ? std::optional(lead > 0) : std::nullopt;
+    return std::min(native.total, cpython.total) >= 100ms && std::abs(lead) > plainLead
+               ? std::optional(lead > 0)
+               : std::nullopt;
   double error = std::sqrt(cpython.varianceOfMean() + native.varianceOfMean());
   // Native code improves as it warms up, so it takes longer to lose than to win.
   bool isClear = std::abs(lead) > standardErrors * error &&

@@ -7,19 +7,17 @@ namespace {
 constexpr Duration shortestCall = 600ns;
 constexpr Duration probeLength = 500us;
 constexpr unsigned fewCalls = 4, manyCalls = 1000;
+constexpr Duration interruptibleCall = 50us;
 constexpr Duration longCall = 8ms;
 constexpr unsigned mostHooksUnused = 5;
 /// Each nests in C, where deep recursion in CPython would not.
 constexpr unsigned mostHooksNested = 16;
 
-/// A clock that stands still while anything is compiled, a callee with its own trial included.
-Clock::time_point runningTime() { return Clock::now() - Spot::allCompiling; }
-
 PyObject *hook(PyObject *function, PyObject *const *values, size_t count, PyObject *names) {
   // Its inner calls, and those that native code sends back to CPython, then run as they always did.
   cpython::unhookCalls(function);
   Spot *spot = spotOf(PyFunction_GET_CODE(function));
-  if (!spot || !spot->refusal.empty() || !spot->calls.isHooked())
+  if (!spot || spot->isOverBudget || !spot->calls.isHooked())
     return PyObject_Vectorcall(function, values, count, names);
   PyObject *result =
       spot->calls.call(function, {values, size_t(PyVectorcall_NARGS(count)),
@@ -54,10 +52,9 @@ bool Calls::sample(PyObject *function, Duration weight) {
 
 void Calls::review() {
   // A call that is by now far slower than any native one has shown enough.
-  if (timed == this &&
-      runningTime() - timedSince > std::max(longCall, trial.longestNative() * 3 / 2)) {
+  if (timed == this && stopwatch.elapsed() > std::max(longCall, trial.longestNative() * 3 / 2)) {
     timed = nullptr;
-    noteInCPython(runningTime() - timedSince);
+    noteInCPython(stopwatch.elapsed());
   }
   // A program may go on to other data.
   if (state == State::Native && Clock::now() >= retryAt)
@@ -89,25 +86,29 @@ PyObject *Calls::callNatively(PyObject *function, CallArguments arguments) {
                                              : program.callAgain(arguments.values, arguments.count);
 }
 
+Stopwatch Calls::startTiming() const {
+  return Stopwatch(inCPython >= interruptibleCall ? PyThreadState_Get()->native_thread_id : 0);
+}
+
 PyObject *Calls::timeNatively(PyObject *function, CallArguments arguments) {
   Duration compiling = spot.compileTime();
-  Clock::time_point start = runningTime();
+  Stopwatch own = startTiming();
   PyObject *result = callNatively(function, arguments);
   bool hasCompiled = spot.compileTime() != compiling;
-  if (state == State::Trial) {
-    trial.addNative(runningTime() - start, hasCompiled);
+  if (state == State::Trial && !spot.isOverBudget) {
+    trial.addNative(own.elapsed(), hasCompiled);
     judge();
   }
   return result;
 }
 
 PyObject *Calls::timeInCPython(PyObject *function, CallArguments arguments) {
-  Clock::time_point start = timedSince = runningTime();
+  Stopwatch own = stopwatch = startTiming();
   timed = this;
   PyObject *result = arguments.passTo(function);
-  if (timed == this && timedSince == start) {
+  if (timed == this && stopwatch == own) {
     timed = nullptr;
-    noteInCPython(runningTime() - start);
+    noteInCPython(own.elapsed());
   }
   return result;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "CallTrial.h"
+#include "Stopwatch.h"
 
 #include "pvjit/Runtime/LiveFrames.h"
 
@@ -52,6 +53,7 @@ public:
 
 private:
   PyObject *callNatively(PyObject *function, CallArguments arguments);
+  Stopwatch startTiming() const;
   PyObject *timeNatively(PyObject *function, CallArguments arguments);
   PyObject *timeInCPython(PyObject *function, CallArguments arguments);
   void noteInCPython(Duration time);
@@ -66,7 +68,7 @@ private:
   uint64_t callsAtLastSample = 0;
   /// The time in CPython that has been sampled since a call was last seen.
   Duration quiet{};
-  Clock::time_point timedSince;
+  Stopwatch stopwatch;
   /// Calls that are under way, during which their function has no hook.
   unsigned depth = 0;
   unsigned verdictCount = 0;

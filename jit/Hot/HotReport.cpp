@@ -61,7 +61,10 @@ Ref reportOn(Spot &spot) {
   record.name = unit.info.name;
   record.compiled = spot.versionCount() > 0;
 
-  std::string reason = !spot.refusal.empty() ? spot.refusal : whyNotCalled(calls);
+  std::string reason = !spot.refusal.empty() ? spot.refusal
+                       : spot.isOverBudget
+                           ? "compiling it and its callees took too long for a run of this length"
+                           : whyNotCalled(calls);
   uint64_t loopEntries = 0;
   Ref loops = Ref::steal(toList(spot.loops.nests, [&](const auto &each) {
     const auto &[header, nest] = each;

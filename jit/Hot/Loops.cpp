@@ -113,8 +113,7 @@ void Loops::arrive(LiveFrame frame, unsigned instruction, Duration waited) {
   if (Nest::Trial &trial = nest.trial; nest.state == State::Trial && !trial.hasEnded) {
     Duration clock = processorTime(PyThreadState_Get()->native_thread_id);
     // A callee that was compiled meanwhile spoils the stretch.
-    if (std::exchange(trial.compiling, Spot::allCompiling) == Spot::allCompiling &&
-        trial.startedAt) {
+    if (std::exchange(trial.compiling, allCompiling) == allCompiling && trial.startedAt) {
       trial.inCPython.to = progress();
       trial.inCPython.milliseconds = inMilliseconds(clock - *trial.startedAt);
       trial.hasEnded = true;
@@ -179,7 +178,7 @@ void Loops::enter(LiveFrame frame, unsigned instruction, Nest &nest, Progress pr
   else
     frame.finish(ending.get(), std::move(result));
   if (run->isPausing)
-    program.isPaused = !spot.refusal.empty();
+    program.isPaused = spot.isOverBudget;
   if (rest && run->isPausing && nest.state == State::Trial && nest.trial.hasEnded) {
     advanceClock(*run);
     run->stretch.to = Progress(unit, rest->instruction, frame.slots());

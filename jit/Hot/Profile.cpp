@@ -23,11 +23,11 @@ constexpr Duration hotAfter = 20ms;
 constexpr Duration halfLife = 500ms;
 constexpr unsigned framesExamined = 64;
 /// Compiling that has not paid off may take this long, and this share of the time since.
-constexpr Duration freeWaste = 1s;
+constexpr Duration freeWaste = 2s;
 constexpr unsigned wasteDivisor = 30;
-/// What one spot may spend on compiling before it has paid off, besides a quarter of the time
-/// since.
-constexpr Duration freeCompiling = 1500ms;
+/// The same for one spot, which is then paused.
+constexpr Duration freeCompiling = 3s;
+constexpr unsigned compilingDivisor = 10;
 
 class Profile {
 public:
@@ -93,6 +93,7 @@ Duration Profile::tick() {
 
 bool Profile::sample(PyThreadState *thread, Duration weight) {
   LiveFrame frame = LiveFrame::innermost(thread);
+  std::vector<PyObject *> passedOver;
   for (unsigned depth = 0; frame && depth < framesExamined; ++depth, frame = frame.caller()) {
     if (frame.belongsToNativeCall())
       return false;
@@ -100,10 +101,16 @@ bool Profile::sample(PyThreadState *thread, Duration weight) {
     spot = spot ? spot : warm(frame, weight);
     if (!spot)
       return heat.lookup(frame.code()) > hotAfter / 4 && canAffordMore();
-    if (!spot->refusal.empty() && spot->program.isPaused)
+    if (spot->isOverBudget)
       return false;
-    if (!spot->refusal.empty())
+    if (!spot->refusal.empty()) {
+      passedOver.push_back(frame.function());
       continue;
+    }
+    // A hot generator may be resumed too seldom for its consumer to notice.
+    for (PyObject *function : std::exchange(passedOver, {}))
+      if (Unit *unit = spot->program.unitOf(function))
+        unit->callsUntilHot = 0;
     bool isModule = spot->unit.info.isModule;
     if (isModule || spot->calls.sample(frame.function(), weight))
       spot->loops.sample(thread, frame);
@@ -130,9 +137,11 @@ Spot *Profile::warm(LiveFrame frame, Duration weight) {
 
 bool Profile::review(Spot &spot) {
   spot.calls.review();
-  if (spot.refusal.empty() && !spot.hasPaidOff() &&
-      spot.compileTime() > freeCompiling + (Clock::now() - spot.foundAt) / 4)
-    spot.abandon("compiling it and its callees took much longer than running them");
+  bool isOver =
+      spot.compileTime() > freeCompiling + (Clock::now() - spot.foundAt) / compilingDivisor &&
+      !spot.hasPaidOff();
+  if (std::exchange(spot.isOverBudget, isOver) != isOver)
+    spot.program.isPaused = isOver;
   return spot.loops.review();
 }
 

@@ -41,9 +41,4 @@ Duration Spot::compileTime() {
   return timeCompiling;
 }
 
-void Spot::abandon(std::string why) {
-  refusal = std::move(why);
-  program.isPaused = true;
-}
-
 } // namespace pvjit::hot

@@ -18,11 +18,6 @@ struct Spot {
   uint64_t exitCount() const { return program.stats.deoptCount + program.stats.unsupportedExits; }
   Duration compileTime();
   bool hasPaidOff() const { return calls.isNative() || loops.anyIsNative(); }
-  /// Leaves it to CPython for good, at once.
-  void abandon(std::string why);
-
-  /// The sum of what compileTime last gave for each spot.
-  static inline Duration allCompiling{};
 
   /// A generator that native code made may keep the program after the spot has gone.
   const Ref owner;
@@ -34,6 +29,8 @@ struct Spot {
   const Clock::time_point foundAt = Clock::now();
   /// Why it is left to CPython for good, or "".
   std::string refusal;
+  /// It is paused until the program has run long enough to afford more compiling.
+  bool isOverBudget = false;
   /// Native calls and loops that are under way.
   unsigned running = 0;
 
