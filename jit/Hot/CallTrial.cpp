@@ -44,7 +44,7 @@ bool CallTrial::isNativeNext() {
 
 void CallTrial::addNative(Duration time, bool hasCompiled) {
   native.add(time);
-  if (hasCompiled && warmUp + native.total < longestWarmUp)
+  if (hasCompiled && (warmUp == Duration() || warmUp + native.total < longestWarmUp))
     warmUp += std::exchange(native, {}).total;
 }
 

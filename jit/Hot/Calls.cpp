@@ -87,7 +87,7 @@ PyObject *Calls::callNatively(PyObject *function, CallArguments arguments) {
 }
 
 Stopwatch Calls::startTiming() const {
-  return Stopwatch(inCPython >= interruptibleCall ? PyThreadState_Get()->native_thread_id : 0);
+  return Stopwatch(probed >= interruptibleCall ? PyThreadState_Get()->native_thread_id : 0);
 }
 
 PyObject *Calls::timeNatively(PyObject *function, CallArguments arguments) {
@@ -122,11 +122,11 @@ void Calls::noteInCPython(Duration time) {
   Duration total = trial.length() - (count > fewCalls ? trial.longestInCPython() : Duration());
   if (state != State::Probing || (total < probeLength && count < manyCalls))
     return;
-  inCPython = total / count;
-  if (inCPython < shortestCall)
-    conclude(State::TooShort);
-  else
-    begin(State::Trial);
+  probed = total / count;
+  if (probed >= shortestCall)
+    return begin(State::Trial);
+  inCPython = probed;
+  conclude(State::TooShort);
 }
 
 void Calls::judge() {

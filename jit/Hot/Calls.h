@@ -68,6 +68,8 @@ private:
   uint64_t callsAtLastSample = 0;
   /// The time in CPython that has been sampled since a call was last seen.
   Duration quiet{};
+  /// The mean time of a call in the last probe.
+  Duration probed{};
   Stopwatch stopwatch;
   /// Calls that are under way, during which their function has no hook.
   unsigned depth = 0;

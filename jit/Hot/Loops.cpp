@@ -48,10 +48,8 @@ void conclude(Nest &nest, State state) {
 
 } // namespace
 
-bool Loops::anyIsNative() const {
-  return llvm::any_of(llvm::make_second_range(nests), [](const Nest &nest) {
-    return nest.verdict == State::Faster || nest.verdict == State::Untimed;
-  });
+bool Loops::any(State verdict) const {
+  return llvm::any_of(nests, [&](const auto &each) { return each.second.verdict == verdict; });
 }
 
 void Loops::sample(PyThreadState *thread, LiveFrame frame) {
@@ -201,7 +199,7 @@ void Loops::advanceClock(Run &run) {
 
 bool Loops::mayLoopLong(PyObject *code) {
   if (const Spot *callee = spotOf(code); callee && callee != &spot && callee->calls.verdict)
-    return callee->hasPaidOff();
+    return callee->hasPaidOff() || callee->loops.any(State::Untimed);
   auto [entry, isNew] = hasLoop.try_emplace(code);
   if (isNew) {
     auto decoded = llvm::expectedToOptional(bytecode::decode(cpython::readCode(code)));

@@ -63,7 +63,7 @@ public:
   void sample(PyThreadState *thread, cpython::LiveFrame frame);
   /// At every tick. Returns whether a trial needs the next one soon.
   bool review();
-  bool anyIsNative() const;
+  bool any(Nest::State verdict) const;
 
   /// Stops waiting for a loop to go round, if that is taking too long or `atOnce`.
   static void reviewWatch(bool atOnce = false);

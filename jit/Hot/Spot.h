@@ -17,7 +17,7 @@ struct Spot {
   uint64_t versionCount() const { return program.stats.compilations + program.stats.cacheHits; }
   uint64_t exitCount() const { return program.stats.deoptCount + program.stats.unsupportedExits; }
   Duration compileTime();
-  bool hasPaidOff() const { return calls.isNative() || loops.anyIsNative(); }
+  bool hasPaidOff() const { return calls.isNative() || loops.any(Nest::State::Faster); }
 
   /// A generator that native code made may keep the program after the spot has gone.
   const Ref owner;
