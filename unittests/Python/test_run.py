@@ -306,6 +306,16 @@ def test_a_loop_that_keeps_exiting_is_given_back(script):
     assert (record["fallback_used"], record["claim_tier"]) == (True, "none")
 
 
+def test_a_later_loop_of_the_same_call_has_its_own_trial(script):
+    report = script(
+        EXITS.replace(
+            "for i", "for j in range(n):\n                total += j % 3\n            for i"
+        )
+        + "        print(work({N}))"
+    )
+    assert [bool(loop["given_back"]) for loop in report.of("work")["loops"]] == [False, True]
+
+
 def test_a_function_that_keeps_exiting_is_given_back(script):
     record = script(EXITS + "        print(sum(map(work, [100] * ({N} // 100))))").of("work")
     assert 0 < record["native_calls"] < N // 200
@@ -405,6 +415,23 @@ def test_endings(script, ending, status):
         status=status,
     )
     assert report.ran_natively("spin")
+
+
+def test_a_generator_made_natively_outlives_the_profiler(script):
+    report = script("""
+        def count():
+            yield from range(5)
+        def work(n):
+            total = 0
+            for i in range(n):
+                total += i * i % 7
+            return count()
+        class Last:
+            def __del__(self): print(list(self.rest))
+        last = Last()
+        last.rest = work({N})
+    """)
+    assert report.ran_natively("work")
 
 
 def test_a_program_that_skips_its_exit_leaves_a_valid_report(script):
