@@ -27,7 +27,7 @@ constexpr Duration freeWaste = 2s;
 constexpr unsigned wasteDivisor = 30;
 /// The same for one spot, which is then paused.
 constexpr Duration freeCompiling = 3s;
-constexpr unsigned compilingDivisor = 10;
+constexpr unsigned compilingDivisor = 10, winnersFactor = 3;
 
 class Profile {
 public:
@@ -137,9 +137,9 @@ Spot *Profile::warm(LiveFrame frame, Duration weight) {
 
 bool Profile::review(Spot &spot) {
   spot.calls.review();
-  bool isOver =
-      spot.compileTime() > freeCompiling + (Clock::now() - spot.foundAt) / compilingDivisor &&
-      !spot.hasPaidOff();
+  Duration budget = freeCompiling + (Clock::now() - spot.foundAt) / compilingDivisor;
+  // Code that has won may still be compiled again without end.
+  bool isOver = spot.compileTime() > budget * (spot.hasPaidOff() ? winnersFactor : 1);
   if (std::exchange(spot.isOverBudget, isOver) != isOver)
     spot.program.isPaused = isOver;
   return spot.loops.review();
