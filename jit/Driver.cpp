@@ -63,13 +63,13 @@ PyObject *Driver::carryOn(VersionActivation &activation) {
   return finishFrames().release();
 }
 
-PyObject *Driver::finish(SuspendedFrame frame) {
+PyObject *Driver::finish(SuspendedFrame frame, Program::TakeBack takeBack) {
   frames.push_back(std::move(frame));
   goesOnNatively = true;
-  return finishFrames().release();
+  return finishFrames(takeBack).release();
 }
 
-Ref Driver::finishFrames() {
+Ref Driver::finishFrames(Program::TakeBack takeBack) {
   ShadowStack callers(thread);
   while (true) {
     size_t depth = frames.size();
@@ -81,6 +81,9 @@ Ref Driver::finishFrames() {
       callers.show(callers.size(), *frames[callers.size()].code,
                    frames[callers.size()].instruction);
 
+    bool isOffered = takeBack && depth == 1 && !exception;
+    if (isOffered && takeBack(frames.back(), /*hasNoVersion=*/false))
+      return {};
     std::optional<Ref> outcome;
     Entry *waiting =
         goesOnNatively && rareExitWeight > 0
@@ -92,6 +95,8 @@ Ref Driver::finishFrames() {
       waiting->secondsLost +=
           std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count();
     } else if (!goesOnNatively || !continueNatively(outcome)) {
+      if (isOffered && goesOnNatively && takeBack(frames.back(), /*hasNoVersion=*/true))
+        return {};
       continueInCPython(outcome, /*mayStop=*/!goesOnNatively);
     }
     if (!outcome)

@@ -119,7 +119,7 @@ void VersionActivation::noteRaise(const Site &site) {
 
 bool VersionActivation::assumptionsHold() {
   const Assumptions &assumptions = version.guard.assumptions();
-  if (!assumptions.warningsAreAsAssumed() || cpython::isTracing(thread))
+  if (program.isPaused || !assumptions.warningsAreAsAssumed() || cpython::isTracing(thread))
     return false;
   const Assumption *failed = assumptions.recheck(function(), admission.captured);
   if (failed) {

@@ -33,11 +33,16 @@ def test_case(name):
 @pytest.mark.parametrize(
     "path", sorted(ROOT.glob("benchmarks/workloads/*/*.py")), ids=lambda p: p.stem
 )
-def test_workload_is_exact_and_never_leaves_native_code(path):
+def test_workload_is_exact_and_native(path):
     module = load_file(path)
     jitted = pvjit.jit(module.run)
     assert outcome(jitted, *module.inputs()) == outcome(module.run, *module.inputs())
     assert_native(jitted)
+    if path.parent.name == "objects":
+        # It has been compiled again for what its sites met.
+        assert jitted.stats()["compilations"] > 1
+        assert "internal" not in jitted.explain()
+        return
     assert jitted.stats()["completed_calls"] == 1
     # Its fancy indexing is NumPy's.
     assert ("stayed slow:" in jitted.explain()) == (path.stem == "softmax")

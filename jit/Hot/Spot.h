@@ -1,0 +1,45 @@
+// A piece of code that has proved hot.
+#pragma once
+
+#include "Calls.h"
+#include "Loops.h"
+
+#include "pvjit/Jit/JitFunction.h"
+
+namespace pvjit::hot {
+
+struct Spot {
+  /// Null if there is no memory for it.
+  static std::unique_ptr<Spot> make(PyObject *function);
+  explicit Spot(Ref owner);
+
+  /// Changes whenever something is compiled.
+  uint64_t versionCount() const { return program.stats.compilations + program.stats.cacheHits; }
+  uint64_t exitCount() const { return program.stats.deoptCount + program.stats.unsupportedExits; }
+  Duration compileTime();
+  bool hasPaidOff() const { return calls.isNative() || loops.any(Nest::State::Faster); }
+
+  /// A generator that native code made may keep the program after the spot has gone.
+  const Ref owner;
+  Program &program = *programOf(owner.get());
+  /// The function may later be given other code.
+  Unit &unit = *program.unitOf(program.function);
+  Calls calls{*this};
+  Loops loops{*this};
+  const Clock::time_point foundAt = Clock::now();
+  /// Why it is left to CPython for good, or "".
+  std::string refusal;
+  /// It is paused until the program has run long enough to afford more compiling.
+  bool isOverBudget = false;
+  /// Native calls and loops that are under way.
+  unsigned running = 0;
+
+private:
+  uint64_t versionsTimed = 0;
+  Duration timeCompiling{};
+};
+
+/// Null unless that code is hot.
+Spot *spotOf(PyObject *code);
+
+} // namespace pvjit::hot
