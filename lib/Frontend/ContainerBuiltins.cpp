@@ -73,9 +73,8 @@ Value isInstance(const BuiltinCall &call) {
   bool isKnown =
       claimed &&
       claimed == emitter.host.special(emitter.host.builtinClass("object"), "__class__") &&
-      (!emitter.host.isMutableClass(*type) ||
-       emitter.host.builtinName(emitter.host.special(*type, "__getattribute__").value_or(NoneId))
-           .ends_with(".__getattribute__"));
+      emitter.host.builtinName(emitter.host.special(*type, "__getattribute__").value_or(NoneId))
+          .ends_with(".__getattribute__");
   bool matches = false;
   for (Value base : bases) {
     std::optional<ObjectId> object = isKnown ? knownObject(base) : std::nullopt;

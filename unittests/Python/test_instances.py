@@ -5,6 +5,7 @@ import dataclasses
 import itertools
 import tracemalloc
 import typing
+import weakref
 
 import pytest
 from speculation import agree, check_forced_exits, check_surprises, name_of, twins, warmed
@@ -361,3 +362,13 @@ def test_a_change_to_an_instance_with_slots(change):
 
 def test_a_change_that_compiled_code_makes_itself():
     check_change("pass", "Base.bias = i; item.bias = item.bias + 1; Base.value = Base.value")
+
+
+def count_accounts(items):
+    return sum([isinstance(item, Account) for item in items])
+
+
+def test_isinstance_asks_a_proxy_for_its_class():
+    account = Account(1)
+    items = [weakref.proxy(account), 1] * 30
+    assert warmed(count_accounts, lambda: (items,))(items) == count_accounts(items)
