@@ -75,7 +75,7 @@ std::optional<Trial> runIsolated(Program &program, CallArguments arguments, unsi
 
   if (!actual->failure.empty()) {
     program.verdict.add(OracleStatus::Mismatch, "the compiled run " + actual->failure);
-  } else if (actual->record.stats.nativeCalls > 0) {
+  } else if (actual->record.stats.nativeCalls > 0 && runsWhenCalled(program.function)) {
     auto difference = firstDifference(*expected, *actual);
     std::optional<ChildReport> again = difference ? runInChild(interpret, std::nullopt) : expected;
     if (!again)

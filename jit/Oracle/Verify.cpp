@@ -34,9 +34,8 @@ public:
   Observation runCompiled() {
     uint64_t before = program.stats.nativeCalls;
     Observation seen = runOnCopy([&](CallArguments copy) { return program.call(copy); });
-    // Making a generator runs none of its code.
-    int flags = reinterpret_cast<PyCodeObject *>(PyFunction_GET_CODE(program.function))->co_flags;
-    ranNatively = program.stats.nativeCalls > before && (flags & (CO_GENERATOR | CO_COROUTINE)) == 0;
+
+    ranNatively = program.stats.nativeCalls > before && runsWhenCalled(program.function);
     return seen;
   }
 

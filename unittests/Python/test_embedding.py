@@ -32,4 +32,4 @@ def test_library_exports_nothing_of_llvm(cli):
     symbols = output_of("nm", "-DC", "--defined-only", library).splitlines()
     assert symbols
     assert "libLLVM" not in output_of("readelf", "--dynamic", library)
-    assert [s for s in symbols if " pvjit::" not in s or "llvm::" in s or "mlir::" in s] == []
+    assert [s for s in symbols if " pvjit" not in s or "llvm::" in s or "mlir::" in s] == []

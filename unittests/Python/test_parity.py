@@ -54,7 +54,7 @@ def test_fixtures_pass_and_the_report_is_written(cli, tmp_path):
         ("return {}[ONE + 1]", [], "both_error", False),
         ("return 1 / (ONE + -1)", [], "interp_error", False),
         ("pass\nimport absent", [], "interp_error", False),
-        ("yield 1", [], "compile_error", False),
+        ("yield locals()", [], "compile_error", False),
         ("while not ONE + 1: pass", ["--timeout", "2"], "timeout", False),
         ("return ONE + 1 or os.abort()", [], "crashed", False),
         ("return [10**17 + int(ONE)]", ["--rtol", "0.1"], "MISMATCH", False),
@@ -98,7 +98,7 @@ def test_mismatch_gives_key_index_values_and_count(parity):
 
 def test_partly_compiled_subject_is_compared_and_marked(parity, monkeypatch):
     monkeypatch.setenv("PVJIT_DISABLE", "1")
-    row = parity("def run():\n import json\n return 1", "--function", "run")
+    row = parity("def run():\n locals()\n return 1", "--function", "run")
     assert (row["bucket"], row["partial"]) == ("OK", True)
 
 

@@ -446,6 +446,8 @@ def test_ctrl_c_in_a_native_loop(launch, write, tmp_path):
             def forever():
                 total = 0
                 while True: total = (total * 3 + 1) % 1000003
+            # A shell has a job in the background ignore it.
+            signal.signal(signal.SIGINT, signal.default_int_handler)
             signal.signal(signal.SIGVTALRM, lambda *_: os.kill(os.getpid(), signal.SIGINT))
             signal.setitimer(signal.ITIMER_VIRTUAL, 1)
             forever()

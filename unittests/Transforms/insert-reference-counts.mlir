@@ -31,8 +31,8 @@ func.func @temporary(%x: !py.float) -> !py.object {
 // CHECK-NEXT: py.release %[[BOX]]
 // CHECK-NEXT: py.retain %arg1
 // CHECK-NEXT: py.return %arg1
-func.func @one_branch(%c: i1, %other: !py.object) -> !py.object {
-  %o = py.box %c : i1
+func.func @one_branch(%c: i1, %other: !py.object, %x: !py.float) -> !py.object {
+  %o = py.box %x : !py.float
   cf.cond_br %c, ^used, ^unused
 ^used:
   py.return %o : !py.object

@@ -43,4 +43,10 @@ struct Trial {
 /// set.
 std::optional<Trial> runIsolated(Program &program, CallArguments arguments, unsigned runs);
 
+/// Making a generator runs none of its code, so it earns no verdict.
+inline bool runsWhenCalled(PyObject *function) {
+  return (reinterpret_cast<PyCodeObject *>(PyFunction_GET_CODE(function))->co_flags &
+          (CO_GENERATOR | CO_COROUTINE)) == 0;
+}
+
 } // namespace pvjit::oracle
