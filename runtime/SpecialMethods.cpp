@@ -93,9 +93,9 @@ Ref finishSpecial(const bytecode::Instruction &instruction, Ref result,
   if (isDeclined(result) && (op == Op::Binary || op == Op::InPlace))
     return finishBinary(BinaryKind(instruction.argument), op == Op::InPlace, operands[0],
                         operands[1]);
-  return isDeclined(result) && op == Op::Compare
-             ? finishComparison(Comparison(instruction.argument), operands[0], operands[1])
-             : result;
+  if (isDeclined(result) && op == Op::Compare)
+    return finishComparison(Comparison(instruction.argument), operands[0], operands[1]);
+  return result;
 }
 
 } // namespace pvjit

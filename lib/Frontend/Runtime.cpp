@@ -53,8 +53,8 @@ Value Emitter::invoke(Helper helper, ArrayRef<Value> inputs, int detail) {
   op.setPure(false);
   disturb();
   // CPython would note the line again if it were left to raise these.
-  catchFailure(op, /*always=*/helper == Helper::Reraise || helper == Helper::Raise ||
-                       helper == Helper::Step);
+  catchFailure(op, /*always=*/llvm::is_contained(
+                   {Helper::Raise, Helper::Reraise, Helper::Step, Helper::MatchClass}, helper));
   return op;
 }
 

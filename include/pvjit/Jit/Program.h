@@ -66,7 +66,7 @@ struct Unit : PythonCode {
   /// Calls still to come before it is compiled as a callee.
   unsigned callsUntilHot = 0;
   /// By the number that `probeOf` gives.
-  llvm::DenseMap<unsigned, Probe> probes;
+  std::map<unsigned, Probe> probes;
   uint64_t observations = 0;
   bool isHot = false;
   /// For a generator, what its last resumption used.

@@ -26,7 +26,7 @@ PyObject *pvjitSwapException(PyObject *exception) {
 }
 
 PyObject *pvjitResumableFunction(PyObject *generator, PyObject *sent) {
-  int state = ((PyGenObject *)generator)->gi_frame_state;
+  int8_t state = ((PyGenObject *)generator)->gi_frame_state;
   _PyInterpreterFrame *frame = frameOf(generator);
   if (state >= FRAME_EXECUTING || (state == FRAME_CREATED && sent != Py_None) || frame->frame_obj)
     return NULL;
