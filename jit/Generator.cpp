@@ -27,13 +27,16 @@ PySendResult resumeFor(Consumer consumer, PyObject *object, PyObject *sent, PyOb
     return PyIter_Send(self->real, sent, result);
   }
   bool exited = false;
-  PySendResult outcome = self->program->resume(*self->unit, self->real, sent, result, exited, consumer);
+  PySendResult outcome =
+      self->program->resume(*self->unit, self->real, sent, result, exited, consumer);
   if (exited && std::exchange(self->isCounted, false))
     --self->program->stats.completedCalls;
   return outcome;
 }
 
-PySendResult resume(PyObject *self, PyObject *sent, PyObject **result) { return resumeFor({}, self, sent, result); }
+PySendResult resume(PyObject *self, PyObject *sent, PyObject **result) {
+  return resumeFor({}, self, sent, result);
+}
 
 PyObject *send(PyObject *self, PyObject *sent) {
   PyObject *result = nullptr;
@@ -49,7 +52,8 @@ PyObject *send(PyObject *self, PyObject *sent) {
 
 PyObject *nextFrom(void *context, uint32_t site, PyObject *self) {
   PyObject *result = nullptr;
-  if (resumeFor({static_cast<Activation *>(static_cast<NativeContext *>(context)), site}, self, Py_None, &result) != PYGEN_RETURN)
+  if (resumeFor({static_cast<Activation *>(static_cast<NativeContext *>(context)), site}, self,
+                Py_None, &result) != PYGEN_RETURN)
     return result;
   Ref value = Ref::steal(result);
   if (Ref stop = result == Py_None ? Ref() : Ref::borrow(PyExc_StopIteration)(value))

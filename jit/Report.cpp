@@ -88,9 +88,12 @@ std::string Program::details() {
     }
     // What has been improved on no longer says anything.
     bool isSuperseded = llvm::any_of(versions, [&](const Version &other) {
-      return version.isOutdated && other.lessonsKnown >= version.lessonsKnown && !other.isOutdated && llvm::is_contained(llvm::make_second_range(other.tables.codes), &unit);
+      return version.isOutdated && other.lessonsKnown >= version.lessonsKnown &&
+             !other.isOutdated &&
+             llvm::is_contained(llvm::make_second_range(other.tables.codes), &unit);
     });
-    for (const Remark &remark : isSuperseded ? std::set<Remark>() : version.remarks) { const char *labels[] = {"", "stayed slow: ", "not compiled: ", "loop: "};
+    for (const Remark &remark : isSuperseded ? std::set<Remark>() : version.remarks) {
+      const char *labels[] = {"", "stayed slow: ", "not compiled: ", "loop: "};
       notes[version.tables.codes.lookup(remark.function)][remark.line].insert(labels[remark.kind] +
                                                                               remark.text);
     }

@@ -69,8 +69,9 @@ Unit *Program::unitOf(PyObject *callee) {
           ? limits::callsBeforeLeafCompile
           : 0;
   unit.callsUntilHot = std::max(unit.callsUntilHot, callsBeforeCalleeCompile);
-  if (options.testing.eager && unit.info.isGenerator) unit.callsUntilHot = 0;
-// Leaving native code and coming back would lose what `exec` and `locals()` keep in the frame.
+  if (options.testing.eager && unit.info.isGenerator)
+    unit.callsUntilHot = 0;
+  // Leaving native code and coming back would lose what `exec` and `locals()` keep in the frame.
   if (unit.info.inspectsFrame || unit.info.isModule)
     unit.stops.clear();
   return &unit;

@@ -80,7 +80,9 @@ void VersionActivation::observe(const Site &site, llvm::ArrayRef<PyObject *> obj
   if (++program.observationCount % batch != 0 || generator)
     return;
   VersionActivation *outermost = nullptr;
-  for (VersionActivation *each = calling; each && &each->program == &program && !each->version.isHot; each = each->generator ? nullptr : each->caller)
+  for (VersionActivation *each = calling;
+       each && &each->program == &program && !each->version.isHot;
+       each = each->generator ? nullptr : each->caller)
     outermost = each;
   if (outermost)
     outermost->warm(batch, /*isOwn=*/false);
@@ -91,7 +93,8 @@ void VersionActivation::warm(uint64_t count, bool isOwn) {
   Unit &unit = unitOf(RootFunctionId);
   observations += count;
   uint64_t total = (version.isHot ? version.observations : unit.observations) += count;
-  bool waitsForCaller = isOwn && calling && &calling->program == &program && !generator && !program.options.testing.eager && observations < observationsUntilHot();
+  bool waitsForCaller = isOwn && calling && &calling->program == &program && !generator &&
+                        !program.options.testing.eager && observations < observationsUntilHot();
   if (total < observationsUntilHot() * (waitsForCaller ? patienceOfCallee : 1))
     return;
   unit.isHot = version.isOutdated = true;
@@ -105,7 +108,10 @@ void VersionActivation::noteMiss(Probe &probe, bool isNew) {
     probe.changedAt = ++program.lessonCount;
   // Each compilation has to be paid for by more exits than the last.
   constexpr unsigned steepest = 4, millisecondsPerMiss = 16;
-  unsigned enough = program.options.testing.eager ? 1 : (1 + (version.weight / millisecondsPerMiss)) << std::min(version.generation / 2, steepest);
+  unsigned enough = program.options.testing.eager
+                        ? 1
+                        : (1 + (version.weight / millisecondsPerMiss))
+                              << std::min(version.generation / 2, steepest);
   if (probe.changedAt > version.lessonsKnown && ++version.misses >= enough)
     version.isOutdated = true;
 }

@@ -79,7 +79,8 @@ PyObject *mergeKeywords(const Invocation &in) {
 }
 
 PyObject *unpack(const Invocation &in) {
-  if ((PyTuple_CheckExact(in[0]) || PyList_CheckExact(in[0])) && Py_SIZE(in[0]) == in.detail) return PySequence_Tuple(in[0]);
+  if ((PyTuple_CheckExact(in[0]) || PyList_CheckExact(in[0])) && Py_SIZE(in[0]) == in.detail)
+    return PySequence_Tuple(in[0]);
   Ref items =
       isIterable(in[0]) ? take(Ref::steal(PyObject_GetIter(in[0])).get(), in.detail + 1) : Ref();
   if (!items)

@@ -134,8 +134,9 @@ bool Code::startsLoopAfter(unsigned getIter) const {
   // An inlined comprehension first sets its variables aside and makes its container. In some
   // releases it then asks for the iterator again.
   auto next = std::find_if(instructions.begin() + getIter + 1, instructions.end(), [](auto &i) {
-    return !llvm::is_contained(
-        {Op::GetIter, Op::TakeLocal, Op::MakeCell, Op::Swap, Op::BuildList, Op::BuildSet, Op::BuildDict}, i.op);
+    return !llvm::is_contained({Op::GetIter, Op::TakeLocal, Op::MakeCell, Op::Swap, Op::BuildList,
+                                Op::BuildSet, Op::BuildDict},
+                               i.op);
   });
   return next->op == Op::ForIter;
 }

@@ -13,8 +13,8 @@ void changeCounts(Lowering &lowering, llvm::StringRef how, ArrayRef<Value> refer
 /// An object can be null only where it is made. Any part of another type can be.
 bool mayBeNull(Value value) {
   return !isa<py::ObjectType>(value.getType()) ||
-         llvm::isa_and_nonnull<py::BoxOp, py::MakeOp, py::PeekOp, py::ActOp, py::InvokeOp, py::CallOp>(
-             value.getDefiningOp());
+         llvm::isa_and_nonnull<py::BoxOp, py::MakeOp, py::PeekOp, py::ActOp, py::InvokeOp,
+                               py::CallOp>(value.getDefiningOp());
 }
 
 Value retained(Lowering &lowering, Value object) {

@@ -87,7 +87,8 @@ void Emitter::replaceTop(unsigned count, Value result) {
   for (Value operand : operands)
     if (mayFinalise(operand))
       // What goes into a tuple lives on in it.
-      if (auto pack = result ? result.getDefiningOp<py::PackOp>() : nullptr; !pack || !llvm::is_contained(pack.getFields(), operand))
+      if (auto pack = result ? result.getDefiningOp<py::PackOp>() : nullptr;
+          !pack || !llvm::is_contained(pack.getFields(), operand))
         drop(operand);
 }
 

@@ -104,7 +104,7 @@ void step(Emitter &emitter, Helper helper, unsigned inputs, unsigned outputs) {
 void raise(Emitter &emitter, Helper helper, unsigned count) {
   emitter.invoke(helper, emitter.top(count));
   // It never succeeds, so this state is never used.
- emitter.moveTo(emitter.frame().instruction);
+  emitter.moveTo(emitter.frame().instruction);
   emitter.exit(ExitReason::Error);
 }
 

@@ -79,10 +79,15 @@ void Emitter::merge(llvm::MutableArrayRef<Edge> edges) {
     }
   };
   // A comprehension's handler may find either its iterator or its container in one slot.
-  auto isIterator = [](const Edge &edge, size_t slot) { return py::isLazy(edge.path.frames.back().slots[slot].getType(), LazyKind::Iterator); };
-  auto mixed = llvm::filter_to_vector(llvm::seq(edges.front().path.frames.back().slots.size()), [&](size_t slot) {
-    return llvm::any_of(edges, [&](const Edge &edge) { return isIterator(edge, slot) != isIterator(edges.front(), slot); });
-  });
+  auto isIterator = [](const Edge &edge, size_t slot) {
+    return py::isLazy(edge.path.frames.back().slots[slot].getType(), LazyKind::Iterator);
+  };
+  auto mixed = llvm::filter_to_vector(
+      llvm::seq(edges.front().path.frames.back().slots.size()), [&](size_t slot) {
+        return llvm::any_of(edges, [&](const Edge &edge) {
+          return isIterator(edge, slot) != isIterator(edges.front(), slot);
+        });
+      });
   onEachEdge([&](SmallVector<Value> &values) {
     for (size_t slot : mixed)
       replaceSlot(slot, shareable(frame().slots[slot]));

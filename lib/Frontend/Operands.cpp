@@ -73,7 +73,8 @@ Value comparison(Emitter &emitter, const Instruction &instruction) {
 }
 
 Value getIterator(Emitter &emitter) {
- if (py::isLazy(emitter.peek().getType(), LazyKind::Iterator)) return emitter.peek();
+  if (py::isLazy(emitter.peek().getType(), LazyKind::Iterator))
+    return emitter.peek();
   const bytecode::Code &code = emitter.frame().code();
   unsigned at = emitter.frame().instruction;
   // A generator expression hands its iterator to a call, and a `yield` to the generator's frame.
@@ -132,9 +133,14 @@ void callWithArguments(Emitter &emitter, const Instruction &instruction) {
                            : nullptr;
       if (receiver)
         callee = emitter.known(seen->object);
-      // A Python function has been observed with its numbers unboxed, as the dispatcher gave them to it.
-      bool isBuiltin = narrowsArguments(emitter, callee), isPython = !isBuiltin && (!knownObject(callee) || emitter.host.builtinName(*knownObject(callee)).empty());
-      auto inputs = llvm::filter_to_vector(llvm::seq(1U, given + 1), [&](unsigned input) { return isBuiltin || (isPython && !emitter.isCold && speculation.isAlwaysNumeric(input)); });
+      // A Python function has been observed with its numbers unboxed, as the dispatcher gave them
+      // to it.
+      bool isBuiltin = narrowsArguments(emitter, callee),
+           isPython = !isBuiltin && (!knownObject(callee) ||
+                                     emitter.host.builtinName(*knownObject(callee)).empty());
+      auto inputs = llvm::filter_to_vector(llvm::seq(1U, given + 1), [&](unsigned input) {
+        return isBuiltin || (isPython && !emitter.isCold && speculation.isAlwaysNumeric(input));
+      });
       speculation.narrow(
           inputs,
           [&] {

@@ -20,7 +20,9 @@ Speculation::Speculation(Emitter &emitter, ArrayRef<size_t> slots, Channel chann
   });
   emitter.isCold = isUnseen || (profile.count > 0 && profile.count < emitter.host.countToInline());
   // What is known here may not be where the function is inlined, and a rare call may become common.
-  if (isUnseen || !emitter.host.isHot() || (emitter.isCold && emitter.instruction().op == bytecode::Op::Call && channel == Channel::Operands))
+  if (isUnseen || !emitter.host.isHot() ||
+      (emitter.isCold && emitter.instruction().op == bytecode::Op::Call &&
+       channel == Channel::Operands))
     emitter.observe(values, channel);
 }
 

@@ -102,7 +102,8 @@ void storeGlobal(Emitter &emitter, ObjectId name, Value value) {
   value = emitter.box(value);
   auto byName = [&] { emitter.invoke(Helper::SetGlobal, {emitter.known(name), value}); };
   // The code that resumes a generator checks its assumptions only if it is told to.
- if (emitter.path.frames.front().info->isGenerator || emitter.directFunction || !globalInPlace(emitter, name, place)) {
+  if (emitter.path.frames.front().info->isGenerator || emitter.directFunction ||
+      !globalInPlace(emitter, name, place)) {
     byName();
     return;
   }

@@ -62,7 +62,9 @@ public:
   const Assumption *recheck(PyObject *rootFunction, const CapturedObjects &captured) const;
   bool warningsAreAsAssumed() const;
   /// True only if they hold, and there is nothing to capture and nothing to ask NumPy.
-  bool holdUnaided() const { return (entries.empty() || (stampsHold() && unstamped->empty())) && !omitsWarnings; }
+  bool holdUnaided() const {
+    return (entries.empty() || (stampsHold() && unstamped->empty())) && !omitsWarnings;
+  }
 
 private:
   /// Whether no word has changed that would if a fixed entry did.
