@@ -38,9 +38,9 @@ def at(a, i, j):
 def address(a):
     return a.ctypes.data
 
-def imports():
-    import math
-    return math.floor(2.5)
+def reads_its_frame():
+    value = 2
+    return locals()["value"]
 )";
 
 using Doubles = std::vector<double>;
@@ -185,9 +185,9 @@ TEST(Engine, AFailureToLoadIsAValue) {
 }
 
 TEST(Engine, CompileModeRefusesWhatAutoModeRuns) {
-  EXPECT_EQ(errorOf(load("imports", {.mode = Options::Mode::Compile}).call()).kind,
+  EXPECT_EQ(errorOf(load("reads_its_frame", {.mode = Options::Mode::Compile}).call()).kind,
             Error::Kind::Compile);
-  Function lenient = load("imports");
+  Function lenient = load("reads_its_frame");
   EXPECT_EQ(call<int64_t>(lenient), 2);
   EXPECT_NE(lenient.record().status(), Status::CompiledFull);
 }
