@@ -264,9 +264,13 @@ def measure_leaks(name):
         versions = sum(f.stats()["compilations"] + f.stats()["cache_hits"] for f in (plain, forced))
         return failures, counts, sys.getallocatedblocks(), resident_bytes(), versions
 
-    # Long enough for most compilations, each of which takes memory and references of its own.
-    _, *before = run(2_000)
-    failures, *after = run(10_000)
+    # A compilation takes memory and references of its own, so measure calls that made none.
+    _, *after = run(2_000)
+    for _ in range(5):
+        before = after
+        failures, *after = run(10_000)
+        if after[3] == before[3]:
+            break
     return {
         "failures": failures,
         "references": max(abs(new - old) for old, new in zip(before[0], after[0])),
@@ -290,7 +294,8 @@ def test_a_million_calls_leak_nothing(function):
     source = f"import test_lifetimes; print(test_lifetimes.measure_leaks({function.__name__!r}))"
     found = ast.literal_eval(run_python(source, cwd=Path(__file__).parent))
     assert found["failures"] == 20_000
+    assert found["versions"] == 0 and found["references"] == 0, found
     # The rarest path runs 10,000 times.
-    assert found["references"] <= 4 * found["versions"] < 200 and found["blocks"] < 1000, found
+    assert found["blocks"] < 1000, found
     assert found["bytes"] < 5_000_000, found
     assert found["completed"] > 900_000 and found["exits"] > 0, found

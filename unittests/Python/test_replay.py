@@ -144,7 +144,8 @@ def test_every_variant_on_objects_has_a_case_to_warm_up_on():
 @pytest.mark.parametrize("name", [*tiers.SENTINEL_OBJECTS, "str.split", "isinstance"])
 def test_families_on_objects_are_replayed_by_the_speculating_version(replayed, name):
     (family,) = (each for each in generated_families() if each.name == name)
-    row, jitted = replayed(family.variants[0])
+    # The first variant of isinstance takes an int, which leaves nothing to speculate on.
+    row, jitted = replayed(family.variants[-1 if name == "isinstance" else 0])
     assert row["status"] == "passed", row
     # The first version only watches.
     assert jitted.stats()["compilations"] >= 2
