@@ -5,7 +5,7 @@ import signal
 import numpy as np
 import pvjit
 import pytest
-from support import check
+from support import assert_native, check
 
 ONCE = "checks are made once for the nest"
 SHAPES = [(rows, columns) for rows in (19, 0, 1, 3, 4, 8, 9, 16) for columns in (21, 0, 1, 5)]
@@ -166,6 +166,7 @@ def interrupted_by_a_change():
     signal.setitimer(signal.ITIMER_VIRTUAL, 0.02)
     with pytest.raises(IndexError):
         jitted(*arguments)
+    assert_native(jitted)
     return "once for each index array" in jitted.explain()
 
 
