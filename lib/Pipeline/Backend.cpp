@@ -50,6 +50,8 @@ llvm::Expected<llvm::TargetMachine &> hostMachine() {
   if (!builder)
     return builder.takeError();
   builder->getOptions().AllowFPOpFusion = llvm::FPOpFusion::Strict;
+  // A short loop that crosses a cache line can take half as long again.
+  builder->getOptions().LoopAlignment = 32;
   builder->setRelocationModel(llvm::Reloc::PIC_).setCodeModel(llvm::CodeModel::Small);
   llvm::Expected<std::unique_ptr<llvm::TargetMachine>> made = builder->createTargetMachine();
   if (!made)

@@ -7,6 +7,7 @@
 #include <csignal>
 
 #include <pthread.h>
+#include <unistd.h>
 
 namespace pvjit {
 namespace {
@@ -66,6 +67,17 @@ void submit(llvm::StdThreadPool &workers, std::function<void()> task) {
   pthread_sigmask(SIG_SETMASK, &own, nullptr);
 }
 
+/// Linux tends to wake a thread on its waker's core, where it would wait until the work is done.
+void keepOffCore(int core, pid_t waker) {
+  thread_local int avoided = -1;
+  cpu_set_t allowed;
+  if (std::exchange(avoided, core) == core ||
+      sched_getaffinity(waker, sizeof allowed, &allowed) != 0 || CPU_COUNT(&allowed) < 2)
+    return;
+  CPU_CLR(core, &allowed);
+  sched_setaffinity(0, sizeof allowed, &allowed);
+}
+
 /// Runs it here and on other threads. One that starts after this one has finished does nothing.
 void runTogether(unsigned threads, llvm::function_ref<void()> work) {
   struct Gathering {
@@ -77,7 +89,8 @@ void runTogether(unsigned threads, llvm::function_ref<void()> work) {
   auto gathering = std::make_shared<Gathering>();
   std::shared_ptr workers = pool();
   for (unsigned started = 1; started < threads; ++started)
-    submit(*workers, [gathering, work] {
+    submit(*workers, [gathering, work, core = sched_getcpu(), waker = gettid()] {
+      keepOffCore(core, waker);
       std::unique_lock lock(gathering->mutex);
       if (gathering->isOver)
         return;
