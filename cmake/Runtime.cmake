@@ -14,6 +14,7 @@ if(PVJIT_LLD MATCHES "lld-22$")
     guards/Assumptions.cpp guards/EntryGuard.cpp jit/Dispatch.cpp jit/JitFunction.cpp jit/Generator.cpp jit/Resumption.cpp
     runtime/CPython/Primitives/Allocation.c runtime/CPython/Primitives/Strings.c runtime/CPython/Primitives/Tables.c
     runtime/CPython/Primitives/Control.c runtime/CPython/Primitives/Sequences.c runtime/ObjectHelpers.cpp
+    runtime/Calls.cpp runtime/CPython/Primitives/Inlined.c runtime/CPython/Primitives/Iteration.c runtime/CPython/Primitives/Parsing.c
     runtime/CPython/Frames.cpp guards/Exits.cpp jit/VersionActivation.cpp
     runtime/Activation.cpp runtime/CPython/InterpreterFields.c runtime/CPython/Objects.cpp
     runtime/CPython/Threads.cpp runtime/MachineStack.cpp runtime/NumPy/Arrays.cpp

@@ -1,43 +1,17 @@
 // The helpers with which generated code checks its assumptions and gives up its frames.
 #include "pvjit/Guards/Exits.h"
 
+#include "Rebuild.h"
+
 #include "pvjit/Runtime/CPython.h"
+#include "pvjit/Runtime/GeneratorFrames.h"
 #include "pvjit/Runtime/NumPy.h"
 #include "pvjit/Runtime/Primitives.h"
 #include "pvjit/Runtime/Resume.h"
 #include "pvjit/Runtime/Values.h"
 
-#include "llvm/ADT/SmallVectorExtras.h"
-
 namespace pvjit {
 namespace {
-
-SuspendedFrame suspend(const Activation &activation, const FrameLayout &layout,
-                       llvm::ArrayRef<int> slots, llvm::ArrayRef<Ref> values) {
-  SuspendedFrame frame{Ref::borrow(activation.functionOf(layout)),
-                       activation.tables.codes.lookup(layout.function), layout.instruction};
-  for (int slot : slots)
-    frame.slots.push_back(slot < 0 ? Ref() : values[slot]);
-  addClosure(frame);
-  return frame;
-}
-
-/// The innermost `count` frames, innermost first. Returns the words that follow their values.
-const Word *rebuild(const Activation &activation, const Site &site, const Word *words, size_t count,
-                    std::vector<SuspendedFrame> &frames) {
-  Boxer boxer(activation.tables.objects.data(), words);
-  auto values =
-      llvm::map_to_vector<16>(site.values, [&](const ValueType &type) { return boxer.box(type); });
-  if (PyErr_Occurred())
-    Py_FatalError("pvjit: no memory to rebuild a frame");
-  llvm::ArrayRef<int> slots = site.slots;
-  for (const FrameLayout &layout : llvm::reverse(llvm::ArrayRef(site.frames).take_back(count))) {
-    unsigned size = layout.localCount + layout.stackCount;
-    frames.push_back(suspend(activation, layout, slots.take_back(size), values));
-    slots = slots.drop_back(size);
-  }
-  return boxer.position();
-}
 
 void addTraceback(Activation &activation, const PythonCode &code, unsigned instruction,
                   llvm::MutableArrayRef<Ref> locals) {
@@ -55,9 +29,13 @@ void unwind(Activation &activation, Ref exception, std::vector<SuspendedFrame> &
       frame.slots.pop_back();
     cpython::raise(std::move(exception));
     addTraceback(activation, *frame.code, frame.instruction, frame.slots);
+    if (frame.generator)
+      replaceStopIteration(frame.generator.get());
     exception = cpython::takeException();
     for (Ref &local : frame.slots)
       local = {};
+    if (frame.generator)
+      pvjitLeaveGenerator(frame.generator.get());
   }
   frames.clear();
   ++pvjitDisturbanceCount;
@@ -78,8 +56,9 @@ void takeExit(NativeContext *context, uint32_t siteIndex, const Word *words) {
     if (activation.reason != ExitReason::Speculation)
       activation.blame = site.blame;
   }
-  const Word *owned = rebuild(activation, site, words, site.frames.size(), activation.exited);
-  for (Word reference : llvm::ArrayRef(owned, site.ownedCount))
+  llvm::SmallVector<Word, 64> all = wordsOf(site, words);
+  rebuild(activation, site, all, site.frames.size(), activation.exited);
+  for (Word reference : llvm::ArrayRef(all).take_back(site.ownedCount))
     Py_XDECREF(objectIn(reference));
   if (!isInnermost || !activation.exception)
     return;
@@ -101,15 +80,19 @@ PyObject *catchException(NativeContext *context, uint32_t siteIndex, const Word 
   }
   const Site &site = activation.tables.sites[siteIndex];
   activation.noteRaise(site);
+  Ref exception = cpython::takeException();
+  activation.showFrames(siteIndex);
+  activation.shadows.truncate(activation.shadows.size() - framesLeft);
   if (framesLeft > 0) {
-    Ref exception = cpython::takeException();
     std::vector<SuspendedFrame> frames;
-    rebuild(activation, site, words, framesLeft, frames);
+    rebuild(activation, site, wordsOf(site, words), framesLeft, frames);
     unwind(activation, std::move(exception), frames);
+  } else {
+    cpython::raise(std::move(exception));
   }
-  size_t catcher = site.frames.size() - 1 - framesLeft;
-  addTraceback(activation, *activation.tables.siteCodes[siteIndex][catcher],
-               site.frames[catcher].instruction, {});
+  // As in CPython, the traceback gets the frame that is running.
+  if (!std::exchange(activation.isReraising, false))
+    PyTraceBack_Here(PyEval_GetFrame());
   return cpython::takeException().release();
 }
 
@@ -139,14 +122,18 @@ int32_t poll(NativeContext *context, uint32_t exitSite, uint32_t arraySite, cons
   auto &activation = *static_cast<Activation *>(context);
   activation.attach();
   activation.interruptFlag = cpython::interruptFlag(activation.thread);
-  pvjitEnterPython(context, exitSite);
-  if (!cpython::handleInterrupts() || assume(context, exitSite, arraySite, words) == 0)
+  if (*activation.interruptFlag != 0) {
+    pvjitEnterPython(context, exitSite);
+    if (!cpython::handleInterrupts())
+      return 0;
+  }
+  if (assume(context, exitSite, arraySite, words) == 0)
     return 0;
   const bytecode::Code &code = activation.tables.siteCodes[exitSite].back()->code;
-  unsigned instruction = activation.tables.sites[exitSite].frames.back().instruction;
-  const bytecode::Block &block = code.blocks[code.blockOf[instruction]];
-  if (!block.isLoopHeader() || block.begin != instruction || context->callers ||
-      !activation.isOutgrown())
+  llvm::ArrayRef<FrameLayout> frames = activation.tables.sites[exitSite].frames;
+  const bytecode::Block &block = code.blocks[code.blockOf[frames.back().instruction]];
+  if (!block.isLoopHeader() || block.begin != frames.back().instruction || context->callers ||
+      !activation.isOutgrown(frames.size() == 1 && block.loopDepth == 1))
     return 1;
   activation.reason = ExitReason::Transfer;
   return 0;

@@ -264,6 +264,9 @@ PyObject *Program::callFromNative(PyObject *callee, CallArguments arguments) {
   PyThreadState *thread = PyThreadState_Get();
   return withRoomToNest(thread, [&] {
     Unit *unit = whyInterpreted(thread) ? nullptr : unitOf(own);
+    // CPython passes an item up through a recursion several times as fast.
+    if (unit && unit->info.isGenerator && !unit->info.isCoroutine && unit->resuming > 0)
+      return arguments.passTo(own);
     if (unit && unit->info.isGenerator && unit->refusal.empty())
       return wrapGenerator(Ref::steal(arguments.passTo(own)), *this, *unit, /*isCounted=*/false);
     if (unit && unit->callsUntilHot > 0 &&

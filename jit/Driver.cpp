@@ -2,6 +2,7 @@
 
 #include "pvjit/ABI/Limits.h"
 #include "pvjit/Runtime/CPython.h"
+#include "pvjit/Runtime/GeneratorFrames.h"
 #include "pvjit/Runtime/Primitives.h"
 #include "pvjit/Runtime/Resume.h"
 #include "pvjit/Runtime/SpecialMethods.h"
@@ -15,6 +16,10 @@ llvm::SmallVector<PyObject *, 16> borrowSlots(const SuspendedFrame &frame) {
   return llvm::map_to_vector<16>(frame.slots, std::mem_fn(&Ref::get));
 }
 
+const bytecode::Instruction &instructionOf(const SuspendedFrame &frame) {
+  return frame.code->code.instructions[frame.instruction];
+}
+
 bool isCatchable(ExitReason reason) {
   return reason == ExitReason::Error || reason == ExitReason::Index ||
          reason == ExitReason::Exception;
@@ -23,7 +28,7 @@ bool isCatchable(ExitReason reason) {
 } // namespace
 
 PyObject *Driver::run(Version &version, PyObject *function, Admission &admission) {
-  Ref result = enter(version, function, admission, nullptr);
+  Ref result = enter(version, function, admission, nullptr, generator);
   if (frames.empty())
     return result.release();
   admission.captured.clear();
@@ -31,10 +36,10 @@ PyObject *Driver::run(Version &version, PyObject *function, Admission &admission
 }
 
 Ref Driver::enter(Version &version, PyObject *function, Admission &admission,
-                  std::vector<Ref> *adopted) {
+                  std::vector<Ref> *adopted, PyObject *itsGenerator) {
   VersionActivation activation(program, thread, version, function, admission);
   activation.adopted = adopted;
-  activation.generator = generator;
+  activation.generator = itsGenerator;
   using Clock = std::chrono::steady_clock;
   bool isTimed = version.exits.isSuspect();
   Clock::time_point started = isTimed ? Clock::now() : Clock::time_point();
@@ -51,6 +56,8 @@ void Driver::takeFrames(VersionActivation &activation,
   if (activation.reason != ExitReason::Transfer && activation.reason != ExitReason::Forced &&
       program.options.testing.learns)
     activation.version.exits.noteExit(duration);
+  if (activation.generator)
+    activation.exited.back().generator = Ref::borrow(activation.generator);
   std::ranges::move(llvm::reverse(activation.exited), std::back_inserter(frames));
   activation.exited.clear();
   exception = std::move(activation.exception);
@@ -73,9 +80,7 @@ Ref Driver::finishFrames(Program::TakeBack takeBack) {
   ShadowStack callers(thread);
   while (true) {
     size_t depth = frames.size();
-    if (generator && depth == 1 && !exception &&
-        frames[0].code->code.instructions[frames[0].instruction].op == bytecode::Op::Yield)
-      return yield();
+    Ref running = frames.back().generator;
     callers.truncate(depth - 1);
     while (callers.size() < depth - 1)
       callers.show(callers.size(), *frames[callers.size()].code,
@@ -89,7 +94,9 @@ Ref Driver::finishFrames(Program::TakeBack takeBack) {
         goesOnNatively && rareExitWeight > 0
             ? &static_cast<Unit *>(frames.back().code)->continuations[frames.back().instruction]
             : nullptr;
-    if (waiting && isWorthWaiting(*waiting)) {
+    if (running && !exception && instructionOf(frames.back()).op == bytecode::Op::Yield) {
+      outcome = yield();
+    } else if (waiting && isWorthWaiting(*waiting)) {
       auto started = std::chrono::steady_clock::now();
       continueInCPython(outcome, /*mayStop=*/true);
       waiting->secondsLost +=
@@ -103,17 +110,17 @@ Ref Driver::finishFrames(Program::TakeBack takeBack) {
       continue;
     if (frames.empty())
       return std::move(*outcome);
-    deliver(std::move(*outcome));
+    running ? deliverFrom(running.get(), std::move(*outcome)) : deliver(std::move(*outcome));
     // The interpreter soon reaches a stop, and saves compiling an entry that may never be used
     // again.
-    goesOnNatively = !hasLeftNative && !exception;
+    goesOnNatively = !hasLeftNative && !exception && !running;
   }
 }
 
 void Driver::deliver(Ref result) {
   using bytecode::Op;
   SuspendedFrame &caller = frames.back();
-  const bytecode::Instruction &instruction = caller.code->code.instructions[caller.instruction];
+  const bytecode::Instruction &instruction = instructionOf(caller);
   if (result && caller.slots.size() > caller.code->code.raw.localCount &&
       caller.slots.back().get() == pvjitExhausted) {
     caller.slots.pop_back();
@@ -137,18 +144,25 @@ void Driver::deliver(Ref result) {
   ++caller.instruction;
 }
 
+void Driver::deliverFrom(PyObject *fused, Ref result) {
+  SuspendedFrame &consumer = frames.back();
+  bool hasYielded = pvjitLeaveGenerator(fused);
+  if (!result) {
+    replaceStopIteration(fused);
+    exception = cpython::takeException();
+  } else if (instructionOf(consumer).op == bytecode::Op::Call) {
+    restartConsumer(consumer, hasYielded ? std::move(result) : Ref());
+  } else if (hasYielded) {
+    deliver(std::move(result));
+  }
+}
+
 Ref Driver::yield() {
-  SuspendedFrame &frame = frames.front();
-  const bytecode::Code &code = frame.code->code;
+  SuspendedFrame &frame = frames.back();
   Ref value = std::move(frame.slots.back());
   frame.slots.pop_back();
-  // The free variables never left.
-  for (auto [index, slot] : llvm::enumerate(frame.slots))
-    if (index < frame.code->info.firstFreeVariable || index >= code.raw.localCount)
-      pvjitPutSlot(generator, int64_t(index), slot.release());
-  pvjitSuspend(generator, code.instructions[frame.instruction + 1].offset,
-               int64_t(frame.slots.size()),
-               int64_t(code.instructions[frame.instruction - 1].op == bytecode::Op::Send));
+  putBack(frame);
+  frames.pop_back();
   return value;
 }
 
@@ -158,7 +172,7 @@ bool Driver::isWorthWaiting(Entry &entry) const {
   const SuspendedFrame &top = frames.back();
   // What runs once may hide a long loop.
   bool repeats =
-      frames.size() > 1 || top.code->code.blocks[top.code->code.blockOf[top.instruction]].inLoop;
+      frames.size() > 1 || top.code->code.blocks[top.code->code.blockOf[top.instruction]].inLoop();
   return repeats && entry.versions.empty() && !program.options.testing.eager &&
          entry.secondsLost < patience;
 }
@@ -179,7 +193,8 @@ bool Driver::continueNatively(std::optional<Ref> &outcome) {
   SuspendedFrame frame = std::move(top);
   frames.pop_back();
   size_t callers = frames.size();
-  Ref result = enter(*version, frame.function.get(), admission, &frame.slots);
+  Ref result =
+      enter(*version, frame.function.get(), admission, &frame.slots, frame.generator.get());
   if (frames.size() == callers)
     outcome = std::move(result);
   return true;
@@ -216,9 +231,10 @@ void Driver::countExit(Version &version, const Activation &activation) {
       activation.blame ? static_cast<Unit *>(version.tables.codes.lookup(activation.blame->first))
                              ->history[activation.blame->second]
                        : unit.history[frame.instruction];
-  goesOnNatively = reason == Transfer;
-  rareExitWeight = version.isHot && !goesOnNatively ? version.weight : 0;
-  if (goesOnNatively)
+  // A fused generator's own version would serve only until its next `yield`.
+  goesOnNatively = reason == Transfer && (!frame.generator || frames.size() == 1);
+  rareExitWeight = version.isHot && reason != Transfer ? version.weight : 0;
+  if (reason == Transfer)
     return;
   ++history.exits[reason];
   ++(reason == Unsupported ? program.stats.unsupportedExits : program.stats.deoptCount);

@@ -28,7 +28,8 @@ public:
 
 private:
   /// Returns null after an exit, having added its frames.
-  Ref enter(Version &version, PyObject *function, Admission &admission, std::vector<Ref> *adopted);
+  Ref enter(Version &version, PyObject *function, Admission &admission, std::vector<Ref> *adopted,
+            PyObject *itsGenerator);
   void takeFrames(VersionActivation &activation, std::chrono::steady_clock::duration duration);
   Ref finishFrames(Program::TakeBack takeBack = nullptr);
   /// If the innermost frame ends, these pop it and set its result, which is null if it raised. The
@@ -37,7 +38,9 @@ private:
   void continueInCPython(std::optional<Ref> &outcome, bool mayStop);
   /// Hands a callee's result to the frame that is waiting for it.
   void deliver(Ref result);
-  /// Puts the outermost frame back into its generator, and gives the value that it yields.
+  /// The same for what a generator that was fused has yielded or returned.
+  void deliverFrom(PyObject *fused, Ref result);
+  /// Pops the innermost frame into its generator, and gives the value that it yields.
   Ref yield();
   /// Whether CPython should go on for now, because a new entry would cost more than it has.
   bool isWorthWaiting(Entry &entry) const;

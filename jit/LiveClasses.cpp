@@ -154,8 +154,11 @@ Attribute LiveHost::instanceAttribute(ObjectId id, ObjectId nameId, bool isStore
 
 Attribute LiveHost::classAttribute(ObjectId type, ObjectId name) {
   PyTypeObject *metaclass = Py_TYPE(tables.objects[type]);
+  std::optional<PyObject *> inherited = member(metaclass, tables.objects[name]);
+  // What the metaclass has comes first only if it can be set, which a function never can.
   if (!usesSlot(metaclass, "__getattribute__", reinterpret_cast<void *>(PyType_Type.tp_getattro)) ||
-      member(metaclass, tables.objects[name]) != std::optional<PyObject *>(nullptr))
+      !inherited ||
+      (*inherited && !isFunction(*inherited) && !Py_IS_TYPE(*inherited, &PyStaticMethod_Type)))
     return {};
   return fromClass(classAt(type), tables.objects[name], /*hasInstance=*/false);
 }

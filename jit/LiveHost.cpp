@@ -125,6 +125,14 @@ std::optional<ObjectId> LiveHost::inlinableFunction(ObjectId object, bool evenFr
   return id;
 }
 
+ObjectId LiveHost::prototypeOf(ObjectId maker, ObjectId code) {
+  ObjectId &id = prototypesByCode[{unitOf(maker).globals, code}];
+  if (id == 0)
+    prototypes.insert(
+        id = idOf(cpython::functionLike(functionOf(maker), tables.objects[code]).get()));
+  return id;
+}
+
 ObjectId LiveHost::codeConstant(ObjectId function, unsigned index) {
   return idOf(PyTuple_GET_ITEM(unitOf(function).codeObject()->co_consts, index));
 }

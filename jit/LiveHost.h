@@ -27,6 +27,7 @@ public:
   ObjectId dtypeObject(DType dtype) override;
   std::optional<ObjectId> inlinableFunction(ObjectId object, bool evenFromLibrary) override;
   bool isPrototype(ObjectId function) override { return prototypes.contains(function); }
+  ObjectId prototypeOf(ObjectId maker, ObjectId code) override;
   const FunctionInfo &function(ObjectId function) override { return unitOf(function).info; }
   ObjectId codeConstant(ObjectId function, unsigned index) override;
   ObjectId codeName(ObjectId function, unsigned index) override;
@@ -106,6 +107,7 @@ private:
   bool identifies = false;
   unsigned generation;
   llvm::DenseSet<ObjectId> prototypes;
+  llvm::DenseMap<std::pair<PyObject *, ObjectId>, ObjectId> prototypesByCode;
   llvm::StringMap<ObjectId> builtinClasses;
   std::map<ObjectId, std::pair<ObjectId, std::vector<int64_t>>> layouts;
 };

@@ -88,8 +88,8 @@ std::string Program::details() {
     }
     // What has been improved on no longer says anything.
     bool isSuperseded = llvm::any_of(versions, [&](const Version &other) {
-      return version.isOutdated && other.lessonsKnown >= version.lessonsKnown &&
-             !other.isOutdated &&
+      return (version.isOutdated || (other.isHot && !version.isHot)) &&
+             other.lessonsKnown >= version.lessonsKnown && !other.isOutdated &&
              llvm::is_contained(llvm::make_second_range(other.tables.codes), &unit);
     });
     for (const Remark &remark : isSuperseded ? std::set<Remark>() : version.remarks) {

@@ -2,21 +2,12 @@
 #include "Driver.h"
 
 #include "pvjit/Runtime/CPython.h"
+#include "pvjit/Runtime/GeneratorFrames.h"
 #include "pvjit/Runtime/Primitives.h"
 
+#include "llvm/ADT/ScopeExit.h"
+
 namespace pvjit {
-namespace {
-
-void replaceStopIteration(PyObject *generator) {
-  Ref cause = cpython::takeException();
-  PyErr_Format(PyExc_RuntimeError, "%s raised StopIteration", Py_TYPE(generator)->tp_name);
-  Ref error = cpython::takeException();
-  PyException_SetContext(error.get(), Ref(cause).release());
-  PyException_SetCause(error.get(), cause.release());
-  cpython::raise(std::move(error));
-}
-
-} // namespace
 
 ReadyCall *Program::readyToResume(Unit &unit, PyObject *sent) {
   ReadyCall *again = unit.ready.get();
@@ -43,6 +34,8 @@ PySendResult Program::resume(Unit &unit, PyObject *generator, PyObject *sent, Py
     consumer.show();
 
   PyThreadState *thread = nullptr;
+  ++unit.resuming;
+  llvm::scope_exit ended([&] { --unit.resuming; });
   if (ReadyCall *again = callee ? readyToResume(unit, sent) : nullptr) {
     VersionActivation &activation = again->activation;
     thread = activation.thread;
@@ -85,7 +78,7 @@ PySendResult Program::resume(Unit &unit, PyObject *generator, PyObject *sent, Py
   if (pvjitEndResume(thread, generator))
     return PYGEN_NEXT;
   ++pvjitDisturbanceCount;
-  if (!*result && PyErr_ExceptionMatches(PyExc_StopIteration) != 0)
+  if (!*result)
     replaceStopIteration(generator);
   return *result ? PYGEN_RETURN : PYGEN_ERROR;
 }

@@ -1,5 +1,7 @@
 #include "VersionActivation.h"
 
+#include "Generator.h"
+
 #include "pvjit/ABI/Limits.h"
 #include "pvjit/Runtime/CPython.h"
 #include "pvjit/Runtime/MachineStack.h"
@@ -29,6 +31,11 @@ PyObject *VersionActivation::call(PyObject *callee, PyObject *const *arguments, 
   return result;
 }
 
+Ref VersionActivation::wrap(Ref real, PythonCode &code) {
+  return Ref::steal(
+      wrapGenerator(std::move(real), program, static_cast<Unit &>(code), /*isCounted=*/false));
+}
+
 ParallelKernel VersionActivation::kernelAt(uint32_t site) {
   if (!tables.kernels[site]) {
     attach();
@@ -47,9 +54,12 @@ uint64_t VersionActivation::observationsUntilHot() const {
          << (version.generation / 3);
 }
 
-bool VersionActivation::isOutgrown() {
+bool VersionActivation::isOutgrown(bool atOutermostLoop) {
   // A short run can end as it is, and the next will have the better code.
-  return version.isOutdated && observations >= observationsUntilHot() / 4 &&
+  uint64_t patience = observationsUntilHot() / (version.isHot && !version.isDraft ? 1 : 4);
+  // Moving on in an inner loop would take a version for each loop around it.
+  return version.isOutdated && observations >= patience &&
+         (atOutermostLoop || overdue >= patience) &&
          version.generation < limits::recompilesPerEntry;
 }
 
@@ -60,6 +70,7 @@ void VersionActivation::observe(const Site &site, llvm::ArrayRef<PyObject *> obj
   bool isNew = probe.note(objects, channel, program.keeper);
   if (isNew)
     probe.changedAt = ++program.lessonCount;
+  version.hasLearned |= isNew && (isMiss || channel != Channel::Branch);
   if (isMiss) {
     reason = ExitReason::Speculation;
     blame.emplace(id, number / channelCount);
@@ -71,7 +82,8 @@ void VersionActivation::observe(const Site &site, llvm::ArrayRef<PyObject *> obj
     return object && (numpy::arrayType(object) || numpy::scalarType(object));
   };
   uint64_t weight =
-      channel == Channel::LoopEntry && !version.isHot && llvm::any_of(objects, isNumPy)
+      channel == Channel::Turn ? limits::observationsPerTurn
+      : channel == Channel::LoopEntry && !version.isHot && llvm::any_of(objects, isNumPy)
           ? observationsUntilHot()
           : 1;
   warm(weight, /*isOwn=*/true);
@@ -97,9 +109,17 @@ void VersionActivation::warm(uint64_t count, bool isOwn) {
                         !program.options.testing.eager && observations < observationsUntilHot();
   if (total < observationsUntilHot() * (waitsForCaller ? patienceOfCallee : 1))
     return;
+  if (!version.isOutdated && version.isHot)
+    setSteady(!version.hasLearned);
   unit.isHot = version.isOutdated = true;
-  if (isOutgrown())
+  overdue += count;
+  if (isOutgrown(/*atOutermostLoop=*/true))
     pollSoon();
+}
+
+void VersionActivation::setSteady(bool isSteady) {
+  unitOf(RootFunctionId).isSteady = isSteady;
+  program.isLearning = !isSteady;
 }
 
 void VersionActivation::noteMiss(Probe &probe, bool isNew) {
@@ -112,8 +132,10 @@ void VersionActivation::noteMiss(Probe &probe, bool isNew) {
                         ? 1
                         : (1 + (version.weight / millisecondsPerMiss))
                               << std::min(version.generation / 2, steepest);
-  if (probe.changedAt > version.lessonsKnown && ++version.misses >= enough)
+  if (probe.changedAt > version.lessonsKnown && ++version.misses >= enough) {
     version.isOutdated = true;
+    setSteady(false);
+  }
 }
 
 void VersionActivation::noteRaise(const Site &site) {

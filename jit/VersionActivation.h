@@ -12,10 +12,11 @@ public:
 
   PyObject *call(PyObject *callee, PyObject *const *arguments, size_t count,
                  PyObject *names) override;
+  Ref wrap(Ref generator, PythonCode &code) override;
   bool mayContinue() override;
   ParallelKernel kernelAt(uint32_t site) override;
   bool assumptionsHold() override;
-  bool isOutgrown() override;
+  bool isOutgrown(bool atOutermostLoop) override;
   void observe(const Site &site, llvm::ArrayRef<PyObject *> objects, bool isMiss) override;
   void noteRaise(const Site &site) override;
 
@@ -32,7 +33,10 @@ private:
   uint64_t observationsUntilHot() const;
   void noteMiss(Probe &probe, bool isNew);
   void warm(uint64_t count, bool isOwn);
+  void setSteady(bool isSteady);
 
+  /// Observations since the version was outdated.
+  uint64_t overdue = 0;
   /// While this is `calling`, the one that was before it.
   VersionActivation *caller = nullptr;
 };

@@ -73,7 +73,9 @@ Program::Selection Program::select(Unit &unit, unsigned instruction, PyObject *c
     return {.isGuardFailure = true};
   if (Version *made =
           mayCompile ? compileVersion(unit, entry, instruction, callee, slots) : nullptr) {
-    entry.recompiles += found ? 1 : 0;
+    // A draft that has only been superseded was not wrong.
+    entry.recompiles += found && !(found->isHot && found->isDraft && found->misses == 0) ? 1 : 0;
+    entry.drafts += made->isDraft ? 1 : 0;
     if (found)
       std::ranges::replace(entry.versions, found, made);
     else
@@ -112,10 +114,17 @@ Version *Program::compileVersion(Unit &unit, Entry &entry, unsigned instruction,
   if ((!root || &entry != &root->start) && entry.versions.size() >= 2)
     generalise(point.slots, entry.versions.front()->guard.slotTypes());
   std::optional<CodeCache> cache = cacheFor(options, unit.info.name);
+  const bytecode::Block &block = unit.code.blocks[unit.code.blockOf[instruction]];
+  bool isMainEntry = instruction == 0 || (block.isLoopHeader() && block.begin == instruction);
+  // A new call has to start with whatever the last one came to, without going through drafts again.
+  bool isSteady = (unit.isSteady && isMainEntry) ||
+                  (root && &entry == &root->start && unit.isHot && !isLearning);
+  bool mayDraft = !isSteady && entry.drafts < limits::draftsPerEntry && options.emit.empty() &&
+                  !options.testing.eager;
   llvm::Expected<CompiledObject> object =
       compile(host, point,
               {hostTarget(), options.fault, options.emit, options.testing, sharing.threads > 1,
-               cache ? &*cache : nullptr, unit.isHot ? inlinedPrimitives() : ""});
+               cache ? &*cache : nullptr, unit.isHot ? inlinedPrimitives() : "", mayDraft});
   llvm::Expected<LoadedCode> code =
       object ? loadObject(object->bytes, allHelpers()) : object.takeError();
   if (!code) {
@@ -123,7 +132,8 @@ Version *Program::compileVersion(Unit &unit, Entry &entry, unsigned instruction,
     return nullptr;
   }
   version.code = std::move(*code);
-  constexpr size_t bytesPerMillisecond = 200;
+  version.isDraft = object->isDraft;
+  size_t bytesPerMillisecond = version.isDraft ? 1000 : 200;
   version.weight += object->bytes.size() / bytesPerMillisecond;
   version.tables.sites = std::move(object->sites);
   for (const Site &site : version.tables.sites)

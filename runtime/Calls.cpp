@@ -10,7 +10,8 @@ enum FunctionPart : uint8_t { Defaults = 1, KeywordDefaults = 2, Annotations = 4
 bool needsRealFrame(PyObject *callee, size_t count) {
   if (callee == reinterpret_cast<PyObject *>(&PySuper_Type))
     return count == 0;
-  if (!PyCFunction_Check(callee))
+  if (!PyCFunction_CheckExact(callee) || !PyCFunction_GET_SELF(callee) ||
+      !PyModule_CheckExact(PyCFunction_GET_SELF(callee)))
     return false;
   // The name alone rules out nearly every callee, and costs less.
   return readsCallersFrame(reinterpret_cast<PyCFunctionObject *>(callee)->m_ml->ml_name, count) &&
@@ -19,10 +20,14 @@ bool needsRealFrame(PyObject *callee, size_t count) {
 
 PyObject *call(const Invocation &in, llvm::ArrayRef<PyObject *> arguments, PyObject *names) {
   size_t count = arguments.size() - (names ? PyTuple_GET_SIZE(names) : 0);
-  if (!needsRealFrame(in[0], count))
-    return in.activation.call(in[0], arguments.data(), count, names);
-  in.activation.reason = ExitReason::Unsupported;
-  return nullptr;
+  if (needsRealFrame(in[0], count)) {
+    in.activation.reason = ExitReason::Unsupported;
+    return nullptr;
+  }
+  bool isBuiltin = PyCFunction_CheckExact(in[0]) || Py_IS_TYPE(in[0], &PyMethodDescr_Type) ||
+                   PyType_Check(in[0]);
+  return isBuiltin ? PyObject_Vectorcall(in[0], arguments.data(), count, names)
+                   : in.activation.call(in[0], arguments.data(), count, names);
 }
 
 void setPart(PyObject *object, int part, PyObject *value) {

@@ -1,6 +1,8 @@
 // Builds containers and strings, and takes sequences apart.
 #include "Invocation.h"
 
+#include "pvjit/Runtime/Primitives.h"
+
 namespace pvjit {
 namespace {
 
@@ -29,8 +31,11 @@ PyObject *buildTuple(const Invocation &in) {
 }
 
 PyObject *buildSet(const Invocation &in) {
-  Ref items = Ref::steal(buildTuple(in));
-  return items ? PySet_New(items.get()) : nullptr;
+  Ref set = Ref::steal(PySet_New(nullptr));
+  for (PyObject *item : in.inputs)
+    if (!set || PySet_Add(set.get(), item) < 0)
+      return nullptr;
+  return set.release();
 }
 
 PyObject *buildDict(const Invocation &in) {
@@ -42,6 +47,8 @@ PyObject *buildDict(const Invocation &in) {
 }
 
 PyObject *joinStrings(const Invocation &in) {
+  if (PyObject *joined = pvjitJoinAscii(nullptr, in.inputs.data(), int64_t(in.inputs.size())))
+    return joined;
   Ref pieces = Ref::steal(buildTuple(in));
   return pieces ? PyUnicode_Join(Ref::steal(PyUnicode_New(0, 0)).get(), pieces.get()) : nullptr;
 }
@@ -52,6 +59,8 @@ PyObject *convertValue(const Invocation &in) {
 }
 
 PyObject *formatValue(const Invocation &in) {
+  if (in.detail == 0 && PyUnicode_CheckExact(in[0]))
+    return Py_NewRef(in[0]);
   Ref value = Ref::steal(convertValue(in));
   return value ? PyObject_Format(value.get(), in.inputs.size() > 1 ? in[1] : nullptr) : nullptr;
 }
@@ -61,6 +70,8 @@ PyObject *extendList(const Invocation &in) {
 }
 
 PyObject *updateSet(const Invocation &in) {
+  if (PyAnySet_CheckExact(in[1]))
+    return PyNumber_InPlaceOr(in[0], in[1]);
   return Ref::borrow(in[0]).attribute("update")(Ref::borrow(in[1])).release();
 }
 

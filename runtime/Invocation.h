@@ -47,10 +47,15 @@ PyObject *raiseException(const Invocation &in);
 PyObject *reraise(const Invocation &in);
 PyObject *matchException(const Invocation &in);
 PyObject *enterWith(const Invocation &in);
-PyObject *matchClass(const Invocation &in);
+
 PyObject *superAttribute(const Invocation &in);
 PyObject *send(const Invocation &in);
 PyObject *step(const Invocation &in);
+
+// Patterns.cpp
+PyObject *matchClass(const Invocation &in);
+/// What MATCH_KEYS leaves on the stack, or null if finding out might run Python code.
+PyObject *matchPlainKeys(PyObject *subject, PyObject *keys);
 
 // Calls.cpp
 PyObject *callPositional(const Invocation &in);

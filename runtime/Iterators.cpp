@@ -171,6 +171,14 @@ Ref Boxer::boxLazy(const ValueType &type) {
   }
   case LazyKind::Instance:
     return boxInstance(type);
+  case LazyKind::Function:
+    return boxFunction(type);
+  case LazyKind::Cell: {
+    Ref &cell = cells[type.detail];
+    return cell ? cell : cell = Ref::steal(PyCell_New(nullptr));
+  }
+  case LazyKind::Generator:
+    return {};
   case LazyKind::Iterator:
     return boxIterator(type.fields[0], int64_t(next[type.fields[0].wordCount()]));
   default:

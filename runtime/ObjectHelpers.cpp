@@ -184,6 +184,7 @@ bool isQuiet(Helper helper, const Invocation &in) {
   using enum Helper;
   switch (helper) {
   case Tuple:
+  case ListToTuple:
   case Slice:
   case Join:
   case Function:
@@ -194,9 +195,10 @@ bool isQuiet(Helper helper, const Invocation &in) {
   case GetGlobal:
     return true;
   case Binary:
-  case InPlace:
   case Compare:
   case Contains:
+    return llvm::all_of(in.inputs, isInertOrRowOfThem);
+  case InPlace:
   case Format:
   case Convert:
   case Dict:
@@ -218,6 +220,9 @@ PyObject *invoke(NativeContext *context, uint32_t siteIndex, Helper helper, int3
   // Boxing it ran out of memory.
   if (llvm::is_contained(invocation.inputs, nullptr))
     return nullptr;
+  if (PyObject *result =
+          helper == Helper::Compare ? pvjitComparePlainly(inputs[0], inputs[1], detail) : nullptr)
+    return result;
   if (!isQuiet(helper, invocation))
     pvjitEnterPython(context, siteIndex);
   return perform(helper, invocation);

@@ -60,6 +60,7 @@ PythonCode::PythonCode(PyObject *function, Keeper &keeper)
           .takesVarKeywords = (source->co_flags & CO_VARKEYWORDS) != 0,
           .firstFreeVariable = unsigned(source->co_nlocalsplus - source->co_nfreevars),
           .isGenerator = (source->co_flags & (CO_GENERATOR | CO_COROUTINE)) != 0,
+          .isCoroutine = (source->co_flags & (CO_COROUTINE | CO_ITERABLE_COROUTINE)) != 0,
           .isModule = (source->co_flags & CO_OPTIMIZED) == 0};
   if (refusal.empty() && Py_SIZE(object) > Py_ssize_t(limits::functionSize))
     refusal = fmt::format("it has more than {} units of bytecode", limits::functionSize);
@@ -112,7 +113,7 @@ std::string builtinName(PyObject *object) {
                               ? PyModule_GetDef(function->m_self)
                               : nullptr;
     llvm::StringRef home = module ? module->m_name : "";
-    if (home == "builtins" || home == "math" || home == "_heapq")
+    if (home == "builtins" || home == "math" || home == "_heapq" || home == "_operator")
       return (home == "builtins" ? "" : home.ltrim('_').str() + ".") +
              std::string(function->m_ml->ml_name);
   }

@@ -1,4 +1,4 @@
-// `raise`, `except`, `with`, `match`, `super` and `yield from`.
+// `raise`, `except`, `with`, `super` and `yield from`.
 #include "Invocation.h"
 
 #include "pvjit/Runtime/CPython.h"
@@ -78,19 +78,6 @@ PyObject *enterWith(const Invocation &in) {
   return entered ? PyTuple_Pack(2, exit.get(), entered.get()) : nullptr;
 }
 
-PyObject *matchClass(const Invocation &in) {
-  static PyObject *const className = PyUnicode_InternFromString("__class__");
-  PyTypeObject *type = Py_TYPE(in[0]);
-  // Most patterns are tried on something of another class.
-  if (PyType_CheckExact(in[1]) &&
-      PyType_IsSubtype(type, reinterpret_cast<PyTypeObject *>(in[1])) == 0 &&
-      type->tp_getattro == PyObject_GenericGetAttr &&
-      _PyType_Lookup(type, className) == _PyType_Lookup(&PyBaseObject_Type, className))
-    Py_RETURN_NONE;
-  Ref results = Ref::steal(step(in));
-  return results ? Py_NewRef(PyTuple_GET_ITEM(results.get(), 0)) : nullptr;
-}
-
 PyObject *superAttribute(const Invocation &in) {
   // With its arguments left out, anything else would be called with none.
   if (in[0] != reinterpret_cast<PyObject *>(&PySuper_Type))
@@ -108,6 +95,12 @@ PyObject *send(const Invocation &in) {
 }
 
 PyObject *step(const Invocation &in) {
+  llvm::StringRef name = in.code().code.instructions[in.frame().instruction].construct;
+  if (PyObject *results = name == "MATCH_KEYS" ? matchPlainKeys(in[0], in[1]) : nullptr)
+    return results;
+  if (name == "GET_YIELD_FROM_ITER" &&
+      (PyGen_CheckExact(in[0]) || Py_IS_TYPE(in[0], pvjitGeneratorClass)))
+    return PyTuple_Pack(1, in[0]);
   // The frame that runs the instruction stands for the native one, in the traceback too.
   in.activation.shadows.truncate(in.activation.shadows.size() - 1);
   Ref results = stepInCPython(reinterpret_cast<PyObject *>(in.function()), in.code(),

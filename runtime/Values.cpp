@@ -202,6 +202,14 @@ Ref Boxer::boxInstance(const ValueType &type) {
   return instance;
 }
 
+Ref Boxer::boxFunction(const ValueType &type) {
+  PyObject *prototype = table[type.detail];
+  Ref function = cpython::functionLike(prototype, PyFunction_GET_CODE(prototype));
+  if (Ref closure = type.fields.empty() ? Ref() : boxFields(type); function && closure)
+    PyFunction_SetClosure(function.get(), closure.get());
+  return function;
+}
+
 Ref Boxer::boxFields(const ValueType &type) {
   Ref tuple = Ref::steal(PyTuple_New(Py_ssize_t(type.fields.size())));
   for (auto [index, field] : llvm::enumerate(type.fields)) {

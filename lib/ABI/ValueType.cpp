@@ -90,8 +90,8 @@ std::string ValueType::str() const {
   case Tuple:
     return fmt::format("({})", fmt::join(names, ", "));
   case Lazy:
-    return lazyKind == LazyKind::Instance ? "instance, not allocated"
-                                          : stringifyLazyKind(lazyKind).lower();
+    return stringifyLazyKind(lazyKind).lower() +
+           (lazyKind >= LazyKind::Instance ? ", not allocated" : "");
   case Union:
     return fmt::format("{}", fmt::join(names, " | "));
   }

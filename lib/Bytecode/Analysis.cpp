@@ -85,7 +85,7 @@ void findLoops(Code &code) {
       }
     }
     for (unsigned block : loop.set_bits())
-      code.blocks[block].inLoop = true;
+      ++code.blocks[block].loopDepth;
   }
 }
 
@@ -100,7 +100,8 @@ void findLiveLocals(Code &code) {
         live |= code.liveLocals[index + 1];
       if (instruction.target >= 0)
         live |= code.liveLocals[instruction.target];
-      if (instruction.op == Op::StoreLocal)
+      if (instruction.op == Op::StoreLocal ||
+          (instruction.op == Op::StoreDeref && code.lastingCells[instruction.argument]))
         live.reset(instruction.argument);
       else if (usesLocal(instruction.op))
         live.set(instruction.argument);
@@ -110,6 +111,17 @@ void findLiveLocals(Code &code) {
       code.liveLocals[index] = std::move(live);
     }
   }
+}
+
+/// An inlined comprehension may put a cell or a value of its own in a variable's place.
+void findLastingCells(Code &code) {
+  code.lastingCells.resize(code.raw.localCount);
+  for (auto [index, instruction] : llvm::enumerate(code.instructions))
+    if (instruction.op == Op::MakeCell)
+      code.lastingCells[instruction.argument] = index < code.firstResumable;
+  for (const Instruction &instruction : code.instructions)
+    if (instruction.op == Op::TakeLocal || instruction.op == Op::StoreLocal)
+      code.lastingCells.reset(instruction.argument);
 }
 
 } // namespace
@@ -125,6 +137,7 @@ void analyse(Code &code) {
   findBlocks(code);
   orderBlocks(code);
   findLoops(code);
+  findLastingCells(code);
   findLiveLocals(code);
 }
 

@@ -92,7 +92,9 @@ llvm::Expected<Code> decode(RawCode raw) {
     return listing.takeError();
   const Conventions &conventions = conventionsOf(raw.version);
 
-  Code code{.raw = std::move(raw)};
+  Code code{.raw = std::move(raw),
+            .unwindsOnClose = conventions.unwindsOnClose,
+            .compensation = conventions.compensation};
   std::vector<int> instructionOf;
   std::vector<int> depths;
   if (llvm::any_of(*listing, [](const Entry &entry) {

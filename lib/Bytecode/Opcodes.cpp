@@ -17,7 +17,12 @@ constexpr llvm::StringRef namespaces = "class body or interactive statement";
 
 constexpr Opcode step(llvm::StringRef name, PerVersion<uint8_t> number, uint8_t inputs,
                       uint8_t outputs, Op op = Op::Step) {
-  return {.name = name, .number = number, .op = op, .inputs = inputs, .outputs = outputs};
+  return {.name = name,
+          .number = number,
+          .op = op,
+          .construct = name,
+          .inputs = inputs,
+          .outputs = outputs};
 }
 
 constexpr Opcode notCompiled(llvm::StringRef name, PerVersion<uint8_t> number,
@@ -172,9 +177,9 @@ constexpr Opcode opcodes[] = {
 };
 
 constexpr PerVersion<Conventions> conventions = {{
-    {NullSlot::Below, false, 0, 0, 0, false, false},
-    {NullSlot::Below, true, 4, 0, 1, false, true},
-    {NullSlot::Above, true, 5, 16, 2, true, true},
+    {NullSlot::Below, false, 0, 0, 0, false, false, true, Compensation::None},
+    {NullSlot::Below, true, 4, 0, 1, false, true, false, Compensation::Floats},
+    {NullSlot::Above, true, 5, 16, 2, true, true, false, Compensation::Floats},
 }};
 
 } // namespace

@@ -64,6 +64,8 @@ struct Conventions {
   unsigned skippedAfterLoop;
   bool functionPartsFollow;
   bool sendKeepsReceiver;
+  bool unwindsOnClose;
+  Compensation compensation;
 };
 
 const Opcode *findOpcode(int version, uint8_t number);

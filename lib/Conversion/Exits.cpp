@@ -29,6 +29,20 @@ void recheck(Lowering &lowering, llvm::StringRef helper, Value state, mlir::Valu
                  ExitReason::Exception);
 }
 
+std::optional<Word> constantWord(Value part) {
+  if (part.getType().isInteger() && part.getType().getIntOrFloatBitWidth() > 64)
+    return std::nullopt;
+  if (part.getDefiningOp<LLVM::ZeroOp>())
+    return 0;
+  auto constant = part.getDefiningOp<arith::ConstantOp>();
+  if (!constant)
+    return std::nullopt;
+  auto real = dyn_cast<mlir::FloatAttr>(constant.getValue());
+  return (real ? real.getValue().bitcastToAPInt()
+               : cast<mlir::IntegerAttr>(constant.getValue()).getValue())
+      .getZExtValue();
+}
+
 Value nothingWaits(Lowering &lowering) {
   Value address =
       lowering.load(lowering.pointer, lowering.context, offsetof(NativeContext, interruptFlag));
@@ -50,21 +64,38 @@ Value Lowering::scratch(unsigned wordCount) {
   return scratchWords;
 }
 
-Value Lowering::storeState(ExitReason reason, bool withOwned) {
+Value Lowering::storeState(ExitReason reason) {
   auto op = state.getDefiningOp<py::StateOp>();
   Site site{reason, op.getFrameLayouts(), op.getSlots()};
   if (std::optional<ArrayRef<int32_t>> blame = op.getBlame())
     site.blame.emplace(blame->front(), blame->back());
-  unsigned next = 0;
+  site.waiting = op.getWaitingLayouts();
+  site.marks = op.getMarks().value_or(ArrayRef<int32_t>());
+  Parts all;
   for (Value value : op.getValues()) {
     site.values.push_back(py::toValueType(value.getType()));
-    storeWords(*this, scratchWords, next, value.getType(), partsOf(value));
+    all.append(storedParts(value.getType(), partsOf(value)));
   }
-  for (Value value : withOwned ? mlir::ValueRange(op.getOwned()) : mlir::ValueRange())
-    for (Value reference : referencesIn(value.getType(), partsOf(value))) {
-      storeWords(*this, scratchWords, next, builder.getType<py::ObjectType>(), reference);
-      ++site.ownedCount;
+  for (Value value : op.getOwned()) {
+    SmallVector<Value> references = referencesIn(value.getType(), partsOf(value));
+    site.ownedCount += references.size();
+    all.append(references);
+  }
+  unsigned next = 0;
+  llvm::SmallDenseMap<Value, std::pair<int, int>> places;
+  for (Value part : all) {
+    if (std::optional<Word> word = constantWord(part)) {
+      site.sources.push_back({.constant = *word});
+      continue;
     }
+    auto [place, isNew] = places.try_emplace(part, next, 0);
+    if (isNew) {
+      storePart(*this, scratchWords, next, part);
+      place->second.second = int(next);
+    }
+    for (int index : llvm::seq(place->second.first, place->second.second))
+      site.sources.push_back({index});
+  }
   scratch(next);
   shared.sites.push_back(std::move(site));
   return constant(i32, int64_t(shared.sites.size()) - 1);
@@ -72,18 +103,36 @@ Value Lowering::storeState(ExitReason reason, bool withOwned) {
 
 mlir::Block *Lowering::exitFor(ExitReason reason) {
   auto op = state.getDefiningOp<py::StateOp>();
-  std::vector<const void *> contents = {op.getFramesAttr().getAsOpaquePointer(),
-                                        op.getSlotsAttr().getAsOpaquePointer(),
-                                        op.getBlameAttr().getAsOpaquePointer()};
+  std::vector<const void *> contents = {
+      op.getFramesAttr().getAsOpaquePointer(), op.getSlotsAttr().getAsOpaquePointer(),
+      op.getBlameAttr().getAsOpaquePointer(), op.getWaitingAttr().getAsOpaquePointer(),
+      op.getMarksAttr().getAsOpaquePointer()};
   for (Value operand : op->getOperands())
     contents.push_back(operand.getAsOpaquePointer());
   mlir::Block *&block = exits[{reason, std::move(contents)}];
   if (!block) {
     mlir::OpBuilder::InsertionGuard restore(builder);
     builder.setInsertionPointToEnd(block = newBlock());
-    call(helperPrefix + "exit", nullptr,
-         {context, storeState(reason, /*withOwned=*/true), scratchWords}, Effect::Cold);
+    call(helperPrefix + "exit", nullptr, {context, storeState(reason), scratchWords}, Effect::Cold);
     returnFailure();
+  }
+  return block;
+}
+
+mlir::Block *Lowering::missFor(size_t count) {
+  // Such an exit takes its reason from the helper, so that all of one state share their code.
+  mlir::Block *exit = exitFor(ExitReason::Exception), *&block = misses[{exit, count}];
+  if (!block) {
+    mlir::OpBuilder::InsertionGuard restore(builder);
+    SmallVector<Type> types(count + 1, pointer);
+    types.front() = i32;
+    builder.setInsertionPointToEnd(block = newBlock(types));
+    unsigned next = 0;
+    for (Value object : block->getArguments().drop_front())
+      storePart(*this, scratchWords, next, object);
+    call(helperPrefix + "miss", nullptr,
+         {context, block->getArgument(0), scratch(next), constant(i32, next)}, Effect::Cold);
+    create<mlir::cf::BranchOp>(exit);
   }
   return block;
 }

@@ -84,7 +84,8 @@ public:
     return call(primitivePrefix + name, result, inputs);
   }
   mlir::Block *newBlock(mlir::TypeRange arguments = {});
-  void branch(Value condition, mlir::Block *likely, mlir::Block *unlikely);
+  void branch(Value condition, mlir::Block *likely, mlir::Block *unlikely,
+              mlir::ValueRange toUnlikely = {});
   /// `usual` if the condition holds, as it nearly always does, else what `rare` computes.
   Value unlessRarely(Value condition, llvm::function_ref<Value()> usual,
                      llvm::function_ref<Value()> rare);
@@ -98,7 +99,9 @@ public:
   /// A site that has only the frames of the current op's state.
   Value frameSite();
   /// Writes the current op's state to the scratch words, and gives a site that describes them.
-  Value storeState(ExitReason reason, bool withOwned);
+  Value storeState(ExitReason reason);
+  /// A block that is given a probe's site and so many objects, has them noted, and exits.
+  mlir::Block *missFor(size_t count);
   /// Exits unless a call succeeded, or leaves that to the py.failed of its result.
   void checkCall(Value result, Value succeeded);
   Value callSucceeded(Value result) { return successes.lookup(result); }
@@ -138,6 +141,7 @@ private:
   Value state;
   /// By reason and the contents of the state.
   std::map<std::pair<ExitReason, std::vector<const void *>>, mlir::Block *> exits;
+  llvm::DenseMap<std::pair<mlir::Block *, size_t>, mlir::Block *> misses;
   llvm::DenseMap<mlir::Attribute, unsigned> frameSites;
   llvm::DenseMap<Value, Value> successes;
   Value record;
@@ -162,6 +166,8 @@ Parts selectParts(Lowering &lowering, Value condition, ArrayRef<Value> ifTrue,
 
 // Words.cpp: the forms that ValueType describes.
 
+/// The parts that are written, in order.
+Parts storedParts(Type type, ArrayRef<Value> parts);
 void storeWords(Lowering &lowering, Value words, unsigned &next, Type type, ArrayRef<Value> parts);
 Parts loadWords(Lowering &lowering, Value words, unsigned &next, Type type);
 /// These two keep each part as it is, for generated code to read.

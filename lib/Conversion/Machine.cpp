@@ -86,8 +86,9 @@ mlir::Block *Lowering::newBlock(mlir::TypeRange arguments) {
   return &block;
 }
 
-void Lowering::branch(Value condition, mlir::Block *likely, mlir::Block *unlikely) {
-  create<mlir::cf::CondBranchOp>(condition, likely, unlikely, mlir::ValueRange(),
+void Lowering::branch(Value condition, mlir::Block *likely, mlir::Block *unlikely,
+                      mlir::ValueRange toUnlikely) {
+  create<mlir::cf::CondBranchOp>(condition, likely, unlikely, toUnlikely,
                                  ArrayRef<int32_t>{1 << 20, 1});
 }
 

@@ -4,10 +4,32 @@
 namespace pvjit::lowering {
 namespace {
 
+/// A retain of the reference, since which nothing can have died or left. A release then only moves
+/// it.
+mlir::Operation *recentRetain(Lowering &lowering, Value reference) {
+  constexpr llvm::StringLiteral harmless[] = {
+      "Retain",   "RetainOptional", "NewTuple", "FillTuple", "FinishTuple",
+      "BoxFloat", "BoxInt",         "PutSlot",  "TakeSlot",  "Suspend"};
+  for (mlir::Operation &op : llvm::reverse(*lowering.builder.getInsertionBlock())) {
+    auto call = dyn_cast<LLVM::CallOp>(op);
+    if (!call)
+      continue;
+    llvm::StringRef name = call.getCallee().value_or("");
+    if (!name.consume_front(primitivePrefix) || !llvm::is_contained(harmless, name))
+      break;
+    if (name.starts_with("Retain") && call.getOperand(0) == reference)
+      return call;
+  }
+  return nullptr;
+}
+
 void changeCounts(Lowering &lowering, llvm::StringRef how, ArrayRef<Value> references,
                   bool mayBeNull = true) {
   for (Value reference : references)
-    lowering.primitive(how + (mayBeNull ? "Optional" : ""), nullptr, reference);
+    if (mlir::Operation *retain = how == "Release" ? recentRetain(lowering, reference) : nullptr)
+      retain->erase();
+    else
+      lowering.primitive(how + (mayBeNull ? "Optional" : ""), nullptr, reference);
 }
 
 /// An object can be null only where it is made. Any part of another type can be.
@@ -55,12 +77,14 @@ Value boxUnion(Lowering &lowering, Type type, ArrayRef<Value> parts) {
 Value boxTuple(Lowering &lowering, Type type, ArrayRef<Value> parts) {
   auto allocate = [&] {
     ArrayRef<Type> fields = py::fieldsOf(type);
-    Value tuple = lowering.primitive("NewTuple", lowering.pointer,
-                                     lowering.constant(lowering.i64, int64_t(fields.size())));
+    Value size = lowering.constant(lowering.i64, int64_t(fields.size()));
+    Value tuple = lowering.primitive("NewTuple", lowering.pointer, size);
     for (auto [index, field] : llvm::enumerate(fields))
       lowering.primitive("FillTuple", nullptr,
                          {tuple, lowering.constant(lowering.i64, int64_t(index)),
                           box(lowering, field, fieldParts(type, parts, index))});
+    if (!llvm::all_of(fields, py::isNumber))
+      lowering.primitive("FinishTuple", nullptr, {tuple, size});
     return tuple;
   };
   if (parts[0].getDefiningOp<LLVM::ZeroOp>())
@@ -79,6 +103,11 @@ Value box(Lowering &lowering, Type type, ArrayRef<Value> parts) {
     return retained(lowering, object);
   if (isa<py::UnboundType>(type))
     return lowering.zero(lowering.pointer);
+  if (isa<py::UnionType>(type) &&
+      llvm::all_of(py::fieldsOf(type), llvm::IsaPred<py::ObjectType, py::UnboundType>)) {
+    changeCounts(lowering, "Retain", parts.back());
+    return parts.back();
+  }
   if (isa<py::UnionType>(type))
     return boxUnion(lowering, type, parts);
   if (isa<py::TupleType>(type))

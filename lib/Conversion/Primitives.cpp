@@ -19,30 +19,33 @@ Parts callPrimitive(Lowering &lowering, Op op) {
                            ? lowering.resize(lowering.scalarOf(input), 64, false)
                            : lowering.scalarOf(input));
   }
-  Value result = lowering.primitive(
-      op.getSymbol(), op.getResult() ? partTypes(op.getResult().getType()).front() : nullptr,
-      inputs);
+  Type type = op.getResult() ? op.getResult().getType() : nullptr;
+  Value result =
+      lowering.primitive(op.getSymbol(), type ? partTypes(type).back() : nullptr, inputs);
+  // Unbound, or else an object.
+  if (llvm::isa_and_nonnull<py::UnionType>(type))
+    return {lowering.resize(isNotNull(lowering, result), 8, false), result};
   return result ? Parts{result} : Parts();
+}
+
+Value objectOrNull(Lowering &lowering, Value input) {
+  return isa<py::ObjectType>(input.getType()) ? lowering.scalarOf(input)
+                                              : lowering.zero(lowering.pointer);
 }
 
 /// Returns how many words it wrote.
 Value storeObjects(Lowering &lowering, mlir::ValueRange inputs) {
   unsigned count = 0;
   for (Value input : inputs)
-    storePart(lowering, lowering.scratch(0), count,
-              isa<py::ObjectType>(input.getType()) ? lowering.scalarOf(input)
-                                                   : lowering.zero(lowering.pointer));
+    storePart(lowering, lowering.scratch(0), count, objectOrNull(lowering, input));
   lowering.scratch(count);
   return lowering.constant(lowering.i32, count);
 }
 
-void note(Lowering &lowering, llvm::StringRef helper, ArrayRef<int32_t> probe,
-          mlir::ValueRange inputs, Effect effect) {
+Value probeSite(Lowering &lowering, ArrayRef<int32_t> probe) {
   Value site = lowering.valueSite({});
   lowering.shared.sites.back().probe.emplace(probe[0], probe[1]);
-  lowering.call(helperPrefix + helper, nullptr,
-                {lowering.context, site, lowering.scratch(0), storeObjects(lowering, inputs)},
-                effect);
+  return site;
 }
 
 } // namespace
@@ -76,7 +79,7 @@ Parts lower(Lowering &lowering, py::FailedOp op) {
 
 Parts lower(Lowering &lowering, py::CatchOp op) {
   // If there is nothing to catch it takes the exit itself, and otherwise releases nothing.
-  Value site = lowering.storeState(ExitReason::Exception, /*withOwned=*/true);
+  Value site = lowering.storeState(ExitReason::Exception);
   Value exception = lowering.call(helperPrefix + "catch", lowering.pointer,
                                   {lowering.context, site, lowering.scratch(0),
                                    lowering.constant(lowering.i32, op.getFrames())},
@@ -86,17 +89,19 @@ Parts lower(Lowering &lowering, py::CatchOp op) {
 }
 
 Parts lower(Lowering &lowering, py::ObserveOp op) {
-  note(lowering, "observe", op.getProbe(), op.getInputs(), Effect::Any);
+  lowering.call(helperPrefix + "observe", nullptr,
+                {lowering.context, probeSite(lowering, op.getProbe()), lowering.scratch(0),
+                 storeObjects(lowering, op.getInputs())});
   return {};
 }
 
 Parts lower(Lowering &lowering, py::ExpectOp op) {
-  mlir::Block *holds = lowering.newBlock(), *missed = lowering.newBlock();
-  lowering.branch(lowering.scalarOf(op.getCondition()), holds, missed);
-  lowering.builder.setInsertionPointToEnd(missed);
-  note(lowering, "miss", op.getProbe(), op.getInputs(), Effect::Cold);
-  // Such an exit takes its reason from the helper, so that all of one state share their code.
-  lowering.exit(ExitReason::Exception);
+  Parts noted = {probeSite(lowering, op.getProbe())};
+  for (Value input : op.getInputs())
+    noted.push_back(objectOrNull(lowering, input));
+  mlir::Block *holds = lowering.newBlock();
+  lowering.branch(lowering.scalarOf(op.getCondition()), holds,
+                  lowering.missFor(op.getInputs().size()), noted);
   lowering.builder.setInsertionPointToEnd(holds);
   return {};
 }

@@ -39,11 +39,16 @@ py::ArrayType asView(py::ArrayType type) {
                             type.getOrigins(), type.getWritable(), /*mayBeView=*/true);
 }
 
-void storeWords(Lowering &lowering, Value words, unsigned &next, Type type, ArrayRef<Value> parts) {
-  for (Value part : parts.take_front(directParts(type, parts.size())))
-    storePart(lowering, words, next, part);
+Parts storedParts(Type type, ArrayRef<Value> parts) {
+  Parts stored(parts.take_front(directParts(type, parts.size())));
   for (auto [index, field] : llvm::enumerate(py::fieldsOf(type)))
-    storeWords(lowering, words, next, field, fieldParts(type, parts, index));
+    stored.append(storedParts(field, fieldParts(type, parts, index)));
+  return stored;
+}
+
+void storeWords(Lowering &lowering, Value words, unsigned &next, Type type, ArrayRef<Value> parts) {
+  for (Value part : storedParts(type, parts))
+    storePart(lowering, words, next, part);
 }
 
 /// The runtime never writes a union or a view.

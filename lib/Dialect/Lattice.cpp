@@ -68,9 +68,9 @@ unsigned depthOf(Type type) {
 Type unionOf(SmallVector<Type> alternatives) {
   MLIRContext *context = alternatives.front().getContext();
   if (alternatives.size() > limits::unionAlternatives || llvm::any_of(alternatives, [&](Type type) {
-        // An instance changes, so it has to be one value wherever it is held.
+        // Such an object has an identity, so it has to be one value wherever it is held.
         return isa<ObjectType>(type) || depthOf(type) > limits::tupleDepth ||
-               (isLazy(type, LazyKind::Instance) && alternatives.size() > 1);
+               (isUnallocated(type) && alternatives.size() > 1);
       })) {
     llvm::erase_if(alternatives, [](Type type) { return !isa<UnboundType>(type); });
     alternatives.push_back(ObjectType::get(context));

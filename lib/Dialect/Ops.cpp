@@ -6,6 +6,13 @@ using namespace mlir;
 namespace pvjit::py {
 namespace {
 
+std::vector<FrameLayout> layoutsIn(ArrayRef<int32_t> numbers) {
+  std::vector<FrameLayout> layouts;
+  for (ArrayRef<int32_t> rest = numbers; rest.size() >= 4; rest = rest.drop_front(4))
+    layouts.push_back({ObjectId(rest[0]), unsigned(rest[1]), unsigned(rest[2]), unsigned(rest[3])});
+  return layouts;
+}
+
 LogicalResult verifySameKind(Operation *op, Type lhs, Type rhs) {
   if (lhs == rhs || (isa<IntType>(lhs) && isa<IntType>(rhs)))
     return success();
@@ -97,18 +104,17 @@ bool isKernel(func::FuncOp function) {
          function->hasAttr(stageAttribute);
 }
 
-std::vector<FrameLayout> StateOp::getFrameLayouts() {
-  std::vector<FrameLayout> layouts;
-  for (ArrayRef<int32_t> rest = getFrames(); rest.size() >= 4; rest = rest.drop_front(4))
-    layouts.push_back({ObjectId(rest[0]), unsigned(rest[1]), unsigned(rest[2]), unsigned(rest[3])});
-  return layouts;
+std::vector<FrameLayout> StateOp::getFrameLayouts() { return layoutsIn(getFrames()); }
+
+std::vector<FrameLayout> StateOp::getWaitingLayouts() {
+  return layoutsIn(getWaiting().value_or(ArrayRef<int32_t>()));
 }
 
 LogicalResult StateOp::verify() {
   if (getFrames().empty() || getFrames().size() % 4 != 0)
     return emitOpError("needs four numbers for each frame");
   size_t slotCount = 0;
-  for (const FrameLayout &frame : getFrameLayouts())
+  for (const FrameLayout &frame : llvm::concat<FrameLayout>(getFrameLayouts(), getWaitingLayouts()))
     slotCount += frame.localCount + frame.stackCount;
   if (slotCount != getSlots().size())
     return emitOpError("needs a slot for each local and stack entry");

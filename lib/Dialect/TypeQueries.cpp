@@ -103,10 +103,14 @@ bool holdsReference(Type type) {
 bool holdsObject(Type type) { return anyPart(type, llvm::IsaPred<ObjectType>); }
 bool holdsArray(Type type) { return anyPart(type, llvm::IsaPred<ArrayType>); }
 
+bool isUnallocated(Type type) {
+  auto lazy = dyn_cast<LazyType>(type);
+  return lazy && lazy.getKind() >= LazyKind::Instance;
+}
+
 bool isAllocatedLazily(Type type) {
   auto array = dyn_cast<ArrayType>(type);
-  return isa<TupleType>(type) || isLazy(type, LazyKind::Instance) ||
-         (array && array.getMayBeView());
+  return isa<TupleType>(type) || isUnallocated(type) || (array && array.getMayBeView());
 }
 
 } // namespace pvjit::py

@@ -1,10 +1,30 @@
 // Moves values between their native forms and objects, keeping their identity.
-#include "Objects.h"
+#include "Fusion.h"
 
 namespace pvjit::frontend {
 
 bool hasIdentity(Type type) {
   return llvm::any_of(py::alternativesOf(type), py::isAllocatedLazily);
+}
+
+Value Emitter::escape(Value value) {
+  if (isBareFunction(value))
+    lessons.escapingFunctions.insert(detailOf(value));
+  for (const Frame &owner : path.allFrames())
+    for (auto [local, cell] : owner.bareCells)
+      if (holdsMark(value, cell))
+        lessons.escapingCells.insert({owner.function, local});
+  if (waitingFrameOf(*this, value)) {
+    Frame lost = takeWaiting(*this, value);
+    lessons.escapingGenerators.insert(lost.origin);
+    // These would otherwise be found a round at a time.
+    lessons.escapingFunctions.insert(lost.function);
+    for (Value slot : lost.slots)
+      if (py::isUnallocated(slot.getType()) && !isVirtual(slot))
+        escape(slot);
+  }
+  lessons.outdated = true;
+  return create<py::BoxOp>(value);
 }
 
 Value Emitter::materialize(Value value) {
@@ -15,8 +35,8 @@ Value Emitter::materialize(Value value) {
       (pack && pack.getObject()))
     return value;
 
-  if (isVirtual(value)) {
-    Value object = allocateInstance(*this, value);
+  if (py::isUnallocated(value.getType())) {
+    Value object = isVirtual(value) ? allocateInstance(*this, value) : escape(value);
     path.materialized[value] = object;
     replaceEverywhere(value, object);
     return object;
@@ -35,16 +55,15 @@ Value Emitter::materialize(Value value) {
   path.materialized[value] = result;
   replaceEverywhere(value, result);
   // A tuple that holds it would otherwise get a copy of its own later.
-  for (Frame &frame : path.frames)
-    for (Value slot : frame.slots)
-      if (auto holder = slot.getDefiningOp<py::PackOp>();
-          holder && llvm::is_contained(holder.getFields(), value))
-        materialize(slot);
+  for (Value slot : flatten())
+    if (auto holder = slot.getDefiningOp<py::PackOp>();
+        holder && llvm::is_contained(holder.getFields(), value))
+      materialize(slot);
   return result;
 }
 
 void Emitter::replaceEverywhere(Value from, Value to) {
-  for (Frame &frame : path.frames)
+  for (Frame &frame : path.allFrames())
     std::ranges::replace(frame.slots, from, to);
   forgetState();
 }
@@ -57,13 +76,17 @@ Value Emitter::box(Value value) {
 }
 
 Value Emitter::shareable(Value value) {
-  if (isVirtual(value))
+  if (isVirtual(value) || isBareFunction(value))
     return value;
   bool isIterator = py::anyPart(value.getType(), [](Type part) {
     return isa<py::LazyType>(part) && !py::isLazy(part, LazyKind::Range) &&
            !py::isLazy(part, LazyKind::Slice);
   });
   return isIterator ? box(value) : value;
+}
+
+Value Emitter::outliving(Value value) {
+  return isBareFunction(value) ? box(value) : shareable(value);
 }
 
 Value Emitter::coerce(Value value, Type target) {

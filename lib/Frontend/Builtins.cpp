@@ -10,8 +10,9 @@ constexpr size_t mostCombinations = 32;
 const llvm::StringMap<const Builtin *> &allRows() {
   static const llvm::StringMap<const Builtin *> rows = [] {
     llvm::StringMap<const Builtin *> byName;
-    for (ArrayRef<Builtin> table : {coreBuiltins(), containerBuiltins(), mathBuiltins(),
-                                    numpyBuiltins(), ufuncBuiltins(), reductionBuiltins()})
+    for (ArrayRef<Builtin> table :
+         {coreBuiltins(), containerBuiltins(), operatorBuiltins(), mathBuiltins(), numpyBuiltins(),
+          ufuncBuiltins(), reductionBuiltins()})
       for (const Builtin &row : table)
         byName[row.name] = &row;
     return byName;

@@ -45,6 +45,7 @@ constexpr unsigned anyNumber = 64;
 
 ArrayRef<Builtin> coreBuiltins();
 ArrayRef<Builtin> containerBuiltins();
+ArrayRef<Builtin> operatorBuiltins();
 ArrayRef<Builtin> mathBuiltins();
 ArrayRef<Builtin> numpyBuiltins();
 ArrayRef<Builtin> ufuncBuiltins();

@@ -1,7 +1,7 @@
 // A call is a builtin's row, an inlined or directly called Python function, or goes through the C
 // API.
 #include "Builtins.h"
-#include "Objects.h"
+#include "Fusion.h"
 
 #include "pvjit/ABI/Limits.h"
 
@@ -10,17 +10,22 @@
 namespace pvjit::frontend {
 namespace {
 
-void inlineCall(Emitter &emitter, Callee callee, ArrayRef<Value> parameters) {
+Frame frameFor(Emitter &emitter, Callee callee, ArrayRef<Value> parameters) {
   Frame frame{callee.function, &emitter.host.function(callee.function), 0,
               SmallVector<Value, 16>(parameters)};
   frame.slots.resize(frame.localCount(), emitter.unbound());
-  for (unsigned local = frame.info->firstFreeVariable; callee.object && local < frame.localCount();
-       ++local)
-    frame.slots[local] =
-        emitter.read("Cell", emitter.objectType(),
-                     {callee.object, emitter.integer(local - frame.info->firstFreeVariable)});
+  unsigned firstFree = frame.info->firstFreeVariable;
+  for (unsigned cell = 0; callee.object && firstFree + cell < frame.localCount(); ++cell)
+    frame.slots[firstFree + cell] =
+        isBareFunction(callee.object)
+            ? emitter.field(callee.object, cell)
+            : emitter.read("Cell", emitter.objectType(), {callee.object, emitter.integer(cell)});
   emitter.inlinedInstructions += frame.code().instructions.size();
   emitter.inlinedFunctions.insert(callee.function);
+  return frame;
+}
+
+void inlineCall(Emitter &emitter, Frame frame) {
   emitter.path.frames.push_back(std::move(frame));
   if (Value result = interpretFrame(emitter, /*isEntry=*/false)) {
     emitter.moveTo(emitter.frame().instruction);
@@ -107,8 +112,10 @@ std::optional<Arguments> implicitSuperArguments(Emitter &emitter) {
   if (does(bytecode::Op::DeleteLocal))
     return std::nullopt;
   Value type = loadDeref(emitter, *info.classCell);
-  return Arguments{
-      {type, does(bytecode::Op::MakeCell) ? loadDeref(emitter, 0) : boundLocal(emitter, 0)}};
+  Value self = !type                          ? nullptr
+               : does(bytecode::Op::MakeCell) ? loadDeref(emitter, 0)
+                                              : boundLocal(emitter, 0);
+  return Arguments{{type, self}};
 }
 
 bool callInstance(Emitter &emitter, Value callee, const Arguments &arguments,
@@ -123,7 +130,9 @@ bool callInstance(Emitter &emitter, Value callee, const Arguments &arguments,
 void callNarrowed(Emitter &emitter, Value callee, const Arguments &arguments,
                   unsigned operandCount) {
   std::optional<ObjectId> object = knownObject(callee);
-  if (!object ? callInstance(emitter, callee, arguments, operandCount)
+  if (isBareFunction(callee) ? callPythonFunction(emitter, {ObjectId(detailOf(callee)), callee},
+                                                  arguments, operandCount)
+      : !object              ? callInstance(emitter, callee, arguments, operandCount)
       : emitter.host.isClass(*object)
           ? construct(emitter, *object, arguments, operandCount)
           : callPythonFunction(emitter, {*object}, arguments, operandCount))
@@ -131,9 +140,12 @@ void callNarrowed(Emitter &emitter, Value callee, const Arguments &arguments,
   std::string name = object ? emitter.host.builtinName(*object) : "";
   if (name == "super" && arguments.positional.empty() && !arguments.names)
     if (std::optional<Arguments> implicit = implicitSuperArguments(emitter)) {
-      emitter.replaceTop(operandCount, callThroughApi(emitter, callee, *implicit));
+      if (emitter.isReachable())
+        emitter.replaceTop(operandCount, callThroughApi(emitter, callee, *implicit));
       return;
     }
+  if (consumeGenerator(emitter, name, callee, arguments, operandCount))
+    return;
   if (readsCallersFrame(name, arguments.positional.size())) {
     emitter.learn(emitter.lessons.observedFunctions, emitter.frame().function);
     emitter.remark(Remark::Unsupported, name + "() needs a real frame");
@@ -157,16 +169,20 @@ std::optional<SmallVector<Value>> bindParameters(Emitter &emitter, ObjectId func
   ArrayRef<Value> positional = arguments.positional;
   ArrayRef<Value> extra =
       positional.drop_front(std::min<size_t>(positional.size(), info.positionalCount));
-  if (info.takesVarKeywords || (!extra.empty() && !info.takesVarArgs) ||
-      extra.size() > limits::tupleLength)
+  if ((!extra.empty() && !info.takesVarArgs) || extra.size() > limits::tupleLength)
     return std::nullopt;
 
   SmallVector<Value> parameters(positional.drop_back(extra.size()));
   parameters.resize(info.positionalCount + info.keywordOnlyCount);
   auto names = ArrayRef(info.localNames).take_front(parameters.size());
-  for (const auto &[keyword, value] : arguments.keywords) {
-    const auto *name = llvm::find(names.drop_front(info.positionalOnlyCount), keyword);
-    if (name == names.end() || std::exchange(parameters[name - names.begin()], value))
+  SmallVector<Value> others;
+  for (auto [index, argument] : llvm::enumerate(arguments.keywords)) {
+    const auto *name = llvm::find(names.drop_front(info.positionalOnlyCount), argument.first);
+    if (name == names.end() && info.takesVarKeywords)
+      others.append(
+          {emitter.known(emitter.host.constant(*arguments.names).items[index]), argument.second});
+    else if (name == names.end() ||
+             std::exchange(parameters[name - names.begin()], argument.second))
       return std::nullopt;
   }
   for (auto [index, parameter] : llvm::enumerate(parameters)) {
@@ -177,28 +193,34 @@ std::optional<SmallVector<Value>> bindParameters(Emitter &emitter, ObjectId func
       return std::nullopt;
     parameter = emitter.valueOf(*fallback);
   }
+  if (info.isComprehension())
+    return parameters;
   auto shareable = [&](Value value) { return emitter.shareable(value); };
   if (info.takesVarArgs)
     parameters.push_back(emitter.tuple(llvm::map_to_vector(extra, [&](Value value) {
-      return isVirtual(value) ? emitter.box(value) : shareable(value);
+      return py::isUnallocated(value.getType()) ? emitter.box(value) : shareable(value);
     })));
+  if (info.takesVarKeywords)
+    parameters.push_back(emitter.withClass(emitter.invokePure(Helper::Dict, others), "dict"));
   return llvm::map_to_vector(parameters, shareable);
 }
 
 bool callPythonFunction(Emitter &emitter, Callee callee, const Arguments &arguments,
                         unsigned operandCount, ArrayRef<Value> waiting) {
-  constexpr size_t smallLibraryFunction = 150;
+  constexpr size_t smallLibraryFunction = 250;
   auto values = llvm::to_vector_of<Value>(
       llvm::concat<const Value>(arguments.positional, llvm::make_second_range(arguments.keywords)));
   // Until the call has proved hot, the dispatcher specialises on what such an object turns out to
   // be.
   bool isHot = emitter.host.isHot() && !emitter.isCold;
-  if (!isHot && llvm::any_of(values, [&](Value v) {
+  // One that is made on the spot is as good as a part of its caller.
+  bool isBare = callee.object && isBareFunction(callee.object);
+  if (!isHot && !isBare && llvm::any_of(values, [&](Value v) {
         return isObject(v) && (emitter.host.isHot() || !emitter.isSettledObject(v));
       }))
     return false;
   std::optional<ObjectId> own =
-      emitter.host.inlinableFunction(callee.function, /*evenFromLibrary=*/false);
+      emitter.host.inlinableFunction(callee.function, /*evenFromLibrary=*/isBare);
   std::optional<ObjectId> function =
       own || !isHot ? own
                     : emitter.host.inlinableFunction(callee.function, /*evenFromLibrary=*/true);
@@ -207,7 +229,9 @@ bool callPythonFunction(Emitter &emitter, Callee callee, const Arguments &argume
   callee.function = *function;
   const FunctionInfo &info = emitter.host.function(*function);
   Strategy strategy = strategyFor(emitter, *function, values);
-  if (!info.unsupported.empty() || info.inspectsFrame || info.isGenerator || info.isModule ||
+  if (!info.unsupported.empty() || info.inspectsFrame || info.isModule ||
+      (info.isGenerator &&
+       (strategy != Strategy::Inline || !waiting.empty() || !mayFuse(emitter, info))) ||
       strategy == Strategy::Dispatch ||
       (!own && info.code->instructions.size() > smallLibraryFunction))
     return false;
@@ -228,8 +252,11 @@ bool callPythonFunction(Emitter &emitter, Callee callee, const Arguments &argume
     emitter.push(value);
   for (Value &parameter : *parameters)
     parameter = emitter.path.materialized.lookup_or(parameter, parameter);
-  strategy == Strategy::Direct ? directCall(emitter, *function, *parameters)
-                               : inlineCall(emitter, callee, *parameters);
+  if (strategy == Strategy::Direct)
+    directCall(emitter, *function, *parameters);
+  else
+    (info.isGenerator ? makeGenerator : inlineCall)(emitter,
+                                                    frameFor(emitter, callee, *parameters));
   return true;
 }
 

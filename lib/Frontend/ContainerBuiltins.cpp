@@ -50,6 +50,26 @@ Value direct(const BuiltinCall &call) {
   return call.emitter.actOrRaise(call.row.symbol, call.emitter.objectType(), inputs);
 }
 
+Value get(const BuiltinCall &call) {
+  Value value = dictGet(call.emitter, call[0], call[1], call[2] ? call[2] : call.emitter.none());
+  return value ? value : direct(call);
+}
+
+Value join(const BuiltinCall &call) {
+  bool isExact = call.emitter.hasClass(call[0], "str");
+  return isExact ? call.emitter.withClass(direct(call), "str") : direct(call);
+}
+
+Value split(const BuiltinCall &call) {
+  Emitter &emitter = call.emitter;
+  if (call[2])
+    return inert(call);
+  return emitter.withClass(
+      emitter.actOrRaise("StrSplit", emitter.objectType(),
+                         {call.callee, call[0], call[1] ? call[1] : emitter.known(ExhaustedId)}),
+      "list");
+}
+
 Value append(const BuiltinCall &call) {
   call.emitter.act("Append", nullptr, boxed(call), /*takes=*/true);
   return call.emitter.none();
@@ -123,9 +143,9 @@ constexpr Builtin rows[] = {
     plain("chr", 1, 1),
     primitive("deque.append", 2, 2, "DequeAppend"),
     primitive("deque.appendleft", 2, 2, "DequeAppendLeft"),
-    plain("deque.pop", 1, 1),
-    plain("deque.popleft", 1, 1),
-    primitive("dict.get", 2, 3, "DictGet"),
+    primitive("deque.pop", 1, 1, "DequePop"),
+    primitive("deque.popleft", 1, 1, "DequePop"),
+    {"dict.get", get, 2, 3, "", "DictGet", Any, true},
     plain("dict.items", 1, 1),
     plain("dict.keys", 1, 1),
     primitive("dict.pop", 2, 3, "DictPop"),
@@ -153,7 +173,7 @@ constexpr Builtin rows[] = {
     plain("str.islower", 1, 1, Bool),
     {"str.isspace", testCharacters, 1, 1, "", "StrIsSpace"},
     plain("str.isupper", 1, 1, Bool),
-    plain("str.join", 2, 2, Str),
+    {"str.join", join, 2, 2, "", "StrJoin", Str, true},
     primitive("str.lower", 1, 1, "StrLower"),
     plain("str.lstrip", 1, 2, Str),
     plain("str.partition", 2, 2),
@@ -162,7 +182,7 @@ constexpr Builtin rows[] = {
     plain("str.rpartition", 2, 2),
     plain("str.rsplit", 1, 3, List),
     plain("str.rstrip", 1, 2, Str),
-    plain("str.split", 1, 3, List),
+    {"str.split", split, 1, 3, "", "", List, true},
     plain("str.splitlines", 1, 2, List),
     plain("str.startswith", 2, 4, Bool),
     {"str.strip", strip, 1, 2, "", "", Str},

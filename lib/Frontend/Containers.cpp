@@ -60,6 +60,15 @@ SmallVector<Value> sliceOperands(Emitter &emitter, Operands operands) {
   return result;
 }
 
+/// Whether it is a new object that only this instruction's operand has been.
+bool isTemporary(Emitter &emitter, Value value) {
+  return llvm::isa_and_nonnull<py::MakeOp, py::ActOp>(value.getDefiningOp()) &&
+         llvm::count(emitter.flatten(), value) == 1 &&
+         llvm::is_contained(
+             ArrayRef(emitter.frame().slots).drop_front(emitter.frame().localCount()), value) &&
+         llvm::none_of(value.getUsers(), llvm::IsaPred<py::PackOp, py::WidenOp, py::SelectOp>);
+}
+
 template <Container Kind>
 Value sequenceItem(Emitter &emitter, Operands operands) {
   if (Value index = checkedIndex(emitter, operands[1],
@@ -69,6 +78,11 @@ Value sequenceItem(Emitter &emitter, Operands operands) {
       Kind == Container::Tuple ? SmallVector<Value>() : sliceOperands(emitter, operands);
   if (slice.empty())
     return nullptr;
+  if (Kind == Container::List && py::constantInt64(slice[1]) == noBound &&
+      py::constantInt64(slice[2]) == noBound && py::constantInt64(slice[3]) == -1 &&
+      isTemporary(emitter, operands[0]))
+    return emitter.withClass(emitter.act("ReverseTemporary", emitter.objectType(), operands[0]),
+                             "list");
   return Kind == Container::List
              ? emitter.withClass(emitter.make("ListSlice", emitter.objectType(), slice), "list")
              : emitter.withClass(emitter.make("StrSlice", emitter.objectType(), slice), "str");
@@ -84,7 +98,7 @@ Value setListItem(Emitter &emitter, Operands operands) {
                                  : SmallVector<Value>();
   if (slice.empty() || py::constantInt64(slice.pop_back_val()) != noBound)
     return nullptr;
-  slice.push_back(operands[2]);
+  slice.append({emitter.box(operands[2]), emitter.boolean(isTemporary(emitter, operands[2]))});
   emitter.act("SetListSlice", nullptr, slice);
   emitter.disturb();
   return emitter.none();
@@ -118,11 +132,6 @@ Value dequeItem(Emitter &emitter, Operands operands) {
              : nullptr;
 }
 
-Value status(Emitter &emitter, llvm::StringRef symbol, Operands operands) {
-  return isPositive(emitter,
-                    emitter.actOrRaise(symbol, emitter.type<py::IntType>(int64Bound), operands));
-}
-
 struct Slot {
   llvm::StringRef name;
   Value (*emit)(Emitter &emitter, Operands operands);
@@ -137,17 +146,17 @@ constexpr Slot rows[] = {
     {"bytes.__len__", sizeOf},
     {"deque.__getitem__", dequeItem},
     {"deque.__len__", sizeOf},
-    {"dict.__contains__", [](Emitter &e, Operands o) { return status(e, "DictContains", o); }},
-    {"dict.__getitem__",
-     [](Emitter &e, Operands o) { return e.actOrRaise("DictItem", e.objectType(), o); }},
+    {"dict.__contains__", dictContains},
+    {"dict.__delitem__", [](Emitter &e, Operands o) { return status(e, "DeleteDictItem", o); }},
+    {"dict.__getitem__", dictItem},
     {"dict.__len__", dictSize},
     {"dict.__setitem__", [](Emitter &e, Operands o) { return status(e, "SetDictItem", o); }},
-    {"frozenset.__contains__", [](Emitter &e, Operands o) { return status(e, "SetContains", o); }},
+    {"frozenset.__contains__", setContains},
     {"frozenset.__len__", setSize},
     {"list.__getitem__", sequenceItem<Container::List>},
     {"list.__len__", sizeOf},
     {"list.__setitem__", setListItem},
-    {"set.__contains__", [](Emitter &e, Operands o) { return status(e, "SetContains", o); }},
+    {"set.__contains__", setContains},
     {"set.__len__", setSize},
     {"str.__contains__",
      [](Emitter &e, Operands o) {

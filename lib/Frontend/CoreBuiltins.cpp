@@ -14,17 +14,24 @@ Value absolute(const BuiltinCall &call) { return unary(call.emitter, UnaryKind::
 
 Value toBool(const BuiltinCall &call) { return truth(call.emitter, call[0]); }
 
+Value parse(const BuiltinCall &call, llvm::StringRef symbol) {
+  Emitter &emitter = call.emitter;
+  return emitter.hasClass(call[0], "str")
+             ? emitter.actOrRaise(symbol, emitter.objectType(), {call.callee, call[0]})
+             : call.inert();
+}
+
 Value toPythonInt(const BuiltinCall &call) {
   if (isIntegral(call[0].getType()))
     return toInt(call.emitter, call[0]);
   return isReal(call[0].getType()) ? roundToInt(call.emitter, UnaryKind::Trunc, call[0])
-                                   : call.inert();
+                                   : parse(call, "ParseInt");
 }
 
 Value toPythonFloat(const BuiltinCall &call) {
   return isReal(call[0].getType())
              ? toFloat(call.emitter, call[0])
-             : call.emitter.unbox(call.inert(), call.emitter.type<py::FloatType>());
+             : call.emitter.unbox(parse(call, "ParseFloat"), call.emitter.type<py::FloatType>());
 }
 
 Value toPythonComplex(const BuiltinCall &call) {

@@ -1,5 +1,5 @@
 // The frame, its stack, constants and exits.
-#include "Emitter.h"
+#include "Fusion.h"
 
 namespace pvjit::frontend {
 
@@ -52,7 +52,7 @@ bool Emitter::expectsFailure() {
 
 bool Emitter::inLoop() {
   return directFunction || llvm::any_of(path.frames, [](const Frame &frame) {
-           return frame.code().blocks[frame.code().blockOf[frame.instruction]].inLoop;
+           return frame.code().blocks[frame.code().blockOf[frame.instruction]].inLoop();
          });
 }
 
@@ -85,7 +85,7 @@ void Emitter::replaceTop(unsigned count, Value result) {
   if (result)
     push(result);
   for (Value operand : operands)
-    if (mayFinalise(operand))
+    if (mayFinalise(operand) || isFusedGenerator(operand))
       // What goes into a tuple lives on in it.
       if (auto pack = result ? result.getDefiningOp<py::PackOp>() : nullptr;
           !pack || !llvm::is_contained(pack.getFields(), operand))
@@ -95,7 +95,7 @@ void Emitter::replaceTop(unsigned count, Value result) {
 bool Emitter::mayFinalise(Value value) {
   auto isInSlot = [&](const Frame &frame) { return llvm::is_contained(frame.slots, value); };
   if (!py::holdsObject(value.getType()) || llvm::is_contained(path.held, value) ||
-      py::isBorrowedBox(value.getDefiningOp()) || llvm::any_of(path.frames, isInSlot))
+      py::isBorrowedBox(value.getDefiningOp()) || llvm::any_of(path.allFrames(), isInSlot))
     return false;
   if (auto pack = value.getDefiningOp<py::PackOp>())
     return llvm::any_of(pack.getFields(), [&](Value field) { return mayFinalise(field); });
@@ -124,6 +124,8 @@ void Emitter::disturb() {
 }
 
 void Emitter::drop(Value value) {
+  if (isFusedGenerator(value))
+    closeGenerator(*this, value);
   if (py::holdsObject(value.getType()) || mayBeWatched(value))
     create<py::KeepAliveOp>(value);
   if (mayFinalise(value))
@@ -220,25 +222,36 @@ bool Emitter::mayBeWatched(Value value) {
   if (!lessons.arraysEscape || !py::holdsArray(value.getType()))
     return false;
   size_t holders = 0;
-  for (const Frame &frame : path.frames)
+  for (const Frame &frame : path.allFrames())
     holders += llvm::count(frame.slots, value);
   return !value.getDefiningOp<py::CollectOp>() || holders > 1 ||
          value.getParentBlock() != builder.getInsertionBlock() || !isOnlyRead(value);
 }
 
-bool Emitter::keepsDeadLocal(const Frame &owner, Value value) {
-  return owner.info->inspectsFrame || lessons.observedFunctions.contains(owner.function) ||
-         py::holdsObject(value.getType()) || mayBeWatched(value) ||
+bool Emitter::keepsDeadLocal(const Frame &owner, unsigned local) {
+  Value value = owner.slots[local];
+  // Whatever has a cell's mark may read its contents.
+  for (auto [own, cell] : owner.bareCells)
+    for (const Frame &frame : path.allFrames())
+      if (own == local &&
+          llvm::any_of(frame.slots, [&](Value slot) { return holdsMark(slot, cell); }))
+        return true;
+  return isFusedGenerator(value) || owner.info->inspectsFrame ||
+         lessons.observedFunctions.contains(owner.function) || py::holdsObject(value.getType()) ||
+         mayBeWatched(value) ||
          // super() finds the first argument in the frame.
          (owner.info->classCell && value == owner.slots.front());
 }
 
 void Emitter::forgetDeadLocals() {
-  for (Frame &frame : path.frames)
+  for (Frame &frame : path.allFrames())
     for (unsigned local = 0; local < frame.localCount(); ++local)
-      if (!frame.code().liveLocals[frame.instruction][local] &&
-          !keepsDeadLocal(frame, frame.slots[local]))
-        frame.slots[local] = unbound();
+      if (!isa<py::UnboundType>(frame.slots[local].getType()) &&
+          !frame.code().liveLocals[frame.instruction][local] && !keepsDeadLocal(frame, local))
+        if (isa<py::LazyType>(std::exchange(frame.slots[local], unbound()).getType()) &&
+            !frame.bareCells.empty())
+          // It may have been all that kept a cell.
+          forgetDeadLocals();
 }
 
 void Emitter::forgetState() { currentState = nullptr; }
@@ -247,18 +260,31 @@ Value Emitter::state() {
   if (currentState)
     return currentState;
   forgetDeadLocals();
-  SmallVector<int32_t> frames, slots;
+  SmallVector<int32_t> frames, slots, marked;
   llvm::MapVector<Value, int> indices;
-  for (const Frame &frame : path.frames) {
+  auto indexOf = [&](Value value) {
+    return isa<py::UnboundType>(value.getType())
+               ? -1
+               : indices.try_emplace(value, indices.size()).first->second;
+  };
+  for (const Frame &frame : llvm::concat<Frame>(path.frames, path.waiting)) {
+    if (frame.generator)
+      marked.append({indexOf(frame.generator), int(frames.size() / 4)});
     frames.append({int(frame.function), int(frame.instruction), int(frame.localCount()),
                    int(frame.slots.size() - frame.localCount())});
-    for (Value value : frame.slots)
-      slots.push_back(isa<py::UnboundType>(value.getType())
-                          ? -1
-                          : indices.try_emplace(value, indices.size()).first->second);
+    size_t first = slots.size();
+    llvm::append_range(slots, llvm::map_range(frame.slots, indexOf));
+    for (auto [local, cell] : frame.bareCells)
+      marked.append({indexOf(cell), std::exchange(slots[first + local], indexOf(cell))});
   }
-  return currentState = create<py::StateOp>(frames, slots, llvm::to_vector(indices.keys()),
-                                            mlir::ValueRange(), nullptr);
+  auto unlessEmpty = [&](ArrayRef<int32_t> numbers) {
+    return numbers.empty() ? nullptr : builder.getDenseI32ArrayAttr(numbers);
+  };
+  size_t running = path.frames.size() * 4;
+  return currentState = create<py::StateOp>(
+             ArrayRef(frames).take_front(running), slots, llvm::to_vector(indices.keys()),
+             mlir::ValueRange(), nullptr, unlessEmpty(ArrayRef(frames).drop_front(running)),
+             unlessEmpty(marked));
 }
 
 void Emitter::guard(Value condition, ExitReason reason) {

@@ -40,10 +40,18 @@ struct Lessons {
   std::set<ObjectId> framedFunctions;
   /// Functions with a call that may turn out to be `locals()` or its kin.
   std::set<ObjectId> observedFunctions;
+  /// What has turned out to escape, and is therefore allocated where it is made: functions by their
+  /// prototype, cells by their function and variable, and generators by the call that makes them.
+  std::set<ObjectId> escapingFunctions;
+  std::set<SiteKey> escapingCells, escapingGenerators;
   /// An array may have reached Python code, which can tell when it dies.
   bool arraysEscape = false;
   /// This round relied on something that has since been revised.
   bool outdated = false;
+
+  size_t escapeCount() const {
+    return escapingFunctions.size() + escapingCells.size() + escapingGenerators.size();
+  }
 };
 
 struct Frame {
@@ -52,6 +60,11 @@ struct Frame {
   unsigned instruction = 0;
   /// Locals, then the stack.
   SmallVector<Value, 16> slots;
+  /// The marks of the variables whose cells are not allocated. Their slots hold the contents.
+  SmallVector<std::pair<unsigned, Value>, 1> bareCells;
+  /// If it is a fused generator's, its mark and the call that made it.
+  Value generator;
+  SiteKey origin;
 
   const bytecode::Code &code() const { return *info->code; }
   unsigned localCount() const { return code().raw.localCount; }
@@ -79,6 +92,8 @@ public:
 /// The abstract state at one point of one path.
 struct Path {
   SmallVector<Frame, 2> frames;
+  /// Those of fused generators that are not running, in the order in which they were made.
+  SmallVector<Frame, 0> waiting;
   /// Python code may have run since the assumptions were last checked.
   bool dirty = false;
   bool checkedRecursion = false;
@@ -92,6 +107,8 @@ struct Path {
   llvm::SmallDenseMap<Value, Fact> facts;
   /// What the current instruction has allocated, for operands that it read before doing so.
   llvm::SmallDenseMap<Value, Value> materialized;
+
+  auto allFrames() { return llvm::concat<Frame>(waiting, frames); }
 };
 
 /// A path that is waiting for its branch. `block` has no terminator yet.
@@ -121,6 +138,8 @@ public:
   /// The current instruction has seldom run, as far as is known.
   bool isCold = false;
   unsigned allocationSites = 0;
+  /// How many operations have been left to code that may be Python's.
+  unsigned callsOut = 0;
   /// Where each integer operator that can grow came from.
   llvm::DenseMap<mlir::Operation *, SiteKey> intSites;
 
@@ -160,8 +179,9 @@ public:
   void push(Value value);
   Value pop();
   void replaceTop(unsigned count, Value result);
-  void replaceSlot(size_t slot, Value value) {
-    frame().slots[slot] = value;
+  void replaceSlot(size_t slot, Value value) { replaceSlot(frame(), slot, value); }
+  void replaceSlot(Frame &owner, size_t slot, Value value) {
+    owner.slots[slot] = value;
     forgetState();
   }
   /// Marks where CPython would drop its reference to a value that has left its slot.
@@ -183,6 +203,10 @@ public:
   // Composites.
   Value tuple(ArrayRef<Value> fields);
   Value lazy(LazyKind kind, int64_t detail, ArrayRef<Value> fields);
+  /// A new stand-in for a cell or a generator.
+  Value mark(LazyKind kind) {
+    return singleton(type<py::LazyType>(kind, ++marks, ArrayRef<Type>()));
+  }
   Value field(Value composite, unsigned index);
   SmallVector<Value> fields(Value composite);
   Value select(Value condition, Value ifTrue, Value ifFalse);
@@ -190,6 +214,8 @@ public:
 
   // Exits.
   Value state();
+  /// Must follow any change to the frames that does not go through this class.
+  void forgetState();
   void guard(Value condition, ExitReason reason);
   void exit(ExitReason reason);
   bool isReachable() { return builder.getInsertionBlock() != nullptr; }
@@ -212,10 +238,13 @@ public:
   Value materialize(Value value);
   /// Boxes an iterator, which cannot stay lazy once two places may advance it.
   Value shareable(Value value);
+  /// The same for a value that may outlive the frame, whose cells a function may have.
+  Value outliving(Value value);
   Value coerce(Value value, Type type);
   Value invoke(Helper helper, ArrayRef<Value> inputs, int detail = 0);
   Value invokePure(Helper helper, ArrayRef<Value> inputs, int detail = 0);
-  /// Primitives. A null `result` means none. Inputs are objects and numbers of at most 64 bits.
+  /// Primitives. A null `result` means none, and one that may be unbound a pointer that may be
+  /// null. Inputs are objects and numbers of at most 64 bits.
   Value read(llvm::StringRef symbol, Type result, ArrayRef<Value> inputs);
   Value make(llvm::StringRef symbol, Type result, ArrayRef<Value> inputs, bool takes = false);
   Value act(llvm::StringRef symbol, Type result, ArrayRef<Value> inputs, bool takes = false);
@@ -276,8 +305,10 @@ public:
 private:
   Value constant(Type type, mlir::Attribute value);
   bool mayBeWatched(Value value);
-  bool keepsDeadLocal(const Frame &owner, Value value);
-  void forgetState();
+  bool keepsDeadLocal(const Frame &owner, unsigned local);
+  /// Gives up on this round, and stands in for an object that the next will allocate.
+  Value escape(Value value);
+
   void noteEffect();
   bool mayFinalise(Value value);
   void beforePythonCode(ArrayRef<Value> inputs);
@@ -286,6 +317,7 @@ private:
   llvm::DenseMap<std::pair<Type, mlir::Attribute>, Value> constants;
   std::map<unsigned, Value> capturedValues;
   Value currentState;
+  int64_t marks = 0;
   /// The object that a value was unboxed from.
   llvm::DenseMap<Value, Value> origins;
 };
@@ -295,6 +327,14 @@ std::optional<bool> constantBool(Value value);
 /// Whether Python code could tell two boxings of it apart.
 bool hasIdentity(Type type);
 inline bool isObject(Value value) { return isa<py::ObjectType>(value.getType()); }
+inline bool isBareFunction(Value value) { return py::isLazy(value.getType(), LazyKind::Function); }
+inline bool isFusedGenerator(Value value) {
+  return py::isLazy(value.getType(), LazyKind::Generator);
+}
+inline bool holdsMark(Value value, Value mark) {
+  return py::anyPart(value.getType(), [&](Type part) { return part == mark.getType(); });
+}
+inline int64_t detailOf(Value lazy) { return cast<py::LazyType>(lazy.getType()).getDetail(); }
 inline bool isVirtual(Value value) { return py::isLazy(value.getType(), LazyKind::Instance); }
 
 } // namespace pvjit::frontend

@@ -100,9 +100,13 @@ translate(mlir::MLIRContext &context, Host &host, const EntryPoint &entry, Findi
   for (unsigned round = 0; round < limits::typingRounds; ++round) {
     lessons.outdated = false;
     findings = {};
+    size_t escapes = lessons.escapeCount();
     mlir::OwningOpRef<mlir::ModuleOp> module = Round(context, host, lessons, findings).build(entry);
     if (!lessons.outdated)
       return module;
+    // The slots now mean something else.
+    if (lessons.escapeCount() != escapes)
+      lessons.loopTypes.clear();
   }
   return llvm::createStringError("its types did not settle");
 }

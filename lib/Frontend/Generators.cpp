@@ -33,8 +33,9 @@ unsigned iteratorsAt(const bytecode::Code &code, unsigned point) {
 }
 
 Value takeSlot(Emitter &emitter, Value generator, unsigned slot, bool isBound) {
-  Value value = emitter.make("TakeSlot", emitter.objectType(), {generator, emitter.integer(slot)});
-  return isBound ? value : emitter.select(emitter.test("Exists", value), value, emitter.unbound());
+  Type type = emitter.objectType();
+  return emitter.make("TakeSlot", isBound ? type : py::join(type, emitter.unbound().getType()),
+                      {generator, emitter.integer(slot)});
 }
 
 } // namespace
@@ -66,6 +67,7 @@ std::vector<Edge> resumeGenerator(Emitter &emitter, Value sent) {
 }
 
 void suspendGenerator(Emitter &emitter) {
+
   Value generator = emitter.create<py::RunningOp>(true);
   emitter.forgetDeadLocals();
   emitter.replaceSlot(emitter.frame().slots.size() - 1, emitter.box(emitter.peek()));

@@ -199,6 +199,42 @@ void getSuperAttribute(Emitter &emitter, ObjectId name, NullSlot nullSlot) {
   pushCallable(emitter, 3, emitter.invoke(Helper::SuperAttr, inputs), nullSlot);
 }
 
+bool callSuperMethod(Emitter &emitter) {
+  const Frame &frame = emitter.frame();
+  unsigned here = frame.instruction;
+  const bytecode::Instruction &next = frame.code().instructions[here + 1];
+  std::optional<ObjectId> callee = knownObject(emitter.peek());
+  if (emitter.instruction().argument != 0 || next.op != bytecode::Op::GetAttr ||
+      next.nullSlot == NullSlot::None ||
+      frame.code().blockOf[here] != frame.code().blockOf[here + 1] || !callee ||
+      emitter.host.builtinName(*callee) != "super" || !frame.info->classCell ||
+      frame.info->positionalCount == 0 || frame.code().lastingCells[0] ||
+      !isa<py::UnboundType>(emitter.peek(1).getType()))
+    return false;
+  ObjectId name = emitter.host.codeName(frame.function, next.argument);
+  Value after = boundValue(
+      emitter, emitter.host.freeVariable(frame.function,
+                                         *frame.info->classCell - frame.info->firstFreeVariable));
+  if (!after || !knownObject(after))
+    return false;
+  Speculation(emitter, size_t(0)).narrow(0U, [&] {
+    Value self = emitter.frame().slots.front();
+    std::optional<ObjectId> type = emitter.classOf(self);
+    if (std::optional<ObjectId> method =
+            type ? emitter.host.superMethod(*type, *knownObject(after), name) : std::nullopt) {
+      pushMethod(emitter, 2, *method, self);
+      emitter.moveTo(here + 1);
+      return;
+    }
+    call(emitter, emitter.peek(), {}, 2);
+    if (emitter.isReachable()) {
+      emitter.moveTo(here + 1);
+      interpretSimple(emitter, next);
+    }
+  });
+  return true;
+}
+
 bool construct(Emitter &emitter, ObjectId type, const Arguments &arguments, unsigned operandCount) {
   Constructor constructor =
       emitter.host.isHot() && !emitter.isCold ? emitter.host.constructor(type) : Constructor();

@@ -25,7 +25,6 @@ struct GenericRow {
 };
 
 constexpr GenericRow genericRows[] = {
-    {Op::DelItem, Helper::DelItem, 2, 0, false},
 
     {Op::DelAttr, Helper::DelAttr, 1, 0, false, true},
 
@@ -37,7 +36,7 @@ constexpr GenericRow genericRows[] = {
     {Op::BuildString, Helper::Join, 0, 1, true, false, "str"},
     {Op::ListToTuple, Helper::ListToTuple, 1, 0, true},
     {Op::Convert, Helper::Convert, 1, 0, true},
-    {Op::SetFunctionAttribute, Helper::FunctionAttribute, 2, 0, true},
+
 };
 
 ObjectId nameOf(Emitter &emitter, const Instruction &instruction) {
@@ -68,10 +67,12 @@ void addToDisplay(Emitter &emitter, const Instruction &instruction, Helper helpe
 Value buildTuple(Emitter &emitter, unsigned count) {
   if (count > limits::tupleLength)
     return emitter.invokePure(Helper::Tuple, emitter.top(count));
+  if (Value closure = buildClosure(emitter, emitter.top(count)))
+    return closure;
   // An exit would build the item once for the tuple and once for the variable that also has it.
   emitter.forgetDeadLocals();
   for (Value item : emitter.top(count))
-    if (isVirtual(item) || llvm::count(emitter.flatten(), item) > 1)
+    if (py::isUnallocated(item.getType()) || llvm::count(emitter.flatten(), item) > 1)
       emitter.materialize(item);
   return emitter.tuple(
       llvm::map_to_vector(emitter.top(count), [&](Value v) { return emitter.shareable(v); }));
@@ -124,10 +125,6 @@ void interpretSimple(Emitter &emitter, const Instruction &instruction) {
     return;
   int argument = instruction.argument;
 
-  auto invokeOnTop = [&](Helper helper, unsigned count) {
-    emitter.replaceTop(count, emitter.invoke(helper, emitter.top(count), argument));
-  };
-
   switch (instruction.op) {
   case Op::Unsupported:
     return emitter.exit(ExitReason::Unsupported);
@@ -177,8 +174,12 @@ void interpretSimple(Emitter &emitter, const Instruction &instruction) {
         emitter.valueOf(emitter.host.codeConstant(emitter.frame().function, argument)));
   case Op::LoadLocal:
     // From 3.13 this is also how a closure is built.
-    if (unsigned(argument) >= emitter.frame().info->firstFreeVariable)
+    if (isCell(emitter.frame(), argument))
       return emitter.push(cellOf(emitter, argument));
+    // It is read once, and an iterator that is not allocated cannot be in two places.
+    if (argument == 0 && emitter.frame().info->isComprehension() &&
+        isa<py::LazyType>(emitter.frame().slots[0].getType()))
+      return emitter.push(std::exchange(emitter.frame().slots[0], emitter.unbound()));
     return emitter.replaceTop(0, boundLocal(emitter, argument));
   case Op::TakeLocal:
     return emitter.push(std::exchange(emitter.frame().slots[argument], emitter.unbound()));
@@ -196,7 +197,7 @@ void interpretSimple(Emitter &emitter, const Instruction &instruction) {
   case Op::LoadCell:
     return emitter.push(cellOf(emitter, argument));
   case Op::LoadDeref:
-    return emitter.push(loadDeref(emitter, argument));
+    return emitter.replaceTop(0, loadDeref(emitter, argument));
   case Op::StoreDeref:
     storeDeref(emitter, argument, emitter.peek());
     return emitter.replaceTop(1, nullptr);
@@ -233,10 +234,17 @@ void interpretSimple(Emitter &emitter, const Instruction &instruction) {
     return addToDisplay(emitter, instruction, Helper::DictUpdate, 1);
   case Op::DictMerge:
     return addToDisplay(emitter, instruction, Helper::DictMerge, 1);
-  case Op::Format:
-    return invokeOnTop(Helper::Format, (argument & bytecode::formatHasSpec) != 0 ? 2 : 1);
-  case Op::MakeFunction:
-    return invokeOnTop(Helper::Function, 1 + llvm::popcount(unsigned(argument)));
+  case Op::Format: {
+    unsigned count = (argument & bytecode::formatHasSpec) != 0 ? 2 : 1;
+    return emitter.replaceTop(count, emitter.invoke(Helper::Format, emitter.top(count), argument));
+  }
+  case Op::MakeFunction: {
+    unsigned count = 1 + llvm::popcount(unsigned(argument));
+    return emitter.replaceTop(count, makeFunction(emitter, argument, emitter.top(count)));
+  }
+  case Op::SetFunctionAttribute:
+    return emitter.replaceTop(2,
+                              setFunctionPart(emitter, argument, emitter.peek(1), emitter.peek()));
   case Op::UnpackStar:
     return unpackStar(emitter, argument);
   default:

@@ -1,6 +1,6 @@
 // Walks one frame's blocks, each after its predecessors.
+#include "Fusion.h"
 #include "Loops.h"
-#include "Objects.h"
 
 namespace pvjit::frontend {
 namespace {
@@ -9,9 +9,10 @@ using bytecode::Op;
 
 class Interpreter final : FrameWalker {
 public:
-  Interpreter(Emitter &emitter, bool isEntry)
-      : emitter(emitter), code(emitter.frame().code()), start(emitter.frame().instruction),
-        isEntry(isEntry), resumes(isEntry && start == 0 && emitter.frame().info->isGenerator),
+  Interpreter(Emitter &emitter, bool isEntry, YieldHandler onYield = nullptr)
+      : emitter(emitter), onYield(onYield), code(emitter.frame().code()),
+        start(emitter.frame().instruction), isEntry(isEntry),
+        resumes(isEntry && start == 0 && emitter.frame().info->isGenerator),
         waiting(code.blocks.size()), visited(code.blocks.size()) {}
 
   Value run() {
@@ -62,6 +63,8 @@ private:
     waiting[index].clear();
     unsigned first = index == code.blockOf[start] ? start : block.begin;
     emitter.moveTo(first);
+    if (block.isLoopHeader() && first == block.begin && loopOverGenerator(index))
+      return;
     if (block.isLoopHeader() && first == block.begin) {
       // An entry at this header has just been dispatched on its objects.
       if (!isEntry || first != start)
@@ -69,7 +72,8 @@ private:
       if (emitter.isReachable())
         loops.try_emplace(index, emitter, block);
     }
-    for (unsigned at = first; at < block.end && emitter.isReachable(); ++at) {
+    for (unsigned at = first; at < block.end && emitter.isReachable();
+         at = emitter.isReachable() ? emitter.frame().instruction + 1 : at) {
       emitter.moveTo(at);
       // Building an exception is cold, and would make a numeric function look impure. Only the
       // start of a line is sure to be a place where CPython can resume.
@@ -109,9 +113,7 @@ private:
       send(instruction);
       break;
     case Op::Yield:
-      suspendGenerator(emitter);
-      leaveLoops();
-      returns.push_back(emitter.suspend());
+      yield();
       break;
     case Op::ReturnConst:
       returnValue(emitter.valueOf(
@@ -140,9 +142,8 @@ private:
 
   void conditionalJump(const bytecode::Instruction &instruction) {
     Op op = instruction.op;
-    Value condition = op == Op::JumpIfNone || op == Op::JumpIfNotNone
-                          ? identical(emitter, emitter.peek(), emitter.none())
-                          : truthOfTop(emitter);
+    Value tested = op == Op::JumpIfNone || op == Op::JumpIfNotNone ? emitter.peek() : nullptr;
+    Value condition = tested ? identical(emitter, tested, emitter.none()) : truthOfTop(emitter);
     if (!condition)
       return;
     if (op == Op::JumpIfFalse || op == Op::JumpIfFalseOrPop || op == Op::JumpIfNotNone)
@@ -152,9 +153,24 @@ private:
       emitter.drop(emitter.pop());
     if (!keepsIfJumping && !constantBool(condition))
       condition = pruned(condition, instruction);
-    divert(condition, [&] { jump(instruction.target); });
+    divert(condition, [&] {
+      settleOptional(tested, op == Op::JumpIfNone);
+      jump(instruction.target);
+    });
+    settleOptional(tested, op != Op::JumpIfNone);
     if (keepsIfJumping && emitter.isReachable())
       emitter.drop(emitter.pop());
+  }
+
+  /// What may have been None or one other type is now known to be one of them.
+  void settleOptional(Value tested, bool isNone) {
+    if (!tested || !emitter.isReachable() || !isa<py::UnionType>(tested.getType()))
+      return;
+    auto others = llvm::filter_to_vector(py::fieldsOf(tested.getType()),
+                                         std::not_fn(llvm::IsaPred<py::NoneType>));
+    if (others.size() == 1 && !hasIdentity(others.front()))
+      emitter.replaceEverywhere(
+          tested, isNone ? emitter.none() : emitter.create<py::NarrowOp>(others.front(), tested));
   }
 
   /// Whether it is worth leaving out the code at `to`. A loop that has not ended yet still will.
@@ -170,15 +186,15 @@ private:
   /// types.
   Value pruned(Value condition, const bytecode::Instruction &instruction) {
     unsigned here = emitter.frame().instruction;
-    if (!emitter.host.isHot()) {
-      if (emitter.path.isObserving)
+    Profile profile = emitter.host.isHot() ? emitter.host.profile(emitter.frame().function,
+                                                                  probeOf(here, Channel::Branch))
+                                           : Profile();
+    bool isOneSided = profile.count == 0 || profile.inputs.front()->size() == 1;
+    if (!isOneSided || profile.count < emitter.host.countToPrune()) {
+      if (emitter.host.isHot() ? isOneSided : emitter.path.isObserving)
         emitter.observe(emitter.box(condition), Channel::Branch);
       return condition;
     }
-    Profile profile =
-        emitter.host.profile(emitter.frame().function, probeOf(here, Channel::Branch));
-    if (profile.count < emitter.host.countToPrune() || profile.inputs.front()->size() != 1)
-      return condition;
     bool jumps = profile.inputs.front()->front().object == TrueId;
     unsigned other = jumps ? here + 1 : instruction.target;
     if (!mayPrune(other))
@@ -193,6 +209,66 @@ private:
         ArrayRef<int32_t>{int(emitter.frame().function), int(probeOf(here, Channel::Branch))},
         emitter.box(emitter.boolean(!jumps)));
     return emitter.boolean(jumps);
+  }
+
+  void yield() {
+    if (!onYield) {
+      suspendGenerator(emitter);
+      leaveLoops();
+      returns.push_back(emitter.suspend());
+    } else if (Value isDone = onYield()) {
+      divert(isDone, [&] {
+        leaveLoops();
+        Value generator = emitter.frame().generator;
+        Frame ended{emitter.frame().function, emitter.frame().info, emitter.frame().instruction};
+        parkGenerator(emitter);
+        closeGenerator(emitter, generator);
+        ended.slots.assign(ended.localCount(), emitter.unbound());
+        emitter.path.frames.push_back(std::move(ended));
+        emitter.push(emitter.none());
+        returns.push_back(emitter.suspend());
+      });
+    }
+  }
+
+  /// If the loop at this header is over a fused generator, interprets all of it.
+  bool loopOverGenerator(unsigned header) {
+    const bytecode::Instruction &test = emitter.instruction();
+    const Frame *source =
+        test.op == Op::ForIter ? waitingFrameOf(emitter, emitter.peek()) : nullptr;
+    // Each further `yield` would need a copy of the body.
+    if (!source || source->code().resumePoints.size() != 2)
+      return false;
+    Value generator = emitter.peek();
+    interpretGenerator(emitter, generator, [&]() -> Value {
+      walkFusedBody(header, generator);
+      return nullptr;
+    });
+    if (emitter.isReachable()) {
+      emitter.pop();
+      jump(test.target);
+    }
+    return true;
+  }
+
+  void walkFusedBody(unsigned header, Value generator) {
+    Value item = emitter.outliving(emitter.peek());
+    emitter.pop();
+    parkGenerator(emitter);
+    FusedLoop &loop = fusedLoops[header] = {emitter.walkers.pop_back_val()};
+    emitter.push(item);
+    jump(code.blocks[header].end);
+    walk(llvm::filter_to_vector(code.order, [&](unsigned block) {
+      return block != header && code.blocks[header].loop[block];
+    }));
+    current = header;
+    emitter.walkers.push_back(loop.source);
+    emitter.merge(loop.repeats);
+    fusedLoops.erase(header);
+    if (emitter.isReachable() && waitingFrameOf(emitter, generator))
+      wakeGenerator(emitter, generator);
+    else if (emitter.isReachable())
+      emitter.exit(ExitReason::Error);
   }
 
   void send(const bytecode::Instruction &instruction) {
@@ -234,31 +310,42 @@ private:
     // A direct caller does not check again.
     if (emitter.directFunction && emitter.path.frames.size() == 1)
       emitter.recheckAssumptions();
-    emitter.replaceTop(operandCount, emitter.shareable(result));
+    emitter.replaceTop(operandCount, emitter.outliving(result));
     for (unsigned local = 0; local < emitter.frame().localCount(); ++local)
       emitter.drop(std::exchange(emitter.frame().slots[local], emitter.unbound()));
+    emitter.frame().bareCells.clear();
     returns.push_back(emitter.suspend());
   }
 
-  void leaveLoops() override {
-    for (Loop &loop : llvm::reverse(llvm::make_second_range(loops)))
-      if (loop.contains(current))
-        loop.leave();
+  void leaveLoops() override { leaveLoopsFor(std::nullopt); }
+
+  void leaveLoopsFor(std::optional<unsigned> target) {
+    auto headers = llvm::to_vector_of<unsigned>(llvm::concat<const unsigned>(
+        llvm::make_first_range(loops), llvm::make_first_range(fusedLoops)));
+    // An inner loop has fewer blocks, and is left first.
+    llvm::erase_if(headers, [&](unsigned header) {
+      const llvm::BitVector &blocks = code.blocks[header].loop;
+      return !blocks[current] || (target && blocks[*target]);
+    });
+    llvm::sort(headers, [&](unsigned a, unsigned b) {
+      return code.blocks[a].loop.count() < code.blocks[b].loop.count();
+    });
+    for (unsigned header : headers)
+      fusedLoops.contains(header) ? fusedLoops[header].source->leaveLoops()
+                                  : loops.at(header).leave();
   }
 
   void jump(unsigned instruction) override {
     unsigned target = code.blockOf[instruction];
     emitter.moveTo(instruction);
     emitter.forgetDeadLocals();
-    // Inner loops come later in the order, and are left first.
-    for (auto &[header, loop] : llvm::reverse(loops))
-      if (loop.contains(current) && !loop.contains(target))
-        loop.leave();
-
-    if (emitter.frame().info->isModule && !code.blocks[target].inLoop)
+    leaveLoopsFor(target);
+    if (emitter.frame().info->isModule && !code.blocks[target].inLoop())
       emitter.exit(ExitReason::Unsupported);
     else if (auto loop = loops.find(target); loop != loops.end())
       loop->second.repeat();
+    else if (auto fused = fusedLoops.find(target); fused != fusedLoops.end())
+      fused->second.repeats.push_back(emitter.suspend());
     else if (visited[target] && !resumes)
       // The header of a loop around the entry point. Its own version has that loop whole.
       emitter.exit(ExitReason::Transfer);
@@ -267,6 +354,7 @@ private:
   }
 
   Emitter &emitter;
+  YieldHandler onYield;
   const bytecode::Code &code;
   unsigned start;
   bool isEntry;
@@ -275,10 +363,24 @@ private:
   std::vector<std::vector<Edge>> waiting;
   llvm::BitVector visited;
   std::map<unsigned, Loop> loops;
+  /// A loop whose body is being written out at a generator's `yield`.
+  struct FusedLoop {
+    FrameWalker *source;
+    std::vector<Edge> repeats;
+  };
+  std::map<unsigned, FusedLoop> fusedLoops;
   std::vector<Edge> returns;
 };
 
 } // namespace
+
+void interpretGenerator(Emitter &emitter, Value generator, YieldHandler onYield) {
+  wakeGenerator(emitter, generator);
+  if (Value result = Interpreter(emitter, /*isEntry=*/false, onYield).run()) {
+    emitter.moveTo(emitter.frame().instruction);
+    emitter.drop(result);
+  }
+}
 
 Value interpretFrame(Emitter &emitter, bool isEntry) { return Interpreter(emitter, isEntry).run(); }
 

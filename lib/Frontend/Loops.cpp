@@ -7,7 +7,7 @@ namespace {
 
 std::vector<unsigned> contextOf(Emitter &emitter) {
   std::vector<unsigned> context = {emitter.directFunction.value_or(RootFunctionId), emitter.pass};
-  for (const Frame &frame : emitter.path.frames)
+  for (const Frame &frame : emitter.path.allFrames())
     context.insert(context.end(), {frame.function, frame.instruction});
   return context;
 }
@@ -55,6 +55,9 @@ void Loop::guessWhatVaries(ArrayRef<Value> values) {
   size_t firstLocal = values.size() - frame.slots.size() - iterators;
   llvm::BitVector assigned = localsTouched(frame, source, bytecode::Op::StoreLocal);
   assigned &= frame.code().liveLocals[frame.instruction];
+  llvm::BitVector inCells = localsTouched(frame, source, bytecode::Op::StoreDeref);
+  for (unsigned local : llvm::make_first_range(frame.bareCells))
+    assigned[local] = inCells[local];
   for (unsigned local : assigned.set_bits())
     types[firstLocal + local] = values[firstLocal + local].getType();
   if (emitter.instruction().op == bytecode::Op::ForIter &&
@@ -76,6 +79,11 @@ void Loop::repeat() {
   emitter.create<py::PollOp>(emitter.state(), mlir::ValueRange());
   emitter.materializeShared([&](size_t slot) { return bool(types[slot]); });
   SmallVector<Value> values = emitter.flatten();
+  // A generator has escaped on the way, so this round is lost.
+  if (values.size() != atHeader.size()) {
+    emitter.exit(ExitReason::Error);
+    return;
+  }
   for (auto [type, value, expected] : llvm::zip(types, values, atHeader)) {
     if (!type && value == expected)
       continue;

@@ -14,7 +14,6 @@ public:
   void repeat();
   /// Passes what the loop defines through block arguments, so that the loop can be cloned.
   void leave();
-  bool contains(unsigned block) const { return source.loop[block]; }
 
 private:
   void guessWhatVaries(ArrayRef<Value> values);

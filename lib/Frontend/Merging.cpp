@@ -1,9 +1,22 @@
 // Forks paths and joins them again.
-#include "Emitter.h"
+#include "Fusion.h"
 
 namespace pvjit::frontend {
 
 namespace {
+
+/// The fused generators that are not waiting at one place on every edge.
+SmallVector<Value> generatorsThatDiffer(ArrayRef<Edge> edges) {
+  llvm::MapVector<std::pair<Value, unsigned>, size_t> counts;
+  for (const Edge &edge : edges)
+    for (const Frame &frame : edge.path.waiting)
+      ++counts[{frame.generator, frame.instruction}];
+  SmallVector<Value> generators;
+  for (auto [place, count] : counts)
+    if (count != edges.size())
+      generators.push_back(place.first);
+  return generators;
+}
 
 template <typename Map>
 void keepCommon(Map &map, const Map &other) {
@@ -38,7 +51,7 @@ Edge Emitter::branch(Value condition) {
 
 SmallVector<Value> Emitter::flatten() {
   SmallVector<Value> values;
-  for (Frame &frame : path.frames)
+  for (Frame &frame : path.allFrames())
     for (Value slot : frame.slots)
       values.append(py::isLazy(slot.getType(), LazyKind::Iterator) ? fields(slot)
                                                                    : SmallVector<Value>{slot});
@@ -46,7 +59,7 @@ SmallVector<Value> Emitter::flatten() {
 }
 
 void Emitter::unflatten(ArrayRef<Value> values) {
-  for (Frame &frame : path.frames)
+  for (Frame &frame : path.allFrames())
     for (Value &slot : frame.slots) {
       bool isIterator = py::isLazy(slot.getType(), LazyKind::Iterator);
       slot = isIterator ? lazy(LazyKind::Iterator, 0, values.take_front(2)) : values.front();
@@ -88,7 +101,11 @@ void Emitter::merge(llvm::MutableArrayRef<Edge> edges) {
           return isIterator(edge, slot) != isIterator(edges.front(), slot);
         });
       });
+  SmallVector<Value> unshared = generatorsThatDiffer(edges);
   onEachEdge([&](SmallVector<Value> &values) {
+    for (Value generator : unshared)
+      if (waitingFrameOf(*this, generator))
+        box(generator);
     for (size_t slot : mixed)
       replaceSlot(slot, shareable(frame().slots[slot]));
     values = flatten();

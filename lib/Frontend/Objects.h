@@ -50,6 +50,9 @@ using Attempt = std::optional<Value>;
 bool getKnownAttribute(Emitter &emitter, ObjectId name, bytecode::NullSlot nullSlot);
 bool setKnownAttribute(Emitter &emitter, ObjectId name);
 void getSuperAttribute(Emitter &emitter, ObjectId name, bytecode::NullSlot nullSlot);
+/// If the call is `super()` and only leads to a method, does both instructions. Before 3.12 they
+/// are two.
+bool callSuperMethod(Emitter &emitter);
 /// Like `call`, for a class.
 bool construct(Emitter &emitter, ObjectId type, const Arguments &arguments, unsigned operandCount);
 Value allocateInstance(Emitter &emitter, Value instance);
@@ -77,18 +80,38 @@ Value containerItem(Emitter &emitter, Container container, Value object, Value i
 Value buildList(Emitter &emitter, ArrayRef<Value> items);
 Value isPositive(Emitter &emitter, Value status);
 
+// Lookups.cpp. The operands are a table and a key.
+/// Whether a primitive that may raise gives a positive number.
+Value status(Emitter &emitter, llvm::StringRef symbol, ArrayRef<Value> operands);
+Value dictItem(Emitter &emitter, ArrayRef<Value> operands);
+Value dictContains(Emitter &emitter, ArrayRef<Value> operands);
+Value setContains(Emitter &emitter, ArrayRef<Value> operands);
+/// Null unless the site's keys have been plain.
+Value dictGet(Emitter &emitter, Value dict, Value key, Value otherwise);
+
 // Variables.cpp
 
-/// The local's value, on a path where it is bound. Null if there is none.
+/// The value, or the local's, on a path where it is bound. Null if there is none.
+Value ifBound(Emitter &emitter, Value value);
 Value boundLocal(Emitter &emitter, unsigned local);
 void storeLocal(Emitter &emitter, unsigned local, Value value);
+Value loadGlobal(Emitter &emitter, ObjectId name);
+void storeGlobal(Emitter &emitter, ObjectId name, Value value);
+
+// Closures.cpp
+/// Whether the variable stands for a cell that its slot may not hold.
+bool isCell(const Frame &frame, unsigned local);
 Value cellOf(Emitter &emitter, unsigned local);
 void makeCell(Emitter &emitter, unsigned local);
+/// Null if no path goes on.
 Value loadDeref(Emitter &emitter, unsigned local);
 /// Empties the cell if `value` is null.
 void storeDeref(Emitter &emitter, unsigned local, Value value);
-Value loadGlobal(Emitter &emitter, ObjectId name);
-void storeGlobal(Emitter &emitter, ObjectId name, Value value);
+/// A tuple of the items, or null unless some are cells that have not been allocated.
+Value buildClosure(Emitter &emitter, ArrayRef<Value> items);
+/// The operands are the parts that have a bit, and then the code.
+Value makeFunction(Emitter &emitter, int parts, ArrayRef<Value> operands);
+Value setFunctionPart(Emitter &emitter, int part, Value value, Value function);
 
 // Generators.cpp
 

@@ -72,15 +72,55 @@ Value comparison(Emitter &emitter, const Instruction &instruction) {
   return result && instruction.extra == 1 ? truthAfterEffect(emitter, result) : result;
 }
 
+Value arithmetic(Emitter &emitter, const Instruction &instruction) {
+  auto kind = static_cast<BinaryKind>(instruction.argument);
+  bool inPlace = instruction.op == Op::InPlace;
+  return orElse(specialBinary(emitter, kind, inPlace),
+                [&] { return binary(emitter, kind, emitter.peek(1), emitter.peek(), inPlace); });
+}
+
+/// As in CPython, a variable's string grows where it is. Copying it would take quadratic time.
+void arithmeticOrAppend(Emitter &emitter, const Instruction &instruction) {
+  const Instruction &next = (&instruction)[1];
+  Value text = emitter.peek(1), tail = emitter.peek();
+  auto otherwise = [&] { emitter.replaceTop(2, arithmetic(emitter, instruction)); };
+  auto mayBeStr = [&](Value value) {
+    return emitter.hasClass(value, "str") ||
+           (!emitter.classOf(value) &&
+            llvm::any_of(py::alternativesOf(value.getType()), llvm::IsaPred<py::ObjectType>));
+  };
+  if (BinaryKind(instruction.argument) != BinaryKind::Add || next.op != Op::StoreLocal ||
+      emitter.frame().slots[next.argument] != text || !isObject(text) || !mayBeStr(text) ||
+      !mayBeStr(tail)) {
+    otherwise();
+    return;
+  }
+  bool isCertain = emitter.hasClass(text, "str") && emitter.hasClass(tail, "str");
+  emitter.choose(
+      isCertain ? emitter.boolean(true) : emitter.test("AreStrs", {text, emitter.box(tail)}),
+      [&] {
+        Value longer = emitter.withClass(emitter.act("StrAppend", emitter.objectType(),
+                                                     {emitter.box(tail), text}, /*takes=*/true),
+                                         "str");
+        emitter.pop();
+        emitter.pop();
+        emitter.replaceSlot(next.argument, longer);
+        emitter.push(longer);
+      },
+      otherwise);
+}
+
 Value getIterator(Emitter &emitter) {
   if (py::isLazy(emitter.peek().getType(), LazyKind::Iterator))
     return emitter.peek();
   const bytecode::Code &code = emitter.frame().code();
   unsigned at = emitter.frame().instruction;
-  // A generator expression hands its iterator to a call, and a `yield` to the generator's frame.
-  Value sequence = code.startsLoopAfter(at) && !code.yieldsInLoopAfter(at)
-                       ? asSequence(emitter, emitter.peek())
-                       : nullptr;
+  // A real generator's frame would be given the iterator at a `yield`.
+  bool isLooped =
+      code.startsLoopAfter(at) && (emitter.frame().generator || !code.yieldsInLoopAfter(at));
+  bool isForComprehension =
+      code.instructions[at + 1].op == Op::Call && isBareFunction(emitter.peek(1));
+  Value sequence = isLooped || isForComprehension ? asSequence(emitter, emitter.peek()) : nullptr;
   return sequence ? emitter.lazy(LazyKind::Iterator, 0, {sequence, emitter.integer(0)})
                   : emitter.actOrRaise("Iterate", emitter.objectType(), emitter.peek());
 }
@@ -201,12 +241,8 @@ bool interpretSpeculatively(Emitter &emitter, const Instruction &instruction) {
     break;
   case Op::Binary:
   case Op::InPlace:
-    withTop(emitter, 2, [&] {
-      auto kind = static_cast<BinaryKind>(argument);
-      bool inPlace = instruction.op == Op::InPlace;
-      return orElse(specialBinary(emitter, kind, inPlace), [&] {
-        return binary(emitter, kind, emitter.peek(1), emitter.peek(), inPlace);
-      });
+    Speculation::onTop(emitter, 2).narrow({0, 1}, [&] {
+      arithmeticOrAppend(emitter, instruction);
     });
     break;
   case Op::Compare:
@@ -231,6 +267,13 @@ bool interpretSpeculatively(Emitter &emitter, const Instruction &instruction) {
   case Op::SetItem:
   case Op::SetSlice:
     setSubscript(emitter, instruction.op == Op::SetSlice ? 2 : 1);
+    break;
+  case Op::DelItem:
+    Speculation::onTop(emitter, 2).narrow(0U, [&] {
+      if (!applySlot(emitter, "__delitem__", emitter.top(2)))
+        emitter.invoke(Helper::DelItem, emitter.top(2));
+      emitter.replaceTop(2, nullptr);
+    });
     break;
   case Op::BuildSlice:
     withTop(emitter, argument, [&] { return makeSlice(emitter, emitter.top(argument)); }, 1);
@@ -269,10 +312,12 @@ bool interpretSpeculatively(Emitter &emitter, const Instruction &instruction) {
     break;
   case Op::GetIter:
     // The iterators of two classes could not be merged.
-    withTop(emitter, 1, [&] { return getIterator(emitter); }, 1);
+    if (!isFusedGenerator(emitter.peek()))
+      withTop(emitter, 1, [&] { return getIterator(emitter); }, 1);
     break;
   case Op::Call:
-    callWithArguments(emitter, instruction);
+    if (!callSuperMethod(emitter))
+      callWithArguments(emitter, instruction);
     break;
   case Op::CallUnpacked:
     callUnpacked(emitter, (argument & 1) != 0);

@@ -83,6 +83,10 @@ std::optional<std::string> constantText(Emitter &emitter, Value value) {
 Value binary(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs, bool inPlace) {
   if (auto array = dyn_cast<py::ArrayType>(lhs.getType()); array && inPlace)
     emitter.findings.written |= array.getOrigins();
+  if (kind == BinaryKind::Add && emitter.hasClass(lhs, "str") && emitter.hasClass(rhs, "str"))
+    return emitter.withClass(
+        emitter.make("StrConcat", emitter.objectType(), {emitter.box(lhs), emitter.box(rhs)}),
+        "str");
   if (kind == BinaryKind::Add && !emitter.isGeneric())
     lhs = withoutTag(emitter, lhs, rhs);
   return onNumbers(emitter, {lhs, rhs}, inPlace ? Helper::InPlace : Helper::Binary, int(kind),

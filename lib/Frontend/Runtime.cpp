@@ -21,6 +21,7 @@ Value Emitter::act(llvm::StringRef symbol, Type result, ArrayRef<Value> inputs, 
 }
 
 void Emitter::beforePythonCode(ArrayRef<Value> inputs) {
+  ++callsOut;
   if (directFunction)
     learn(lessons.framedFunctions, *directFunction);
   if (llvm::any_of(inputs, [](Value input) { return py::holdsArray(input.getType()); }))
@@ -38,9 +39,10 @@ Value Emitter::actOrRaise(llvm::StringRef symbol, Type result, ArrayRef<Value> i
 }
 
 Value Emitter::invokePure(Helper helper, ArrayRef<Value> inputs, int detail) {
-  bool onlyAllocates = llvm::is_contained(
-      {Helper::Tuple, Helper::Dict, Helper::Function, Helper::FunctionAttribute, Helper::CallInert},
-      helper);
+  bool onlyAllocates =
+      llvm::is_contained({Helper::Tuple, Helper::ListToTuple, Helper::Dict, Helper::Function,
+                          Helper::FunctionAttribute, Helper::CallInert},
+                         helper);
   if (inLoop() && !onlyAllocates)
     remark(Remark::Slow, fmt::format("{} on objects", stringifyHelper(helper).str()));
   auto objects = llvm::map_to_vector(inputs, [&](Value input) { return box(input); });

@@ -148,7 +148,7 @@ struct Callee {
   Value object;
 };
 
-/// The callee's parameters, or nothing if CPython would raise or has to build a dict.
+/// The callee's parameters, or nothing if CPython would raise.
 std::optional<SmallVector<Value>> bindParameters(Emitter &emitter, ObjectId function,
                                                  const Arguments &arguments);
 /// Inlines it or calls it directly, unless it returns false. The operands are replaced with

@@ -51,7 +51,7 @@ Value asSequence(Emitter &emitter, Value value) {
     return emitter.lazy(LazyKind::Walk, 1, {value, emitter.integer(0)});
   if (std::optional<Container> container = containerOf(emitter, value))
     return emitter.lazy(LazyKind::Items, int64_t(*container), emitter.box(value));
-  bool isSequence = isa<py::LazyType>(type) && !isVirtual(value) &&
+  bool isSequence = isa<py::LazyType>(type) && !py::isUnallocated(type) &&
                     !py::isLazy(type, LazyKind::Method) && !py::isLazy(type, LazyKind::Iterator) &&
                     !py::isLazy(type, LazyKind::Slice);
   return isSequence ? value : nullptr;

@@ -13,16 +13,25 @@ Speculation::Speculation(Emitter &emitter, ArrayRef<size_t> slots, Channel chann
     profile = emitter.host.profile(emitter.frame().function,
                                    probeOf(emitter.frame().instruction, channel));
   profile.inputs.resize(values.size(), std::vector<Sighting>());
-  bool isUnseen = llvm::any_of(llvm::zip(values, profile.inputs), [&](auto input) {
-    auto [value, sightings] = input;
-    return isObject(value) && !emitter.path.facts.contains(value) && sightings &&
-           sightings->empty();
-  });
+  // A loop needs nothing of a variable that was not an object when it was watched.
+  bool isUnseen = (channel == Channel::Operands || profile.count == 0) &&
+                  llvm::any_of(llvm::zip(values, profile.inputs), [&](auto input) {
+                    auto [value, sightings] = input;
+                    return isObject(value) && !emitter.path.facts.contains(value) && sightings &&
+                           sightings->empty();
+                  });
   emitter.isCold = isUnseen || (profile.count > 0 && profile.count < emitter.host.countToInline());
   // What is known here may not be where the function is inlined, and a rare call may become common.
+  bool mayCall =
+      emitter.instruction().op == bytecode::Op::Call ||
+      llvm::any_of(profile.inputs, [&](const auto &sightings) {
+        return sightings && llvm::any_of(*sightings, [&](const Sighting &seen) {
+                 return seen.kind == Sighting::Instance && emitter.host.isMutableClass(seen.object);
+               });
+      });
   if (isUnseen || !emitter.host.isHot() ||
-      (emitter.isCold && emitter.instruction().op == bytecode::Op::Call &&
-       channel == Channel::Operands))
+      (emitter.isCold && mayCall && channel == Channel::Operands &&
+       emitter.instruction().op != bytecode::Op::GetAttr))
     emitter.observe(values, channel);
 }
 

@@ -1,4 +1,4 @@
-// Locals, cells and globals.
+// Locals and globals.
 #include "Objects.h"
 
 #include <fmt/format.h>
@@ -19,11 +19,10 @@ Value globalInPlace(Emitter &emitter, ObjectId name, SmallVector<Value> &place) 
 
 } // namespace
 
-Value boundLocal(Emitter &emitter, unsigned local) {
-  Value value = emitter.frame().slots[local];
+Value ifBound(Emitter &emitter, Value value) {
   if (!llvm::any_of(py::alternativesOf(value.getType()), llvm::IsaPred<py::UnboundType>))
     return value;
-  value = emitter.split(value, [&](ArrayRef<Value> narrowed) {
+  return emitter.split(value, [&](ArrayRef<Value> narrowed) {
     if (isa<py::UnboundType>(narrowed[0].getType())) {
       // Where the error is caught again and again, CPython raises it without an exit.
       if (emitter.isGeneric() && emitter.instruction().op == bytecode::Op::LoadLocal) {
@@ -34,7 +33,11 @@ Value boundLocal(Emitter &emitter, unsigned local) {
     }
     return narrowed[0];
   });
-  return emitter.isReachable() ? emitter.frame().slots[local] = value : nullptr;
+}
+
+Value boundLocal(Emitter &emitter, unsigned local) {
+  Value value = ifBound(emitter, emitter.frame().slots[local]);
+  return value ? emitter.frame().slots[local] = value : nullptr;
 }
 
 void storeLocal(Emitter &emitter, unsigned local, Value value) {
@@ -42,42 +45,6 @@ void storeLocal(Emitter &emitter, unsigned local, Value value) {
   if (!isa<py::UnboundType>(value.getType()) && !knownObject(value))
     emitter.remark(Remark::Type, fmt::format("{}: {}", emitter.frame().info->localNames[local],
                                              py::toValueType(value.getType()).str()));
-}
-
-Value cellOf(Emitter &emitter, unsigned local) {
-  const Frame &frame = emitter.frame();
-  unsigned firstFree = frame.info->firstFreeVariable;
-  if (local < firstFree || isObject(frame.slots[local]))
-    return boundLocal(emitter, local);
-  Value function = frame.function == RootFunctionId ? emitter.create<py::RunningOp>(false)
-                                                    : emitter.box(emitter.known(frame.function));
-  return emitter.read("Cell", emitter.objectType(), {function, emitter.integer(local - firstFree)});
-}
-
-void makeCell(Emitter &emitter, unsigned local) {
-  Value cell =
-      emitter.make("NewCell", emitter.objectType(), emitter.box(emitter.frame().slots[local]));
-  emitter.replaceSlot(local, cell);
-}
-
-Value loadDeref(Emitter &emitter, unsigned local) {
-  const Frame &frame = emitter.frame();
-  if (unsigned firstFree = frame.info->firstFreeVariable; local >= firstFree)
-    if (Value value =
-            boundValue(emitter, emitter.host.freeVariable(frame.function, local - firstFree)))
-      return value;
-  Value value = emitter.read("CellValue", emitter.objectType(), cellOf(emitter, local));
-  emitter.expect(emitter.test("Exists", value));
-  return value;
-}
-
-void storeDeref(Emitter &emitter, unsigned local, Value value) {
-  Value cell = cellOf(emitter, local);
-  if (!value)
-    emitter.expect(emitter.test("Exists", emitter.read("CellValue", emitter.objectType(), cell)));
-  emitter.act("SetCell", nullptr, {cell, emitter.box(value ? value : emitter.unbound())},
-              /*takes=*/true);
-  emitter.disturb();
 }
 
 Value loadGlobal(Emitter &emitter, ObjectId name) {

@@ -40,8 +40,9 @@ constexpr llvm::StringLiteral pipeline =
     "loop-mssa(licm),loop-sink,div-rem-pairs,simplifycfg"
     "),globaldce";
 
-llvm::Expected<llvm::TargetMachine &> hostMachine() {
-  static llvm::TargetMachine *machine = nullptr;
+llvm::Expected<llvm::TargetMachine &> hostMachine(bool optimises) {
+  static llvm::TargetMachine *machines[2] = {};
+  llvm::TargetMachine *&machine = machines[size_t(optimises)];
   if (machine)
     return *machine;
   initialiseNativeTarget();
@@ -52,11 +53,22 @@ llvm::Expected<llvm::TargetMachine &> hostMachine() {
   builder->getOptions().AllowFPOpFusion = llvm::FPOpFusion::Strict;
   // A short loop that crosses a cache line can take half as long again.
   builder->getOptions().LoopAlignment = 32;
+  builder->setCodeGenOptLevel(optimises ? llvm::CodeGenOptLevel::Default
+                                        : llvm::CodeGenOptLevel::None);
   builder->setRelocationModel(llvm::Reloc::PIC_).setCodeModel(llvm::CodeModel::Small);
   llvm::Expected<std::unique_ptr<llvm::TargetMachine>> made = builder->createTargetMachine();
   if (!made)
     return made.takeError();
   return *(machine = made->release());
+}
+
+llvm::Expected<llvm::TargetMachine &> aim(llvm::Module &module, bool optimises) {
+  llvm::Expected<llvm::TargetMachine &> machine = hostMachine(optimises);
+  if (machine) {
+    module.setDataLayout(machine->createDataLayout());
+    module.setTargetTriple(machine->getTargetTriple());
+  }
+  return machine;
 }
 
 } // namespace
@@ -92,22 +104,10 @@ llvm::Error linkPrimitives(llvm::Module &module, llvm::StringRef bitcode) {
   return llvm::Error::success();
 }
 
-llvm::Error optimise(llvm::Module &module, bool runsPasses) {
-  llvm::Expected<llvm::TargetMachine &> machine = hostMachine();
+llvm::Error optimise(llvm::Module &module) {
+  llvm::Expected<llvm::TargetMachine &> machine = aim(module, /*optimises=*/true);
   if (!machine)
     return machine.takeError();
-  module.setDataLayout(machine->createDataLayout());
-  module.setTargetTriple(machine->getTargetTriple());
-  if (!runsPasses) {
-    // The code generator then takes its quick path too.
-    for (llvm::Function &function : module)
-      if (!function.isDeclaration()) {
-        function.addFnAttr(llvm::Attribute::OptimizeNone);
-        function.addFnAttr(llvm::Attribute::NoInline);
-      }
-    return llvm::Error::success();
-  }
-
   llvm::LoopAnalysisManager loops;
   llvm::FunctionAnalysisManager functions;
   llvm::CGSCCAnalysisManager components;
@@ -125,8 +125,9 @@ llvm::Error optimise(llvm::Module &module, bool runsPasses) {
   return llvm::Error::success();
 }
 
-llvm::Expected<std::string> generateCode(llvm::Module &module, llvm::CodeGenFileType type) {
-  llvm::Expected<llvm::TargetMachine &> machine = hostMachine();
+llvm::Expected<std::string> generateCode(llvm::Module &module, llvm::CodeGenFileType type,
+                                         bool isOptimised) {
+  llvm::Expected<llvm::TargetMachine &> machine = aim(module, isOptimised);
   if (!machine)
     return machine.takeError();
   llvm::SmallString<0> bytes;

@@ -11,9 +11,9 @@ class Module;
 namespace pvjit {
 
 void initialiseNativeTarget();
-/// Sets the module's target even if it does not optimise.
-llvm::Error optimise(llvm::Module &module, bool runsPasses);
-llvm::Expected<std::string> generateCode(llvm::Module &module, llvm::CodeGenFileType type);
+llvm::Error optimise(llvm::Module &module);
+llvm::Expected<std::string> generateCode(llvm::Module &module, llvm::CodeGenFileType type,
+                                         bool isOptimised);
 
 /// Brings in the definitions that the module uses, to be inlined.
 llvm::Error linkPrimitives(llvm::Module &module, llvm::StringRef bitcode);

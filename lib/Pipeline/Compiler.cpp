@@ -3,9 +3,12 @@
 #include "Backend.h"
 #include "Transforms.h"
 
+#include "pvjit/ABI/Limits.h"
 #include "pvjit/Conversion/Conversion.h"
+#include "pvjit/Dialect/TypeRules.h"
 #include "pvjit/Frontend/Frontend.h"
 #include "pvjit/Pipeline/CodeCache.h"
+#include "pvjit/Transforms/Passes.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/Verifier.h"
@@ -33,6 +36,17 @@ std::string bitcodeOf(const llvm::Module &module) {
   return {bytes.begin(), bytes.end()};
 }
 
+/// Loops on arrays are not held up, since they gain so much more.
+bool isWorthDrafting(mlir::ModuleOp module) {
+  unsigned count = 0;
+  bool hasArrays = false;
+  module.walk([&](mlir::Operation *op) {
+    ++count;
+    hasArrays |= llvm::any_of(op->getOperandTypes(), py::holdsArray);
+  });
+  return count > limits::operationsWithoutDraft && !hasArrays;
+}
+
 class Compilation {
 public:
   explicit Compilation(const CompileSettings &settings)
@@ -53,9 +67,12 @@ public:
     auto module = translate(context, host, entry, result.findings);
     if (!module)
       return module.takeError();
+    result.isDraft = settings.mayDraft && (host.isHot() || result.findings.observes) &&
+                     isWorthDrafting(**module);
     // The frontend's output is always verified: it is small, and a slip there would be a
     // miscompile.
-    if (mlir::failed(mlir::verify(**module)) || !transform(**module) || !lower(**module))
+    if (mlir::failed(mlir::verify(**module)) || !transform(**module, host.isHot()) ||
+        !lower(**module))
       return internalError();
     llvm::LLVMContext llvmContext;
     std::unique_ptr<llvm::Module> llvmModule = mlir::translateModuleToLLVMIR(**module, llvmContext);
@@ -98,18 +115,20 @@ private:
   }
 
   llvm::Error generate(llvm::Module &module) {
-    if (runs(llvmOptimiser) && !settings.primitives.empty())
+    bool isOptimised = runs(llvmOptimiser) && !result.isDraft;
+    if (isOptimised && !settings.primitives.empty())
       if (llvm::Error error = linkPrimitives(module, settings.primitives))
         return error;
-    if (llvm::Error error = optimise(module, runs(llvmOptimiser)))
+    if (llvm::Error error = isOptimised ? optimise(module) : llvm::Error::success())
       return error;
     list("llvm", module);
     if (settings.emit == "asm")
-      if (llvm::Error error =
-              generateCode(*llvm::CloneModule(module), llvm::CodeGenFileType::AssemblyFile)
-                  .moveInto(result.listing))
+      if (llvm::Error error = generateCode(*llvm::CloneModule(module),
+                                           llvm::CodeGenFileType::AssemblyFile, isOptimised)
+                                  .moveInto(result.listing))
         return error;
-    return generateCode(module, llvm::CodeGenFileType::ObjectFile).moveInto(result.bytes);
+    return generateCode(module, llvm::CodeGenFileType::ObjectFile, isOptimised)
+        .moveInto(result.bytes);
   }
 
   template <typename Printable>
@@ -130,8 +149,12 @@ private:
     return mlir::succeeded(passes.run(module));
   }
 
-  bool transform(mlir::ModuleOp module) {
-    bool succeeded = runPasses(module, [&](auto &passes) { addTransforms(passes, settings); });
+  bool transform(mlir::ModuleOp module, bool isHot) {
+    bool succeeded = runPasses(module, [&](mlir::PassManager &passes) {
+      if (result.isDraft || isHot)
+        passes.addNestedPass<mlir::func::FuncOp>(createSettleProbesPass(result.isDraft));
+      addTransforms(passes, settings);
+    });
     list("py", *module.getOperation());
     return succeeded;
   }

@@ -10,6 +10,7 @@
 
 int main(int argc, char **argv) {
   mlir::registerPass(pvjit::createRemoveDeadCodePass);
+  mlir::registerPass([] { return pvjit::createSettleProbesPass(/*isDraft=*/true); });
   mlir::registerPass(pvjit::createFuseArraysPass);
   mlir::registerPass(pvjit::createOutlineStagesPass);
   mlir::registerPass(pvjit::createUnrollLoopsPass);

@@ -2,9 +2,13 @@
 
 import collections
 import heapq
+import sys
+import tracemalloc
 
+import pvjit
 import pytest
 from speculation import check_forced_exits, check_surprises, name_of, warmed
+from support import assert_native
 
 
 def lists(n):
@@ -247,3 +251,70 @@ def heap_of_keys(n, when):
 @pytest.mark.parametrize("function", [count_keys, heap_of_keys], ids=name_of)
 def test_keys_are_compared_as_often_as_in_cpython_and_may_empty_their_container(function):
     check_surprises(function, lambda: (40, -1), lambda: (40, 30))
+
+
+def sizes(lines):
+    found = []
+    for line in lines:
+        made = [line.split(), line.split(","), list(each for each in line), [*line][:3][::-1]]
+        found.append((made, [sys.getsizeof(each) for each in made]))
+    return found
+
+
+def test_new_lists_have_the_room_that_cpython_gives_them():
+    lines = [text * count for text in ("a", "a,", " ab", " ") for count in range(15)]
+    warmed(sizes, lambda: (lines,))
+
+
+def reversals(n):
+    kept = []
+    for i in range(n):
+        items = [i, 1, 2, 3]
+        part = items[1:]
+        items[:3] = part[::-1]
+        items[1:3] = items[:2][::-1]
+        items[:2] = pair = [i, i + 1]
+        kept.append((items, part, pair, kept[-1:][::-1] == kept[-1:]))
+    return [each[:3] for each in kept]
+
+
+def test_only_a_list_that_nothing_else_has_is_reused():
+    warmed(reversals)
+    check_forced_exits(reversals)
+
+
+def growing(n):
+    text, kept = "", []
+    for i in range(n):
+        text += "é" if i == 40 else str(i)
+        if i % 9 == 0:
+            kept.append(text)
+        other = text
+        text = text + other[:1]
+    return text, other, kept
+
+
+def test_a_string_that_grows_leaves_its_other_holders_alone():
+    warmed(growing)
+    check_forced_exits(growing)
+
+
+def lengthen(pieces):
+    text = pieces[0] + "."
+    for piece in pieces:
+        text += piece
+    return len(text)
+
+
+@pytest.mark.parametrize("eager", [False, True])
+def test_a_string_grows_without_being_copied(eager):
+    pieces = ["x" * 1000] * 1000
+    jitted = pvjit.jit(lengthen, _eager=eager)
+    assert jitted(pieces) == lengthen(pieces)
+    tracemalloc.start()
+    try:
+        length = jitted(pieces)
+        assert tracemalloc.get_traced_memory()[1] < 1.5 * length
+    finally:
+        tracemalloc.stop()
+    assert_native(jitted)

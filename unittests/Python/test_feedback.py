@@ -213,3 +213,28 @@ def nested_classes(n):
 )
 def test_a_construct_stays_native(function):
     warmed(function)
+
+
+def tally_words(words, rounds):
+    counts, longest = {}, ""
+    for _ in range(rounds):
+        for word in words:
+            key = word.strip().lower() if isinstance(word, str) else str(word)
+            counts[key] = counts.get(key, 0) + len(key)
+            if len(key) > len(longest) and not key.isdigit():
+                longest = key
+            first, _, rest = key.partition("-")
+            counts[first] = max(counts.get(first, 0), len(rest), len(first[1:] + rest[:1]))
+    return counts, longest
+
+
+def test_a_draft_that_has_lasted_is_optimised_and_then_left_alone():
+    def usual():
+        return [" One", "two-three", "4"], 60_000
+
+    jitted = pvjit.jit(tally_words)
+    agree(jitted, tally_words, usual)
+    # The first version, a draft for the loop, and its optimised form.
+    assert jitted.stats()["compilations"] >= 3
+    agree(jitted, tally_words, usual)
+    assert_settled(jitted, lambda: agree(jitted, tally_words, usual))

@@ -226,6 +226,26 @@ def temporary_tuples(n):
     return total
 
 
+def temporary_functions(n):
+    total = 0
+    for i in range(n):
+
+        def shifted(by):
+            return (i + by) & 7
+
+        total ^= shifted(1) + (lambda: shifted(2))()
+    return total
+
+
+def consumed_generators(n):
+    total = 0
+    for i in range(n):
+        total ^= sum(k & i for k in range(3)) + any(k > i for k in range(2))
+        for each in (k + 1 for k in range(2)):
+            total ^= each
+    return total
+
+
 def peak_memory(function, n):
     tracemalloc.start()
     try:
@@ -237,7 +257,7 @@ def peak_memory(function, n):
 
 @pytest.mark.parametrize(
     "function",
-    [temporary_instances, temporary_tuples],
+    [temporary_instances, temporary_tuples, temporary_functions, consumed_generators],
     ids=name_of,
 )
 def test_what_does_not_escape_is_not_allocated(function):

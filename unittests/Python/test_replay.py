@@ -144,8 +144,9 @@ def test_every_variant_on_objects_has_a_case_to_warm_up_on():
 @pytest.mark.parametrize("name", [*tiers.SENTINEL_OBJECTS, "str.split", "isinstance"])
 def test_families_on_objects_are_replayed_by_the_speculating_version(replayed, name):
     (family,) = (each for each in generated_families() if each.name == name)
-    # The first variant of isinstance takes an int, which leaves nothing to speculate on.
-    row, jitted = replayed(family.variants[-1 if name == "isinstance" else 0])
+    # Numbers alone leave nothing to speculate on.
+    on_objects = (each for each in family.variants if not {*each.kinds} <= {"int", "bool", "float"})
+    row, jitted = replayed(next(on_objects))
     assert row["status"] == "passed", row
     # The first version only watches.
     assert jitted.stats()["compilations"] >= 2

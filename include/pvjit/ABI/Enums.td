@@ -32,7 +32,10 @@ def LazyKind : SharedEnum<"LazyKind", "kind of unallocated object", [
   "Method",    // receiver. Detail: the id of the attribute's name.
   "Slice",      // start, stop, step.
   "Items",      // a list, tuple or str, to be iterated. Detail: its Container.
-  "Instance"    // attributes. Detail: the id of a tuple of its class and their places.
+  "Instance",   // attributes. Detail: the id of a tuple of its class and their places.
+  "Function",   // cells. Detail: the id of its prototype.
+  // These two have no fields. They are marks, for which a state gives the contents.
+  "Cell", "Generator"
 ]>;
 
 def Container : SharedEnum<"Container", "a sequence that is read in place", ["List", "Tuple", "Str"]>;

@@ -39,6 +39,10 @@ constexpr unsigned recompilesPerEntry = 24;
 constexpr unsigned errorsBeforeRecompile = 8;
 /// Observations before a function is compiled again for the classes that it has met.
 constexpr uint64_t observationsUntilHot = 300'000, eagerObservationsUntilHot = 20;
+/// A version on objects with more operations than this starts as a draft, in which each call and
+/// each turn of a loop counts as so many observations.
+constexpr unsigned operationsWithoutDraft = 300, observationsPerTurn = 4;
+constexpr unsigned draftsPerEntry = 12;
 /// A site that meets more classes than this takes the generic path.
 constexpr unsigned classesPerSite = 4;
 /// Recompiles after which a branch that has never been taken is compiled all the same.

@@ -42,11 +42,14 @@ constexpr llvm::StringLiteral libmPrefix = "libm.";
 constexpr llvm::StringLiteral primitivePrefix = "pvjit";
 
 /// What is observed at an instruction.
-enum class Channel : uint8_t { Operands, LoopEntry, Branch };
-constexpr unsigned channelCount = 3;
+enum class Channel : uint8_t { Operands, LoopEntry, Branch, Turn };
+constexpr unsigned channelCount = 4;
 constexpr unsigned probeOf(unsigned instruction, Channel channel) {
   return (instruction * channelCount) + unsigned(channel);
 }
+/// The rounding error of a fused `sum` stays below this, so that an exit can hand it to CPython.
+constexpr double largestSumError = 0x1p900;
+
 /// Stands for None among the bounds of a slice.
 constexpr int64_t noBound = INT64_MIN;
 
@@ -124,8 +127,21 @@ struct Site {
   /// For each local and stack slot of each frame, an index into `values`, or -1 if it is empty.
   std::vector<int> slots;
   std::vector<ValueType> values;
+  /// The frames of fused generators that are not running. Their slots follow those of `frames`.
+  std::vector<FrameLayout> waiting;
+  /// Pairs of a mark's index in `values` and what it stands for. For a cell that is the index of
+  /// its contents, or -1. For a generator it is the number of its frame, counting on into
+  /// `waiting`.
+  std::vector<int> marks;
   /// References that follow the values, for the runtime to release.
   unsigned ownedCount = 0;
+  /// Where an exit finds each of those words. Constants and repeats are not passed.
+  struct Source {
+    /// Among the words that are passed, or -1.
+    int index = -1;
+    Word constant = 0;
+  };
+  std::vector<Source> sources;
   /// The function and instruction that failed, if the frames stand at an earlier one.
   std::optional<std::pair<ObjectId, unsigned>> blame;
   /// For py.observe: the function and its probe.

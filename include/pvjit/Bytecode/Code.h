@@ -173,10 +173,14 @@ struct Block {
   std::vector<unsigned> handlers;
   /// If this is a loop header, the blocks of its loop.
   llvm::BitVector loop;
-  bool inLoop = false;
+  unsigned loopDepth = 0;
 
   bool isLoopHeader() const { return loop.any(); }
+  bool inLoop() const { return loopDepth > 0; }
 };
+
+/// Which items `sum` adds to a float with a correction for rounding.
+enum class Compensation : uint8_t { None, Floats };
 
 struct Code {
   RawCode raw;
@@ -193,6 +197,12 @@ struct Code {
 
   /// For a generator, the depth of the stack at each instruction where it may be resumed.
   std::map<unsigned, unsigned> resumePoints;
+
+  /// The variables that have one cell from the prologue on.
+  llvm::BitVector lastingCells;
+  /// A generator that is dropped in mid-run lets go of its stack before its locals.
+  bool unwindsOnClose = false;
+  Compensation compensation = Compensation::None;
 
   bool hasLoop() const;
   /// Whether the loop that this instruction starts has a `yield`.

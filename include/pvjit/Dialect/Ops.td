@@ -40,18 +40,23 @@ def Py_StateOp : Py_Op<"state", "the frames at an instruction", [Pure, AttrSized
     `frames` has four numbers for each frame, outermost first: function, instruction, number of
     locals and depth of stack. `slots` gives each local and stack slot's index in `values`, or -1.
     `owned` are the references to release when the exit is taken. `blame` is the function and
-    instruction that failed, if the state is an earlier one from which CPython starts again.
+    instruction that failed, if the state is an earlier one from which CPython starts again. `waiting` and `marks`
+    describe cells and generators that have not been allocated, as in Site.
   }];
   let arguments = (ins DenseI32ArrayAttr:$frames, DenseI32ArrayAttr:$slots,
                        Variadic<AnyType>:$values,
-                   Variadic<AnyType>:$owned, OptionalAttr<DenseI32ArrayAttr>:$blame);
+                   Variadic<AnyType>:$owned, OptionalAttr<DenseI32ArrayAttr>:$blame,
+                       OptionalAttr<DenseI32ArrayAttr>:$waiting, OptionalAttr<DenseI32ArrayAttr>:$marks);
   let results = (outs Py_State:$result);
   let assemblyFormat = [{
     $frames $slots (`(` $values^ `:` type($values) `)`)?
     (`owning` `(` $owned^ `:` type($owned) `)`)? attr-dict
   }];
   let hasVerifier = 1;
-  let extraClassDeclaration = "std::vector<FrameLayout> getFrameLayouts();";
+  let extraClassDeclaration = [{
+    std::vector<FrameLayout> getFrameLayouts();
+    std::vector<FrameLayout> getWaitingLayouts();
+  }];
 }
 
 def Py_GuardOp : Py_Op<"guard", "exits unless the condition holds"> {

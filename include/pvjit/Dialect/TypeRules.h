@@ -22,7 +22,9 @@ bool holdsReference(mlir::Type type);
 /// Whether dropping a value may run a finaliser.
 bool holdsObject(mlir::Type type);
 bool holdsArray(mlir::Type type);
-/// Whether it is a tuple, an instance or a possible view, whose object may not exist yet.
+/// Whether it is an instance, a function, a cell or a generator that has not been allocated.
+bool isUnallocated(mlir::Type type);
+/// Whether it is one of those, a tuple or a possible view, whose object may not exist yet.
 bool isAllocatedLazily(mlir::Type type);
 
 /// Whether it gives an object of the version's table, and so takes no reference.

@@ -46,6 +46,7 @@ struct FunctionInfo {
   unsigned firstFreeVariable = 0;
   /// A generator or coroutine.
   bool isGenerator = false;
+  bool isCoroutine = false;
   /// The local that holds the cell of `__class__`.
   std::optional<unsigned> classCell;
   /// Its variables are its globals, and only its loops are compiled.
@@ -53,6 +54,9 @@ struct FunctionInfo {
   /// It names something like `locals` that can read any of its variables.
   bool inspectsFrame = false;
   std::vector<bytecode::UnsupportedFeature> unsupported;
+
+  /// A comprehension or a generator expression, whose one parameter is an iterator.
+  bool isComprehension() const { return positionalCount == 1 && localNames.front() == ".0"; }
 };
 
 /// What earlier exits at an instruction have taught.
@@ -161,6 +165,8 @@ public:
   /// Whether it stands for any function with its code, and so has no closure or defaults of its
   /// own.
   virtual bool isPrototype(ObjectId function) = 0;
+  /// The prototype of the functions that `maker` makes from this code.
+  virtual ObjectId prototypeOf(ObjectId maker, ObjectId code) = 0;
   virtual const FunctionInfo &function(ObjectId function) = 0;
   virtual ObjectId codeConstant(ObjectId function, unsigned index) = 0;
   virtual ObjectId codeName(ObjectId function, unsigned index) = 0;

@@ -30,6 +30,10 @@ struct Version {
   bool isVerified = false;
   /// It speculates on what probes have seen.
   bool isHot = false;
+  /// LLVM has not optimised it.
+  bool isDraft = false;
+  /// One of its probes has met something new.
+  bool hasLearned = false;
   /// How often its entry had been compiled again.
   unsigned generation = 0;
   uint64_t observations = 0;
@@ -43,6 +47,7 @@ struct Version {
 struct Entry {
   std::vector<Version *> versions;
   unsigned recompiles = 0;
+  unsigned drafts = 0;
   /// For how long CPython has gone on from here for want of a version.
   double secondsLost = 0;
   /// Why compiling failed, after which it is not tried again.
@@ -69,8 +74,12 @@ struct Unit : PythonCode {
   std::map<unsigned, Probe> probes;
   uint64_t observations = 0;
   bool isHot = false;
+  /// Its last speculating version ran long, and learned nothing. The next need not be a draft.
+  bool isSteady = false;
   /// For a generator, what its last resumption used.
   std::shared_ptr<ReadyCall> ready;
+  /// How many of its generators are being resumed natively.
+  unsigned resuming = 0;
 };
 
 /// A vectorcall's arguments.
@@ -194,6 +203,8 @@ private:
   std::map<Source, unsigned> changes;
   llvm::DenseMap<PyObject *, bool> libraryGlobals;
   unsigned lessonCount = 0;
+  /// The last speculating version to be outdated was not steady.
+  bool isLearning = false;
   double compileTimeMs = 0;
   std::string fallbackReason;
 };

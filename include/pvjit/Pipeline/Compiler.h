@@ -22,6 +22,8 @@ struct CompileSettings {
   const CodeCache *cache = nullptr;
   /// The bitcode of the primitives that are worth inlining, or "" to call them all.
   llvm::StringRef primitives;
+  /// Whether code on objects may be left as a draft, which is several times quicker to compile.
+  bool mayDraft = false;
 };
 
 struct CompiledObject {
@@ -33,6 +35,7 @@ struct CompiledObject {
   Findings findings;
   std::string listing;
   bool isFromCache = false;
+  bool isDraft = false;
 };
 
 /// A crash inside the compiler is an error like any other.

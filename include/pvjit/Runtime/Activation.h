@@ -63,6 +63,8 @@ struct SuspendedFrame {
   unsigned instruction;
   /// Locals, then the stack.
   std::vector<Ref> slots;
+  /// If it is a generator's, the generator, whose own frame is empty meanwhile.
+  Ref generator;
 };
 
 struct Activation;
@@ -87,9 +89,11 @@ struct Activation : NativeContext {
   virtual PyObject *call(PyObject *callee, PyObject *const *arguments, size_t count,
                          PyObject *names) = 0;
 
+  /// What resumes a real generator of this code natively.
+  virtual Ref wrap(Ref generator, PythonCode &code) = 0;
   virtual bool assumptionsHold() = 0;
   /// Whether better code is waiting to be compiled, which the loop should move on to.
-  virtual bool isOutgrown() = 0;
+  virtual bool isOutgrown(bool atOutermostLoop) = 0;
   /// Notes what a probe has met. A miss is followed by an exit.
   virtual void observe(const Site &site, llvm::ArrayRef<PyObject *> objects, bool isMiss) = 0;
   /// Notes that an exception has come from the site.

@@ -41,15 +41,25 @@ PyDictKeysObject *pvjitSharedKeys(PyTypeObject *type);
 int64_t pvjitIndexOfKey(PyDictKeysObject *keys, PyObject *name);
 /// It changes when a key is added.
 const Py_ssize_t *pvjitKeyCount(PyDictKeysObject *keys);
+PyObject *pvjitJoinAscii(PyObject *separator, PyObject *const *pieces, int64_t count);
+PyObject *pvjitLookUp(PyObject *dict, PyObject *key);
+/// For numbers and flat tuples of them. Else null, with no exception.
+PyObject *pvjitComparePlainly(PyObject *a, PyObject *b, int comparison);
 void pvjitSetIteratorIndex(PyObject *iterator, int64_t index);
 
 /// The function of a generator that is waiting to be resumed with this value, and that nothing has
 /// looked into. Else null.
 PyObject *pvjitResumableFunction(PyObject *generator, PyObject *sent);
+/// Marks it as running. Its slots are about to be taken.
+void pvjitEnterGenerator(PyObject *generator);
+/// Returns whether it has yielded since. If not, it is now finished.
+bool pvjitLeaveGenerator(PyObject *generator);
+/// The same two, for one that has an exception of its own to handle.
 void pvjitBeginResume(PyThreadState *thread, PyObject *generator);
-/// Returns whether it has yielded. If not, it is now finished.
+
 bool pvjitEndResume(PyThreadState *thread, PyObject *generator);
 bool pvjitHasFinished(PyObject *generator);
+PyObject *pvjitTakeSlot(PyObject *generator, int64_t slot);
 void pvjitPutSlot(PyObject *generator, int64_t slot, PyObject *value);
 void pvjitSuspend(PyObject *generator, int64_t offset, int64_t slotCount, int64_t isDelegating);
 

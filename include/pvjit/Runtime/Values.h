@@ -70,7 +70,7 @@ class Boxer {
 public:
   Boxer(PyObject *const *table, const Word *words) : table(table), next(words) {}
 
-  /// Null for Unbound, or if memory ran out.
+  /// Null for Unbound and for a generator's mark, or if memory ran out.
   Ref box(const ValueType &type);
   const Word *position() const { return next; }
 
@@ -78,11 +78,14 @@ private:
   Ref boxFields(const ValueType &type);
   Ref boxLazy(const ValueType &type);
   Ref boxInstance(const ValueType &type);
+  Ref boxFunction(const ValueType &type);
   /// An iterator over the sequence, from which so many items have been taken.
   Ref boxIterator(const ValueType &sequence, int64_t taken);
 
   PyObject *const *table;
   const Word *next;
+  /// Those that marks have stood for. They start empty.
+  llvm::SmallDenseMap<int64_t, Ref> cells;
 };
 
 inline PyObject *objectIn(Word word) {

@@ -28,6 +28,7 @@ struct LoopSettings {
 };
 
 std::unique_ptr<mlir::Pass> createRemoveDeadCodePass();
+std::unique_ptr<mlir::Pass> createSettleProbesPass(bool isDraft);
 std::unique_ptr<mlir::Pass> createInjectFaultPass(llvm::StringRef fault = "");
 std::unique_ptr<mlir::Pass> createFuseArraysPass();
 std::unique_ptr<mlir::Pass> createOutlineStagesPass();

@@ -9,10 +9,13 @@ bool pvjitHasSpareInstances;
 
 /// What every class that is made by a `class` statement has.
 static destructor plainDestructor;
+/// The collector's list of the youngest objects.
+static PyGC_Head *youngest;
 
 void pvjitStartPrimitives(void) {
   if (pvjitExhausted)
     return;
+  youngest = PyInterpreterState_Get()->gc.generation0;
   for (int index = 0; index < CachedInts; ++index)
     pvjitCachedInts[index] = PyLong_FromLong(index + SmallestCachedInt);
   for (int code = 0; code < 256; ++code)
@@ -22,6 +25,23 @@ void pvjitStartPrimitives(void) {
   plainDestructor = ((PyTypeObject *)type)->tp_dealloc;
   pvjitExhausted = allocated(PyObject_CallNoArgs(type));
   Py_DECREF(type);
+}
+
+/// As PyObject_GC_Track, which has to find the thread's state first.
+void pvjitTrack(PyObject *object) {
+  PyGC_Head *own = _Py_AS_GC(object),
+            *last = (PyGC_Head *)youngest->_gc_prev; // NOLINT(performance-no-int-to-ptr)
+  _PyGCHead_SET_NEXT(last, own);
+  _PyGCHead_SET_PREV(own, last);
+  _PyGCHead_SET_NEXT(own, youngest);
+  youngest->_gc_prev = (uintptr_t)own;
+}
+
+static inline PyObject *fresh(PyTypeObject *type, size_t bytes) {
+  PyObject *object = allocated(PyObject_Malloc(bytes));
+  object->ob_refcnt = 1;
+  object->ob_type = type;
+  return object;
 }
 
 static inline PyObject *revived(PyObject *object) {
@@ -39,40 +59,89 @@ PyObject *pvjitAllocateFloat(double value) {
 
 PyObject *pvjitAllocateInt(int64_t value) {
   if ((uint64_t)value - SmallestCachedInt < CachedInts)
-    return Py_NewRef(pvjitCachedInts[value - SmallestCachedInt]);
-  if (pvjitSpareInts.count == 0 || value >= (int64_t)PyLong_BASE || value <= -(int64_t)PyLong_BASE)
+    return retained(pvjitCachedInts[value - SmallestCachedInt]);
+  if (!LIKELY(value < (int64_t)PyLong_BASE && value > -(int64_t)PyLong_BASE))
     return allocated(PyLong_FromLongLong(value));
-  PyObject *object = revived(pvjitSpareInts.items[--pvjitSpareInts.count]);
+  PyObject *object = pvjitSpareInts.count == 0
+                         ? fresh(&PyLong_Type, sizeof(PyLongObject))
+                         : revived(pvjitSpareInts.items[--pvjitSpareInts.count]);
   digitsOf(object)[0] = (digit)Py_ABS(value);
   setOneDigitSign(object, value < 0);
   return object;
 }
 
-/// Dead tuples by their size, and dead lists by the size of their buffer.
-enum { LongestSpare = 16, SparesOfEachSize = 32 };
+/// Dead tuples and ASCII strings by their length, and dead lists by the size of their buffer.
+enum { LongestSpare = 32, SparesOfEachSize = 32 };
 typedef struct {
   int64_t count;
   PyObject *items[SparesOfEachSize];
 } SpareSequences;
-static SpareSequences spareTuples[LongestSpare + 1], spareLists[LongestSpare + 1];
+static SpareSequences spareTuples[LongestSpare + 1], spareLists[LongestSpare + 1],
+    spareStrings[LongestSpare + 1];
 
 static inline PyObject *takeSequence(SpareSequences *bySize, int64_t size) {
-  if (size > LongestSpare || bySize[size].count == 0)
-    return NULL;
-  PyObject *sequence = revived(bySize[size].items[--bySize[size].count]);
-  Py_SET_SIZE(sequence, size);
-  _PyObject_GC_TRACK(sequence);
-  return sequence;
+  return size > LongestSpare || bySize[size].count == 0
+             ? NULL
+             : revived(bySize[size].items[--bySize[size].count]);
+}
+
+static inline bool keepSequence(SpareSequences *bySize, int64_t size, PyObject *sequence) {
+  if (size > LongestSpare || bySize[size].count == SparesOfEachSize)
+    return false;
+  bySize[size].items[bySize[size].count++] = sequence;
+  return true;
 }
 
 PyObject *pvjitNewTuple(int64_t size) {
   PyObject *tuple = takeSequence(spareTuples, size);
-  return tuple ? tuple : allocated(PyTuple_New(size));
+  if (LIKELY(tuple))
+    return tuple;
+  tuple = allocated(PyTuple_New(size));
+  if (size > 0)
+    _PyObject_GC_UNTRACK(tuple);
+  return tuple;
 }
 
+/// Its items are not cleared, so it has to be filled before the collector may run.
 PyObject *pvjitNewList(int64_t size) {
   PyObject *list = takeSequence(spareLists, size);
-  return list ? list : allocated(PyList_New(size));
+  if (!list)
+    return allocated(PyList_New(size));
+  Py_SET_SIZE(list, size);
+  pvjitTrack(list);
+  return list;
+}
+
+void pvjitGiveFirstRoom(PyListObject *list) {
+  enum { FirstRoom = 4 };
+  PyListObject *donor = list->ob_item ? NULL : (PyListObject *)takeSequence(spareLists, FirstRoom);
+  list->ob_item = donor ? donor->ob_item
+                        : (PyObject **)allocated(
+                              PyMem_Realloc((void *)list->ob_item, FirstRoom * sizeof(PyObject *)));
+  list->allocated = FirstRoom;
+  if (!donor)
+    return;
+  donor->ob_item = NULL;
+  donor->allocated = 0;
+  if (!keepSequence(spareLists, 0, (PyObject *)donor))
+    Py_DECREF(donor);
+}
+
+PyObject *pvjitBlankAscii(int64_t length) {
+  PyObject *text = takeSequence(spareStrings, length);
+  if (!text)
+    return allocated(PyUnicode_New(length, 127));
+  ((PyASCIIObject *)text)->hash = -1;
+  return text;
+}
+
+PyObject *pvjitNewAscii(const void *characters, int64_t length) {
+  const uint8_t *from = characters;
+  if (length < 2)
+    return length == 0 ? allocated(PyUnicode_New(0, 0)) : retained(pvjitCharacters[*from]);
+  PyObject *text = pvjitBlankAscii(length);
+  copyShort(asciiOf(text), from, length);
+  return text;
 }
 
 /// Dead instances of one class, linked through their counts. They still hold the class.
@@ -100,7 +169,7 @@ PyObject *pvjitNewInstance(PyObject *object) {
   SpareInstances *spares = sparesOf(type);
   if (LIKELY(spares->type == type && spares->first)) {
     PyObject *instance = revived(takeSpare(spares));
-    _PyObject_GC_TRACK(instance);
+    pvjitTrack(instance);
     return instance;
   }
   if (!spares->first && PyType_IS_GC(type))
@@ -114,6 +183,20 @@ PyObject *pvjitNewInstance(PyObject *object) {
   type->tp_flags |= flags & Py_TPFLAGS_IS_ABSTRACT;
   Py_DECREF(empty);
   return instance;
+}
+
+/// It has to be filled before the collector may run.
+PyObject *pvjitNewTupleOf(PyObject *object, int64_t size) {
+  PyTypeObject *type = (PyTypeObject *)object;
+  SpareInstances *spares = sparesOf(type);
+  if (LIKELY(spares->type == type && spares->first && Py_SIZE(spares->first) == size)) {
+    PyObject *tuple = revived(takeSpare(spares));
+    pvjitTrack(tuple);
+    return tuple;
+  }
+  if (!spares->first)
+    spares->type = type;
+  return allocated(type->tp_alloc(type, size));
 }
 
 static void freeInstance(PyObject *instance) {
@@ -135,16 +218,50 @@ void pvjitFreeSpareInstances(void) {
       freeInstance(takeSpare(spares));
 }
 
-static void destroy(PyObject *object, int depth);
+static void keepInstance(PyObject *instance) {
+  SpareInstances *spares = sparesOf(Py_TYPE(instance));
+  // The collector's mark of having run a finaliser would stay with the memory.
+  if (spares->type != Py_TYPE(instance) || spares->count == MostSpareInstances ||
+      _PyGC_FINALIZED(instance)) {
+    freeInstance(instance);
+    return;
+  }
+  instance->ob_refcnt = (Py_ssize_t)spares->first;
+  spares->first = instance;
+  ++spares->count;
+  pvjitHasSpareInstances = true;
+}
 
-static inline void clear(PyObject **place, int depth) {
+static __attribute__((noinline)) void destroyOther(PyObject *object, int depth);
+
+/// Whether nothing else has a part in it, as the table of interned strings has.
+static inline bool isSimpleAscii(PyObject *text) {
+#if PY_VERSION_HEX < 0x030C0000
+  if (((PyASCIIObject *)text)->wstr)
+    return false;
+#endif
+  return PyUnicode_IS_COMPACT_ASCII(text) && !((PyASCIIObject *)text)->state.interned;
+}
+
+static inline __attribute__((always_inline)) void destroy(PyObject *object, int depth) {
+  PyTypeObject *type = Py_TYPE(object);
+  if (type == &PyFloat_Type && pvjitSpareFloats.count < SpareNumbers)
+    pvjitSpareFloats.items[pvjitSpareFloats.count++] = object;
+  else if (type == &PyLong_Type && pvjitSpareInts.count < SpareNumbers && digitCount(object) == 1)
+    pvjitSpareInts.items[pvjitSpareInts.count++] = object;
+  else if (type == &PyLong_Type)
+    PyObject_Free(object);
+  else if (type != &PyUnicode_Type && type != &PyFloat_Type)
+    destroyOther(object, depth);
+  else if (type == &PyFloat_Type || !isSimpleAscii(object) ||
+           !keepSequence(spareStrings, PyUnicode_GET_LENGTH(object), object))
+    type->tp_dealloc(object);
+}
+
+static inline __attribute__((always_inline)) void clear(PyObject **place, int depth) {
   PyObject *object = *place;
   *place = NULL;
-#if PY_VERSION_HEX >= 0x030C0000
-  if (object && _Py_IsImmortal(object))
-    return;
-#endif
-  if (object && --object->ob_refcnt == 0)
+  if (object && changeCount(object, -1) == 0)
     destroy(object, depth + 1);
 }
 
@@ -182,43 +299,33 @@ static void destroyInstance(PyObject *instance, int depth) {
     ((uint8_t *)values)[-2] = 0;
 #endif
   }
-  SpareInstances *spares = sparesOf(type);
-  // The collector's mark of having run a finaliser would stay with the memory.
-  if (spares->type != type || spares->count == MostSpareInstances || _PyGC_FINALIZED(instance)) {
-    freeInstance(instance);
-    return;
-  }
-  instance->ob_refcnt = (Py_ssize_t)spares->first;
-  spares->first = instance;
-  ++spares->count;
-  pvjitHasSpareInstances = true;
+  keepInstance(instance);
 }
 
-static void destroySequence(PyObject *sequence, PyObject **items, int depth) {
+static inline __attribute__((always_inline)) void dropItems(PyObject *sequence, PyObject **items,
+                                                            int depth) {
   if (_PyObject_GC_IS_TRACKED(sequence))
     _PyObject_GC_UNTRACK(sequence);
   for (Py_ssize_t index = Py_SIZE(sequence); index-- > 0;)
     clear(&items[index], depth);
-  bool isList = PyList_CheckExact(sequence);
-  Py_ssize_t room = isList ? ((PyListObject *)sequence)->allocated : Py_SIZE(sequence);
-  // Only a full list's buffer has just been cleared to its end.
-  SpareSequences *spares = room == Py_SIZE(sequence) && room > 0 && room <= LongestSpare
-                               ? &(isList ? spareLists : spareTuples)[room]
-                               : NULL;
-  if (spares && spares->count < SparesOfEachSize) {
-    spares->items[spares->count++] = sequence;
-    return;
-  }
-  if (isList)
-    Py_SET_SIZE(sequence, 0);
-  Py_TYPE(sequence)->tp_dealloc(sequence);
 }
 
 static void destroyOther(PyObject *object, int depth) {
   PyTypeObject *type = Py_TYPE(object);
   if (depth < DeepestNesting) {
-    if (type == &PyTuple_Type || type == &PyList_Type) {
-      destroySequence(object, PySequence_Fast_ITEMS(object), depth);
+    if (type == &PyTuple_Type) {
+      dropItems(object, ((PyTupleObject *)object)->ob_item, depth);
+      if (!keepSequence(spareTuples, Py_SIZE(object), object))
+        type->tp_dealloc(object);
+      return;
+    }
+    if (type == &PyList_Type) {
+      dropItems(object, ((PyListObject *)object)->ob_item, depth);
+      Py_SET_SIZE(object, 0);
+      PyListObject *list = (PyListObject *)object;
+      if ((list->allocated == 0 && list->ob_item) ||
+          !keepSequence(spareLists, list->allocated, object))
+        type->tp_dealloc(object);
       return;
     }
     PyTypeObject *base = type->tp_dealloc == plainDestructor && isSimpleToFree(object, type)
@@ -229,27 +336,13 @@ static void destroyOther(PyObject *object, int depth) {
       return;
     }
     if (base == &PyTuple_Type && !PyType_HasFeature(type, Py_TPFLAGS_MANAGED_DICT)) {
-      PyObject_GC_UnTrack(object);
-      for (Py_ssize_t index = Py_SIZE(object); index-- > 0;)
-        clear(&((PyTupleObject *)object)->ob_item[index], depth);
-      freeInstance(object);
+      dropItems(object, ((PyTupleObject *)object)->ob_item, depth);
+      keepInstance(object);
       return;
     }
   }
   ++pvjitDisturbanceCount;
   _Py_Dealloc(object);
-}
-
-static inline void destroy(PyObject *object, int depth) {
-  PyTypeObject *type = Py_TYPE(object);
-  if (type == &PyFloat_Type && pvjitSpareFloats.count < SpareNumbers)
-    pvjitSpareFloats.items[pvjitSpareFloats.count++] = object;
-  else if (type == &PyLong_Type && pvjitSpareInts.count < SpareNumbers && digitCount(object) == 1)
-    pvjitSpareInts.items[pvjitSpareInts.count++] = object;
-  else if (type == &PyUnicode_Type || type == &PyFloat_Type || type == &PyLong_Type)
-    type->tp_dealloc(object);
-  else
-    destroyOther(object, depth);
 }
 
 void pvjitDestroy(PyObject *object) { destroy(object, 0); }

@@ -1,11 +1,20 @@
 // Truth, classes, the exception that is being handled, and generators' frames.
 #include "Primitives.h"
 
-int64_t pvjitTruthSlowly(SITE, PyObject *object) {
+static inline bool hasPlainTruth(PyObject *object) {
   PyTypeObject *type = Py_TYPE(object);
-  if (object != Py_None && type != &PyLong_Type && type != &PyUnicode_Type &&
-      type != &PyFloat_Type && type != &PyList_Type && type != &PyTuple_Type &&
-      type != &PyDict_Type)
+  return object == Py_None || type == &PyBool_Type || type == &PyLong_Type ||
+         type == &PyUnicode_Type || type == &PyFloat_Type || type == &PyList_Type ||
+         type == &PyTuple_Type || type == &PyDict_Type;
+}
+
+/// -1 if finding out might run Python code.
+int64_t pvjitPlainTruth(PyObject *object) {
+  return hasPlainTruth(object) ? PyObject_IsTrue(object) : -1;
+}
+
+int64_t pvjitTruthSlowly(SITE, PyObject *object) {
+  if (!hasPlainTruth(object))
     pvjitEnterPython(context, site);
   return PyObject_IsTrue(object);
 }
@@ -22,7 +31,7 @@ PyObject *pvjitSwapException(PyObject *exception) {
   _PyErr_StackItem *handled = PyThreadState_Get()->exc_info;
   PyObject *previous = handled->exc_value;
   handled->exc_value = exception;
-  return previous ? previous : Py_NewRef(Py_None);
+  return previous ? previous : retained(Py_None);
 }
 
 PyObject *pvjitResumableFunction(PyObject *generator, PyObject *sent) {
@@ -44,19 +53,13 @@ static int localCountOf(_PyInterpreterFrame *frame) {
       ->co_nlocalsplus;
 }
 
-void pvjitBeginResume(PyThreadState *thread, PyObject *object) {
-  PyGenObject *generator = (PyGenObject *)object;
-  generator->gi_frame_state = FRAME_EXECUTING;
-  generator->gi_exc_state.previous_item = thread->exc_info;
-  thread->exc_info = &generator->gi_exc_state;
-  // The stack is about to be taken.
-  frameOf(object)->stacktop = localCountOf(frameOf(object));
+void pvjitEnterGenerator(PyObject *generator) {
+  ((PyGenObject *)generator)->gi_frame_state = FRAME_EXECUTING;
+  frameOf(generator)->stacktop = localCountOf(frameOf(generator));
 }
 
-bool pvjitEndResume(PyThreadState *thread, PyObject *object) {
+bool pvjitLeaveGenerator(PyObject *object) {
   PyGenObject *generator = (PyGenObject *)object;
-  thread->exc_info = generator->gi_exc_state.previous_item;
-  generator->gi_exc_state.previous_item = NULL;
   if (generator->gi_frame_state != FRAME_EXECUTING)
     return true;
   // As after `close` of one that never began: the rest of the frame is cleared with the generator.
@@ -69,6 +72,20 @@ bool pvjitEndResume(PyThreadState *thread, PyObject *object) {
     Py_CLEAR(slots[slot]);
   Py_CLEAR(generator->gi_exc_state.exc_value);
   return false;
+}
+
+void pvjitBeginResume(PyThreadState *thread, PyObject *generator) {
+  _PyErr_StackItem *own = &((PyGenObject *)generator)->gi_exc_state;
+  own->previous_item = thread->exc_info;
+  thread->exc_info = own;
+  pvjitEnterGenerator(generator);
+}
+
+bool pvjitEndResume(PyThreadState *thread, PyObject *generator) {
+  _PyErr_StackItem *own = &((PyGenObject *)generator)->gi_exc_state;
+  thread->exc_info = own->previous_item;
+  own->previous_item = NULL;
+  return pvjitLeaveGenerator(generator);
 }
 
 bool pvjitHasFinished(PyObject *generator) {

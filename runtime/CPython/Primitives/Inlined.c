@@ -3,8 +3,11 @@
 
 //--- References and numbers
 
-void pvjitRetain(PyObject *object) { Py_INCREF(object); }
-void pvjitRetainOptional(PyObject *object) { Py_XINCREF(object); }
+void pvjitRetain(PyObject *object) { retained(object); }
+void pvjitRetainOptional(PyObject *object) {
+  if (object)
+    retained(object);
+}
 void pvjitRelease(PyObject *object) { release(object); }
 void pvjitReleaseOptional(PyObject *object) {
   if (object)
@@ -133,11 +136,17 @@ PyObject *pvjitTupleItem(PyObject *tuple, int64_t index) {
   return item;
 }
 
-PyObject *pvjitNewTupleOf(PyObject *type, int64_t size) {
-  return allocated(((PyTypeObject *)type)->tp_alloc((PyTypeObject *)type, size));
-}
 void pvjitFillTuple(PyObject *tuple, int64_t index, PyObject *item) {
   ((PyTupleObject *)tuple)->ob_item[index] = item;
+}
+
+/// The collector would itself let go of a tuple that cannot be part of a cycle.
+void pvjitFinishTuple(PyObject *tuple, int64_t size) {
+  for (int64_t index = 0; index < size; ++index)
+    if (mayBeInCycle(((PyTupleObject *)tuple)->ob_item[index])) {
+      pvjitTrack(tuple);
+      return;
+    }
 }
 
 static inline PyObject **itemAt(PyObject *list, int64_t index) {
@@ -203,7 +212,7 @@ PyObject *pvjitNext(SITE, PyObject *object) {
   SequenceIterator *iterator = (SequenceIterator *)object;
   if (Py_IS_TYPE(object, &PyListIter_Type) && iterator->sequence &&
       (size_t)iterator->index < (size_t)Py_SIZE(iterator->sequence))
-    return Py_NewRef(*itemAt(iterator->sequence, iterator->index++));
+    return retained(*itemAt(iterator->sequence, iterator->index++));
   return pvjitNextSlowly(context, site, object);
 }
 
@@ -221,14 +230,22 @@ int64_t pvjitOrdinal(PyObject *text) { return PyUnicode_READ_CHAR(text, 0); }
 
 PyObject *pvjitStrItem(PyObject *text, int64_t index) {
   if (LIKELY(PyUnicode_IS_COMPACT_ASCII(text)))
-    return Py_NewRef(pvjitCharacters[((const uint8_t *)((PyASCIIObject *)text + 1))[index]]);
+    return retained(pvjitCharacters[asciiOf(text)[index]]);
   return allocated(PyUnicode_Substring(text, index, index + 1));
 }
 
-bool pvjitStrIsAlpha(PyObject *text) { return pvjitAllCharactersAre(text, IsAlpha); }
-bool pvjitStrIsDigit(PyObject *text) { return pvjitAllCharactersAre(text, IsDigit); }
-bool pvjitStrIsAlnum(PyObject *text) { return pvjitAllCharactersAre(text, IsAlnum); }
-bool pvjitStrIsSpace(PyObject *text) { return pvjitAllCharactersAre(text, IsSpace); }
+static inline bool isOneAscii(PyObject *text) {
+  return PyUnicode_IS_COMPACT_ASCII(text) && PyUnicode_GET_LENGTH(text) == 1;
+}
+
+static inline bool allCharactersAre(PyObject *text, int kind) {
+  return isOneAscii(text) ? asciiIs(*asciiOf(text), kind) : pvjitAllCharactersAre(text, kind);
+}
+
+bool pvjitStrIsAlpha(PyObject *text) { return allCharactersAre(text, IsAlpha); }
+bool pvjitStrIsDigit(PyObject *text) { return allCharactersAre(text, IsDigit); }
+bool pvjitStrIsAlnum(PyObject *text) { return allCharactersAre(text, IsAlnum); }
+bool pvjitStrIsSpace(PyObject *text) { return allCharactersAre(text, IsSpace); }
 
 //--- Generators
 

@@ -28,7 +28,15 @@ extern Spares pvjitSpareFloats, pvjitSpareInts;
 extern PyObject *pvjitCachedInts[CachedInts], *pvjitCharacters[256];
 
 void pvjitDestroy(PyObject *object);
+/// The collector does not see it until pvjitFinishTuple.
 PyObject *pvjitNewTuple(int64_t size);
+void pvjitTrack(PyObject *object);
+/// For a list that has none.
+void pvjitGiveFirstRoom(PyListObject *list);
+/// A copy of so many characters below 128.
+PyObject *pvjitNewAscii(const void *characters, int64_t length);
+/// The same with room for them, for a length above 1.
+PyObject *pvjitBlankAscii(int64_t length);
 PyObject *pvjitNewList(int64_t size);
 PyObject *pvjitAllocateInt(int64_t value);
 PyObject *pvjitAllocateFloat(double value);
@@ -36,6 +44,7 @@ PyObject *pvjitNextSlowly(SITE, PyObject *iterator);
 int64_t pvjitTruthSlowly(SITE, PyObject *object);
 bool pvjitStrEqualsSlowly(PyObject *a, PyObject *b);
 bool pvjitAllCharactersAre(PyObject *text, int kind);
+
 enum { IsAlpha = 1, IsDigit = 2, IsAlnum = 3, IsSpace = 4 };
 
 /// Generated code has no way to say that memory ran out in the middle of an instruction.
@@ -45,13 +54,32 @@ static inline PyObject *allocated(PyObject *object) {
   return object;
 }
 
-static inline void release(PyObject *object) {
+/// From 3.12 CPython writes half of a count and reads all of it, which stalls the processor. These
+/// read half and write all. Returns the new count, or a negative number if the object is immortal.
+static inline Py_ssize_t changeCount(PyObject *object, int change) {
 #if PY_VERSION_HEX >= 0x030C0000
-  if (_Py_IsImmortal(object))
-    return;
+  int32_t count = 0;
+  memcpy(&count, &object->ob_refcnt, sizeof count);
+  return count < 0 ? -1 : (object->ob_refcnt = (uint32_t)count + change);
+#else
+  return object->ob_refcnt += change;
 #endif
-  if (!LIKELY(--object->ob_refcnt != 0))
+}
+
+static inline PyObject *retained(void *object) {
+  changeCount(object, 1);
+  return object;
+}
+
+static inline void release(PyObject *object) {
+  if (!LIKELY(changeCount(object, -1) != 0))
     pvjitDestroy(object);
+}
+
+static inline bool mayBeInCycle(PyObject *object) {
+  // An object that failed to be made leaves a gap.
+  return object && PyType_IS_GC(Py_TYPE(object)) &&
+         (!PyTuple_CheckExact(object) || _PyObject_GC_IS_TRACKED(object));
 }
 
 static inline void replace(PyObject **place, PyObject *value) {
@@ -59,6 +87,12 @@ static inline void replace(PyObject **place, PyObject *value) {
   *place = value;
   if (old)
     release(old);
+}
+
+static inline PyObject *callFunction(SITE, PyObject *function, PyObject *first, PyObject *second) {
+  pvjitEnterPython(context, site);
+  PyObject *arguments[] = {first, second};
+  return PyObject_Vectorcall(function, arguments, second ? 2 : 1, NULL);
 }
 
 //--- Integers
@@ -133,6 +167,35 @@ static inline bool usesSharedKeys(PyTypeObject *type) {
 }
 
 //--- Strings, iterators and generators
+
+static inline uint8_t *asciiOf(PyObject *text) { return (uint8_t *)((PyASCIIObject *)text + 1); }
+
+/// Most strings are so short that a call of `memcpy` would cost more than the copying.
+static inline void copyShort(uint8_t *to, const uint8_t *from, int64_t length) {
+  if (length > 16) {
+    memcpy(to, from, length);
+  } else if (length >= 8) {
+    memcpy(to, from, 8);
+    memcpy(to + length - 8, from + length - 8, 8);
+  } else if (length >= 4) {
+    memcpy(to, from, 4);
+    memcpy(to + length - 4, from + length - 4, 4);
+  } else if (length > 0) {
+    to[0] = from[0];
+    to[length / 2] = from[length / 2];
+    to[length - 1] = from[length - 1];
+  }
+}
+
+static inline bool isAscii(PyObject *object) {
+  return PyUnicode_CheckExact(object) && PyUnicode_IS_COMPACT_ASCII(object);
+}
+
+static inline bool asciiIs(unsigned code, int kind) {
+  if (kind == IsSpace)
+    return code - '\t' < 5 || code - 0x1C < 5;
+  return ((kind & IsAlpha) && (code | 32) - 'a' < 26) || ((kind & IsDigit) && code - '0' < 10);
+}
 
 static inline bool strEquals(PyObject *a, PyObject *b) {
   if (a == b)

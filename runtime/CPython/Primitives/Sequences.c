@@ -1,14 +1,11 @@
-// Lists, deques, heaps and iteration.
+// Lists, deques and heaps.
 #include "Primitives.h"
 
 void pvjitAppendSlowly(PyObject *list, PyObject *item) {
   // A stack comes here each time that it has been empty.
-  enum { FirstRoom = 4 };
   PyListObject *empty = (PyListObject *)list;
   if (empty->allocated == 0) {
-    empty->ob_item = (PyObject **)allocated(
-        PyMem_Realloc((void *)empty->ob_item, FirstRoom * sizeof(PyObject *)));
-    empty->allocated = FirstRoom;
+    pvjitGiveFirstRoom(empty);
     empty->ob_item[empty->ob_base.ob_size++] = item;
     return;
   }
@@ -16,9 +13,20 @@ void pvjitAppendSlowly(PyObject *list, PyObject *item) {
   Py_DECREF(item);
 }
 
+/// `list` starts with more room than appending does, which `sys.getsizeof` can see.
+void pvjitFitGathered(PyObject *object) {
+  enum { Room = 8 };
+  PyListObject *list = (PyListObject *)object;
+  if (Py_SIZE(list) < 2 || list->allocated >= Room)
+    return;
+  list->ob_item =
+      (PyObject **)allocated(PyMem_Realloc((void *)list->ob_item, Room * sizeof(PyObject *)));
+  list->allocated = Room;
+}
+
 PyObject *pvjitPopAndShrink(PyObject *list) {
   Py_ssize_t size = Py_SIZE(list);
-  PyObject *item = Py_NewRef(PyList_GET_ITEM(list, size - 1));
+  PyObject *item = retained(PyList_GET_ITEM(list, size - 1));
   allocated(PyList_SetSlice(list, size - 1, size, NULL) == 0 ? list : NULL);
   return item;
 }
@@ -46,17 +54,33 @@ PyObject *pvjitListSlice(PyObject *list, int64_t start, int64_t stop, int64_t st
   PyObject *slice = pvjitNewList(count);
   // On 3.11 the collector may just have run, and a finaliser with it.
   if (Py_SIZE(list) != length) {
+    Py_SET_SIZE(slice, 0);
     Py_DECREF(slice);
     return pvjitListSlice(list, start, stop, step);
   }
   PyObject **from = ((PyListObject *)list)->ob_item, **to = ((PyListObject *)slice)->ob_item;
   for (int64_t index = 0; index < count; ++index)
-    to[index] = Py_NewRef(from[first + (index * stride)]);
+    to[index] = retained(from[first + (index * stride)]);
   return slice;
+}
+
+/// Native code drops the list next, so if nothing else has it, it can be the result.
+PyObject *pvjitReverseTemporary(PyObject *list) {
+  if (Py_REFCNT(list) != 1 || ((PyListObject *)list)->allocated != Py_SIZE(list))
+    return pvjitListSlice(list, noBound, noBound, -1);
+  PyObject **items = ((PyListObject *)list)->ob_item;
+  for (Py_ssize_t low = 0, high = Py_SIZE(list) - 1; low < high; ++low, --high) {
+    PyObject *lower = items[low];
+    items[low] = items[high];
+    items[high] = lower;
+  }
+  return retained(list);
 }
 
 PyObject *pvjitStrSlice(PyObject *text, int64_t start, int64_t stop, int64_t step) {
   int64_t count = adjustSlice(PyUnicode_GetLength(text), &start, stop, &step);
+  if (step == 1 && PyUnicode_IS_COMPACT_ASCII(text) && count < PyUnicode_GET_LENGTH(text))
+    return pvjitNewAscii(asciiOf(text) + start, count);
   if (step == 1 || count == 0)
     return allocated(count == 0 ? PyUnicode_New(0, 0)
                                 : PyUnicode_Substring(text, start, start + count));
@@ -68,7 +92,8 @@ PyObject *pvjitStrSlice(PyObject *text, int64_t start, int64_t stop, int64_t ste
   return slice;
 }
 
-void pvjitSetListSlice(PyObject *list, int64_t start, int64_t stop, PyObject *items) {
+void pvjitSetListSlice(PyObject *list, int64_t start, int64_t stop, PyObject *items,
+                       int64_t isTemporary) {
   enum { Short = 32 };
   int64_t step = 1, count = adjustSlice(Py_SIZE(list), &start, stop, &step);
   if (count != Py_SIZE(items) || count > Short || list == items) {
@@ -76,10 +101,22 @@ void pvjitSetListSlice(PyObject *list, int64_t start, int64_t stop, PyObject *it
     allocated(PyList_SetSlice(list, start, start + count, items) == 0 ? list : NULL);
     return;
   }
+  // The old items then die with `items`, in the same order.
+  if (isTemporary && Py_REFCNT(items) == 1) {
+    PyObject **to = ((PyListObject *)list)->ob_item + start,
+             **from = ((PyListObject *)items)->ob_item;
+#pragma clang loop vectorize(disable) unroll(disable)
+    for (int64_t index = 0; index < count; ++index) {
+      PyObject *replaced = to[index];
+      to[index] = from[index];
+      from[index] = replaced;
+    }
+    return;
+  }
   PyObject *old[Short];
   for (int64_t index = 0; index < count; ++index) {
     old[index] = PyList_GET_ITEM(list, start + index);
-    PyList_SET_ITEM(list, start + index, Py_NewRef(PyList_GET_ITEM(items, index)));
+    PyList_SET_ITEM(list, start + index, retained(PyList_GET_ITEM(items, index)));
   }
   while (count-- > 0)
     release(old[count]);
@@ -105,6 +142,10 @@ PyObject *pvjitDequeAppendLeft(SITE, PyObject *method, PyObject *deque, PyObject
   return appendAtEnd(method, deque, item, true);
 }
 
+PyObject *pvjitDequePop(SITE, PyObject *method, PyObject *deque) {
+  return ((PyMethodDescrObject *)method)->d_method->ml_meth(deque, NULL);
+}
+
 //--- Heaps. Items move as they do in `heapq`, since the order of equal ones can be seen.
 
 enum { Less = 1, Same = 2, Greater = 0, Unsure = -1 };
@@ -114,27 +155,40 @@ static inline int orderOfAtoms(PyObject *a, PyObject *b) {
     return smallIntValue(a) < smallIntValue(b)    ? Less
            : smallIntValue(a) == smallIntValue(b) ? Same
                                                   : Greater;
-  if (PyFloat_CheckExact(a) && PyFloat_CheckExact(b) && !isnan(PyFloat_AS_DOUBLE(a)))
+  if (PyFloat_CheckExact(a) && PyFloat_CheckExact(b) &&
+      !isunordered(PyFloat_AS_DOUBLE(a), PyFloat_AS_DOUBLE(b)))
     return PyFloat_AS_DOUBLE(a) < PyFloat_AS_DOUBLE(b)    ? Less
            : PyFloat_AS_DOUBLE(a) == PyFloat_AS_DOUBLE(b) ? Same
                                                           : Greater;
   return Unsure;
 }
 
-/// 1 or 0, or -1 with an exception.
-static inline __attribute__((always_inline)) int isLess(SITE, PyObject *heap, PyObject *a,
-                                                        PyObject *b) {
+static inline __attribute__((always_inline)) int orderOf(PyObject *a, PyObject *b) {
   int order = Same;
   if (PyTuple_CheckExact(a) && PyTuple_CheckExact(b) && Py_SIZE(a) == Py_SIZE(b))
     for (Py_ssize_t index = 0; order == Same && index < Py_SIZE(a); ++index)
       order = orderOfAtoms(PyTuple_GET_ITEM(a, index), PyTuple_GET_ITEM(b, index));
   else
     order = orderOfAtoms(a, b);
+  return order;
+}
+
+PyObject *pvjitComparePlainly(PyObject *a, PyObject *b, int comparison) {
+  int order = orderOf(a, b);
+  if (order == Unsure)
+    return NULL;
+  Py_RETURN_RICHCOMPARE(order == Less ? -1 : order == Greater, 0, comparison);
+}
+
+/// 1 or 0, or -1 with an exception.
+static inline __attribute__((always_inline)) int isLess(SITE, PyObject *heap, PyObject *a,
+                                                        PyObject *b) {
+  int order = orderOf(a, b);
   if (LIKELY(order != Unsure))
     return order == Less;
   Py_ssize_t size = Py_SIZE(heap);
   pvjitEnterPython(context, site);
-  int result = PyObject_RichCompareBool(Py_NewRef(a), Py_NewRef(b), Py_LT);
+  int result = PyObject_RichCompareBool(retained(a), retained(b), Py_LT);
   Py_DECREF(a);
   Py_DECREF(b);
   if (result < 0 || Py_SIZE(heap) == size)
@@ -160,20 +214,14 @@ static bool raiseItem(SITE, PyObject *heap, Py_ssize_t at) {
   return true;
 }
 
-static PyObject *callFunction(SITE, PyObject *function, PyObject *first, PyObject *second) {
-  pvjitEnterPython(context, site);
-  PyObject *arguments[] = {first, second};
-  return PyObject_Vectorcall(function, arguments, second ? 2 : 1, NULL);
-}
-
 void pvjitAppend(PyObject *list, PyObject *item);
 PyObject *pvjitPop(PyObject *list);
 
 PyObject *pvjitHeapPush(SITE, PyObject *function, PyObject *heap, PyObject *item) {
   if (!PyList_CheckExact(heap))
     return callFunction(context, site, function, heap, item);
-  pvjitAppend(heap, Py_NewRef(item));
-  return raiseItem(context, site, heap, Py_SIZE(heap) - 1) ? Py_NewRef(Py_None) : NULL;
+  pvjitAppend(heap, retained(item));
+  return raiseItem(context, site, heap, Py_SIZE(heap) - 1) ? retained(Py_None) : NULL;
 }
 
 PyObject *pvjitHeapPop(SITE, PyObject *function, PyObject *heap) {
@@ -195,101 +243,4 @@ PyObject *pvjitHeapPop(SITE, PyObject *function, PyObject *heap) {
   if (prefersLeft < 0 || !raiseItem(context, site, heap, at))
     Py_CLEAR(smallest);
   return smallest;
-}
-
-//--- Iteration
-
-PyTypeObject *pvjitGeneratorClass;
-PyObject *(*pvjitNextFrom)(SITE, PyObject *generator);
-
-void pvjitSetIteratorIndex(PyObject *iterator, int64_t index) {
-  ((SequenceIterator *)iterator)->index = index;
-}
-
-PyObject *pvjitIterate(SITE, PyObject *iterable) {
-  PyTypeObject *type = Py_TYPE(iterable);
-  if (type->tp_iter != PyObject_SelfIter && type != &PyList_Type && type != &PyTuple_Type &&
-      type != &PyDict_Type && type != &PyRange_Type)
-    pvjitEnterPython(context, site);
-  return PyObject_GetIter(iterable);
-}
-
-/// Whether taking an item from it runs no Python code, until its end.
-static bool isQuiet(PyObject *iterator) {
-  PyTypeObject *type = Py_TYPE(iterator);
-  return type == &PyRangeIter_Type || type == &PyTupleIter_Type || type == &PyListIter_Type ||
-         type == &PyDictIterKey_Type || type == &PyDictIterValue_Type || type == &PySetIter_Type ||
-         type == &PyUnicodeIter_Type;
-}
-
-/// The next pair of an `enumerate` that is in the middle of a list, or null.
-static PyObject *nextNumbered(PyObject *iterator) {
-  // It starts as a sequence's iterator does, with a count and the iterator inside it.
-  SequenceIterator *outer = (SequenceIterator *)iterator,
-                   *inner = (SequenceIterator *)outer->sequence;
-  if (!Py_IS_TYPE(inner, &PyListIter_Type) || outer->index == PY_SSIZE_T_MAX)
-    return NULL;
-  PyObject *pair = pvjitNewTuple(2);
-  if (!inner->sequence || (size_t)inner->index >= (size_t)Py_SIZE(inner->sequence)) {
-    Py_DECREF(pair);
-    return NULL;
-  }
-  PyTuple_SET_ITEM(pair, 0, pvjitAllocateInt(outer->index++));
-  PyTuple_SET_ITEM(pair, 1, Py_NewRef(PyList_GET_ITEM(inner->sequence, inner->index++)));
-  return pair;
-}
-
-PyObject *pvjitNextSlowly(SITE, PyObject *iterator) {
-  PyTypeObject *type = Py_TYPE(iterator);
-  PyObject *pair = type == &PyEnum_Type ? nextNumbered(iterator) : NULL;
-  if (pair)
-    return pair;
-  if (type != pvjitGeneratorClass && !isQuiet(iterator))
-    pvjitEnterPython(context, site);
-  PyObject *item = type == pvjitGeneratorClass ? pvjitNextFrom(context, site, iterator)
-                                               : type->tp_iternext(iterator);
-  if (LIKELY(item))
-    return item;
-  // It lets go of its container.
-  ++pvjitDisturbanceCount;
-  if (PyErr_Occurred() && !PyErr_ExceptionMatches(PyExc_StopIteration))
-    return NULL;
-  PyErr_Clear();
-  return Py_NewRef(pvjitExhausted);
-}
-
-PyObject *pvjitNextOr(SITE, PyObject *function, PyObject *iterator, PyObject *otherwise) {
-  if (Py_IS_TYPE(iterator, pvjitGeneratorClass) && otherwise == pvjitExhausted) {
-    PyObject *item = pvjitNextFrom(context, site, iterator);
-    if (!item && !PyErr_Occurred())
-      PyErr_SetNone(PyExc_StopIteration);
-    return item;
-  }
-  if (!PyIter_Check(iterator) || otherwise == pvjitExhausted)
-    return callFunction(context, site, function, iterator,
-                        otherwise == pvjitExhausted ? NULL : otherwise);
-  PyObject *item = pvjitNextSlowly(context, site, iterator);
-  if (item == pvjitExhausted)
-    Py_SETREF(item, Py_NewRef(otherwise));
-  return item;
-}
-
-/// `any` stops at a true item and `all` at a false one.
-static PyObject *search(SITE, PyObject *function, PyObject *iterable, PyObject *stopsAt) {
-  bool isFlat = PyList_CheckExact(iterable) || PyTuple_CheckExact(iterable);
-  Py_ssize_t index = 0;
-  while (isFlat && index < Py_SIZE(iterable) &&
-         PyBool_Check(PySequence_Fast_ITEMS(iterable)[index]))
-    if (PySequence_Fast_ITEMS(iterable)[index++] == stopsAt)
-      return Py_NewRef(stopsAt);
-  return isFlat && index == Py_SIZE(iterable)
-             ? PyBool_FromLong(stopsAt == Py_False)
-             : callFunction(context, site, function, iterable, NULL);
-}
-
-PyObject *pvjitAny(SITE, PyObject *function, PyObject *iterable) {
-  return search(context, site, function, iterable, Py_True);
-}
-PyObject *pvjitAll(SITE, PyObject *function, PyObject *iterable) {
-  return search(context, site, function, iterable, Py_False);
 }

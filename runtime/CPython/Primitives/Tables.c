@@ -8,28 +8,30 @@ bool pvjitWatchedDicts[4096];
 enum { VersionStep = 1 << 12 };
 enum { Different = 0, Equal = 1, Unsure = -1, DeepestTuple = 3 };
 
+static Py_hash_t plainHashSlowly(PyObject *key, int depth);
+
 /// -1 if hashing or comparing it might run Python code.
-static inline Py_hash_t plainHash(PyObject *key, int depth);
-
-static bool isPlainTuple(PyObject *tuple, int depth) {
-  for (Py_ssize_t index = 0; index < PyTuple_GET_SIZE(tuple); ++index)
-    if (depth == DeepestTuple || plainHash(PyTuple_GET_ITEM(tuple, index), depth + 1) == -1)
-      return false;
-  return true;
-}
-
-static inline Py_hash_t plainHash(PyObject *key, int depth) {
-  PyTypeObject *type = Py_TYPE(key);
-  if (type == &PyUnicode_Type && ((PyASCIIObject *)key)->hash != -1)
+static inline __attribute__((always_inline)) Py_hash_t plainHash(PyObject *key, int depth) {
+  if (PyUnicode_CheckExact(key) && LIKELY(((PyASCIIObject *)key)->hash != -1))
     return ((PyASCIIObject *)key)->hash;
   if (isSmallInt(key))
     return smallIntValue(key) == -1 ? -2 : smallIntValue(key);
-  bool isPlain = type == &PyUnicode_Type || type == &PyLong_Type || type == &PyFloat_Type ||
-                 type == &PyBool_Type || key == Py_None ||
-                 (type->tp_hash == PyBaseObject_Type.tp_hash &&
-                  type->tp_richcompare == PyBaseObject_Type.tp_richcompare) ||
-                 (type == &PyTuple_Type && isPlainTuple(key, depth));
-  return !isPlain ? -1 : depth > 0 ? 0 : type->tp_hash(key);
+  return plainHashSlowly(key, depth);
+}
+
+static __attribute__((noinline)) Py_hash_t plainHashSlowly(PyObject *key, int depth) {
+  PyTypeObject *type = Py_TYPE(key);
+  if (type == &PyTuple_Type) {
+    for (Py_ssize_t index = 0; index < PyTuple_GET_SIZE(key); ++index)
+      if (depth == DeepestTuple || plainHash(PyTuple_GET_ITEM(key, index), depth + 1) == -1)
+        return -1;
+  } else if (type != &PyUnicode_Type && type != &PyLong_Type && type != &PyFloat_Type &&
+             type != &PyBool_Type && key != Py_None &&
+             (type->tp_hash != PyBaseObject_Type.tp_hash ||
+              type->tp_richcompare != PyBaseObject_Type.tp_richcompare)) {
+    return -1;
+  }
+  return depth > 0 ? 0 : type->tp_hash(key);
 }
 
 static int compareTuples(PyObject *stored, PyObject *key);
@@ -122,10 +124,22 @@ static PyObject *callMethod(SITE, PyObject *method, PyObject *table, PyObject *k
   return PyObject_Vectorcall(method, arguments, last == pvjitExhausted ? 2 : 3, NULL);
 }
 
+/// Borrowed. The marker if it is not there, and null if looking might run Python code.
+PyObject *pvjitLookUp(PyObject *dict, PyObject *key) {
+  Found found = find(dict, key);
+  return found.outcome == Equal ? *found.value : found.outcome == Different ? pvjitExhausted : NULL;
+}
+
+/// Borrowed. Null in both those cases.
+PyObject *pvjitFindItem(PyObject *dict, PyObject *key) {
+  Found found = find(dict, key);
+  return found.outcome == Equal ? *found.value : NULL;
+}
+
 PyObject *pvjitDictItem(SITE, PyObject *dict, PyObject *key) {
   Found found = find(dict, key);
   if (LIKELY(found.outcome == Equal))
-    return Py_NewRef(*found.value);
+    return retained(*found.value);
   pvjitEnterPython(context, site);
   return PyDict_Type.tp_as_mapping->mp_subscript(dict, key);
 }
@@ -134,9 +148,9 @@ PyObject *pvjitDictGet(SITE, PyObject *method, PyObject *dict, PyObject *key, Py
   Found found = find(dict, key);
   if (!LIKELY(found.outcome != Unsure))
     return callMethod(context, site, method, dict, key, otherwise);
-  return Py_NewRef(found.outcome == Equal        ? *found.value
-                   : otherwise == pvjitExhausted ? Py_None
-                                                 : otherwise);
+  return retained(found.outcome == Equal        ? *found.value
+                  : otherwise == pvjitExhausted ? Py_None
+                                                : otherwise);
 }
 
 int64_t pvjitDictContains(SITE, PyObject *dict, PyObject *key) {
@@ -151,7 +165,7 @@ int64_t pvjitSetDictItem(SITE, PyObject *dict, PyObject *key, PyObject *value) {
   Found found = find(dict, key);
   pvjitDisturbanceCount += *pvjitWatchOf(dict);
   if (found.outcome == Equal && isSimpleToChange(dict, value)) {
-    change(dict, found.value, Py_NewRef(value));
+    change(dict, found.value, retained(value));
     return 0;
   }
   if (found.outcome == Different && isSimpleToChange(dict, NULL))
@@ -163,7 +177,7 @@ int64_t pvjitSetDictItem(SITE, PyObject *dict, PyObject *key, PyObject *value) {
 PyObject *pvjitDictSetDefault(SITE, PyObject *method, PyObject *dict, PyObject *key,
                               PyObject *otherwise) {
   Found found = find(dict, key);
-  return found.outcome == Equal ? Py_NewRef(*found.value)
+  return found.outcome == Equal ? retained(*found.value)
                                 : callMethod(context, site, method, dict, key, otherwise);
 }
 
@@ -171,10 +185,23 @@ PyObject *pvjitDictPop(SITE, PyObject *method, PyObject *dict, PyObject *key, Py
   Found found = find(dict, key);
   if (found.outcome != Equal || !isSimpleToChange(dict, NULL) || *pvjitWatchOf(dict))
     return callMethod(context, site, method, dict, key, otherwise);
-  PyObject *value = Py_NewRef(*found.value);
+  PyObject *value = retained(*found.value);
   // It has been found, so this cannot fail.
   (void)PyDict_DelItem(dict, key);
   return value;
+}
+
+int64_t pvjitDeleteDictItem(SITE, PyObject *dict, PyObject *key) {
+  Found found = find(dict, key);
+  if (found.outcome != Equal || !isSimpleToChange(dict, NULL) || *pvjitWatchOf(dict)) {
+    pvjitEnterPython(context, site);
+    return PyDict_DelItem(dict, key);
+  }
+  PyObject *storedKey = retained(found.value[-1]), *value = retained(*found.value);
+  (void)PyDict_DelItem(dict, key);
+  release(storedKey);
+  release(value);
+  return 0;
 }
 
 PyObject *pvjitGlobal(PyObject *globals, int64_t index, PyObject *name);
@@ -188,7 +215,7 @@ void pvjitSetGlobal(PyObject *globals, int64_t index, PyObject *value) {
 }
 
 /// As `find`, for a set.
-static int findInSet(PySetObject *set, PyObject *key) {
+static inline int findInSet(PySetObject *set, PyObject *key) {
   enum { Neighbours = 9 };
   Py_hash_t hash = plainHash(key, 0);
   size_t mask = set->mask, bucket = hash & mask;
@@ -206,6 +233,8 @@ static int findInSet(PySetObject *set, PyObject *key) {
   return Unsure;
 }
 
+int64_t pvjitFindInSet(PyObject *set, PyObject *key) { return findInSet((PySetObject *)set, key); }
+
 int64_t pvjitSetContains(SITE, PyObject *set, PyObject *key) {
   int outcome = findInSet((PySetObject *)set, key);
   if (LIKELY(outcome != Unsure))
@@ -218,7 +247,7 @@ PyObject *pvjitSetAdd(SITE, PyObject *method, PyObject *set, PyObject *key) {
   int outcome = findInSet((PySetObject *)set, key);
   if (outcome == Unsure)
     pvjitEnterPython(context, site);
-  return outcome == Equal || PySet_Add(set, key) == 0 ? Py_NewRef(Py_None) : NULL;
+  return outcome == Equal || PySet_Add(set, key) == 0 ? retained(Py_None) : NULL;
 }
 
 int64_t pvjitIndexOfKey(PyDictKeysObject *keys, PyObject *name) {

@@ -8,6 +8,10 @@ from pvjit.evidence.database.object_family import collected, family
 
 SEQUENCES = "ints, floats, mixed, tuple, str, unicode, bytes, bytearray"
 CONTAINERS = "ints, tuple, str, bytes, bytearray, dict, set, deque"
+OPERATOR_FUNCTIONS = (
+    *("add", "sub", "mul", "truediv", "floordiv", "mod", "pow"),
+    *("and_", "or_", "xor", "lshift", "rshift", "lt", "le", "eq", "ne", "gt", "ge"),
+)
 CLASSES = """\
 class Base:
     def scaled(self, x):
@@ -61,6 +65,7 @@ def operations() -> Iterator[Family]:
             "a[b:c] = d\nr = None": "ints small small ints, ints small small tuple, "
             "bytearray small small bytes",
             "a[:b] = a[b::-1]\nr = None": "ints index",
+            "a[b:c] = a[b:c][::-1]\nr = None": "ints small small",
             "a[b:c] = a\nr = None": "ints small small",
             "a[::b] = c\nr = None": "ints small floats",
             "del a[b:c]\nr = None": "ints index index",
@@ -191,12 +196,14 @@ def builtins() -> Iterator[Family]:
             "sum(a, b)": "ints float, floats int",
             "sum(x for x in a)": "ints, floats, mixed",
             "sum((a, 1))": "int, float",
+            "sum(x * b for x in a)": "floats float, ints int, mixed small",
         },
         "any": {"any(a)": "ints, floats, mixed, strs", "any(x > 1 for x in a)": "mixed"},
         "all": {"all(a)": "ints, floats, mixed, strs", "all(x > 0 for x in a)": "mixed"},
         "min and max of a container": {
             "min(a), max(a)": "ints, floats, mixed, pairs, str",
             "min(a, default=None), max(a, key=abs)": "ints",
+            "min(x for x in a), max((x for x in a), default=0)": "ints, floats, mixed, strs",
         },
         "sorted": {
             "sorted(a)": "ints, floats, mixed, pairs, unicode, dict",
@@ -211,5 +218,10 @@ def builtins() -> Iterator[Family]:
     }
     for name, spellings in table.items():
         yield new(name, spellings)
+    for name in OPERATOR_FUNCTIONS:
+        shifts = name in ("lshift", "rshift", "pow")
+        signatures = "int small, float small" if shifts else "int int, float small, str str, big small"
+        spellings = {f"operator.{name}(a, b)": signatures}
+        yield new(f"operator.{name}", spellings, "import operator\n")
     calls = {"Child().scaled(a)": "int, float, str", "super(Child, Child()).scaled(a)": "int"}
     yield new("super", calls, CLASSES)

@@ -14,6 +14,8 @@ def strings() -> Iterator[Family]:
         "ord": {"ord(a)": f"{TEXTS}, bytes", "ord(a[b])": "unicode small"},
         "chr": {"chr(a)": "code, bool"},
         "str": {"str(a)": "int, float, bool, big, unicode, mixed"},
+        "int(str)": {"int(a)": "numeral, str"},
+        "float(str)": {"float(a)": "numeral, str"},
         "bytes.decode": {"a.decode()": "bytes, bytearray", "a.decode('ascii', 'replace')": "bytes"},
         "str.splitlines": {"a.splitlines()": TEXTS, "a.splitlines(b)": "str bool"},
         "str.replace": {

@@ -5,7 +5,7 @@ import random
 import re
 import textwrap
 
-from pvjit.evidence.fuzz.objects import containers, control, instances, lifetimes
+from pvjit.evidence.fuzz.objects import containers, control, fusion, instances, lifetimes
 from pvjit.evidence.fuzz.objects.hierarchy import hierarchy
 from pvjit.evidence.fuzz.objects.theme import COMMON, LEAVES, LOCALS, VARIABLES
 from pvjit.evidence.fuzz.templates import Filler, choices, indented, normalised
@@ -20,8 +20,9 @@ THEMES = (
     control.GENERATORS,
     control.FUNCTIONS,
     lifetimes.LIFETIMES,
+    fusion.FUSION,
 )
-WEIGHTS = (3, 1.5, 1.5, 1, 1, 1.5, 1.5, 1.5, 1.5)
+WEIGHTS = (3, 1.5, 1.5, 1, 1, 1.5, 1.5, 1.5, 1.5, 2.5)
 CALLS = 4
 # Compiling takes most of a program's time, and grows with the number of tokens in the loop.
 LONGEST_LOOP = 130

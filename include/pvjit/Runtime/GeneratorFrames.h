@@ -1,0 +1,22 @@
+// Moves frames into real generators, and hands on what those give.
+
+#pragma once
+
+#include "pvjit/Runtime/Activation.h"
+
+namespace pvjit {
+
+/// A generator for the frame that has not started, and has only its free variables.
+Ref emptyGenerator(const SuspendedFrame &frame);
+
+/// Gives the frame's slots to its generator, which then waits after the frame's instruction.
+void putBack(SuspendedFrame &frame);
+
+/// Turns a StopIteration that is leaving a generator into the error that CPython makes of it.
+void replaceStopIteration(PyObject *generator);
+
+/// The frame was in a call of a builtin that consumed a fused generator. This readies it to make
+/// the call again, on what had been gathered, then `item` if there is one, and then the rest.
+void restartConsumer(SuspendedFrame &frame, Ref item);
+
+} // namespace pvjit
