@@ -13,7 +13,7 @@ constexpr Duration costOfHook = 60ns;
 constexpr double leastGain = 0.03;
 /// Between two long calls, so much is enough.
 constexpr double plainLead = 0.25;
-constexpr Duration longestWarmUp = 200ms;
+constexpr Duration longestWarmUp = 500ms;
 constexpr double standardErrors = 3;
 /// A few calls may agree closely by chance.
 constexpr double leastVariance = 0.01;
@@ -42,9 +42,9 @@ bool CallTrial::isNativeNext() {
   return random() > std::minstd_rand::max() / 2;
 }
 
-void CallTrial::addNative(Duration time, bool hasCompiled) {
+void CallTrial::addNative(Duration time, bool isWarmingUp) {
   native.add(time);
-  if (hasCompiled && (warmUp == Duration() || warmUp + native.total < longestWarmUp))
+  if (isWarmingUp && (warmUp == Duration() || warmUp + native.total < longestWarmUp))
     warmUp += std::exchange(native, {}).total;
 }
 

@@ -12,7 +12,7 @@ namespace pvjit::hot {
 class CallTrial {
 public:
   bool isNativeNext();
-  void addNative(Duration time, bool hasCompiled);
+  void addNative(Duration time, bool isWarmingUp);
   void addInCPython(Duration time);
 
   /// Nothing until there is enough evidence.

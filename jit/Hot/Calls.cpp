@@ -9,6 +9,8 @@ constexpr Duration probeLength = 500us;
 constexpr unsigned fewCalls = 4, manyCalls = 1000;
 constexpr Duration interruptibleCall = 50us;
 constexpr Duration longCall = 8ms;
+/// Code that makes observations more often than this is soon replaced, so its speed says little.
+constexpr Duration timePerObservation = 1us;
 constexpr unsigned mostHooksUnused = 5;
 /// Each nests in C, where deep recursion in CPython would not.
 constexpr unsigned mostHooksNested = 16;
@@ -92,11 +94,14 @@ Stopwatch Calls::startTiming() const {
 
 PyObject *Calls::timeNatively(PyObject *function, CallArguments arguments) {
   Duration compiling = spot.compileTime();
+  uint64_t observations = spot.program.observationCount;
   Stopwatch own = startTiming();
   PyObject *result = callNatively(function, arguments);
   bool hasCompiled = spot.compileTime() != compiling;
+  Duration elapsed = own.elapsed();
+  bool isWatching = timePerObservation * (spot.program.observationCount - observations) > elapsed;
   if (state == State::Trial && !spot.isOverBudget) {
-    trial.addNative(own.elapsed(), hasCompiled);
+    trial.addNative(elapsed, hasCompiled || isWatching);
     judge();
   }
   return result;

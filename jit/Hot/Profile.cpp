@@ -40,8 +40,11 @@ private:
   /// Returns whether it found code that may yet be compiled.
   bool sample(PyThreadState *thread, Duration weight);
   Spot *warm(LiveFrame frame, Duration weight);
-  bool review(Spot &spot);
-  bool canAffordMore();
+  bool review(Spot &spot, Duration wasted);
+  /// Compiling that has not paid off, and how much of that is allowed by now.
+  Duration waste();
+  Duration wasteAllowed() const { return freeWaste + ((Clock::now() - startedAt) / wasteDivisor); }
+  bool canAffordMore() { return waste() < wasteAllowed(); }
   void cool();
 
   /// By address only. Code that dies may leave its heat to another, which costs only speed.
@@ -80,8 +83,9 @@ Duration Profile::tick() {
     if (weight > shortestPause / 20 && !cpython::isTracing(thread))
       isWarm |= sample(thread, weight);
   }
+  Duration wasted = waste();
   for (const std::unique_ptr<Spot> &spot : spots)
-    isInTrial |= review(*spot);
+    isInTrial |= review(*spot, wasted);
   sinceCooling += most;
   if (sinceCooling >= halfLife)
     cool();
@@ -135,21 +139,24 @@ Spot *Profile::warm(LiveFrame frame, Duration weight) {
   return spots.back().get();
 }
 
-bool Profile::review(Spot &spot) {
+bool Profile::review(Spot &spot, Duration wasted) {
   spot.calls.review();
   Duration budget = freeCompiling + (Clock::now() - spot.foundAt) / compilingDivisor;
   // Code that has won may still be compiled again without end.
   bool isOver = spot.compileTime() > budget * (spot.hasPaidOff() ? winnersFactor : 1);
+  // Many spots, each within its own budget, could together waste most of the run.
+  isOver |= !spot.hasPaidOff() && !spot.loops.any(Nest::State::Untimed) &&
+            wasted > wasteAllowed() && wasted - spot.compileTime() > wasteAllowed() / 2;
   if (std::exchange(spot.isOverBudget, isOver) != isOver)
     spot.program.isPaused = isOver;
   return spot.loops.review();
 }
 
-bool Profile::canAffordMore() {
+Duration Profile::waste() {
   Duration wasted{};
   for (const std::unique_ptr<Spot> &spot : spots)
     wasted += spot->hasPaidOff() ? Duration() : spot->compileTime();
-  return wasted < freeWaste + (Clock::now() - startedAt) / wasteDivisor;
+  return wasted;
 }
 
 void Profile::cool() {

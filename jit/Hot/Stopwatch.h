@@ -17,7 +17,8 @@ public:
         processor(thread != 0 ? processorTime(thread) : Duration()), start(Clock::now()) {}
 
   Duration elapsed() const {
-    Duration passed = Clock::now() - start - (allCompiling - compiling);
+    // A spot may be asked for its compile time only after that has passed.
+    Duration passed = std::max(Clock::now() - start - (allCompiling - compiling), Duration());
     return thread != 0 ? std::min(passed, processorTime(thread) - processor) : passed;
   }
   bool operator==(const Stopwatch &) const = default;

@@ -1,8 +1,8 @@
 // Builtins that take a fused generator's items as they come.
 //
 // Meanwhile two slots lie above the call's operands, from which the driver can make the call again
-// after an exit: what has been gathered, and the error of a sum. A step runs while the generator's
-// frame is still the innermost, so it may exit but must run no Python code.
+// after an exit: what has been gathered, and beside it the error of a sum or a set. A step runs
+// while the generator's frame is still the innermost, so it may exit but must run no Python code.
 
 #include "Fusion.h"
 
@@ -11,7 +11,7 @@ namespace {
 
 struct Progress {
   Value gathered;
-  Value error;
+  Value beside;
 };
 
 struct Consumer;
@@ -26,8 +26,9 @@ struct Step {
 
 struct Consumer {
   enum Kind : uint8_t {
-    Collects, // gathers a list, which the builtin is then given
-    Searches, // gathers a bool, until that differs from `detail`
+    Collects,      // gathers a list, which the builtin is then given
+    Distinguishes, // gathers a list of what is new to the set beside it
+    Searches,      // gathers a bool, until that differs from `detail`
     Adds,
     Chooses, // gathers the best item, by the comparison `detail`
     TakesOne,
@@ -50,29 +51,39 @@ Progress collect(const Step &step) {
 Progress search(const Step &step) {
   auto [emitter, row, progress, item] = step;
   if (!isObject(item) || emitter.classOf(item))
-    return {truth(emitter, item), progress.error};
+    return {truth(emitter, item), progress.beside};
   Value status = emitter.read("PlainTruth", emitter.type<py::IntType>(int64Bound), item);
   emitter.guard(compareInts(emitter, Comparison::Ge, status, emitter.integer(0)), ExitReason::Type);
-  return {isPositive(emitter, status), progress.error};
+  return {isPositive(emitter, status), progress.beside};
 }
 
-Progress take(const Step &step) { return {step.item, step.progress.error}; }
+Progress distinguish(const Step &step) {
+  auto [emitter, row, progress, item] = step;
+  Value key = emitter.box(item);
+  Value found =
+      emitter.read("FindInSet", emitter.type<py::IntType>(int64Bound), {progress.beside, key});
+  emitter.guard(compareInts(emitter, Comparison::Ge, found, emitter.integer(0)), ExitReason::Type);
+  emitter.act("AddIfNew", nullptr, {progress.beside, progress.gathered, found, key});
+  return progress;
+}
+
+Progress take(const Step &step) { return {step.item, step.progress.beside}; }
 
 Progress choose(const Step &step) {
   auto [emitter, row, progress, item] = step;
   if (!isReal(item.getType()))
     return {};
   if (isa<py::UnboundType>(progress.gathered.getType()))
-    return {item, progress.error};
+    return {item, progress.beside};
   Value isBetter =
       truth(emitter, compare(emitter, Comparison(row.detail), item, progress.gathered));
-  return {emitter.select(isBetter, item, progress.gathered), progress.error};
+  return {emitter.select(isBetter, item, progress.gathered), progress.beside};
 }
 
 Value corrected(Emitter &emitter, Progress progress) {
   bool hasError = isa<py::FloatType>(progress.gathered.getType()) &&
-                  isa<py::FloatType>(progress.error.getType());
-  return hasError ? floatBinary(emitter, BinaryKind::Add, progress.gathered, progress.error)
+                  isa<py::FloatType>(progress.beside.getType());
+  return hasError ? floatBinary(emitter, BinaryKind::Add, progress.gathered, progress.beside)
                   : progress.gathered;
 }
 
@@ -85,7 +96,7 @@ Progress addWithError(Emitter &emitter, Progress progress, Value item) {
   Value lost = plus(floatBinary(emitter, BinaryKind::Sub,
                                 emitter.select(isSmaller, progress.gathered, item), total),
                     emitter.select(isSmaller, item, progress.gathered));
-  Value error = plus(progress.error, lost);
+  Value error = plus(progress.beside, lost);
   emitter.guard(
       compareAsFloats(emitter, Comparison::Lt, size(error), emitter.real(largestSumError)),
       ExitReason::Inexact);
@@ -101,11 +112,11 @@ Progress add(const Step &step) {
     return isa<py::IntType>(value.getType()) ? narrowInt(emitter, value, int64Bound) : value;
   };
   if (isa<py::FloatType>(progress.gathered.getType()) &&
-      isa<py::FloatType>(progress.error.getType()) && isa<py::FloatType>(item.getType()))
+      isa<py::FloatType>(progress.beside.getType()) && isa<py::FloatType>(item.getType()))
     return addWithError(emitter, progress, item);
   Value total =
       isa<py::ScalarType>(item.getType()) ? corrected(emitter, progress) : progress.gathered;
-  return {bounded(binary(emitter, BinaryKind::Add, total, bounded(item))), progress.error};
+  return {bounded(binary(emitter, BinaryKind::Add, total, bounded(item))), progress.beside};
 }
 
 constexpr Consumer rows[] = {
@@ -115,6 +126,7 @@ constexpr Consumer rows[] = {
     {"max", Consumer::Chooses, choose, int(Comparison::Gt)},
     {"min", Consumer::Chooses, choose, int(Comparison::Lt)},
     {"next", Consumer::TakesOne, take},
+    {"set", Consumer::Distinguishes, distinguish},
     {"sorted", Consumer::Collects, collect},
     {"str.join", Consumer::Collects, collect, 0, 1},
     {"sum", Consumer::Adds, add},
@@ -164,33 +176,43 @@ public:
 
   /// Leaves what has been gathered on top of the operands.
   void run() {
+    Value beside = startBeside();
     emitter.push(start());
-    bool compensates = row.kind == Consumer::Adds &&
-                       emitter.frame().code().compensation != bytecode::Compensation::None;
-    emitter.push(compensates ? emitter.real(0) : emitter.none());
+    emitter.push(beside);
     interpretGenerator(emitter, generator, [&] { return onYield(); });
     if (!emitter.isReachable())
       return;
-    Value error = emitter.pop();
+    beside = emitter.pop();
+    if (row.kind == Consumer::Distinguishes)
+      emitter.replaceTop(1, beside);
     if (row.kind == Consumer::Adds)
       emitter.push(emitter.split(emitter.pop(), [&](ArrayRef<Value> total) {
-        return corrected(emitter, {total[0], error});
+        return corrected(emitter, {total[0], beside});
       }));
   }
 
 private:
   Value start() {
-    return row.kind == Consumer::Collects   ? buildList(emitter, {})
+    return row.kind == Consumer::Collects || row.kind == Consumer::Distinguishes
+               ? buildList(emitter, {})
            : row.kind == Consumer::Searches ? emitter.boolean(row.detail != 0)
            : row.kind == Consumer::Adds     ? emitter.integer(0)
                                             : emitter.unbound();
+  }
+
+  Value startBeside() {
+    if (row.kind == Consumer::Distinguishes)
+      return emitter.withClass(emitter.make("NewSet", emitter.objectType(), {}), "set");
+    bool compensates = emitter.frame().code().compensation != bytecode::Compensation::None;
+    return row.kind == Consumer::Adds && compensates ? emitter.real(0) : emitter.none();
   }
 
   Frame &caller() { return emitter.path.frames[depth]; }
 
   Value onYield() {
     unsigned callsOut = emitter.callsOut;
-    if (row.kind == Consumer::Collects || row.kind == Consumer::TakesOne)
+    if (llvm::is_contained({Consumer::Collects, Consumer::Distinguishes, Consumer::TakesOne},
+                           row.kind))
       store(row.step({emitter,
                       row,
                       {caller().slots[first], caller().slots[first + 1]},
@@ -212,9 +234,9 @@ private:
     Value item = emitter.peek();
     if (row.kind != Consumer::Searches && isObject(item) && !emitter.classOf(item))
       item = guessNumber(emitter, item);
-    Value error = caller().slots[first + 1];
+    Value beside = caller().slots[first + 1];
     emitter.split({caller().slots[first], item}, [&](ArrayRef<Value> narrowed) {
-      store(row.step({emitter, row, {narrowed[0], error}, narrowed[1]}));
+      store(row.step({emitter, row, {narrowed[0], beside}, narrowed[1]}));
       return emitter.none();
     });
   }
@@ -225,7 +247,7 @@ private:
       return;
     }
     emitter.replaceSlot(caller(), first, progress.gathered);
-    emitter.replaceSlot(caller(), first + 1, progress.error);
+    emitter.replaceSlot(caller(), first + 1, progress.beside);
   }
 
   void giveUp() {

@@ -40,7 +40,11 @@ def noisy(stop):
 def reductions(n):
     total = 0.0
     for i in range(n):
-        total += sum(k * 0.1 for k in range(i % 5)) + sum(twice(int(total) % 7)) + sum(k > 1 for k in upto(4))
+        total += (
+            sum(k * 0.1 for k in range(i % 5))
+            + sum(twice(int(total) % 7))
+            + sum(k > 1 for k in upto(4))
+        )
         total += min(abs(k - i) for k in upto(3)) + max((k for k in upto(i % 3)), default=0.5)
         total += any(k == i for k in upto(9)) + all(k for k in upto(i % 2))
         total += next((k for k in upto(9) if k > i), -1)
@@ -52,7 +56,11 @@ def collections(n):
     for i in range(n):
         found += [list(upto(i % 3)), tuple(twice(i)), sorted((-k for k in upto(3)), reverse=True)]
         found += ["-".join(str(k) for k in upto(i % 4)), [k + i for k in upto(2)]]
-        found += [{k: i for k in upto(2)}, sorted(twice(i), key=lambda v: v % 5)]
+        found += [
+            set(k * 8 % 24 for k in upto(i % 9)),
+            {k: i for k in upto(2)},
+            sorted(twice(i), key=lambda v: v % 5),
+        ]
     return found
 
 
@@ -115,7 +123,7 @@ def escaping(n):
     kept = []
     for i in range(n):
         made = (k + i for k in upto(2))
-        kept.append((lambda: i, next(made), list(made), set(upto(2))))
+        kept.append((lambda: i, next(made), list(made), frozenset(upto(2))))
     return [(each[0](), *each[1:]) for each in kept]
 
 
@@ -124,12 +132,21 @@ def inside_a_generator(n):
         for i in range(n):
             yield sum(upto(i % 4))
             for each in upto(2):
-                yield each
+                yield each + 1
 
     return [each for each in iter(rows())]
 
 
-PROGRAMS = [reductions, collections, loops, abandoned, failures, shared_cells, escaping, inside_a_generator]
+PROGRAMS = [
+    reductions,
+    collections,
+    loops,
+    abandoned,
+    failures,
+    shared_cells,
+    escaping,
+    inside_a_generator,
+]
 
 
 @pytest.mark.parametrize("function", PROGRAMS, ids=name_of)
@@ -161,11 +178,27 @@ def truths_of(items):
     return any(each for each in items), all(each for each in items)
 
 
+def distinct_of(items):
+    return set(each for each in items if each == each)
+
+
 CANCELLING = [0.1, 1e16, 1.0, -1e16, 0.3] * 8
-ODD_ITEMS = [1, True, 2**63, 2**70, float("inf"), float("nan"), 1e308, Fraction(1, 3), np.float32(2), "a", None]
+ODD_ITEMS = [
+    1,
+    True,
+    2**63,
+    2**70,
+    float("inf"),
+    float("nan"),
+    1e308,
+    Fraction(1, 3),
+    np.float32(2),
+    "a",
+    None,
+]
 
 
-@pytest.mark.parametrize("function", [total_of, extremes_of, truths_of], ids=name_of)
+@pytest.mark.parametrize("function", [total_of, extremes_of, truths_of, distinct_of], ids=name_of)
 def test_an_item_of_another_kind_in_mid_run(function):
     surprises = [lambda odd=odd: ([*CANCELLING, odd, odd, *CANCELLING],) for odd in ODD_ITEMS]
     check_surprises(function, lambda: (CANCELLING,), lambda: ([],), *surprises)
@@ -184,8 +217,12 @@ def test_the_items_of_an_array_keep_their_type(dtype):
         check_without_exits(function, (items,))
 
 
+def totals_of(items):
+    return [total_of(items[:count]) for count in range(len(items))]
+
+
 def test_a_sum_that_keeps_exiting_is_no_longer_fused():
-    warmed(total_of, lambda: ([Fraction(1, k) for k in range(1, 30)],))
+    warmed(totals_of, lambda: ([Fraction(1, k) for k in range(1, 30)],))
 
 
 def deleted_cell(n):

@@ -133,6 +133,7 @@ def test_an_edge_value_in_one_lane(power, name, kind):
         bases[21] = x
         return np.zeros(40), bases, np.resize([-0.0, -0.0, 1.0], 40)
 
-    makers = [lambda x=sign * edge: make(x) for sign in (1, -1) for edge in EDGES]
-    jitted = check(define(name, power, kind), *makers, threads=1, _eager=True)
-    assert IN_LANES in jitted.explain()
+    # Each has its own function, since one that had exited often would lose its lanes.
+    for x in (sign * edge for sign in (1, -1) for edge in EDGES):
+        jitted = check(define(name, power, kind), lambda: make(x), threads=1, _eager=True)
+        assert IN_LANES in jitted.explain()

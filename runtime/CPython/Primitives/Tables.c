@@ -235,6 +235,14 @@ static inline int findInSet(PySetObject *set, PyObject *key) {
 
 int64_t pvjitFindInSet(PyObject *set, PyObject *key) { return findInSet((PySetObject *)set, key); }
 
+PyObject *pvjitNewSet(void) { return allocated(PySet_New(NULL)); }
+
+/// `outcome` is what pvjitFindInSet has just given, so no Python code runs.
+void pvjitAddIfNew(PyObject *set, PyObject *list, int64_t outcome, PyObject *key) {
+  if (outcome == Different)
+    allocated(PySet_Add(set, key) == 0 && PyList_Append(list, key) == 0 ? set : NULL);
+}
+
 int64_t pvjitSetContains(SITE, PyObject *set, PyObject *key) {
   int outcome = findInSet((PySetObject *)set, key);
   if (LIKELY(outcome != Unsure))

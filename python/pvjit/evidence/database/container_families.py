@@ -8,10 +8,13 @@ from pvjit.evidence.database.object_family import collected, family
 
 SEQUENCES = "ints, floats, mixed, tuple, str, unicode, bytes, bytearray"
 CONTAINERS = "ints, tuple, str, bytes, bytearray, dict, set, deque"
-OPERATOR_FUNCTIONS = (
-    *("add", "sub", "mul", "truediv", "floordiv", "mod", "pow"),
-    *("and_", "or_", "xor", "lshift", "rshift", "lt", "le", "eq", "ne", "gt", "ge"),
-)
+OPERATOR_FUNCTIONS = {
+    "add lt le eq ne gt ge": "int int, float small, big small, str str",
+    "sub mul truediv floordiv mod": "int int, float small, big small",
+    "and_ or_ xor": "int int, bool bool, big small, set set",
+    "lshift rshift": "int small, big small",
+    "pow": "float small, int small",
+}
 CLASSES = """\
 class Base:
     def scaled(self, x):
@@ -218,10 +221,9 @@ def builtins() -> Iterator[Family]:
     }
     for name, spellings in table.items():
         yield new(name, spellings)
-    for name in OPERATOR_FUNCTIONS:
-        shifts = name in ("lshift", "rshift", "pow")
-        signatures = "int small, float small" if shifts else "int int, float small, str str, big small"
-        spellings = {f"operator.{name}(a, b)": signatures}
-        yield new(f"operator.{name}", spellings, "import operator\n")
+    for names, signatures in OPERATOR_FUNCTIONS.items():
+        for name in names.split():
+            spellings = {f"operator.{name}(a, b)": signatures}
+            yield new(f"operator.{name}", spellings, "import operator\n")
     calls = {"Child().scaled(a)": "int, float, str", "super(Child, Child()).scaled(a)": "int"}
     yield new("super", calls, CLASSES)

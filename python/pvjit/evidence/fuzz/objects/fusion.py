@@ -5,9 +5,11 @@ from pvjit.evidence.fuzz.objects.theme import Theme
 FUSION = Theme(
     statements="""
 <n> = <N> ; log.append(<N>) ; log.append(<C>) ; log.append(`list ? tuple ? sorted`(<Q>)) ;
+log.append(list(set(e % 3 * 8 for e in (<Q>)))) ;
 log.append(sorted((<Q>), key=lambda v: -v + <I>)) ; log.append('-'.join(str(e) for e in (<Q>))) ;
 log.append([e + <N> for e in (<Q>)]) ; log.append({e: <I> for e in (<Q>) if e > 1}) ;
-!log.append(`min ? max ? next`(e for e in (<Q>) if <C>)) ; !log.append(sum(<N> / (e - 2) for e in (<Q>))) ;
+!log.append(`min ? max ? next`(e for e in (<Q>) if <C>)) ;
+!log.append(sum(<N> / (e - 2) for e in (<Q>))) ;
 !log.append(list(next(iter(xs[e:3])) for e in range(c % 5))) ;
 for e in (<Q>):
     <n> += e
@@ -46,9 +48,11 @@ log.append(sum(o.x for o in (A(e, <N>) for e in (<Q>)) if o.y != 2))
         "Q": """upto(c % 5) ; upto(3) ; halves(c % 4, <N>) ; both(<N>, <N>) ; logged(c % 4) ;
             e for e in xs[:4] ; e * <N> for e in range(c % 4) ; e + <N> for e in (<Q>) ;
             e for e in (<Q>) if <C> ; a - b for a, b in zip(xs, range(3)) ; e for e in <T> ;
-            a * 0.1 + b for a in range(c % 3) for b in (<Q>) ; e for e in (1e16, 1.0, <X>, -1e16)""",
-        "N": """sum(<Q>) ; sum(<Q>) ; `min ? max`((<Q>), default=<N>) ; next((e for e in (<Q>)), <N>) ;
-            (lambda v: v + <N>)(<N>) ; apply(lambda v: v * 2 - <I>, <N>)""",
+            a * 0.1 + b for a in range(c % 3) for b in (<Q>) ;
+            e for e in (1e16, 1.0, <X>, -1e16)""",
+        "N": """sum(<Q>) ; sum(<Q>) ; `min ? max`((<Q>), default=<N>) ;
+            next((e for e in (<Q>)), <N>) ; (lambda v: v + <N>)(<N>) ;
+            apply(lambda v: v * 2 - <I>, <N>)""",
         "C": "`any ? all`(`e ? e > <I> ? e % 2 ? [e] * (c % 2)` for e in (<Q>))",
     },
     library="""
