@@ -14,14 +14,17 @@ constexpr double excess(double exponent) { return 0.0091 + (exponent * 0.6932 * 
 /// Beyond this the errors below could underflow.
 constexpr double largestExponent = 900;
 
-constexpr double exponentUnit = 0x1p52;
-
-/// The size of log2(x) in those units, to within one. Huge if x is negative, 0 or not finite.
+/// The size of log2(x), to within one. Above 1000 if x is negative, 0 or not finite.
 Value exponentSize(Lowering &lowering, Value x) {
-  Value fromOne =
-      lowering.create<arith::SubIOp>(lowering.create<arith::BitcastOp>(lowering.i64, x),
-                                     lowering.constant(lowering.i64, int64_t(1023) << 52));
-  return lowering.create<math::AbsFOp>(lowering.create<arith::SIToFPOp>(lowering.f64, fromOne));
+  // The exponent becomes the low bits of 2**52, since only AVX-512 converts vectors of int64.
+  constexpr double large = 0x1p52;
+  Value exponent = lowering.create<arith::ShRUIOp>(
+      lowering.create<arith::BitcastOp>(lowering.i64, x), lowering.constant(lowering.i64, 52));
+  Value shifted = lowering.create<arith::BitcastOp>(
+      lowering.f64,
+      lowering.either(exponent, lowering.constant(lowering.i64, std::bit_cast<int64_t>(large))));
+  return lowering.create<math::AbsFOp>(
+      lowering.create<arith::SubFOp>(shifted, lowering.real(lowering.f64, large + 1023)));
 }
 
 /// What the next op adds to the power, if nothing else uses the power. Else null.
@@ -43,16 +46,16 @@ std::pair<Value, Value> guardedSquare(Lowering &lowering, Value x, Value addend)
                    most = 0.5 / (0.5 - excess(largestExponent + 1));
   Value square = lowering.create<arith::MulFOp>(x, x);
   Value size = exponentSize(lowering, square);
-  Value margin = lowering.create<math::FmaOp>(
-      size, real((most - least) / largestExponent / exponentUnit), real(least));
+  Value margin =
+      lowering.create<math::FmaOp>(size, real((most - least) / largestExponent), real(least));
   Value error = lowering.create<math::FmaOp>(x, x, lowering.create<arith::NegFOp>(square));
   Value rival = lowering.create<math::FmaOp>(error, margin, square);
   auto asUsed = [&](Value v) -> Value {
     return addend ? lowering.create<arith::AddFOp>(addend, v) : v;
   };
-  Value isModerate = lowering.either(
-      lowering.compare(CmpFPredicate::OLT, size, real(largestExponent * exponentUnit)),
-      lowering.compare(CmpFPredicate::OEQ, x, real(0)));
+  Value isModerate =
+      lowering.either(lowering.compare(CmpFPredicate::OLT, size, real(largestExponent)),
+                      lowering.compare(CmpFPredicate::OEQ, x, real(0)));
   return {square, lowering.both(lowering.compare(CmpFPredicate::OEQ, asUsed(rival), asUsed(square)),
                                 isModerate)};
 }
@@ -73,7 +76,7 @@ std::pair<Value, Value> guardedRoot(Lowering &lowering, Value x) {
   return {root, lowering.both(lowering.compare(CmpFPredicate::OLT,
                                                lowering.create<math::AbsFOp>(residual), limit),
                               lowering.compare(CmpFPredicate::OLT, exponentSize(lowering, x),
-                                               lowering.real(lowering.f64, reach * exponentUnit)))};
+                                               lowering.real(lowering.f64, reach)))};
 }
 
 } // namespace

@@ -162,7 +162,7 @@ private:
   bool lower(mlir::ModuleOp module) {
     if (!runPasses(module, [&](auto &passes) {
           passes.addPass(createLowerPyPass(settings.target, &result.sites));
-          passes.addPass(createWidenLanesPass());
+          passes.addPass(createWidenLanesPass(settings.target));
         }))
       return false;
     list("mlir", *module.getOperation());

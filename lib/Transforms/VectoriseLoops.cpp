@@ -81,8 +81,11 @@ void vectorise(LanePlan &plan, const LaneCosts &costs) {
                            ArrayRef<int32_t>{100, 1});
 
   builder.setInsertionPointToEnd(attempt);
+  Value whole = at.number(costs.lanes);
   Value count = py::ConvertOp::create(
-      builder, position.getType(), at.pick(Comparison::Lt, left, at.number(costs.lanes)), nullptr);
+      builder, position.getType(),
+      costs.fewestIterations == costs.lanes ? whole : at.pick(Comparison::Lt, left, whole),
+      nullptr);
   Value blockEnd = at.add(position, count);
   Block *scalarPass = plan.isWhole() ? nullptr
                                      : writeScalarPass(plan, range, kernel, buffer, position,

@@ -24,7 +24,7 @@ int main(int argc, char **argv) {
   mlir::registerPass(pvjit::createTabulateCallsPass);
   mlir::registerPass(pvjit::createPrepareDivisorsPass);
   mlir::registerPass(pvjit::createDetachLoopsPass);
-  mlir::registerPass(pvjit::createWidenLanesPass);
+  mlir::registerPass([] { return pvjit::createWidenLanesPass(); });
   mlir::registerPass(pvjit::createForceExitsPass);
   mlir::registerPass(pvjit::createInsertReferenceCountsPass);
   mlir::registerPass(pvjit::createCancelReferenceCountsPass);

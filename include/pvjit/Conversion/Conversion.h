@@ -10,7 +10,7 @@ namespace pvjit {
 /// Appends to `sites`, if given, what the runtime must know of each place that calls it.
 std::unique_ptr<mlir::Pass> createLowerPyPass(const Target &target = {},
                                               std::vector<Site> *sites = nullptr);
-std::unique_ptr<mlir::Pass> createWidenLanesPass();
+std::unique_ptr<mlir::Pass> createWidenLanesPass(const Target &target = {});
 std::unique_ptr<mlir::Pass> createFinishLoweringPass();
 
 /// On a load or store of a lane's own memory, which inactive lanes may touch too.

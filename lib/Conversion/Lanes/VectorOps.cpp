@@ -24,8 +24,9 @@ bool isAdjacent(Lanes address, Type element) {
 
 } // namespace
 
-VectorOps::VectorOps(LLVM::LLVMFuncOp function, unsigned width)
-    : builder(function.getLoc(), function.getContext()), width(width), function(function) {}
+VectorOps::VectorOps(LLVM::LLVMFuncOp function, unsigned width, bool hasMaskRegisters)
+    : builder(function.getLoc(), function.getContext()), width(width), function(function),
+      hasMaskRegisters(hasMaskRegisters) {}
 
 Value VectorOps::constant(Type type, int64_t value) {
   return create<arith::ConstantOp>(builder.getIntegerAttr(type, value));
@@ -58,6 +59,26 @@ Value VectorOps::any(Value vector) {
   Type bits = builder.getIntegerType(width);
   return create<arith::CmpIOp>(arith::CmpIPredicate::ne, create<LLVM::BitcastOp>(bits, vector),
                                constant(bits, 0));
+}
+
+Value VectorOps::isFull() {
+  Type bits = builder.getIntegerType(width);
+  return create<arith::CmpIOp>(arith::CmpIPredicate::eq, create<LLVM::BitcastOp>(bits, mask),
+                               constant(bits, -1));
+}
+
+Value VectorOps::ifElse(Value condition, function_ref<Value()> then,
+                        function_ref<Value()> otherwise) {
+  Block *sides[] = {newBlock(), newBlock()}, *after = newBlock();
+  create<cf::CondBranchOp>(condition, sides[0], sides[1]);
+  Value result;
+  for (Block *side : sides) {
+    builder.setInsertionPointToEnd(side);
+    result = side == sides[0] ? then() : otherwise();
+    create<cf::BranchOp>(after, result ? ValueRange(result) : ValueRange());
+  }
+  builder.setInsertionPointToEnd(after);
+  return result ? after->addArgument(result.getType(), builder.getLoc()) : nullptr;
 }
 
 Value VectorOps::allocate(Type type) {
@@ -114,8 +135,16 @@ Value VectorOps::load(LLVM::LoadOp op, Lanes address) {
   if (op->hasAttr(privateAttribute))
     return create<LLVM::LoadOp>(type, address.value, size);
   Value zero = create<LLVM::ZeroOp>(type);
-  if (isAdjacent(address, op.getType()))
-    return create<LLVM::MaskedLoadOp>(type, address.value, mask, zero, size);
+  if (isAdjacent(address, op.getType())) {
+    auto masked = [&]() -> Value {
+      return create<LLVM::MaskedLoadOp>(type, address.value, mask, zero, size);
+    };
+    if (hasMaskRegisters || size >= sizeof(int32_t))
+      return masked();
+    return ifElse(
+        isFull(), [&]() -> Value { return create<LLVM::LoadOp>(type, address.value, size); },
+        masked);
+  }
   // Separate loads are quicker than a gather. Lanes that are not in use repeat the last that is.
   if (address.step && mask == entryMask) {
     Value last = create<arith::SubIOp>(count, constant(i64, 1));
@@ -145,7 +174,18 @@ void VectorOps::store(LLVM::StoreOp op, Value value, Lanes address) {
                                      create<LLVM::LoadOp>(value.getType(), address.value, size));
     create<LLVM::StoreOp>(value, address.value, size);
   } else if (isAdjacent(address, element)) {
-    create<LLVM::MaskedStoreOp>(value, address.value, mask, size);
+    auto masked = [&] {
+      create<LLVM::MaskedStoreOp>(value, address.value, mask, size);
+      return Value();
+    };
+    auto whole = [&] {
+      create<LLVM::StoreOp>(value, address.value, size);
+      return Value();
+    };
+    if (hasMaskRegisters)
+      masked();
+    else
+      ifElse(isFull(), whole, [&] { return ifElse(any(mask), masked, [] { return Value(); }); });
   } else {
     create<LLVM::masked_scatter>(value, toVector(address), mask, size);
   }
@@ -194,7 +234,7 @@ LLVM::LLVMFuncOp VectorOps::callerOf(LLVM::LLVMFuncOp callee) {
   caller.setWillReturn(true);
   caller.setMemoryEffectsAttr(callee.getMemoryEffectsAttr());
 
-  VectorOps in(caller, width);
+  VectorOps in(caller, width, hasMaskRegisters);
   in.builder.setInsertionPointToEnd(caller.addEntryBlock(beside));
   auto spill = [&](Value vector) {
     Value memory = in.allocate(vector.getType());

@@ -14,7 +14,7 @@ struct Lanes {
 
 class VectorOps {
 public:
-  VectorOps(mlir::LLVM::LLVMFuncOp function, unsigned width);
+  VectorOps(mlir::LLVM::LLVMFuncOp function, unsigned width, bool hasMaskRegisters);
 
   template <typename Op, typename... Arguments>
   Op create(Arguments &&...arguments) {
@@ -46,11 +46,17 @@ private:
   mlir::Value load(mlir::LLVM::LoadOp op, Lanes address);
   mlir::Value loadEach(mlir::LLVM::LoadOp op, llvm::function_ref<mlir::Value(unsigned)> addressOf);
   void store(mlir::LLVM::StoreOp op, mlir::Value value, Lanes address);
+  /// Emits one of the two. Their results, if they have any, are merged.
+  mlir::Value ifElse(mlir::Value condition, llvm::function_ref<mlir::Value()> then,
+                     llvm::function_ref<mlir::Value()> otherwise);
+  mlir::Value isFull();
   mlir::Value divide(mlir::Operation *op, mlir::Value lhs, mlir::Value rhs);
   mlir::Value applyUfunc(mlir::LLVM::CallOp call, mlir::Value loop, mlir::Value input);
   mlir::LLVM::LLVMFuncOp callerOf(mlir::LLVM::LLVMFuncOp callee);
 
   mlir::LLVM::LLVMFuncOp function;
+  /// Without them a masked store is slow, and a masked access to narrow elements a branch for each.
+  bool hasMaskRegisters;
   mlir::Block *abandoned = nullptr;
 };
 

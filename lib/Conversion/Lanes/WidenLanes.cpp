@@ -27,9 +27,10 @@ constexpr int64_t idleAllowance = 32;
 
 class Widener {
 public:
-  Widener(LLVM::LLVMFuncOp source, LLVM::LLVMFuncOp target, unsigned width, int64_t fewestBusy)
+  Widener(LLVM::LLVMFuncOp source, LLVM::LLVMFuncOp target, unsigned width, int64_t fewestBusy,
+          bool hasMaskRegisters)
       : source(source), target(target), fewestBusy(fewestBusy), divergence(source),
-        ops(target, width), builder(ops.builder) {}
+        ops(target, width, hasMaskRegisters), builder(ops.builder) {}
 
   void run() {
     builder.setInsertionPointToEnd(target.addEntryBlock(builder));
@@ -328,6 +329,8 @@ private:
 struct WidenLanes : PassWrapper<WidenLanes, OperationPass<ModuleOp>> {
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(WidenLanes)
 
+  explicit WidenLanes(bool hasMaskRegisters) : hasMaskRegisters(hasMaskRegisters) {}
+
   StringRef getArgument() const final { return "py-widen-lanes"; }
   StringRef getDescription() const final { return "Make vector code of the kernels for lanes"; }
 
@@ -338,15 +341,19 @@ struct WidenLanes : PassWrapper<WidenLanes, OperationPass<ModuleOp>> {
         continue;
       auto busy = dyn_cast_or_null<IntegerAttr>(source->removeAttr(busyLanesAttribute));
       Widener(source, OpBuilder(source).cloneWithoutRegions(source), width.getInt(),
-              busy ? busy.getInt() : 0)
+              busy ? busy.getInt() : 0, hasMaskRegisters)
           .run();
       source.erase();
     }
   }
+
+  bool hasMaskRegisters;
 };
 
 } // namespace
 
-std::unique_ptr<Pass> createWidenLanesPass() { return std::make_unique<WidenLanes>(); }
+std::unique_ptr<Pass> createWidenLanesPass(const Target &target) {
+  return std::make_unique<WidenLanes>(target.vectorBytes == 64);
+}
 
 } // namespace pvjit

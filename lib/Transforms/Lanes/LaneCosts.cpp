@@ -89,6 +89,9 @@ public:
     double scalar = scalarCost(plan.loop);
     double fewest =
         std::clamp(std::ceil(kernel / std::max(scalar - rest, simple)), 2.0, double(lanes));
+    // With no mask registers, a block that may be partial costs about as much again.
+    if (perRegister < 8 && plan.loop.inner.empty())
+      fewest = lanes;
     return {lanes, scalar, (kernel / lanes) + rest, unsigned(fewest), unsigned(fewest * occupancy)};
   }
 
