@@ -102,4 +102,11 @@ std::string explanation(const Record &record, const std::string &details) {
   return fmt::format("Function: {}\n{}{}", record.name, record.summary(), details);
 }
 
+Ref toExplanation(const Record &record, const std::string &details,
+                  const std::string &annotations) {
+  return importModule("pvjit._explanation")
+      .attribute("explanation")(toStr(explanation(record, details)), toDict(record),
+                                toStr(annotations));
+}
+
 } // namespace pvjit

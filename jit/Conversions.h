@@ -30,4 +30,7 @@ std::optional<Options> parseOptions(PyObject *keywords);
 bool checkOptions(const Options &options);
 std::string explanation(const Record &record, const std::string &details);
 
+/// What `explain` gives: a string that can also render itself. `annotations` may be empty.
+Ref toExplanation(const Record &record, const std::string &details, const std::string &annotations);
+
 } // namespace pvjit

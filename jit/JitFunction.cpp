@@ -51,7 +51,7 @@ PyObject *verify(Program &program, CallArguments arguments) {
 }
 
 PyObject *explain(Program &program, CallArguments) {
-  return toStr(explanation(program.record(), program.details())).release();
+  return toExplanation(program.record(), program.details(), program.annotations()).release();
 }
 
 PyObject *stats(Program &program, CallArguments) { return toDict(program.stats).release(); }

@@ -45,7 +45,7 @@ PyObject *runIsolatedFunction(PyObject * /*module*/, PyObject *arguments) {
   auto toFloat = [](double value) { return Ref::steal(PyFloat_FromDouble(value)); };
   return Py_BuildValue(
       "{sNsNsNsNsNsNsNsN}", "record", toDict(trial->record).release(), "explanation",
-      toStr(explanation(trial->record, trial->details)).release(), "listing",
+      toExplanation(trial->record, trial->details, trial->annotations).release(), "listing",
       toStr(trial->listing).release(), "ground_truth", textOrNone(trial->groundTruth),
       "ground_truth_error", textOrNone(trial->groundTruthError), "ground_truth_ended",
       PyBool_FromLong(int(trial->groundTruthEnded)), "cpython_ms",

@@ -14,6 +14,7 @@ struct ChildReport {
   bool raised = false;
   Record record;
   std::string details;
+  std::string annotations;
   std::string listing;
   /// Set by the parent if the child crashed or ran out of time.
   std::string failure;

@@ -66,6 +66,7 @@ std::optional<Trial> runIsolated(Program &program, CallArguments arguments, unsi
             runRepeatedly([&] { return program.call(arguments); }, arguments, runs);
         findings.record = program.record();
         findings.details = program.details();
+        findings.annotations = program.annotations();
         findings.listing = program.listing();
         return findings;
       },
@@ -94,6 +95,7 @@ std::optional<Trial> runIsolated(Program &program, CallArguments arguments, unsi
     trial.record = actual->record;
   trial.record.verdict = program.verdict;
   trial.details = actual->details;
+  trial.annotations = actual->annotations;
   trial.listing = actual->listing;
   trial.nativeMs = actual->milliseconds;
   return trial;

@@ -49,7 +49,8 @@ private:
             r.unsupportedFeatures, r.stats);
   }
   void transfer(ChildReport &f) {
-    (*this)(f.runs, f.milliseconds, f.summary, f.raised, f.record, f.details, f.listing);
+    (*this)(f.runs, f.milliseconds, f.summary, f.raised, f.record, f.details, f.annotations,
+            f.listing);
   }
 
   size_t position = 0;

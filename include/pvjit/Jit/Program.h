@@ -124,6 +124,8 @@ public:
 
   Record record();
   std::string details();
+  /// The notes that `details` has on each line, as JSON.
+  std::string annotations();
   std::string listing() const;
 
   // For the compiler's host.

@@ -28,6 +28,7 @@ PyObject *callVerified(Program &program, CallArguments arguments);
 struct Trial {
   Record record;
   std::string details;
+  std::string annotations;
   std::string listing;
   /// The repr of CPython's first result, or else what went wrong in that run.
   std::string groundTruth;

@@ -3,27 +3,28 @@
 import argparse
 import importlib
 import sys
-from collections.abc import Sequence
+import textwrap
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NoReturn
 
 from pvjit import _native
 from pvjit.cli.status import CouldNotRunError, Status
 
-# Each is a module of this package.
-COMMANDS = (
-    "bench",
-    "compile",
-    "explain",
-    "run",
-    "parity",
-    "record",
-    "replay",
-    "scan",
-    "score",
-    "fuzz",
-    "cache",
-)
+# Each is a module of this package, and has these examples in its help.
+COMMANDS = {
+    "bench": ("kernels.py", "kernels.py --function simulate --runs 20 --html times.html"),
+    "compile": ("kernels.py --no-run", "kernels.py --function area --args '2.0, 3' --emit asm"),
+    "explain": ("kernels.py", "kernels.py --function area --args '2.0, 3' --html area.html"),
+    "run": ("script.py --its-own-option", "--report report.json -m package.module"),
+    "parity": ("indicators/ --size 500", "indicators/ --scheduler tcp://scheduler:8786"),
+    "record": ("program.py --out calls.jsonl",),
+    "replay": ("calls.jsonl", "--tier full"),
+    "scan": ("kernels.py", "kernels.py --function area --candidate fast_kernels:area --save"),
+    "score": ("--bug-manifest manifest.toml --check",),
+    "fuzz": ("--seed 0 --programs 1000", "--kind nests,arrays --threads 4"),
+    "cache": ("info", "clear"),
+}
 INTERRUPTED = 130
 
 
@@ -33,10 +34,18 @@ class Parser(argparse.ArgumentParser):
         raise CouldNotRunError(message)
 
 
+def examples(lines: Iterable[str]) -> str:
+    return "examples:\n" + "\n".join(f"  pvjit {line}" for line in lines)
+
+
 def build_parser(arguments: Sequence[str]) -> argparse.ArgumentParser:
     info = _native.build_info()
     python = ".".join(map(str, sys.version_info[:3]))
-    parser = Parser(prog="pvjit", description="Native speed, with exactly CPython's behaviour.")
+    parser = Parser(
+        prog="pvjit",
+        description="Native speed, with exactly CPython's behaviour.",
+        epilog=examples(f"{name} {COMMANDS[name][0]}" for name in ("bench", "explain", "run")),
+    )
     parser.add_argument(
         "--version",
         action="version",
@@ -54,6 +63,10 @@ def build_parser(arguments: Sequence[str]) -> argparse.ArgumentParser:
     # Importing them all would make `bench` wait for Hypothesis.
     for command in arguments[:1] if arguments and arguments[0] in COMMANDS else COMMANDS:
         importlib.import_module(f"{__name__}.{command}").register(commands.add_parser)
+        own = commands.choices[command]
+        own.formatter_class = argparse.RawDescriptionHelpFormatter
+        own.description = textwrap.fill(own.description or "", 78)
+        own.epilog = examples(f"{command} {line}" for line in COMMANDS[command])
     return parser
 
 

@@ -11,6 +11,7 @@ from pvjit import _native
 from pvjit.cli import options as shared
 from pvjit.cli import output, subjects
 from pvjit.cli.status import CouldNotRunError, Status
+from pvjit.pages import markup, timings
 
 # The first run compiles, and the second compiles again with what the first one learned.
 WARM_UP_RUNS = 2
@@ -29,6 +30,9 @@ def register(add_parser: shared.AddParser) -> None:
     parser.add_argument("--function", default="main", metavar="NAME", help="default: %(default)s")
     parser.add_argument(
         "--runs", type=shared.positive, default=5, metavar="N", help="timed runs (%(default)s)"
+    )
+    parser.add_argument(
+        "--html", type=Path, metavar="PATH", help="also chart the runs as a web page"
     )
     shared.add_json(parser)
     shared.add_fault(parser)
@@ -49,22 +53,25 @@ def measure(options: argparse.Namespace) -> dict[str, Any]:
         raise CouldNotRunError(f"{subjects.GROUND_TRUTH_FAILED}{cause}; bench passes none")
     jitted = pvjit.jit(function, cache=False, inject_fault=options.inject_fault)
     trial = run_checked(jitted, 1)
-    times: dict[str, float | None] = dict.fromkeys(("cpython_ms", "native_ms", "speedup"))
     if trial["record"]["correctness"]["correct"]:
         trial = run_checked(jitted, WARM_UP_RUNS + options.runs)
     record = trial["record"]
-    if record["correctness"]["correct"]:
-        times["cpython_ms"] = cpython_ms = statistics.median(trial["cpython_ms"][WARM_UP_RUNS:])
-        if record["public_claim_allowed"]:
-            times["native_ms"] = native_ms = statistics.median(trial["native_ms"][WARM_UP_RUNS:])
-            times["speedup"] = cpython_ms / native_ms
+    cpython_runs = trial["cpython_ms"][WARM_UP_RUNS:] if record["correctness"]["correct"] else []
+    native_runs = trial["native_ms"][WARM_UP_RUNS:] if record["public_claim_allowed"] else []
+    cpython_ms, native_ms = (
+        statistics.median(runs) if runs else None for runs in (cpython_runs, native_runs)
+    )
     return {
         "file": str(options.file),
         "target": options.function,
         "correct": record["correctness"]["correct"],
         "ground_truth": (trial["ground_truth"] or "")[:LONGEST_GROUND_TRUTH],
         "runs": options.runs,
-        **times,
+        "cpython_ms": cpython_ms,
+        "native_ms": native_ms,
+        "speedup": cpython_ms / native_ms if cpython_ms and native_ms else None,
+        "cpython_runs_ms": cpython_runs,
+        "native_runs_ms": native_runs,
         "functions": [record],
     }
 
@@ -89,7 +96,17 @@ def rows(report: dict[str, Any]) -> list[tuple[str, str]]:
     ]
 
 
+def page(report: dict[str, Any]) -> str:
+    content = [timings.facts(rows(report))]
+    if report["speedup"] is not None:
+        sides = {"CPython": report["cpython_runs_ms"], "Native": report["native_runs_ms"]}
+        content.append(timings.chart(sides))
+    return markup.page(f"{report['target']} in {report['file']}", timings.STYLE, *content)
+
+
 def run(options: argparse.Namespace) -> Status:
     report = measure(options)
     output.show(output.to_json(report) if options.json else output.table(rows(report)))
+    if options.html:
+        output.write_file(options.html, page(report))
     return Status.MISMATCH if output.report_mismatches(report["functions"]) else Status.OK

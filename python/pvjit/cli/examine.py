@@ -7,6 +7,7 @@ from typing import Any
 
 import pvjit
 from pvjit import _native
+from pvjit._explanation import Explanation
 from pvjit.cli import subjects
 from pvjit.cli.status import CouldNotRunError
 
@@ -18,9 +19,13 @@ RUNS = 2
 @dataclasses.dataclass
 class Examined:
     record: dict[str, Any]
-    explanation: str
+    explanation: Explanation
     listing: str
     needs_arguments: bool = False
+
+    @property
+    def advice(self) -> str:
+        return f"{NEEDS_ARGUMENTS}. Give them with --function and --args.\n" * self.needs_arguments
 
 
 def examine(
@@ -41,7 +46,7 @@ def examine(
     explanation = jitted.explain()
     if needs_arguments:
         record["reason"] = record["reason"] or NEEDS_ARGUMENTS
-        explanation += f"{NEEDS_ARGUMENTS}. Give them with --function and --args.\n"
+        explanation.record = record
     return Examined(record, explanation, jitted._listing(), needs_arguments)
 
 

@@ -1,13 +1,13 @@
 """`pvjit explain`."""
 
 import argparse
-import html
 from pathlib import Path
 
 from pvjit.cli import options as shared
 from pvjit.cli import output
 from pvjit.cli.examine import examine_file
 from pvjit.cli.status import Status
+from pvjit.pages import markup, source
 
 
 def register(add_parser: shared.AddParser) -> None:
@@ -22,18 +22,12 @@ def register(add_parser: shared.AddParser) -> None:
     parser.set_defaults(run=run)
 
 
-def page(title: str, sections: list[str]) -> str:
-    body = "\n<hr>\n".join(f"<pre>{html.escape(section)}</pre>" for section in sections)
-    heading = html.escape(title)
-    head = f'<!doctype html>\n<meta charset="utf-8">\n<title>{heading}</title>'
-    return f"{head}\n<h1>{heading}</h1>\n{body}"
-
-
 def run(options: argparse.Namespace) -> Status:
     functions = examine_file(options)
     sections = [each.explanation for each in functions]
-    output.show("\n".join(sections).rstrip())
+    output.show("\n".join(each.explanation + each.advice for each in functions).rstrip())
     if options.html:
-        output.write_file(options.html, page(str(options.file), sections))
+        page = markup.page(str(options.file), source.STYLE, *map(source.section, sections))
+        output.write_file(options.html, page)
     mismatched = output.report_mismatches([each.record for each in functions])
     return Status.MISMATCH if mismatched else Status.OK

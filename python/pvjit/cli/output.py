@@ -4,19 +4,35 @@ import argparse
 import contextlib
 import json
 import os
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from termcolor import colored
+
 from pvjit.cli.status import CouldNotRunError
 
 SCHEMA_VERSION = 1
 MISMATCH = "Oracle mismatch: compiled result differs from CPython"
+COLOURS = {
+    "COMPILED_FULL": "green",
+    "COMPILED_PARTIAL": "yellow",
+    "COMPATIBILITY_EXECUTED": "yellow",
+    "FAILED": "red",
+    "# stayed slow": "yellow",
+    "# exited": "red",
+    "# not compiled": "red",
+}
 
 
-def to_json(report: dict[str, Any]) -> str:
-    return json.dumps({"schema_version": SCHEMA_VERSION, **report}, indent=2, allow_nan=False)
+class Json(str):
+    """Text for programs, which is never coloured."""
+
+
+def to_json(report: dict[str, Any]) -> Json:
+    return Json(json.dumps({"schema_version": SCHEMA_VERSION, **report}, indent=2, allow_nan=False))
 
 
 def write_file(path: Path, text: str) -> None:
@@ -29,6 +45,8 @@ def write_file(path: Path, text: str) -> None:
 
 def show(text: str) -> None:
     """Prints users' names and source even where the terminal cannot encode them."""
+    if not isinstance(text, Json):
+        text = re.sub("|".join(COLOURS), lambda found: colored(found[0], COLOURS[found[0]]), text)
     encoding = sys.stdout.encoding or "utf-8"
     print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
 

@@ -10,10 +10,11 @@ from typing import Any
 
 from pvjit.cli import options as shared
 from pvjit.cli import output
+from pvjit.cli.jobs import add_scheduler, run_anywhere
 from pvjit.cli.status import CouldNotRunError, Status
 from pvjit.evidence.parity.buckets import FAILING, PASSING, Rules, judge
 from pvjit.evidence.parity.runs import Run, Subject, run_side
-from pvjit.evidence.workers import Lost, run_jobs
+from pvjit.evidence.workers import Lost
 
 
 def register(add_parser: shared.AddParser) -> None:
@@ -38,6 +39,7 @@ def register(add_parser: shared.AddParser) -> None:
     add("--strict-keys", action="store_true", help="fail on a key that is on one side only")
     shared.add_workers(parser, 60, "each run")
     shared.add_report(parser, "parity")
+    add_scheduler(parser)
     shared.add_fault(parser)
     parser.set_defaults(run=run)
 
@@ -57,7 +59,7 @@ def run_all(
 ) -> dict[Subject, Run | Lost]:
     jobs = [functools.partial(run_side, subject, compiled) for subject in subjects]
     label = "compiled" if compiled else "interpreted"
-    results = run_jobs(jobs, timeout=options.timeout, workers=options.workers, label=label)
+    results = run_anywhere(jobs, options, label)
     return dict(zip(subjects, results, strict=True))
 
 

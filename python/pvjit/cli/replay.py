@@ -13,6 +13,7 @@ from typing import Any
 
 from pvjit.cli import options as shared
 from pvjit.cli import output
+from pvjit.cli.jobs import add_scheduler, run_anywhere
 from pvjit.cli.status import CouldNotRunError, Status
 from pvjit.evidence.database import coverage, outside, records, tiers
 from pvjit.evidence.database.families import generated_families
@@ -20,7 +21,7 @@ from pvjit.evidence.database.family import HAS_NUMPY
 from pvjit.evidence.database.replay_calls import replay_calls
 from pvjit.evidence.database.replay_family import replay_family
 from pvjit.evidence.database.tally import VERDICTS, Tally
-from pvjit.evidence.workers import Lost, run_jobs
+from pvjit.evidence.workers import Lost
 
 Jobs = list[tuple[str, Callable[[], Tally | CouldNotRunError]]]
 FAILURES = {
@@ -54,6 +55,7 @@ def register(add_parser: shared.AddParser) -> None:
     add("--only", action="append", metavar="GLOB", help="only these families or functions")
     add("--fail-on-fallback", action="store_true", help="exit 2 if a record ran no native code")
     add("--coverage", type=Path, metavar="PATH", help="write the coverage page and replay nothing")
+    add_scheduler(parser)
     shared.add_fault(parser)
     shared.add_workers(parser, 120, "each family or function")
     shared.add_report(parser, "replay")
@@ -157,9 +159,7 @@ def run(options: argparse.Namespace) -> Status:
     index, count = options.shard
     if not (jobs := jobs[index - 1 :: count]):
         raise CouldNotRunError("no records were selected")
-    results = run_jobs(
-        [job for _, job in jobs], timeout=options.timeout, workers=options.workers, label="replay"
-    )
+    results = run_anywhere([job for _, job in jobs], options, "replay")
     rows = [to_row(name, result) for (name, _), result in zip(jobs, results, strict=True)]
     report = {
         "files": [str(path) for path in options.files],

@@ -1,0 +1,108 @@
+"""`pytest --pvjit`, and the oracle as an assertion."""
+
+import subprocess
+import sys
+import time
+
+import pvjit
+import pytest
+from pvjit.testing import assert_same
+
+SHAPES = """
+import enum
+
+def area(side):
+    return side * side
+
+async def ticks():
+    yield 1
+
+class Kind(enum.Enum):
+    SQUARE = 4
+    def corners(self):
+        return self.value
+
+class Square:
+    def __init__(self, side):
+        self.side = side
+    @classmethod
+    def unit(cls):
+        return cls(1)
+"""
+TESTS = """
+from geometry import area
+from geometry.shapes import Kind, Square, ticks
+
+def test_area():
+    assert [area(3), area(4)] == [9, 16]
+
+def test_classes():
+    assert (Square.unit().side, Kind.SQUARE.corners()) == (1, 4)
+    assert type(ticks()).__name__ == "async_generator"
+"""
+
+
+@pytest.fixture
+def run_pytest(write, tmp_path):
+    write("from geometry.shapes import area", "geometry/__init__.py")
+    write(SHAPES, "geometry/shapes.py")
+    write("import geometry", "conftest.py")
+    write(TESTS, "geometry/test_shapes.py")
+
+    def run(*arguments):
+        command = [sys.executable, "-m", "pytest", *arguments]
+        done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, timeout=300)
+        assert "2 passed" in done.stdout, done.stdout + done.stderr
+        return done.stdout
+
+    return run
+
+
+@pytest.mark.parametrize("more", [[], ["-n", "1"]], ids=["alone", "xdist"])
+def test_it_ends_with_what_ran_natively(run_pytest, more):
+    text = run_pytest("--pvjit=geometry", "--pvjit=absent", *more)
+    for line in (
+        "geometry.shapes.area: 2 native",
+        "geometry.shapes.Square.unit: 1 native",
+        "geometry.shapes.Kind.corners: 1 native",
+        "geometry.shapes.ticks: 0 native, 1 in CPython (asynchronous generators are not compiled)",
+        "4 of the 5 functions that were entered ran natively",
+        "no module of absent was imported from source",
+    ):
+        assert line in text.splitlines(), text
+    assert "test_area:" not in text
+
+
+def test_it_does_nothing_unless_it_is_asked(run_pytest, write):
+    write(
+        "import sys\ndef pytest_unconfigure():\n    print('loaded', 'pvjit' in sys.modules)",
+        "conftest.py",
+    )
+    assert "loaded False" in run_pytest()
+
+
+def add_up(items, start=0):
+    for item in items:
+        start += item
+    items.clear()
+    return start
+
+
+def test_assert_same_passes_and_leaves_the_arguments_alone():
+    items = [1, 2.5]
+    assert_same(add_up, items, start=4)
+    assert items == [1, 2.5]
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize(
+    ("function", "message"),
+    [
+        (lambda: pvjit.jit(lambda n: n + 1, inject_fault="add-to-sub"), "differs from CPython"),
+        (lambda: pvjit.jit(lambda n: n + 1, mode="interpret"), "did not run natively: mode"),
+        (lambda: lambda n: time.perf_counter_ns(), "could not be checked"),
+    ],
+)
+def test_assert_same_fails_with_the_reason(function, message):
+    with pytest.raises(AssertionError, match=message):
+        assert_same(function(), 3)
