@@ -9,7 +9,7 @@ namespace {
 using bytecode::Op;
 
 /// Items that bring a builtin to where it was.
-Ref replayOf(Ref gathered, PyObject *error) {
+Ref replayOf(const Ref &gathered, PyObject *error) {
   if (!gathered || PyList_CheckExact(gathered.get()))
     return gathered ? gathered : Ref::steal(PyList_New(0));
   // Beside the huge pair the error is lost whole, so that `sum` has it as its own.
@@ -63,9 +63,9 @@ void replaceStopIteration(PyObject *generator) {
   cpython::raise(std::move(error));
 }
 
-void restartConsumer(SuspendedFrame &frame, Ref item) {
+void restartConsumer(SuspendedFrame &frame, const Ref &item) {
   cpython::Headroom headroom;
-  Ref items = replayOf(std::move(frame.slots.end()[-2]), frame.slots.back().get());
+  Ref items = replayOf(frame.slots.end()[-2], frame.slots.back().get());
   frame.slots.resize(frame.slots.size() - 2);
   if (items && item)
     PyList_Append(items.get(), item.get());

@@ -17,6 +17,6 @@ void replaceStopIteration(PyObject *generator);
 
 /// The frame was in a call of a builtin that consumed a fused generator. This readies it to make
 /// the call again, on what had been gathered, then `item` if there is one, and then the rest.
-void restartConsumer(SuspendedFrame &frame, Ref item);
+void restartConsumer(SuspendedFrame &frame, const Ref &item);
 
 } // namespace pvjit

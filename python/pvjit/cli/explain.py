@@ -24,10 +24,10 @@ def register(add_parser: shared.AddParser) -> None:
 
 def run(options: argparse.Namespace) -> Status:
     functions = examine_file(options)
-    sections = [each.explanation for each in functions]
     output.show("\n".join(each.explanation + each.advice for each in functions).rstrip())
     if options.html:
-        page = markup.page(str(options.file), source.STYLE, *map(source.section, sections))
+        sections = (source.section(each.explanation, each.advice) for each in functions)
+        page = markup.page(str(options.file), source.STYLE, *sections)
         output.write_file(options.html, page)
     mismatched = output.report_mismatches([each.record for each in functions])
     return Status.MISMATCH if mismatched else Status.OK

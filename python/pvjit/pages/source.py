@@ -66,7 +66,7 @@ def listing(function: Annotated, *, is_compiled: bool) -> Element:
     return tag("div", tag("h3", function["name"], " ", tag("small", function["file"])), table)
 
 
-def section(explanation: Explanation) -> Element:
+def section(explanation: Explanation, advice: str = "") -> Element:
     record = explanation.record
     is_compiled = record["status"] != "COMPATIBILITY_EXECUTED"
     summary = f"{record['status']}. Oracle: {record['cpython_oracle_status']}."
@@ -77,6 +77,7 @@ def section(explanation: Explanation) -> Element:
         "section",
         tag("h2", record["name"]),
         tag("p", summary),
+        tag("p", advice, class_="hint"),
         tag("p", *key, class_="key"),
         *(listing(function, is_compiled=is_compiled) for function in explanation.functions),
         tag("details", tag("summary", "As text, with the guards"), tag("pre", str(explanation))),

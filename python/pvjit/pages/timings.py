@@ -26,13 +26,24 @@ def ticks(times: Sequence[float]) -> list[float]:
     return [value for value in values if first <= value <= last]
 
 
+def rounded(time: float) -> str:
+    return f"{time:.3g}" if time < 100 else f"{time:.0f}"
+
+
 def row(name: str, times: Sequence[float], place: Callable[[float], float], index: int) -> Element:
     middle, median = ROW * index + 45, statistics.median(times)
     left, right = place(min(times)), place(max(times))
-    caption = f"{median:.3g} ms ({min(times):.3g} to {max(times):.3g})"
+    caption = f"{rounded(median)} ms ({rounded(min(times))} to {rounded(max(times))})"
     anchor = "start" if left < WIDTH / 2 else "end"
     dots = (
-        tag("circle", tag("title", f"{time:.4g} ms"), cx=place(time), cy=middle, r=4, opacity=0.55)
+        tag(
+            "circle",
+            tag("title", f"{rounded(time)} ms"),
+            cx=place(time),
+            cy=middle,
+            r=4,
+            opacity=0.55,
+        )
         for time in times
     )
     return tag(
