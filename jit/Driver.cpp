@@ -151,7 +151,7 @@ void Driver::deliverFrom(PyObject *fused, Ref result) {
     replaceStopIteration(fused);
     exception = cpython::takeException();
   } else if (instructionOf(consumer).op == bytecode::Op::Call) {
-    restartConsumer(consumer, hasYielded ? std::move(result) : Ref());
+    restartConsumer(consumer, hasYielded ? result : Ref());
   } else if (hasYielded) {
     deliver(std::move(result));
   }
