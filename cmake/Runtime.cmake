@@ -37,6 +37,8 @@ target_precompile_headers(pvjit PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${PROJECT_SOU
 # With the system's libstdc++ loaded first, a conda Python cannot import packages that need its own.
 target_link_options(pvjit PRIVATE -static-libstdc++ -static-libgcc LINKER:--as-needed LINKER:-Bsymbolic
                     "LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/Exports.map")
+# See runtime/Threads/Shutdown.cpp.
+target_link_options(pvjit PRIVATE LINKER:--wrap=__gxx_personality_v0)
 
 python_add_library(_native MODULE WITH_SOABI jit/Extension.cpp)
 target_include_directories(_native PRIVATE include)

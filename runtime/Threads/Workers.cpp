@@ -39,15 +39,19 @@ Pools &pools() {
   return only;
 }
 
-std::shared_ptr<llvm::StdThreadPool> pool() {
-  // A child has none of the threads, and CPython warns of a fork while there are any. Whoever is
-  // using the pool keeps it.
+/// A child has none of the threads, and CPython warns of a fork while there are any. Whoever is
+/// using the pool keeps it. This is done on loading, since the first use may be during a fork.
+[[gnu::constructor]] void prepareForForks() {
   auto beforeFork = [] {
     pools().mutex.lock();
     pools().current.reset();
   };
   auto afterFork = [] { pools().mutex.unlock(); };
-  [[maybe_unused]] static const int registered = pthread_atfork(beforeFork, afterFork, afterFork);
+  pools();
+  pthread_atfork(beforeFork, afterFork, afterFork);
+}
+
+std::shared_ptr<llvm::StdThreadPool> pool() {
   std::scoped_lock lock(pools().mutex);
   if (!pools().current)
     pools().current =

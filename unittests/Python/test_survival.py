@@ -114,12 +114,13 @@ def test_a_fork_while_another_thread_is_at_work(other):
 @pytest.mark.parametrize(
     "work",
     [
+        "pvjit.jit(lambda: [time.sleep(1e-3) for _ in range(1 << 62)], mode='interpret')()",
         "spin(1 << 62)",
         "churn(1 << 62)",
         "fill(np.empty((1000, 1000)), 1 << 62)",
         "[define(number)[1](1) for number in range(1 << 62)]",
     ],
-    ids=["without the GIL", "on objects", "on threads", "compiling"],
+    ids=["in CPython", "without the GIL", "on objects", "on threads", "compiling"],
 )
 def test_exit_while_a_daemon_thread_is_at_work(work):
     source = f"""
@@ -143,6 +144,12 @@ def test_exit_while_a_daemon_thread_is_at_work(work):
                     for j in range(a.shape[1]):
                         a[i, j] = (i * j + k) ** 0.5
 
+        class SlowToGo:
+            def __del__(self, sleep=time.sleep):
+                sleep(0.1)
+
+        # The thread then asks for the GIL while the interpreter is shutting down.
+        sys.slow = SlowToGo()
         spin(1), churn(1), fill(np.empty((2, 2)), 1)
         threading.Thread(target=lambda: {work}, daemon=True).start()
         time.sleep(0.3)
