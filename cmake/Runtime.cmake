@@ -1,5 +1,5 @@
 # libpvjit.so, the extension module, and what is installed with them.
-find_package(Python 3.11...<3.14 REQUIRED COMPONENTS Interpreter Development.Module NumPy
+find_package(Python 3.11...<3.16 REQUIRED COMPONENTS Interpreter Development.Module NumPy
              OPTIONAL_COMPONENTS Development.Embed)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS runtime/*.cpp runtime/*.c guards/*.cpp jit/*.cpp)

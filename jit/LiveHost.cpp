@@ -90,6 +90,10 @@ Constant LiveHost::constant(ObjectId id) {
       result.items.push_back(idOf(PyTuple_GET_ITEM(object, index)));
     if (result.items.size() <= limits::tupleLength)
       result.type = ValueType::of(ValueType::Tuple);
+  } else if (PySlice_Check(object)) {
+    auto *slice = reinterpret_cast<PySliceObject *>(object);
+    result.items = {idOf(slice->start), idOf(slice->stop), idOf(slice->step)};
+    result.isSlice = true;
   } else if (object == Py_None || numpy::scalarType(object)) {
     result.type = Classifier().classify(object);
   }
@@ -134,7 +138,7 @@ ObjectId LiveHost::prototypeOf(ObjectId maker, ObjectId code) {
 }
 
 ObjectId LiveHost::codeConstant(ObjectId function, unsigned index) {
-  return idOf(PyTuple_GET_ITEM(unitOf(function).codeObject()->co_consts, index));
+  return idOf(unitOf(function).constant(index));
 }
 
 ObjectId LiveHost::codeName(ObjectId function, unsigned index) {

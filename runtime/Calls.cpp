@@ -5,7 +5,7 @@ namespace pvjit {
 namespace {
 
 /// The parts of a function that its bytecode may give, by their bit in the instruction's argument.
-enum FunctionPart : uint8_t { Defaults = 1, KeywordDefaults = 2, Annotations = 4, Closure = 8 };
+enum FunctionPart : uint8_t { Defaults = 1, KeywordDefaults = 2, Annotations = 4, Closure = 8, Annotate = 16 };
 
 bool needsRealFrame(PyObject *callee, size_t count) {
   if (callee == reinterpret_cast<PyObject *>(&PySuper_Type))
@@ -31,6 +31,10 @@ PyObject *call(const Invocation &in, llvm::ArrayRef<PyObject *> arguments, PyObj
 }
 
 void setPart(PyObject *object, int part, PyObject *value) {
+  if (part == Annotate) {
+    PyObject_SetAttrString(object, "__annotate__", value);
+    return;
+  }
   auto *function = reinterpret_cast<PyFunctionObject *>(object);
   PyObject **field = part == Defaults          ? &function->func_defaults
                      : part == KeywordDefaults ? &function->func_kwdefaults

@@ -29,7 +29,9 @@ Ref emptyGenerator(const SuspendedFrame &frame) {
   Ref function = cpython::functionLike(frame.function.get(), frame.code->object);
   if (PyObject *closure = PyFunction_GET_CLOSURE(frame.function.get()); function && closure)
     PyFunction_SetClosure(function.get(), closure);
-  llvm::SmallVector<PyObject *> placeholders(info.positionalCount, Py_None);
+  // From 3.15 a generator expression starts by iterating its argument. This leaves nothing to free.
+  Ref nothing = Ref::steal(PyTuple_New(0));
+  llvm::SmallVector<PyObject *> placeholders(info.positionalCount, nothing.get());
   Ref generator = Ref::steal(function ? PyObject_Vectorcall(function.get(), placeholders.data(),
                                                             placeholders.size(), nullptr)
                                       : nullptr);

@@ -47,6 +47,8 @@ PyObject *raiseException(const Invocation &in);
 PyObject *reraise(const Invocation &in);
 PyObject *matchException(const Invocation &in);
 PyObject *enterWith(const Invocation &in);
+PyObject *getSpecial(const Invocation &in);
+PyObject *delegate(const Invocation &in);
 
 PyObject *superAttribute(const Invocation &in);
 PyObject *send(const Invocation &in);

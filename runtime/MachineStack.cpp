@@ -1,5 +1,7 @@
 #include "pvjit/Runtime/MachineStack.h"
 
+#include "pvjit/Runtime/CPython.h"
+
 #include <algorithm>
 #include <utility>
 
@@ -15,6 +17,8 @@ constexpr size_t segmentBytes = size_t(16) << 20;
 constexpr size_t reserveBytes = size_t(2) << 20;
 
 thread_local uintptr_t limit = 0;
+/// Empty on the thread's own stack.
+thread_local llvm::MutableArrayRef<char> segment;
 thread_local llvm::function_ref<void()> *starting = nullptr;
 
 uintptr_t findLimit() {
@@ -45,7 +49,10 @@ bool runOnNewStack(llvm::function_ref<void()> body) {
   starting = &body;
   makecontext(&callee, [] { (*starting)(); }, 0);
   uintptr_t outerLimit = std::exchange(limit, reinterpret_cast<uintptr_t>(memory) + reserveBytes);
+  llvm::MutableArrayRef<char> outer = std::exchange(segment, {static_cast<char *>(memory), segmentBytes});
+  cpython::announceStack(segment);
   swapcontext(&caller, &callee);
+  cpython::announceStack(segment = outer);
   limit = outerLimit;
   starting = nullptr;
   munmap(memory, segmentBytes);

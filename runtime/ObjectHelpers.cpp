@@ -1,6 +1,7 @@
 // Operators, attributes, variables and iteration on objects.
 #include "Invocation.h"
 
+#include "pvjit/Runtime/CPython.h"
 #include "pvjit/Runtime/Helpers.h"
 #include "pvjit/Runtime/NumPy.h"
 #include "pvjit/Runtime/Primitives.h"
@@ -55,7 +56,8 @@ PyObject *length(PyObject *object) {
 
 PyObject *getGlobal(const Invocation &in) {
   PyObject *value = PyDict_GetItem(in.function()->func_globals, in[0]);
-  return Py_XNewRef(value ? value : PyDict_GetItem(in.function()->func_builtins, in[0]));
+  value = value ? value : PyDict_GetItem(in.function()->func_builtins, in[0]);
+  return value && !cpython::isLazyImport(value) ? Py_NewRef(value) : nullptr;
 }
 
 PyObject *deleteGlobal(const Invocation &in) {
@@ -129,6 +131,8 @@ PyObject *perform(Helper helper, const Invocation &in) {
     return unpack(in);
   case Helper::UnpackStar:
     return unpackStar(in);
+  case Helper::Delegate:
+    return delegate(in);
   case Helper::Send:
     return send(in);
   case Helper::Returned:
@@ -141,6 +145,8 @@ PyObject *perform(Helper helper, const Invocation &in) {
     return matchException(in);
   case Helper::EnterWith:
     return enterWith(in);
+  case Helper::GetSpecial:
+    return getSpecial(in);
   case Helper::MatchClass:
     return matchClass(in);
   case Helper::Finish:
@@ -217,8 +223,8 @@ PyObject *invoke(NativeContext *context, uint32_t siteIndex, Helper helper, int3
                  PyObject *const *inputs, uint32_t count) {
   auto &activation = *static_cast<Activation *>(context);
   Invocation invocation{activation, siteIndex, detail, {inputs, count}};
-  // Boxing it ran out of memory.
-  if (llvm::is_contained(invocation.inputs, nullptr))
+  // Boxing it ran out of memory, unless it is a NULL on the stack.
+  if (helper != Helper::Step && llvm::is_contained(invocation.inputs, nullptr))
     return nullptr;
   if (PyObject *result =
           helper == Helper::Compare ? pvjitComparePlainly(inputs[0], inputs[1], detail) : nullptr)

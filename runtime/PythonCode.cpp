@@ -87,6 +87,15 @@ PythonCode::PythonCode(PyObject *function, Keeper &keeper)
     refusal = "it is a generator that may look at its own frame";
 }
 
+PyObject *PythonCode::constant(int index) const {
+  if (index >= bytecode::firstCommonConstant)
+    return cpython::commonConstant(index - bytecode::firstCommonConstant);
+  // A small int is never freed.
+  return index >= bytecode::firstSmallInt
+             ? Ref::steal(PyLong_FromLong(index - bytecode::firstSmallInt)).get()
+             : PyTuple_GET_ITEM(codeObject()->co_consts, index);
+}
+
 PyTypeObject *ownerOf(PyObject *method) {
   return Py_IS_TYPE(method, &PyMethodDescr_Type) || Py_IS_TYPE(method, &PyWrapperDescr_Type)
              ? PyDescr_TYPE(method)
@@ -113,6 +122,8 @@ std::string builtinName(PyObject *object) {
                               ? PyModule_GetDef(function->m_self)
                               : nullptr;
     llvm::StringRef home = module ? module->m_name : "";
+    // From 3.15 `math` has some of its functions from there.
+    home = home.ends_with("integer") && home.contains("math") ? "math" : home;
     if (home == "builtins" || home == "math" || home == "_heapq" || home == "_operator")
       return (home == "builtins" ? "" : home.ltrim('_').str() + ".") +
              std::string(function->m_ml->ml_name);

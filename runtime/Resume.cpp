@@ -1,4 +1,4 @@
-// Runs resume code. Its extra constants are objects whose operators reach back here, so that the
+// Runs resume code. Its extra constants are objects whose negation reaches back here, so that the
 // frame has no variable that the original lacks.
 #include "pvjit/Runtime/Resume.h"
 
@@ -24,35 +24,24 @@ struct Hook {
 
 int64_t roleOf(PyObject *hook) { return reinterpret_cast<Hook *>(hook)->role; }
 
-PyObject *outsideResume() {
-  return PyErr_Format(PyExc_RuntimeError, "pvjit's resume code cannot be run on its own");
-}
-
 PyObject *negateHook(PyObject *hook) {
+  if (handover && roleOf(hook) >= 0) {
+    handover->stopped = true;
+    handover->frame.instruction = roleOf(hook);
+    handover->frame.slots = cpython::runningSlots(hook);
+    Py_RETURN_NONE;
+  }
   bool feeds = roleOf(hook) == Hook::feeds;
   if (!handover || !(feeds ? handover->values : handover->exception))
-    return outsideResume();
+    return PyErr_Format(PyExc_RuntimeError, "pvjit's resume code cannot be run on its own");
   if (feeds)
     return handover->values.release();
   cpython::raise(std::move(handover->exception));
   return nullptr;
 }
 
-PyObject *stopAtHook(PyObject *hook, PyObject *stack) {
-  if (!handover || roleOf(hook) < 0 || !PyTuple_CheckExact(stack))
-    return outsideResume();
-  handover->stopped = true;
-  handover->frame.instruction = roleOf(hook);
-  for (PyObject *object : llvm::concat<PyObject *const>(
-           cpython::runningLocals(),
-           llvm::ArrayRef(PySequence_Fast_ITEMS(stack), PyTuple_GET_SIZE(stack))))
-    handover->frame.slots.push_back(Ref::borrow(object));
-  Py_RETURN_NONE;
-}
-
 Ref newHook(int64_t role) {
   static PyType_Slot slots[] = {{Py_nb_negative, reinterpret_cast<void *>(negateHook)},
-                                {Py_mp_subscript, reinterpret_cast<void *>(stopAtHook)},
                                 {0, nullptr}};
   static PyType_Spec spec = {"pvjit.ResumeHook", sizeof(Hook), 0,
                              Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots};
@@ -82,9 +71,11 @@ Ref makeResumeCode(PythonCode &code, const bytecode::ResumeRequest &request) {
 
 PyObject *resumeCodeFor(const SuspendedFrame &frame, bool raising, bool mayStop, bool isStep) {
   PythonCode &code = *frame.code;
+  // The generator that it is about to make will run on its own.
+  bool canStop = !isStep && !code.code.precedesGenerator(frame.instruction);
   bytecode::ResumeRequest request{.instruction = frame.instruction,
                                   .raising = raising,
-                                  .stops = isStep    ? std::vector<unsigned>()
+                                  .stops = !canStop ? std::vector<unsigned>()
                                            : mayStop ? code.stops
                                                      : code.yields,
                                   .constantCount =

@@ -78,6 +78,20 @@ PyObject *enterWith(const Invocation &in) {
   return entered ? PyTuple_Pack(2, exit.get(), entered.get()) : nullptr;
 }
 
+PyObject *getSpecial(const Invocation &in) {
+  static PyObject *const names[] = {
+      PyUnicode_InternFromString("__enter__"), PyUnicode_InternFromString("__exit__"),
+      PyUnicode_InternFromString("__aenter__"), PyUnicode_InternFromString("__aexit__")};
+  PyObject *method = _PyType_Lookup(Py_TYPE(in[0]), names[in.detail]);
+  return method ? boundSpecial(in[0], method).release() : nullptr;
+}
+
+PyObject *delegate(const Invocation &in) {
+  if (!PyCoro_CheckExact(in[0]))
+    return PyObject_GetIter(in[0]);
+  return in.code().info.isCoroutine ? Py_NewRef(in[0]) : nullptr;
+}
+
 PyObject *superAttribute(const Invocation &in) {
   // With its arguments left out, anything else would be called with none.
   if (in[0] != reinterpret_cast<PyObject *>(&PySuper_Type))

@@ -53,7 +53,7 @@ std::optional<int64_t> stepOf(const PythonCode &code, unsigned index) {
       (kind != BinaryKind::Add && kind != BinaryKind::Sub))
     return std::nullopt;
   std::optional<int64_t> step =
-      integerOf(PyTuple_GET_ITEM(code.codeObject()->co_consts, constant.argument));
+      integerOf(code.constant(constant.argument));
   return step && kind == BinaryKind::Sub ? -*step : step;
 }
 

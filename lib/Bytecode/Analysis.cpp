@@ -145,9 +145,9 @@ bool Code::hasLoop() const { return llvm::any_of(blocks, std::mem_fn(&Block::isL
 
 bool Code::startsLoopAfter(unsigned getIter) const {
   // An inlined comprehension first sets its variables aside and makes its container. In some
-  // releases it then asks for the iterator again.
+  // releases it then asks for the iterator again, or gives it its second slot.
   auto next = std::find_if(instructions.begin() + getIter + 1, instructions.end(), [](auto &i) {
-    return !llvm::is_contained({Op::GetIter, Op::TakeLocal, Op::MakeCell, Op::Swap, Op::BuildList,
+    return !llvm::is_contained({Op::GetIter, Op::PushNull, Op::TakeLocal, Op::MakeCell, Op::Swap, Op::BuildList,
                                 Op::BuildSet, Op::BuildDict},
                                i.op);
   });

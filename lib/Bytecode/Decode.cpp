@@ -38,6 +38,9 @@ void append(std::vector<Instruction> &instructions, Instruction instruction, con
   case Form::Fixed:
     instruction.argument = opcode.fixed;
     break;
+  case Form::Offset:
+    instruction.argument += opcode.fixed;
+    break;
   case Form::Global:
     decodeLowBitAsNull(instruction, conventions);
     break;
@@ -49,7 +52,9 @@ void append(std::vector<Instruction> &instructions, Instruction instruction, con
     instruction.nullSlot = conventions.nullSlot;
     break;
   case Form::Binary:
-    instruction.op = instruction.argument < binaryKinds ? Op::Binary : Op::InPlace;
+    instruction.op = instruction.argument < binaryKinds       ? Op::Binary
+                     : instruction.argument < 2 * binaryKinds ? Op::InPlace
+                                                              : Op::GetItem;
     instruction.argument %= binaryKinds;
     break;
   case Form::Compare:
@@ -62,6 +67,16 @@ void append(std::vector<Instruction> &instructions, Instruction instruction, con
     break;
   case Form::Intrinsic:
     decodeIntrinsic(instruction);
+    break;
+  case Form::Iteration:
+    if (conventions.behaviour.iteratorSlots == 1)
+      instruction.argument = 0;
+    break;
+  case Form::PopIterator:
+    instructions.insert(instructions.end(), conventions.behaviour.iteratorSlots - 1, instruction);
+    break;
+  case Form::Interpolation:
+    instruction.inputs += instruction.argument & 1;
     break;
   case Form::LoadLoad:
   case Form::StoreLoad:
@@ -78,10 +93,13 @@ void append(std::vector<Instruction> &instructions, Instruction instruction, con
   instructions.push_back(instruction);
 }
 
-bool isCallPrefix(const Listing &listing, size_t index) {
-  Form form = listing[index].opcode->form;
-  return form == Form::Prefix || form == Form::KeywordNames ||
-         (index + 1 < listing.size() && listing[index + 1].opcode->form == Form::KeywordCall);
+/// Whether it says which keywords the call after it has, or that there are none.
+bool givesKeywords(const Listing &listing, size_t index, const Conventions &conventions) {
+  if (index + 1 == listing.size())
+    return false;
+  const Opcode &own = *listing[index].opcode, &next = *listing[index + 1].opcode;
+  return own.form == Form::KeywordNames || next.form == Form::KeywordCall ||
+         (conventions.keywordsHaveSlot && own.op == Op::PushNull && next.op == Op::CallUnpacked);
 }
 
 } // namespace
@@ -92,9 +110,7 @@ llvm::Expected<Code> decode(RawCode raw) {
     return listing.takeError();
   const Conventions &conventions = conventionsOf(raw.version);
 
-  Code code{.raw = std::move(raw),
-            .unwindsOnClose = conventions.unwindsOnClose,
-            .compensation = conventions.compensation};
+  Code code{.raw = std::move(raw), .behaviour = conventions.behaviour};
   std::vector<int> instructionOf;
   std::vector<int> depths;
   if (llvm::any_of(*listing, [](const Entry &entry) {
@@ -107,7 +123,7 @@ llvm::Expected<Code> decode(RawCode raw) {
   for (auto [index, entry] : llvm::enumerate(*listing)) {
     instructionOf.push_back(int(code.instructions.size()));
     const Opcode &opcode = *entry.opcode;
-    if (isCallPrefix(*listing, index)) {
+    if (opcode.form == Form::Prefix || givesKeywords(*listing, index, conventions)) {
       prefixOffset = prefixOffset.value_or(entry.offset);
       if (opcode.form != Form::Prefix)
         keywordNames = int(entry.argument);
@@ -130,6 +146,8 @@ llvm::Expected<Code> decode(RawCode raw) {
                             .workOffset = entry.opcodeOffset,
                             .line = line,
                             .construct = opcode.construct};
+    if (opcode.op == Op::CallUnpacked && conventions.keywordsHaveSlot)
+      instruction.argument = int(std::exchange(instruction.extra, -1) < 0);
     if (opcode.op == Op::Send)
       instruction.extra = int(conventions.sendKeepsReceiver);
     if (opcode.op == Op::Yield || opcode.op == Op::ReturnGenerator)

@@ -103,7 +103,7 @@ std::vector<int> stackDepths(const Listing &listing, const RawCode &raw) {
     int number = entry.opcode->number[raw.version - oldestVersion];
     // A generator starts with the value that it is sent.
     if (entry.opcode->op == Op::ReturnGenerator)
-      pending.emplace_back(index + 1, 1);
+      pending.emplace_back(index + 1, depth + 1);
     else if (entry.opcode->fallsThrough())
       pending.emplace_back(index + 1, depth + raw.stackEffect(number, int(entry.argument), 0));
     if (entry.opcode->jumps())

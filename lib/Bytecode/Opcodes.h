@@ -8,7 +8,7 @@
 namespace pvjit::bytecode {
 
 constexpr int oldestVersion = 11;
-constexpr int newestVersion = 13;
+constexpr int newestVersion = 15;
 template <typename T>
 using PerVersion = std::array<T, newestVersion - oldestVersion + 1>;
 
@@ -18,6 +18,7 @@ enum class Flow : uint8_t { Next, BranchForward, BranchBackward, JumpForward, Ju
 enum class Form : uint8_t {
   Plain,
   Fixed,        // the argument is the row's `fixed`
+  Offset,       // the row's `fixed` is added to the argument
   Prefix,       // part of the next instruction
   KeywordNames, // a prefix whose argument is the call's names
   KeywordCall,  // takes its names from the constant loaded before it
@@ -28,6 +29,9 @@ enum class Form : uint8_t {
   Compare,
   Intrinsic,
   SuperAttribute,
+  Iteration, // with an argument, it is for `yield from`
+  PopIterator,
+  Interpolation,
   LoadLoad,
   StoreLoad,
   StoreStore,
@@ -56,16 +60,17 @@ struct Opcode {
 
 /// The conventions that changed between versions without a new opcode.
 struct Conventions {
-  NullSlot nullSlot;
-  bool attributeHasMethodBit;
-  unsigned comparisonShift;
-  int comparisonToBoolBit;
+  NullSlot nullSlot = NullSlot::None;
+  bool attributeHasMethodBit = false;
+  unsigned comparisonShift = 0;
+  int comparisonToBoolBit = 0;
   /// Instructions that an exhausted FOR_ITER skips at its target.
-  unsigned skippedAfterLoop;
-  bool functionPartsFollow;
-  bool sendKeepsReceiver;
-  bool unwindsOnClose;
-  Compensation compensation;
+  unsigned skippedAfterLoop = 0;
+  bool functionPartsFollow = false;
+  bool sendKeepsReceiver = false;
+  /// A call with `*` has a slot for keywords even if there are none.
+  bool keywordsHaveSlot = false;
+  Behaviour behaviour;
 };
 
 const Opcode *findOpcode(int version, uint8_t number);

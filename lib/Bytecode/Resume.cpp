@@ -20,7 +20,7 @@ public:
     restoreFrame();
     if (request.isStep) {
       const Entry &entry = original[entryAt(start.workOffset)];
-      add(entry.opcode->name, entry.argument);
+      listing.push_back({.opcode = entry.opcode, .argument = entry.argument, .position = position});
       add("BUILD_TUPLE", start.outputs);
       add("RETURN_VALUE");
       return std::move(listing);
@@ -85,7 +85,6 @@ private:
 
   /// Returns where each original entry went.
   std::vector<int> copyBody() {
-    std::vector<int> depths = stackDepths(original, code.raw);
     std::map<size_t, unsigned> stopConstants;
     for (auto [number, stop] : llvm::enumerate(request.stops))
       stopConstants[entryAt(code.instructions[stop].offset)] = request.constantCount + 2 + number;
@@ -95,10 +94,8 @@ private:
       jumpIndex.push_back(int(listing.size()));
       if (auto stop = stopConstants.find(index); stop != stopConstants.end()) {
         position = entry.position;
-        add("BUILD_TUPLE", depths[index]);
         add("LOAD_CONST", stop->second);
-        add("SWAP", 2);
-        add("BINARY_SUBSCR");
+        add("UNARY_NEGATIVE");
         add("RETURN_VALUE");
       }
       bodyIndex.push_back(int(listing.size()));

@@ -111,9 +111,12 @@ Progress add(const Step &step) {
   auto bounded = [&](Value value) {
     return isa<py::IntType>(value.getType()) ? narrowInt(emitter, value, int64Bound) : value;
   };
+  bool compensatesInts =
+      emitter.frame().code().behaviour.compensation == bytecode::Compensation::FloatsAndInts;
   if (isa<py::FloatType>(progress.gathered.getType()) &&
-      isa<py::FloatType>(progress.beside.getType()) && isa<py::FloatType>(item.getType()))
-    return addWithError(emitter, progress, item);
+      isa<py::FloatType>(progress.beside.getType()) &&
+      (compensatesInts ? !isa<py::ScalarType>(item.getType()) : isa<py::FloatType>(item.getType())))
+    return addWithError(emitter, progress, convert(emitter, bounded(item), progress.beside.getType()));
   Value total =
       isa<py::ScalarType>(item.getType()) ? corrected(emitter, progress) : progress.gathered;
   return {bounded(binary(emitter, BinaryKind::Add, total, bounded(item))), progress.beside};
@@ -203,7 +206,7 @@ private:
   Value startBeside() {
     if (row.kind == Consumer::Distinguishes)
       return emitter.withClass(emitter.make("NewSet", emitter.objectType(), {}), "set");
-    bool compensates = emitter.frame().code().compensation != bytecode::Compensation::None;
+    bool compensates = emitter.frame().code().behaviour.compensation != bytecode::Compensation::None;
     return row.kind == Consumer::Adds && compensates ? emitter.real(0) : emitter.none();
   }
 

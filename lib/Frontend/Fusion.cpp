@@ -25,12 +25,16 @@ bool mayFuse(Emitter &emitter, const FunctionInfo &info) {
 }
 
 void makeGenerator(Emitter &emitter, Frame frame) {
-  Value generator = frame.generator = emitter.mark(LazyKind::Generator);
   frame.origin = emitter.site();
   emitter.path.frames.push_back(std::move(frame));
+  // From 3.15 this takes a generator expression's iterator, which may fail.
   for (emitter.moveTo(0); emitter.instruction().op != Op::ReturnGenerator;
-       emitter.moveTo(emitter.frame().instruction + 1))
+       emitter.moveTo(emitter.frame().instruction + 1)) {
     interpretSimple(emitter, emitter.instruction());
+    if (!emitter.isReachable())
+      return;
+  }
+  Value generator = emitter.frame().generator = emitter.mark(LazyKind::Generator);
   parkGenerator(emitter);
   emitter.push(generator);
 }
@@ -68,7 +72,7 @@ void closeGenerator(Emitter &emitter, Value generator) {
   if (!waitingFrameOf(emitter, generator))
     return;
   Frame frame = takeWaiting(emitter, generator);
-  if (frame.code().unwindsOnClose) {
+  if (frame.code().behaviour.unwindsOnClose) {
     std::ranges::reverse(llvm::MutableArrayRef(frame.slots).drop_front(frame.localCount()));
     std::ranges::rotate(frame.slots, frame.slots.begin() + frame.localCount());
   }

@@ -25,7 +25,8 @@ bool isDelegating(const bytecode::Code &code, unsigned point) {
 
 /// The iterators of the loops around it, and what it is delegating to.
 unsigned iteratorsAt(const bytecode::Code &code, unsigned point) {
-  return unsigned(isDelegating(code, point)) +
+  bool hasFirstAlready = point >= 2 && code.precedesGenerator(point - 1) && code.instructions[point - 2].op == Op::GetIter;
+  return unsigned(isDelegating(code, point) || hasFirstAlready) +
          llvm::count_if(ArrayRef(code.instructions).take_front(point),
                         [&](const bytecode::Instruction &each) {
                           return each.op == Op::ForIter && each.target > int(point);
@@ -55,9 +56,12 @@ std::vector<Edge> resumeGenerator(Emitter &emitter, Value sent) {
       emitter.replaceSlot(
           local, takeSlot(emitter, generator, local, isSurelyBound(emitter.frame(), local)));
     // Anything else on the stack may be the NULL beside something that is about to be called.
+    unsigned width = code.behaviour.iteratorSlots;
+    bool hasOnlyIterators = iteratorsAt(code, point) * width == depth - 1;
     for (unsigned slot = 0; slot + 1 < depth; ++slot)
-      emitter.push(takeSlot(emitter, generator, code.raw.localCount + slot,
-                            iteratorsAt(code, point) == depth - 1));
+      emitter.push(hasOnlyIterators && slot % width != 0
+                       ? emitter.unbound()
+                       : takeSlot(emitter, generator, code.raw.localCount + slot, hasOnlyIterators));
     emitter.push(sent);
     edges.push_back(emitter.suspend());
     if (others)

@@ -86,6 +86,18 @@ Value buildKeyedDict(Emitter &emitter, unsigned count) {
   return emitter.withClass(emitter.invoke(Helper::Dict, inputs), "dict");
 }
 
+/// From 3.14 a slice may be a constant, alone or in a tuple.
+Value literal(Emitter &emitter, ObjectId object) {
+  auto isSlice = [&](ObjectId each) { return emitter.host.constant(each).isSlice; };
+  Constant constant = emitter.host.constant(object);
+  if (!constant.isSlice &&
+      (constant.type.kind != ValueType::Tuple || llvm::none_of(constant.items, isSlice)))
+    return emitter.valueOf(object);
+  auto items =
+      llvm::map_to_vector(constant.items, [&](ObjectId item) { return literal(emitter, item); });
+  return constant.isSlice ? makeSlice(emitter, items) : emitter.tuple(items);
+}
+
 void unpackStar(Emitter &emitter, int argument) {
   Value items = emitter.invoke(Helper::UnpackStar, emitter.peek(), argument);
   unsigned count = (argument & 0xFF) + 1 + (argument >> 8);
@@ -95,9 +107,9 @@ void unpackStar(Emitter &emitter, int argument) {
 }
 
 /// CPython runs the instruction alone, on its operands.
-void step(Emitter &emitter, Helper helper, unsigned inputs, unsigned outputs) {
+void step(Emitter &emitter, Helper helper, unsigned inputs, unsigned outputs, bool keepsInputs = false) {
   Value results = emitter.invoke(helper, emitter.top(inputs));
-  emitter.replaceTop(inputs, nullptr);
+  emitter.replaceTop(keepsInputs ? 0 : inputs, nullptr);
   for (unsigned index = 0; index < outputs; ++index)
     emitter.push(emitter.create<py::TupleItemOp>(results, index));
 }
@@ -147,15 +159,18 @@ void interpretSimple(Emitter &emitter, const Instruction &instruction) {
     return step(emitter, Helper::EnterWith, 1, 2);
   case Op::MatchClass:
     return emitter.replaceTop(3, emitter.invoke(Helper::MatchClass, emitter.top(3), argument));
+  case Op::GetSpecial:
+    return pushCallable(emitter, 1, emitter.invoke(Helper::GetSpecial, emitter.peek(), argument), NullSlot::Above);
   case Op::Step:
-    return step(emitter, Helper::Step, instruction.inputs, instruction.outputs);
+  case Op::StepAbove:
+    return step(emitter, Helper::Step, instruction.inputs, instruction.outputs, instruction.op == Op::StepAbove);
   case Op::MatchFlag:
     if (isa<py::TupleType>(emitter.peek().getType()))
       return emitter.push(emitter.boolean(argument == bytecode::sequenceFlag));
     return emitter.push(
         emitter.test("HasFlag", {emitter.box(emitter.peek()), emitter.integer(argument)}));
   case Op::EndSend:
-    return emitter.replaceTop(2, emitter.peek());
+    return emitter.replaceTop(emitter.frame().code().behaviour.iteratorSlots + 1, emitter.peek());
   case Op::Nop:
     return;
   case Op::Pop:
@@ -171,7 +186,7 @@ void interpretSimple(Emitter &emitter, const Instruction &instruction) {
     return emitter.push(emitter.unbound());
   case Op::LoadConst:
     return emitter.push(
-        emitter.valueOf(emitter.host.codeConstant(emitter.frame().function, argument)));
+literal(emitter, emitter.host.codeConstant(emitter.frame().function, argument)));
   case Op::LoadLocal:
     // From 3.13 this is also how a closure is built.
     if (isCell(emitter.frame(), argument))

@@ -235,17 +235,17 @@ private:
   bool loopOverGenerator(unsigned header) {
     const bytecode::Instruction &test = emitter.instruction();
     const Frame *source =
-        test.op == Op::ForIter ? waitingFrameOf(emitter, emitter.peek()) : nullptr;
+        test.op == Op::ForIter ? waitingFrameOf(emitter, iteratorSlot()) : nullptr;
     // Each further `yield` would need a copy of the body.
     if (!source || source->code().resumePoints.size() != 2)
       return false;
-    Value generator = emitter.peek();
+    Value generator = iteratorSlot();
     interpretGenerator(emitter, generator, [&]() -> Value {
       walkFusedBody(header, generator);
       return nullptr;
     });
     if (emitter.isReachable()) {
-      emitter.pop();
+      popIterator();
       jump(test.target);
     }
     return true;
@@ -272,19 +272,27 @@ private:
   }
 
   void send(const bytecode::Instruction &instruction) {
-    emitter.replaceTop(1, emitter.invoke(Helper::Send, emitter.top(2)));
+    emitter.replaceTop(1, emitter.invoke(Helper::Send, {emitter.peek(code.behaviour.iteratorSlots), emitter.peek()}));
     divert(emitter.isSame(emitter.peek(), ExhaustedId), [&] {
       emitter.replaceTop(instruction.extra == 1 ? 1 : 2, emitter.invokePure(Helper::Returned, {}));
       jump(instruction.target);
     });
   }
 
+  Value iteratorSlot() { return emitter.peek(code.behaviour.iteratorSlots - 1); }
+
+  Value popIterator() {
+    if (code.behaviour.iteratorSlots > 1)
+      emitter.pop();
+    return emitter.pop();
+  }
+
   void advanceIterator(const bytecode::Instruction &instruction) {
     auto finish = [&] {
-      emitter.drop(emitter.pop());
+      emitter.drop(popIterator());
       jump(instruction.target);
     };
-    Value iterator = emitter.peek();
+    Value iterator = iteratorSlot();
     if (!py::isLazy(iterator.getType(), LazyKind::Iterator)) {
       Value item = emitter.actOrRaise("Next", emitter.objectType(), iterator);
       divert(emitter.isSame(item, ExhaustedId), finish);
@@ -302,7 +310,10 @@ private:
     Value item = sequenceItem(emitter, sequence, position);
     Value next =
         uncheckedBinary(emitter, BinaryKind::Add, position, emitter.integer(1), {63, false});
-    emitter.replaceTop(1, emitter.lazy(LazyKind::Iterator, 0, {sequence, next}));
+    unsigned slots = code.behaviour.iteratorSlots;
+    emitter.replaceTop(slots, emitter.lazy(LazyKind::Iterator, 0, {sequence, next}));
+    if (slots > 1)
+      emitter.push(emitter.unbound());
     emitter.push(item);
   }
 

@@ -60,9 +60,10 @@ void Loop::guessWhatVaries(ArrayRef<Value> values) {
     assigned[local] = inCells[local];
   for (unsigned local : assigned.set_bits())
     types[firstLocal + local] = values[firstLocal + local].getType();
-  if (emitter.instruction().op == bytecode::Op::ForIter &&
-      py::isLazy(emitter.peek().getType(), LazyKind::Iterator))
-    types.back() = values.back().getType();
+  if (unsigned depth = frame.code().behaviour.iteratorSlots;
+      emitter.instruction().op == bytecode::Op::ForIter &&
+      py::isLazy(emitter.peek(depth - 1).getType(), LazyKind::Iterator))
+    *(types.end() - depth) = values.end()[-int(depth)].getType();
 }
 
 void Loop::jumpToHeader(ArrayRef<Value> values) {

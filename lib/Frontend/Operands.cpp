@@ -119,7 +119,8 @@ Value getIterator(Emitter &emitter) {
   bool isLooped =
       code.startsLoopAfter(at) && (emitter.frame().generator || !code.yieldsInLoopAfter(at));
   bool isForComprehension =
-      code.instructions[at + 1].op == Op::Call && isBareFunction(emitter.peek(1));
+code.precedesGenerator(at) ||
+      (code.instructions[at + 1].op == Op::Call && isBareFunction(emitter.peek(1)));
   Value sequence = isLooped || isForComprehension ? asSequence(emitter, emitter.peek()) : nullptr;
   return sequence ? emitter.lazy(LazyKind::Iterator, 0, {sequence, emitter.integer(0)})
                   : emitter.actOrRaise("Iterate", emitter.objectType(), emitter.peek());
@@ -312,8 +313,12 @@ bool interpretSpeculatively(Emitter &emitter, const Instruction &instruction) {
     break;
   case Op::GetIter:
     // The iterators of two classes could not be merged.
-    if (!isFusedGenerator(emitter.peek()))
+    if (argument != 0)
+      emitter.replaceTop(1, emitter.invoke(Helper::Delegate, emitter.peek(), argument));
+    else if (!isFusedGenerator(emitter.peek()))
       withTop(emitter, 1, [&] { return getIterator(emitter); }, 1);
+    if (emitter.isReachable() && emitter.frame().code().behaviour.iteratorSlots > 1)
+      emitter.push(emitter.unbound());
     break;
   case Op::Call:
     if (!callSuperMethod(emitter))

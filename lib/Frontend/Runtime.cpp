@@ -80,7 +80,7 @@ void Emitter::catchFailure(Value result, bool always) {
   while (frame().slots.size() > frame().localCount() + raising.handlerDepth)
     drop(pop());
   if (raising.handlerTakesOffset)
-    push(integer(raising.workOffset / 2));
+    push(frame().code().behaviour.tagsHandlerOffsets ? unbound() : integer(raising.workOffset / 2));
   push(exception);
   for (FrameWalker *walker : llvm::reverse(ArrayRef(walkers).take_back(left)))
     walker->leaveLoops();

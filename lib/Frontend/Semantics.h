@@ -38,7 +38,7 @@ Value uncheckedBinary(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs, I
 Value powerBySquaring(Value base, int64_t exponent,
                       llvm::function_ref<Value(Value, Value)> multiply);
 
-// Floats.cpp. Python's float and complex; null if there is no native form.
+// Floats.cpp and Complex.cpp. Python's float and complex; null if there is no native form.
 
 Value floatBinary(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs);
 Value complexBinary(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs);

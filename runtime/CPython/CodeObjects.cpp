@@ -36,6 +36,14 @@ bytecode::RawCode readCode(PyObject *code) {
   return raw;
 }
 
+PyObject *commonConstant([[maybe_unused]] int index) {
+#if PY_VERSION_HEX >= 0x030E0000
+  return PyInterpreterState_Get()->common_consts[index];
+#else
+  return nullptr;
+#endif
+}
+
 std::vector<std::string> localNames(PyObject *code) {
   PyObject *tuple = reinterpret_cast<PyCodeObject *>(code)->co_localsplusnames;
   std::vector<std::string> names(PyTuple_GET_SIZE(tuple));

@@ -11,19 +11,19 @@ _PyInterpreterFrame *insideOf(PyObject *frame) {
   return reinterpret_cast<PyFrameObject *>(frame)->f_frame;
 }
 
-PyCodeObject *codeOf(_PyInterpreterFrame *frame) {
-#if PY_VERSION_HEX >= 0x030D0000
-  return _PyFrame_GetCode(frame);
-#else
-  return frame->f_code;
-#endif
-}
-
 } // namespace
 
-llvm::ArrayRef<PyObject *> runningLocals() {
+std::vector<Ref> runningSlots(PyObject *marker) {
   _PyInterpreterFrame *frame = currentFrame(PyThreadState_Get());
-  return {static_cast<PyObject **>(frame->localsplus), size_t(codeOf(frame)->co_nlocalsplus)};
+  // Older versions keep the stack's height in a register.
+  int locals = codeOf(frame)->co_nlocalsplus, count = locals;
+  while (objectIn(slotsOf(frame)[count]) != marker)
+    ++count;
+  pvjitSettleStack(frame, count - locals);
+  std::vector<Ref> slots;
+  for (Slot slot : llvm::ArrayRef(slotsOf(frame), count))
+    slots.push_back(Ref::borrow(objectIn(slot)));
+  return slots;
 }
 
 Ref newShadowFrame(PyObject *code, PyObject *globals) {
@@ -32,7 +32,7 @@ Ref newShadowFrame(PyObject *code, PyObject *globals) {
 #if PY_VERSION_HEX < 0x030D0000
   // Marks it as cleared, or f_locals would look into cells that are not there.
   if (frame)
-    insideOf(frame.get())->stacktop = 0;
+    setSlotCount(insideOf(frame.get()), 0);
 #endif
   return frame;
 }
@@ -47,13 +47,8 @@ void pushShadowFrame(PyThreadState *thread, PyObject *frame) {
 void moveShadowFrame(PyObject *frame, unsigned byteOffset) {
   _PyInterpreterFrame *inside = insideOf(frame);
   // Before its first RESUME a frame is hidden.
-  _Py_CODEUNIT *unit = _PyCode_CODE(codeOf(inside)) +
+  *positionOf(inside) = _PyCode_CODE(codeOf(inside)) +
                        std::max(int(byteOffset / 2), codeOf(inside)->_co_firsttraceable);
-#if PY_VERSION_HEX >= 0x030D0000
-  inside->instr_ptr = unit;
-#else
-  inside->prev_instr = unit;
-#endif
 }
 
 void addTraceback(PyObject *code, PyObject *globals, unsigned byteOffset,
@@ -63,10 +58,10 @@ void addTraceback(PyObject *code, PyObject *globals, unsigned byteOffset,
   if (!frame)
     return;
   _PyInterpreterFrame *inside = insideOf(frame.get());
-  llvm::transform(locals, static_cast<PyObject **>(inside->localsplus),
-                  [](Ref &local) { return local.release(); });
+  llvm::transform(locals, slotsOf(inside),
+                  [](Ref &local) { return slotFor(local.release()); });
   if (!locals.empty())
-    inside->stacktop = int(locals.size());
+    setSlotCount(inside, int(locals.size()));
   moveShadowFrame(frame.get(), byteOffset);
   PyTraceBack_Here(reinterpret_cast<PyFrameObject *>(frame.get()));
 }

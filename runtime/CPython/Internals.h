@@ -1,13 +1,7 @@
 // Must be the first include of a file that uses it.
 #pragma once
 
-#define Py_BUILD_CORE_MODULE
-#define PY_SSIZE_T_CLEAN
-#include <Python.h>
-
-#include <frameobject.h>
-
-#include <internal/pycore_frame.h>
+#include "FrameFields.h"
 
 namespace pvjit::cpython {
 

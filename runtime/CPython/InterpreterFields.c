@@ -32,6 +32,13 @@ int pvjitHasMonitoringTool(PyThreadState *thread) {
   return 0;
 }
 
+/// As `sys.monitoring.free_tool_id`, which from 3.14 would also undo what the tool has set.
+void pvjitFreeMonitoringTool(PyThreadState *thread, int tool) {
+#if PY_VERSION_HEX >= 0x030C0000
+  Py_CLEAR(thread->interp->monitoring_tool_names[tool]);
+#endif
+}
+
 const void *pvjitModules(PyThreadState *thread) {
 #if PY_VERSION_HEX >= 0x030C0000
   return thread->interp->imports.modules;

@@ -12,24 +12,11 @@ namespace {
 
 constexpr unsigned unitBytes = sizeof(_Py_CODEUNIT);
 /// In the ending's units.
-constexpr unsigned returnsAt = 1, raisesAt = 2;
+constexpr unsigned returnsAt = 2, raisesAt = 3;
 
 _PyInterpreterFrame *asFrame(void *frame) { return static_cast<_PyInterpreterFrame *>(frame); }
 
-#if PY_VERSION_HEX >= 0x030D0000
-auto &codeSlot(_PyInterpreterFrame *frame) { return frame->f_executable; }
-_Py_CODEUNIT *&instructionSlot(_PyInterpreterFrame *frame) { return frame->instr_ptr; }
-#else
-auto &codeSlot(_PyInterpreterFrame *frame) { return frame->f_code; }
-_Py_CODEUNIT *&instructionSlot(_PyInterpreterFrame *frame) { return frame->prev_instr; }
-#endif
-
 PyCodeObject *asCode(void *code) { return static_cast<PyCodeObject *>(code); }
-
-template <typename Code>
-void replace(Code *&slot, PyObject *code) {
-  Ref::steal(std::exchange(slot, reinterpret_cast<Code *>(Py_NewRef(code))));
-}
 
 bool isResumeCode(PyCodeObject *code) {
   Py_ssize_t count = PyTuple_GET_SIZE(code->co_consts);
@@ -43,7 +30,8 @@ bool isResumeCode(PyCodeObject *code) {
 LiveFrame::LiveFrame(void *start) {
   _PyInterpreterFrame *found = asFrame(start);
 #if PY_VERSION_HEX >= 0x030C0000
-  while (found && found->owner == FRAME_OWNED_BY_CSTACK)
+  // The later owners are for frames that run no function.
+  while (found && found->owner > FRAME_OWNED_BY_FRAME_OBJECT)
     found = found->previous;
 #endif
   frame = found && _PyFrame_IsIncomplete(found) ? LiveFrame(found->previous).frame : found;
@@ -53,18 +41,12 @@ LiveFrame LiveFrame::innermost(PyThreadState *thread) { return LiveFrame(current
 
 LiveFrame LiveFrame::caller() const { return LiveFrame(asFrame(frame)->previous); }
 
-PyObject *LiveFrame::code() const { return reinterpret_cast<PyObject *>(codeSlot(asFrame(frame))); }
+PyObject *LiveFrame::code() const { return reinterpret_cast<PyObject *>(codeOf(asFrame(frame))); }
 
-PyObject *LiveFrame::function() const {
-#if PY_VERSION_HEX >= 0x030C0000
-  return asFrame(frame)->f_funcobj;
-#else
-  return reinterpret_cast<PyObject *>(asFrame(frame)->f_func);
-#endif
-}
+PyObject *LiveFrame::function() const { return functionOf(asFrame(frame)); }
 
 unsigned LiveFrame::offset() const {
-  return (instructionSlot(asFrame(frame)) - _PyCode_CODE(asCode(code()))) * unitBytes;
+  return (*positionOf(asFrame(frame)) - _PyCode_CODE(asCode(code()))) * unitBytes;
 }
 
 bool LiveFrame::belongsToNativeCall() const {
@@ -81,16 +63,19 @@ bool LiveFrame::canBeTakenOver() const {
 }
 
 std::vector<PyObject *> LiveFrame::slots() const {
-  PyObject **first = asFrame(frame)->localsplus;
-  return {first, first + asFrame(frame)->stacktop};
+  _PyInterpreterFrame *inside = asFrame(frame);
+  pvjitSettleStack(inside, slotCountOf(inside) - codeOf(inside)->co_nlocalsplus);
+  std::vector<PyObject *> objects(slotCountOf(inside));
+  std::transform(slotsOf(inside), slotsOf(inside) + objects.size(), objects.begin(), objectIn);
+  return objects;
 }
 
 std::vector<Ref> LiveFrame::suspend() const {
   _PyInterpreterFrame *inside = asFrame(frame);
-  std::vector<Ref> taken;
-  for (PyObject *&slot : llvm::MutableArrayRef<PyObject *>(inside->localsplus, inside->stacktop))
-    taken.push_back(Ref::steal(std::exchange(slot, nullptr)));
-  inside->stacktop = asCode(code())->co_nlocalsplus;
+  std::vector<Ref> taken(slots().size());
+  for (auto [index, slot] : llvm::enumerate(taken))
+    slot = Ref::steal(takeSlot(inside, int64_t(index)));
+  setSlotCount(inside, codeOf(inside)->co_nlocalsplus);
   PyThreadState *thread = PyThreadState_Get();
   currentFrame(thread) = inside->previous;
   ++framesLeft(thread);
@@ -101,11 +86,11 @@ std::vector<Ref> LiveFrame::suspend() const {
 
 void LiveFrame::resumeAt(unsigned offset, std::vector<Ref> slots) const {
   _PyInterpreterFrame *inside = asFrame(frame);
-  PyObject **next = inside->localsplus;
+  Slot *next = slotsOf(inside);
   for (Ref &slot : slots)
-    *next++ = slot.release();
-  inside->stacktop = int(slots.size());
-  instructionSlot(inside) = _PyCode_CODE(asCode(code())) + offset / unitBytes;
+    *next++ = slotFor(slot.release());
+  setSlotCount(inside, int(slots.size()));
+  *positionOf(inside) = _PyCode_CODE(asCode(code())) + offset / unitBytes;
   PyThreadState *thread = PyThreadState_Get();
   currentFrame(thread) = inside;
   --framesLeft(thread);
@@ -117,15 +102,16 @@ void LiveFrame::finish(PyObject *ending, Ref result) const {
   std::vector<Ref> slots(asCode(ending)->co_nlocalsplus);
   slots.push_back(result ? std::move(result) : takeException());
   // The frame's own code may have no such instructions, and its handlers have had their turn.
-  replace(codeSlot(asFrame(frame)), ending);
+  Ref::steal(stealFrom(std::exchange(*codeSlotOf(asFrame(frame)), slotFor(Py_NewRef(ending)))));
   resumeAt(unit * unitBytes, std::move(slots));
 }
 
 Ref endingFor(PyObject *code) {
   // RERAISE adds nothing to the traceback, which has this frame's entry already.
-  const uint8_t units[] = {RESUME, 0, RETURN_VALUE, 0, RERAISE, 0};
-  // One entry for the three units: the first line, with no columns.
-  const uint8_t lines[] = {0x80 | PY_CODE_LOCATION_INFO_NO_COLUMNS << 3 | 2, 0};
+  // The second unit is the cache that RESUME has from 3.15.
+  const uint8_t units[] = {RESUME, 0, NOP, 0, RETURN_VALUE, 0, RERAISE, 0};
+  // One entry for the four units: the first line, with no columns.
+  const uint8_t lines[] = {0x80 | PY_CODE_LOCATION_INFO_NO_COLUMNS << 3 | 3, 0};
   return replaceCode(code,
                      {.bytes = {std::begin(units), std::end(units)},
                       .lineTable = {std::begin(lines), std::end(lines)}},

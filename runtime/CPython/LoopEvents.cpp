@@ -6,6 +6,8 @@
 
 #include <opcode.h>
 
+extern "C" void pvjitFreeMonitoringTool(PyThreadState *thread, int tool);
+
 namespace pvjit::cpython {
 namespace {
 
@@ -93,7 +95,7 @@ bool setEvents(bool on) {
   if (on)
     keepSuperinstructions(/*beforeEvents=*/true);
   bool worked = callMonitoring("set_local_events", "iOi", watched.code, on ? jumpEvent : 0);
-  callMonitoring("free_tool_id", "i");
+  pvjitFreeMonitoringTool(PyThreadState_Get(), tool);
   if (!on)
     keepSuperinstructions(/*beforeEvents=*/false);
   return worked;

@@ -2,12 +2,20 @@
 #include "Internals.h"
 
 #include "pvjit/Runtime/CPython.h"
+#include "pvjit/Runtime/Primitives.h"
 
 namespace pvjit::cpython {
 
 const uint64_t *dictVersionAddress(PyObject *dict) {
+#if PY_VERSION_HEX >= 0x030E0000
+  PyDict_Watch(pvjitDictWatcher, dict);
+  return pvjitVersionOf(dict);
+#else
   return &reinterpret_cast<PyDictObject *>(dict)->ma_version_tag;
+#endif
 }
+
+bool isLazyImport(PyObject *object) { return pvjitIsLazyImport(object); }
 
 std::optional<int64_t> smallInt(PyObject *object) {
   if (!PyLong_CheckExact(object))

@@ -2,6 +2,7 @@
 #include "Internals.h"
 
 #include "pvjit/Runtime/CPython.h"
+#include "pvjit/Runtime/Primitives.h"
 
 #include <bit>
 
@@ -19,6 +20,9 @@ const char *runSelfTest() {
   PyThreadState *thread = PyThreadState_Get();
   if (pvjitModules(thread) != PyImport_GetModuleDict())
     return "this CPython's interpreter state is not laid out as the one that pvjit was built for";
+  pvjitStartPrimitives();
+  if (pvjitDictWatcher < 0)
+    return "other extensions have taken all of CPython's dict watchers";
   Ref code = Ref::steal(PyCode_NewEmpty("<pvjit>", "self test", 1));
   Ref globals = Ref::steal(PyDict_New());
   Ref frame = newShadowFrame(code.get(), globals.get());
@@ -78,9 +82,18 @@ int &framesLeft(PyThreadState *thread) {
 }
 
 void allowReentry([[maybe_unused]] PyThreadState *thread, [[maybe_unused]] int times) {
-#if PY_VERSION_HEX >= 0x030C0000
+#if PY_VERSION_HEX >= 0x030C0000 && PY_VERSION_HEX < 0x030E0000
   constexpr int unitsPerEntry = 3;
   thread->c_recursion_remaining += times * unitsPerEntry;
+#endif
+}
+
+void announceStack([[maybe_unused]] llvm::MutableArrayRef<char> stack) {
+#if PY_VERSION_HEX >= 0x030E0000
+  if (stack.empty())
+    PyUnstable_ThreadState_ResetStackProtection(PyThreadState_Get());
+  else
+    PyUnstable_ThreadState_SetStackProtection(PyThreadState_Get(), stack.data(), stack.size());
 #endif
 }
 

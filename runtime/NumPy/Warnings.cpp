@@ -65,7 +65,9 @@ struct Verdict {
     Ref copy = Ref::steal(list && PyList_Check(list.get()) ? PyList_AsTuple(list.get()) : nullptr);
     // This runs Python code, so another thread may get here too. Nothing is stored until it is
     // done.
-    bool lenient = copy &&
+    // With `-X context_aware_warnings` the filters in force may be elsewhere.
+    PyObject *usesContext = PyDict_GetItemString(warnings, "_use_context");
+    bool lenient = copy && (!usesContext || PyObject_Not(usesContext) == 1) &&
                    filtersAreLenient(copy.get(), PyDict_GetItemString(warnings, "defaultaction")) &&
                    errorStateIsLenient();
     PyErr_Clear();

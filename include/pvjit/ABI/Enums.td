@@ -78,8 +78,9 @@ def Helper : SharedEnum<"Helper", "operation on objects", [
   "GetGlobal", "SetGlobal", "DelGlobal", "SuperAttr",
   "Tuple", "Set", "Dict", "Slice", "Join", "Format", "Convert",
    "ListExtend", "ListToTuple", "SetAdd", "SetUpdate", "DictUpdate", "DictMerge",
-  "Unpack", "UnpackStar",  "Send", "Returned",
+  "Unpack", "UnpackStar", "Delegate", "Send", "Returned",
   "Call", "CallKeywords", "CallUnpacked", "CallInert", "Function", "FunctionAttribute",
-  "Raise", "Reraise", "MatchException", "EnterWith", "MatchClass", "Finish", "Step"]>;
+  "Raise", "Reraise", "MatchException", "EnterWith", "GetSpecial",
+  "MatchClass", "Finish", "Step"]>;
 
 #endif

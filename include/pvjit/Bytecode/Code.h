@@ -119,6 +119,7 @@ enum class Op : uint8_t {
   PopException,
   MatchException,
   EnterWith,
+  GetSpecial,
   // Generators.
   ReturnGenerator,
   Yield,
@@ -130,6 +131,8 @@ enum class Op : uint8_t {
   MatchClass,
   /// Rare enough for CPython to run on its own, while the frame stays native.
   Step,
+  /// The same, for one that leaves its inputs where they are.
+  StepAbove,
 };
 
 /// Where a load of something to call puts the NULL that goes with it.
@@ -138,6 +141,8 @@ enum class NullSlot : uint8_t { None, Below, Above };
 /// The bits of Op::Format's argument.
 constexpr int formatConversionMask = 3;
 constexpr int formatHasSpec = 4;
+/// Op::LoadConst's arguments for what is not among the code's own constants.
+constexpr int firstSmallInt = 1 << 24, firstCommonConstant = 1 << 25;
 /// Op::MatchFlag's arguments, which are bits of tp_flags.
 constexpr int sequenceFlag = 1 << 5, mappingFlag = 1 << 6;
 
@@ -180,7 +185,20 @@ struct Block {
 };
 
 /// Which items `sum` adds to a float with a correction for rounding.
-enum class Compensation : uint8_t { None, Floats };
+enum class Compensation : uint8_t { None, Floats, FloatsAndInts };
+
+/// Where the same instructions do something else in another version.
+struct Behaviour {
+  /// A generator that is dropped in mid-run lets go of its stack before its locals.
+  bool unwindsOnClose = false;
+  Compensation compensation = Compensation::None;
+  /// A real operand is not made complex first, and an infinity is recovered from a pair of NaNs.
+  bool hasC99Complex = false;
+  /// The offset that a handler is given is no object, so NULL stands for it.
+  bool tagsHandlerOffsets = false;
+  /// A second slot is for the index into a sequence. Here it is NULL, above a real iterator.
+  unsigned iteratorSlots = 1;
+};
 
 struct Code {
   RawCode raw;
@@ -200,11 +218,13 @@ struct Code {
 
   /// The variables that have one cell from the prologue on.
   llvm::BitVector lastingCells;
-  /// A generator that is dropped in mid-run lets go of its stack before its locals.
-  bool unwindsOnClose = false;
-  Compensation compensation = Compensation::None;
+  Behaviour behaviour;
 
   bool hasLoop() const;
+  /// Whether it comes before the generator has been made.
+  bool precedesGenerator(unsigned instruction) const {
+    return !resumePoints.empty() && instruction < resumePoints.begin()->first;
+  }
   /// Whether the loop that this instruction starts has a `yield`.
   bool yieldsInLoopAfter(unsigned getIter) const;
   bool startsLoopAfter(unsigned getIter) const;

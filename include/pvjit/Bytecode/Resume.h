@@ -8,7 +8,7 @@ namespace pvjit::bytecode {
 /// The new code uses constants that follow the original's, in this order:
 ///  - `-constant` gives a tuple of the bound locals and then the stack's values, each last first;
 ///  - `-constant` raises the pending exception;
-///  - for each stop, `constant[stack as a tuple]` gives the value to return.
+///  - for each stop, `-constant` looks at the frame, and gives the value to return.
 struct ResumeRequest {
   unsigned instruction = 0;
   /// Raise the pending exception at the instruction instead of running it.

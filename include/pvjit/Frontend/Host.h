@@ -15,8 +15,9 @@ struct Constant {
   llvm::APInt integer = llvm::APInt();
   double real = 0;
   double imag = 0;
-  /// A tuple's items.
+  /// A tuple's items, or a slice's bounds.
   std::vector<ObjectId> items;
+  bool isSlice = false;
 };
 
 /// How native code gets at a global, a closure variable or a module's attribute.

@@ -37,10 +37,12 @@ private:
 /// Lets the interpreter be entered from C once more than usual, or once less. Python calling Python
 /// does not count against that limit, so going through pvjit must not either.
 void allowReentry(PyThreadState *thread, int times);
+/// Tells the interpreter which machine stack the thread is on. An empty one is its own.
+void announceStack(llvm::MutableArrayRef<char> stack);
 /// Whether a debugger, profiler or coverage tool is active.
 bool isTracing(PyThreadState *thread);
 
-/// Changes whenever the dict does.
+/// Changes whenever the dict does, and is never 0.
 const uint64_t *dictVersionAddress(PyObject *dict);
 inline uint64_t dictVersion(PyObject *dict) { return *dictVersionAddress(dict); }
 /// Takes the exception that is being raised, if any.
@@ -58,8 +60,12 @@ std::vector<std::string> localNames(PyObject *code);
 Ref replaceCode(PyObject *code, const bytecode::ResumeCode &resume, PyObject *constants);
 /// A function with this code that has the other's globals and builtins.
 Ref functionLike(PyObject *function, PyObject *code);
-/// The locals of the Python frame that is running, with null for those unbound.
-llvm::ArrayRef<PyObject *> runningLocals();
+/// The locals of the Python frame that is running, and its stack up to this object.
+std::vector<Ref> runningSlots(PyObject *marker);
+/// Borrowed. What 3.14's LOAD_COMMON_CONSTANT gives.
+PyObject *commonConstant(int index);
+/// Whether it stands in a module for what 3.15's `lazy import` has not loaded yet.
+bool isLazyImport(PyObject *object);
 
 /// A frame that never runs, for callees to find on the stack. It has no locals.
 Ref newShadowFrame(PyObject *code, PyObject *globals);

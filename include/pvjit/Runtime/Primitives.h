@@ -19,6 +19,15 @@ static inline bool *pvjitWatchOf(PyObject *dict) {
   return &pvjitWatchedDicts[((uintptr_t)dict >> 4) % sizeof pvjitWatchedDicts];
 }
 
+/// From 3.14 a dict has no version, so a watcher counts the changes to those that matter. It is -1
+/// if CPython had none to spare. Dicts may share a count.
+extern int pvjitDictWatcher;
+extern uint64_t pvjitDictVersions[sizeof pvjitWatchedDicts];
+static inline uint64_t *pvjitVersionOf(PyObject *dict) {
+  return &pvjitDictVersions[pvjitWatchOf(dict) - pvjitWatchedDicts];
+}
+bool pvjitIsLazyImport(PyObject *object);
+
 /// The class of the generators that resume natively, and `tp_iternext` for native code, which
 /// leaves its own frames to be shown only if the generator needs them.
 extern PyTypeObject *pvjitGeneratorClass;

@@ -16,6 +16,8 @@ struct PythonCode {
 
   PyCodeObject *codeObject() const { return reinterpret_cast<PyCodeObject *>(object); }
   PyObject *name(unsigned index) const { return PyTuple_GET_ITEM(codeObject()->co_names, index); }
+  /// Borrowed.
+  PyObject *constant(int index) const;
 
   Keeper &keeper;
   PyObject *object;

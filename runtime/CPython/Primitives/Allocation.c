@@ -9,23 +9,14 @@ bool pvjitHasSpareInstances;
 
 /// What every class that is made by a `class` statement has.
 static destructor plainDestructor;
+#if PY_VERSION_HEX >= 0x030E0000
+// Its collector differs between releases, so only its functions may touch it.
+void pvjitTrack(PyObject *object) { PyObject_GC_Track(object); }
+static inline void untrack(PyObject *object) { PyObject_GC_UnTrack(object); }
+static inline void forgetHash(PyObject *tuple) { ((PyTupleObject *)tuple)->ob_hash = -1; }
+#else
 /// The collector's list of the youngest objects.
 static PyGC_Head *youngest;
-
-void pvjitStartPrimitives(void) {
-  if (pvjitExhausted)
-    return;
-  youngest = PyInterpreterState_Get()->gc.generation0;
-  for (int index = 0; index < CachedInts; ++index)
-    pvjitCachedInts[index] = PyLong_FromLong(index + SmallestCachedInt);
-  for (int code = 0; code < 256; ++code)
-    pvjitCharacters[code] = allocated(PyUnicode_FromOrdinal(code));
-  PyObject *type = allocated(
-      PyObject_CallFunction((PyObject *)&PyType_Type, "s(){s()}", "Exhausted", "__slots__"));
-  plainDestructor = ((PyTypeObject *)type)->tp_dealloc;
-  pvjitExhausted = allocated(PyObject_CallNoArgs(type));
-  Py_DECREF(type);
-}
 
 /// As PyObject_GC_Track, which has to find the thread's state first.
 void pvjitTrack(PyObject *object) {
@@ -37,15 +28,38 @@ void pvjitTrack(PyObject *object) {
   youngest->_gc_prev = (uintptr_t)own;
 }
 
+static inline void untrack(PyObject *object) { _PyObject_GC_UNTRACK(object); }
+static inline void forgetHash(PyObject *tuple) {}
+#endif
+
+void pvjitStartPrimitives(void) {
+  if (pvjitExhausted)
+    return;
+#if PY_VERSION_HEX >= 0x030E0000
+  pvjitWatchDicts();
+#else
+  youngest = PyInterpreterState_Get()->gc.generation0;
+#endif
+  for (int index = 0; index < CachedInts; ++index)
+    pvjitCachedInts[index] = PyLong_FromLong(index + SmallestCachedInt);
+  for (int code = 0; code < 256; ++code)
+    pvjitCharacters[code] = allocated(PyUnicode_FromOrdinal(code));
+  PyObject *type = allocated(
+      PyObject_CallFunction((PyObject *)&PyType_Type, "s(){s()}", "Exhausted", "__slots__"));
+  plainDestructor = ((PyTypeObject *)type)->tp_dealloc;
+  pvjitExhausted = allocated(PyObject_CallNoArgs(type));
+  Py_DECREF(type);
+}
+
 static inline PyObject *fresh(PyTypeObject *type, size_t bytes) {
   PyObject *object = allocated(PyObject_Malloc(bytes));
-  object->ob_refcnt = 1;
+  *countOf(object) = 1;
   object->ob_type = type;
   return object;
 }
 
 static inline PyObject *revived(PyObject *object) {
-  object->ob_refcnt = 1;
+  *countOf(object) = 1;
   return object;
 }
 
@@ -98,7 +112,7 @@ PyObject *pvjitNewTuple(int64_t size) {
     return tuple;
   tuple = allocated(PyTuple_New(size));
   if (size > 0)
-    _PyObject_GC_UNTRACK(tuple);
+    untrack(tuple);
   return tuple;
 }
 
@@ -159,7 +173,7 @@ static SpareInstances *sparesOf(PyTypeObject *type) {
 
 static PyObject *takeSpare(SpareInstances *spares) {
   PyObject *instance = spares->first;
-  spares->first = (PyObject *)instance->ob_refcnt; // NOLINT(performance-no-int-to-ptr)
+  spares->first = (PyObject *)*countOf(instance); // NOLINT(performance-no-int-to-ptr)
   --spares->count;
   return instance;
 }
@@ -196,7 +210,9 @@ PyObject *pvjitNewTupleOf(PyObject *object, int64_t size) {
   }
   if (!spares->first)
     spares->type = type;
-  return allocated(type->tp_alloc(type, size));
+  PyObject *tuple = allocated(type->tp_alloc(type, size));
+  forgetHash(tuple);
+  return tuple;
 }
 
 static void freeInstance(PyObject *instance) {
@@ -226,7 +242,7 @@ static void keepInstance(PyObject *instance) {
     freeInstance(instance);
     return;
   }
-  instance->ob_refcnt = (Py_ssize_t)spares->first;
+  *countOf(instance) = (Py_ssize_t)spares->first;
   spares->first = instance;
   ++spares->count;
   pvjitHasSpareInstances = true;
@@ -284,7 +300,7 @@ static bool isSimpleToFree(PyObject *instance, PyTypeObject *type) {
 static void destroyInstance(PyObject *instance, int depth) {
   PyTypeObject *type = Py_TYPE(instance);
   if (_PyObject_GC_IS_TRACKED(instance))
-    _PyObject_GC_UNTRACK(instance);
+    untrack(instance);
   for (PyTypeObject *base = type; base != &PyBaseObject_Type; base = base->tp_base)
     for (Py_ssize_t slot = 0; slot < Py_SIZE(base); ++slot)
       clear((PyObject **)((char *)instance + base->tp_base->tp_basicsize) + slot, depth);
@@ -305,7 +321,7 @@ static void destroyInstance(PyObject *instance, int depth) {
 static inline __attribute__((always_inline)) void dropItems(PyObject *sequence, PyObject **items,
                                                             int depth) {
   if (_PyObject_GC_IS_TRACKED(sequence))
-    _PyObject_GC_UNTRACK(sequence);
+    untrack(sequence);
   for (Py_ssize_t index = Py_SIZE(sequence); index-- > 0;)
     clear(&items[index], depth);
 }
@@ -315,6 +331,7 @@ static void destroyOther(PyObject *object, int depth) {
   if (depth < DeepestNesting) {
     if (type == &PyTuple_Type) {
       dropItems(object, ((PyTupleObject *)object)->ob_item, depth);
+      forgetHash(object);
       if (!keepSequence(spareTuples, Py_SIZE(object), object))
         type->tp_dealloc(object);
       return;
@@ -337,6 +354,7 @@ static void destroyOther(PyObject *object, int depth) {
     }
     if (base == &PyTuple_Type && !PyType_HasFeature(type, Py_TPFLAGS_MANAGED_DICT)) {
       dropItems(object, ((PyTupleObject *)object)->ob_item, depth);
+      forgetHash(object);
       keepInstance(object);
       return;
     }

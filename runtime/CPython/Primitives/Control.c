@@ -39,38 +39,72 @@ PyObject *pvjitResumableFunction(PyObject *generator, PyObject *sent) {
   _PyInterpreterFrame *frame = frameOf(generator);
   if (state >= FRAME_EXECUTING || (state == FRAME_CREATED && sent != Py_None) || frame->frame_obj)
     return NULL;
-#if PY_VERSION_HEX >= 0x030C0000
-  PyObject *function = frame->f_funcobj;
-#else
-  PyObject *function = (PyObject *)frame->f_func;
-#endif
-  return _PyCode_CODE((PyCodeObject *)PyFunction_GET_CODE(function)) == bytecodeOf(frame) ? function
-                                                                                          : NULL;
+  return PyFunction_GET_CODE(functionOf(frame)) == (PyObject *)codeOf(frame) ? functionOf(frame) : NULL;
 }
 
-static int localCountOf(_PyInterpreterFrame *frame) {
-  return ((PyCodeObject *)((char *)bytecodeOf(frame) - offsetof(PyCodeObject, co_code_adaptive)))
-      ->co_nlocalsplus;
+#if PY_VERSION_HEX >= 0x030F0000
+/// From 3.15 a loop over a sequence may have the sequence and an index instead of an iterator.
+static void makeIterator(Slot *sequence, Py_ssize_t index) {
+  PyObject *iterator = allocated(PyObject_GetIter(objectIn(*sequence)));
+  // A list may have shrunk, and may grow again.
+  if (Py_IS_TYPE(iterator, &PyListIter_Type) || Py_IS_TYPE(iterator, &PyTupleIter_Type))
+    pvjitSetIteratorIndex(iterator, index);
+  else
+    Py_DECREF(allocated(PyObject_CallMethod(iterator, "__setstate__", "n", index)));
+  Py_DECREF(stealFrom(*sequence));
+  *sequence = slotFor(iterator);
+}
+#endif
+
+void pvjitSettleStack(_PyInterpreterFrame *frame, int count) {
+#if PY_VERSION_HEX >= 0x030E0000
+  Slot *first = slotsOf(frame) + codeOf(frame)->co_nlocalsplus;
+  for (Slot *slot = first; slot < first + count; ++slot) {
+    bool isInteger = PyStackRef_IsTaggedInt(*slot);
+#if PY_VERSION_HEX >= 0x030F0000
+    if (isInteger && slot > first && objectIn(slot[-1]) && Py_TYPE(objectIn(slot[-1]))->_tp_iteritem)
+      makeIterator(slot - 1, PyStackRef_UntagInt(*slot));
+#endif
+    // Any other integer is a handler's offset.
+    *slot = slotFor(isInteger ? NULL : stealFrom(*slot));
+  }
+#endif
 }
 
 void pvjitEnterGenerator(PyObject *generator) {
+  _PyInterpreterFrame *frame = frameOf(generator);
   ((PyGenObject *)generator)->gi_frame_state = FRAME_EXECUTING;
-  frameOf(generator)->stacktop = localCountOf(frameOf(generator));
+  pvjitSettleStack(frame, slotCountOf(frame) - codeOf(frame)->co_nlocalsplus);
+  setSlotCount(frame, codeOf(frame)->co_nlocalsplus);
 }
 
 bool pvjitLeaveGenerator(PyObject *object) {
   PyGenObject *generator = (PyGenObject *)object;
   if (generator->gi_frame_state != FRAME_EXECUTING)
     return true;
+  _PyInterpreterFrame *frame = frameOf(object);
+  int count = slotCountOf(frame);
+  setSlotCount(frame, 0);
+#if PY_VERSION_HEX >= 0x030F0000
+  generator->gi_frame_state = FRAME_CLEARED;
+#else
   // As after `close` of one that never began: the rest of the frame is cleared with the generator.
   generator->gi_frame_state = FRAME_COMPLETED;
-  _PyInterpreterFrame *frame = frameOf(object);
-  int count = frame->stacktop;
-  frame->stacktop = 0;
-  PyObject **slots = frame->localsplus;
+#endif
   for (int slot = 0; slot < count; ++slot)
-    Py_CLEAR(slots[slot]);
+    Py_XDECREF(takeSlot(frame, slot));
   Py_CLEAR(generator->gi_exc_state.exc_value);
+#if PY_VERSION_HEX >= 0x030F0000
+  if (LIKELY(!frame->frame_obj && !frame->f_locals)) {
+    PyStackRef_CLEAR(frame->f_funcobj);
+    return false;
+  }
+  // Only CPython can hand the frame over to its object, as it does on closing a new generator.
+  PyObject *pending = PyErr_GetRaisedException();
+  generator->gi_frame_state = FRAME_CREATED;
+  Py_XDECREF(PyObject_CallMethod(object, "close", NULL));
+  PyErr_SetRaisedException(pending);
+#endif
   return false;
 }
 
@@ -89,5 +123,5 @@ bool pvjitEndResume(PyThreadState *thread, PyObject *generator) {
 }
 
 bool pvjitHasFinished(PyObject *generator) {
-  return ((PyGenObject *)generator)->gi_frame_state >= FRAME_COMPLETED;
+  return ((PyGenObject *)generator)->gi_frame_state > FRAME_EXECUTING;
 }

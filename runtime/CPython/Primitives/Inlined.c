@@ -116,12 +116,20 @@ PyObject *pvjitClassAttribute(PyObject *type, PyObject *name) {
   return value && !Py_TYPE(value)->tp_descr_get ? value : NULL;
 }
 
+bool pvjitIsLazyImport(PyObject *object) {
+#if PY_VERSION_HEX >= 0x030F0000
+  return PyLazyImport_CheckExact(object);
+#else
+  return false;
+#endif
+}
+
 PyObject *pvjitGlobal(PyObject *globals, int64_t index, PyObject *name) {
   PyDictKeysObject *keys = ((PyDictObject *)globals)->ma_keys;
   if (!LIKELY(keys->dk_kind == DICT_KEYS_UNICODE && index < keys->dk_nentries))
     return NULL;
   PyDictUnicodeEntry *entry = &DK_UNICODE_ENTRIES(keys)[index];
-  return entry->me_key == name ? entry->me_value : NULL;
+  return entry->me_key == name && !pvjitIsLazyImport(entry->me_value) ? entry->me_value : NULL;
 }
 
 //--- Sequences
@@ -255,20 +263,17 @@ int64_t pvjitResumeOffset(PyObject *generator) {
 }
 
 PyObject *pvjitTakeSlot(PyObject *generator, int64_t slot) {
-  PyObject **slots = frameOf(generator)->localsplus, *value = slots[slot];
-  slots[slot] = NULL;
-  return value;
+  return takeSlot(frameOf(generator), slot);
 }
 
 void pvjitPutSlot(PyObject *generator, int64_t slot, PyObject *value) {
-  PyObject **slots = frameOf(generator)->localsplus;
-  slots[slot] = value;
+  slotsOf(frameOf(generator))[slot] = slotFor(value);
 }
 
 void pvjitSuspend(PyObject *generator, int64_t offset, int64_t slotCount, int64_t isDelegating) {
   _PyInterpreterFrame *frame = frameOf(generator);
   *positionOf(frame) = bytecodeOf(frame) + (offset / sizeof(_Py_CODEUNIT)) - UnitsBeforeNext;
-  frame->stacktop = (int)slotCount;
+  setSlotCount(frame, (int)slotCount);
   ((PyGenObject *)generator)->gi_frame_state = FRAME_SUSPENDED;
 #if PY_VERSION_HEX >= 0x030D0000
   if (isDelegating)

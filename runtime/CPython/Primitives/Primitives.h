@@ -4,19 +4,20 @@
 // One that is given a context and a site calls pvjitEnterPython before it may run Python code.
 #pragma once
 
-#define Py_BUILD_CORE_MODULE
-#include <Python.h>
+#include "../FrameFields.h"
 
 #include <internal/pycore_dict.h>
-#include <internal/pycore_frame.h>
 #include <internal/pycore_object.h>
+#if PY_VERSION_HEX >= 0x030F0000
+#include <internal/pycore_lazyimportobject.h>
+#endif
 
 #include "pvjit/Runtime/Primitives.h"
 
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define SITE void *context, uint32_t site
 
-enum { SpareNumbers = 256, SmallestCachedInt = -5, CachedInts = 262 };
+enum { SpareNumbers = 256, SmallestCachedInt = -_PY_NSMALLNEGINTS, CachedInts = _PY_NSMALLNEGINTS + _PY_NSMALLPOSINTS };
 static const int64_t noBound = INT64_MIN;
 
 /// Dead floats or ints, ready for their next value.
@@ -27,6 +28,7 @@ typedef struct {
 extern Spares pvjitSpareFloats, pvjitSpareInts;
 extern PyObject *pvjitCachedInts[CachedInts], *pvjitCharacters[256];
 
+void pvjitWatchDicts(void);
 void pvjitDestroy(PyObject *object);
 /// The collector does not see it until pvjitFinishTuple.
 PyObject *pvjitNewTuple(int64_t size);
@@ -54,13 +56,16 @@ static inline PyObject *allocated(PyObject *object) {
   return object;
 }
 
+/// The whole word, which from 3.14 also has flags for immortal objects.
+static inline Py_ssize_t *countOf(PyObject *object) { return (Py_ssize_t *)object; }
+
 /// From 3.12 CPython writes half of a count and reads all of it, which stalls the processor. These
 /// read half and write all. Returns the new count, or a negative number if the object is immortal.
 static inline Py_ssize_t changeCount(PyObject *object, int change) {
 #if PY_VERSION_HEX >= 0x030C0000
   int32_t count = 0;
   memcpy(&count, &object->ob_refcnt, sizeof count);
-  return count < 0 ? -1 : (object->ob_refcnt = (uint32_t)count + change);
+  return count < 0 ? -1 : (*countOf(object) = (uint32_t)count + change);
 #else
   return object->ob_refcnt += change;
 #endif
@@ -159,7 +164,8 @@ static inline bool hasNoDict(PyObject *instance) {
 
 static inline bool usesSharedKeys(PyTypeObject *type) {
 #if PY_VERSION_HEX >= 0x030D0000
-  return PyType_HasFeature(type, Py_TPFLAGS_INLINE_VALUES);
+  // From 3.14 they may also come after slots.
+  return PyType_HasFeature(type, Py_TPFLAGS_INLINE_VALUES) && type->tp_basicsize == sizeof(PyObject);
 #else
   return PyType_HasFeature(type, Py_TPFLAGS_MANAGED_DICT) &&
          type->tp_new == PyBaseObject_Type.tp_new;
@@ -215,23 +221,9 @@ typedef struct {
 } SequenceIterator;
 
 static inline _PyInterpreterFrame *frameOf(PyObject *generator) {
-  return (_PyInterpreterFrame *)((PyGenObject *)generator)->gi_iframe;
+  return (_PyInterpreterFrame *)&((PyGenObject *)generator)->gi_iframe;
 }
 
-static inline _Py_CODEUNIT *bytecodeOf(_PyInterpreterFrame *frame) {
-#if PY_VERSION_HEX >= 0x030D0000
-  return _PyCode_CODE(_PyFrame_GetCode(frame));
-#else
-  return _PyCode_CODE(frame->f_code);
-#endif
-}
+static inline _Py_CODEUNIT *bytecodeOf(_PyInterpreterFrame *frame) { return _PyCode_CODE(codeOf(frame)); }
 
-/// From 3.13 a frame points to its next instruction, and before that to the unit before it.
-static inline _Py_CODEUNIT **positionOf(_PyInterpreterFrame *frame) {
-#if PY_VERSION_HEX >= 0x030D0000
-  return &frame->instr_ptr;
-#else
-  return &frame->prev_instr;
-#endif
-}
 enum { UnitsBeforeNext = PY_VERSION_HEX < 0x030D0000 };

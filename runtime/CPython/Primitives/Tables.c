@@ -3,9 +3,24 @@
 #include "Primitives.h"
 
 bool pvjitWatchedDicts[4096];
+int pvjitDictWatcher;
 
-/// The lower bits of a version tag are for watchers.
-enum { VersionStep = 1 << 12 };
+#if PY_VERSION_HEX >= 0x030E0000
+uint64_t pvjitDictVersions[sizeof pvjitWatchedDicts];
+
+static int countChange(PyDict_WatchEvent event, PyObject *dict, PyObject *key, PyObject *value) {
+  ++*pvjitVersionOf(dict);
+  return 0;
+}
+
+void pvjitWatchDicts(void) {
+  for (size_t index = 0; index < sizeof pvjitWatchedDicts; ++index)
+    pvjitDictVersions[index] = 1;
+  pvjitDictWatcher = PyDict_AddWatcher(countChange);
+  PyErr_Clear();
+}
+#endif
+
 enum { Different = 0, Equal = 1, Unsure = -1, DeepestTuple = 3 };
 
 static Py_hash_t plainHashSlowly(PyObject *key, int depth);
@@ -103,7 +118,10 @@ static inline __attribute__((always_inline)) Found find(PyObject *dict, PyObject
 /// Whether a value can be replaced with no more ado: no watcher has to be told, and the collector
 /// already follows the dict if it has to.
 static inline bool isSimpleToChange(PyObject *dict, PyObject *value) {
-#if PY_VERSION_HEX >= 0x030C0000
+#if PY_VERSION_HEX >= 0x030E0000
+  if (((PyDictObject *)dict)->_ma_watcher_tag & DICT_WATCHER_MASK & ~(1 << pvjitDictWatcher))
+    return false;
+#elif PY_VERSION_HEX >= 0x030C0000
   if (((PyDictObject *)dict)->ma_version_tag & (DICT_VERSION_INCREMENT - 1))
     return false;
 #endif
@@ -111,9 +129,15 @@ static inline bool isSimpleToChange(PyObject *dict, PyObject *value) {
 }
 
 static inline void change(PyObject *dict, PyObject **place, PyObject *value) {
-  // CPython's counter of versions is out of reach, so these count down from the top instead.
+#if PY_VERSION_HEX >= 0x030E0000
+  if (((PyDictObject *)dict)->_ma_watcher_tag)
+    ++*pvjitVersionOf(dict);
+#else
+  // CPython's counter of versions is out of reach, so these count down from the top instead. The
+  // lower bits are for watchers.
   static uint64_t version = 0;
-  ((PyDictObject *)dict)->ma_version_tag = version -= VersionStep;
+  ((PyDictObject *)dict)->ma_version_tag = version -= 1 << 12;
+#endif
   replace(place, value);
 }
 
