@@ -5,6 +5,8 @@ project(pvjit VERSION 0.1.0 LANGUAGES C CXX)
 # lib/ knows no interpreter, so one build of it can serve every Python version.
 set(PVJIT_CORE_DIR "" CACHE PATH "A finished build of lib/ to use instead of building it")
 option(PVJIT_RUNTIME "Build the parts that need Python" ON)
+option(PVJIT_STATIC "Also install libpvjit.a, for hosts that link pvjit::static" OFF)
+option(PVJIT_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 option(PVJIT_TESTS "Build the tests, the benchmarks and pvjit-opt" OFF)
 
 include(cmake/Settings.cmake)

@@ -1,15 +1,18 @@
 # libpvjit.so, the extension module, and what is installed with them.
+# CMake 3.25 fails to accept the headers of 3.15 once it has cached them.
+unset(_Python_INCLUDE_DIR CACHE)
+unset(_Python_NumPy_INCLUDE_DIR CACHE)
 find_package(Python 3.11...<3.16 REQUIRED COMPONENTS Interpreter Development.Module NumPy
              OPTIONAL_COMPONENTS Development.Embed)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS runtime/*.cpp runtime/*.c guards/*.cpp jit/*.cpp)
 list(FILTER sources EXCLUDE REGEX "jit/Extension.cpp$")
-add_library(pvjit SHARED ${sources})
-target_compile_definitions(pvjit PRIVATE PVJIT_VERSION="${PROJECT_VERSION}")
-target_include_directories(pvjit PRIVATE include)
+add_library(pvjit-runtime OBJECT ${sources})
+target_compile_definitions(pvjit-runtime PRIVATE PVJIT_VERSION="${PROJECT_VERSION}")
+target_include_directories(pvjit-runtime PRIVATE include)
 # A call passes through a few lines of each of these, so they are optimised as one. Only Clang's own
 # linker can do that.
-if(PVJIT_LLD MATCHES "lld-22$")
+if(PVJIT_LLD MATCHES "lld-22$" AND NOT PVJIT_SANITIZE)
   set_source_files_properties(
     guards/Assumptions.cpp guards/EntryGuard.cpp jit/Dispatch.cpp jit/JitFunction.cpp jit/Generator.cpp jit/Resumption.cpp
     runtime/CPython/Primitives/Allocation.c runtime/CPython/Primitives/Strings.c runtime/CPython/Primitives/Tables.c
@@ -21,7 +24,7 @@ if(PVJIT_LLD MATCHES "lld-22$")
     runtime/NumPy/Loading.cpp runtime/NumPy/Warnings.cpp runtime/ValueHelpers.cpp runtime/Values.cpp
     PROPERTIES COMPILE_OPTIONS -flto)
 endif()
-target_compile_options(pvjit PRIVATE -fno-plt -fno-semantic-interposition)
+target_compile_options(pvjit-runtime PRIVATE -fno-plt -fno-semantic-interposition)
 
 # The small primitives are embedded as bitcode too, for LLVM to inline into generated code.
 set(inlined "${PROJECT_SOURCE_DIR}/runtime/CPython/Primitives/Inlined.c")
@@ -30,10 +33,13 @@ add_custom_command(OUTPUT Inlined.inc DEPENDS "${inlined}" DEPFILE Inlined.bc.d
   COMMAND "${CMAKE_C_COMPILER}" -O2 -DNDEBUG -fPIC -fno-exceptions -fno-asynchronous-unwind-tables -emit-llvm -MD -MF Inlined.bc.d -MT Inlined.inc
           ${python_includes} "-I${PROJECT_SOURCE_DIR}/include" -c "${inlined}" -o Inlined.bc
   COMMAND "${CMAKE_COMMAND}" -DINPUT=Inlined.bc -DOUTPUT=Inlined.inc -P "${PROJECT_SOURCE_DIR}/cmake/BytesAsList.cmake")
-target_sources(pvjit PRIVATE "${PROJECT_BINARY_DIR}/Inlined.inc")
-target_include_directories(pvjit PRIVATE "${PROJECT_BINARY_DIR}")
-target_link_libraries(pvjit PRIVATE pvjit-core Python::Module Python::NumPy ${CMAKE_DL_LIBS})
-target_precompile_headers(pvjit PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${PROJECT_SOURCE_DIR}/jit/Precompiled.h>")
+target_sources(pvjit-runtime PRIVATE "${PROJECT_BINARY_DIR}/Inlined.inc")
+target_include_directories(pvjit-runtime PRIVATE "${PROJECT_BINARY_DIR}")
+target_link_libraries(pvjit-runtime PRIVATE pvjit-core Python::Module Python::NumPy ${CMAKE_DL_LIBS})
+target_precompile_headers(pvjit-runtime PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${PROJECT_SOURCE_DIR}/jit/Precompiled.h>")
+
+add_library(pvjit SHARED)
+target_link_libraries(pvjit PRIVATE pvjit-runtime)
 # With the system's libstdc++ loaded first, a conda Python cannot import packages that need its own.
 target_link_options(pvjit PRIVATE -static-libstdc++ -static-libgcc LINKER:--as-needed LINKER:-Bsymbolic
                     "LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/Exports.map")
@@ -49,6 +55,10 @@ set_target_properties(_native PROPERTIES INSTALL_RPATH "$ORIGIN/lib")
 install(TARGETS _native DESTINATION pvjit)
 install(TARGETS pvjit DESTINATION pvjit/lib)
 install(FILES include/pvjit/Engine.h include/pvjit/Record.h DESTINATION pvjit/include/pvjit)
+
+if(PVJIT_STATIC OR (PVJIT_TESTS AND NOT PVJIT_SANITIZE))
+  include(cmake/StaticLibrary.cmake)
+endif()
 
 include(CMakePackageConfigHelpers)
 configure_file(cmake/pvjitConfig.cmake.in pvjitConfig.cmake @ONLY)

@@ -1,5 +1,7 @@
+set(PVJIT_HOW_TO_INSTALL "On Debian, this installs all that it needs:
+  sudo apt-get install clang-22 lld-22 llvm-22-dev libmlir-22-dev mlir-22-tools libfmt-dev libzstd-dev zlib1g-dev")
 if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
-  message(FATAL_ERROR "pvjit needs clang++-22. On Debian, `tools/dev setup` installs it.")
+  message(FATAL_ERROR "pvjit needs clang++-22. ${PVJIT_HOW_TO_INSTALL}")
 endif()
 
 set(CMAKE_CXX_STANDARD 20)
@@ -20,10 +22,20 @@ add_compile_options(-Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initi
                     -ffp-contract=off -ffunction-sections -fdata-sections)
 add_compile_options("SHELL:-Xclang -fno-pch-timestamp")
 
+if(PVJIT_SANITIZE)
+  # LLVM's own libraries and generated code lack what the vptr and function checks read.
+  set(sanitizers -fsanitize=address,undefined -fno-sanitize=vptr,function -fno-sanitize-recover=all)
+  add_compile_options(${sanitizers} -O1 -g1 -fno-omit-frame-pointer)
+  add_link_options(${sanitizers} -shared-libsan -frtlib-add-rpath)
+endif()
+
 find_program(PVJIT_LLD NAMES ld.lld-22 ld.lld)
 if(PVJIT_LLD)
   add_link_options("--ld-path=${PVJIT_LLD}")
 endif()
 add_link_options(LINKER:--gc-sections)
 
-find_package(fmt REQUIRED)
+find_package(fmt)
+if(NOT fmt_FOUND)
+  message(FATAL_ERROR "pvjit needs the fmt library. ${PVJIT_HOW_TO_INSTALL}")
+endif()

@@ -2,7 +2,7 @@
 # shared libraries and keeps their symbols away from a host that has its own LLVM.
 find_package(MLIR CONFIG HINTS /usr/lib/llvm-22/lib/cmake/mlir)
 if(NOT MLIR_FOUND OR NOT LLVM_VERSION_MAJOR EQUAL 22)
-  message(FATAL_ERROR "pvjit needs LLVM and MLIR 22. On Debian, `tools/dev setup` installs them.")
+  message(FATAL_ERROR "pvjit needs LLVM and MLIR 22. ${PVJIT_HOW_TO_INSTALL}")
 endif()
 
 # Distributions point MLIR's archives at the shared libLLVM.
@@ -14,7 +14,7 @@ foreach(library IN LISTS MLIR_ALL_LIBS MLIR_EXPORTED_TARGETS)
   endif()
 endforeach()
 
-llvm_map_components_to_libnames(PVJIT_LLVM_LIBS linker orcjit passes native frontendopenmp)
+llvm_map_components_to_libnames(PVJIT_LLVM_LIBS linker orcdebugging orcjit passes native frontendopenmp)
 add_library(pvjit-llvm INTERFACE IMPORTED)
 target_include_directories(pvjit-llvm INTERFACE ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS})
 target_link_libraries(pvjit-llvm INTERFACE

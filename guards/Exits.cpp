@@ -32,6 +32,8 @@ void unwind(Activation &activation, Ref exception, std::vector<SuspendedFrame> &
     if (frame.generator)
       replaceStopIteration(frame.generator.get());
     exception = cpython::takeException();
+    if (frame.code->code.behaviour.dropsInReverse)
+      std::ranges::reverse(frame.slots);
     for (Ref &local : frame.slots)
       local = {};
     if (frame.generator)

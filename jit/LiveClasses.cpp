@@ -206,6 +206,16 @@ Constructor LiveHost::constructor(ObjectId id) {
           *finaliser != nullptr};
 }
 
+int64_t LiveHost::clearingRank(ObjectId type, int64_t place) {
+  if (place < 0)
+    return ~place;
+  // Slots come first, and a class's own before those of its base.
+  auto *owner = reinterpret_cast<PyTypeObject *>(tables.objects[type]);
+  while (owner->tp_base->tp_basicsize > place)
+    owner = owner->tp_base;
+  return place - (int64_t(owner->tp_basicsize) << 32);
+}
+
 ObjectId LiveHost::instanceLayout(ObjectId type, llvm::ArrayRef<int64_t> places) {
   for (const auto &[id, layout] : layouts)
     if (layout.first == type && places.equals(layout.second))

@@ -52,6 +52,7 @@ public:
   Attribute classAttribute(ObjectId type, ObjectId name) override;
   std::optional<ObjectId> superMethod(ObjectId type, ObjectId after, ObjectId name) override;
   Constructor constructor(ObjectId type) override;
+  int64_t clearingRank(ObjectId type, int64_t place) override;
   ObjectId instanceLayout(ObjectId type, llvm::ArrayRef<int64_t> places) override;
   std::pair<ObjectId, std::vector<int64_t>> describeLayout(ObjectId layout) override {
     return layouts[layout];

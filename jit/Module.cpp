@@ -7,6 +7,7 @@
 #include "pvjit/Jit/NativeModule.h"
 #include "pvjit/Pipeline/CodeCache.h"
 #include "pvjit/Pipeline/Compiler.h"
+#include "pvjit/Runtime/CPython.h"
 #include "pvjit/Transforms/Faults.h"
 
 namespace pvjit {
@@ -16,6 +17,12 @@ PyObject *wrap(PyObject * /*module*/, PyObject *arguments, PyObject *keywords) {
   PyObject *function = nullptr;
   std::optional<Options> options =
       PyArg_ParseTuple(arguments, "O:jit", &function) != 0 ? parseOptions(keywords) : std::nullopt;
+  static bool hasWarned = false;
+  if (const char *failure = options ? cpython::selfTestFailure() : nullptr;
+      failure && !std::exchange(hasWarned, true) &&
+      PyErr_WarnFormat(PyExc_RuntimeWarning, 2, "%s, so functions run in the interpreter",
+                       failure) < 0)
+    return nullptr;
   return options ? newJitFunction(function, *options).release() : nullptr;
 }
 

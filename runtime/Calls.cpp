@@ -5,7 +5,13 @@ namespace pvjit {
 namespace {
 
 /// The parts of a function that its bytecode may give, by their bit in the instruction's argument.
-enum FunctionPart : uint8_t { Defaults = 1, KeywordDefaults = 2, Annotations = 4, Closure = 8, Annotate = 16 };
+enum FunctionPart : uint8_t {
+  Defaults = 1,
+  KeywordDefaults = 2,
+  Annotations = 4,
+  Closure = 8,
+  Annotate = 16
+};
 
 bool needsRealFrame(PyObject *callee, size_t count) {
   if (callee == reinterpret_cast<PyObject *>(&PySuper_Type))

@@ -49,7 +49,8 @@ bool runOnNewStack(llvm::function_ref<void()> body) {
   starting = &body;
   makecontext(&callee, [] { (*starting)(); }, 0);
   uintptr_t outerLimit = std::exchange(limit, reinterpret_cast<uintptr_t>(memory) + reserveBytes);
-  llvm::MutableArrayRef<char> outer = std::exchange(segment, {static_cast<char *>(memory), segmentBytes});
+  llvm::MutableArrayRef<char> outer =
+      std::exchange(segment, {static_cast<char *>(memory), segmentBytes});
   cpython::announceStack(segment);
   swapcontext(&caller, &callee);
   cpython::announceStack(segment = outer);

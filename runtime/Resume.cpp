@@ -75,7 +75,7 @@ PyObject *resumeCodeFor(const SuspendedFrame &frame, bool raising, bool mayStop,
   bool canStop = !isStep && !code.code.precedesGenerator(frame.instruction);
   bytecode::ResumeRequest request{.instruction = frame.instruction,
                                   .raising = raising,
-                                  .stops = !canStop ? std::vector<unsigned>()
+                                  .stops = !canStop  ? std::vector<unsigned>()
                                            : mayStop ? code.stops
                                                      : code.yields,
                                   .constantCount =

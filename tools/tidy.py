@@ -39,14 +39,15 @@ def is_clean(tree: Path, entry: dict[str, str]) -> bool:
 
 def main() -> int:
     VERDICTS.mkdir(parents=True, exist_ok=True)
-    jobs = [
-        (tree, entry)
+    # The fuzzers compile some files a second time.
+    jobs = {
+        entry["file"]: (tree, entry)
         for tree in map(Path, sys.argv[1:])
-        for entry in json.loads((tree / "compile_commands.json").read_text())
+        for entry in reversed(json.loads((tree / "compile_commands.json").read_text()))
         if "cmake_pch" not in entry["file"]
-    ]
+    }
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        verdicts = list(pool.map(lambda job: is_clean(*job), jobs))
+        verdicts = list(pool.map(lambda job: is_clean(*job), jobs.values()))
     print(f"clang-tidy: {sum(verdicts)} of {len(verdicts)} files are clean")
     return int(not verdicts or not all(verdicts))
 

@@ -12,7 +12,8 @@ from pathlib import Path
 
 MOST_BYTES = 40_000_000
 EXAMPLE = Path(__file__).parents[1] / "examples/heat.py"
-OLDEST_NUMPY = "numpy==2.0.*" if sys.version_info < (3, 13) else "numpy==2.1.*"
+# The oldest that has wheels for this Python.
+OLDEST_NUMPY = {11: "2.0", 12: "2.0", 13: "2.1", 14: "2.3", 15: "2.5"}[sys.version_info.minor]
 WITHOUT_NUMPY = """
 import importlib.util, pvjit
 assert importlib.util.find_spec("numpy") is None
@@ -47,7 +48,7 @@ def main() -> None:
 
         run("pip", "install", "--quiet", "--no-compile", wheel)
         run("python", "-I", "-c", WITHOUT_NUMPY)
-        run("pip", "install", "--quiet", "--no-compile", OLDEST_NUMPY)
+        run("pip", "install", "--quiet", "--no-compile", f"numpy=={OLDEST_NUMPY}.*")
         report = json.loads(run("pvjit", "bench", shutil.copy(EXAMPLE, folder), "--json"))
         is_claimed = report["functions"][0]["public_claim_allowed"]
         require(is_claimed, f"gives no claim for {EXAMPLE.name}: {report}")

@@ -8,6 +8,8 @@ if(NOT PVJIT_CORE_DIR)
   target_link_libraries(pvjit-core-tests PRIVATE pvjit-core GTest::gtest_main)
   gtest_discover_tests(pvjit-core-tests DISCOVERY_MODE PRE_TEST)
 
+  add_subdirectory(Fuzzers)
+
   find_program(PVJIT_LIT lit REQUIRED)
   foreach(suite Conversion Dialect Transforms)
     add_test(NAME lit.${suite}
@@ -35,4 +37,11 @@ if(TARGET Python::Python)
   add_test(NAME example.embedding COMMAND pvjit-example-host "${Python_EXECUTABLE}")
   set_tests_properties(example.embedding PROPERTIES
     ENVIRONMENT "PVJIT_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache")
+
+  if(NOT PVJIT_SANITIZE)
+    add_test(NAME hosts.with-llvm
+      COMMAND "${CMAKE_COMMAND}" "-DTREE=${PROJECT_BINARY_DIR}" "-DLLVM_DIR=${LLVM_DIR}"
+              "-DPYTHON=${Python_EXECUTABLE}" -P "${CMAKE_CURRENT_SOURCE_DIR}/Hosts/Run.cmake")
+    set_tests_properties(hosts.with-llvm PROPERTIES ENVIRONMENT PVJIT_CACHE_DIR=/dev/null)
+  endif()
 endif()

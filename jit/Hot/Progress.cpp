@@ -52,8 +52,7 @@ std::optional<int64_t> stepOf(const PythonCode &code, unsigned index) {
       (operation.op != Op::InPlace && operation.op != Op::Binary) ||
       (kind != BinaryKind::Add && kind != BinaryKind::Sub))
     return std::nullopt;
-  std::optional<int64_t> step =
-      integerOf(code.constant(constant.argument));
+  std::optional<int64_t> step = integerOf(code.constant(constant.argument));
   return step && kind == BinaryKind::Sub ? -*step : step;
 }
 

@@ -147,11 +147,11 @@ bool Code::startsLoopAfter(unsigned getIter) const {
   // An inlined comprehension first sets its variables aside and makes its container. In some
   // releases it then asks for the iterator again, or gives it its second slot.
   auto next = std::find_if(instructions.begin() + getIter + 1, instructions.end(), [](auto &i) {
-    return !llvm::is_contained({Op::GetIter, Op::PushNull, Op::TakeLocal, Op::MakeCell, Op::Swap, Op::BuildList,
-                                Op::BuildSet, Op::BuildDict},
+    return !llvm::is_contained({Op::GetIter, Op::PushNull, Op::TakeLocal, Op::MakeCell, Op::Swap,
+                                Op::BuildList, Op::BuildSet, Op::BuildDict},
                                i.op);
   });
-  return next->op == Op::ForIter;
+  return next != instructions.end() && next->op == Op::ForIter;
 }
 
 bool Code::yieldsInLoopAfter(unsigned getIter) const {

@@ -92,13 +92,14 @@ llvm::Expected<Listing> disassemble(const RawCode &raw) {
 
 std::vector<int> stackDepths(const Listing &listing, const RawCode &raw) {
   std::vector<int> depths(listing.size(), -1);
-  std::vector<std::pair<int, int>> pending = {{0, 0}};
+  std::vector<std::pair<int, int64_t>> pending = {{0, 0}};
   while (!pending.empty()) {
     auto [index, depth] = pending.back();
     pending.pop_back();
     if (depths[index] >= 0)
       continue;
-    depths[index] = depth;
+    // Only malformed code is out of this range.
+    depths[index] = int(std::clamp<int64_t>(depth, 0, INT_MAX));
     const Entry &entry = listing[index];
     int number = entry.opcode->number[raw.version - oldestVersion];
     // A generator starts with the value that it is sent.

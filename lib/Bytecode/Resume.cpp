@@ -51,7 +51,10 @@ private:
 
   void restoreFrame() {
     // As after `yield from`, which takes no signal: no handler of the function covers the prologue.
-    add("RESUME", 2);
+    // The other kind keeps a generator expression's frame hidden while it takes its iterator.
+    bool isHidden = code.precedesGenerator(request.instruction) &&
+                    code.instructions[request.instruction].op == Op::GetIter;
+    add("RESUME", isHidden ? 4 : 2);
     add("LOAD_CONST", request.constantCount);
     add("UNARY_NEGATIVE");
     add("UNPACK_SEQUENCE", llvm::count(request.present, true));

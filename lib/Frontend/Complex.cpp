@@ -43,8 +43,9 @@ Value unlessLost(Emitter &emitter, Value result) {
     Value value = partOf(emitter, part, result);
     return compareAsFloats(emitter, Comparison::Eq, value, value);
   };
-  emitter.guard(emitter.select(isNumber(UnaryKind::Real), emitter.boolean(true), isNumber(UnaryKind::Imag)),
-                ExitReason::Inexact);
+  emitter.guard(
+      emitter.select(isNumber(UnaryKind::Real), emitter.boolean(true), isNumber(UnaryKind::Imag)),
+      ExitReason::Inexact);
   return result;
 }
 
@@ -60,7 +61,8 @@ Value divideReal(Emitter &emitter, Value x, Value real, Value imag) {
         denominator = apply(Add, larger, apply(Mul, smaller, ratio));
   Value first = apply(Div, emitter.select(realIsLarger, x, scaled), denominator),
         second = apply(Div, emitter.select(realIsLarger, scaled, x), denominator);
-  return unlessLost(emitter, emitter.create<py::ComplexOp>(first, floatUnary(emitter, UnaryKind::Neg, second)));
+  return unlessLost(
+      emitter, emitter.create<py::ComplexOp>(first, floatUnary(emitter, UnaryKind::Neg, second)));
 }
 
 Value withRealOperand(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs) {

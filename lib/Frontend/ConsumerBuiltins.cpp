@@ -116,7 +116,8 @@ Progress add(const Step &step) {
   if (isa<py::FloatType>(progress.gathered.getType()) &&
       isa<py::FloatType>(progress.beside.getType()) &&
       (compensatesInts ? !isa<py::ScalarType>(item.getType()) : isa<py::FloatType>(item.getType())))
-    return addWithError(emitter, progress, convert(emitter, bounded(item), progress.beside.getType()));
+    return addWithError(emitter, progress,
+                        convert(emitter, bounded(item), progress.beside.getType()));
   Value total =
       isa<py::ScalarType>(item.getType()) ? corrected(emitter, progress) : progress.gathered;
   return {bounded(binary(emitter, BinaryKind::Add, total, bounded(item))), progress.beside};
@@ -206,7 +207,8 @@ private:
   Value startBeside() {
     if (row.kind == Consumer::Distinguishes)
       return emitter.withClass(emitter.make("NewSet", emitter.objectType(), {}), "set");
-    bool compensates = emitter.frame().code().behaviour.compensation != bytecode::Compensation::None;
+    bool compensates =
+        emitter.frame().code().behaviour.compensation != bytecode::Compensation::None;
     return row.kind == Consumer::Adds && compensates ? emitter.real(0) : emitter.none();
   }
 
@@ -321,8 +323,13 @@ bool consumeGenerator(Emitter &emitter, llvm::StringRef name, Value callee,
       emitter.replaceTop(operandCount, result);
     else if (emitter.peek() != generator)
       emitter.replaceTop(operandCount, emitter.peek());
-    else
+    else if (emitter.isGeneric())
       callWith(emitter, callee, arguments, operandCount, 0, exhaustedIterator(emitter));
+    else {
+      // It is about to raise, and a result of any type would spoil the others.
+      emitter.replaceEverywhere(generator, exhaustedIterator(emitter));
+      emitter.exit(ExitReason::Error);
+    }
   });
   return true;
 }

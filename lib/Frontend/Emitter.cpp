@@ -2,6 +2,21 @@
 #include "Fusion.h"
 
 namespace pvjit::frontend {
+namespace {
+
+void orderAsDropped(llvm::MutableArrayRef<Value> operands, bytecode::Op op,
+                    const bytecode::Behaviour &behaviour) {
+  using bytecode::Op;
+  bool isOperator = llvm::is_contained({Op::Binary, Op::InPlace, Op::GetItem}, op);
+  if (!(isOperator ? behaviour.operatorsDropInReverse : behaviour.dropsInReverse))
+    return;
+  std::ranges::reverse(operands);
+  // There the bounds go together, with the slice that was made of them.
+  if (op == Op::SetSlice || (op == Op::GetSlice && !behaviour.operatorsDropInReverse))
+    std::swap(operands[0], operands[1]);
+}
+
+} // namespace
 
 namespace {
 
@@ -28,9 +43,16 @@ Emitter::Emitter(mlir::func::FuncOp function, Host &host, Lessons &lessons, Find
 
 void Emitter::moveTo(unsigned index) {
   frame().instruction = index;
-  // The column is the function, for the remarks of passes.
-  builder.setLoc(mlir::FileLineColLoc::get(builder.getContext(), frame().info->file,
-                                           instruction().line, frame().function));
+  mlir::LocationAttr place;
+  for (const Frame &each : path.frames) {
+    // The column is the function, for the remarks of passes.
+    auto line =
+        mlir::FileLineColLoc::get(builder.getContext(), each.info->file,
+                                  each.code().instructions[each.instruction].line, each.function);
+    mlir::LocationAttr own = mlir::NameLoc::get(builder.getStringAttr(each.info->name), line);
+    place = place ? mlir::CallSiteLoc::get(own, place) : own;
+  }
+  builder.setLoc(place);
   forgetState();
   path.materialized.clear();
   isCold = false;
@@ -84,6 +106,8 @@ void Emitter::replaceTop(unsigned count, Value result) {
   forgetState();
   if (result)
     push(result);
+  if (operands.size() > 1)
+    orderAsDropped(operands, instruction().op, frame().code().behaviour);
   for (Value operand : operands)
     if (mayFinalise(operand) || isFusedGenerator(operand))
       // What goes into a tuple lives on in it.

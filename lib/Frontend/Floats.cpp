@@ -48,7 +48,8 @@ Value compareAsFloats(Emitter &emitter, Comparison kind, Value lhs, Value rhs) {
   lhs = withoutRounding(emitter, lhs);
   rhs = withoutRounding(emitter, rhs);
   if (Type complex = emitter.type<py::ComplexType>(); isComplex)
-    return emitter.create<py::CompareOp>(kind, convert(emitter, lhs, complex), convert(emitter, rhs, complex));
+    return emitter.create<py::CompareOp>(kind, convert(emitter, lhs, complex),
+                                         convert(emitter, rhs, complex));
   return emitter.create<py::CompareOp>(kind, lhs, rhs);
 }
 
@@ -59,7 +60,8 @@ Value floatUnary(Emitter &emitter, UnaryKind kind, Value input) {
     return input;
   if (kind != UnaryKind::Abs || isReal(input.getType()))
     return emitter.create<py::UnaryOp>(input.getType(), kind, input, nullptr);
-  Value magnitude = emitter.create<py::UnaryOp>(emitter.type<py::FloatType>(), kind, input, nullptr);
+  Value magnitude =
+      emitter.create<py::UnaryOp>(emitter.type<py::FloatType>(), kind, input, nullptr);
   emitter.guard(isFinite(emitter, magnitude), ExitReason::Inexact);
   return magnitude;
 }

@@ -72,7 +72,9 @@ void closeGenerator(Emitter &emitter, Value generator) {
   if (!waitingFrameOf(emitter, generator))
     return;
   Frame frame = takeWaiting(emitter, generator);
-  if (frame.code().behaviour.unwindsOnClose) {
+  if (frame.code().behaviour.dropsInReverse) {
+    std::ranges::reverse(frame.slots);
+  } else if (frame.code().behaviour.unwindsOnClose) {
     std::ranges::reverse(llvm::MutableArrayRef(frame.slots).drop_front(frame.localCount()));
     std::ranges::rotate(frame.slots, frame.slots.begin() + frame.localCount());
   }

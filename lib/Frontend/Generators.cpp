@@ -25,7 +25,8 @@ bool isDelegating(const bytecode::Code &code, unsigned point) {
 
 /// The iterators of the loops around it, and what it is delegating to.
 unsigned iteratorsAt(const bytecode::Code &code, unsigned point) {
-  bool hasFirstAlready = point >= 2 && code.precedesGenerator(point - 1) && code.instructions[point - 2].op == Op::GetIter;
+  bool hasFirstAlready = point >= 2 && code.precedesGenerator(point - 1) &&
+                         code.instructions[point - 2].op == Op::GetIter;
   return unsigned(isDelegating(code, point) || hasFirstAlready) +
          llvm::count_if(ArrayRef(code.instructions).take_front(point),
                         [&](const bytecode::Instruction &each) {
@@ -59,9 +60,10 @@ std::vector<Edge> resumeGenerator(Emitter &emitter, Value sent) {
     unsigned width = code.behaviour.iteratorSlots;
     bool hasOnlyIterators = iteratorsAt(code, point) * width == depth - 1;
     for (unsigned slot = 0; slot + 1 < depth; ++slot)
-      emitter.push(hasOnlyIterators && slot % width != 0
-                       ? emitter.unbound()
-                       : takeSlot(emitter, generator, code.raw.localCount + slot, hasOnlyIterators));
+      emitter.push(
+          hasOnlyIterators && slot % width != 0
+              ? emitter.unbound()
+              : takeSlot(emitter, generator, code.raw.localCount + slot, hasOnlyIterators));
     emitter.push(sent);
     edges.push_back(emitter.suspend());
     if (others)

@@ -43,8 +43,18 @@ void setVirtualAttribute(Emitter &emitter, int64_t place) {
   SmallVector<Value> fields = emitter.fields(instance);
   size_t index = llvm::find(places, place) - places.begin();
   if (index == places.size()) {
-    places.push_back(place);
-    fields.push_back(emitter.none());
+    // The fields die in their order. That of shared keys is also the order in `__dict__`.
+    index = llvm::count_if(places, [&](int64_t other) {
+      return emitter.host.clearingRank(type, other) < emitter.host.clearingRank(type, place);
+    });
+    if (place < 0 && index < places.size() && py::holdsObject(value.getType())) {
+      storeObject(emitter, "SetAttribute", emitter.materialize(instance), emitter.integer(place),
+                  value);
+      return;
+    }
+    index = place < 0 ? places.size() : index;
+    places.insert(places.begin() + ptrdiff_t(index), place);
+    fields.insert(fields.begin() + index, emitter.none());
   }
   Value old = std::exchange(fields[index], value);
   emitter.replaceEverywhere(

@@ -107,7 +107,8 @@ void unpackStar(Emitter &emitter, int argument) {
 }
 
 /// CPython runs the instruction alone, on its operands.
-void step(Emitter &emitter, Helper helper, unsigned inputs, unsigned outputs, bool keepsInputs = false) {
+void step(Emitter &emitter, Helper helper, unsigned inputs, unsigned outputs,
+          bool keepsInputs = false) {
   Value results = emitter.invoke(helper, emitter.top(inputs));
   emitter.replaceTop(keepsInputs ? 0 : inputs, nullptr);
   for (unsigned index = 0; index < outputs; ++index)
@@ -160,10 +161,12 @@ void interpretSimple(Emitter &emitter, const Instruction &instruction) {
   case Op::MatchClass:
     return emitter.replaceTop(3, emitter.invoke(Helper::MatchClass, emitter.top(3), argument));
   case Op::GetSpecial:
-    return pushCallable(emitter, 1, emitter.invoke(Helper::GetSpecial, emitter.peek(), argument), NullSlot::Above);
+    return pushCallable(emitter, 1, emitter.invoke(Helper::GetSpecial, emitter.peek(), argument),
+                        NullSlot::Above);
   case Op::Step:
   case Op::StepAbove:
-    return step(emitter, Helper::Step, instruction.inputs, instruction.outputs, instruction.op == Op::StepAbove);
+    return step(emitter, Helper::Step, instruction.inputs, instruction.outputs,
+                instruction.op == Op::StepAbove);
   case Op::MatchFlag:
     if (isa<py::TupleType>(emitter.peek().getType()))
       return emitter.push(emitter.boolean(argument == bytecode::sequenceFlag));
@@ -186,7 +189,7 @@ void interpretSimple(Emitter &emitter, const Instruction &instruction) {
     return emitter.push(emitter.unbound());
   case Op::LoadConst:
     return emitter.push(
-literal(emitter, emitter.host.codeConstant(emitter.frame().function, argument)));
+        literal(emitter, emitter.host.codeConstant(emitter.frame().function, argument)));
   case Op::LoadLocal:
     // From 3.13 this is also how a closure is built.
     if (isCell(emitter.frame(), argument))

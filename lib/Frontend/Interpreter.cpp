@@ -272,7 +272,8 @@ private:
   }
 
   void send(const bytecode::Instruction &instruction) {
-    emitter.replaceTop(1, emitter.invoke(Helper::Send, {emitter.peek(code.behaviour.iteratorSlots), emitter.peek()}));
+    emitter.replaceTop(1, emitter.invoke(Helper::Send, {emitter.peek(code.behaviour.iteratorSlots),
+                                                        emitter.peek()}));
     divert(emitter.isSame(emitter.peek(), ExhaustedId), [&] {
       emitter.replaceTop(instruction.extra == 1 ? 1 : 2, emitter.invokePure(Helper::Returned, {}));
       jump(instruction.target);
@@ -322,8 +323,10 @@ private:
     if (emitter.directFunction && emitter.path.frames.size() == 1)
       emitter.recheckAssumptions();
     emitter.replaceTop(operandCount, emitter.outliving(result));
-    for (unsigned local = 0; local < emitter.frame().localCount(); ++local)
+    for (unsigned done = 0, count = emitter.frame().localCount(); done < count; ++done) {
+      unsigned local = code.behaviour.dropsInReverse ? count - 1 - done : done;
       emitter.drop(std::exchange(emitter.frame().slots[local], emitter.unbound()));
+    }
     emitter.frame().bareCells.clear();
     returns.push_back(emitter.suspend());
   }

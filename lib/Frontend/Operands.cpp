@@ -119,7 +119,7 @@ Value getIterator(Emitter &emitter) {
   bool isLooped =
       code.startsLoopAfter(at) && (emitter.frame().generator || !code.yieldsInLoopAfter(at));
   bool isForComprehension =
-code.precedesGenerator(at) ||
+      code.precedesGenerator(at) ||
       (code.instructions[at + 1].op == Op::Call && isBareFunction(emitter.peek(1)));
   Value sequence = isLooped || isForComprehension ? asSequence(emitter, emitter.peek()) : nullptr;
   return sequence ? emitter.lazy(LazyKind::Iterator, 0, {sequence, emitter.integer(0)})

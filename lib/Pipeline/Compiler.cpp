@@ -1,6 +1,7 @@
 #include "pvjit/Pipeline/Compiler.h"
 
 #include "Backend.h"
+#include "Symbols.h"
 #include "Transforms.h"
 
 #include "pvjit/ABI/Limits.h"
@@ -54,7 +55,7 @@ public:
     mlir::registerBuiltinDialectTranslation(context);
     mlir::registerLLVMDialectTranslation(context);
     context.getDiagEngine().registerHandler([this](mlir::Diagnostic &diagnostic) {
-      auto place = llvm::dyn_cast<mlir::FileLineColLoc>(diagnostic.getLocation());
+      auto place = diagnostic.getLocation()->findInstanceOf<mlir::FileLineColLoc>();
       if (place && diagnostic.getSeverity() == mlir::DiagnosticSeverity::Remark)
         result.findings.remarks.insert(
             {place.getColumn(), int(place.getLine()), Remark::Loop, diagnostic.str()});
@@ -98,6 +99,7 @@ public:
 
 private:
   llvm::Expected<CompiledObject> finish(llvm::Module &module) {
+    nameSymbols(module);
     std::string key = settings.cache
                           ? settings.cache->keyOf(bitcodeOf(module) +
                                                   (settings.primitives.empty() ? "" : "inlined"))
@@ -166,7 +168,11 @@ private:
         }))
       return false;
     list("mlir", *module.getOperation());
-    return runPasses(module, [](auto &passes) { passes.addPass(createFinishLoweringPass()); });
+    return runPasses(module, [](auto &passes) {
+      passes.addPass(createFinishLoweringPass());
+      if (showsSymbols())
+        passes.addPass(createDescribeLinesPass());
+    });
   }
 
   llvm::Error internalError() const {

@@ -1,9 +1,11 @@
 #include "pvjit/Pipeline/Loader.h"
 
 #include "Backend.h"
+#include "Symbols.h"
 
 #include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
 #include "llvm/ExecutionEngine/Orc/LLJIT.h"
+#include "llvm/ExecutionEngine/Orc/ObjectFileInterface.h"
 
 #include <dlfcn.h>
 
@@ -58,11 +60,13 @@ llvm::Expected<orc::LLJIT &> session(llvm::ArrayRef<HelperSymbol> helpers) {
     return *jit;
   initialiseNativeTarget();
   auto made = orc::LLJITBuilder()
-                  .setLinkProcessSymbolsByDefault(false)
+                  .setLinkProcessSymbolsByDefault(showsSymbols())
                   .setPlatformSetUp(orc::setUpInactivePlatform)
                   .create();
   if (!made)
     return made.takeError();
+  if (llvm::Error error = showsSymbols() ? publishSymbols(**made) : llvm::Error::success())
+    return error;
   jit = made->release();
   jit->getExecutionSession().setErrorReporter(llvm::consumeError);
   jit->getMainJITDylib().addGenerator(std::make_unique<SymbolSource>(helpers));
@@ -75,16 +79,24 @@ llvm::Expected<LoadedCode> loadObject(llvm::StringRef bytes, llvm::ArrayRef<Help
   llvm::Expected<orc::LLJIT &> jit = session(helpers);
   if (!jit)
     return jit.takeError();
-  // Each object has a library of its own, since all call their entry by the same name.
+  // Each object has a library of its own, since the names of their entries repeat.
   static uint64_t count = 0;
   orc::JITDylib &library = jit->getExecutionSession().createBareJITDylib(std::to_string(count++));
   library.addToLinkOrder(jit->getMainJITDylib());
   LoadedCode code{.owner = {&library, [](orc::JITDylib *own) {
                               llvm::consumeError(own->getExecutionSession().removeJITDylib(*own));
                             }}};
-  if (llvm::Error error = jit->addObjectFile(library, llvm::MemoryBuffer::getMemBufferCopy(bytes)))
+  std::unique_ptr<llvm::MemoryBuffer> object = llvm::MemoryBuffer::getMemBufferCopy(bytes);
+  auto interface = orc::getObjectFileInterface(jit->getExecutionSession(), *object);
+  if (!interface)
+    return interface.takeError();
+  if (interface->SymbolFlags.size() != 1)
+    return llvm::createStringError("the machine code does not have exactly one entry");
+  orc::SymbolStringPtr name = interface->SymbolFlags.begin()->first;
+  if (llvm::Error error =
+          jit->getObjLinkingLayer().add(library, std::move(object), std::move(*interface)))
     return error;
-  llvm::Expected<orc::ExecutorAddr> entry = jit->lookup(library, entryName);
+  llvm::Expected<orc::ExecutorAddr> entry = jit->lookupLinkerMangled(library, name);
   if (!entry)
     return entry.takeError();
   code.entry = entry->toPtr<NativeEntry>();

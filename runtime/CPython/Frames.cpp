@@ -11,6 +11,13 @@ _PyInterpreterFrame *insideOf(PyObject *frame) {
   return reinterpret_cast<PyFrameObject *>(frame)->f_frame;
 }
 
+/// From 3.15 a generator expression takes its iterator in a frame that is still hidden.
+bool isHiddenAt(PyCodeObject *code, unsigned byteOffset) {
+  constexpr int unitsToMakeGenerator = 2;
+  return PY_VERSION_HEX >= 0x030F0000 && (code->co_flags & CO_GENERATOR) != 0 && byteOffset > 0 &&
+         int(byteOffset / 2) + unitsToMakeGenerator < code->_co_firsttraceable;
+}
+
 } // namespace
 
 std::vector<Ref> runningSlots(PyObject *marker) {
@@ -47,19 +54,20 @@ void pushShadowFrame(PyThreadState *thread, PyObject *frame) {
 void moveShadowFrame(PyObject *frame, unsigned byteOffset) {
   _PyInterpreterFrame *inside = insideOf(frame);
   // Before its first RESUME a frame is hidden.
-  *positionOf(inside) = _PyCode_CODE(codeOf(inside)) +
-                       std::max(int(byteOffset / 2), codeOf(inside)->_co_firsttraceable);
+  int first = isHiddenAt(codeOf(inside), byteOffset) ? 0 : codeOf(inside)->_co_firsttraceable;
+  *positionOf(inside) = _PyCode_CODE(codeOf(inside)) + std::max(int(byteOffset / 2), first);
 }
 
 void addTraceback(PyObject *code, PyObject *globals, unsigned byteOffset,
                   llvm::MutableArrayRef<Ref> locals) {
+  if (isHiddenAt(reinterpret_cast<PyCodeObject *>(code), byteOffset))
+    return;
   Ref exception = takeException(), frame = newShadowFrame(code, globals);
   raise(std::move(exception));
   if (!frame)
     return;
   _PyInterpreterFrame *inside = insideOf(frame.get());
-  llvm::transform(locals, slotsOf(inside),
-                  [](Ref &local) { return slotFor(local.release()); });
+  llvm::transform(locals, slotsOf(inside), [](Ref &local) { return slotFor(local.release()); });
   if (!locals.empty())
     setSlotCount(inside, int(locals.size()));
   moveShadowFrame(frame.get(), byteOffset);

@@ -31,6 +31,7 @@ int main(int argc, char **argv) {
   mlir::registerPass([] { return pvjit::createInjectFaultPass(); });
   mlir::registerPass([] { return pvjit::createLowerPyPass(); });
   mlir::registerPass(pvjit::createFinishLoweringPass);
+  mlir::registerPass(pvjit::createDescribeLinesPass);
 
   mlir::DialectRegistry registry;
   registry.insert<pvjit::py::PyDialect, mlir::arith::ArithDialect, mlir::cf::ControlFlowDialect,

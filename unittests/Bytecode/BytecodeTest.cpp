@@ -1,4 +1,5 @@
-// The byte strings are `co_code` and `co_exceptiontable` from CPython 3.11.7, 3.12.1 and 3.13.0.
+// The byte strings are `co_code` and `co_exceptiontable` from CPython 3.11.7, 3.12.1, 3.13.0,
+// 3.14.8 and 3.15.0.
 #include "Bytecode/Listing.h"
 
 #include "pvjit/ABI/Enums.h"
@@ -12,8 +13,9 @@ namespace pvjit::bytecode {
 namespace {
 
 // def add(a, b): return a + b
-constexpr PerVersion<const char *> add = {"97007c007c017a0000005300", "97007c007c017a0000005300",
-                                          "950058012d0000002400"};
+constexpr PerVersion<const char *> add = {
+    "97007c007c017a0000005300", "97007c007c017a0000005300", "950058012d0000002400",
+    "800057012c00000000000000000000002300", "8000000056012a00000000000000000000002100"};
 
 // def total(n):
 //     s = 0
@@ -25,7 +27,11 @@ constexpr PerVersion<const char *> total = {
     "970064017d01740100000000000000007c00ab0100000000000044005d0700007d027c017c027a0d00007d018c09"
     "04007c015300",
     "950053016e015b010000000000000000550035010000000000001300480700006e0258122d0d00006e014d090000"
-    "0b00200055012400"};
+    "0b00200055012400",
+    "80005e0070015c010000000000000000560034010000000000001000460b0000712156022c0d000000000000000000"
+    "0070014b0d000009001e0056012300",
+    "800000005d006f015b0100000000000000005500320100000000000046000000440b0000702155022a0d0000000000"
+    "00000000006f014a0d000009001c0055012100"};
 
 // def negate(a):
 //     try: return -a
@@ -33,8 +39,12 @@ constexpr PerVersion<const char *> total = {
 constexpr PerVersion<const char *> negate = {
     "97007c000b005300230001007c00630259005300780359007701",
     "97007c000b005300230001007c00630259005300780359007701",
-    "950055002a00240021002000550073021f0024003d031f006601"};
-constexpr const char *negateHandlers = "8102040084040a03";
+    "950055002a00240021002000550073021f0024003d031f006601",
+    "800056002900230020001f00540075021d0023003b031d006901",
+    "800000005500270021001e001d00530074021b00210039031b006801"};
+constexpr PerVersion<const char *> negateHandlers = {"8102040084040a03", "8102040084040a03",
+                                                     "8102040084040a03", "8102040084040a03",
+                                                     "8202050085040b03"};
 
 RawCode rawCode(int version, llvm::StringRef hex, llvm::StringRef handlers = "") {
   return {.version = version,
@@ -95,11 +105,12 @@ TEST_P(Bytecode, DecodesToTheSameInstructions) {
 TEST_P(Bytecode, KnowsEachVersionsCallingConvention) {
   Code code = valueOf(decode(raw(total)));
   EXPECT_EQ(code.instructions.at(indexOf(code, Op::LoadGlobal)).nullSlot,
-            pick<NullSlot>({NullSlot::Below, NullSlot::Below, NullSlot::Above}));
+            pick<NullSlot>({NullSlot::Below, NullSlot::Below, NullSlot::Above, NullSlot::Above,
+                            NullSlot::Above}));
   // 3.11 must resume at the PRECALL.
   const Instruction &call = code.instructions.at(indexOf(code, Op::Call));
-  EXPECT_EQ(call.offset, pick<unsigned>({20, 18, 18}));
-  EXPECT_EQ(call.workOffset, pick<unsigned>({24, 18, 18}));
+  EXPECT_EQ(call.offset, pick<unsigned>({20, 18, 18, 18, 20}));
+  EXPECT_EQ(call.workOffset, pick<unsigned>({24, 18, 18, 18, 20}));
 }
 
 TEST_P(Bytecode, FindsTheLoop) {
@@ -127,15 +138,16 @@ TEST_P(Bytecode, KnowsWhichLocalsAreLive) {
 }
 
 TEST_P(Bytecode, AHandlerKeepsItsLocalsAlive) {
-  Code code = valueOf(decode(raw(negate, negateHandlers)));
+  Code code = valueOf(decode(raw(negate, pick(negateHandlers))));
   size_t negation = indexOf(code, Op::Unary);
-  EXPECT_EQ(code.instructions.at(code.instructions.at(negation).handler).offset, 8U);
+  EXPECT_EQ(code.instructions.at(code.instructions.at(negation).handler).offset,
+            pick<unsigned>({8, 8, 8, 8, 10}));
   EXPECT_EQ(liveAt(code, negation), std::vector{0U});
   EXPECT_TRUE(liveAt(valueOf(decode(raw(negate))), negation).empty());
 }
 
 TEST_P(Bytecode, AssemblesWhatItDisassembled) {
-  for (const RawCode &code : {raw(add), raw(total), raw(negate, negateHandlers)}) {
+  for (const RawCode &code : {raw(add), raw(total), raw(negate, pick(negateHandlers))}) {
     Assembled again = assemble(valueOf(disassemble(code)), code.version, code.firstLine);
     EXPECT_EQ(llvm::toHex(again.bytes), llvm::toHex(code.bytes));
     EXPECT_EQ(llvm::toHex(again.exceptionTable), llvm::toHex(code.exceptionTable));
@@ -144,7 +156,7 @@ TEST_P(Bytecode, AssemblesWhatItDisassembled) {
 
 TEST_P(Bytecode, ALongerJumpGrowsAPrefix) {
   // The sizes straddle the points at which each of the loop's two jumps outgrows a byte.
-  for (int padding = 240; padding < 260; ++padding) {
+  for (int padding = 235; padding < 260; ++padding) {
     SCOPED_TRACE(padding);
     Listing listing = valueOf(disassemble(raw(total)));
     auto loop = llvm::find_if(listing, [](const Entry &e) { return e.opcode->op == Op::ForIter; });
@@ -160,13 +172,13 @@ TEST_P(Bytecode, ALongerJumpGrowsAPrefix) {
       EXPECT_EQ(after.target, before.target);
       EXPECT_EQ(after.opcodeOffset - after.offset, after.argument > 255 ? 2U : 0U);
     }
-    EXPECT_EQ(again[header].argument > 255, padding >= 248);
+    EXPECT_EQ(again[header].argument > 255, padding >= pick<int>({248, 248, 248, 244, 244}));
   }
 }
 
 TEST(MalformedBytecode, IsAnError) {
   EXPECT_EQ(errorOf(rawCode(10, add[0])), "CPython 3.10 is not supported");
-  EXPECT_EQ(errorOf(rawCode(14, add[2])), "CPython 3.14 is not supported");
+  EXPECT_EQ(errorOf(rawCode(16, add[4])), "CPython 3.16 is not supported");
 
   auto expectMalformed = [](RawCode raw, const std::string &why) {
     EXPECT_EQ(errorOf(std::move(raw)), "malformed bytecode: " + why);

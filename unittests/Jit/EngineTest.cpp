@@ -200,18 +200,33 @@ TEST(Engine, InterpretModeClaimsNothing) {
   EXPECT_EQ(total.record().claimTier(), ClaimTier::None);
 }
 
-TEST(Engine, TakesCallsFromTwoThreads) {
-  constexpr int64_t calls = 500;
+TEST(Engine, TakesCallsFromManyThreads) {
+  constexpr int64_t calls = 500, threadCount = 16;
   Function total = load("total");
   valueOf(total.compile({int64_t(1)}));
   auto work = [&](int64_t first) {
     for (int64_t n = first; n < first + calls; ++n)
       EXPECT_EQ(call<int64_t>(total, {n}), n * (n - 1) / 2);
   };
-  {
-    std::jthread one(work, 0), other(work, 100'000);
-  }
-  expectCalls(total, 2 * calls);
+  std::vector<std::jthread> threads(threadCount);
+  for (int64_t index = 0; index < threadCount; ++index)
+    threads[index] = std::jthread(work, index * 10'000);
+  threads.clear();
+  expectCalls(total, threadCount * calls);
+}
+
+TEST(Engine, IsCreatedAndDestroyedOnManyThreadsAtOnce) {
+  auto work = [] {
+    for (int64_t n = 0; n < 10; ++n) {
+      // Its engine is gone before it is called.
+      Function total = load("total");
+      EXPECT_EQ(call<int64_t>(total, {n}), n * (n - 1) / 2);
+      expectCalls(total, 1);
+    }
+  };
+  std::array<std::jthread, 8> threads;
+  for (std::jthread &thread : threads)
+    thread = std::jthread(work);
 }
 
 /// Exits with 0 if native code ran in an interpreter that the host started and then finalised.

@@ -58,6 +58,49 @@ def owners(n):
         print("dropped")
 
 
+class Slotted:
+    __slots__ = ("a", "b")
+
+
+class MoreSlots(Slotted):
+    __slots__ = ("c", "d")
+
+
+class Bare:
+    pass
+
+
+# Its instances now share their keys in this order.
+vars(Bare()).update(early=0, late=0)
+
+
+def attributes_set_out_of_order(n):
+    for i in range(n):
+        held = MoreSlots()
+        held.b, held.d, held.a, held.c = Noisy("b"), Noisy("d"), Noisy("a"), Noisy("c")
+        held = Bare()
+        held.late, held.early = Noisy("late"), Noisy("early")
+        held = None
+
+
+class Operand(Noisy):
+    def __add__(self, other):
+        return 1
+
+    def __setitem__(self, key, value):
+        pass
+
+    __lt__ = __contains__ = __delitem__ = __add__
+
+
+def operands(n):
+    for i in range(n):
+        print(Operand("left") + Noisy("right"), Operand("less") < Noisy("more"))
+        print(Noisy("item") in Operand("container"), Noisy("one") is Noisy("other"))
+        Operand("container")[Noisy("key")] = Noisy("value")
+        del Operand("container")[Noisy("key")]
+
+
 def temporary_tuples(n):
     for i in range(n):
         # A tuple lets go of its last element first.
@@ -144,6 +187,7 @@ def finaliser_changes_a_list(n):
     [
         *(rebinding, stores, owners, locals_of_a_callee, exceptions, abandoned_generators),
         *(temporary_tuples, weak_references, finaliser_changes_a_list),
+        *(attributes_set_out_of_order, operands),
     ],
     ids=name_of,
 )

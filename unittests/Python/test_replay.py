@@ -153,7 +153,7 @@ def test_families_on_objects_are_replayed_by_the_speculating_version(replayed, n
 
 
 def test_each_call_on_objects_gets_values_that_nothing_else_holds():
-    given = ([1000, 2.5, "ab"], {"a": 1000})
+    given = ([5000, 2.5, "ab"], {"a": 5000})
     items, table = unshared(given)
     assert (items, table) == given
     assert not any(map(operator.is_, [*items, table["a"]], [*given[0], given[1]["a"]]))

@@ -189,6 +189,10 @@ enum class Compensation : uint8_t { None, Floats, FloatsAndInts };
 
 /// Where the same instructions do something else in another version.
 struct Behaviour {
+  /// An instruction lets go of its operands, and a frame of its locals, from the last to the first.
+  bool dropsInReverse = false;
+  /// Except for the two operands of an operator or a subscript that is read.
+  bool operatorsDropInReverse = false;
   /// A generator that is dropped in mid-run lets go of its stack before its locals.
   bool unwindsOnClose = false;
   Compensation compensation = Compensation::None;

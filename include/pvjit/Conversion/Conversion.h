@@ -12,6 +12,7 @@ std::unique_ptr<mlir::Pass> createLowerPyPass(const Target &target = {},
                                               std::vector<Site> *sites = nullptr);
 std::unique_ptr<mlir::Pass> createWidenLanesPass(const Target &target = {});
 std::unique_ptr<mlir::Pass> createFinishLoweringPass();
+std::unique_ptr<mlir::Pass> createDescribeLinesPass();
 
 /// On a load or store of a lane's own memory, which inactive lanes may touch too.
 constexpr llvm::StringLiteral privateAttribute = "py.private";

@@ -199,6 +199,8 @@ public:
   /// The method that `super(after, instance)` finds.
   virtual std::optional<ObjectId> superMethod(ObjectId type, ObjectId after, ObjectId name) = 0;
   virtual Constructor constructor(ObjectId type) = 0;
+  /// An instance that dies lets go of its attributes in the order of these.
+  virtual int64_t clearingRank(ObjectId type, int64_t place) = 0;
   /// The detail of a LazyKind::Instance, and what one stands for.
   virtual ObjectId instanceLayout(ObjectId type, llvm::ArrayRef<int64_t> places) = 0;
   virtual std::pair<ObjectId, std::vector<int64_t>> describeLayout(ObjectId layout) = 0;

@@ -27,7 +27,7 @@ struct CompileSettings {
 };
 
 struct CompiledObject {
-  /// An object file that defines `entryName`.
+  /// An object file that defines one function.
   std::string bytes;
   /// What `compileKernel` needs, if a site has a kernel.
   std::string bitcode;
@@ -42,7 +42,7 @@ struct CompiledObject {
 llvm::Expected<CompiledObject> compile(Host &host, const EntryPoint &entry,
                                        const CompileSettings &settings);
 
-/// An object file that defines one kernel as `entryName`. Most are never run, so they wait for
+/// An object file for one kernel. Most are never run, so they wait for
 /// this.
 llvm::Expected<CompiledObject> compileKernel(llvm::StringRef bitcode, llvm::StringRef kernel,
                                              const CompileSettings &settings);

@@ -61,7 +61,12 @@ def build_parser(arguments: Sequence[str]) -> argparse.ArgumentParser:
     parser.formatter_class = argparse.RawDescriptionHelpFormatter
     commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
     # Importing them all would make `bench` wait for Hypothesis.
-    for command in arguments[:1] if arguments and arguments[0] in COMMANDS else COMMANDS:
+    chosen = list(arguments[:1] if arguments and arguments[0] in COMMANDS else COMMANDS)
+    if "missing" in info:
+        if len(chosen) == 1 and chosen != ["run"]:
+            raise CouldNotRunError(info["missing"])
+        chosen = ["run"]
+    for command in chosen:
         importlib.import_module(f"{__name__}.{command}").register(commands.add_parser)
         own = commands.choices[command]
         own.formatter_class = argparse.RawDescriptionHelpFormatter

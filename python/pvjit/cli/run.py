@@ -136,6 +136,9 @@ def run(options: argparse.Namespace) -> NoReturn:
         needs_marker = options.file.startswith("-") and options.file != "-"
         program = ["--", options.file] if needs_marker else [options.file]
     variables = environment(options.report)
+    if missing := _native.build_info().get("missing"):
+        print(f"pvjit: {missing}, so the program runs in the interpreter", file=sys.stderr)
+        variables = dict(os.environ)
     if options.report:
         variables["PVJIT_RUN_EMPTY_REPORT"] = start_report(options)
     command = [sys.executable, *interpreter_options(), *program, *options.program_arguments]

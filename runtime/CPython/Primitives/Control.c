@@ -39,7 +39,8 @@ PyObject *pvjitResumableFunction(PyObject *generator, PyObject *sent) {
   _PyInterpreterFrame *frame = frameOf(generator);
   if (state >= FRAME_EXECUTING || (state == FRAME_CREATED && sent != Py_None) || frame->frame_obj)
     return NULL;
-  return PyFunction_GET_CODE(functionOf(frame)) == (PyObject *)codeOf(frame) ? functionOf(frame) : NULL;
+  return PyFunction_GET_CODE(functionOf(frame)) == (PyObject *)codeOf(frame) ? functionOf(frame)
+                                                                             : NULL;
 }
 
 #if PY_VERSION_HEX >= 0x030F0000
@@ -62,7 +63,8 @@ void pvjitSettleStack(_PyInterpreterFrame *frame, int count) {
   for (Slot *slot = first; slot < first + count; ++slot) {
     bool isInteger = PyStackRef_IsTaggedInt(*slot);
 #if PY_VERSION_HEX >= 0x030F0000
-    if (isInteger && slot > first && objectIn(slot[-1]) && Py_TYPE(objectIn(slot[-1]))->_tp_iteritem)
+    if (isInteger && slot > first && objectIn(slot[-1]) &&
+        Py_TYPE(objectIn(slot[-1]))->_tp_iteritem)
       makeIterator(slot - 1, PyStackRef_UntagInt(*slot));
 #endif
     // Any other integer is a handler's offset.
@@ -92,7 +94,7 @@ bool pvjitLeaveGenerator(PyObject *object) {
   generator->gi_frame_state = FRAME_COMPLETED;
 #endif
   for (int slot = 0; slot < count; ++slot)
-    Py_XDECREF(takeSlot(frame, slot));
+    Py_XDECREF(takeSlot(frame, PY_VERSION_HEX >= 0x030E0000 ? count - 1 - slot : slot));
   Py_CLEAR(generator->gi_exc_state.exc_value);
 #if PY_VERSION_HEX >= 0x030F0000
   if (LIKELY(!frame->frame_obj && !frame->f_locals)) {

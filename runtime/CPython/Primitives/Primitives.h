@@ -17,7 +17,11 @@
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define SITE void *context, uint32_t site
 
-enum { SpareNumbers = 256, SmallestCachedInt = -_PY_NSMALLNEGINTS, CachedInts = _PY_NSMALLNEGINTS + _PY_NSMALLPOSINTS };
+enum {
+  SpareNumbers = 256,
+  SmallestCachedInt = -_PY_NSMALLNEGINTS,
+  CachedInts = _PY_NSMALLNEGINTS + _PY_NSMALLPOSINTS
+};
 static const int64_t noBound = INT64_MIN;
 
 /// Dead floats or ints, ready for their next value.
@@ -165,7 +169,8 @@ static inline bool hasNoDict(PyObject *instance) {
 static inline bool usesSharedKeys(PyTypeObject *type) {
 #if PY_VERSION_HEX >= 0x030D0000
   // From 3.14 they may also come after slots.
-  return PyType_HasFeature(type, Py_TPFLAGS_INLINE_VALUES) && type->tp_basicsize == sizeof(PyObject);
+  return PyType_HasFeature(type, Py_TPFLAGS_INLINE_VALUES) &&
+         type->tp_basicsize == sizeof(PyObject);
 #else
   return PyType_HasFeature(type, Py_TPFLAGS_MANAGED_DICT) &&
          type->tp_new == PyBaseObject_Type.tp_new;
@@ -224,6 +229,8 @@ static inline _PyInterpreterFrame *frameOf(PyObject *generator) {
   return (_PyInterpreterFrame *)&((PyGenObject *)generator)->gi_iframe;
 }
 
-static inline _Py_CODEUNIT *bytecodeOf(_PyInterpreterFrame *frame) { return _PyCode_CODE(codeOf(frame)); }
+static inline _Py_CODEUNIT *bytecodeOf(_PyInterpreterFrame *frame) {
+  return _PyCode_CODE(codeOf(frame));
+}
 
 enum { UnitsBeforeNext = PY_VERSION_HEX < 0x030D0000 };

@@ -1,0 +1,133 @@
+"""The decorator for a Python that the compiler does not know. Every call goes to the interpreter."""
+
+import functools
+import importlib.metadata
+import platform
+import sysconfig
+import types
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+from pvjit._explanation import Explanation, explanation
+
+BUILD = "free-threaded " * bool(sysconfig.get_config_var("Py_GIL_DISABLED"))
+REASON = (
+    f"pvjit has no compiler for this {BUILD}{platform.python_implementation()}"
+    f" {platform.python_version()}"
+)
+DEFAULTS = {
+    "mode": "auto",
+    "max_specializations": 8,
+    "fallback": True,
+    "verify": "off",
+    "cache": True,
+    "threads": None,
+}
+COUNTS = (
+    "native_calls completed_calls fallback_calls unsupported_exits deopt_count overflow_count"
+    " guard_failures compilations cache_hits"
+).split()
+
+
+class CompileError(Exception):
+    pass
+
+
+class GuardRuntimeError(RuntimeError):
+    record: dict[str, str | None]
+
+
+class JitFunction:
+    __qualname__: str
+    __class_getitem__ = classmethod(types.GenericAlias)  # type: ignore[var-annotated]
+
+    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
+        functools.update_wrapper(self, function)
+        self.py_func, self._given, self._calls = function, options, 0
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        self._refuse_if_required()
+        self._calls += 1
+        return self.py_func(*args, **kwargs)
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        return self if instance is None else types.MethodType(self, instance)
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        from pvjit import _pickling
+
+        return _pickling.reduce(self)  # type: ignore[arg-type]
+
+    def __repr__(self) -> str:
+        return f"<pvjit.jit of {self.py_func!r}>"
+
+    def _options(self) -> dict[str, Any]:
+        return dict(self._given)
+
+    def _refuse_if_required(self) -> None:
+        if self._given["mode"] == "compile":
+            raise CompileError(f"cannot compile {self.__qualname__}: {REASON}")
+
+    def compile(self, /, *args: Any, **kwargs: Any) -> dict[str, Any]:
+        self._refuse_if_required()
+        return self.report()
+
+    verify = compile
+
+    def report(self) -> dict[str, Any]:
+        return {
+            "name": self.__qualname__,
+            "status": "COMPATIBILITY_EXECUTED",
+            "reason": REASON,
+            "compile_time_ms": 0.0,
+            "cpython_oracle_status": "not_run",
+            "fallback_used": True,
+            "compile_fallback_reason": REASON,
+            "public_claim_allowed": False,
+            "claim_tier": "none",
+            "unsupported_features": [],
+            "correctness": {
+                "correct": True,
+                "drift_detected": False,
+                "overflow_count": 0,
+                "deopt_count": 0,
+                "guard_failures": 0,
+                "first_difference": None,
+            },
+        }
+
+    def explain(self) -> Explanation:
+        text = (
+            f"Function: {self.__qualname__}\nStatus: COMPATIBILITY_EXECUTED ({REASON})\n"
+            "Oracle: not_run\nPublic claim allowed: no\n"
+        )
+        return explanation(text, self.report(), "")
+
+    def stats(self) -> dict[str, int]:
+        return dict.fromkeys(COUNTS, 0) | {"fallback_calls": self._calls}
+
+
+has_warned = False
+
+
+def wrap(function: Callable[..., Any], /, **options: Any) -> JitFunction:
+    global has_warned
+    function = function.py_func if isinstance(function, JitFunction) else function
+    if not isinstance(function, types.FunctionType):
+        raise TypeError(f"jit() needs a Python function, not {type(function).__name__}")
+    if unknown := sorted(options.keys() - DEFAULTS.keys()):
+        raise TypeError(f"jit() got an unexpected keyword argument {unknown[0]!r}")
+    if not has_warned:
+        has_warned = True
+        warnings.warn(f"{REASON}, so functions run in the interpreter", RuntimeWarning, 3)
+    return JitFunction(function, DEFAULTS | options)
+
+
+def build_info() -> dict[str, Any]:
+    return {
+        "version": importlib.metadata.version("pvjit"),
+        "llvm": "none",
+        "cpu": platform.machine(),
+        "missing": REASON,
+    }

@@ -1,0 +1,16 @@
+# Each is built from the few sources that it tests, so that only those are instrumented.
+function(add_fuzzer name main)
+  add_executable(fuzz-${name} EXCLUDE_FROM_ALL ${main} ${ARGN})
+  add_dependencies(fuzz-${name} pvjit-generated)
+  target_include_directories(fuzz-${name} PRIVATE "${PROJECT_SOURCE_DIR}/include" "${PROJECT_SOURCE_DIR}/lib")
+  target_include_directories(fuzz-${name} SYSTEM PRIVATE "${PROJECT_BINARY_DIR}/include")
+  set(checks -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all -fno-sanitize=vptr)
+  target_compile_options(fuzz-${name} PRIVATE ${checks} -g1 -UNDEBUG -D_GLIBCXX_ASSERTIONS)
+  target_link_options(fuzz-${name} PRIVATE ${checks})
+  target_link_libraries(fuzz-${name} PRIVATE pvjit-llvm)
+  set_target_properties(fuzz-${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+endfunction()
+
+file(GLOB bytecode CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/lib/Bytecode/*.cpp")
+add_fuzzer(bytecode FuzzBytecode.cpp ${bytecode})
+add_fuzzer(cache FuzzCache.cpp "${PROJECT_SOURCE_DIR}/lib/Pipeline/CodeCache.cpp")
