@@ -5,6 +5,8 @@ project(pvjit-hosts LANGUAGES C CXX)
 find_package(pvjit REQUIRED)
 find_package(LLVM 22.1 REQUIRED CONFIG)
 llvm_map_components_to_libnames(llvm_static orcjit asmparser native)
+# The others try the default linker, which is slow on these.
+list(APPEND llvm_static -fuse-ld=lld "-B${LLVM_TOOLS_BINARY_DIR}")
 set(llvm_shared LLVM)
 set(pvjit_static pvjit::static)
 set(pvjit_shared pvjit::pvjit)
