@@ -1,4 +1,4 @@
-"""The decorator for a Python that the compiler does not know. Every call goes to the interpreter."""
+"""The decorator for a Python that the compiler does not know: calls go to the interpreter."""
 
 import functools
 import importlib.metadata
@@ -24,10 +24,17 @@ DEFAULTS = {
     "cache": True,
     "threads": None,
 }
-COUNTS = (
-    "native_calls completed_calls fallback_calls unsupported_exits deopt_count overflow_count"
-    " guard_failures compilations cache_hits"
-).split()
+COUNTS = [
+    "native_calls",
+    "completed_calls",
+    "fallback_calls",
+    "unsupported_exits",
+    "deopt_count",
+    "overflow_count",
+    "guard_failures",
+    "compilations",
+    "cache_hits",
+]
 
 
 class CompileError(Exception):

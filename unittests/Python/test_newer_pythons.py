@@ -1,4 +1,4 @@
-"""What only CPython 3.14 and 3.15 have. The source is text, since older ones cannot parse it all."""
+"""What only CPython 3.14 and 3.15 have. The source is text, as older ones cannot parse it."""
 
 import sys
 import textwrap
