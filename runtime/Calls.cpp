@@ -36,12 +36,21 @@ PyObject *call(const Invocation &in, llvm::ArrayRef<PyObject *> arguments, PyObj
                    : in.activation.call(in[0], arguments.data(), count, names);
 }
 
+void setAnnotate(PyFunctionObject *function, PyObject *annotate) {
+  PyObject_SetAttrString(reinterpret_cast<PyObject *>(function), "__annotate__", annotate);
+  // From 3.14.5 the instruction also names it. In 3.15 the compiler has done so.
+  if (Py_Version < 0x030E0500 || Py_Version >= 0x030F0000)
+    return;
+  if (Ref name = Ref::steal(PyUnicode_FromFormat("%U.__annotate__", function->func_qualname)))
+    PyObject_SetAttrString(annotate, "__qualname__", name.get());
+}
+
 void setPart(PyObject *object, int part, PyObject *value) {
+  auto *function = reinterpret_cast<PyFunctionObject *>(object);
   if (part == Annotate) {
-    PyObject_SetAttrString(object, "__annotate__", value);
+    setAnnotate(function, value);
     return;
   }
-  auto *function = reinterpret_cast<PyFunctionObject *>(object);
   PyObject **field = part == Defaults          ? &function->func_defaults
                      : part == KeywordDefaults ? &function->func_kwdefaults
                      : part == Annotations     ? &function->func_annotations

@@ -44,4 +44,8 @@ if(TARGET Python::Python)
               "-DPYTHON=${Python_EXECUTABLE}" -P "${CMAKE_CURRENT_SOURCE_DIR}/Hosts/Run.cmake")
     set_tests_properties(hosts.with-llvm PROPERTIES ENVIRONMENT PVJIT_CACHE_DIR=/dev/null)
   endif()
+elseif(PVJIT_RUNTIME)
+  # So that ctest says what was left out.
+  add_test(NAME embedding.needs-libpython COMMAND "${CMAKE_COMMAND}" -E echo skipped)
+  set_tests_properties(embedding.needs-libpython PROPERTIES SKIP_REGULAR_EXPRESSION skipped)
 endif()

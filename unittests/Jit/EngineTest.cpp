@@ -171,7 +171,8 @@ TEST(Engine, AnExceptionIsAValue) {
   Error error = errorOf(divide.call({int64_t(1), int64_t(0)}));
   EXPECT_EQ(error.kind, Error::Kind::Python);
   EXPECT_EQ(error.type, "ZeroDivisionError");
-  EXPECT_EQ(error.message, "integer division or modulo by zero");
+  EXPECT_EQ(error.message,
+            PY_MINOR_VERSION < 14 ? "integer division or modulo by zero" : "division by zero");
   EXPECT_EQ(call<int64_t>(divide, {int64_t(-7), int64_t(2)}), -4);
   expectCalls(divide, 2);
 }

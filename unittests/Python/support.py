@@ -6,6 +6,7 @@ import io
 import math
 import subprocess
 import sys
+import sysconfig
 import textwrap
 import traceback
 import warnings
@@ -13,8 +14,13 @@ from pathlib import Path
 
 import numpy as np
 import pvjit
+import pytest
 
 ROOT = Path(__file__).parents[2]
+needs_libpython = pytest.mark.skipif(
+    not any(Path(sysconfig.get_config_var("LIBDIR")).glob("libpython3.*")),
+    reason="this Python has no library to embed",
+)
 
 
 def describe_array(value):

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import ROOT
+from support import ROOT, needs_libpython
 
 SUM = """
 def total(n):
@@ -192,6 +192,7 @@ def test_files_as_users_save_them(cli, write, name, encode):
     assert json.loads(done.stdout)["ground_truth"] == "'éx'"
 
 
+@needs_libpython
 def test_pvjit_compile_is_the_same_command(cli, write):
     program = Path(sys.executable).with_name("pvjit-compile")
     assert program.read_bytes().startswith(b"\x7fELF")

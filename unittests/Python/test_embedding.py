@@ -3,7 +3,7 @@
 import subprocess
 from pathlib import Path
 
-from support import ROOT
+from support import ROOT, needs_libpython
 
 
 def output_of(*command):
@@ -12,6 +12,7 @@ def output_of(*command):
     return done.stdout
 
 
+@needs_libpython
 def test_example_host_builds_against_the_installed_package_and_runs(cli, tmp_path):
     package = cli("--cmake-dir").stdout.strip()
     output_of(

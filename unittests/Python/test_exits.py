@@ -41,7 +41,7 @@ def test_no_reference_leaks(kernel, period):
             outcome(jitted, *KERNELS[kernel]())
             outcome(jitted, *kept)
         # CPython's attribute cache keeps a few thousand names that C code looked up.
-        sys._clear_type_cache()
+        getattr(sys, "_clear_internal_caches", sys._clear_type_cache)()
         gc.collect()
         return sys.getallocatedblocks(), [sys.getrefcount(x) for x in kept if hasattr(x, "__len__")]
 

@@ -220,7 +220,8 @@ def other_threads_work(options):
     jitted, out = pvjit.jit(orbits, **options), np.zeros(256)
     jitted(out, 1)
     process, thread = time.process_time(), time.thread_time()
-    jitted(out, 40_000)
+    # Under a CPU limit the process's clock moves only at ticks, so this has to last many of them.
+    jitted(out, 250_000)
     own_share = (time.thread_time() - thread) / (time.process_time() - process)
     assert_native(jitted)
     return own_share < 0.95
