@@ -26,7 +26,10 @@ if(PVJIT_SANITIZE)
   # LLVM's own libraries and generated code lack what the vptr and function checks read.
   set(sanitizers -fsanitize=address,undefined -fno-sanitize=vptr,function -fno-sanitize-recover=all)
   add_compile_options(${sanitizers} -O1 -g1 -fno-omit-frame-pointer)
-  add_link_options(${sanitizers} -shared-libsan -frtlib-add-rpath)
+  execute_process(COMMAND "${CMAKE_CXX_COMPILER}" -print-file-name=libclang_rt.asan-x86_64.so
+                  OUTPUT_VARIABLE asan OUTPUT_STRIP_TRAILING_WHITESPACE)
+  cmake_path(GET asan PARENT_PATH asan_folder)
+  add_link_options(${sanitizers} -shared-libsan "LINKER:-rpath,${asan_folder}")
 endif()
 
 find_program(PVJIT_LLD NAMES ld.lld-22 ld.lld)

@@ -191,7 +191,8 @@ Result<Function> Engine::function(const Object &module, const std::string &name,
 
 Result<Function> Engine::function(const Object &pythonFunction, const Options &options) const {
   HoldGil gil;
-  Result<Object> wrapper = objectOrError(newJitFunction(pythonFunction.get(), options));
+  Result<Object> wrapper = objectOrError(
+      cpython::learnHowGeneratorsClose() ? newJitFunction(pythonFunction.get(), options) : Ref());
   if (!wrapper)
     return wrapper.error();
   return Function(*wrapper);

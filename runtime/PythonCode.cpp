@@ -74,6 +74,7 @@ PythonCode::PythonCode(PyObject *function, Keeper &keeper)
     return;
   }
   code = std::move(*decoded);
+  code.behaviour.unwindsOnClose = cpython::unwindsOnClose();
   info.unsupported = bytecode::unsupportedFeatures(code);
   for (unsigned local = info.firstFreeVariable; local < code.raw.localCount; ++local)
     if (info.localNames[local] == "__class__")

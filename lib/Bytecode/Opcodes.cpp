@@ -236,14 +236,12 @@ constexpr PerVersion<Conventions> conventions = [] {
   PerVersion<Conventions> all;
   auto &[v11, v12, v13, v14, v15] = all;
   v11.nullSlot = NullSlot::Below;
-  v11.behaviour.unwindsOnClose = true;
 
   v12 = v11;
   v12.attributeHasMethodBit = true;
   v12.comparisonShift = 4;
   v12.skippedAfterLoop = 1;
   v12.sendKeepsReceiver = true;
-  v12.behaviour.unwindsOnClose = false;
   v12.behaviour.compensation = Compensation::Floats;
 
   v13 = v12;

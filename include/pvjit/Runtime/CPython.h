@@ -12,6 +12,11 @@ namespace pvjit::cpython {
 /// Null if the internal layouts are as they were at build time, else what is wrong.
 const char *selfTestFailure();
 
+/// Runs a little Python code, to give the next function its answer. False if that raised.
+bool learnHowGeneratorsClose();
+/// See `bytecode::Behaviour`.
+bool unwindsOnClose();
+
 const uint8_t *interruptFlag(PyThreadState *thread);
 bool hasOtherThreads(PyThreadState *thread);
 /// Whether this thread has a signal handler to run. It may be asked from any thread, without the
