@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import io
 import math
+import os
 import subprocess
 import sys
 import sysconfig
@@ -20,6 +21,9 @@ ROOT = Path(__file__).parents[2]
 needs_libpython = pytest.mark.skipif(
     not any(Path(sysconfig.get_config_var("LIBDIR")).glob("libpython3.*")),
     reason="this Python has no library to embed",
+)
+not_sanitized = pytest.mark.skipif(
+    "ASAN_OPTIONS" in os.environ, reason="ASan changes how much time and memory things take"
 )
 
 

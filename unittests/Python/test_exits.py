@@ -12,7 +12,7 @@ import numpy as np
 import pvjit
 import pytest
 from kernels import KERNELS
-from support import assert_native, check, outcome, run_python
+from support import assert_native, check, not_sanitized, outcome, run_python
 
 I64_MAX = 2**63 - 1
 each_kernel = pytest.mark.parametrize("kernel", KERNELS, ids=lambda kernel: kernel.__name__)
@@ -292,6 +292,7 @@ def test_jitted_function_is_collected_with_its_cycle():
     assert reference() is None
 
 
+@not_sanitized
 def test_a_function_that_only_exits_is_given_back():
     def looking(x):
         return len(locals()) + x

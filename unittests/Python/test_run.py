@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -42,7 +43,8 @@ def launch(tmp_path):
         done = subprocess.run(
             [sys.executable, *command], capture_output=True, cwd=tmp_path, timeout=300, **settings
         )
-        return done.returncode, done.stdout.decode(), done.stderr.decode()
+        errors = re.sub(r".*ASan doesn't fully support makecontext.*\n", "", done.stderr.decode())
+        return done.returncode, done.stdout.decode(), errors
 
     return run
 

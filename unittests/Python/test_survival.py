@@ -1,7 +1,7 @@
 """What a long-lived service does to a compiler: threads, forks, shutdown and churn."""
 
 import pytest
-from support import run_python
+from support import not_sanitized, run_python
 
 DEFINE = """
         import os, sys, threading, time
@@ -158,6 +158,7 @@ def test_exit_while_a_daemon_thread_is_at_work(work):
     assert run_python(DEFINE + source) == "[0, 0, 0]\n"
 
 
+@not_sanitized
 def test_code_is_freed_with_its_function():
     source = """
         import gc
