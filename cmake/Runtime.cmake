@@ -1,9 +1,13 @@
 # libpvjit.so, the extension module, and what is installed with them.
-# CMake 3.25 fails to accept the headers of 3.15 once it has cached them.
-unset(_Python_INCLUDE_DIR CACHE)
-unset(_Python_NumPy_INCLUDE_DIR CACHE)
-find_package(Python 3.11...<3.16 REQUIRED COMPONENTS Interpreter Development.Module NumPy
-             OPTIONAL_COMPONENTS Development.Embed)
+find_package(Python 3.11...<3.16 REQUIRED COMPONENTS Interpreter)
+# Asked for a libpython that is not there, FindPython takes another version's, and then fails whole.
+execute_process(COMMAND "${Python_EXECUTABLE}" -c "import sysconfig; print(sysconfig.get_config_var('LIBDIR'))"
+                OUTPUT_VARIABLE python_libraries OUTPUT_STRIP_TRAILING_WHITESPACE)
+file(GLOB libpython "${python_libraries}/libpython${Python_VERSION_MAJOR}.${Python_VERSION_MINOR}*")
+if(libpython)
+  set(embedding OPTIONAL_COMPONENTS Development.Embed)
+endif()
+find_package(Python 3.11...<3.16 REQUIRED COMPONENTS Interpreter Development.Module NumPy ${embedding})
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS runtime/*.cpp runtime/*.c guards/*.cpp jit/*.cpp)
 list(FILTER sources EXCLUDE REGEX "jit/Extension.cpp$")
