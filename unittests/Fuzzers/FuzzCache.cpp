@@ -1,4 +1,4 @@
-// An entry that has been changed in any way is never taken for the one that was stored.
+// The only entries that load are those that the cache itself would have written.
 #include "pvjit/Pipeline/CodeCache.h"
 
 #include "llvm/Support/FileSystem.h"
@@ -36,13 +36,21 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   cache.store(key, code);
 
   std::string path = folder.path + "/code/llvmcache-" + key;
-  std::string stored = (std::ostringstream() << std::ifstream(path).rdbuf()).str(),
-              changed = stored;
+  auto read = [&] { return (std::ostringstream() << std::ifstream(path).rdbuf()).str(); };
+  std::string stored = read(), changed = stored;
   auto start = input.ConsumeIntegralInRange<size_t>(0, stored.size());
   auto length = input.ConsumeIntegralInRange<size_t>(0, stored.size());
   changed.replace(start, length, input.ConsumeRemainingBytesAsString());
   std::ofstream(path) << changed;
-  if (cache.load(key) != (changed == stored ? std::optional(code) : std::nullopt))
+  std::optional<std::string> loaded = cache.load(key);
+  if (changed == stored && loaded != code)
     std::abort();
+  // libFuzzer reads digests off comparisons, and so can make a whole entry for other code.
+  if (loaded) {
+    std::filesystem::remove(path);
+    cache.store(key, *loaded);
+    if (read() != changed)
+      std::abort();
+  }
   return 0;
 }

@@ -96,7 +96,9 @@ def test_other_objects_are_refused(value):
         encode((value,))
 
 
-@pytest.mark.parametrize("damage", [{"dtype": "O"}, {"shape": [99]}, {"offset": -8}, {"buffer": 5}])
+@pytest.mark.parametrize(
+    "damage", [{"dtype": "O"}, {"dtype": "08f"}, {"shape": [99]}, {"offset": -8}, {"buffer": 5}]
+)
 def test_a_damaged_array_cannot_reach_other_memory(damage):
     data = encode((np.zeros(2),))
     data["values"][0].update(damage)

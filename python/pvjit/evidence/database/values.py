@@ -1,6 +1,7 @@
 """Turns values into strict JSON and back, bit for bit. docs/replay.md has the format."""
 
 import base64
+import re
 import struct
 import sys
 import zlib
@@ -11,6 +12,8 @@ LARGEST_PLAIN_INT = 2**53
 ALIGNMENT = 16
 # No objects or structures: the bytes of these are all there is to them.
 DTYPE_KINDS = "biufcmMSU"
+# NumPy would parse a name with a count or a comma as Python.
+DTYPE_NAME = re.compile(r"[<>|]?[a-zA-Z]\w*(\[\w+\])?")
 TYPES = {each.__name__: each for each in (bool, int, float, complex, str, bytes)}
 
 
@@ -28,7 +31,8 @@ def dtype_name(dtype: Any) -> str:
 def named_dtype(name: str) -> Any:
     import numpy as np
 
-    if not isinstance(name, str) or np.dtype(name).kind not in DTYPE_KINDS:
+    is_plain = isinstance(name, str) and DTYPE_NAME.fullmatch(name)
+    if not is_plain or np.dtype(name).kind not in DTYPE_KINDS:
         raise ValueError(f"{name!r} is not a recordable dtype")
     return np.dtype(name)
 
