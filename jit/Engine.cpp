@@ -191,8 +191,7 @@ Result<Function> Engine::function(const Object &module, const std::string &name,
 
 Result<Function> Engine::function(const Object &pythonFunction, const Options &options) const {
   HoldGil gil;
-  Result<Object> wrapper = objectOrError(
-      cpython::learnHowGeneratorsClose() ? newJitFunction(pythonFunction.get(), options) : Ref());
+  Result<Object> wrapper = objectOrError(newJitFunction(pythonFunction.get(), options));
   if (!wrapper)
     return wrapper.error();
   return Function(*wrapper);

@@ -1,8 +1,10 @@
 #include "pvjit/Jit/JitFunction.h"
 
+#include "Audit.h"
 #include "Conversions.h"
 
 #include "pvjit/Oracle/Oracle.h"
+#include "pvjit/Runtime/CPython.h"
 
 namespace pvjit {
 namespace {
@@ -14,6 +16,9 @@ struct JitFunction {
   PyObject *weakReferences;
   /// Null once the cycle collector has cleared it.
   Program *program;
+  /// Null if the options rule one out, or with `program`.
+  Audit *audit;
+  unsigned callsUntilAudit;
 };
 
 JitFunction *asJitFunction(PyObject *object) { return reinterpret_cast<JitFunction *>(object); }
@@ -33,7 +38,19 @@ PyObject *call(Program &program, CallArguments arguments) {
   return program.call(arguments, [&] { return oracle::callVerified(program, arguments); });
 }
 
+PyObject *callAudited(JitFunction &self, CallArguments arguments) {
+  // Inner calls come here too.
+  self.callsUntilAudit = 1;
+  PyObject *result = self.audit->call(arguments);
+  self.callsUntilAudit = self.audit->wantsNextCall() ? 1 : Audit::interval;
+  return result;
+}
+
 PyObject *vectorcall(PyObject *self, PyObject *const *values, size_t count, PyObject *names) {
+  if (JitFunction &function = *asJitFunction(self);
+      --function.callsUntilAudit == 0 && function.audit)
+    return callAudited(function, {values, size_t(PyVectorcall_NARGS(count)),
+                                  names && PyTuple_GET_SIZE(names) > 0 ? names : nullptr});
   Program *program = asJitFunction(self)->program;
   if (program && !names && program->options.verify == Options::Verify::Off)
     return program->callAgain(values, PyVectorcall_NARGS(count));
@@ -96,6 +113,7 @@ int traverse(PyObject *self, visitproc visit, void *arg) {
 
 int clear(PyObject *self) {
   Py_CLEAR(asJitFunction(self)->attributes);
+  delete std::exchange(asJitFunction(self)->audit, nullptr);
   delete std::exchange(asJitFunction(self)->program, nullptr);
   return 0;
 }
@@ -168,14 +186,17 @@ Ref newBareJitFunction(PyObject *function, const Options &options) {
                                                                     : nullptr);
   if (!self)
     return {};
-  asJitFunction(self.get())->vectorcall = vectorcall;
-  asJitFunction(self.get())->program = new Program(function, options);
-  asJitFunction(self.get())->program->owner = self.get();
+  JitFunction &made = *asJitFunction(self.get());
+  made.vectorcall = vectorcall;
+  made.program = new Program(function, options);
+  made.program->owner = self.get();
+  made.audit = Audit::applies(options) ? new Audit(*made.program) : nullptr;
+  made.callsUntilAudit = Audit::interval;
   return self;
 }
 
 Ref newJitFunction(PyObject *function, const Options &options) {
-  Ref self = newBareJitFunction(function, options);
+  Ref self = cpython::learnHowGeneratorsClose() ? newBareJitFunction(function, options) : Ref();
   return self ? importModule("functools")
                     .attribute("update_wrapper")(self, Ref::borrow(programOf(self.get())->function))
               : self;

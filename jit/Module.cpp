@@ -51,9 +51,8 @@ PyModuleDef definition = {PyModuleDef_HEAD_INIT, "pvjit._native",
 PyObject *createNativeModule() {
   Ref module = Ref::steal(PyModule_Create(&definition));
   bool isComplete =
-      module && cpython::learnHowGeneratorsClose() && addOracleFunctions(module.get()) &&
-      addHotFunctions(module.get()) && jitFunctionClass() &&
-      PyModule_AddType(module.get(), jitFunctionClass()) == 0 &&
+      module && addOracleFunctions(module.get()) && addHotFunctions(module.get()) &&
+      jitFunctionClass() && PyModule_AddType(module.get(), jitFunctionClass()) == 0 &&
       PyModule_AddObjectRef(module.get(), "GuardRuntimeError", guardErrorClass()) == 0 &&
       PyModule_AddObjectRef(module.get(), "CompileError", compileErrorClass()) == 0;
   return isComplete ? module.release() : nullptr;

@@ -55,10 +55,14 @@ void putBack(SuspendedFrame &frame) {
 }
 
 void replaceStopIteration(PyObject *generator) {
-  if (PyErr_ExceptionMatches(PyExc_StopIteration) == 0)
+  bool isAsync = PyAsyncGen_CheckExact(generator);
+  bool isPlain = PyErr_ExceptionMatches(PyExc_StopIteration) != 0;
+  if (!isPlain && (!isAsync || PyErr_ExceptionMatches(PyExc_StopAsyncIteration) == 0))
     return;
   Ref cause = cpython::takeException();
-  PyErr_Format(PyExc_RuntimeError, "%s raised StopIteration", Py_TYPE(generator)->tp_name);
+  PyErr_Format(PyExc_RuntimeError, "%s raised %s",
+               isAsync ? "async generator" : Py_TYPE(generator)->tp_name,
+               isPlain ? "StopIteration" : "StopAsyncIteration");
   Ref error = cpython::takeException();
   PyException_SetContext(error.get(), Ref(cause).release());
   PyException_SetCause(error.get(), cause.release());

@@ -13,12 +13,8 @@ using bytecode::Op;
 
 std::string whyRefused(PyObject *function) {
   auto *object = reinterpret_cast<PyFunctionObject *>(function);
-  int flags = reinterpret_cast<PyCodeObject *>(object->func_code)->co_flags;
   if (const char *failure = cpython::selfTestFailure())
     return failure;
-  if ((flags & CO_ASYNC_GENERATOR) != 0)
-    return "asynchronous generators are not compiled";
-
   if (!PyDict_CheckExact(object->func_globals) || !PyDict_CheckExact(object->func_builtins))
     return "its globals or builtins are not a plain dict";
   return {};
@@ -59,8 +55,10 @@ PythonCode::PythonCode(PyObject *function, Keeper &keeper)
           .takesVarArgs = (source->co_flags & CO_VARARGS) != 0,
           .takesVarKeywords = (source->co_flags & CO_VARKEYWORDS) != 0,
           .firstFreeVariable = unsigned(source->co_nlocalsplus - source->co_nfreevars),
-          .isGenerator = (source->co_flags & (CO_GENERATOR | CO_COROUTINE)) != 0,
-          .isCoroutine = (source->co_flags & (CO_COROUTINE | CO_ITERABLE_COROUTINE)) != 0,
+          .isGenerator =
+              (source->co_flags & (CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR)) != 0,
+          .isCoroutine =
+              (source->co_flags & (CO_COROUTINE | CO_ITERABLE_COROUTINE | CO_ASYNC_GENERATOR)) != 0,
           .isModule = (source->co_flags & CO_OPTIMIZED) == 0};
   if (refusal.empty() && Py_SIZE(object) > Py_ssize_t(limits::functionSize))
     refusal = fmt::format("it has more than {} units of bytecode", limits::functionSize);

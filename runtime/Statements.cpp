@@ -34,6 +34,30 @@ Ref boundSpecial(PyObject *object, PyObject *method) {
               : Ref::borrow(method);
 }
 
+bool isProxy(PyObject *object) {
+  return pvjitGeneratorClass && Py_TYPE(object)->tp_dealloc == pvjitGeneratorClass->tp_dealloc;
+}
+
+/// The results of an instruction's usual cases, which need no frame of CPython's.
+PyObject *stepDirectly(llvm::StringRef name, const Invocation &in) {
+  if (name == "MATCH_KEYS")
+    return matchPlainKeys(in[0], in[1]);
+  if (name == "GET_YIELD_FROM_ITER" &&
+      (PyGen_CheckExact(in[0]) || Py_IS_TYPE(in[0], pvjitGeneratorClass)))
+    return PyTuple_Pack(1, in[0]);
+  const PyAsyncMethods *slots =
+      !in.inputs.empty() && in[0] && isProxy(in[0]) ? Py_TYPE(in[0])->tp_as_async : nullptr;
+  if (name == "GET_ANEXT" && slots && slots->am_anext) {
+    Ref request = Ref::steal(slots->am_anext(in[0]));
+    return request ? PyTuple_Pack(2, in[0], request.get()) : nullptr;
+  }
+  Ref result = name == "ASYNC_GEN_WRAP" ? cpython::markAsItem(in[0])
+               : name == "GET_AWAITABLE" && slots && slots->am_await
+                   ? Ref::steal(slots->am_await(in[0]))
+                   : Ref();
+  return result ? PyTuple_Pack(1, result.get()) : nullptr;
+}
+
 } // namespace
 
 PyObject *raiseException(const Invocation &in) {
@@ -110,11 +134,8 @@ PyObject *send(const Invocation &in) {
 
 PyObject *step(const Invocation &in) {
   llvm::StringRef name = in.code().code.instructions[in.frame().instruction].construct;
-  if (PyObject *results = name == "MATCH_KEYS" ? matchPlainKeys(in[0], in[1]) : nullptr)
+  if (PyObject *results = stepDirectly(name, in); results || PyErr_Occurred())
     return results;
-  if (name == "GET_YIELD_FROM_ITER" &&
-      (PyGen_CheckExact(in[0]) || Py_IS_TYPE(in[0], pvjitGeneratorClass)))
-    return PyTuple_Pack(1, in[0]);
   // The frame that runs the instruction stands for the native one, in the traceback too.
   in.activation.shadows.truncate(in.activation.shadows.size() - 1);
   Ref results = stepInCPython(reinterpret_cast<PyObject *>(in.function()), in.code(),

@@ -9,8 +9,8 @@ constexpr Duration probeLength = 500us;
 constexpr unsigned fewCalls = 4, manyCalls = 1000;
 constexpr Duration interruptibleCall = 50us;
 constexpr Duration longCall = 8ms;
-/// Code that makes observations more often than this is soon replaced, so its speed says little.
-constexpr Duration timePerObservation = 1us;
+/// What the hook adds to a call in CPython, which would otherwise stay inside the interpreter.
+constexpr Duration costOfHook = 60ns;
 constexpr unsigned mostHooksUnused = 5;
 /// Each nests in C, where deep recursion in CPython would not.
 constexpr unsigned mostHooksNested = 16;
@@ -99,9 +99,8 @@ PyObject *Calls::timeNatively(PyObject *function, CallArguments arguments) {
   PyObject *result = callNatively(function, arguments);
   bool hasCompiled = spot.compileTime() != compiling;
   Duration elapsed = own.elapsed();
-  bool isWatching = timePerObservation * (spot.program.observationCount - observations) > elapsed;
   if (state == State::Trial && !spot.isOverBudget) {
-    trial.addNative(elapsed, hasCompiled || isWatching);
+    trial.addNative(elapsed, hasCompiled, spot.program.observationCount - observations);
     judge();
   }
   return result;
@@ -119,7 +118,7 @@ PyObject *Calls::timeInCPython(PyObject *function, CallArguments arguments) {
 }
 
 void Calls::noteInCPython(Duration time) {
-  trial.addInCPython(time);
+  trial.addInCPython(std::max(time - costOfHook, time / 2));
   if (state == State::Trial)
     judge();
   // Among many calls, the longest may only have met the cycle collector.
@@ -151,9 +150,7 @@ void Calls::begin(State next) {
 void Calls::conclude(State found) {
   verdictCount = verdict == found ? verdictCount + 1 : 0;
   verdict = state = found;
-  // So that trials take a small and falling share of the time.
-  retryAt = Clock::now() + std::max<Duration>(500ms, trial.length() * 2 + trial.cost() * 50) *
-                               (1 << std::min(verdictCount, 6U));
+  retryAt = Clock::now() + trial.nextAfter(std::min(verdictCount, 6U));
 }
 
 } // namespace pvjit::hot

@@ -1,7 +1,7 @@
 // Enters a hot function natively when it is called, if that proves quicker.
 #pragma once
 
-#include "CallTrial.h"
+#include "../CallTrial.h"
 #include "Stopwatch.h"
 
 #include "pvjit/Runtime/LiveFrames.h"

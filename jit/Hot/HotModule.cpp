@@ -5,6 +5,8 @@
 #include "Profile.h"
 #include "Sampler.h"
 
+#include "pvjit/Runtime/CPython.h"
+
 namespace pvjit {
 namespace {
 
@@ -14,12 +16,20 @@ PyObject *action(PyObject * /*module*/, PyObject * /*unused*/) {
   Py_RETURN_NONE;
 }
 
+PyObject *start(PyObject * /*module*/, PyObject * /*unused*/) {
+  // The sampler cannot, since it must run no Python code.
+  if (!cpython::learnHowGeneratorsClose())
+    return nullptr;
+  hot::startProfiling();
+  Py_RETURN_NONE;
+}
+
 PyObject *hotRecords(PyObject * /*module*/, PyObject * /*unused*/) {
   return toList(hot::allSpots(), [](const auto &spot) { return hot::reportOn(*spot); });
 }
 
 PyMethodDef functions[] = {
-    {"start_profiling", action<hot::startProfiling>, METH_NOARGS, nullptr},
+    {"start_profiling", start, METH_NOARGS, nullptr},
     {"stop_profiling", action<hot::stopProfiling>, METH_NOARGS, nullptr},
     {"hot_records", hotRecords, METH_NOARGS, nullptr},
     {"release_hot_code", action<hot::releaseSpots>, METH_NOARGS, nullptr},

@@ -2,8 +2,8 @@
 // a stretch in CPython and a stretch natively, by turns, until one has shown itself the quicker.
 #pragma once
 
+#include "../Time.h"
 #include "Progress.h"
-#include "Time.h"
 
 #include "pvjit/Runtime/Activation.h"
 #include "pvjit/Runtime/LiveFrames.h"

@@ -144,9 +144,11 @@ bool Profile::review(Spot &spot, Duration wasted) {
   Duration budget = freeCompiling + (Clock::now() - spot.foundAt) / compilingDivisor;
   // Code that has won may still be compiled again without end.
   bool isOver = spot.compileTime() > budget * (spot.hasPaidOff() ? winnersFactor : 1);
+  // A loop that cannot be timed is sure to gain only if it works on numbers alone.
+  bool isTrusted = spot.loops.any(Nest::State::Untimed) && spot.program.observationCount == 0;
   // Many spots, each within its own budget, could together waste most of the run.
-  isOver |= !spot.hasPaidOff() && !spot.loops.any(Nest::State::Untimed) &&
-            wasted > wasteAllowed() && wasted - spot.compileTime() > wasteAllowed() / 2;
+  isOver |= !spot.hasPaidOff() && !isTrusted && wasted > wasteAllowed() &&
+            wasted - spot.compileTime() > wasteAllowed() / 2;
   if (std::exchange(spot.isOverBudget, isOver) != isOver)
     spot.program.isPaused = isOver;
   return spot.loops.review();

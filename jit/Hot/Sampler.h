@@ -1,7 +1,7 @@
 // Interrupts the program now and then. Counting calls or back edges instead would slow cold code.
 #pragma once
 
-#include "Time.h"
+#include "../Time.h"
 
 namespace pvjit::hot::sampler {
 

@@ -28,7 +28,7 @@ Spot::Spot(Ref owner) : owner(std::move(owner)) {
   program.callsBeforeCalleeCompile = callsBeforeCalleeCompile;
   unit.callsUntilHot = 0;
   refusal = unit.refusal;
-  if ((unit.codeObject()->co_flags & (CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR)) != 0)
+  if (unit.info.isGenerator)
     refusal = "a generator or coroutine that CPython has started stays there";
 }
 

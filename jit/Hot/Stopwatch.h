@@ -1,6 +1,6 @@
 #pragma once
 
-#include "Time.h"
+#include "../Time.h"
 
 namespace pvjit::hot {
 

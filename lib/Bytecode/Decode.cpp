@@ -10,7 +10,7 @@ namespace pvjit::bytecode {
 namespace {
 
 void decodeIntrinsic(Instruction &instruction) {
-  constexpr int importStar = 2, unaryPositive = 5, listToTuple = 6;
+  constexpr int importStar = 2, asyncItem = 4, unaryPositive = 5, listToTuple = 6;
   if (instruction.argument == unaryPositive) {
     instruction.op = Op::Unary;
     instruction.argument = static_cast<int>(UnaryKind::Pos);
@@ -21,6 +21,8 @@ void decodeIntrinsic(Instruction &instruction) {
   } else {
     instruction.op = Op::Step;
     instruction.inputs = instruction.outputs = 1;
+    if (instruction.argument == asyncItem)
+      instruction.construct = "ASYNC_GEN_WRAP";
   }
 }
 

@@ -217,7 +217,7 @@ constexpr Opcode opcodes[] = {
     step("CALL_INTRINSIC_2", {0, 174, 56, 54, 52}, 2, 1),
     step("BUILD_TEMPLATE", {0, 0, 0, 2, 2}, 2, 1),
     step("BUILD_INTERPOLATION", {0, 0, 0, 45, 43}, 2, 1, Op::Step, Form::Interpolation),
-    notCompiled("ASYNC_GEN_WRAP", {87, 0, 0, 0, 0}, "asynchronous generator"),
+    step("ASYNC_GEN_WRAP", {87, 0, 0, 0, 0}, 1, 1),
     notCompiled("IMPORT_STAR", {84, 0, 0, 0, 0}, "import *"),
     // Code that runs as a function's has its globals for a namespace.
     {"LOAD_NAME", {101, 101, 92, 93, 92}, Op::LoadGlobal},

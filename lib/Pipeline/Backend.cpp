@@ -6,6 +6,8 @@
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/Config/llvm-config.h"
 #include "llvm/ExecutionEngine/Orc/JITTargetMachineBuilder.h"
+#include "llvm/IR/Constants.h"
+#include "llvm/IR/Instructions.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Linker/Linker.h"
@@ -71,6 +73,24 @@ llvm::Expected<llvm::TargetMachine &> aim(llvm::Module &module, bool optimises) 
   return machine;
 }
 
+/// LLVM's choice of two-address instructions takes quadratic time in the length of a block.
+void splitLongBlocks(llvm::Module &module) {
+  constexpr unsigned longest = 1000;
+  for (llvm::Function &function : module)
+    for (llvm::BasicBlock &block : function) {
+      unsigned length = 0;
+      for (llvm::Instruction &instruction : block) {
+        // These have to stay at the start.
+        length = llvm::isa<llvm::PHINode, llvm::AllocaInst>(instruction) ? 0 : length + 1;
+        if (length > longest) {
+          // A block that has an address is not joined on again.
+          llvm::BlockAddress::get(block.splitBasicBlock(&instruction));
+          break;
+        }
+      }
+    }
+}
+
 } // namespace
 
 void initialiseNativeTarget() {
@@ -130,6 +150,7 @@ llvm::Expected<std::string> generateCode(llvm::Module &module, llvm::CodeGenFile
   llvm::Expected<llvm::TargetMachine &> machine = aim(module, isOptimised);
   if (!machine)
     return machine.takeError();
+  splitLongBlocks(module);
   llvm::SmallString<0> bytes;
   llvm::raw_svector_ostream stream(bytes);
   llvm::legacy::PassManager passes;

@@ -2,6 +2,7 @@
 
 import functools
 import importlib.metadata
+import operator
 import platform
 import sysconfig
 import types
@@ -24,6 +25,7 @@ DEFAULTS = {
     "cache": True,
     "threads": None,
 }
+CHOICES = {"mode": ("auto", "compile", "interpret"), "verify": ("off", "first", "always")}
 COUNTS = [
     "native_calls",
     "completed_calls",
@@ -118,13 +120,23 @@ class JitFunction:
 has_warned = False
 
 
+def check_options(options: dict[str, Any]) -> None:
+    if unknown := sorted(options.keys() - DEFAULTS.keys()):
+        raise TypeError(f"jit() got an unexpected keyword argument {unknown[0]!r}")
+    for name, value in options.items():
+        if name in CHOICES and value not in CHOICES[name]:
+            raise ValueError(f"{name} must be one of {', '.join(CHOICES[name])}, not {value!r}")
+        is_count = name == "max_specializations" or (name == "threads" and value is not None)
+        if is_count and operator.index(value) < 1:
+            raise ValueError(f"{name} must be at least 1")
+
+
 def wrap(function: Callable[..., Any], /, **options: Any) -> JitFunction:
     global has_warned
     function = function.py_func if isinstance(function, JitFunction) else function
     if not isinstance(function, types.FunctionType):
         raise TypeError(f"jit() needs a Python function, not {type(function).__name__}")
-    if unknown := sorted(options.keys() - DEFAULTS.keys()):
-        raise TypeError(f"jit() got an unexpected keyword argument {unknown[0]!r}")
+    check_options(options)
     if not has_warned:
         has_warned = True
         warnings.warn(f"{REASON}, so functions run in the interpreter", RuntimeWarning, 3)

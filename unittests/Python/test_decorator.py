@@ -70,8 +70,8 @@ def test_compile_mode_refuses_what_is_not_all_compiled():
     def partial(x):
         return locals()
 
-    async def generator(x):
-        yield x
+    def generator(x):
+        yield locals()
 
     for function, cause in [(partial, "locals"), (generator, "generator")]:
         with pytest.raises(pvjit.CompileError, match=cause):

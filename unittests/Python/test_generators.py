@@ -244,3 +244,33 @@ def test_a_compiled_coroutine_runs_under_asyncio():
     for _ in range(3):
         assert asyncio.run(main(jitted)) == asyncio.run(main(worker))
     assert_native(jitted)
+
+
+def delegating(look):
+    yield from [1]
+    look()
+
+
+async def awaiting(look):
+    await Pause(1)
+    look()
+
+
+@pytest.mark.parametrize(
+    ("function", "attribute"), [(delegating, "gi_yieldfrom"), (awaiting, "cr_await")]
+)
+def test_one_that_has_gone_past_a_delegation_no_longer_delegates(function, attribute):
+    def use(function):
+        def look():
+            out.append(getattr(generator, attribute) is None)
+            out.extend([attempt(generator.close), attempt(generator.throw, KeyError)])
+
+        out, generator = [], function(look)
+        out += [generator.send(None), getattr(generator, attribute) is None]
+        out.append(attempt(generator.send, None))
+        look()
+        return out
+
+    jitted = pvjit.jit(function)
+    assert use(jitted) == use(function)
+    assert_native(jitted)

@@ -283,6 +283,22 @@ def with_coroutines(held, numbers):
         return stop.value
 
 
+async def async_quotients(held, numbers):
+    yield await Ready(held)
+    yield 600 // numbers[0]
+
+
+def with_async_generators(held, numbers):
+    generator, items = async_quotients(held, numbers), []
+    for request in generator.asend(None), anext(generator):
+        try:
+            while True:
+                request.send(None)
+        except StopIteration as stop:
+            items.append(stop.value)
+    return items
+
+
 def resident_bytes():
     return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize()
 
@@ -330,7 +346,7 @@ def measure_leaks(name):
     "function",
     [
         *(with_containers, with_instances, with_closures),
-        *(with_handlers, with_generators, with_coroutines),
+        *(with_handlers, with_generators, with_coroutines, with_async_generators),
     ],
     ids=name_of,
 )

@@ -57,3 +57,16 @@ def test_a_command_names_the_cause(bare, write, command, status, output):
     done = subprocess.run(arguments, capture_output=True, text=True, **bare)
     assert (done.returncode, done.stdout) == (status, output)
     assert done.stderr.startswith("pvjit: pvjit has no compiler for this CPython")
+
+
+def test_bad_options_are_refused_in_the_same_words(bare):
+    source = """
+        import pvjit
+        for options in {"mode": "x"}, {"verify": "x"}, {"threads": 0}, {"max_specializations": 0}:
+            try:
+                pvjit.jit(lambda: 1, **options)
+            except ValueError as error:
+                print(error)
+        """
+    refusals = run_python(source)
+    assert run_python(source, **bare) == refusals and len(refusals.splitlines()) == 4

@@ -157,6 +157,7 @@ public:
   unsigned callsBeforeCalleeCompile = 0;
 
 private:
+  friend class Audit;
   friend class Driver;
   friend class VersionActivation;
 

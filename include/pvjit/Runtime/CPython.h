@@ -72,6 +72,13 @@ PyObject *commonConstant(int index);
 /// Whether it stands in a module for what 3.15's `lazy import` has not loaded yet.
 bool isLazyImport(PyObject *object);
 
+/// What an asynchronous generator's `yield` makes of a value, or null if CPython has to make it.
+Ref markAsItem(PyObject *value);
+/// `PyIter_Send` for what `__anext__` or `asend` gave. `resume` sends into the generator's own
+/// frame, and sets the result.
+PySendResult serveRequest(PyObject *object, PyObject *sent, PyObject **result,
+                          llvm::function_ref<PySendResult(PyObject *)> resume);
+
 /// A frame that never runs, for callees to find on the stack. It has no locals.
 Ref newShadowFrame(PyObject *code, PyObject *globals);
 /// Adds an entry to the traceback of the exception that is being raised. Its frame keeps `locals`,

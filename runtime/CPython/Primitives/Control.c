@@ -76,6 +76,8 @@ void pvjitSettleStack(_PyInterpreterFrame *frame, int count) {
 void pvjitEnterGenerator(PyObject *generator) {
   _PyInterpreterFrame *frame = frameOf(generator);
   ((PyGenObject *)generator)->gi_frame_state = FRAME_EXECUTING;
+  // Past the `yield`, or CPython would look on the stack for what it was delegating to.
+  *positionOf(frame) += UnitsBeforeNext;
   pvjitSettleStack(frame, slotCountOf(frame) - codeOf(frame)->co_nlocalsplus);
   setSlotCount(frame, codeOf(frame)->co_nlocalsplus);
 }

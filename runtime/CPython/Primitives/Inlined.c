@@ -257,8 +257,9 @@ bool pvjitStrIsSpace(PyObject *text) { return allCharactersAre(text, IsSpace); }
 
 //--- Generators
 
+/// Of one that has been entered.
 int64_t pvjitResumeOffset(PyObject *generator) {
-  return (*positionOf(frameOf(generator)) + UnitsBeforeNext - bytecodeOf(frameOf(generator))) *
+  return (*positionOf(frameOf(generator)) - bytecodeOf(frameOf(generator))) *
          (int64_t)sizeof(_Py_CODEUNIT);
 }
 

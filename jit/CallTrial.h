@@ -7,12 +7,13 @@
 #include <optional>
 #include <random>
 
-namespace pvjit::hot {
+namespace pvjit {
 
 class CallTrial {
 public:
   bool isNativeNext();
-  void addNative(Duration time, bool isWarmingUp);
+  /// `observations` are those that the call's probes made.
+  void addNative(Duration time, bool hasCompiled, uint64_t observations);
   void addInCPython(Duration time);
 
   /// Nothing until there is enough evidence.
@@ -20,6 +21,10 @@ public:
   Duration length() const { return warmUp + native.total + cpython.total; }
   /// Roughly how much longer it took than the quicker way alone would have.
   Duration cost() const { return warmUp + std::chrono::abs(native.total - cpython.total); }
+  /// How long to wait for the next, so that trials take a small and falling share of the time.
+  Duration nextAfter(unsigned doublings) const {
+    return std::max<Duration>(500ms, length() * 2 + cost() * 50) * (1 << doublings);
+  }
   unsigned countInCPython() const { return cpython.count; }
   Duration longestInCPython() const { return cpython.longest; }
   Duration longestNative() const { return native.longest; }
@@ -44,4 +49,4 @@ private:
   std::minstd_rand random{std::minstd_rand::result_type(Clock::now().time_since_epoch().count())};
 };
 
-} // namespace pvjit::hot
+} // namespace pvjit

@@ -4,11 +4,11 @@
 #include <cmath>
 #include <utility>
 
-namespace pvjit::hot {
+namespace pvjit {
 namespace {
 
-/// What the hook adds to a call in CPython, which would otherwise stay inside the interpreter.
-constexpr Duration costOfHook = 60ns;
+/// Code that makes observations more often than this is soon replaced, so its speed says little.
+constexpr Duration timePerObservation = 1us;
 /// Native code has to be quicker by this share to be kept.
 constexpr double leastGain = 0.03;
 /// Between two long calls, so much is enough.
@@ -42,13 +42,14 @@ bool CallTrial::isNativeNext() {
   return random() > std::minstd_rand::max() / 2;
 }
 
-void CallTrial::addNative(Duration time, bool isWarmingUp) {
+void CallTrial::addNative(Duration time, bool hasCompiled, uint64_t observations) {
+  bool isWarmingUp = hasCompiled || timePerObservation * observations > time;
   native.add(time);
   if (isWarmingUp && (warmUp == Duration() || warmUp + native.total < longestWarmUp))
     warmUp += std::exchange(native, {}).total;
 }
 
-void CallTrial::addInCPython(Duration time) { cpython.add(std::max(time - costOfHook, time / 2)); }
+void CallTrial::addInCPython(Duration time) { cpython.add(time); }
 
 std::optional<bool> CallTrial::isNativeFaster() const {
   unsigned pairs = std::min(native.count, cpython.count);
@@ -68,4 +69,4 @@ std::optional<bool> CallTrial::isNativeFaster() const {
   return isClear || isOverdue ? std::optional(lead > 0) : std::nullopt;
 }
 
-} // namespace pvjit::hot
+} // namespace pvjit

@@ -3,7 +3,7 @@
 #include <chrono>
 #include <ctime>
 
-namespace pvjit::hot {
+namespace pvjit {
 
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
@@ -11,6 +11,13 @@ using Duration = std::chrono::nanoseconds;
 
 inline double inMilliseconds(Duration time) {
   return std::chrono::duration<double, std::milli>(time).count();
+}
+
+/// Behind `Clock` by a few milliseconds at most, and several times as quick to read.
+inline Clock::time_point roughTime() {
+  timespec time{};
+  clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
+  return Clock::time_point(std::chrono::seconds(time.tv_sec) + Duration(time.tv_nsec));
 }
 
 /// The processor time of the thread with this kernel id, or zero if it has ended.
@@ -22,4 +29,4 @@ inline Duration processorTime(unsigned long thread) {
   return std::chrono::seconds(time.tv_sec) + Duration(time.tv_nsec);
 }
 
-} // namespace pvjit::hot
+} // namespace pvjit

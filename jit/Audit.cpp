@@ -1,0 +1,101 @@
+#include "Audit.h"
+
+#include "Driver.h"
+
+#include <fmt/format.h>
+
+namespace pvjit {
+namespace {
+
+/// A function is left alone for so long after anything of it is compiled.
+constexpr Duration settling = 500ms;
+/// A smaller loss is not worth the risk of being wrong.
+constexpr double toleratedLoss = 1.05;
+constexpr Duration toleratedTime = 30ns;
+/// Waits double so often. One that was given back is tried again sooner, as its data may change.
+constexpr unsigned doublingsAfterWin = 10, doublingsAfterLoss = 3;
+
+uint64_t versionsIn(const Stats &stats) { return stats.compilations + stats.cacheHits; }
+uint64_t exitsIn(const Stats &stats) { return stats.deoptCount + stats.unsupportedExits; }
+
+} // namespace
+
+bool Audit::applies(const Options &options) {
+  return options.mode == Options::Mode::Auto && options.fallback &&
+         options.verify == Options::Verify::Off && options.testing.learns &&
+         !options.testing.eager && options.testing.exitPeriod == 0;
+}
+
+PyObject *Audit::call(CallArguments arguments) {
+  if (referenceRuns != 0)
+    return callNatively(arguments);
+  if (timed)
+    return timed == PyThreadState_Get() && !isTimedNatively ? callInCPython(arguments)
+                                                            : callNatively(arguments);
+  if (state == State::Waiting)
+    considerTrial();
+  else if (state == State::GivenBack && roughTime() >= dueAt)
+    state = State::Trial;
+  if (state != State::GivenBack)
+    return state == State::Trial ? time(arguments) : callNatively(arguments);
+  ++program.stats.fallbackCalls;
+  return callInCPython(arguments);
+}
+
+void Audit::considerTrial() {
+  Stats before = std::exchange(stats, program.stats);
+  if (versionsIn(stats) != versionsIn(before))
+    dueAt = std::max(dueAt, roughTime() + settling);
+  // The calls of a generator function do none of its work.
+  bool mayLose = (program.observationCount > 0 || exitsIn(stats) != exitsIn(before)) &&
+                 !program.unitOf(program.function)->info.isGenerator;
+  if (mayLose && stats.fallbackCalls == before.fallbackCalls && roughTime() >= dueAt)
+    state = State::Trial;
+}
+
+PyObject *Audit::callNatively(CallArguments arguments) {
+  return arguments.names ? program.call(arguments)
+                         : program.callAgain(arguments.values, arguments.count);
+}
+
+PyObject *Audit::callInCPython(CallArguments arguments) {
+  return withRoomToNest(PyThreadState_Get(), [&] { return arguments.passTo(program.function); });
+}
+
+PyObject *Audit::time(CallArguments arguments) {
+  uint64_t versions = versionsIn(program.stats), observations = program.observationCount;
+  timed = PyThreadState_Get();
+  isTimedNatively = trial.isNativeNext();
+  Clock::time_point start = Clock::now();
+  PyObject *result = isTimedNatively ? callNatively(arguments) : callInCPython(arguments);
+  Duration elapsed = Clock::now() - start;
+  timed = nullptr;
+  if (versionsIn(program.stats) != versions) {
+    // It has not settled after all.
+    trial = {};
+    state = State::Waiting;
+    return result;
+  }
+  if (isTimedNatively)
+    trial.addNative(elapsed, /*hasCompiled=*/false, program.observationCount - observations);
+  else
+    trial.addInCPython(elapsed);
+  if (trial.isNativeFaster().has_value())
+    conclude();
+  return result;
+}
+
+void Audit::conclude() {
+  Duration natively = trial.typicalNative(), inCPython = trial.typicalInCPython();
+  bool hasLost = natively > inCPython * toleratedLoss + toleratedTime;
+  state = hasLost ? State::GivenBack : State::Waiting;
+  if (hasLost)
+    program.fallbackReason = fmt::format(
+        "native code was slower than CPython ({} ns against {} ns a call), so it was given back",
+        natively.count(), inCPython.count());
+  dueAt = roughTime() +
+          trial.nextAfter(std::min(trialCount++, hasLost ? doublingsAfterLoss : doublingsAfterWin));
+  trial = {};
+}
+
+} // namespace pvjit

@@ -1,0 +1,63 @@
+"""A decorated function is given back to CPython while native code is the slower."""
+
+import itertools
+import sys
+import time
+
+import pvjit
+import pytest
+from support import assert_native
+
+
+class Toll:
+    """Takes long in one kind of caller. A callee sees no locals in a native one."""
+
+    def __init__(self, *, is_for_native):
+        self.is_for_native, self.visits_from_cpython = is_for_native, 0
+
+    def __neg__(self):
+        is_native = "toll" not in sys._getframe(1).f_locals
+        self.visits_from_cpython += not is_native
+        if is_native == self.is_for_native:
+            time.sleep(0.001)
+        return 1
+
+
+def passing(toll, value=1):
+    return -toll + value
+
+
+def call_until(jitted, toll, is_done, **keywords):
+    deadline = time.monotonic() + 120
+    for calls in itertools.count(1):
+        assert jitted(toll, **keywords) == 2
+        if is_done():
+            return calls
+        assert time.monotonic() < deadline, jitted.explain()
+
+
+@pytest.mark.parametrize("keywords", [{}, {"value": 1}], ids=["plain", "keywords"])
+def test_it_is_given_back_while_it_is_slower_and_says_why(keywords):
+    jitted, toll = pvjit.jit(passing), Toll(is_for_native=True)
+    call_until(jitted, toll, lambda: jitted.stats()["fallback_calls"] > 100, **keywords)
+    assert "slower than CPython" in jitted.report()["compile_fallback_reason"]
+
+    toll.is_for_native = False
+    native = jitted.stats()["native_calls"]
+    call_until(jitted, toll, lambda: jitted.stats()["native_calls"] > native + 5000, **keywords)
+
+
+def test_one_that_wins_its_trial_has_not_fallen_back():
+    jitted, toll = pvjit.jit(passing), Toll(is_for_native=False)
+    call_until(jitted, toll, lambda: toll.visits_from_cpython > 0)
+    native = jitted.stats()["native_calls"]
+    call_until(jitted, toll, lambda: jitted.stats()["native_calls"] > native + 5000)
+    assert_native(jitted)
+    assert not jitted.report()["fallback_used"]
+
+
+@pytest.mark.parametrize("options", [{"fallback": False}, {"mode": "compile"}], ids=str)
+def test_one_that_is_pinned_is_never_tried(options):
+    jitted, toll = pvjit.jit(passing, **options), Toll(is_for_native=True)
+    call_until(jitted, toll, lambda: jitted.stats()["native_calls"] == 1500)
+    assert toll.visits_from_cpython == 0
