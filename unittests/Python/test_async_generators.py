@@ -70,6 +70,26 @@ def test_one_meets_another_class_in_mid_loop():
     check_surprises(pipeline, lambda: ([*range(40)],), *makers)
 
 
+class Look:
+    def __neg__(self):
+        return "look" in sys._getframe(1).f_locals
+
+
+async def looking(look):
+    yield -look
+    await Pause(None)
+    yield -look
+
+
+def test_its_body_runs_natively():
+    def run(function):
+        generator = function(Look())
+        return [drive(anext(generator), []) for _ in range(2)]
+
+    # A callee sees no locals in a native caller.
+    assert (run(looking), run(pvjit.jit(looking))) == ([True, True], [False, False])
+
+
 async def obeying(out):
     order = None
     try:

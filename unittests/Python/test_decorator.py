@@ -87,6 +87,15 @@ def test_function_that_the_compiler_cannot_take_runs_in_cpython():
     assert "bytecode" in jitted.report()["compile_fallback_reason"]
 
 
+def test_a_long_run_of_arithmetic_is_native():
+    namespace = {}
+    lines = "".join(f" k = (k + {i}) % 1009\n" for i in range(1000))
+    exec(f"def f(k):\n{lines} return k", namespace)
+    jitted = pvjit.jit(namespace["f"])
+    assert [jitted(k) for k in (5, -7)] == [namespace["f"](k) for k in (5, -7)]
+    assert jitted.stats()["completed_calls"] == 2
+
+
 def test_environment_disables_it():
     source = "import pvjit; f = pvjit.jit(lambda: 1); print(f(), f.report()['reason'])"
     assert (
