@@ -3,6 +3,7 @@
 
 #include "Proxy.h"
 
+#include "pvjit/Runtime/CPython.h"
 #include "pvjit/Runtime/Primitives.h"
 
 namespace pvjit {
@@ -19,8 +20,8 @@ PyObject *nextFrom(void *context, uint32_t site, PyObject *self) {
           &result) != PYGEN_RETURN)
     return result;
   Ref value = Ref::steal(result);
-  if (Ref stop = result == Py_None ? Ref() : Ref::borrow(PyExc_StopIteration)(value))
-    PyErr_SetObject(PyExc_StopIteration, stop.get());
+  if (result != Py_None)
+    cpython::stopIterationWith(result);
   return nullptr;
 }
 

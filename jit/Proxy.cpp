@@ -1,6 +1,7 @@
 #include "Proxy.h"
 
 #include "pvjit/Jit/JitFunction.h"
+#include "pvjit/Runtime/CPython.h"
 #include "pvjit/Runtime/Primitives.h"
 
 namespace pvjit {
@@ -99,11 +100,12 @@ PyObject *sendInto(PyObject *self, PyObject *sent) {
   PyObject *result = nullptr;
   if (Py_TYPE(self)->tp_as_async->am_send(self, sent, &result) != PYGEN_RETURN)
     return result;
-  Ref value = Ref::steal(result), stop = result == Py_None
-                                             ? Ref::borrow(PyExc_StopIteration)()
-                                             : Ref::borrow(PyExc_StopIteration)(value);
-  if (stop)
-    PyErr_SetObject(PyExc_StopIteration, stop.get());
+  Ref value = Ref::steal(result);
+  // An asynchronous generator's None is an item like any other.
+  if (result == Py_None && frameAttributeOf(Proxy::of(self)->real))
+    PyErr_SetNone(PyExc_StopIteration);
+  else
+    cpython::stopIterationWith(result);
   return nullptr;
 }
 

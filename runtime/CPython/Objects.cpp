@@ -2,7 +2,9 @@
 #include "Internals.h"
 
 #include "pvjit/Runtime/CPython.h"
+
 #include "pvjit/Runtime/Primitives.h"
+#include <internal/pycore_genobject.h>
 
 namespace pvjit::cpython {
 
@@ -50,6 +52,8 @@ void raise(Ref exception) {
   PyObject *value = exception.release();
   PyErr_Restore(Py_NewRef(Py_TYPE(value)), value, PyException_GetTraceback(value));
 }
+
+void stopIterationWith(PyObject *value) { _PyGen_SetStopIterationValue(value); }
 
 Ref toLong(const llvm::APInt &value, bool isSigned) {
   return Ref::steal(

@@ -236,3 +236,41 @@ def test_a_coroutine_that_is_waiting_can_be_iterated_but_not_awaited(use):
     jitted = pvjit.jit(pausing)
     assert outcome(use, jitted)[0] == outcome(use, pausing)[0]
     assert_native(jitted)
+
+
+def returning(value):
+    yield from ()
+    return value
+
+
+async def resulting(value):
+    return value
+
+
+async def yielding(value):
+    yield value
+
+
+@pytest.mark.parametrize(
+    ("function", "finish"),
+    [
+        (returning, next),
+        (returning, lambda generator: generator.send(None)),
+        (resulting, lambda coroutine: coroutine.send(None)),
+        (yielding, lambda generator: next(anext(generator))),
+        (yielding, lambda generator: anext(generator).send(None)),
+    ],
+)
+def test_stop_iteration_has_cpythons_arguments_and_context(function, finish):
+    def stop_of(function, value):
+        try:
+            raise KeyError
+        except KeyError:
+            with pytest.raises(StopIteration) as caught:
+                finish(function(value))
+        return repr(caught.value), repr(caught.value.__context__)
+
+    jitted = pvjit.jit(function)
+    for value in None, 1, (1, 2), StopIteration(3):
+        assert stop_of(jitted, value) == stop_of(function, value)
+    assert_native(jitted)

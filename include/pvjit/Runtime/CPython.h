@@ -53,6 +53,8 @@ inline uint64_t dictVersion(PyObject *dict) { return *dictVersionAddress(dict); 
 /// Takes the exception that is being raised, if any.
 Ref takeException();
 void raise(Ref exception);
+/// Raises as a generator that returns does. Versions differ in the arguments and the context.
+void stopIterationWith(PyObject *value);
 
 /// The value of an int, and no subclass, that has a single digit.
 std::optional<int64_t> smallInt(PyObject *object);
