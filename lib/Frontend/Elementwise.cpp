@@ -193,13 +193,16 @@ Value mapUfunc(Emitter &emitter, llvm::StringRef name, ArrayRef<Value> operands,
     std::optional<unsigned> loop = dtype ? emitter.host.ufuncLoop(name, *dtype) : std::nullopt;
     if (!loop)
       return nullptr;
-    // Some loops take another path for a negative stride, which rounds differently.
     for (Value array : llvm::concat<const Value>(operands, ArrayRef(out)))
       if (isArray(array) && typeOf(array).getLayout() == Layout::Strided)
-        for (unsigned axis = 0; axis < typeOf(array).getRank(); ++axis)
-          emitter.guard(compareInts(emitter, Comparison::Ge, strideOf(emitter, array, axis),
-                                    emitter.integer(0)),
+        for (unsigned axis = 0; axis < typeOf(array).getRank(); ++axis) {
+          Value stride = strideOf(emitter, array, axis);
+          emitter.guard(compareInts(emitter, Comparison::Ge, stride, emitter.integer(0)),
                         ExitReason::Inexact);
+          emitter.guard(
+              compareInts(emitter, Comparison::Le, stride, emitter.integer(limits::plainStride)),
+              ExitReason::Inexact);
+        }
     auto inputs = llvm::map_to_vector(
         elements, [&](Value element) { return toOperand(emitter, element, *dtype); });
     return emitter.create<py::UfuncOp>(inputs[0].getType(), *loop, inputs);

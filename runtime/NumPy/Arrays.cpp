@@ -1,6 +1,8 @@
 // Arrays and scalars, to and from their words.
 #include "Api.h"
 
+#include "pvjit/ABI/Limits.h"
+
 #include "pvjit/Runtime/Values.h"
 
 #include <numpy/arrayscalars.h>
@@ -33,8 +35,12 @@ bool isWritable(PyArrayObject *array) {
 }
 
 Layout layoutOf(PyArrayObject *array) {
-  return PyArray_IS_C_CONTIGUOUS(array)   ? Layout::C
-         : PyArray_IS_F_CONTIGUOUS(array) ? Layout::F
+  // An axis of length 1 counts as contiguous whatever its stride, which NumPy's loops still heed.
+  auto ifPlain = [&](int axis, Layout layout) {
+    return uint64_t(PyArray_STRIDE(array, axis)) <= limits::plainStride ? layout : Layout::Strided;
+  };
+  return PyArray_IS_C_CONTIGUOUS(array)   ? ifPlain(PyArray_NDIM(array) - 1, Layout::C)
+         : PyArray_IS_F_CONTIGUOUS(array) ? ifPlain(0, Layout::F)
                                           : Layout::Strided;
 }
 

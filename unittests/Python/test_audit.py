@@ -41,6 +41,11 @@ def test_it_is_given_back_while_it_is_slower_and_says_why(keywords):
     jitted, toll = pvjit.jit(passing), Toll(is_for_native=True)
     call_until(jitted, toll, lambda: jitted.stats()["fallback_calls"] > 100, **keywords)
     assert "slower than CPython" in jitted.report()["compile_fallback_reason"]
+    references, fallbacks = sys.getrefcount(toll), jitted.stats()["fallback_calls"]
+    call_until(
+        jitted, toll, lambda: jitted.stats()["fallback_calls"] > fallbacks + 1000, **keywords
+    )
+    assert sys.getrefcount(toll) < references + 10
 
     toll.is_for_native = False
     native = jitted.stats()["native_calls"]

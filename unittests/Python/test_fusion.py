@@ -310,3 +310,26 @@ def add_narrowed_constant(a):
 
 def test_a_constant_whose_conversion_is_checked_reaches_the_loop():
     assert "one pass over" in check(add_narrowed_constant, (np.arange(40.0),)).explain()
+
+
+def logarithms(a):
+    return np.log10(a), np.log10(a[:1]), a**1.7
+
+
+def logarithms_of_row(a):
+    return np.log10(a[0])
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize(
+    ("function", "view"),
+    [
+        (logarithms, lambda a: a[::-1]),
+        (logarithms, lambda a: a[:: 10**9]),
+        (logarithms_of_row, lambda a: a.reshape(1, 1)[:, ::-1]),
+    ],
+    ids=["backwards", "far apart", "row"],
+)
+def test_one_element_with_an_odd_stride_is_rounded_as_numpy_rounds_it(function, view, dtype):
+    values = np.random.RandomState(0).rand(100, 1).astype(dtype)
+    check(function, *[(view(value),) for value in values])

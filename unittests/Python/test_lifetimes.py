@@ -307,15 +307,15 @@ def measure_leaks(name):
     function, held = globals()[name], Box(None)
     # A site learns from a real exit and stops making it, so some are forced.
     forced = pvjit.jit(function, _exit_period=101, _skip_passes="llvm")
-    # Only the second may be given back to CPython.
-    plain, audited = pvjit.jit(function, fallback=False), pvjit.jit(function)
+    # Or it might be given back to CPython.
+    plain = pvjit.jit(function, fallback=False)
     inputs = [[1000 + i] for i in range(96)] + [[0.5], [2**70], [0], [None]]
     watched = [held, *inputs, *(each[0] for each in inputs[:-2]), Box, Slotted, function.__code__]
 
     def run(rounds):
         failures = 0
         for turn in range(rounds):
-            jitted = {0: forced, 1: audited}.get(turn % 10, plain)
+            jitted = plain if turn % 10 else forced
             for numbers in inputs:
                 try:
                     jitted(held, numbers)
@@ -323,8 +323,7 @@ def measure_leaks(name):
                     failures += 1
         gc.collect()
         counts = [sys.getrefcount(each) for each in watched]
-        stats = [each.stats() for each in (plain, forced, audited)]
-        versions = sum(each["compilations"] + each["cache_hits"] for each in stats)
+        versions = sum(f.stats()["compilations"] + f.stats()["cache_hits"] for f in (plain, forced))
         return failures, counts, sys.getallocatedblocks(), resident_bytes(), versions
 
     # A compilation takes memory and references of its own, so measure calls that made none.

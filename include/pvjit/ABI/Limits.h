@@ -31,6 +31,9 @@ constexpr int64_t operationsPerBlock = 1 << 27;
 /// Axes and arrays in a whole-array operation that is compiled.
 constexpr unsigned fusedRank = 8;
 constexpr unsigned fusedArrays = 24;
+/// For a stride of more bytes, or a negative one, some of NumPy's loops take a path that rounds
+/// differently.
+constexpr int64_t plainStride = 1 << 28;
 
 /// Exits at one site before it is compiled again in a more general form.
 constexpr unsigned exitsBeforeRecompile = 2;
