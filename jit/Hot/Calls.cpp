@@ -24,7 +24,9 @@ PyObject *hook(PyObject *function, PyObject *const *values, size_t count, PyObje
   PyObject *result =
       spot->calls.call(function, {values, size_t(PyVectorcall_NARGS(count)),
                                   names && PyTuple_GET_SIZE(names) > 0 ? names : nullptr});
-  cpython::hookCalls(function, hook);
+  // A hook that only waits would slow the call that is being timed. The next sample sets it again.
+  if (!Calls::timed || spot->calls.isNative())
+    cpython::hookCalls(function, hook);
   return result;
 }
 
