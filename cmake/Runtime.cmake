@@ -23,7 +23,7 @@ if(PVJIT_LLD MATCHES "lld-22$" AND NOT PVJIT_SANITIZE)
     runtime/CPython/Primitives/Control.c runtime/CPython/Primitives/Sequences.c runtime/ObjectHelpers.cpp
     runtime/Calls.cpp runtime/CPython/Primitives/Inlined.c runtime/CPython/Primitives/Iteration.c runtime/CPython/Primitives/Parsing.c
     runtime/CPython/Frames.cpp guards/Exits.cpp jit/VersionActivation.cpp
-    runtime/Activation.cpp runtime/CPython/InterpreterFields.c runtime/CPython/Objects.cpp
+    runtime/Activation.cpp runtime/ShadowStack.cpp runtime/CPython/InterpreterFields.c runtime/CPython/Objects.cpp
     runtime/CPython/Threads.cpp runtime/MachineStack.cpp runtime/NumPy/Arrays.cpp
     runtime/NumPy/Loading.cpp runtime/NumPy/Warnings.cpp runtime/ValueHelpers.cpp runtime/Values.cpp
     PROPERTIES COMPILE_OPTIONS -flto)

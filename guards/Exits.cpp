@@ -13,26 +13,38 @@
 namespace pvjit {
 namespace {
 
-void addTraceback(Activation &activation, const PythonCode &code, unsigned instruction,
-                  llvm::MutableArrayRef<Ref> locals) {
-  if (!std::exchange(activation.isReraising, false))
-    cpython::addTraceback(code.object, code.globals, code.code.instructions[instruction].workOffset,
-                          locals);
+/// Gives the site's innermost frames, which have just been rebuilt, their shadows if those are
+/// held.
+void takeHeldFrames(Activation &activation, const Site &site,
+                    llvm::MutableArrayRef<SuspendedFrame> frames) {
+  size_t depth = activation.firstShadow() + site.frames.size();
+  for (SuspendedFrame &frame : frames)
+    frame.held = activation.shadows.takeHeld(--depth, *frame.code);
+}
+
+void dropStack(SuspendedFrame &frame) {
+  while (frame.slots.size() > frame.code->code.raw.localCount)
+    frame.slots.pop_back();
 }
 
 /// Raises the exception out of frames that have no handler for it. As in CPython, their variables
 /// live as long as the traceback.
 void unwind(Activation &activation, Ref exception, std::vector<SuspendedFrame> &frames) {
   for (SuspendedFrame &frame : frames) {
-    unsigned localCount = frame.code->code.raw.localCount;
-    while (frame.slots.size() > localCount)
-      frame.slots.pop_back();
+    const PythonCode &code = *frame.code;
+    dropStack(frame);
+    bool needsEntry = !std::exchange(activation.isReraising, false);
+    if (needsEntry && !frame.held)
+      frame.held = cpython::newShadowFrame(code.object, code.globals);
     cpython::raise(std::move(exception));
-    addTraceback(activation, *frame.code, frame.instruction, frame.slots);
+    if (needsEntry)
+      cpython::addTraceback(frame.held.get(), code.code.instructions[frame.instruction].workOffset);
     if (frame.generator)
       replaceStopIteration(frame.generator.get());
     exception = cpython::takeException();
-    if (frame.code->code.behaviour.dropsInReverse)
+    if (Ref held = std::move(frame.held); held && Py_REFCNT(held.get()) > 1)
+      cpython::giveLocals(held.get(), frame.slots);
+    if (code.code.behaviour.dropsInReverse)
       std::ranges::reverse(frame.slots);
     for (Ref &local : frame.slots)
       local = {};
@@ -60,6 +72,8 @@ void takeExit(NativeContext *context, uint32_t siteIndex, const Word *words) {
   }
   llvm::SmallVector<Word, 64> all = wordsOf(site, words);
   rebuild(activation, site, all, site.frames.size(), activation.exited);
+  takeHeldFrames(activation, site,
+                 llvm::MutableArrayRef(activation.exited).take_back(site.frames.size()));
   for (Word reference : llvm::ArrayRef(all).take_back(site.ownedCount))
     Py_XDECREF(objectIn(reference));
   if (!isInnermost || !activation.exception)
@@ -84,10 +98,12 @@ PyObject *catchException(NativeContext *context, uint32_t siteIndex, const Word 
   activation.noteRaise(site);
   Ref exception = cpython::takeException();
   activation.showFrames(siteIndex);
-  activation.shadows.truncate(activation.shadows.size() - framesLeft);
   if (framesLeft > 0) {
+    size_t depth = activation.shadows.size() - framesLeft;
     std::vector<SuspendedFrame> frames;
     rebuild(activation, site, wordsOf(site, words), framesLeft, frames);
+    takeHeldFrames(activation, site, frames);
+    activation.shadows.truncate(depth);
     unwind(activation, std::move(exception), frames);
   } else {
     cpython::raise(std::move(exception));
@@ -96,6 +112,27 @@ PyObject *catchException(NativeContext *context, uint32_t siteIndex, const Word 
   if (!std::exchange(activation.isReraising, false))
     PyTraceBack_Here(PyEval_GetFrame());
   return cpython::takeException().release();
+}
+
+int32_t isHeld(NativeContext *context, uint32_t inlinedDepth) {
+  auto &activation = *static_cast<Activation *>(context);
+  return int32_t(activation.shadows.isHeldFrom(activation.firstShadow() + inlinedDepth));
+}
+
+/// Native code goes on to drop its own references.
+void bequeath(NativeContext *context, uint32_t siteIndex, const Word *words) {
+  auto &activation = *static_cast<Activation *>(context);
+  activation.attach();
+  const Site &site = activation.tables.sites[siteIndex];
+  std::vector<SuspendedFrame> frames;
+  rebuild(activation, site, wordsOf(site, words), 1, frames);
+  takeHeldFrames(activation, site, frames);
+  SuspendedFrame &frame = frames.front();
+  dropStack(frame);
+  if (frame.held)
+    cpython::giveLocals(frame.held.get(), frame.slots);
+  if (frame.generator)
+    pvjitLeaveGenerator(frame.generator.get());
 }
 
 template <bool IsMiss>
@@ -161,6 +198,8 @@ int32_t mayContinue(NativeContext *context) {
 llvm::ArrayRef<HelperSymbol> exitHelpers() {
   static const HelperSymbol symbols[] = {{"exit", takeExit},
                                          {"catch", catchException},
+                                         {"isHeld", isHeld},
+                                         {"bequeath", bequeath},
                                          {"observe", observe<false>},
                                          {"miss", observe<true>},
                                          {"assume", assume},

@@ -15,9 +15,6 @@ constexpr Duration toleratedTime = 30ns;
 /// Waits double so often. One that was given back is tried again sooner, as its data may change.
 constexpr unsigned doublingsAfterWin = 10, doublingsAfterLoss = 3;
 
-uint64_t versionsIn(const Stats &stats) { return stats.compilations + stats.cacheHits; }
-uint64_t exitsIn(const Stats &stats) { return stats.deoptCount + stats.unsupportedExits; }
-
 } // namespace
 
 bool Audit::applies(const Options &options) {
@@ -44,10 +41,10 @@ PyObject *Audit::call(CallArguments arguments) {
 
 void Audit::considerTrial() {
   Stats before = std::exchange(stats, program.stats);
-  if (versionsIn(stats) != versionsIn(before))
+  if (stats.versions() != before.versions())
     dueAt = std::max(dueAt, roughTime() + settling);
   // The calls of a generator function do none of its work.
-  bool mayLose = (program.observationCount > 0 || exitsIn(stats) != exitsIn(before)) &&
+  bool mayLose = (program.observationCount > 0 || stats.exits() != before.exits()) &&
                  !program.unitOf(program.function)->info.isGenerator;
   if (mayLose && stats.fallbackCalls == before.fallbackCalls && roughTime() >= dueAt)
     state = State::Trial;
@@ -63,14 +60,14 @@ PyObject *Audit::callInCPython(CallArguments arguments) {
 }
 
 PyObject *Audit::time(CallArguments arguments) {
-  uint64_t versions = versionsIn(program.stats), observations = program.observationCount;
+  uint64_t versions = program.stats.versions(), observations = program.observationCount;
   timed = PyThreadState_Get();
   isTimedNatively = trial.isNativeNext();
   Clock::time_point start = Clock::now();
   PyObject *result = isTimedNatively ? callNatively(arguments) : callInCPython(arguments);
   Duration elapsed = Clock::now() - start;
   timed = nullptr;
-  if (versionsIn(program.stats) != versions) {
+  if (program.stats.versions() != versions) {
     // It has not settled after all.
     trial = {};
     state = State::Waiting;

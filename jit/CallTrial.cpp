@@ -15,7 +15,8 @@ constexpr double leastGain = 0.03;
 constexpr double plainLead = 0.25;
 constexpr Duration longestWarmUp = 500ms;
 constexpr double standardErrors = 3;
-/// A few calls may agree closely by chance.
+/// A few calls may agree closely by chance, so short ones have to be many.
+constexpr unsigned leastShortPairs = 16;
 constexpr double leastVariance = 0.01;
 
 } // namespace
@@ -51,6 +52,13 @@ void CallTrial::addNative(Duration time, bool hasCompiled, uint64_t observations
 
 void CallTrial::addInCPython(Duration time) { cpython.add(time); }
 
+Duration CallTrial::timeToAfford() const {
+  // Roughly how much longer it took than the quicker way alone would have. A winner stays warm.
+  Duration cost = std::chrono::abs(native.total - cpython.total) +
+                  (isNativeFaster() == true ? Duration() : warmUp);
+  return length() * 2 + cost * 50;
+}
+
 std::optional<bool> CallTrial::isNativeFaster() const {
   unsigned pairs = std::min(native.count, cpython.count);
   if (pairs == 0)
@@ -62,9 +70,10 @@ std::optional<bool> CallTrial::isNativeFaster() const {
                : std::nullopt;
   double error = std::sqrt(cpython.varianceOfMean() + native.varianceOfMean());
   // Native code improves as it warms up, so it takes longer to lose than to win.
+  Duration counted = native.total + cpython.total;
   bool isClear = std::abs(lead) > standardErrors * error &&
-                 (lead > 0 ? length() >= 2ms : native.total >= 20ms) &&
-                 (pairs >= 4 || length() >= 100ms);
+                 (lead > 0 ? counted >= 2ms : native.total >= 20ms) &&
+                 (pairs >= leastShortPairs || counted >= 100ms);
   bool isOverdue = length() >= (pairs >= 8 ? 300ms : 2000ms);
   return isClear || isOverdue ? std::optional(lead > 0) : std::nullopt;
 }

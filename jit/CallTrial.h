@@ -19,11 +19,11 @@ public:
   /// Nothing until there is enough evidence.
   std::optional<bool> isNativeFaster() const;
   Duration length() const { return warmUp + native.total + cpython.total; }
-  /// Roughly how much longer it took than the quicker way alone would have.
-  Duration cost() const { return warmUp + std::chrono::abs(native.total - cpython.total); }
-  /// How long to wait for the next, so that trials take a small and falling share of the time.
+  /// After so long, another like it would have taken a small share of the time.
+  Duration timeToAfford() const;
+  /// How long to wait for the next, so that trials take a falling share of the time.
   Duration nextAfter(unsigned doublings) const {
-    return std::max<Duration>(500ms, length() * 2 + cost() * 50) * (1 << doublings);
+    return std::max<Duration>(500ms, timeToAfford()) * (1 << doublings);
   }
   unsigned countInCPython() const { return cpython.count; }
   Duration longestInCPython() const { return cpython.longest; }

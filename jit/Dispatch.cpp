@@ -167,10 +167,10 @@ PyObject *Program::call(CallArguments arguments, Verifier verifier) {
     if (!verifier)
       makeReady(thread, *version, arguments);
     ++stats.nativeCalls;
-    uint64_t exitsBefore = stats.deoptCount + stats.unsupportedExits;
+    uint64_t exitsBefore = stats.exits();
     PyObject *result = Driver(*this, thread).run(*version, function, admission);
     freeSpareInstances();
-    stats.completedCalls += stats.deoptCount + stats.unsupportedExits == exitsBefore ? 1 : 0;
+    stats.completedCalls += stats.exits() == exitsBefore ? 1 : 0;
     return result;
   });
 }
@@ -209,7 +209,7 @@ PyObject *Program::callAgain(PyObject *const *values, size_t count) {
     return call({values, count, nullptr});
   }
   ++stats.nativeCalls;
-  uint64_t exitsBefore = stats.deoptCount + stats.unsupportedExits;
+  uint64_t exitsBefore = stats.exits();
   activation.captured = admission.words.data() + version.guard.slotWords();
   auto *result = static_cast<PyObject *>(version.code.entry(&activation, admission.words.data()));
   activation.shadows.truncate(0);
@@ -222,7 +222,7 @@ PyObject *Program::callAgain(PyObject *const *values, size_t count) {
   cpython::allowReentry(activation.thread, -1);
   freeSpareInstances();
   activation.observations = 0;
-  stats.completedCalls += stats.deoptCount + stats.unsupportedExits == exitsBefore ? 1 : 0;
+  stats.completedCalls += stats.exits() == exitsBefore ? 1 : 0;
   again->isRunning = false;
   return result;
 }

@@ -28,7 +28,7 @@ bool isCatchable(ExitReason reason) {
 } // namespace
 
 PyObject *Driver::run(Version &version, PyObject *function, Admission &admission) {
-  Ref result = enter(version, function, admission, nullptr, generator);
+  Ref result = enter(version, function, admission, nullptr);
   if (frames.empty())
     return result.release();
   admission.captured.clear();
@@ -36,14 +36,17 @@ PyObject *Driver::run(Version &version, PyObject *function, Admission &admission
 }
 
 Ref Driver::enter(Version &version, PyObject *function, Admission &admission,
-                  std::vector<Ref> *adopted, PyObject *itsGenerator) {
+                  SuspendedFrame *continued) {
   VersionActivation activation(program, thread, version, function, admission);
-  activation.adopted = adopted;
-  activation.generator = itsGenerator;
+  activation.adopted = continued ? &continued->slots : nullptr;
+  activation.generator = continued ? continued->generator.get() : generator;
+  if (continued && continued->held)
+    activation.shadows.push(*continued->code, continued->instruction, std::move(continued->held));
   using Clock = std::chrono::steady_clock;
   bool isTimed = version.exits.isSuspect();
   Clock::time_point started = isTimed ? Clock::now() : Clock::time_point();
   Ref result = Ref::steal(version.code.entry(&activation, admission.words.data()));
+  activation.hideFrames();
   if (activation.exited.empty())
     version.exits.noteCompleted();
   else
@@ -81,10 +84,12 @@ Ref Driver::finishFrames(Program::TakeBack takeBack) {
   while (true) {
     size_t depth = frames.size();
     Ref running = frames.back().generator;
+    if (Ref held = callers.takeHeld(depth - 1, *frames.back().code))
+      frames.back().held = std::move(held);
     callers.truncate(depth - 1);
-    while (callers.size() < depth - 1)
-      callers.show(callers.size(), *frames[callers.size()].code,
-                   frames[callers.size()].instruction);
+    for (SuspendedFrame &caller :
+         llvm::MutableArrayRef(frames).drop_back().drop_front(callers.size()))
+      callers.push(*caller.code, caller.instruction, std::move(caller.held));
 
     bool isOffered = takeBack && depth == 1 && !exception;
     if (isOffered && takeBack(frames.back(), /*hasNoVersion=*/false))
@@ -162,6 +167,8 @@ Ref Driver::yield() {
   Ref value = std::move(frame.slots.back());
   frame.slots.pop_back();
   putBack(frame);
+  if (frame.held)
+    cpython::handToGenerator(frame.held.get(), frame.generator.get());
   frames.pop_back();
   return value;
 }
@@ -193,8 +200,7 @@ bool Driver::continueNatively(std::optional<Ref> &outcome) {
   SuspendedFrame frame = std::move(top);
   frames.pop_back();
   size_t callers = frames.size();
-  Ref result =
-      enter(*version, frame.function.get(), admission, &frame.slots, frame.generator.get());
+  Ref result = enter(*version, frame.function.get(), admission, &frame);
   if (frames.size() == callers)
     outcome = std::move(result);
   return true;

@@ -28,8 +28,7 @@ public:
 
 private:
   /// Returns null after an exit, having added its frames.
-  Ref enter(Version &version, PyObject *function, Admission &admission, std::vector<Ref> *adopted,
-            PyObject *itsGenerator);
+  Ref enter(Version &version, PyObject *function, Admission &admission, SuspendedFrame *continued);
   void takeFrames(VersionActivation &activation, std::chrono::steady_clock::duration duration);
   Ref finishFrames(Program::TakeBack takeBack = nullptr);
   /// If the innermost frame ends, these pop it and set its result, which is null if it raised. The

@@ -75,6 +75,10 @@ PyObject *stats(Program &program, CallArguments) { return toDict(program.stats).
 
 PyObject *listing(Program &program, CallArguments) { return toStr(program.listing()).release(); }
 
+PyObject *resumptions(Program &program, CallArguments) {
+  return PyLong_FromUnsignedLongLong(program.nativeResumptions);
+}
+
 PyObject *reduce(PyObject *self, PyObject * /*unused*/) {
   return importModule("pvjit._pickling").attribute("reduce")(Ref::borrow(self)).release();
 }
@@ -142,6 +146,7 @@ PyMethodDef methods[] = {
     define<explain>("explain", "The record for people, with guards, types and exits by line."),
     define<stats>("stats", "Counts of calls, exits and compilations."),
     define<listing>("_listing", nullptr),
+    define<resumptions>("_resumptions", nullptr),
     define<options>("_options", nullptr),
     {"__reduce__", reduce, METH_NOARGS, nullptr},
     {}};
@@ -190,16 +195,18 @@ Ref newBareJitFunction(PyObject *function, const Options &options) {
   made.vectorcall = vectorcall;
   made.program = new Program(function, options);
   made.program->owner = self.get();
-  made.audit = Audit::applies(options) ? new Audit(*made.program) : nullptr;
-  made.callsUntilAudit = Audit::interval;
   return self;
 }
 
 Ref newJitFunction(PyObject *function, const Options &options) {
   Ref self = cpython::learnHowGeneratorsClose() ? newBareJitFunction(function, options) : Ref();
-  return self ? importModule("functools")
-                    .attribute("update_wrapper")(self, Ref::borrow(programOf(self.get())->function))
-              : self;
+  if (!self)
+    return self;
+  JitFunction &made = *asJitFunction(self.get());
+  made.audit = Audit::applies(options) ? new Audit(*made.program) : nullptr;
+  made.callsUntilAudit = Audit::interval;
+  return importModule("functools")
+      .attribute("update_wrapper")(self, Ref::borrow(made.program->function));
 }
 
 Program *programOf(PyObject *object) {

@@ -16,13 +16,6 @@ PyObject *close(PyObject *self, PyObject * /*unused*/) {
   return Ref::borrow(Proxy::of(self)->real).attribute("close")().release();
 }
 
-const char *frameAttributeOf(PyObject *real) {
-  return PyGen_CheckExact(real)        ? "gi_frame"
-         : PyCoro_CheckExact(real)     ? "cr_frame"
-         : PyAsyncGen_CheckExact(real) ? "ag_frame"
-                                       : nullptr;
-}
-
 PyObject *getAttribute(PyObject *self, PyObject *name) {
   PyObject *real = Proxy::of(self)->real;
   auto isNamed = [&](const char *text) {
@@ -31,7 +24,7 @@ PyObject *getAttribute(PyObject *self, PyObject *name) {
   if (_PyType_Lookup(Py_TYPE(self), name) && !isNamed("__class__") && !isNamed("__doc__"))
     return PyObject_GenericGetAttr(self, name);
   // CPython takes a frame for gone only once it has cleared it itself.
-  if (isNamed(frameAttributeOf(real)) && pvjitHasFinished(real))
+  if (isNamed(cpython::frameAttributeOf(real)) && pvjitHasFinished(real))
     Py_RETURN_NONE;
   return PyObject_GetAttr(real, name);
 }
@@ -102,7 +95,7 @@ PyObject *sendInto(PyObject *self, PyObject *sent) {
     return result;
   Ref value = Ref::steal(result);
   // An asynchronous generator's None is an item like any other.
-  if (result == Py_None && frameAttributeOf(Proxy::of(self)->real))
+  if (result == Py_None && cpython::frameAttributeOf(Proxy::of(self)->real))
     PyErr_SetNone(PyExc_StopIteration);
   else
     cpython::stopIterationWith(result);

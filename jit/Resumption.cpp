@@ -27,7 +27,7 @@ PySendResult Program::resume(Unit &unit, PyObject *generator, PyObject *sent, Py
   PyObject *callee = unit.callsUntilHot == 0 && referenceRuns == 0
                          ? pvjitResumableFunction(generator, sent)
                          : nullptr;
-  uint64_t exitsBefore = stats.deoptCount + stats.unsupportedExits;
+  uint64_t exitsBefore = stats.exits();
   // Frames that have not been shown do not count against the recursion limit, so few may wait.
   constexpr int64_t mostUnshown = 8;
   if (consumer.activation && consumer.activation->unshownConsumers >= mostUnshown)
@@ -50,7 +50,7 @@ PySendResult Program::resume(Unit &unit, PyObject *generator, PyObject *sent, Py
     pvjitBeginResume(thread, generator);
     *result = static_cast<PyObject *>(
         activation.version.code.entry(&activation, again->admission.words.data()));
-    activation.shadows.truncate(0);
+    activation.hideFrames();
     if (!activation.exited.empty()) {
       activation.consumer.show();
       *result = Driver(*this, thread, generator).carryOn(activation);
@@ -74,7 +74,8 @@ PySendResult Program::resume(Unit &unit, PyObject *generator, PyObject *sent, Py
         thread, [&] { return Driver(*this, thread, generator).run(*version, callee, admission); });
   }
 
-  exited = stats.deoptCount + stats.unsupportedExits != exitsBefore;
+  ++nativeResumptions;
+  exited = stats.exits() != exitsBefore;
   if (pvjitEndResume(thread, generator))
     return PYGEN_NEXT;
   ++pvjitDisturbanceCount;

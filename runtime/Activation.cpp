@@ -5,42 +5,6 @@
 #include "pvjit/Runtime/Primitives.h"
 
 namespace pvjit {
-namespace {
-
-/// Enough for ordinary recursion, without keeping a deep one's frames for ever.
-constexpr Py_ssize_t mostSpareFrames = 64;
-
-Ref takeFrame(PythonCode &code) {
-  Py_ssize_t count = PyList_GET_SIZE(code.spareFrames);
-  if (count == 0)
-    return cpython::newShadowFrame(code.object, code.globals);
-  Py_SET_SIZE(code.spareFrames, count - 1);
-  return Ref::steal(PyList_GET_ITEM(code.spareFrames, count - 1));
-}
-
-} // namespace
-
-void ShadowStack::move(size_t depth, PythonCode &code, unsigned instruction) {
-  if (depth < frames.size() && frames[depth].code != &code)
-    truncate(depth);
-  if (depth == frames.size()) {
-    Ref frame = takeFrame(code);
-    if (!frame)
-      Py_FatalError("pvjit: no memory for a frame");
-    cpython::pushShadowFrame(thread, frame.get());
-    frames.push_back({&code, instruction, std::move(frame)});
-  }
-  frames[depth].instruction = instruction;
-  cpython::moveShadowFrame(frames[depth].frame.get(),
-                           code.code.instructions[instruction].workOffset);
-}
-
-void ShadowStack::pop() {
-  auto [code, instruction, frame] = frames.pop_back_val();
-  if (cpython::popShadowFrame(thread, frame.get()) &&
-      PyList_GET_SIZE(code->spareFrames) < mostSpareFrames)
-    PyList_Append(code->spareFrames, frame.get());
-}
 
 bool Activation::begin() {
   thread = PyThreadState_Get();
@@ -90,6 +54,14 @@ size_t Activation::showFramesAbove(size_t depth, uint32_t site) {
   for (const FrameLayout &frame : tables.sites[site].frames)
     shadows.show(depth++, **code++, frame.instruction);
   return depth;
+}
+
+void Activation::handFrameToGenerator() {
+  auto *real = static_cast<PyObject *>(generator);
+  if (!pvjitHasYielded(real))
+    return;
+  if (Ref held = shadows.takeHeld(0, *tables.codes.lookup(RootFunctionId)))
+    cpython::handToGenerator(held.get(), real);
 }
 
 void Consumer::show() {

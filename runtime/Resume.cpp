@@ -12,6 +12,8 @@ struct Handover {
   Ref values;
   Ref exception;
   bool stopped = false;
+  /// At a stop, the resume code's own frame, if Python code holds that.
+  Ref left;
 };
 thread_local Handover *handover = nullptr;
 
@@ -29,11 +31,17 @@ PyObject *negateHook(PyObject *hook) {
     handover->stopped = true;
     handover->frame.instruction = roleOf(hook);
     handover->frame.slots = cpython::runningSlots(hook);
+    if (handover->frame.held)
+      cpython::setSuccessor(handover->frame.held.get(), nullptr);
+    handover->left = cpython::runningFrameIfHeld();
     Py_RETURN_NONE;
   }
   bool feeds = roleOf(hook) == Hook::feeds;
   if (!handover || !(feeds ? handover->values : handover->exception))
     return PyErr_Format(PyExc_RuntimeError, "pvjit's resume code cannot be run on its own");
+  if (feeds && handover->frame.held)
+    cpython::setSuccessor(handover->frame.held.get(),
+                          reinterpret_cast<PyObject *>(PyEval_GetFrame()));
   if (feeds)
     return handover->values.release();
   cpython::raise(std::move(handover->exception));
@@ -105,8 +113,14 @@ Ref takeValues(SuspendedFrame &frame) {
   return values;
 }
 
-Resumption run(PyObject *code, SuspendedFrame &frame, Ref exception) {
+/// A frame of resume code that is held has to keep its call's shadow frame.
+void succeed(PyObject *left, const PythonCode &code, Ref &shadow) {
+  if (!shadow)
+    shadow = cpython::newShadowFrame(code.object, code.globals);
+  cpython::setSuccessor(left, shadow.get());
+}
 
+Resumption run(PyObject *code, SuspendedFrame &frame, Ref exception) {
   Ref function = code ? cpython::functionLike(frame.function.get(), code) : Ref();
   Handover current{frame, function ? takeValues(frame) : Ref(), std::move(exception)};
   if (!current.values)
@@ -122,6 +136,13 @@ Resumption run(PyObject *code, SuspendedFrame &frame, Ref exception) {
       function.get(), &placeholder, reinterpret_cast<PyCodeObject *>(code)->co_argcount, nullptr));
   handover = outer;
   framesLeft -= lent;
+  if (current.left) {
+    // Its variables are only a copy now.
+    Py_TYPE(current.left.get())->tp_clear(current.left.get());
+    succeed(current.left.get(), *frame.code, frame.held);
+  }
+  if (!current.stopped || (frame.held && Py_REFCNT(frame.held.get()) == 1))
+    frame.held = {};
   return current.stopped ? Resumption{{}, true} : Resumption{std::move(result)};
 }
 
@@ -133,13 +154,22 @@ Resumption resumeInCPython(SuspendedFrame &frame, Ref exception, bool mayStop) {
 }
 
 Ref stepInCPython(PyObject *function, PythonCode &code, unsigned instruction,
-                  llvm::ArrayRef<PyObject *> operands) {
+                  llvm::ArrayRef<PyObject *> operands, Ref &shadow) {
   SuspendedFrame frame{Ref::borrow(function), &code, instruction,
                        std::vector<Ref>(code.code.raw.localCount)};
   for (PyObject *operand : operands)
     frame.slots.push_back(Ref::borrow(operand));
   addClosure(frame);
-  return run(resumeCodeFor(frame, false, false, /*isStep=*/true), frame, {}).result;
+  Ref results = run(resumeCodeFor(frame, false, false, /*isStep=*/true), frame, {}).result;
+  if (results)
+    return results;
+  Ref exception = cpython::takeException();
+  if (Ref traceback = Ref::steal(PyException_GetTraceback(exception.get())))
+    succeed(reinterpret_cast<PyObject *>(
+                reinterpret_cast<PyTracebackObject *>(traceback.get())->tb_frame),
+            code, shadow);
+  cpython::raise(std::move(exception));
+  return {};
 }
 
 void addClosure(SuspendedFrame &frame) {

@@ -137,9 +137,14 @@ PyObject *step(const Invocation &in) {
   if (PyObject *results = stepDirectly(name, in); results || PyErr_Occurred())
     return results;
   // The frame that runs the instruction stands for the native one, in the traceback too.
-  in.activation.shadows.truncate(in.activation.shadows.size() - 1);
+  ShadowStack &shadows = in.activation.shadows;
+  size_t depth = shadows.size() - 1;
+  Ref held = shadows.takeHeld(depth, in.code());
+  shadows.truncate(depth);
   Ref results = stepInCPython(reinterpret_cast<PyObject *>(in.function()), in.code(),
-                              in.frame().instruction, in.inputs);
+                              in.frame().instruction, in.inputs, held);
+  if (held)
+    shadows.push(in.code(), in.frame().instruction, std::move(held));
   in.activation.isReraising = !results;
   return results.release();
 }

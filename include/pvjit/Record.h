@@ -51,6 +51,10 @@ struct Stats {
   uint64_t guardFailures = 0;
   uint64_t compilations = 0;
   uint64_t cacheHits = 0;
+
+  uint64_t exits() const { return deoptCount + unsupportedExits; }
+  /// Changes whenever something is compiled.
+  uint64_t versions() const { return compilations + cacheHits; }
 };
 
 /// Why no version accepted a call.

@@ -24,9 +24,7 @@ PyObject *hook(PyObject *function, PyObject *const *values, size_t count, PyObje
   PyObject *result =
       spot->calls.call(function, {values, size_t(PyVectorcall_NARGS(count)),
                                   names && PyTuple_GET_SIZE(names) > 0 ? names : nullptr});
-  // A hook that only waits would slow the call that is being timed. The next sample sets it again.
-  if (!Calls::timed || spot->calls.isNative())
-    cpython::hookCalls(function, hook);
+  cpython::hookCalls(function, hook);
   return result;
 }
 
@@ -60,8 +58,9 @@ void Calls::review() {
     timed = nullptr;
     noteInCPython(stopwatch.elapsed());
   }
-  // A program may go on to other data.
-  if (state == State::Native && Clock::now() >= retryAt)
+  // A program may go on to other data, and the code that won may have been replaced.
+  if (state == State::Native &&
+      Clock::now() >= (spot.program.stats.versions() == versionsJudged ? retryAt : affordableAt))
     begin(State::Trial);
 }
 
@@ -152,6 +151,8 @@ void Calls::begin(State next) {
 void Calls::conclude(State found) {
   verdictCount = verdict == found ? verdictCount + 1 : 0;
   verdict = state = found;
+  versionsJudged = spot.program.stats.versions();
+  affordableAt = Clock::now() + trial.timeToAfford();
   retryAt = Clock::now() + trial.nextAfter(std::min(verdictCount, 6U));
 }
 

@@ -74,7 +74,10 @@ private:
   /// Calls that are under way, during which their function has no hook.
   unsigned depth = 0;
   unsigned verdictCount = 0;
-  Clock::time_point retryAt;
+  /// The program's count of versions at the last verdict.
+  uint64_t versionsJudged = 0;
+  /// When the next trial is due, and how soon it may be if there is a reason.
+  Clock::time_point retryAt, affordableAt;
 };
 
 } // namespace pvjit::hot

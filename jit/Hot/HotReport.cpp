@@ -59,7 +59,7 @@ Ref reportOn(Spot &spot) {
   const Calls &calls = spot.calls;
   Record record = spot.program.record();
   record.name = unit.info.name;
-  record.compiled = spot.versionCount() > 0;
+  record.compiled = spot.program.stats.versions() > 0;
 
   std::string reason = !spot.refusal.empty() ? spot.refusal
                        : spot.isOverBudget

@@ -153,8 +153,8 @@ void Loops::enter(LiveFrame frame, unsigned instruction, Nest &nest, Progress pr
                                       .caller = frame.caller(),
                                       .stretch = {std::move(progress)},
                                       .clock = processorTime(thread->native_thread_id),
-                                      .versions = spot.versionCount(),
-                                      .exits = spot.exitCount()});
+                                      .versions = spot.program.stats.versions(),
+                                      .exits = spot.program.stats.exits()});
   std::optional<SuspendedFrame> rest;
   auto takeBack = [&](SuspendedFrame &suspended, bool hasNoVersion) {
     bool isInNest = blocks[code.blockOf[suspended.instruction]];
@@ -175,6 +175,8 @@ void Loops::enter(LiveFrame frame, unsigned instruction, Nest &nest, Progress pr
     frame.resumeAt(code.instructions[rest->instruction].offset, std::move(rest->slots));
   else
     frame.finish(ending.get(), std::move(result));
+  if (rest && rest->held)
+    cpython::setSuccessor(rest->held.get(), reinterpret_cast<PyObject *>(PyEval_GetFrame()));
   if (run->isPausing)
     program.isPaused = spot.isOverBudget;
   if (rest && run->isPausing && nest.state == State::Trial && nest.trial.hasEnded) {
@@ -191,7 +193,7 @@ void Loops::enter(LiveFrame frame, unsigned instruction, Nest &nest, Progress pr
 void Loops::advanceClock(Run &run) {
   Duration clock = processorTime(run.threadId);
   Duration passed = clock - std::exchange(run.clock, clock);
-  if (std::exchange(run.versions, spot.versionCount()) != spot.versionCount())
+  if (std::exchange(run.versions, spot.program.stats.versions()) != spot.program.stats.versions())
     run.hasCompiled = true;
   else
     run.stretch.milliseconds += inMilliseconds(passed);
@@ -246,7 +248,8 @@ bool Loops::review() {
       nest.trial.lastActive = Clock::now();
       wantsPause = milliseconds >= inMilliseconds(nest.trial.stretchLength());
     } else if (nest.isNative() && milliseconds >= millisecondsUnwatched) {
-      double exits = double(spot.exitCount() - std::exchange(run.exits, spot.exitCount())) /
+      double exits = double(spot.program.stats.exits() -
+                            std::exchange(run.exits, spot.program.stats.exits())) /
                      std::exchange(run.stretch.milliseconds, 0);
       if (nest.state == State::Faster && exits > suspectExitsPerMillisecond * nest.entries)
         nest.state = State::Trial;

@@ -33,7 +33,7 @@ Spot::Spot(Ref owner) : owner(std::move(owner)) {
 }
 
 Duration Spot::compileTime() {
-  if (std::exchange(versionsTimed, versionCount()) != versionCount()) {
+  if (std::exchange(versionsTimed, program.stats.versions()) != program.stats.versions()) {
     auto total = std::chrono::duration_cast<Duration>(
         std::chrono::duration<double, std::milli>(program.record().compileTimeMs));
     allCompiling += total - std::exchange(timeCompiling, total);

@@ -13,9 +13,6 @@ struct Spot {
   static std::unique_ptr<Spot> make(PyObject *function);
   explicit Spot(Ref owner);
 
-  /// Changes whenever something is compiled.
-  uint64_t versionCount() const { return program.stats.compilations + program.stats.cacheHits; }
-  uint64_t exitCount() const { return program.stats.deoptCount + program.stats.unsupportedExits; }
   Duration compileTime();
   bool hasPaidOff() const { return calls.isNative() || loops.any(Nest::State::Faster); }
 

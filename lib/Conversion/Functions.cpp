@@ -134,8 +134,8 @@ void Lowering::run() {
 Parts Lowering::lowerOp(mlir::Operation *op) {
   using namespace py;
   return llvm::TypeSwitch<mlir::Operation *, Parts>(op)
-      .Case<AbandonOp, AdoptOp, ApartOp, AssumeOp, AttachOp, BinaryOp, BoxOp, BufferOp, CallOp,
-            CanRecurseOp, CapturedOp, CatchOp, ActOp, ExpectOp, FailedOp, MakeOp, MatchesOp,
+      .Case<AbandonOp, AdoptOp, ApartOp, AssumeOp, AttachOp, BequeathOp, BinaryOp, BoxOp, BufferOp,
+            CallOp, CanRecurseOp, CapturedOp, CatchOp, ActOp, ExpectOp, FailedOp, MakeOp, MatchesOp,
             ObserveOp, PeekOp, RunningOp, CompareOp, ComplexOp, ConstantOp, ConvertOp, CopyArrayOp,
             DimOp, ExitOp, FieldOp, GuardOp, HasNextOp, HoldsOp, IndexOp, InvokeOp, LargestOp,
             LoadOp, MaterializeOp, MathOp, MayContinueOp, NarrowOp, NewArrayOp, PackOp, ParallelOp,

@@ -88,6 +88,19 @@ Parts lower(Lowering &lowering, py::CatchOp op) {
   return {exception};
 }
 
+Parts lower(Lowering &lowering, py::BequeathOp op) {
+  size_t callers = op.getState().getDefiningOp<py::StateOp>().getFrameLayouts().size() - 1;
+  Value isHeld = lowering.call(helperPrefix + "isHeld", lowering.i32,
+                               {lowering.context, lowering.constant(lowering.i32, callers)});
+  lowering.ifThen(lowering.compare(CmpIPredicate::ne, isHeld, lowering.zero(lowering.i32)), false,
+                  [&] {
+                    Value site = lowering.storeState(ExitReason::Exception);
+                    lowering.call(helperPrefix + "bequeath", nullptr,
+                                  {lowering.context, site, lowering.scratch(0)}, Effect::Cold);
+                  });
+  return {};
+}
+
 Parts lower(Lowering &lowering, py::ObserveOp op) {
   lowering.call(helperPrefix + "observe", nullptr,
                 {lowering.context, probeSite(lowering, op.getProbe()), lowering.scratch(0),

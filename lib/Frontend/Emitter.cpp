@@ -150,7 +150,7 @@ void Emitter::disturb() {
 void Emitter::drop(Value value) {
   if (isFusedGenerator(value))
     closeGenerator(*this, value);
-  if (py::holdsObject(value.getType()) || mayBeWatched(value))
+  if (endMayBeSeen(value))
     create<py::KeepAliveOp>(value);
   if (mayFinalise(value))
     disturb();
@@ -252,6 +252,10 @@ bool Emitter::mayBeWatched(Value value) {
          value.getParentBlock() != builder.getInsertionBlock() || !isOnlyRead(value);
 }
 
+bool Emitter::endMayBeSeen(Value value) {
+  return py::holdsObject(value.getType()) || mayBeWatched(value);
+}
+
 bool Emitter::keepsDeadLocal(const Frame &owner, unsigned local) {
   Value value = owner.slots[local];
   // Whatever has a cell's mark may read its contents.
@@ -261,8 +265,7 @@ bool Emitter::keepsDeadLocal(const Frame &owner, unsigned local) {
           llvm::any_of(frame.slots, [&](Value slot) { return holdsMark(slot, cell); }))
         return true;
   return isFusedGenerator(value) || owner.info->inspectsFrame ||
-         lessons.observedFunctions.contains(owner.function) || py::holdsObject(value.getType()) ||
-         mayBeWatched(value) ||
+         lessons.observedFunctions.contains(owner.function) || endMayBeSeen(value) ||
          // super() finds the first argument in the frame.
          (owner.info->classCell && value == owner.slots.front());
 }
@@ -324,6 +327,11 @@ void Emitter::exit(ExitReason reason) {
 void Emitter::recheckAssumptions() {
   if (std::exchange(path.dirty, false))
     create<py::AssumeOp>(path.checkpoint = state(), mlir::ValueRange());
+}
+
+void Emitter::bequeath() {
+  create<py::BequeathOp>(state());
+  noteEffect();
 }
 
 Value Emitter::checkpoint() {

@@ -38,6 +38,8 @@ struct Lessons {
   /// Directly called functions that may run Python code, which then has to see their callers'
   /// frames.
   std::set<ObjectId> framedFunctions;
+  /// Functions whose frames a callee may have kept by the time that they return.
+  std::set<ObjectId> holdableFunctions;
   /// Functions with a call that may turn out to be `locals()` or its kin.
   std::set<ObjectId> observedFunctions;
   /// What has turned out to escape, and is therefore allocated where it is made: functions by their
@@ -140,6 +142,8 @@ public:
   unsigned allocationSites = 0;
   /// How many operations have been left to code that may be Python's.
   unsigned callsOut = 0;
+  /// Those, and the direct calls of functions that have some.
+  unsigned fallibleCalls = 0;
   /// Where each integer operator that can grow came from.
   llvm::DenseMap<mlir::Operation *, SiteKey> intSites;
 
@@ -301,6 +305,10 @@ public:
 
   /// Completes the ops that need to know the whole function.
   void finish();
+
+  /// Whether Python code could tell when it dies.
+  bool endMayBeSeen(Value value);
+  void bequeath();
 
 private:
   Value constant(Type type, mlir::Attribute value);

@@ -11,7 +11,8 @@ class Interpreter final : FrameWalker {
 public:
   Interpreter(Emitter &emitter, bool isEntry, YieldHandler onYield = nullptr)
       : emitter(emitter), onYield(onYield), code(emitter.frame().code()),
-        start(emitter.frame().instruction), isEntry(isEntry),
+        function(emitter.frame().function), start(emitter.frame().instruction),
+        callsBefore(emitter.fallibleCalls), isEntry(isEntry),
         resumes(isEntry && start == 0 && emitter.frame().info->isGenerator),
         waiting(code.blocks.size()), visited(code.blocks.size()) {}
 
@@ -26,6 +27,9 @@ public:
       walk(code.order);
     }
     emitter.walkers.pop_back();
+    // A later part of a loop may call out before an earlier part returns.
+    if (hasUncheckedReturn && hasCalledOut())
+      emitter.learn(emitter.lessons.holdableFunctions, function);
     emitter.merge(returns);
     if (!emitter.isReachable())
       return nullptr;
@@ -318,10 +322,25 @@ private:
     emitter.push(item);
   }
 
+  bool hasCalledOut() const { return emitter.fallibleCalls != callsBefore; }
+
+  /// As in CPython, the variables outlive the call if a traceback or a callee has kept its frame.
+  void bequeathLocals() {
+    if (llvm::none_of(ArrayRef(emitter.frame().slots).take_front(emitter.frame().localCount()),
+                      [&](Value local) { return emitter.endMayBeSeen(local); }))
+      return;
+    if (hasCalledOut() || (isEntry && start != 0) ||
+        emitter.lessons.holdableFunctions.contains(function))
+      emitter.bequeath();
+    else
+      hasUncheckedReturn = true;
+  }
+
   void returnValue(Value result, unsigned operandCount) {
     // A direct caller does not check again.
     if (emitter.directFunction && emitter.path.frames.size() == 1)
       emitter.recheckAssumptions();
+    bequeathLocals();
     emitter.replaceTop(operandCount, emitter.outliving(result));
     for (unsigned done = 0, count = emitter.frame().localCount(); done < count; ++done) {
       unsigned local = code.behaviour.dropsInReverse ? count - 1 - done : done;
@@ -370,9 +389,12 @@ private:
   Emitter &emitter;
   YieldHandler onYield;
   const bytecode::Code &code;
+  ObjectId function;
   unsigned start;
+  unsigned callsBefore;
   bool isEntry;
   bool resumes;
+  bool hasUncheckedReturn = false;
   unsigned current = 0;
   std::vector<std::vector<Edge>> waiting;
   llvm::BitVector visited;

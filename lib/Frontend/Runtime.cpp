@@ -61,6 +61,7 @@ Value Emitter::invoke(Helper helper, ArrayRef<Value> inputs, int detail) {
 }
 
 void Emitter::catchFailure(Value result, bool always) {
+  ++fallibleCalls;
   auto instructionOf = [](const Frame &each) { return each.code().instructions[each.instruction]; };
   auto catcher = llvm::find_if(llvm::reverse(path.frames),
                                [&](const Frame &each) { return instructionOf(each).handler >= 0; });

@@ -36,10 +36,11 @@ std::vector<Ref> runningSlots(PyObject *marker) {
 Ref newShadowFrame(PyObject *code, PyObject *globals) {
   Ref frame = Ref::steal(
       PyFrame_New(PyThreadState_Get(), reinterpret_cast<PyCodeObject *>(code), globals, nullptr));
+  if (!frame)
+    Py_FatalError("pvjit: no memory for a frame");
 #if PY_VERSION_HEX < 0x030D0000
   // Marks it as cleared, or f_locals would look into cells that are not there.
-  if (frame)
-    setSlotCount(insideOf(frame.get()), 0);
+  setSlotCount(insideOf(frame.get()), 0);
 #endif
   return frame;
 }
@@ -58,20 +59,44 @@ void moveShadowFrame(PyObject *frame, unsigned byteOffset) {
   *positionOf(inside) = _PyCode_CODE(codeOf(inside)) + std::max(int(byteOffset / 2), first);
 }
 
-void addTraceback(PyObject *code, PyObject *globals, unsigned byteOffset,
-                  llvm::MutableArrayRef<Ref> locals) {
-  if (isHiddenAt(reinterpret_cast<PyCodeObject *>(code), byteOffset))
+void addTraceback(PyObject *frame, unsigned byteOffset) {
+  if (isHiddenAt(codeOf(insideOf(frame)), byteOffset))
     return;
-  Ref exception = takeException(), frame = newShadowFrame(code, globals);
-  raise(std::move(exception));
-  if (!frame)
-    return;
-  _PyInterpreterFrame *inside = insideOf(frame.get());
+  moveShadowFrame(frame, byteOffset);
+  PyTraceBack_Here(reinterpret_cast<PyFrameObject *>(frame));
+}
+
+void giveLocals(PyObject *frame, llvm::MutableArrayRef<Ref> locals) {
+  _PyInterpreterFrame *inside = insideOf(frame);
   llvm::transform(locals, slotsOf(inside), [](Ref &local) { return slotFor(local.release()); });
   if (!locals.empty())
     setSlotCount(inside, int(locals.size()));
-  moveShadowFrame(frame.get(), byteOffset);
-  PyTraceBack_Here(reinterpret_cast<PyFrameObject *>(frame.get()));
+}
+
+void setSuccessor(PyObject *frame, PyObject *successor) {
+  // Only a running frame has a use for this field, and `clear` empties it as it does the variables.
+  Py_XSETREF(reinterpret_cast<PyFrameObject *>(frame)->f_trace, Py_XNewRef(successor));
+}
+
+const char *frameAttributeOf(PyObject *generator) {
+  return PyGen_CheckExact(generator)        ? "gi_frame"
+         : PyCoro_CheckExact(generator)     ? "cr_frame"
+         : PyAsyncGen_CheckExact(generator) ? "ag_frame"
+                                            : nullptr;
+}
+
+void handToGenerator(PyObject *frame, PyObject *generator) {
+  Ref own = Ref::borrow(generator).attribute(frameAttributeOf(generator));
+  if (!own)
+    Py_FatalError("pvjit: no memory for a frame");
+  setSuccessor(frame, own.get());
+  // A suspended frame has no caller.
+  Py_CLEAR(reinterpret_cast<PyFrameObject *>(frame)->f_back);
+}
+
+Ref runningFrameIfHeld() {
+  auto *frame = reinterpret_cast<PyObject *>(currentFrame(PyThreadState_Get())->frame_obj);
+  return frame && Py_REFCNT(frame) > 1 ? Ref::borrow(frame) : Ref();
 }
 
 bool popShadowFrame(PyThreadState *thread, PyObject *frame) {

@@ -11,6 +11,7 @@ import sysconfig
 import textwrap
 import traceback
 import warnings
+from inspect import CO_ASYNC_GENERATOR, CO_COROUTINE, CO_GENERATOR
 from pathlib import Path
 
 import numpy as np
@@ -73,6 +74,9 @@ def assert_native(jitted):
     stats = jitted.stats()
     assert stats["fallback_calls"] == 0, jitted.report()
     assert stats["native_calls"] > 0
+    # Such a call only makes the generator.
+    if jitted.__code__.co_flags & (CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR):
+        assert jitted._resumptions() > 0
 
 
 def check(function, *makers, **options):

@@ -94,6 +94,11 @@ def Py_CatchOp : Py_Op<"catch", "takes the exception of a failed call, or exits 
   let assemblyFormat = "$frames `or` $state attr-dict";
 }
 
+def Py_BequeathOp : Py_Op<"bequeath", "leaves a returning frame's variables to its frame object, if Python code holds that", [Observable, Slow]> {
+  let arguments = (ins Py_State:$state);
+  let assemblyFormat = "$state attr-dict";
+}
+
 def Py_TrialOp : Py_Op<"trial", "a state that records failure instead of exiting"> {
   let results = (outs Py_State:$result);
   let assemblyFormat = "attr-dict";

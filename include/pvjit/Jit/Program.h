@@ -151,6 +151,8 @@ public:
   /// Counts towards the next forced exit.
   uint64_t checksVisited = 0;
   uint64_t observationCount = 0;
+  /// For tests: the stats count only the making of a generator.
+  uint64_t nativeResumptions = 0;
   /// While it is set, running code exits at its next poll, and calls go to CPython.
   bool isPaused = false;
   /// The fewest calls after which a callee that is not inlined is compiled.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "pvjit/Runtime/PythonCode.h"
+#include "pvjit/Runtime/ShadowStack.h"
 #include "pvjit/Runtime/Workers.h"
 
 #include "llvm/ADT/DenseMap.h"
@@ -22,40 +23,6 @@ struct Tables {
   std::unique_ptr<std::atomic<ParallelKernel>[]> kernels;
 };
 
-/// Frames on CPython's stack that stand for native ones.
-class ShadowStack {
-public:
-  explicit ShadowStack(PyThreadState *const &thread) : thread(thread) {}
-  ShadowStack(const ShadowStack &) = delete;
-  ShadowStack &operator=(const ShadowStack &) = delete;
-  ~ShadowStack() { truncate(0); }
-
-  size_t size() const { return frames.size(); }
-  /// Makes the frame at `depth`, which is at most the size, stand at that instruction.
-  void show(size_t depth, PythonCode &code, unsigned instruction) {
-    if (depth >= frames.size() || frames[depth].code != &code ||
-        frames[depth].instruction != instruction)
-      move(depth, code, instruction);
-  }
-  void truncate(size_t depth) {
-    while (frames.size() > depth)
-      pop();
-  }
-
-private:
-  struct Shown {
-    PythonCode *code;
-    unsigned instruction;
-    Ref frame;
-  };
-
-  void move(size_t depth, PythonCode &code, unsigned instruction);
-  void pop();
-
-  PyThreadState *const &thread;
-  llvm::SmallVector<Shown, 2> frames;
-};
-
 /// A frame that is running neither natively nor in CPython.
 struct SuspendedFrame {
   Ref function;
@@ -65,6 +32,8 @@ struct SuspendedFrame {
   std::vector<Ref> slots;
   /// If it is a generator's, the generator, whose own frame is empty meanwhile.
   Ref generator;
+  /// Its shadow frame, if Python code holds that. The variables must live as long as it does.
+  Ref held;
 };
 
 struct Activation;
@@ -108,6 +77,16 @@ struct Activation : NativeContext {
   PyObject *function() const { return static_cast<PyObject *>(running); }
   /// With those of the direct calls that are under way.
   void showFrames(uint32_t site);
+  /// Where the shadow frames of the native function that is running begin, if they can be there.
+  size_t firstShadow() const {
+    return !callers ? 0 : callers->shown != 0 ? callers->shown : shadows.size();
+  }
+  /// Takes its frames off CPython's stack, once native code has returned.
+  void hideFrames() {
+    if (generator && shadows.isHeldFrom(0))
+      handFrameToGenerator();
+    shadows.truncate(0);
+  }
 
   /// Readies it for another run, on this thread, and allows one reentry. False, having done
   /// neither,
@@ -160,6 +139,7 @@ struct Activation : NativeContext {
   uint64_t checkedAt = 0;
 
 private:
+  void handFrameToGenerator();
   bool release();
   /// Returns how many frames are then shown.
   size_t showFramesAbove(size_t depth, uint32_t site);

@@ -83,10 +83,18 @@ PySendResult serveRequest(PyObject *object, PyObject *sent, PyObject **result,
 
 /// A frame that never runs, for callees to find on the stack. It has no locals.
 Ref newShadowFrame(PyObject *code, PyObject *globals);
-/// Adds an entry to the traceback of the exception that is being raised. Its frame keeps `locals`,
-/// if there are any.
-void addTraceback(PyObject *code, PyObject *globals, unsigned byteOffset,
-                  llvm::MutableArrayRef<Ref> locals);
+/// Adds an entry for a shadow frame to the traceback of the exception that is being raised.
+void addTraceback(PyObject *frame, unsigned byteOffset);
+/// A shadow frame whose call has ended takes these, and keeps them for as long as it lives.
+void giveLocals(PyObject *frame, llvm::MutableArrayRef<Ref> locals);
+/// Makes a frame that will not run keep another, which has taken over its call, or none.
+void setSuccessor(PyObject *frame, PyObject *successor);
+/// The same for a generator that has yielded, whose variables are back in its own frame.
+void handToGenerator(PyObject *frame, PyObject *generator);
+/// Null for anything but a real generator, coroutine or asynchronous generator.
+const char *frameAttributeOf(PyObject *generator);
+/// The object of the running frame, if Python code holds one.
+Ref runningFrameIfHeld();
 void pushShadowFrame(PyThreadState *thread, PyObject *frame);
 void moveShadowFrame(PyObject *frame, unsigned byteOffset);
 /// Returns whether nothing else has seen the frame, so that it may be used again.

@@ -56,11 +56,12 @@ PyObject *pvjitLookUp(PyObject *dict, PyObject *key);
 PyObject *pvjitComparePlainly(PyObject *a, PyObject *b, int comparison);
 void pvjitSetIteratorIndex(PyObject *iterator, int64_t index);
 
-/// The function of a generator that is waiting to be resumed with this value, and that nothing has
-/// looked into. Else null.
+/// The function of a generator that is waiting to be resumed with this value, and whose frame
+/// nothing is looking into. Else null.
 PyObject *pvjitResumableFunction(PyObject *generator, PyObject *sent);
 /// Marks it as running. Its slots are about to be taken.
 void pvjitEnterGenerator(PyObject *generator);
+bool pvjitHasYielded(PyObject *generator);
 /// Returns whether it has yielded since. If not, it is now finished.
 bool pvjitLeaveGenerator(PyObject *generator);
 /// The same two, for one that has an exception of its own to handle.

@@ -20,8 +20,9 @@ Resumption resumeInCPython(SuspendedFrame &frame, Ref exception, bool mayStop);
 /// function is a prototype. This gives the frame both.
 void addClosure(SuspendedFrame &frame);
 
-/// Runs one instruction on its operands, and gives a tuple of what it leaves.
+/// Runs one instruction on its operands, and gives a tuple of what it leaves. If it raises, its
+/// traceback holds `shadow`, which is made if need be.
 Ref stepInCPython(PyObject *function, PythonCode &code, unsigned instruction,
-                  llvm::ArrayRef<PyObject *> operands);
+                  llvm::ArrayRef<PyObject *> operands, Ref &shadow);
 
 } // namespace pvjit

@@ -34,10 +34,28 @@ PyObject *pvjitSwapException(PyObject *exception) {
   return previous ? previous : retained(Py_None);
 }
 
+/// Drops a frame's object if nothing holds it or has left a mark on it.
+static bool shedsObject(_PyInterpreterFrame *frame) {
+  PyFrameObject *object = frame->frame_obj;
+  if (Py_REFCNT(object) > 1 || object->f_trace || frame->f_locals)
+    return false;
+#if PY_VERSION_HEX >= 0x030D0000
+  if (object->f_extra_locals || object->f_locals_cache)
+    return false;
+#endif
+#if PY_VERSION_HEX >= 0x030E0000
+  if (object->f_overwritten_fast_locals)
+    return false;
+#endif
+  Py_CLEAR(frame->frame_obj);
+  return true;
+}
+
 PyObject *pvjitResumableFunction(PyObject *generator, PyObject *sent) {
   int8_t state = ((PyGenObject *)generator)->gi_frame_state;
   _PyInterpreterFrame *frame = frameOf(generator);
-  if (state >= FRAME_EXECUTING || (state == FRAME_CREATED && sent != Py_None) || frame->frame_obj)
+  if (state >= FRAME_EXECUTING || (state == FRAME_CREATED && sent != Py_None) ||
+      (frame->frame_obj && !shedsObject(frame)))
     return NULL;
   return PyFunction_GET_CODE(functionOf(frame)) == (PyObject *)codeOf(frame) ? functionOf(frame)
                                                                              : NULL;
@@ -82,9 +100,13 @@ void pvjitEnterGenerator(PyObject *generator) {
   setSlotCount(frame, codeOf(frame)->co_nlocalsplus);
 }
 
+bool pvjitHasYielded(PyObject *generator) {
+  return ((PyGenObject *)generator)->gi_frame_state != FRAME_EXECUTING;
+}
+
 bool pvjitLeaveGenerator(PyObject *object) {
   PyGenObject *generator = (PyGenObject *)object;
-  if (generator->gi_frame_state != FRAME_EXECUTING)
+  if (pvjitHasYielded(object))
     return true;
   _PyInterpreterFrame *frame = frameOf(object);
   int count = slotCountOf(frame);
