@@ -12,8 +12,8 @@ struct Handover {
   Ref values;
   Ref exception;
   bool stopped = false;
-  /// At a stop, the resume code's own frame, if Python code holds that.
-  Ref left;
+  /// The object of the resume code's frame, if anything has to be done with it afterwards.
+  Ref own;
 };
 thread_local Handover *handover = nullptr;
 
@@ -26,6 +26,15 @@ struct Hook {
 
 int64_t roleOf(PyObject *hook) { return reinterpret_cast<Hook *>(hook)->role; }
 
+PyObject *feed() {
+  const SuspendedFrame &frame = handover->frame;
+  if (frame.held || frame.code->info.isGenerator)
+    handover->own = Ref::borrow(reinterpret_cast<PyObject *>(PyEval_GetFrame()));
+  if (frame.held)
+    cpython::setSuccessor(frame.held.get(), handover->own.get());
+  return handover->values.release();
+}
+
 PyObject *negateHook(PyObject *hook) {
   if (handover && roleOf(hook) >= 0) {
     handover->stopped = true;
@@ -33,17 +42,15 @@ PyObject *negateHook(PyObject *hook) {
     handover->frame.slots = cpython::runningSlots(hook);
     if (handover->frame.held)
       cpython::setSuccessor(handover->frame.held.get(), nullptr);
-    handover->left = cpython::runningFrameIfHeld();
+    if (!handover->own)
+      handover->own = cpython::runningFrameIfHeld();
     Py_RETURN_NONE;
   }
   bool feeds = roleOf(hook) == Hook::feeds;
   if (!handover || !(feeds ? handover->values : handover->exception))
     return PyErr_Format(PyExc_RuntimeError, "pvjit's resume code cannot be run on its own");
-  if (feeds && handover->frame.held)
-    cpython::setSuccessor(handover->frame.held.get(),
-                          reinterpret_cast<PyObject *>(PyEval_GetFrame()));
   if (feeds)
-    return handover->values.release();
+    return feed();
   cpython::raise(std::move(handover->exception));
   return nullptr;
 }
@@ -120,7 +127,8 @@ void succeed(PyObject *left, const PythonCode &code, Ref &shadow) {
   cpython::setSuccessor(left, shadow.get());
 }
 
-Resumption run(PyObject *code, SuspendedFrame &frame, Ref exception) {
+Resumption run(SuspendedFrame &frame, Ref exception, bool mayStop, bool isStep) {
+  PyObject *code = resumeCodeFor(frame, bool(exception), mayStop, isStep);
   Ref function = code ? cpython::functionLike(frame.function.get(), code) : Ref();
   Handover current{frame, function ? takeValues(frame) : Ref(), std::move(exception)};
   if (!current.values)
@@ -136,10 +144,16 @@ Resumption run(PyObject *code, SuspendedFrame &frame, Ref exception) {
       function.get(), &placeholder, reinterpret_cast<PyCodeObject *>(code)->co_argcount, nullptr));
   handover = outer;
   framesLeft -= lent;
-  if (current.left) {
-    // Its variables are only a copy now.
-    Py_TYPE(current.left.get())->tp_clear(current.left.get());
-    succeed(current.left.get(), *frame.code, frame.held);
+  if (Ref own = std::move(current.own); own && Py_REFCNT(own.get()) > 1) {
+    // A generator's resume code is a plain function, whose frame has kept its caller.
+    bool hasEnded = !current.stopped && !isStep;
+    if (frame.code->info.isGenerator && !(hasEnded && cpython::endedGeneratorKeepsResumer()))
+      cpython::forgetCaller(own.get());
+    if (current.stopped) {
+      // Its variables are only a copy now.
+      Py_TYPE(own.get())->tp_clear(own.get());
+      succeed(own.get(), *frame.code, frame.held);
+    }
   }
   if (!current.stopped || (frame.held && Py_REFCNT(frame.held.get()) == 1))
     frame.held = {};
@@ -149,8 +163,7 @@ Resumption run(PyObject *code, SuspendedFrame &frame, Ref exception) {
 } // namespace
 
 Resumption resumeInCPython(SuspendedFrame &frame, Ref exception, bool mayStop) {
-  PyObject *code = resumeCodeFor(frame, bool(exception), mayStop, /*isStep=*/false);
-  return run(code, frame, std::move(exception));
+  return run(frame, std::move(exception), mayStop, /*isStep=*/false);
 }
 
 Ref stepInCPython(PyObject *function, PythonCode &code, unsigned instruction,
@@ -160,7 +173,7 @@ Ref stepInCPython(PyObject *function, PythonCode &code, unsigned instruction,
   for (PyObject *operand : operands)
     frame.slots.push_back(Ref::borrow(operand));
   addClosure(frame);
-  Ref results = run(resumeCodeFor(frame, false, false, /*isStep=*/true), frame, {}).result;
+  Ref results = run(frame, {}, /*mayStop=*/false, /*isStep=*/true).result;
   if (results)
     return results;
   Ref exception = cpython::takeException();

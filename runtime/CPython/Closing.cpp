@@ -1,4 +1,4 @@
-// Finds out in which order a dropped generator lets go of things. Releases of 3.12 differ in that.
+// Finds out what a generator lets go of when it ends, and in which order. Patch releases differ.
 #include "pvjit/Runtime/CPython.h"
 
 namespace pvjit::cpython {
@@ -6,6 +6,7 @@ namespace {
 
 constexpr const char *trial = R"(
 from _weakref import ref
+from sys import _getframe
 
 def waiting(local, stacked):
     for _ in stacked.pop():
@@ -18,9 +19,15 @@ del local, stacked
 next(generator)
 del generator
 unwinds = order[0] is watches[1]
+
+def ending():
+    yield _getframe()
+
+keeps_resumer = [*ending()][0].f_back is not None
 )";
 
 std::optional<bool> unwinds;
+bool keepsResumer = false;
 
 } // namespace
 
@@ -30,10 +37,13 @@ bool learnHowGeneratorsClose() {
   Ref names = Ref::steal(PyDict_New());
   if (!names || !Ref::steal(PyRun_String(trial, Py_file_input, names.get(), names.get())))
     return false;
+  keepsResumer = PyDict_GetItemString(names.get(), "keeps_resumer") == Py_True;
   unwinds = PyDict_GetItemString(names.get(), "unwinds") == Py_True;
   return true;
 }
 
 bool unwindsOnClose() { return unwinds.value_or(false); }
+
+bool endedGeneratorKeepsResumer() { return keepsResumer; }
 
 } // namespace pvjit::cpython

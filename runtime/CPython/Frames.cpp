@@ -47,6 +47,7 @@ Ref newShadowFrame(PyObject *code, PyObject *globals) {
 
 void pushShadowFrame(PyThreadState *thread, PyObject *frame) {
   _PyInterpreterFrame *inside = insideOf(frame);
+  forgetCaller(frame);
   inside->frame_obj = reinterpret_cast<PyFrameObject *>(Py_NewRef(frame));
   inside->previous = std::exchange(currentFrame(thread), inside);
   --framesLeft(thread);
@@ -78,6 +79,8 @@ void setSuccessor(PyObject *frame, PyObject *successor) {
   Py_XSETREF(reinterpret_cast<PyFrameObject *>(frame)->f_trace, Py_XNewRef(successor));
 }
 
+void forgetCaller(PyObject *frame) { Py_CLEAR(reinterpret_cast<PyFrameObject *>(frame)->f_back); }
+
 const char *frameAttributeOf(PyObject *generator) {
   return PyGen_CheckExact(generator)        ? "gi_frame"
          : PyCoro_CheckExact(generator)     ? "cr_frame"
@@ -90,8 +93,8 @@ void handToGenerator(PyObject *frame, PyObject *generator) {
   if (!own)
     Py_FatalError("pvjit: no memory for a frame");
   setSuccessor(frame, own.get());
-  // A suspended frame has no caller.
-  Py_CLEAR(reinterpret_cast<PyFrameObject *>(frame)->f_back);
+  // A suspended frame has none.
+  forgetCaller(frame);
 }
 
 Ref runningFrameIfHeld() {
@@ -104,7 +107,9 @@ bool popShadowFrame(PyThreadState *thread, PyObject *frame) {
   auto *object = reinterpret_cast<PyFrameObject *>(frame);
   bool isUnseen = Py_REFCNT(frame) == 2;
   // It will outlive its place in the chain, so it has to remember its caller.
-  if (!isUnseen && !object->f_back) {
+  bool isGenerator =
+      (codeOf(inside)->co_flags & (CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR)) != 0;
+  if (!isUnseen && (!isGenerator || endedGeneratorKeepsResumer())) {
     Ref pending = takeException();
     object->f_back = PyFrame_GetBack(object);
     if (pending)

@@ -122,6 +122,7 @@ def catching_generator(kept):
 
 
 def kept_by_a_generator(kept):
+    local = Noisy("consumer")
     print(list(catching_generator(kept)))
 
 
@@ -132,7 +133,20 @@ def catching_at_the_end(kept):
 
 
 def kept_at_a_generators_end(kept):
+    local = Noisy("consumer")
     print(list(catching_at_the_end(kept)))
+
+
+def held_for_a_while(kept):
+    try:
+        fail()
+    except KeyError:
+        import math  # noqa: F401
+
+
+def caller_of_one_held_for_a_while(kept):
+    local = Noisy("caller")
+    held_for_a_while(kept)
 
 
 def watch(subject):
@@ -156,7 +170,7 @@ SUBJECTS = [
     *(raised_again_by_with, raised_again_by_finally, replaced_by_another, kept_and_returned),
     *(not_kept, kept_by_a_callee, kept_by_interpreted_code, kept_late_in_a_loop),
     *(kept_in_a_recursion, in_a_cell, cleared, failed_import, import_after_a_catch),
-    *(kept_by_a_generator, kept_at_a_generators_end),
+    *(kept_by_a_generator, kept_at_a_generators_end, caller_of_one_held_for_a_while),
 ]
 
 

@@ -16,6 +16,8 @@ const char *selfTestFailure();
 bool learnHowGeneratorsClose();
 /// See `bytecode::Behaviour`.
 bool unwindsOnClose();
+/// Whether the frame of a generator that has run to its end has an `f_back`.
+bool endedGeneratorKeepsResumer();
 
 const uint8_t *interruptFlag(PyThreadState *thread);
 bool hasOtherThreads(PyThreadState *thread);
@@ -89,7 +91,8 @@ void addTraceback(PyObject *frame, unsigned byteOffset);
 void giveLocals(PyObject *frame, llvm::MutableArrayRef<Ref> locals);
 /// Makes a frame that will not run keep another, which has taken over its call, or none.
 void setSuccessor(PyObject *frame, PyObject *successor);
-/// The same for a generator that has yielded, whose variables are back in its own frame.
+void forgetCaller(PyObject *frame);
+/// `setSuccessor` for a generator that has yielded, whose variables are back in its own frame.
 void handToGenerator(PyObject *frame, PyObject *generator);
 /// Null for anything but a real generator, coroutine or asynchronous generator.
 const char *frameAttributeOf(PyObject *generator);
