@@ -23,6 +23,7 @@ void takeHeldFrames(Activation &activation, const Site &site,
 }
 
 void dropStack(SuspendedFrame &frame) {
+  restoreIterator(frame);
   while (frame.slots.size() > frame.code->code.raw.localCount)
     frame.slots.pop_back();
 }

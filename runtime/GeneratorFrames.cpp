@@ -2,6 +2,7 @@
 
 #include "pvjit/Runtime/CPython.h"
 #include "pvjit/Runtime/Primitives.h"
+#include "pvjit/Runtime/Resume.h"
 
 namespace pvjit {
 namespace {
@@ -44,6 +45,7 @@ Ref emptyGenerator(const SuspendedFrame &frame) {
 
 void putBack(SuspendedFrame &frame) {
   const bytecode::Code &code = frame.code->code;
+  restoreIterator(frame);
   // The free variables never left.
   for (auto [index, slot] : llvm::enumerate(frame.slots))
     if (index < frame.code->info.firstFreeVariable || index >= code.raw.localCount)

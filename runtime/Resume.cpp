@@ -163,6 +163,7 @@ Resumption run(SuspendedFrame &frame, Ref exception, bool mayStop, bool isStep) 
 } // namespace
 
 Resumption resumeInCPython(SuspendedFrame &frame, Ref exception, bool mayStop) {
+  restoreIterator(frame);
   return run(frame, std::move(exception), mayStop, /*isStep=*/false);
 }
 
@@ -183,6 +184,14 @@ Ref stepInCPython(PyObject *function, PythonCode &code, unsigned instruction,
             code, shadow);
   cpython::raise(std::move(exception));
   return {};
+}
+
+void restoreIterator(SuspendedFrame &frame) {
+  const FunctionInfo &info = frame.code->info;
+  // Any other kind has its result beneath it.
+  size_t stacked = frame.code->code.raw.localCount + (info.isGenerator ? 0 : 1);
+  if (info.isComprehension() && !frame.slots[0] && stacked < frame.slots.size())
+    frame.slots[0] = frame.slots[stacked];
 }
 
 void addClosure(SuspendedFrame &frame) {

@@ -73,6 +73,10 @@ void closeGenerator(Emitter &emitter, Value generator) {
     return;
   Frame frame = takeWaiting(emitter, generator);
   if (frame.code().behaviour.dropsInReverse) {
+    // CPython has the iterator in its variable too, and drops that last.
+    if (frame.info->isComprehension() && isa<py::UnboundType>(frame.slots[0].getType()) &&
+        frame.slots.size() > frame.localCount())
+      std::swap(frame.slots[0], frame.slots[frame.localCount()]);
     std::ranges::reverse(frame.slots);
   } else if (frame.code().behaviour.unwindsOnClose) {
     std::ranges::reverse(llvm::MutableArrayRef(frame.slots).drop_front(frame.localCount()));

@@ -151,6 +151,30 @@ def abandoned_generators(n):
         print(next(holding()), any(each for each in holding()))
 
 
+def failing_comprehensions(n):
+    for i in range(n):
+        try:
+            print(sum(1.5 / (each - i % 3) for each in plainly_holding()))
+        except ZeroDivisionError:
+            # The traceback keeps the iterator until here.
+            print("handling")
+        try:
+            print([6 // each.name for each in [Noisy(1), Noisy(i % 3), Noisy(2)]])
+        except ZeroDivisionError:
+            print("handling")
+
+
+def plainly_holding():
+    local = Noisy("in a generator")
+    for k in range(2):
+        yield k
+
+
+def abandoned_comprehensions(n):
+    for i in range(n):
+        print(any(k >= 0 for k in plainly_holding() for each in [Noisy("variable")]))
+
+
 def weak_references(n):
     for i in range(n):
         box = Box(Noisy(i))
@@ -187,7 +211,7 @@ def finaliser_changes_a_list(n):
     [
         *(rebinding, stores, owners, locals_of_a_callee, exceptions, abandoned_generators),
         *(temporary_tuples, weak_references, finaliser_changes_a_list),
-        *(attributes_set_out_of_order, operands),
+        *(attributes_set_out_of_order, operands, failing_comprehensions, abandoned_comprehensions),
     ],
     ids=name_of,
 )
@@ -195,7 +219,9 @@ def test_objects_die_in_cpythons_order(function):
     warmed(function, lambda: (30,))
 
 
-@pytest.mark.parametrize("function", [rebinding, owners, locals_of_a_callee], ids=name_of)
+@pytest.mark.parametrize(
+    "function", [rebinding, owners, locals_of_a_callee, failing_comprehensions], ids=name_of
+)
 def test_an_exit_does_not_move_a_death(function):
     check_forced_exits(function, lambda: (30,))
 

@@ -20,6 +20,10 @@ Resumption resumeInCPython(SuspendedFrame &frame, Ref exception, bool mayStop);
 /// function is a prototype. This gives the frame both.
 void addClosure(SuspendedFrame &frame);
 
+/// Native code moves a comprehension's iterator from its variable to the stack. CPython has it in
+/// both, which keeps it for a traceback.
+void restoreIterator(SuspendedFrame &frame);
+
 /// Runs one instruction on its operands, and gives a tuple of what it leaves. If it raises, its
 /// traceback holds `shadow`, which is made if need be.
 Ref stepInCPython(PyObject *function, PythonCode &code, unsigned instruction,
