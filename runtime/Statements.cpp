@@ -34,28 +34,40 @@ Ref boundSpecial(PyObject *object, PyObject *method) {
               : Ref::borrow(method);
 }
 
-bool isProxy(PyObject *object) {
-  return pvjitGeneratorClass && Py_TYPE(object)->tp_dealloc == pvjitGeneratorClass->tp_dealloc;
+/// All null unless it is a proxy.
+PyAsyncMethods slotsOfProxy(PyObject *object) {
+  bool isProxy =
+      pvjitGeneratorClass && Py_TYPE(object)->tp_dealloc == pvjitGeneratorClass->tp_dealloc;
+  return isProxy && Py_TYPE(object)->tp_as_async ? *Py_TYPE(object)->tp_as_async : PyAsyncMethods();
 }
 
-/// The results of an instruction's usual cases, which need no frame of CPython's.
-PyObject *stepDirectly(llvm::StringRef name, const Invocation &in) {
-  if (name == "MATCH_KEYS")
+PyObject *alone(const Ref &result) { return result ? PyTuple_Pack(1, result.get()) : nullptr; }
+
+/// What the instruction leaves, or null if this is not its usual case.
+PyObject *takeShortcut(bytecode::Shortcut shortcut, const Invocation &in) {
+  using enum bytecode::Shortcut;
+  switch (shortcut) {
+  case None:
+    return nullptr;
+  case MatchKeys:
     return matchPlainKeys(in[0], in[1]);
-  if (name == "GET_YIELD_FROM_ITER" &&
-      (PyGen_CheckExact(in[0]) || Py_IS_TYPE(in[0], pvjitGeneratorClass)))
-    return PyTuple_Pack(1, in[0]);
-  const PyAsyncMethods *slots =
-      !in.inputs.empty() && in[0] && isProxy(in[0]) ? Py_TYPE(in[0])->tp_as_async : nullptr;
-  if (name == "GET_ANEXT" && slots && slots->am_anext) {
-    Ref request = Ref::steal(slots->am_anext(in[0]));
+  case Delegate:
+    return PyGen_CheckExact(in[0]) || Py_IS_TYPE(in[0], pvjitGeneratorClass)
+               ? PyTuple_Pack(1, in[0])
+               : nullptr;
+  case Awaitable: {
+    unaryfunc await = slotsOfProxy(in[0]).am_await;
+    return await ? alone(Ref::steal(await(in[0]))) : nullptr;
+  }
+  case AsyncNext: {
+    unaryfunc next = slotsOfProxy(in[0]).am_anext;
+    Ref request = Ref::steal(next ? next(in[0]) : nullptr);
     return request ? PyTuple_Pack(2, in[0], request.get()) : nullptr;
   }
-  Ref result = name == "ASYNC_GEN_WRAP" ? cpython::markAsItem(in[0])
-               : name == "GET_AWAITABLE" && slots && slots->am_await
-                   ? Ref::steal(slots->am_await(in[0]))
-                   : Ref();
-  return result ? PyTuple_Pack(1, result.get()) : nullptr;
+  case AsyncItem:
+    return alone(cpython::markAsItem(in[0]));
+  }
+  llvm_unreachable("unknown shortcut");
 }
 
 } // namespace
@@ -133,8 +145,8 @@ PyObject *send(const Invocation &in) {
 }
 
 PyObject *step(const Invocation &in) {
-  llvm::StringRef name = in.code().code.instructions[in.frame().instruction].construct;
-  if (PyObject *results = stepDirectly(name, in); results || PyErr_Occurred())
+  bytecode::Shortcut shortcut = in.code().code.instructions[in.frame().instruction].shortcut;
+  if (PyObject *results = takeShortcut(shortcut, in); results || PyErr_Occurred())
     return results;
   // The frame that runs the instruction stands for the native one, in the traceback too.
   ShadowStack &shadows = in.activation.shadows;

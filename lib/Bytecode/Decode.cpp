@@ -22,7 +22,7 @@ void decodeIntrinsic(Instruction &instruction) {
     instruction.op = Op::Step;
     instruction.inputs = instruction.outputs = 1;
     if (instruction.argument == asyncItem)
-      instruction.construct = "ASYNC_GEN_WRAP";
+      instruction.shortcut = Shortcut::AsyncItem;
   }
 }
 
@@ -144,6 +144,7 @@ llvm::Expected<Code> decode(RawCode raw) {
                             .fallsThrough = opcode.fallsThrough(),
                             .inputs = opcode.inputs,
                             .outputs = opcode.outputs,
+                            .shortcut = opcode.shortcut,
                             .offset = std::exchange(prefixOffset, {}).value_or(entry.offset),
                             .workOffset = entry.opcodeOffset,
                             .line = line,

@@ -26,6 +26,11 @@ constexpr Opcode step(llvm::StringRef name, PerVersion<uint8_t> number, uint8_t 
           .outputs = outputs};
 }
 
+constexpr Opcode with(Shortcut shortcut, Opcode opcode) {
+  opcode.shortcut = shortcut;
+  return opcode;
+}
+
 /// It leaves its inputs, of which some may be NULL, and adds one value.
 constexpr Opcode stepAbove(llvm::StringRef name, PerVersion<uint8_t> number, uint8_t inputs) {
   return step(name, number, inputs, 1, Op::StepAbove);
@@ -198,16 +203,16 @@ constexpr Opcode opcodes[] = {
      {0, 1, 1, 1, 1}},
     {"DELETE_DEREF", {139, 139, 64, 62, 60}, Op::DeleteDeref},
     step("MATCH_CLASS", {152, 152, 96, 99, 98}, 3, 1, Op::MatchClass),
-    step("MATCH_KEYS", {33, 33, 27, 24, 22}, 2, 3),
+    with(Shortcut::MatchKeys, step("MATCH_KEYS", {33, 33, 27, 24, 22}, 2, 3)),
     step("CHECK_EG_MATCH", {37, 37, 6, 5, 5}, 2, 2),
     step("PREP_RERAISE_STAR", {88, 0, 0, 0, 0}, 2, 1),
     step("WITH_EXCEPT_START", {49, 49, 44, 0, 0}, 4, 5),
     stepAbove("WITH_EXCEPT_START", {0, 0, 0, 43, 41}, 5),
     step("LOAD_ASSERTION_ERROR", {74, 74, 23, 0, 0}, 0, 1),
-    step("GET_YIELD_FROM_ITER", {69, 69, 21, 19, 0}, 1, 1),
-    step("GET_AWAITABLE", {131, 131, 73, 71, 69}, 1, 1),
+    with(Shortcut::Delegate, step("GET_YIELD_FROM_ITER", {69, 69, 21, 19, 0}, 1, 1)),
+    with(Shortcut::Awaitable, step("GET_AWAITABLE", {131, 131, 73, 71, 69}, 1, 1)),
     step("GET_AITER", {50, 50, 16, 14, 14}, 1, 1),
-    step("GET_ANEXT", {51, 51, 18, 15, 15}, 1, 2),
+    with(Shortcut::AsyncNext, step("GET_ANEXT", {51, 51, 18, 15, 15}, 1, 2)),
     step("END_ASYNC_FOR", {54, 54, 10, 68, 66}, 2, 0),
     step("BEFORE_ASYNC_WITH", {52, 52, 1, 0, 0}, 1, 2),
     step("CLEANUP_THROW", {0, 55, 8, 7, 7}, 3, 2),
@@ -217,7 +222,7 @@ constexpr Opcode opcodes[] = {
     step("CALL_INTRINSIC_2", {0, 174, 56, 54, 52}, 2, 1),
     step("BUILD_TEMPLATE", {0, 0, 0, 2, 2}, 2, 1),
     step("BUILD_INTERPOLATION", {0, 0, 0, 45, 43}, 2, 1, Op::Step, Form::Interpolation),
-    step("ASYNC_GEN_WRAP", {87, 0, 0, 0, 0}, 1, 1),
+    with(Shortcut::AsyncItem, step("ASYNC_GEN_WRAP", {87, 0, 0, 0, 0}, 1, 1)),
     notCompiled("IMPORT_STAR", {84, 0, 0, 0, 0}, "import *"),
     // Code that runs as a function's has its globals for a namespace.
     {"LOAD_NAME", {101, 101, 92, 93, 92}, Op::LoadGlobal},

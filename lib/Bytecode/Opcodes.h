@@ -50,6 +50,7 @@ struct Opcode {
   /// As in Instruction.
   uint8_t inputs = 0;
   uint8_t outputs = 0;
+  Shortcut shortcut = Shortcut::None;
 
   bool jumps() const { return flow != Flow::Next && flow != Flow::Stop; }
   bool jumpsBackward() const { return flow == Flow::BranchBackward || flow == Flow::JumpBackward; }

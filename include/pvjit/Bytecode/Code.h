@@ -146,6 +146,9 @@ constexpr int firstSmallInt = 1 << 24, firstCommonConstant = 1 << 25;
 /// Op::MatchFlag's arguments, which are bits of tp_flags.
 constexpr int sequenceFlag = 1 << 5, mappingFlag = 1 << 6;
 
+/// For a step, the usual case that the runtime can do without a frame of CPython's.
+enum class Shortcut : uint8_t { None, MatchKeys, Delegate, Awaitable, AsyncNext, AsyncItem };
+
 struct Instruction {
   Op op = Op::Unsupported;
   int argument = 0;
@@ -163,6 +166,7 @@ struct Instruction {
   /// For one that CPython can run on its own: how many values it takes, and how many it leaves.
   uint8_t inputs = 0;
   uint8_t outputs = 0;
+  Shortcut shortcut = Shortcut::None;
   /// The byte offset at which CPython resumes it, and that of the unit that does its work.
   unsigned offset = 0;
   unsigned workOffset = 0;
