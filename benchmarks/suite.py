@@ -149,7 +149,7 @@ def milliseconds(value: float) -> str:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help="only these programs")
-    parser.add_argument("--warm-up", type=positive, default=8, help="the most seconds for that")
+    parser.add_argument("--warm-up", type=positive, default=40, help="the most seconds for that")
     parser.add_argument("--seconds", type=positive, default=1, help="for timing each benchmark")
     parser.add_argument("--reports", type=Path, metavar="FOLDER", help="keep pvjit's reports there")
     options = parser.parse_args()
