@@ -166,8 +166,8 @@ def failing_comprehensions(n):
 
 def plainly_holding():
     local = Noisy("in a generator")
-    for k in range(2):
-        yield k
+    for k in range(1, 3):
+        yield k - 1
 
 
 def abandoned_comprehensions(n):
