@@ -4,6 +4,7 @@ import ast
 import contextlib
 import gc
 import heapq
+import os
 import resource
 import sys
 import weakref
@@ -378,7 +379,10 @@ def measure_leaks(name):
     ],
     ids=name_of,
 )
-def test_a_million_calls_leak_nothing(function):
+def test_a_million_calls_leak_nothing(function, monkeypatch):
+    # ASan holds freed memory back, by default far more than may be gained here.
+    if options := os.environ.get("ASAN_OPTIONS"):
+        monkeypatch.setenv("ASAN_OPTIONS", f"{options}:quarantine_size_mb=4")
     source = f"import test_lifetimes; print(test_lifetimes.measure_leaks({function.__name__!r}))"
     found = ast.literal_eval(run_python(source, cwd=Path(__file__).parent))
     assert found["failures"] == 20_000
