@@ -137,11 +137,11 @@ Parts Lowering::lowerOp(mlir::Operation *op) {
       .Case<AbandonOp, AdoptOp, ApartOp, AssumeOp, AttachOp, BequeathOp, BinaryOp, BoxOp, BufferOp,
             CallOp, CanRecurseOp, CapturedOp, CatchOp, ActOp, ExpectOp, FailedOp, MakeOp, MatchesOp,
             ObserveOp, PeekOp, RunningOp, CompareOp, ComplexOp, ConstantOp, ConvertOp, CopyArrayOp,
-            DimOp, ExitOp, FieldOp, GuardOp, HasNextOp, HoldsOp, IndexOp, InvokeOp, LargestOp,
-            LoadOp, MaterializeOp, MathOp, MayContinueOp, NarrowOp, NewArrayOp, PackOp, ParallelOp,
-            PollOp, RangeLengthOp, RecordedOp, RecordOp, ReleaseOp, RestrideOp, RetainOp, ReturnOp,
-            SameOp, SelectOp, SpeculateOp, StagesOp, StoreOp, StrideOp, SucceededOp, TrialOp,
-            TupleItemOp, UnaryOp, UnboxOp, UndisturbedOp, ViewOp, WidenOp>(
+            DimOp, ExitOp, FieldOp, GuardOp, HasNextOp, HeldOp, HoldsOp, IndexOp, InvokeOp,
+            LargestOp, LoadOp, MaterializeOp, MathOp, MayContinueOp, NarrowOp, NewArrayOp, PackOp,
+            ParallelOp, PollOp, RangeLengthOp, RecordedOp, RecordOp, ReleaseOp, RestrideOp,
+            RetainOp, ReturnOp, SameOp, SelectOp, SpeculateOp, StagesOp, StoreOp, StrideOp,
+            SucceededOp, TrialOp, TupleItemOp, UnaryOp, UnboxOp, UndisturbedOp, ViewOp, WidenOp>(
           [&](auto typed) { return lower(*this, typed); })
       .Default([&](mlir::Operation *other) {
         lowerBranch(other);

@@ -294,6 +294,7 @@ Parts lower(Lowering &lowering, py::ActOp op);
 Parts lower(Lowering &lowering, py::InvokeOp op);
 Parts lower(Lowering &lowering, py::FailedOp op);
 Parts lower(Lowering &lowering, py::CatchOp op);
+Parts lower(Lowering &lowering, py::HeldOp op);
 Parts lower(Lowering &lowering, py::BequeathOp op);
 Parts lower(Lowering &lowering, py::ObserveOp op);
 Parts lower(Lowering &lowering, py::ExpectOp op);

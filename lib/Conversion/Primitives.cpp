@@ -88,16 +88,18 @@ Parts lower(Lowering &lowering, py::CatchOp op) {
   return {exception};
 }
 
-Parts lower(Lowering &lowering, py::BequeathOp op) {
-  size_t callers = op.getState().getDefiningOp<py::StateOp>().getFrameLayouts().size() - 1;
+Parts lower(Lowering &lowering, py::HeldOp op) {
   Value isHeld = lowering.call(helperPrefix + "isHeld", lowering.i32,
-                               {lowering.context, lowering.constant(lowering.i32, callers)});
-  lowering.ifThen(lowering.compare(CmpIPredicate::ne, isHeld, lowering.zero(lowering.i32)), false,
-                  [&] {
-                    Value site = lowering.storeState(ExitReason::Exception);
-                    lowering.call(helperPrefix + "bequeath", nullptr,
-                                  {lowering.context, site, lowering.scratch(0)}, Effect::Cold);
-                  });
+                               {lowering.context, lowering.constant(lowering.i32, op.getDepth())});
+  return {lowering.compare(CmpIPredicate::ne, isHeld, lowering.zero(lowering.i32))};
+}
+
+Parts lower(Lowering &lowering, py::BequeathOp op) {
+  lowering.ifThen(lowering.scalarOf(op.getHeld()), false, [&] {
+    Value site = lowering.storeState(ExitReason::Exception);
+    lowering.call(helperPrefix + "bequeath", nullptr, {lowering.context, site, lowering.scratch(0)},
+                  Effect::Cold);
+  });
   return {};
 }
 

@@ -329,8 +329,11 @@ void Emitter::recheckAssumptions() {
     create<py::AssumeOp>(path.checkpoint = state(), mlir::ValueRange());
 }
 
+Value Emitter::isFrameHeld() { return create<py::HeldOp>(path.frames.size() - 1); }
+
 void Emitter::bequeath() {
-  create<py::BequeathOp>(state());
+  Value isHeld = isFrameHeld();
+  create<py::BequeathOp>(isHeld, state());
   noteEffect();
 }
 

@@ -38,7 +38,7 @@ struct Lessons {
   /// Directly called functions that may run Python code, which then has to see their callers'
   /// frames.
   std::set<ObjectId> framedFunctions;
-  /// Functions whose frames a callee may have kept by the time that they return.
+  /// Functions whose frames a callee may have kept by the time that they return or yield.
   std::set<ObjectId> holdableFunctions;
   /// Functions with a call that may turn out to be `locals()` or its kin.
   std::set<ObjectId> observedFunctions;
@@ -308,6 +308,7 @@ public:
 
   /// Whether Python code could tell when it dies.
   bool endMayBeSeen(Value value);
+  Value isFrameHeld();
   void bequeath();
 
 private:

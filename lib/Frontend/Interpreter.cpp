@@ -27,8 +27,8 @@ public:
       walk(code.order);
     }
     emitter.walkers.pop_back();
-    // A later part of a loop may call out before an earlier part returns.
-    if (hasUncheckedReturn && hasCalledOut())
+    // A later part of a loop may call out before an earlier part returns or yields.
+    if (wasTakenForUnheld && hasCalledOut())
       emitter.learn(emitter.lessons.holdableFunctions, function);
     emitter.merge(returns);
     if (!emitter.isReachable())
@@ -220,7 +220,7 @@ private:
       suspendGenerator(emitter);
       leaveLoops();
       returns.push_back(emitter.suspend());
-    } else if (Value isDone = onYield()) {
+    } else if (Value isDone = yieldToConsumer()) {
       divert(isDone, [&] {
         leaveLoops();
         Value generator = emitter.frame().generator;
@@ -233,6 +233,19 @@ private:
         returns.push_back(emitter.suspend());
       });
     }
+  }
+
+  Value yieldToConsumer() {
+    // Only a real generator can keep a frame object while it waits.
+    if (mayBeHeld()) {
+      if (emitter.generality() == Feedback::Generic)
+        emitter.learn(emitter.lessons.escapingGenerators, emitter.frame().origin);
+      emitter.guard(emitter.logicalNot(emitter.isFrameHeld()), ExitReason::Inexact);
+    }
+    unsigned calls = emitter.fallibleCalls;
+    Value isDone = onYield();
+    callsBefore += emitter.fallibleCalls - calls;
+    return isDone;
   }
 
   /// If the loop at this header is over a fused generator, interprets all of it.
@@ -324,16 +337,20 @@ private:
 
   bool hasCalledOut() const { return emitter.fallibleCalls != callsBefore; }
 
-  /// As in CPython, the variables outlive the call if a traceback or a callee has kept its frame.
+  /// Whether a traceback or a callee may have kept the frame.
+  bool mayBeHeld() {
+    bool may = hasCalledOut() || (isEntry && start != 0) ||
+               emitter.lessons.holdableFunctions.contains(function);
+    wasTakenForUnheld |= !may;
+    return may;
+  }
+
+  /// As in CPython, the variables outlive the call if its frame does.
   void bequeathLocals() {
-    if (llvm::none_of(ArrayRef(emitter.frame().slots).take_front(emitter.frame().localCount()),
-                      [&](Value local) { return emitter.endMayBeSeen(local); }))
-      return;
-    if (hasCalledOut() || (isEntry && start != 0) ||
-        emitter.lessons.holdableFunctions.contains(function))
+    if (llvm::any_of(ArrayRef(emitter.frame().slots).take_front(emitter.frame().localCount()),
+                     [&](Value local) { return emitter.endMayBeSeen(local); }) &&
+        mayBeHeld())
       emitter.bequeath();
-    else
-      hasUncheckedReturn = true;
   }
 
   void returnValue(Value result, unsigned operandCount) {
@@ -394,7 +411,7 @@ private:
   unsigned callsBefore;
   bool isEntry;
   bool resumes;
-  bool hasUncheckedReturn = false;
+  bool wasTakenForUnheld = false;
   unsigned current = 0;
   std::vector<std::vector<Edge>> waiting;
   llvm::BitVector visited;

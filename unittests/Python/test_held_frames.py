@@ -137,6 +137,58 @@ def kept_at_a_generators_end(kept):
     print(list(catching_at_the_end(kept)))
 
 
+def keeping_its_caller(kept):
+    try:
+        fail()
+    except KeyError as error:
+        kept.append(error)
+
+
+def fusable(kept):
+    local = Noisy("replaced")
+    for turn in range(3):
+        yield turn
+        if turn == 1:
+            keeping_its_caller(kept)
+        local = Noisy(turn)
+
+
+def fused_into_a_loop(kept):
+    local = Noisy("consumer")
+    for item in fusable(kept):
+        print(item)
+
+
+def fused_and_left_early(kept):
+    local = Noisy("consumer")
+    for item in fusable(kept):
+        if item == 2:
+            break
+        print(item)
+
+
+def fused_twice_over(kept):
+    local = Noisy("consumer")
+    for item in (each + 1 for each in fusable(kept)):
+        print(item)
+
+
+def fused_into_a_builtin(kept):
+    local = Noisy("consumer")
+    print(any(keeping_its_caller(kept) for each in [Noisy("first"), Noisy("second")]))
+
+
+def with_nothing_to_keep_yet(kept):
+    yield keeping_its_caller(kept)
+    local = Noisy("late")
+
+
+def fused_before_it_has_variables(kept):
+    local = Noisy("consumer")
+    for item in with_nothing_to_keep_yet(kept):
+        print(item)
+
+
 def held_for_a_while(kept):
     try:
         fail()
@@ -171,6 +223,8 @@ SUBJECTS = [
     *(not_kept, kept_by_a_callee, kept_by_interpreted_code, kept_late_in_a_loop),
     *(kept_in_a_recursion, in_a_cell, cleared, failed_import, import_after_a_catch),
     *(kept_by_a_generator, kept_at_a_generators_end, caller_of_one_held_for_a_while),
+    *(fused_into_a_loop, fused_and_left_early, fused_twice_over, fused_into_a_builtin),
+    fused_before_it_has_variables,
 ]
 
 

@@ -94,9 +94,15 @@ def Py_CatchOp : Py_Op<"catch", "takes the exception of a failed call, or exits 
   let assemblyFormat = "$frames `or` $state attr-dict";
 }
 
-def Py_BequeathOp : Py_Op<"bequeath", "leaves a returning frame's variables to its frame object, if Python code holds that", [Observable, Slow]> {
-  let arguments = (ins Py_State:$state);
-  let assemblyFormat = "$state attr-dict";
+def Py_HeldOp : Py_Op<"held", "whether Python code holds the frame object of the call that is inlined so deep", [Slow]> {
+  let arguments = (ins I32Attr:$depth);
+  let results = (outs I1:$result);
+  let assemblyFormat = "$depth attr-dict";
+}
+
+def Py_BequeathOp : Py_Op<"bequeath", "leaves a returning frame's variables to its frame object, if that is held", [Observable, Slow]> {
+  let arguments = (ins I1:$held, Py_State:$state);
+  let assemblyFormat = "$held `,` $state attr-dict";
 }
 
 def Py_TrialOp : Py_Op<"trial", "a state that records failure instead of exiting"> {
