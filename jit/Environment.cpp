@@ -43,7 +43,7 @@ llvm::StringRef inlinedPrimitives() {
 Target hostTarget() {
   Target target{.floatValueOffset = offsetof(PyFloatObject, ob_fval),
                 .tupleItemsOffset = offsetof(PyTupleObject, ob_item),
-                .guardedPowers = hostAllowsGuardedPowers(),
+                .guardedPowers = hostAllowsGuardedMath(),
                 .vectorBytes = hostVectorBytes()};
   numpy::describeLayouts(target);
   return target;

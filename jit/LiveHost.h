@@ -2,6 +2,7 @@
 #pragma once
 
 #include "pvjit/Jit/Program.h"
+#include "pvjit/Pipeline/Compiler.h"
 #include "pvjit/Runtime/NumPy.h"
 
 #include "llvm/ADT/DenseSet.h"
@@ -66,7 +67,7 @@ public:
   bool mayOmitWarnings() override;
   NumPyHabits numpyHabits() override { return numpy::habits(); }
   std::optional<unsigned> ufuncLoop(llvm::StringRef name, DType dtype) override {
-    return numpy::findUfuncLoop(name, dtype);
+    return numpy::findUfuncLoop(name, dtype, hostAllowsGuardedMath());
   }
 
 private:

@@ -160,9 +160,9 @@ llvm::Expected<std::string> generateCode(llvm::Module &module, llvm::CodeGenFile
   return std::string(bytes);
 }
 
-bool hostAllowsGuardedPowers() {
+bool hostAllowsGuardedMath() {
 #ifdef __GLIBC__
-  // The pow of 2.28 is the one whose error bound the guard relies on.
+  // The guards rely on the error bounds of the code that came with 2.28.
   llvm::VersionTuple libc;
   static const bool allowed = !libc.tryParse(gnu_get_libc_version()) &&
                               libc >= llvm::VersionTuple(2, 28) &&

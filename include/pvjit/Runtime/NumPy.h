@@ -63,7 +63,8 @@ bool mayOmitWarnings();
 /// Tries NumPy out, the first time.
 NumPyHabits habits();
 
-std::optional<unsigned> findUfuncLoop(llvm::StringRef name, DType dtype);
+/// `mayGuard` lets faster code stand in for it, where that is sure to give the same bits.
+std::optional<unsigned> findUfuncLoop(llvm::StringRef name, DType dtype, bool mayGuard);
 /// Needs no GIL. `steps` are in bytes, and the output comes last.
 void runUfuncLoop(unsigned loop, char **operands, int64_t count, const int64_t *steps);
 
