@@ -237,7 +237,11 @@ def test_when_its_caller_is_interpreted(subject):
 
 @pytest.mark.parametrize("subject", SUBJECTS, ids=name_of)
 def test_when_it_is_inlined(subject):
-    warmed(repeat, lambda: (subject, 30))
+    explained = warmed(repeat, lambda: (subject, 30)).explain()
+    assert f"Lines of {subject.__name__} " in explained
+    assert (f"Guards of {subject.__name__}:" in explained) == (subject is kept_in_a_recursion)
+    # A fused generator gives way to a real one.
+    assert ("only CPython handles" in explained) == subject.__name__.startswith("fused")
 
 
 @pytest.mark.parametrize("subject", SUBJECTS, ids=name_of)
