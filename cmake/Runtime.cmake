@@ -9,6 +9,11 @@ if(libpython)
 endif()
 find_package(Python 3.11...<3.16 REQUIRED COMPONENTS Interpreter Development.Module NumPy ${embedding})
 
+find_library(PVJIT_SECCOMP seccomp)
+if(NOT PVJIT_SECCOMP)
+  message(FATAL_ERROR "pvjit needs libseccomp. ${PVJIT_HOW_TO_INSTALL}")
+endif()
+
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS runtime/*.cpp runtime/*.c guards/*.cpp jit/*.cpp)
 list(FILTER sources EXCLUDE REGEX "jit/Extension.cpp$")
 add_library(pvjit-runtime OBJECT ${sources})
@@ -39,7 +44,7 @@ add_custom_command(OUTPUT Inlined.inc DEPENDS "${inlined}" DEPFILE Inlined.bc.d
   COMMAND "${CMAKE_COMMAND}" -DINPUT=Inlined.bc -DOUTPUT=Inlined.inc -P "${PROJECT_SOURCE_DIR}/cmake/BytesAsList.cmake")
 target_sources(pvjit-runtime PRIVATE "${PROJECT_BINARY_DIR}/Inlined.inc")
 target_include_directories(pvjit-runtime PRIVATE "${PROJECT_BINARY_DIR}")
-target_link_libraries(pvjit-runtime PRIVATE pvjit-core Python::Module Python::NumPy ${CMAKE_DL_LIBS})
+target_link_libraries(pvjit-runtime PRIVATE pvjit-core Python::Module Python::NumPy "${PVJIT_SECCOMP}" ${CMAKE_DL_LIBS})
 target_precompile_headers(pvjit-runtime PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${PROJECT_SOURCE_DIR}/jit/Precompiled.h>")
 
 add_library(pvjit SHARED)

@@ -2,7 +2,8 @@
 #include "OracleModule.h"
 
 #include "Conversions.h"
-#include "Oracle/StartingState.h"
+#include "Oracle/CopiedArguments.h"
+#include "Oracle/State/Photographer.h"
 #include "Oracle/Wire.h"
 
 #include "pvjit/Jit/JitFunction.h"
@@ -18,38 +19,44 @@ PyObject *textOrNone(const std::string &text) {
 }
 
 PyObject *toBytes(Snapshot snapshot) {
-  Wire wire;
-  wire(snapshot);
-  return PyBytes_FromStringAndSize(wire.bytes.data(), Py_ssize_t(wire.bytes.size()));
+  std::string bytes = toWire(snapshot);
+  return PyBytes_FromStringAndSize(bytes.data(), Py_ssize_t(bytes.size()));
 }
 
 Snapshot fromBytes(PyObject *bytes) {
-  Snapshot snapshot;
-  Wire(std::string(PyBytes_AS_STRING(bytes), PyBytes_GET_SIZE(bytes)))(snapshot);
-  return snapshot;
+  return fromWire<Snapshot>(std::string(PyBytes_AS_STRING(bytes), PyBytes_GET_SIZE(bytes)));
 }
 
 CallArguments positional(PyObject *tuple) {
   return {PySequence_Fast_ITEMS(tuple), size_t(PyTuple_GET_SIZE(tuple)), nullptr};
 }
 
-PyObject *runIsolatedFunction(PyObject * /*module*/, PyObject *arguments) {
-  PyObject *function = nullptr, *values = nullptr;
+PyObject *runIsolatedFunction(PyObject * /*module*/, PyObject *arguments, PyObject *keywords) {
+  const char *names[] = {"", "", "", "timed", "confined", "advice", nullptr};
+  PyObject *function = nullptr, *values = nullptr, *advice = nullptr;
   unsigned runs = 0;
-  if (PyArg_ParseTuple(arguments, "O!O!I", jitFunctionClass(), &function, &PyTuple_Type, &values,
-                       &runs) == 0)
+  int isTimed = 0, isConfined = 0;
+  if (PyArg_ParseTupleAndKeywords(arguments, keywords, "OO!I|$ppU", const_cast<char **>(names),
+                                  &function, &PyTuple_Type, &values, &runs, &isTimed, &isConfined,
+                                  &advice) == 0)
     return nullptr;
-  std::optional<Trial> trial = runIsolated(*programOf(function), positional(values), runs);
+  Program *program = programOf(function);
+  if (!program)
+    return PyErr_Format(PyExc_TypeError, "run_isolated() needs a jitted function");
+  std::optional<Trial> trial = runIsolated(
+      *program, positional(values), {runs, isTimed != 0, isConfined != 0, advice ? textOf(advice) : ""});
   if (!trial)
     return nullptr;
+  const auto &[record, details, annotations, listing] = trial->explained;
+  const GroundTruth &truth = trial->truth;
   auto toFloat = [](double value) { return Ref::steal(PyFloat_FromDouble(value)); };
   return Py_BuildValue(
-      "{sNsNsNsNsNsNsNsN}", "record", toDict(trial->record).release(), "explanation",
-      toExplanation(trial->record, trial->details, trial->annotations).release(), "listing",
-      toStr(trial->listing).release(), "ground_truth", textOrNone(trial->groundTruth),
-      "ground_truth_error", textOrNone(trial->groundTruthError), "ground_truth_ended",
-      PyBool_FromLong(int(trial->groundTruthEnded)), "cpython_ms",
-      toList(trial->cpythonMs, toFloat), "native_ms", toList(trial->nativeMs, toFloat));
+      "{sNsNsNsNsNsNsNsNsN}", "record", toDict(record).release(), "explanation",
+      toExplanation(record, details, annotations).release(), "listing", toStr(listing).release(),
+      "ground_truth", textOrNone(truth.repr), "ground_truth_json", textOrNone(truth.json),
+      "ground_truth_error", textOrNone(truth.error), "ground_truth_failed",
+      PyBool_FromLong(int(truth.hasFailed)), "cpython_ms", toList(trial->cpythonMs, toFloat),
+      "native_ms", toList(trial->nativeMs, toFloat));
 }
 
 PyObject *observeCall(PyObject * /*module*/, PyObject *arguments, PyObject *keywords) {
@@ -78,12 +85,11 @@ PyObject *takeSnapshot(PyObject * /*module*/, PyObject *object) {
   return toBytes(Photographer().take("", object));
 }
 
-PyObject *copyArguments(PyObject * /*module*/, PyObject *arguments) {
+PyObject *copyArgumentsFunction(PyObject * /*module*/, PyObject *arguments) {
   PyObject *values = nullptr;
   if (PyArg_ParseTuple(arguments, "O!", &PyTuple_Type, &values) == 0)
     return nullptr;
-  std::optional<CopiedArguments> copied = CopiedArguments::of(positional(values));
-  return copied ? PyList_AsTuple(copied->list()) : nullptr;
+  return copyArguments(values).release();
 }
 
 PyObject *describe(const std::optional<Difference> &difference) {
@@ -109,16 +115,16 @@ PyObject *compareSnapshots(PyObject * /*module*/, PyObject *arguments, PyObject 
   for (Py_ssize_t index = 0; patterns && index < PyTuple_GET_SIZE(patterns); ++index)
     leniency.ignoredKeys.push_back(textOf(PyTuple_GET_ITEM(patterns, index)));
   Agreement agreement = compare(fromBytes(expected), fromBytes(actual), leniency);
-  return Py_BuildValue("{sNsksNsN}", "difference", describe(agreement.difference), "tolerated",
+  return Py_BuildValue("{sNsNsksNsN}", "difference", describe(agreement.difference), "doubt", textOrNone(agreement.doubt), "tolerated",
                        agreement.tolerated, "one_sided_keys", toList(agreement.oneSidedKeys, toStr),
                        "ignored_keys", toList(agreement.ignoredKeys, toStr));
 }
 
 PyMethodDef functions[] = {
-    {"run_isolated", runIsolatedFunction, METH_VARARGS, nullptr},
+    {"run_isolated", asMethod(runIsolatedFunction), METH_VARARGS | METH_KEYWORDS, nullptr},
     {"observe", asMethod(observeCall), METH_VARARGS | METH_KEYWORDS, nullptr},
     {"snapshot", takeSnapshot, METH_O, nullptr},
-    {"copy_arguments", copyArguments, METH_VARARGS, nullptr},
+    {"copy_arguments", copyArgumentsFunction, METH_VARARGS, nullptr},
     {"compare", asMethod(compareSnapshots), METH_VARARGS | METH_KEYWORDS, nullptr},
     {}};
 

@@ -16,7 +16,8 @@ llvm::json::Value textOrNull(const std::string &text) {
   return text.empty() ? llvm::json::Value(nullptr) : llvm::json::Value(text);
 }
 
-std::string reasonOf(const Record &record) {
+/// Why it is less than fully compiled.
+std::string shortfallOf(const Record &record) {
   switch (record.status()) {
   case Status::Failed:
     return "Oracle mismatch: compiled result differs from CPython";
@@ -28,13 +29,23 @@ std::string reasonOf(const Record &record) {
   case Status::CompiledFull:
     break;
   }
-  return record.verdict.status == OracleStatus::Passed ? "" : record.verdict.detail;
+  return "";
+}
+
+/// The same, and why it has no verdict.
+std::string reasonOf(const Record &record) {
+  std::string shortfall = shortfallOf(record);
+  const std::string &detail = record.verdict.detail;
+  if (record.status() == Status::Failed || !record.compiled || detail.empty())
+    return shortfall;
+  return shortfall.empty() ? detail : shortfall + "; " + detail;
 }
 
 } // namespace
 
 void Verdict::add(OracleStatus finding, std::string itsDetail) {
-  if (status == OracleStatus::Mismatch || finding < status)
+  // An earlier pass says nothing about a call that could not be checked.
+  if (status == OracleStatus::Mismatch || (status != OracleStatus::Passed && finding < status))
     return;
   driftDetected = finding == OracleStatus::Mismatch && hasPassed;
   hasPassed |= finding == OracleStatus::Passed;
@@ -95,11 +106,10 @@ std::string Record::toJson() const {
 }
 
 std::string Record::summary() const {
-  std::string reason = status() == Status::CompiledFull ? "" : reasonOf(*this);
   auto aside = [](const std::string &text) { return text.empty() ? "" : " (" + text + ")"; };
   return fmt::format("Status: {}{}\nOracle: {}{}\nPublic claim allowed: {}\n",
-                     statusNames[int(status())], aside(reason), oracleNames[int(verdict.status)],
-                     aside(verdict.detail), claimTier() == ClaimTier::Public ? "yes" : "no");
+                     statusNames[int(status())], aside(shortfallOf(*this)), oracleNames[int(verdict.status)],
+                     aside(verdict.detail), claimTier() == ClaimTier::Public ? "True" : "False");
 }
 
 } // namespace pvjit

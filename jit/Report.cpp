@@ -13,7 +13,9 @@ Record Program::record() {
                 .fallbackReason = fallbackReason,
                 .verdict = verdict,
                 .stats = stats};
-  result.fallbackUsed = stats.fallbackCalls > 0 || (!result.compiled && !fallbackReason.empty());
+  // With no version, a guard fails only for arguments that do not fit, which CPython refuses too.
+  result.fallbackUsed = stats.fallbackCalls > 0 ||
+                        (!result.compiled && !fallbackReason.empty() && stats.guardFailures == 0);
   auto add = [&](const PythonCode &code, int line, const std::string &reason) {
     std::string feature =
         fmt::format("line {}{}: {}", line, &code == &unit ? "" : " in " + code.info.name, reason);

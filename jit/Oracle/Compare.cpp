@@ -118,6 +118,22 @@ public:
     if (expected.label != actual.label)
       return note(parent, expected.label + " = " + brief(expected),
                   actual.label + " = " + brief(actual));
+    Clarity clarity = std::max(expected.clarity, actual.clarity);
+    if (clarity == Clarity::Exact || expected.type != actual.type)
+      return visitContents(path, expected, actual);
+    Comparer inner(leniency);
+    inner.visitContents(path, expected, actual);
+    found.tolerated += inner.found.tolerated;
+    if (found.doubt.empty())
+      found.doubt = clarity == Clarity::Opaque || inner.found.difference
+                        ? fmt::format("cannot see all of {} ({})", path, expected.type)
+                        : inner.found.doubt;
+  }
+
+  Agreement found;
+
+private:
+  void visitContents(const std::string &path, const Snapshot &expected, const Snapshot &actual) {
     if (leniency.noneIsNan && (isNoneAndNan(expected, actual) || isNoneAndNan(actual, expected))) {
       ++found.tolerated;
       return;
@@ -126,7 +142,9 @@ public:
         expected.bytes.size() != actual.bytes.size())
       return note(path, brief(expected), brief(actual));
     if (expected.text != actual.text)
-      return note(path, expected.text, actual.text);
+      return expected.text.empty() || actual.text.empty()
+                 ? note(path, brief(expected), brief(actual))
+                 : note(path, expected.text, actual.text);
     if (expected.bytes != actual.bytes)
       visitElements(path, expected, actual);
     if (leniency.byKey && expected.type == "dict" && llvm::StringRef(path).starts_with("result"))
@@ -138,9 +156,6 @@ public:
            fmt::format("{} items", actual.children.size()));
   }
 
-  Agreement found;
-
-private:
   bool isIgnored(const Snapshot &entry) const {
     return llvm::any_of(leniency.ignoredKeys, [&](const std::string &glob) {
       return fnmatch(glob.c_str(), entry.key.c_str(), 0) == 0;
@@ -156,7 +171,7 @@ private:
     for (auto [a, b] : llvm::make_second_range(entries)) {
       const Snapshot &entry = a ? *a : *b;
       if (isIgnored(entry)) {
-        if (!a || !b || compare(*a, *b))
+        if (!a || !b || compare(*a, *b).difference)
           found.ignoredKeys.push_back(path + entry.label);
       } else if (!a || !b) {
         found.oneSidedKeys.push_back(path + entry.label);
@@ -211,8 +226,10 @@ Agreement compare(const Snapshot &expected, const Snapshot &actual, const Lenien
   return std::move(comparer.found);
 }
 
-std::optional<Difference> compare(const Snapshot &expected, const Snapshot &actual) {
-  return compare(expected, actual, {}).difference;
+bool Snapshot::isPartlyOpaque() const {
+  return clarity == Clarity::Opaque || llvm::any_of(children, [](const Snapshot &child) {
+           return child.isPartlyOpaque();
+         });
 }
 
 } // namespace pvjit::oracle

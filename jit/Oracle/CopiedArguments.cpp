@@ -1,6 +1,8 @@
-#include "StartingState.h"
+#include "CopiedArguments.h"
 
 #include "pvjit/Runtime/NumPy.h"
+
+#include "llvm/ADT/SetVector.h"
 
 #include <cstring>
 
@@ -65,19 +67,11 @@ bool copyArrays(std::vector<PyObject *> arrays, PyObject *memo) {
 
 } // namespace
 
-std::optional<CopiedArguments> CopiedArguments::of(CallArguments original) {
-  Ref list = Ref::steal(PyList_New(0));
-  for (PyObject *value : llvm::ArrayRef(original.values, original.total()))
-    if (!list || PyList_Append(list.get(), value) < 0)
-      return std::nullopt;
+Ref copyArguments(PyObject *arguments) {
   Ref memo = Ref::steal(PyDict_New());
-  if (!memo || !copyArrays(findArrays(list.get()), memo.get()))
-    return std::nullopt;
-  CopiedArguments copied;
-  copied.copies = importModule("copy").attribute("deepcopy")(list, memo);
-  copied.count = original.count;
-  copied.names = original.names;
-  return copied.copies ? std::optional(copied) : std::nullopt;
+  if (!memo || !copyArrays(findArrays(arguments), memo.get()))
+    return {};
+  return importModule("copy").attribute("deepcopy")(Ref::borrow(arguments), memo);
 }
 
 } // namespace pvjit::oracle

@@ -1,123 +1,98 @@
-// The oracle within one process.
-#include "StartingState.h"
+// The oracle for a running program.
+#include "Referee.h"
 
-#include "pvjit/Oracle/Oracle.h"
 #include "pvjit/Runtime/CPython.h"
 
 namespace pvjit::oracle {
 namespace {
 
-/// Enough to show a function that alternates between two results.
-constexpr int confirmingRuns = 2;
-
-/// An interrupt, or an error of pvjit's own, is for the caller and says nothing about the function.
-bool concernsCaller(const Observation &seen) {
-  PyObject *raised = seen.exception.get();
-  return raised &&
-         llvm::any_of(
-             std::array{PyExc_KeyboardInterrupt, guardErrorClass(), compileErrorClass()},
-             [&](PyObject *type) { return PyErr_GivenExceptionMatches(raised, type) != 0; });
+bool fitsSignature(Program &program, CallArguments arguments) {
+  return BoundArguments().bind(program.function, program.unitOf(program.function)->info,
+                               arguments.values, arguments.count, arguments.names);
 }
 
-class Verification {
-public:
-  Verification(Program &program, CallArguments arguments) : program(program), globals(program) {
-    // Copied now, since the real arguments may be about to change.
-    pristine = CopiedArguments::of(arguments);
-    if (!pristine)
-      program.verdict.add(OracleStatus::NotRun, "the arguments cannot be copied: " +
-                                                    textOf(cpython::takeException().get()));
-  }
-
-  bool isPossible() const { return pristine.has_value(); }
-
-  Observation runCompiled() {
-    uint64_t before = program.stats.nativeCalls;
-    Observation seen = runOnCopy([&](CallArguments copy) { return program.call(copy); });
-
-    ranNatively = program.stats.nativeCalls > before && runsWhenCalled(program.function);
-    return seen;
-  }
-
-  Observation runInterpreted() {
-    return runOnCopy([&](CallArguments copy) { return runReference(program.function, copy); });
-  }
-
-  /// Returns whether it was a mismatch.
-  bool judge(const Observation &expected, const Observation &actual) {
-    if (!ranNatively)
+/// `model.step.verify(dt)` reaches the plain function, which may then take `dt` for `self`.
+bool lacksInstance(Program &program, CallArguments arguments) {
+  auto *code = reinterpret_cast<PyCodeObject *>(PyFunction_GET_CODE(program.function));
+  std::string name = textOf(code->co_qualname);
+  auto [owner, method] = llvm::StringRef(name).rsplit('.');
+  if (method.empty() || owner.ends_with("<locals>") || code->co_argcount == 0 ||
+      arguments.count == 0 ||
+      !llvm::is_contained({"self", "cls"},
+                          cpython::localNames(reinterpret_cast<PyObject *>(code)).front()))
+    return false;
+  PyObject *first = arguments.values[0];
+  PyObject *bases = (PyType_Check(first) ? reinterpret_cast<PyTypeObject *>(first) : Py_TYPE(first))
+                        ->tp_mro;
+  for (Py_ssize_t index = 0; index < PyTuple_GET_SIZE(bases); ++index)
+    if (textOf(Ref::borrow(PyTuple_GET_ITEM(bases, index)).attribute("__qualname__").get()) == owner)
       return false;
-    std::optional<Difference> difference = compare(expected.snapshot, actual.snapshot);
-    if (!difference) {
-      program.verdict.add(OracleStatus::Passed);
-      return false;
-    }
-    SavedGlobals afterwards(program);
-    globals.restore();
-    std::optional<Difference> unstable;
-    for (int run = 0; run < confirmingRuns && !unstable; ++run)
-      unstable = compare(expected.snapshot, runInterpreted().snapshot);
-    afterwards.restore();
-    if (unstable)
-      program.verdict.add(OracleStatus::Inconclusive,
-                          "CPython disagrees with itself about " + unstable->path);
-    else
-      program.verdict.add(OracleStatus::Mismatch, difference->str());
-    return !unstable;
-  }
+  std::vector<PyObject *> values = {Py_None};
+  values.insert(values.end(), arguments.values, arguments.values + arguments.total());
+  return fitsSignature(program, {values.data(), arguments.count + 1, arguments.names});
+}
 
-private:
-  Observation runOnCopy(llvm::function_ref<PyObject *(CallArguments)> body) {
-    std::optional<CopiedArguments> copy =
-        pristine ? CopiedArguments::of(pristine->get()) : std::nullopt;
-    if (!copy)
-      return {.exception = cpython::takeException()};
-    Observation seen = observe([&] { return body(copy->get()); }, copy->get());
-    globals.restore();
-    return seen;
-  }
-
-  Program &program;
-  SavedGlobals globals;
-  std::optional<CopiedArguments> pristine;
-  bool ranNatively = false;
-};
-
-PyObject *deliver(Observation seen) {
-  if (seen.exception)
-    cpython::raise(std::move(seen.exception));
-  return seen.result.release();
+/// The native side's calls count as the program's own. Its compilations are gone with it.
+void countCalls(Stats &stats, const Stats &before, const Stats &after) {
+  for (auto count : {&Stats::nativeCalls, &Stats::completedCalls, &Stats::fallbackCalls,
+                     &Stats::unsupportedExits, &Stats::deoptCount, &Stats::overflowCount})
+    stats.*count += after.*count - before.*count;
 }
 
 } // namespace
 
 bool verify(Program &program, CallArguments arguments) {
-  Verification verification(program, arguments);
-  if (!verification.isPossible())
-    return program.compileFor(arguments);
-  Observation expected = verification.runInterpreted();
-  Observation actual = concernsCaller(expected) ? expected : verification.runCompiled();
-  if (concernsCaller(actual))
-    return deliver(actual) != nullptr;
-  verification.judge(expected, actual);
+  if (program.options.fallback &&
+      (!fitsSignature(program, arguments) || lacksInstance(program, arguments))) {
+    PyErr_Format(PyExc_TypeError,
+                 "%s() cannot be verified, as the arguments do not fit it. For a method, give "
+                 "the instance first: obj.method.verify(obj, ...)",
+                 program.record().name.c_str());
+    return false;
+  }
+  // Here, so that the program has the very code that is verified.
+  if (!program.compileFor(arguments))
+    return false;
+  if (isInSide() || program.verdict.status == OracleStatus::Mismatch)
+    return true;
+  if (!program.record().compiled || cpython::isTracing(PyThreadState_Get())) {
+    program.verdict.add(OracleStatus::NotRun, "no native code would run");
+    return true;
+  }
+  Stats before = program.stats;
+  std::optional<Finding> finding = holdTrial({program, arguments});
+  if (!finding)
+    return false;
+  finding->addTo(program.verdict);
+  if (finding->hasNativeRecord)
+    countCalls(program.stats, before, finding->trial.explained.record.stats);
   return true;
 }
 
 PyObject *callVerified(Program &program, CallArguments arguments) {
-  Verification verification(program, arguments);
-  if (!verification.isPossible())
+  if (isInSide())
     return program.call(arguments);
-  Observation actual = verification.runCompiled();
-  if (concernsCaller(actual))
-    return deliver(actual);
-  Observation expected = observe([&] { return runReference(program.function, arguments); },
-                                 arguments, /*echoes=*/true);
-  if (!concernsCaller(expected) && verification.judge(expected, actual) &&
-      PyErr_WarnFormat(PyExc_RuntimeWarning, 1,
+  Stats before = program.stats;
+  std::optional<Finding> finding = holdTrial({program, arguments});
+  if (!finding)
+    return nullptr;
+  finding->addTo(program.verdict);
+  if (finding->status == OracleStatus::Passed)
+    return program.call(arguments);
+  if (finding->hasNativeRecord)
+    countCalls(program.stats, before, finding->trial.explained.record.stats);
+  // The call comes first, in case warnings are errors.
+  Ref result = Ref::steal(runReference(program.function, arguments));
+  if (finding->status != OracleStatus::Mismatch)
+    return result.release();
+  Ref raised = cpython::takeException();
+  if (PyErr_WarnFormat(PyExc_RuntimeWarning, 1,
                        "pvjit: Oracle mismatch: compiled result differs from CPython in %s(): %s",
                        program.record().name.c_str(), program.verdict.detail.c_str()) < 0)
     return nullptr;
-  return deliver(std::move(expected));
+  if (raised)
+    cpython::raise(std::move(raised));
+  return result.release();
 }
 
 } // namespace pvjit::oracle

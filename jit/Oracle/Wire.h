@@ -2,7 +2,7 @@
 // needs no description, and it is never stored.
 #pragma once
 
-#include "Child.h"
+#include "Referee.h"
 
 namespace pvjit::oracle {
 
@@ -42,19 +42,40 @@ private:
     }
   }
   void transfer(Snapshot &s) {
-    (*this)(s.label, s.key, s.type, s.text, s.element, s.bytes, s.shape, s.children);
+    (*this)(s.label, s.key, s.type, s.text, s.element, s.bytes, s.shape, s.children, s.clarity);
   }
   void transfer(Record &r) {
     (*this)(r.name, r.compiled, r.compileTimeMs, r.fallbackReason, r.fallbackUsed,
             r.unsupportedFeatures, r.stats);
   }
-  void transfer(ChildReport &f) {
-    (*this)(f.runs, f.milliseconds, f.summary, f.raised, f.record, f.details, f.annotations,
-            f.listing);
+  void transfer(Explained &e) { (*this)(e.record, e.details, e.annotations, e.listing); }
+  void transfer(GroundTruth &t) { (*this)(t.repr, t.json, t.error, t.hasFailed); }
+  void transfer(Run &r) { (*this)(r.call, r.changed, r.contents, r.milliseconds); }
+  void transfer(SideReport &r) {
+    (*this)(r.runs, r.truth, r.explained, r.imported, r.excuse, r.hasDrawnEntropy,
+            r.hasChangedFiles, r.hasReachedOutside);
+  }
+  void transfer(Trial &t) { (*this)(t.explained, t.truth, t.cpythonMs, t.nativeMs); }
+  void transfer(Finding &f) {
+    (*this)(f.status, f.detail, f.hasPassed, f.needsFreedom, f.hasNativeRecord, f.trial);
   }
 
   size_t position = 0;
   bool isReading = false;
 };
+
+template <typename T>
+std::string toWire(T &value) {
+  Wire wire;
+  wire(value);
+  return std::move(wire.bytes);
+}
+
+template <typename T>
+T fromWire(std::string bytes) {
+  T value;
+  Wire(std::move(bytes))(value);
+  return value;
+}
 
 } // namespace pvjit::oracle

@@ -109,7 +109,7 @@ class JitFunction:
     def explain(self) -> Explanation:
         text = (
             f"Function: {self.__qualname__}\nStatus: COMPATIBILITY_EXECUTED ({REASON})\n"
-            "Oracle: not_run\nPublic claim allowed: no\n"
+            "Oracle: not_run\nPublic claim allowed: False\n"
         )
         return explanation(text, self.report(), "")
 

@@ -36,13 +36,23 @@ class Trial(TypedDict):
     explanation: Explanation
     listing: str
     ground_truth: str | None
+    ground_truth_json: str | None
     ground_truth_error: str | None
-    ground_truth_ended: bool
+    ground_truth_failed: bool
     cpython_ms: list[float]
     native_ms: list[float]
 
 def wrap(function: Callable[_P, _R], /, **options: Any) -> JitFunction[_P, _R]: ...
-def run_isolated(function: JitFunction[..., Any], args: tuple[Any, ...], runs: int, /) -> Trial: ...
+def run_isolated(
+    function: JitFunction[..., Any],
+    args: tuple[Any, ...],
+    runs: int,
+    /,
+    *,
+    timed: bool = False,
+    confined: bool = False,
+    advice: str = "",
+) -> Trial: ...
 def build_info() -> dict[str, Any]: ...
 
 # Empty if there is none.
@@ -72,6 +82,7 @@ class Difference(TypedDict):
 
 class Agreement(TypedDict):
     difference: Difference | None
+    doubt: str | None
     tolerated: int
     one_sided_keys: list[str]
     ignored_keys: list[str]

@@ -11,7 +11,7 @@ P = ParamSpec("P")
 def assert_same(function: Callable[P, object], /, *args: P.args, **kwargs: P.kwargs) -> None:
     """Fail unless the call runs natively and does exactly what it does in CPython.
 
-    `function` may be jitted or not. It runs twice, on copies of the arguments.
+    `function` may be jitted or not. Both runs are in copies of the process, and leave no trace.
     """
     __tracebackhide__ = True
     jitted = function if isinstance(function, pvjit.JitFunction) else pvjit.jit(function)

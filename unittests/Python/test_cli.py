@@ -31,9 +31,40 @@ def test_bench_json_is_alone_on_standard_output(cli, write):
     )
     report = json.loads(cli("bench", write(noisy), "--json").stdout)
     assert (report["schema_version"], report["target"]) == (1, "main")
-    assert (report["correct"], report["ground_truth"]) == (True, "499500")
+    assert (report["correct"], report["ground_truth"]) == (True, 499500)
     assert report["speedup"] == report["cpython_ms"] / report["native_ms"]
     assert report["functions"][0]["claim_tier"] == "public"
+
+
+@pytest.mark.parametrize(
+    ("result", "expected"),
+    [
+        ("None", None),
+        ("1 < 2", True),
+        ("-(2**70)", -(2**70)),
+        ("0.1 * 3", 0.1 * 3),
+        ("-0.0", -0.0),
+        ("np.float32(0.1)", 0.10000000149011612),
+        ("np.uint64(2**64 - 1)", 2**64 - 1),
+        ("float('inf')", "inf"),
+        ("float('nan')", "nan"),
+        ("1j", "1j"),
+        ("'5'", "'5'"),
+        ("(1, 2)", "(1, 2)"),
+        ("signal.SIGINT", "<Signals.SIGINT: 2>"),
+        ("np.timedelta64(5, 'ns')", "np.timedelta64(5,'ns')"),
+    ],
+)
+def test_ground_truth_is_a_json_value_where_that_is_exact(cli, write, result, expected):
+    path = write(f"import signal, numpy as np\ndef main(): return {result}")
+    report = json.loads(cli("bench", path, "--json", "--runs", "1").stdout)
+    assert repr(report["ground_truth"]) == repr(expected)
+
+
+def test_bench_compares_the_state_that_timed_runs_leave(cli, write):
+    source = "calls = []\nclass C: pass\ndef main():\n C.x = 1 + len(calls)\n calls.append(0)"
+    done = cli("bench", write(source), "--inject-fault", "add-to-sub")
+    assert (done.returncode, "globals()['C'].__dict__['x']" in done.stderr) == (1, True)
 
 
 @pytest.mark.parametrize(
@@ -118,6 +149,112 @@ def test_no_run_calls_nothing(cli, write, tmp_path):
     assert "RUNS" in cli("compile", "--help").stdout
 
 
+TOOL = """
+import os, shutil, socket, subprocess
+import numpy as np
+LOG = open("log.txt", "a")
+MAPPED = np.memmap("mapped.bin", dtype="u1", mode="r+")
+def clean(): shutil.rmtree("results")
+def reset(path="db.txt"): open(path, "w").close()
+def notify(): print("sent", file=LOG)
+def careful():
+    try:
+        os.remove("db.txt")
+    except OSError:
+        pass
+def spawn(): subprocess.run(["touch", "spawned"])
+def shell(): os.system("touch spawned")
+def serve(): socket.socket(socket.AF_UNIX).bind("socket")
+class Tools:
+    @staticmethod
+    def move(): os.rename("db.txt", "moved.txt")
+def reads(): return open("db.txt").read(), os.listdir("results")
+def maps(): MAPPED[0] += 1
+"""
+
+
+def files_in(folder):
+    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+@pytest.fixture
+def tool(write):
+    for name in ("results/kept.txt", "db.txt", "log.txt", "mapped.bin"):
+        write("data", name)
+    return write(TOOL)
+
+
+def test_functions_that_were_not_named_change_nothing_outside(cli, tool, tmp_path):
+    before = files_in(tmp_path)
+    done = cli("compile", tool, "--json")
+    records = {record["name"]: record for record in json.loads(done.stdout)["functions"]}
+    assert (done.returncode, files_in(tmp_path)) == (0, before)
+    for name, record in records.items():
+        verdict = record["cpython_oracle_status"], record["correctness"]["correct"]
+        if name in ("reads", "maps"):
+            assert verdict == ("passed", True)
+        else:
+            assert verdict == ("not_run", None)
+            assert record["reason"].endswith(f"name it: --function {name}")
+    assert "unlink(db.txt)" in records["careful"]["reason"]
+
+    explained = cli("explain", tool).stdout
+    assert ("--function clean" in explained, files_in(tmp_path)) == (True, before)
+
+
+@needs_libpython
+def test_pvjit_compile_confines_them_too(cli, tool, tmp_path):
+    before = files_in(tmp_path)
+    program = Path(sys.executable).with_name("pvjit-compile")
+    done = subprocess.run([program, tool], capture_output=True, text=True, cwd=tmp_path)
+    assert (done.stdout, files_in(tmp_path)) == (cli("compile", tool).stdout, before)
+
+
+def test_a_named_function_runs_for_real_and_what_it_writes_is_compared(cli, write, tmp_path):
+    path = write("N = 5\ndef save():\n with open('out', 'w') as f: f.write(str(N + 3))")
+    done = cli("explain", path, "--function", "save")
+    assert ("Oracle: passed" in done.stdout, (tmp_path / "out").read_text()) == (True, "8")
+    done = cli("compile", path, "--function", "save", "--inject-fault", "add-to-sub")
+    assert (done.returncode, "changes to files" in done.stderr) == (1, True)
+
+
+def test_a_named_function_that_starts_a_process_runs_but_gets_no_pass(cli, tool, tmp_path):
+    done = cli("explain", tool, "--function", "spawn")
+    assert ("Oracle: inconclusive" in done.stdout, (tmp_path / "spawned").exists()) == (True, True)
+
+
+def test_a_function_that_never_ends_its_wait_is_given_up_on(cli, write):
+    done = cli("compile", write("import time\ndef serve():\n while True: time.sleep(0.1)"))
+    assert (done.returncode, "not_run" in done.stdout) == (0, True)
+
+
+WITHOUT_FILTERS = """
+import ctypes, errno, sys
+from pvjit.cli import main
+seccomp = ctypes.CDLL("libseccomp.so.2")
+seccomp.seccomp_init.restype = ctypes.c_void_p
+ALLOW, FAIL = 0x7FFF0000, 0x50000 | errno.ENOSYS
+rules = ctypes.c_void_p(seccomp.seccomp_init(ALLOW))
+for call in b"seccomp", b"prctl":
+    seccomp.seccomp_rule_add(rules, FAIL, seccomp.seccomp_syscall_resolve_name(call), 0)
+assert seccomp.seccomp_load(rules) == 0
+main(sys.argv[1:])
+"""
+
+
+def test_a_kernel_without_filters_runs_only_what_is_named(write, tmp_path):
+    def explain(*options):
+        command = [sys.executable, "-c", WITHOUT_FILTERS, "explain", "subject.py", *options]
+        return subprocess.check_output(command, text=True, cwd=tmp_path)
+
+    write("def pure(): return 1\ndef save(): open('ran', 'w').close()")
+    unnamed = explain()
+    assert unnamed.count("Oracle: not_run (the call cannot be confined here") == 2
+    assert ("--function pure" in unnamed, (tmp_path / "ran").exists()) == (True, False)
+    assert "Oracle: passed" in explain("--function", "pure")
+    assert "Oracle: inconclusive" in explain("--function", "save")
+
+
 @pytest.mark.parametrize(
     ("stage", "text"),
     [("py", "py.binary"), ("mlir", "arith."), ("llvm", "define"), ("asm", "entry:")],
@@ -132,7 +269,7 @@ def test_explain_shows_types_by_line_and_keeps_source_as_text(cli, write, tmp_pa
     for text in (
         "Status: COMPILED_FULL",
         "Oracle: passed",
-        "Public claim allowed: yes",
+        "Public claim allowed: True",
         "# t: int",
     ):
         assert text in done.stdout

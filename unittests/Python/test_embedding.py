@@ -25,7 +25,7 @@ def test_example_host_builds_against_the_installed_package_and_runs(cli, tmp_pat
         f"-Dpvjit_DIR={package}",
     )
     output_of("cmake", "--build", tmp_path)
-    assert "Public claim allowed: yes" in output_of(tmp_path / "host")
+    assert "Public claim allowed: True" in output_of(tmp_path / "host")
 
 
 def test_library_exports_nothing_of_llvm(cli):

@@ -5,10 +5,17 @@
 #include "pvjit/Runtime/Ref.h"
 
 #include <optional>
-#include <unordered_map>
 #include <vector>
 
 namespace pvjit::oracle {
+
+enum class Clarity : uint8_t {
+  Exact,
+  /// Agreement counts, but a difference may mean nothing.
+  Incidental,
+  /// Some of its state could not be read.
+  Opaque
+};
 
 struct Snapshot {
   /// How it is reached from its parent: "[2]", "['key']" or ".name".
@@ -25,23 +32,9 @@ struct Snapshot {
   std::vector<Snapshot> children;
   /// For a dict's value, its key as plain text.
   std::string key;
-};
+  Clarity clarity = Clarity::Exact;
 
-/// Takes snapshots that also record which mutable objects are the same one.
-class Photographer {
-public:
-  Snapshot take(std::string label, PyObject *object);
-
-private:
-  void addParts(Snapshot &snapshot, PyObject *object);
-  void addArray(Snapshot &snapshot, PyObject *array);
-  void addItems(Snapshot &snapshot, PyObject *iterable);
-  void addEntries(Snapshot &snapshot, PyObject *dict);
-  void addReduced(Snapshot &snapshot, PyObject *object);
-
-  std::string path;
-  unsigned depth = 0;
-  std::unordered_map<PyObject *, std::pair<std::string, Ref>> seen;
+  bool isPartlyOpaque() const;
 };
 
 struct Difference {
@@ -68,6 +61,8 @@ struct Leniency {
 
 struct Agreement {
   std::optional<Difference> difference;
+  /// Why the lack of a difference does not show that they agree, or "".
+  std::string doubt;
   /// Values that agree only by leniency.
   uint64_t tolerated = 0;
   std::vector<std::string> oneSidedKeys;
@@ -75,9 +70,7 @@ struct Agreement {
   std::vector<std::string> ignoredKeys;
 };
 
-Agreement compare(const Snapshot &expected, const Snapshot &actual, const Leniency &leniency);
-
-/// Exact, except that all NaNs count as one.
-std::optional<Difference> compare(const Snapshot &expected, const Snapshot &actual);
+/// With no leniency it is exact, except that all NaNs count as one.
+Agreement compare(const Snapshot &expected, const Snapshot &actual, const Leniency &leniency = {});
 
 } // namespace pvjit::oracle

@@ -1,6 +1,7 @@
 """`pvjit bench`."""
 
 import argparse
+import json
 import statistics
 import textwrap
 from pathlib import Path
@@ -40,10 +41,18 @@ def register(add_parser: shared.AddParser) -> None:
 
 
 def run_checked(jitted: "pvjit.JitFunction[..., Any]", runs: int) -> "_native.Trial":
-    trial = _native.run_isolated(jitted, (), runs)
-    if trial["ground_truth_error"]:
-        raise CouldNotRunError(subjects.GROUND_TRUTH_FAILED + trial["ground_truth_error"])
+    trial = _native.run_isolated(jitted, (), runs, timed=True)
+    if trial["ground_truth_error"] or not trial["cpython_ms"]:
+        cause = trial["ground_truth_error"] or trial["record"]["reason"]
+        raise CouldNotRunError(f"{subjects.GROUND_TRUTH_FAILED}{cause}")
     return trial
+
+
+def ground_truth(trial: "_native.Trial") -> object:
+    exact = trial["ground_truth_json"]
+    if exact and len(exact) <= LONGEST_GROUND_TRUTH:
+        return json.loads(exact)
+    return (trial["ground_truth"] or "")[:LONGEST_GROUND_TRUTH]
 
 
 def measure(options: argparse.Namespace) -> dict[str, Any]:
@@ -65,7 +74,7 @@ def measure(options: argparse.Namespace) -> dict[str, Any]:
         "file": str(options.file),
         "target": options.function,
         "correct": record["correctness"]["correct"],
-        "ground_truth": (trial["ground_truth"] or "")[:LONGEST_GROUND_TRUTH],
+        "ground_truth": ground_truth(trial),
         "runs": options.runs,
         "cpython_ms": cpython_ms,
         "native_ms": native_ms,
@@ -80,7 +89,7 @@ def rows(report: dict[str, Any]) -> list[tuple[str, str]]:
     (record,) = report["functions"]
     lines = [
         ("Function:", f"{report['target']} in {report['file']}"),
-        ("Ground truth:", textwrap.shorten(report["ground_truth"], 80, placeholder=" ...")),
+        ("Ground truth:", textwrap.shorten(str(report["ground_truth"]), 80, placeholder=" ...")),
         ("Status:", record["status"]),
         ("Oracle:", record["cpython_oracle_status"]),
     ]

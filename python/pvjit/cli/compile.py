@@ -14,9 +14,9 @@ def register(add_parser: shared.AddParser) -> None:
     parser = add_parser(
         "compile",
         help="compile a file's functions, and validate them against CPython",
-        description="Compiles each function of a file. Warning: to validate them, this RUNS every "
-        "function that needs no arguments, and the one given --args, several times. "
-        "--no-run calls none.",
+        description="Compiles each function of a file, and validates those that need no arguments "
+        "by running them where they can change nothing outside their process. One that is named "
+        "with --function or --args RUNS for real, several times. --no-run calls none.",
     )
     shared.add_selection(parser)
     shared.add_json(parser)

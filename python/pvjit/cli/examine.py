@@ -29,14 +29,21 @@ class Examined:
 
 
 def examine(
-    function: FunctionType, arguments: tuple[Any, ...] | None, options: argparse.Namespace
+    name: str,
+    function: FunctionType,
+    arguments: tuple[Any, ...] | None,
+    options: argparse.Namespace,
 ) -> Examined:
     emit = getattr(options, "emit", None)
     jitted = pvjit.jit(function, cache=False, inject_fault=options.inject_fault, emit=emit)
     needs_arguments = arguments is None and subjects.binding_error(function, ()) is not None
     if not needs_arguments and not options.no_run:
-        trial = _native.run_isolated(jitted, arguments or (), RUNS)
-        if not trial["ground_truth_ended"]:
+        is_named = options.function is not None or arguments is not None
+        advice = f"To run it for real, name it: --function {name}"
+        trial = _native.run_isolated(
+            jitted, arguments or (), RUNS, confined=not is_named, advice=advice
+        )
+        if trial["ground_truth_failed"]:
             cause = f"{function.__qualname__}(): {trial['ground_truth_error']}"
             raise CouldNotRunError(subjects.GROUND_TRUTH_FAILED + cause)
         return Examined(trial["record"], trial["explanation"], trial["listing"])
@@ -52,15 +59,19 @@ def examine(
 
 def examine_file(options: argparse.Namespace) -> list[Examined]:
     module = subjects.load(options.file)
-    if options.function:
-        functions = [subjects.find_function(module, options.function)]
+    # By function, so that one with two names is examined once.
+    names: dict[FunctionType, str] = {}
+    if options.function is not None:
+        names[subjects.find_function(module, options.function)] = options.function
     else:
-        functions = list(dict.fromkeys(each for _, each in subjects.functions_in(module)))
-    if not functions:
+        for name, function in subjects.functions_in(module):
+            names.setdefault(function, name)
+    if not names:
         raise CouldNotRunError(f"{options.file} defines no functions")
     if options.args is None:
-        return [examine(function, None, options) for function in functions]
-    if len(functions) > 1:
+        return [examine(name, function, None, options) for function, name in names.items()]
+    if len(names) > 1:
         raise CouldNotRunError("--args needs --function, to say whose arguments they are")
-    arguments = subjects.evaluate_arguments(module, functions[0], options.args)
-    return [examine(functions[0], arguments, options)]
+    ((function, name),) = names.items()
+    arguments = subjects.evaluate_arguments(module, function, options.args)
+    return [examine(name, function, arguments, options)]

@@ -14,8 +14,9 @@ def register(add_parser: shared.AddParser) -> None:
     parser = add_parser(
         "explain",
         help="show guards, types and what stayed slow, by source line",
-        description="Explains how each function of a file is compiled. Warning: like `compile`, "
-        "this RUNS every function that needs no arguments, and the one given --args.",
+        description="Explains how each function of a file is compiled. Like `compile`, it runs "
+        "those that need no arguments where they can change nothing outside their process, and "
+        "RUNS one that is named with --function or --args for real.",
     )
     shared.add_selection(parser)
     parser.add_argument("--html", type=Path, metavar="PATH", help="also write it as a web page")

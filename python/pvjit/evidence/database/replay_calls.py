@@ -11,6 +11,7 @@ from pvjit.cli.status import CouldNotRunError
 from pvjit.evidence.database import records, values
 from pvjit.evidence.database.records import Call
 from pvjit.evidence.database.tally import Tally, Verdict, compiled, why_not_native
+from pvjit.evidence.program_state import ProgramState
 
 
 def observe(
@@ -60,6 +61,8 @@ def judge(jitted: "pvjit.JitFunction[..., Any]", call: Call) -> tuple[Verdict, s
         return "changed", found + (f" (recorded with {', '.join(moved)})" if moved else "")
     if jitted.stats()["native_calls"] == earlier:
         return "not_native", why_not_native(jitted)
+    if live["doubt"]:
+        return "inconclusive", live["doubt"]
     if live["tolerated"] or stored["tolerated"]:
         return "drift", "agrees only within the record's tolerance"
     return "passed", ""
@@ -74,7 +77,11 @@ def replay_calls(path: Path, calls: Sequence[Call], fault: str | None) -> Tally 
     except (CouldNotRunError, ValueError) as error:
         return CouldNotRunError(f"{path}, line {first.line}: {error}")
     tally = Tally(first.function)
-    for call in calls:
-        verdict, detail = judge(jitted, call)
+    before = ProgramState(module)
+    verdicts = [judge(jitted, call) for call in calls]
+    changed = ProgramState(module).changes_since(before)
+    for call, (verdict, detail) in zip(calls, verdicts, strict=True):
+        if changed and verdict in ("passed", "drift"):
+            verdict, detail = "inconclusive", f"it changes {changed[0]}, which no record holds"
         tally.add(verdict, f"{path}, line {call.line}", detail)
     return tally

@@ -8,7 +8,7 @@ from pvjit.evidence.parity.runs import Run
 from pvjit.evidence.workers import Lost
 
 PASSING = ("OK", "structural_only", "ignored_keys_only", "both_error_same", "expected_error")
-FAILING = ("both_error", "MISMATCH", "interp_error", "compile_error", "timeout", "crashed")
+FAILING = ("inconclusive", "both_error", "MISMATCH", "interp_error", "compile_error", "timeout", "crashed")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -34,6 +34,25 @@ class Row:
     ignored_keys: list[str] = dataclasses.field(default_factory=list)
 
 
+def add_state(found: "_native.Agreement", interpreted: Run, compiled: Run, rules: Rules) -> None:
+    if not interpreted.state or not compiled.state:
+        return
+    changed = {*interpreted.changed, *compiled.changed}
+    for name in interpreted.state.snapshots | compiled.state.snapshots:
+        own = interpreted.state.compare(
+            compiled.state, name, rtol=rules.rtol, atol=rules.atol, none_is_nan=rules.none_is_nan
+        )
+        if own["doubt"] and not found["doubt"]:
+            found["doubt"] = f"cannot see all of {name}"
+        # One that neither run changed may differ from the import on, as the time of that does.
+        if name in changed and not found["difference"]:
+            found["tolerated"] += own["tolerated"]
+            if difference := own["difference"]:
+                place = name + difference["path"]
+                text = place + difference["text"].removeprefix(difference["path"] or "outcome")
+                found["difference"] = {**difference, "path": place, "text": text}
+
+
 def compare(interpreted: Run, compiled: Run, rules: Rules) -> Row:
     found = _native.compare(
         interpreted.snapshot,
@@ -44,6 +63,7 @@ def compare(interpreted: Run, compiled: Run, rules: Rules) -> Row:
         by_key=True,
         ignore_keys=rules.ignore_keys,
     )
+    add_state(found, interpreted, compiled, rules)
     row = Row("OK", partial=bool(compiled.partial), drift_detected=found["tolerated"] > 0)
     row.first_difference = found["difference"]
     row.one_sided_keys, row.ignored_keys = found["one_sided_keys"], found["ignored_keys"]
@@ -52,6 +72,8 @@ def compare(interpreted: Run, compiled: Run, rules: Rules) -> Row:
         row.detail = f"CPython raised {interpreted.error}; compiled: {compiled.error or 'no error'}"
     elif found["difference"]:
         row.bucket, row.detail = "MISMATCH", found["difference"]["text"]
+    elif found["doubt"]:
+        row.bucket, row.detail = "inconclusive", found["doubt"]
     elif interpreted.error:
         row.bucket = "expected_error" if interpreted.is_expected else "both_error_same"
         row.detail = interpreted.error

@@ -12,6 +12,7 @@ import pvjit
 from pvjit import _native
 from pvjit.cli import subjects
 from pvjit.cli.status import CouldNotRunError
+from pvjit.evidence.program_state import ProgramState, seed_random_numbers
 
 # So many that no call falls back for want of a version.
 VERSIONS = 256
@@ -30,6 +31,9 @@ class Subject:
 class Run:
     snapshot: bytes = b""
     milliseconds: float = 0.0
+    # The variables of the subject's modules afterwards, and those that the run changed.
+    state: ProgramState | None = None
+    changed: list[str] = dataclasses.field(default_factory=list)
     # The exception that ended it, and whether the file declares that one.
     error: str | None = None
     is_expected: bool = False
@@ -114,12 +118,14 @@ def run_side(subject: Subject, compiled: bool) -> Run:
         return jitted[-1]
 
     try:
+        seed_random_numbers()
         module = subjects.load(subject.path)
         if subject.doctests:
             tests = [test for test in doctest.DocTestFinder().find(module) if test.examples]
             if not tests:
                 return Run(obstacle="it has no doctests", is_absent=True)
             replace_functions(module, wrap)
+            before = ProgramState(module)
             seen = _native.observe(
                 lambda: run_doctests(module, tests), (), interpreted=not compiled
             )
@@ -130,12 +136,14 @@ def run_side(subject: Subject, compiled: bool) -> Run:
             arguments = arguments_for(function, subject.size)
             if problem := subjects.binding_error(function, arguments):
                 return Run(obstacle=f"{subject.function}() requires arguments ({problem})")
+            before = ProgramState(module)
             seen = _native.observe(wrap(function), arguments, interpreted=not compiled)
     except CouldNotRunError as error:
         return Run(obstacle=str(error))
 
     declared = getattr(module, "EXPECTED_ERROR", None)
-    run = Run(seen["snapshot"], seen["milliseconds"])
+    after = ProgramState(module)
+    run = Run(seen["snapshot"], seen["milliseconds"], after, after.changes_since(before))
     if (raised := seen["exception"]) is not None:
         run.error, run.is_expected = subjects.describe(raised), is_declared(declared, raised)
     if compiled:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Generator
 from typing import Any, Literal
 
 from pvjit import JitFunction, _native
+from pvjit.evidence.program_state import seed_random_numbers
 from pvjit.evidence.scan import candidate, limits
 from pvjit.evidence.scan.subject import Arguments, Subject, keywords, split
 
@@ -88,6 +89,7 @@ class Trials:
 
         self.entering(side)
         copied = _native.copy_arguments(arguments)
+        seed_random_numbers()
         started = time.process_time()
         seen = _native.observe(call, copied, interpreted=is_reference)
         if isinstance(error, KeyboardInterrupt):
@@ -117,9 +119,10 @@ class Trials:
         ran = Outcome(
             "agreed", is_native=is_native, is_completed=is_completed, seconds=expected.seconds
         )
-        difference = _native.compare(expected.snapshot, actual.snapshot)["difference"]
+        agreement = _native.compare(expected.snapshot, actual.snapshot)
+        difference = agreement["difference"]
         if not difference:
-            return ran
+            return Outcome("inconclusive", agreement["doubt"]) if agreement["doubt"] else ran
         if self.is_candidate and actual.error and candidate.is_refusal(actual.error):
             return Outcome("refused", f"{type(actual.error).__name__}: {actual.error}"[:200])
 

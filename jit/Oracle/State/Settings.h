@@ -1,0 +1,11 @@
+#pragma once
+
+#include "pvjit/Runtime/Ref.h"
+
+namespace pvjit::oracle {
+
+/// The state that the process, the interpreter and the standard library keep in no object, as a
+/// dict.
+Ref readSettings();
+
+} // namespace pvjit::oracle
