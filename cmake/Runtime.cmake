@@ -30,7 +30,7 @@ if(PVJIT_LLD MATCHES "lld-22$" AND NOT PVJIT_SANITIZE)
     runtime/CPython/Frames.cpp guards/Exits.cpp jit/VersionActivation.cpp
     runtime/Activation.cpp runtime/ShadowStack.cpp runtime/CPython/InterpreterFields.c runtime/CPython/Objects.cpp
     runtime/CPython/Threads.cpp runtime/MachineStack.cpp runtime/NumPy/Arrays.cpp
-    runtime/NumPy/Loading.cpp runtime/NumPy/Warnings.cpp runtime/ValueHelpers.cpp runtime/Values.cpp
+    runtime/NumPy/Loading.cpp runtime/NumPy/Ownership.cpp runtime/NumPy/Warnings.cpp runtime/ValueHelpers.cpp runtime/Values.cpp
     PROPERTIES COMPILE_OPTIONS -flto)
 endif()
 target_compile_options(pvjit-runtime PRIVATE -fno-plt -fno-semantic-interposition)

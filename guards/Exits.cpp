@@ -6,6 +6,7 @@
 #include "pvjit/Runtime/CPython.h"
 #include "pvjit/Runtime/GeneratorFrames.h"
 #include "pvjit/Runtime/NumPy.h"
+#include "pvjit/Runtime/Ownership.h"
 #include "pvjit/Runtime/Primitives.h"
 #include "pvjit/Runtime/Resume.h"
 #include "pvjit/Runtime/Values.h"
@@ -185,7 +186,9 @@ int32_t pollAndDetach(NativeContext *context, uint32_t exitSite, uint32_t arrayS
   // Not for a poll that only follows the GIL's return, or short loops would wait for it each time.
   bool isWanted = activation.detached || *cpython::interruptFlag(activation.thread) != 0;
   int32_t holds = poll(context, exitSite, arraySite, words);
-  if (holds != 0 && isWanted)
+  if (holds != 0 && isWanted &&
+      (activation.sharing.nogil ||
+       numpy::freshArraysArePrivate(activation.tables.sites[arraySite].values, words)))
     activation.detach();
   return holds;
 }

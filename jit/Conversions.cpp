@@ -53,27 +53,28 @@ Ref toDict(const Stats &stats) {
 
 Ref toDict(const Options &options) {
   return Ref::steal(Py_BuildValue(
-      "{sssIsNsssNsN}", "mode", modeNames[int(options.mode)].c_str(), "max_specializations",
+      "{sssIsNsssNsNsN}", "mode", modeNames[int(options.mode)].c_str(), "max_specializations",
       options.maxSpecializations, "fallback", PyBool_FromLong(int(options.fallback)), "verify",
       verifyNames[int(options.verify)].c_str(), "cache", PyBool_FromLong(int(options.cache)),
-      "threads", options.threads == 0 ? Py_NewRef(Py_None) : PyLong_FromLong(options.threads)));
+      "threads", options.threads == 0 ? Py_NewRef(Py_None) : PyLong_FromLong(options.threads),
+      "nogil", PyBool_FromLong(int(options.nogil))));
 }
 
 std::optional<Options> parseOptions(PyObject *keywords) {
   const char *names[] = {
       "mode",         "max_specializations", "fallback", "verify",       "cache",
       "threads",      "inject_fault",        "emit",     "_exit_period", "_learns",
-      "_skip_passes", "_skip_functions",     "_eager",   nullptr};
+      "_skip_passes", "_skip_functions",     "_eager",   "nogil",        nullptr};
   const char *mode = "auto", *verify = "off", *fault = nullptr, *emit = nullptr;
   int limit = int(Options().maxSpecializations), fallback = 1, cache = 1;
   PyObject *threads = Py_None;
   unsigned exitPeriod = 0;
-  int learns = 1, eager = 0;
+  int learns = 1, eager = 0, nogil = 0;
   const char *passes = "", *functions = "";
-  if (PyArg_ParseTupleAndKeywords(Ref::steal(PyTuple_New(0)).get(), keywords, "|$sipspOzzIpssp:jit",
-                                  const_cast<char **>(names), &mode, &limit, &fallback, &verify,
-                                  &cache, &threads, &fault, &emit, &exitPeriod, &learns, &passes,
-                                  &functions, &eager) == 0)
+  if (PyArg_ParseTupleAndKeywords(Ref::steal(PyTuple_New(0)).get(), keywords,
+                                  "|$sipspOzzIpsspp:jit", const_cast<char **>(names), &mode, &limit,
+                                  &fallback, &verify, &cache, &threads, &fault, &emit, &exitPeriod,
+                                  &learns, &passes, &functions, &eager, &nogil) == 0)
     return std::nullopt;
   long threadCount = threads == Py_None ? 0 : PyLong_AsLong(threads);
   int modeIndex = PyErr_Occurred() ? -1 : choose("mode", mode, modeNames);
@@ -89,7 +90,8 @@ std::optional<Options> parseOptions(PyObject *keywords) {
                  unsigned(threadCount),
                  fault ? fault : "",
                  emit ? emit : "",
-                 {exitPeriod, learns != 0, words(passes), words(functions), eager != 0}};
+                 {exitPeriod, learns != 0, words(passes), words(functions), eager != 0},
+                 nogil != 0};
 }
 
 bool checkOptions(const Options &options) {

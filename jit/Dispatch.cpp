@@ -1,5 +1,6 @@
 // Sends each call to a version or to CPython.
 #include "Driver.h"
+#include "Environment.h"
 #include "Generator.h"
 
 #include "pvjit/Runtime/CPython.h"
@@ -18,14 +19,6 @@ thread_local bool inReferenceRun = false;
 bool isDisabled() {
   const char *setting = std::getenv("PVJIT_DISABLE");
   return setting && !llvm::is_contained({"", "0"}, llvm::StringRef(setting));
-}
-
-unsigned threadsFor(const Options &options) {
-  unsigned fromEnvironment = 0;
-  llvm::StringRef(std::getenv("PVJIT_THREADS")).trim().getAsInteger(10, fromEnvironment);
-  return options.threads != 0   ? options.threads
-         : fromEnvironment != 0 ? fromEnvironment
-                                : availableCores();
 }
 
 /// They would keep their classes alive.
@@ -65,8 +58,8 @@ PyObject *compileErrorClass() {
 }
 
 Program::Program(PyObject *function, Options options)
-    : function(function), options(std::move(options)),
-      sharing{threadsFor(this->options), this->options.testing.eager}, disabled(isDisabled()) {
+    : function(function), options(std::move(options)), sharing(sharingFor(this->options)),
+      disabled(isDisabled()) {
   keeper.keep(function);
   pvjitStartPrimitives();
 }
@@ -82,6 +75,8 @@ const char *Program::whyInterpreted(PyThreadState *thread) const {
     return "mode is \"interpret\"";
   if (verdict.status == OracleStatus::Mismatch)
     return "the oracle found a mismatch";
+  if (const char *shortage = whyNoRoomToRun())
+    return shortage;
   if (cpython::framesLeft(thread) <= 0)
     return "the recursion limit was reached";
   return cpython::isTracing(thread) ? "a debugger, tracer or coverage tool is active" : nullptr;

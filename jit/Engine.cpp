@@ -2,6 +2,7 @@
 #include "pvjit/Engine.h"
 
 #include "Conversions.h"
+#include "Environment.h"
 #include "HostValues.h"
 
 #include "pvjit/Jit/JitFunction.h"
@@ -191,6 +192,10 @@ Result<Function> Engine::function(const Object &module, const std::string &name,
 
 Result<Function> Engine::function(const Object &pythonFunction, const Options &options) const {
   HoldGil gil;
+  if (const char *reason = whyNotThisInterpreter())
+    return Error{.kind = Error::Kind::Startup, .message = reason};
+  // It also finds the fields that every call reads. If it fails, the record says so.
+  cpython::selfTestFailure();
   Result<Object> wrapper = objectOrError(newJitFunction(pythonFunction.get(), options));
   if (!wrapper)
     return wrapper.error();

@@ -2,6 +2,8 @@
 
 #include "pvjit/Guards/Exits.h"
 #include "pvjit/Pipeline/Compiler.h"
+#include "pvjit/Runtime/MachineStack.h"
+#include "pvjit/Runtime/MemoryReserve.h"
 #include "pvjit/Runtime/NumPy.h"
 
 #include "llvm/Support/FileSystem.h"
@@ -22,6 +24,13 @@ std::string libraryStamp() {
     return "";
   return fmt::format("{} {}", status.getSize(),
                      status.getLastModificationTime().time_since_epoch().count());
+}
+
+/// 0 unless it is a positive number. OpenMP's variable may go on with the counts of inner levels.
+unsigned threadsNamedBy(const char *variable) {
+  unsigned count = 0;
+  llvm::StringRef(std::getenv(variable)).split(',').first.trim().getAsInteger(10, count);
+  return count;
 }
 
 } // namespace
@@ -58,6 +67,37 @@ std::optional<CodeCache> cacheFor(const Options &options, const std::string &fun
       fmt::format("pvjit {} {}, LLVM {}, CPython {}, {} {}", PVJIT_VERSION, libraryStamp(),
                   llvmVersion(), Py_GetVersion(), hostCpuName(), hostCpuFeatures());
   return CodeCache(folder, fmt::format("{}, NumPy {}, {}", build, numpy::version(), functionName));
+}
+
+Sharing sharingFor(const Options &options) {
+  Sharing sharing{
+      .threads = options.threads, .eager = options.testing.eager, .nogil = options.nogil};
+  for (const char *variable : {"PVJIT_THREADS", "OMP_NUM_THREADS"})
+    if (sharing.threads == 0)
+      sharing.threads = threadsNamedBy(variable);
+  sharing.followsAffinity = sharing.threads == 0;
+  if (sharing.followsAffinity)
+    sharing.threads = availableCores();
+  return sharing;
+}
+
+const char *whyNoRoomToRun() {
+  if (hasSmallStack())
+    return "the thread's stack is too small";
+  return pvjitMemoryReserve || pvjitRenewMemoryReserve() != 0 ? nullptr : "memory has run out";
+}
+
+const char *whyNotThisInterpreter() {
+  if (PyInterpreterState_Get() != PyInterpreterState_Main())
+    return "pvjit compiles only in the main interpreter";
+  // A second main interpreter has the address of the first, but another dict.
+  static bool isClaimed = false;
+  PyObject *dict = PyInterpreterState_GetDict(PyInterpreterState_Main());
+  if (!isClaimed)
+    isClaimed = dict && PyDict_SetItemString(dict, "pvjit", Py_True) == 0;
+  return dict && PyDict_GetItemString(dict, "pvjit")
+             ? nullptr
+             : "Python has been finalised and started again";
 }
 
 } // namespace pvjit

@@ -1,9 +1,10 @@
-// What the compiler is told about this process.
+// What the compiler and the dispatcher are told about this process.
 #pragma once
 
 #include "pvjit/Pipeline/CodeCache.h"
 #include "pvjit/Pipeline/Loader.h"
 #include "pvjit/Record.h"
+#include "pvjit/Runtime/Workers.h"
 
 namespace pvjit {
 
@@ -13,5 +14,12 @@ Target hostTarget();
 llvm::StringRef inlinedPrimitives();
 /// Nothing if code that is compiled with these options must not be kept.
 std::optional<CodeCache> cacheFor(const Options &options, const std::string &functionName);
+
+Sharing sharingFor(const Options &options);
+/// Null if this thread has the stack and the memory that native code needs.
+const char *whyNoRoomToRun();
+/// Null if the running interpreter is the one that the runtime's tables and spare objects belong
+/// to. It needs the GIL.
+const char *whyNotThisInterpreter();
 
 } // namespace pvjit

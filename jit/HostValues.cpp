@@ -2,10 +2,29 @@
 
 #include "pvjit/Runtime/NumPy.h"
 
+#include "llvm/ADT/DynamicAPInt.h"
+
 namespace pvjit {
 namespace {
 
 static_assert(int(Buffer::Element::Complex128) == int(DType::Complex128));
+
+/// A shape or a stride may be large enough to overflow any machine type.
+bool staysInside(const Buffer &buffer, std::span<const std::byte> bounds) {
+  using Exact = llvm::DynamicAPInt;
+  if (llvm::is_contained(buffer.shape, 0))
+    return true;
+  Exact packed(infoOf(DType(buffer.element)).bytes());
+  Exact begin(reinterpret_cast<intptr_t>(buffer.data) - reinterpret_cast<intptr_t>(bounds.data()));
+  Exact end = begin + packed;
+  for (size_t axis = buffer.shape.size(); axis-- > 0;) {
+    Exact reach = (Exact(buffer.shape[axis]) - 1) *
+                  (buffer.strides.empty() ? packed : Exact(buffer.strides[axis]));
+    (reach < 0 ? begin : end) += reach;
+    packed *= buffer.shape[axis];
+  }
+  return begin >= 0 && end <= int64_t(bounds.size());
+}
 
 struct ToPython {
   PyObject *operator()(std::monostate) const { return Py_NewRef(Py_None); }
@@ -27,6 +46,12 @@ struct ToPython {
       return PyErr_Format(PyExc_ValueError, "a buffer needs one stride for each axis, or none");
     if (!buffer.data && !llvm::is_contained(buffer.shape, 0))
       return PyErr_Format(PyExc_ValueError, "a buffer that is not empty needs data");
+    if (llvm::any_of(buffer.shape, [](int64_t length) { return length < 0; }))
+      return PyErr_Format(PyExc_ValueError, "a buffer's shape has a negative length");
+    if (buffer.bounds && !staysInside(buffer, *buffer.bounds))
+      return PyErr_Format(PyExc_ValueError,
+                          "a buffer's shape and strides reach outside its span of %zu bytes",
+                          buffer.bounds->size());
     return numpy::wrapMemory(DType(buffer.element), buffer.shape,
                              buffer.strides.empty() ? nullptr : buffer.strides.data(), buffer.data,
                              buffer.writable, nullptr)

@@ -66,7 +66,7 @@ std::optional<ObjectId> LiveHost::identify(PyObject *object) {
 }
 
 Origins LiveHost::originsOf(PyObject *array) {
-  if (extents.size() == entryOriginCount)
+  if (extents.size() == entryOriginCount - 1)
     return unknownOrigins;
   numpy::Extent extent = extents.emplace_back(numpy::extentOf(array));
   Origins origins = Origins(1) << (extents.size() - 1);

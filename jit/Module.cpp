@@ -1,5 +1,6 @@
 // The module pvjit._native.
 #include "Conversions.h"
+#include "Environment.h"
 #include "Hot/HotModule.h"
 #include "OracleModule.h"
 
@@ -43,19 +44,40 @@ PyMethodDef functions[] = {{"cache_folder", cacheFolder, METH_NOARGS, nullptr},
                            {"build_info", buildInfo, METH_NOARGS, nullptr},
                            {}};
 
-PyModuleDef definition = {PyModuleDef_HEAD_INIT, "pvjit._native",
-                          "pvjit's compiler, runtime and oracle.", -1, functions};
+/// Shares no object with another interpreter.
+bool addStandIns(PyObject *module, const char *reason) {
+  Ref names = importModule("pvjit._stand_ins").attribute("stand_ins")(toStr(reason));
+  return names && PyDict_Update(PyModule_GetDict(module), names.get()) == 0;
+}
 
-} // namespace
-
-PyObject *createNativeModule() {
-  Ref module = Ref::steal(PyModule_Create(&definition));
+/// It is filled here, and not in a second phase, since `pvjit run` loads it without importlib.
+PyObject *create(PyObject *specification, PyModuleDef * /*definition*/) {
+  Ref name = Ref::borrow(specification).attribute("name");
+  Ref module = Ref::steal(name ? PyModule_NewObject(name.get()) : nullptr);
+  if (const char *reason = module ? whyNotThisInterpreter() : nullptr)
+    return addStandIns(module.get(), reason) ? module.release() : nullptr;
   bool isComplete =
-      module && addOracleFunctions(module.get()) && addHotFunctions(module.get()) &&
-      jitFunctionClass() && PyModule_AddType(module.get(), jitFunctionClass()) == 0 &&
+      module && PyModule_AddFunctions(module.get(), functions) == 0 &&
+      addOracleFunctions(module.get()) && addHotFunctions(module.get()) && jitFunctionClass() &&
+      PyModule_AddType(module.get(), jitFunctionClass()) == 0 &&
       PyModule_AddObjectRef(module.get(), "GuardRuntimeError", guardErrorClass()) == 0 &&
       PyModule_AddObjectRef(module.get(), "CompileError", compileErrorClass()) == 0;
   return isComplete ? module.release() : nullptr;
 }
+
+PyModuleDef_Slot slots[] = {{Py_mod_create, reinterpret_cast<void *>(create)},
+#ifdef Py_mod_multiple_interpreters
+                            {Py_mod_multiple_interpreters, Py_MOD_PER_INTERPRETER_GIL_SUPPORTED},
+#endif
+                            {}};
+
+PyModuleDef definition = {.m_base = PyModuleDef_HEAD_INIT,
+                          .m_name = "pvjit._native",
+                          .m_doc = "pvjit's compiler, runtime and oracle.",
+                          .m_slots = slots};
+
+} // namespace
+
+PyObject *createNativeModule() { return PyModuleDef_Init(&definition); }
 
 } // namespace pvjit

@@ -44,7 +44,7 @@ PyObject *Program::ownFunction(PyObject *object, bool evenFromLibrary) {
     // Options that ask for more than speed have to see every call.
     const Options &its = other->options;
     bool isPlain = its.mode == Options::Mode::Auto && its.fallback &&
-                   its.verify == Options::Verify::Off &&
+                   its.verify == Options::Verify::Off && (!its.nogil || options.nogil) &&
                    other->verdict.status != OracleStatus::Mismatch;
     return other == this || isPlain ? other->function : nullptr;
   }

@@ -5,6 +5,7 @@
 #include "pvjit/ABI/Limits.h"
 #include "pvjit/Runtime/CPython.h"
 #include "pvjit/Runtime/MachineStack.h"
+#include "pvjit/Runtime/MemoryReserve.h"
 #include "pvjit/Runtime/NumPy.h"
 
 namespace pvjit {
@@ -39,7 +40,7 @@ Ref VersionActivation::wrap(Ref real, PythonCode &code) {
 ParallelKernel VersionActivation::kernelAt(uint32_t site) {
   if (!tables.kernels[site]) {
     attach();
-    program.compileKernelOf(version, site);
+    runWithAmpleStack([&] { program.compileKernelOf(version, site); });
   }
   return tables.kernels[site];
 }
@@ -147,7 +148,8 @@ void VersionActivation::noteRaise(const Site &site) {
 
 bool VersionActivation::assumptionsHold() {
   const Assumptions &assumptions = version.guard.assumptions();
-  if (program.isPaused || !assumptions.warningsAreAsAssumed() || cpython::isTracing(thread))
+  if (program.isPaused || !pvjitMemoryReserve || !assumptions.warningsAreAsAssumed() ||
+      cpython::isTracing(thread))
     return false;
   const Assumption *failed = assumptions.recheck(function(), admission.captured);
   if (failed) {

@@ -5,6 +5,7 @@
 #include "pvjit/ABI/Limits.h"
 
 #include "pvjit/Pipeline/Compiler.h"
+#include "pvjit/Runtime/MachineStack.h"
 
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/SmallVectorExtras.h"
@@ -71,8 +72,10 @@ Program::Selection Program::select(Unit &unit, unsigned instruction, PyObject *c
   }
   if (!found && entry.versions.size() >= limitOf(entry))
     return {.isGuardFailure = true};
-  if (Version *made =
-          mayCompile ? compileVersion(unit, entry, instruction, callee, slots) : nullptr) {
+  Version *made = nullptr;
+  if (mayCompile)
+    runWithAmpleStack([&] { made = compileVersion(unit, entry, instruction, callee, slots); });
+  if (made) {
     // A draft that has only been superseded was not wrong.
     entry.recompiles += found && !(found->isHot && found->isDraft && found->misses == 0) ? 1 : 0;
     entry.drafts += made->isDraft ? 1 : 0;
@@ -121,10 +124,10 @@ Version *Program::compileVersion(Unit &unit, Entry &entry, unsigned instruction,
                   (root && &entry == &root->start && unit.isHot && !isLearning);
   bool mayDraft = !isSteady && entry.drafts < limits::draftsPerEntry && options.emit.empty() &&
                   !options.testing.eager;
-  llvm::Expected<CompiledObject> object =
-      compile(host, point,
-              {hostTarget(), options.fault, options.emit, options.testing, sharing.threads > 1,
-               cache ? &*cache : nullptr, unit.isHot ? inlinedPrimitives() : "", mayDraft});
+  llvm::Expected<CompiledObject> object = compile(
+      host, point,
+      {hostTarget(), options.fault, options.emit, options.testing, sharing.threads > 1,
+       cache ? &*cache : nullptr, unit.isHot ? inlinedPrimitives() : "", mayDraft, options.nogil});
   llvm::Expected<LoadedCode> code =
       object ? loadObject(object->bytes, allHelpers()) : object.takeError();
   if (!code) {

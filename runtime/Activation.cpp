@@ -2,6 +2,7 @@
 
 #include "pvjit/Runtime/CPython.h"
 #include "pvjit/Runtime/MachineStack.h"
+#include "pvjit/Runtime/MemoryReserve.h"
 #include "pvjit/Runtime/Primitives.h"
 
 namespace pvjit {
@@ -11,10 +12,10 @@ bool Activation::begin() {
   auto here = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
   // The same place is on the same stack, and a thread's variables are slow to reach.
   if (std::exchange(lastBegunAt, here) != here)
-    stackLimit = pvjit::stackLimit();
+    stackLimit = hasSmallStack() ? UINTPTR_MAX : pvjit::stackLimit();
   depthLeft = cpython::framesLeft(thread);
   interruptFlag = cpython::interruptFlag(thread);
-  if (depthLeft <= 0 || here <= stackLimit || cpython::isTracing(thread))
+  if (depthLeft <= 0 || here <= stackLimit || !pvjitMemoryReserve || cpython::isTracing(thread))
     return false;
   cpython::allowReentry(thread, 1);
   return true;
@@ -28,11 +29,14 @@ bool Activation::release() {
 }
 
 void Activation::detach() {
-  if (!release())
+  if (!cpython::hasOtherThreads(thread))
     return;
   pollIsDue = 0;
-  interruptFlag = reinterpret_cast<const uint8_t *>(&pollIsDue);
-  ticker = std::make_unique<Ticker>([this] { pollIsDue = 1; });
+  ticker = Ticker::start([this] { pollIsDue = 1; });
+  if (ticker && release())
+    interruptFlag = reinterpret_cast<const uint8_t *>(&pollIsDue);
+  else
+    ticker.reset();
 }
 
 void Activation::attach() {

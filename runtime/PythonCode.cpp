@@ -1,6 +1,7 @@
 #include "pvjit/Runtime/PythonCode.h"
 
 #include "pvjit/ABI/Limits.h"
+#include "pvjit/Pipeline/MemoryBudget.h"
 #include "pvjit/Runtime/CPython.h"
 #include "pvjit/Runtime/NumPy.h"
 
@@ -15,6 +16,8 @@ std::string whyRefused(PyObject *function) {
   auto *object = reinterpret_cast<PyFunctionObject *>(function);
   if (const char *failure = cpython::selfTestFailure())
     return failure;
+  if (!hasMemoryToDecode(Py_SIZE(object->func_code)))
+    return tooLittleMemory.str();
   if (!PyDict_CheckExact(object->func_globals) || !PyDict_CheckExact(object->func_builtins))
     return "its globals or builtins are not a plain dict";
   return {};

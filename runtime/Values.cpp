@@ -68,7 +68,7 @@ ValueType Classifier::classify(PyObject *object, unsigned depth) {
   if (std::optional<DType> dtype = numpy::scalarType(object))
     return {.kind = V::Scalar, .dtype = *dtype};
   if (std::optional<V> array = numpy::arrayType(object)) {
-    array->origins = originsOf(object);
+    array->origins |= originsOf(object);
     return *array;
   }
   std::optional<ObjectId> id = identify(object);

@@ -3,7 +3,8 @@ include(GoogleTest)
 
 if(NOT PVJIT_CORE_DIR)
   add_executable(pvjit-core-tests Bytecode/BytecodeTest.cpp Dialect/LatticeTest.cpp
-                 Pipeline/CodeCacheTest.cpp Runtime/SinesTest.cpp ../runtime/Elements/Sines.cpp)
+                 Pipeline/CodeCacheTest.cpp Pipeline/ControlGroupTest.cpp
+                 Runtime/SinesTest.cpp ../runtime/Elements/Sines.cpp)
   target_include_directories(pvjit-core-tests PRIVATE ../lib ../runtime)
   target_link_libraries(pvjit-core-tests PRIVATE pvjit-core GTest::gtest_main)
   gtest_discover_tests(pvjit-core-tests DISCOVERY_MODE PRE_TEST)

@@ -73,8 +73,11 @@ struct Buffer {
   /// In bytes. Empty for C order.
   std::vector<int64_t> strides;
   bool writable = true;
+  /// If it is set, a call is refused unless every element lies inside it.
+  std::optional<std::span<const std::byte>> bounds = std::nullopt;
 
-  /// A span of const elements is read-only. The shape defaults to the span's length.
+  /// A span of const elements is read-only. The shape defaults to the span's length. The span is
+  /// also the `bounds`, whatever is changed afterwards.
   template <typename T>
   static Buffer of(std::span<T> elements, std::vector<int64_t> shape = {}) {
     if (shape.empty())
@@ -83,7 +86,8 @@ struct Buffer {
             elementOf<std::remove_const_t<T>>(),
             std::move(shape),
             {},
-            !std::is_const_v<T>};
+            !std::is_const_v<T>,
+            std::as_bytes(elements)};
   }
 
 private:

@@ -32,13 +32,15 @@ struct Options {
   bool fallback = true;
   Verify verify = Verify::Off;
   bool cache = true;
-  /// 0 for all cores.
+  /// 0 for the cores that the process may use.
   unsigned threads = 0;
   /// The name of a miscompile to plant, for testing the oracle.
   std::string fault;
   /// "py", "mlir", "llvm" or "asm", to keep a listing of each version at that stage.
   std::string emit;
   Testing testing;
+  /// Lets a loop release the GIL while it writes arrays that other threads can reach.
+  bool nogil = false;
 };
 
 struct Stats {

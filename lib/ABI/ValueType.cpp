@@ -83,10 +83,10 @@ std::string ValueType::str() const {
   case Scalar:
     return fmt::format("np.{}", infoOf(dtype).name);
   case Array:
-    return fmt::format("{}[{}] {}{}", infoOf(dtype).name,
+    return fmt::format("{}[{}] {}{}{}", infoOf(dtype).name,
                        fmt::join(std::vector<std::string>(rank, ":"), ", "),
                        layout == Layout::Strided ? "strided" : stringifyLayout(layout).str(),
-                       writable ? "" : " read-only");
+                       writable ? "" : " read-only", isForeign(origins) ? " foreign" : "");
   case Tuple:
     return fmt::format("({})", fmt::join(names, ", "));
   case Lazy:

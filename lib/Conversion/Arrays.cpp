@@ -1,6 +1,8 @@
 // NumPy's arrays.
 #include "Lowering.h"
 
+#include "pvjit/Transforms/SharedMemory.h"
+
 namespace pvjit::lowering {
 namespace {
 
@@ -36,6 +38,14 @@ void describeAliasing(Lowering &lowering, LLVM::AliasAnalysisOpInterface access,
     (((origins >> bit) & 1) != 0 ? own : others).push_back(scope);
   access.setAliasScopes(lowering.builder.getArrayAttr(own));
   access.setNoAliasScopes(lowering.builder.getArrayAttr(others));
+}
+
+bool isInKernel(mlir::Operation *op) {
+  return py::isKernel(op->getParentOfType<mlir::func::FuncOp>());
+}
+
+bool isVolatile(mlir::Operation *access) {
+  return isWatched(access) || (access->hasAttr(inOrderAttribute) && !isInKernel(access));
 }
 
 /// The bytes from the first element along an axis to the last.
@@ -116,8 +126,15 @@ Parts lower(Lowering &lowering, py::ApartOp op) {
                             axesNest(lowering, op.getArray(), true))};
   auto [begin, end] = extentOf(lowering, op.getArray());
   auto [otherBegin, otherEnd] = extentOf(lowering, op.getOther());
-  return {lowering.either(lowering.compare(CmpIPredicate::ule, end, otherBegin),
-                          lowering.compare(CmpIPredicate::ule, otherEnd, begin))};
+  // A kernel runs only if what it writes is known to be mapped once.
+  if (!mayBeMappedTwice(op.getArray(), op.getOther()) || isInKernel(op))
+    return {lowering.either(lowering.compare(CmpIPredicate::ule, end, otherBegin),
+                            lowering.compare(CmpIPredicate::ule, otherEnd, begin))};
+  if (!op->hasAttr(asksSystemAttribute))
+    return {lowering.zero(lowering.i1)};
+  return {lowering.resize(
+      lowering.call(helperPrefix + "mappedApart", lowering.i32, {begin, end, otherBegin, otherEnd}),
+      1, false)};
 }
 
 Parts lower(Lowering &lowering, py::RestrideOp op) {
@@ -164,7 +181,9 @@ Parts lower(Lowering &lowering, py::LoadOp op) {
   for (auto [index, type] : llvm::enumerate(partTypes(op.getType()))) {
     bool isBool = type == lowering.i1;
     Value part = lowering.load(isBool ? lowering.i8 : type, address, partOffset(type, index));
-    describeAliasing(lowering, part.getDefiningOp<LLVM::LoadOp>(), op.getArray());
+    auto load = part.getDefiningOp<LLVM::LoadOp>();
+    load.setVolatile_(isVolatile(op));
+    describeAliasing(lowering, load, op.getArray());
     result.push_back(isBool ? lowering.compare(CmpIPredicate::ne, part, lowering.zero(lowering.i8))
                             : part);
   }
@@ -175,10 +194,10 @@ Parts lower(Lowering &lowering, py::StoreOp op) {
   Value address = addressOf(lowering, op.getArray(), op.getIndices());
   for (auto [index, part] : llvm::enumerate(lowering.partsOf(op.getValue()))) {
     Value stored = part.getType() == lowering.i1 ? lowering.resize(part, 8, false) : part;
-    describeAliasing(lowering,
-                     lowering.create<LLVM::StoreOp>(
-                         stored, lowering.offset(address, partOffset(part.getType(), index))),
-                     op.getArray());
+    auto store = lowering.create<LLVM::StoreOp>(
+        stored, lowering.offset(address, partOffset(part.getType(), index)));
+    store.setVolatile_(isVolatile(op));
+    describeAliasing(lowering, store, op.getArray());
   }
   return {};
 }

@@ -1,6 +1,8 @@
 // An exit writes its state's words to the stack, hands them to the runtime and returns.
 #include "Lowering.h"
 
+#include "pvjit/Transforms/SharedMemory.h"
+
 namespace pvjit::lowering {
 namespace {
 
@@ -211,6 +213,8 @@ Parts lower(Lowering &lowering, py::AssumeOp op) {
 }
 
 Parts lower(Lowering &lowering, py::PollOp op) {
+  if (op->hasAttr(rereadsAttribute))
+    lowering.create<LLVM::FenceOp>(LLVM::AtomicOrdering::acquire, "singlethread");
   Value isQuiet = nothingWaits(lowering);
   if (op.getState().getDefiningOp<py::AbandonOp>())
     lowering.abandonUnless(isQuiet);

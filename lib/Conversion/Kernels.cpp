@@ -106,7 +106,8 @@ Parts lower(Lowering &lowering, py::ParallelOp op) {
                          lowering.scalarOf(op.getBegin()), lowering.scalarOf(op.getEnd()),
                          lowering.constant(lowering.i64, granule.getInt()),
                          lowering.scalarOf(op.getCycles()),
-                         lowering.resize(lowering.scalarOf(op.getMayFail()), 32, false)})};
+                         lowering.resize(lowering.scalarOf(op.getMayFail()), 32, false),
+                         lowering.scalarOf(op.getPaused())})};
 }
 
 } // namespace pvjit::lowering

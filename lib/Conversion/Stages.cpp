@@ -111,10 +111,13 @@ Parts lower(Lowering &lowering, py::StagesOp op) {
                           .drop_front(isa<py::ArrayType>(operand.getType()) ? 2 : 0))
       storePart(lowering, words, next, part);
 
-  Value site = lowering.valueSite({});
+  Value written = op.getDestination();
+  Value site = written ? lowering.valueSite(written.getType()) : lowering.valueSite({});
   lowering.shared.sites.back().plan = planOf(op);
-  Value done = lowering.call(helperPrefix + "stages", lowering.i32,
-                             {lowering.context, site, lowering.scratch(next)});
+  Value done = lowering.call(
+      helperPrefix + "stages", lowering.i32,
+      {lowering.context, site, lowering.scratch(next),
+       written ? ArrayParts{lowering.partsOf(written)}.object() : lowering.zero(lowering.pointer)});
   lowering.guard(lowering.compare(CmpIPredicate::ne, done, lowering.zero(lowering.i32)),
                  ExitReason::Inexact);
   next = 0;

@@ -1,6 +1,7 @@
 #include "Elementwise.h"
 
 #include "pvjit/ABI/Limits.h"
+#include "pvjit/Transforms/SharedMemory.h"
 
 namespace pvjit::frontend {
 namespace {
@@ -146,6 +147,9 @@ Value mapElements(Emitter &emitter, ArrayRef<Value> operands, Value out, Element
                 !mayFuse(emitter, llvm::to_vector_of<Value>(
                                       llvm::concat<const Value>(operands, ArrayRef(out))))
           : !mayFuse(emitter, operands))
+    return nullptr;
+  // Where two mappings are the same memory, the result depends on the order of NumPy's own loop.
+  if (out && llvm::any_of(operands, [&](Value in) { return mayBeMappedTwice(in, out); }))
     return nullptr;
   emitter.recheckAssumptions();
   bool isUnsigned = operands.size() == 2 && llvm::any_of(operands, [](Value operand) {

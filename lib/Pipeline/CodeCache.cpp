@@ -27,8 +27,13 @@ constexpr size_t digestLength = size_t(2) * LLVM_BLAKE3_OUT_LEN;
 std::string CodeCache::defaultFolder() {
   llvm::SmallString<128> path(std::getenv("PVJIT_CACHE_DIR"));
   if (path.empty()) {
-    if (!llvm::sys::path::cache_directory(path))
-      return "";
+    // The XDG specification has an empty or relative path ignored, which LLVM's function does not.
+    path = llvm::StringRef(std::getenv("XDG_CACHE_HOME"));
+    if (!llvm::sys::path::is_absolute(path)) {
+      if (!llvm::sys::path::home_directory(path) || !llvm::sys::path::is_absolute(path))
+        return "";
+      llvm::sys::path::append(path, ".cache");
+    }
     llvm::sys::path::append(path, "pvjit");
   }
   // A folder of its own, since the one that was named may have other uses and permissions.

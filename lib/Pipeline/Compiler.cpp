@@ -1,6 +1,7 @@
 #include "pvjit/Pipeline/Compiler.h"
 
 #include "Backend.h"
+#include "Survive.h"
 #include "Symbols.h"
 #include "Transforms.h"
 
@@ -9,7 +10,9 @@
 #include "pvjit/Dialect/TypeRules.h"
 #include "pvjit/Frontend/Frontend.h"
 #include "pvjit/Pipeline/CodeCache.h"
+#include "pvjit/Pipeline/MemoryBudget.h"
 #include "pvjit/Transforms/Passes.h"
+#include "pvjit/Transforms/SharedMemory.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/Verifier.h"
@@ -20,8 +23,6 @@
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/Bitcode/BitcodeWriter.h"
 #include "llvm/IR/Module.h"
-#include "llvm/Support/CrashRecoveryContext.h"
-#include "llvm/Support/ErrorHandling.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 
 namespace pvjit {
@@ -48,6 +49,22 @@ bool isWorthDrafting(mlir::ModuleOp module) {
   return count > limits::operationsWithoutDraft && !hasArrays;
 }
 
+llvm::Error checkMemory(mlir::ModuleOp module) {
+  size_t count = 0;
+  bool growsObjects = false;
+  module.walk([&](mlir::Operation *op) {
+    count += op->getNumOperands();
+    growsObjects |= llvm::isa<py::MakeOp, py::ActOp>(op);
+  });
+  if (getenv("PVJIT_COUNT"))
+    llvm::errs() << "ops " << count << "\n";
+  // A primitive cannot raise, and may need more at once than the runtime holds in reserve.
+  if (growsObjects && isAddressSpaceCapped())
+    return llvm::createStringError("it makes objects, and the process's memory is capped");
+  return hasMemoryToCompile(count) ? llvm::Error::success()
+                                   : llvm::createStringError(tooLittleMemory);
+}
+
 class Compilation {
 public:
   explicit Compilation(const CompileSettings &settings)
@@ -68,6 +85,10 @@ public:
     auto module = translate(context, host, entry, result.findings);
     if (!module)
       return module.takeError();
+    if (llvm::Error error = checkMemory(**module))
+      return error;
+    if (settings.nogil)
+      (*module)->getOperation()->setAttr(nogilAttribute, mlir::UnitAttr::get(&context));
     result.isDraft = settings.mayDraft && (host.isHot() || result.findings.observes) &&
                      isWorthDrafting(**module);
     // The frontend's output is always verified: it is small, and a slip there would be a
@@ -185,18 +206,10 @@ private:
   std::string firstDiagnostic;
 };
 
-llvm::Expected<CompiledObject> survive(llvm::function_ref<llvm::Expected<CompiledObject>()> work) {
-  // The handlers are the process's, so they are there only while the compiler runs.
-  llvm::CrashRecoveryContext::Enable();
-  llvm::ScopedFatalErrorHandler onFatalError([](void *, const char *, bool) {
-    if (llvm::CrashRecoveryContext *recovery = llvm::CrashRecoveryContext::GetCurrent())
-      recovery->HandleExit(1);
-  });
+llvm::Expected<CompiledObject> attempt(llvm::function_ref<llvm::Expected<CompiledObject>()> work) {
   std::optional<llvm::Expected<CompiledObject>> result;
-  llvm::CrashRecoveryContext().RunSafely([&] { result.emplace(work()); });
-  llvm::CrashRecoveryContext::Disable();
-  if (!result)
-    return llvm::createStringError("internal compiler error: the compiler crashed");
+  if (llvm::Error error = survive([&] { result.emplace(work()); }))
+    return error;
   return std::move(*result);
 }
 
@@ -210,12 +223,12 @@ std::vector<std::string> optionalPasses() {
 
 llvm::Expected<CompiledObject> compile(Host &host, const EntryPoint &entry,
                                        const CompileSettings &settings) {
-  return survive([&] { return Compilation(settings).run(host, entry); });
+  return attempt([&] { return Compilation(settings).run(host, entry); });
 }
 
 llvm::Expected<CompiledObject> compileKernel(llvm::StringRef bitcode, llvm::StringRef kernel,
                                              const CompileSettings &settings) {
-  return survive([&] { return Compilation(settings).runOnKernel(bitcode, kernel); });
+  return attempt([&] { return Compilation(settings).runOnKernel(bitcode, kernel); });
 }
 
 } // namespace pvjit

@@ -3,6 +3,8 @@
 #include "Backend.h"
 #include "Symbols.h"
 
+#include "pvjit/Pipeline/MemoryBudget.h"
+
 #include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
 #include "llvm/ExecutionEngine/Orc/LLJIT.h"
 #include "llvm/ExecutionEngine/Orc/ObjectFileInterface.h"
@@ -76,6 +78,8 @@ llvm::Expected<orc::LLJIT &> session(llvm::ArrayRef<HelperSymbol> helpers) {
 } // namespace
 
 llvm::Expected<LoadedCode> loadObject(llvm::StringRef bytes, llvm::ArrayRef<HelperSymbol> helpers) {
+  if (!hasMemoryToLink(bytes.size()))
+    return llvm::createStringError(tooLittleMemory);
   llvm::Expected<orc::LLJIT &> jit = session(helpers);
   if (!jit)
     return jit.takeError();

@@ -1,6 +1,7 @@
 #include "Transforms.h"
 
 #include "pvjit/Transforms/Passes.h"
+#include "pvjit/Transforms/SharedMemory.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
@@ -20,6 +21,7 @@ auto stepsFor(const CompileSettings &settings) {
   return std::array{
       Step{createRemoveDeadCodePass(), needed},
       Step{createInjectFaultPass(settings.fault), optional, !settings.fault.empty()},
+      Step{createOrderForeignAccessesPass(), needed},
       Step{createFuseArraysPass()},
       Step{createOutlineStagesPass(), needed},
       Step{createUnrollLoopsPass()},

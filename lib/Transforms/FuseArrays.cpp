@@ -7,6 +7,7 @@
 #include "FunctionPass.h"
 
 #include "pvjit/ABI/Limits.h"
+#include "pvjit/Transforms/SharedMemory.h"
 
 using namespace mlir;
 
@@ -119,6 +120,11 @@ private:
     if (expression.arrays.size() > limits::fusedArrays ||
         expression.operations.size() > mostOperations)
       return false;
+    for (Operation *user : uses.loops)
+      if (auto assign = dyn_cast<py::AssignOp>(user))
+        for (Value array : expression.arrays)
+          if (mayBeMappedTwice(array, assign.getArray()))
+            return false;
     if (uses.loops.empty() || onlyLoop.lookup(temporary))
       return true;
     auto isAsLarge = [&](Value array) {

@@ -7,8 +7,10 @@
 #include "Kernel.h"
 #include "Lanes/LaneCosts.h"
 #include "Loops/NestRange.h"
+#include "Loops/PollAhead.h"
 
 #include "pvjit/ABI/Limits.h"
+#include "pvjit/Transforms/SharedMemory.h"
 
 using namespace mlir;
 
@@ -17,6 +19,8 @@ namespace {
 
 /// A loop that looks shorter than this many cycles does not ask the runtime, which then times it.
 constexpr double leastCycles = 200'000;
+/// Asking the system how two arrays are mapped takes about a tenth of this.
+constexpr double leastCyclesToAskSystem = 4'000'000;
 constexpr double assumedUnknownIterations = 200;
 constexpr int64_t wholeVectors = 64;
 /// In cycles. Such a loop is one that LLVM vectorises, so it gets no lanes.
@@ -32,6 +36,8 @@ public:
       return "it is too large or irregular";
     if (llvm::any_of(operations, touchesObjects))
       return "it makes or uses objects";
+    if (llvm::any_of(operations, isWatched))
+      return watchesForeignMemory;
     if (StringRef obstacle = loop.whyOrdered(); !obstacle.empty())
       return obstacle;
     for (const Access &store : dependences.accesses)
@@ -60,7 +66,9 @@ public:
     SafeRange sizes(loop, slopes, leave);
     Value cycles = cyclesOf(loop, sizes);
     if (!eager)
-      goOnIf(sizes.compare(Comparison::Gt, cycles, real(sizes.builder, leastCycles)));
+      goOnIf(sizes.compare(
+          Comparison::Gt, cycles,
+          real(sizes.builder, mayMeetByMapping ? leastCyclesToAskSystem : leastCycles)));
 
     SafeRange range(loop, slopes, leave);
     // Only these checks have to hold, so that no two iterations reach one item.
@@ -68,6 +76,9 @@ public:
       if (py::stateOperand(op) && op->getNumResults() == 1 && ownIndices.contains(op->getResult(0)))
         range.cover(op);
     dependences.require(range);
+    for (py::ApartOp test : leave->getBlock()->getOps<py::ApartOp>())
+      if (test.getOther() && mayBeMappedTwice(test.getArray(), test.getOther()))
+        test->setAttr(asksSystemAttribute, builder.getUnitAttr());
     auto views = llvm::map_to_vector(slabs, [&](const Slab &slab) { return viewOf(slab, range); });
     auto [begin, end] = range.finish();
     goOnIf(both(range.builder, range.compare(Comparison::Eq, start, begin),
@@ -76,12 +87,42 @@ public:
     Value mayFail = mayFailBetween(leave, begin, end);
     Kernel kernel = outline();
     SmallVector<Value> inputs = kernel.finish();
-    builder.setInsertionPoint(leave);
-    leave->setOperand(0, py::ParallelOp::create(builder, start.getType(), kernel.function.getName(),
-                                                begin, end, cycles, mayFail, views, inputs));
+    runWithPauses(leave, [&](ImplicitLocOpBuilder &at, Value paused) {
+      return py::ParallelOp::create(at, paused.getType(), kernel.function.getName(), begin, end,
+                                    cycles, mayFail, paused, views, inputs);
+    });
   }
 
 private:
+  /// Replaces the branch to the checked loop by a py.parallel that is repeated after each pause.
+  void runWithPauses(Operation *leave, function_ref<Value(ImplicitLocOpBuilder &, Value)> create) {
+    ImplicitLocOpBuilder builder(leave->getLoc(), leave);
+    Block *entering = leave->getSuccessor(0);
+    Type word = builder.getType<py::IntType>(int64Bound);
+    auto convert = [&](Type type, Value value) -> Value {
+      return py::ConvertOp::create(builder, type, value, nullptr);
+    };
+    Value zero = convert(word, py::createInt(builder, 0));
+    Block *again = builder.createBlock(entering, word, builder.getLoc());
+    leave->setSuccessor(again, 0);
+    leave->setOperand(0, zero);
+    Value outcome = create(builder, again->getArgument(0));
+    Value isPaused = py::CompareOp::create(builder, Comparison::Lt, outcome, zero);
+
+    Block *finished = builder.createBlock(entering);
+    cf::BranchOp::create(builder, entering, convert(loop.position().getType(), outcome));
+    Block *paused = builder.createBlock(entering);
+    Value position = convert(loop.position().getType(),
+                             py::BinaryOp::create(builder, word, BinaryKind::Sub,
+                                                  py::createInt(builder, -1), outcome, nullptr));
+    pollAhead(builder, loop, position, [&](bool hasPolled) {
+      cf::BranchOp::create(builder, hasPolled ? again : entering, hasPolled ? outcome : position);
+    });
+    builder.setInsertionPointToEnd(again);
+    cf::CondBranchOp::create(builder, isPaused, paused, finished, ValueRange(),
+                             ArrayRef<int32_t>{1, 100});
+  }
+
   /// The items of an array that the loop writes.
   struct Slab {
     Access store;
@@ -115,6 +156,7 @@ private:
                           : nullptr);
     for (const Access &other : dependences.accesses) {
       Dependences::Relation relation = dependences.relate(store, other);
+      mayMeetByMapping |= mayBeMappedTwice(store.array, other.array);
       if (relation == Dependences::Relation::Unknown ||
           (relation == Dependences::Relation::SameArray &&
            !isSameExpression(store.indices[*axis], other.indices[*axis])))
@@ -224,7 +266,8 @@ private:
       kernel.builder.setInsertionPointToEnd(kernel.copies.lookup(block));
       for (Operation &op : block->without_terminator())
         if (isa<py::PollOp>(op))
-          py::PollOp::create(kernel.builder, kernel.abandon, ValueRange());
+          py::PollOp::create(kernel.builder, kernel.abandon, ValueRange())
+              ->setDiscardableAttrs(op.getDiscardableAttrDictionary());
         else if (!onlyServesExits(&op))
           kernel.copy(&op);
       if (block == loop.header)
@@ -247,6 +290,7 @@ private:
   Slopes slopes;
   Dependences dependences;
   std::vector<Slab> slabs;
+  bool mayMeetByMapping = false;
   /// The indices along the slabs' axes, and what they are computed from.
   DenseSet<Value> ownIndices;
 };

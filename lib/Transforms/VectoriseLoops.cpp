@@ -10,6 +10,7 @@
 #include "Loops/NestRange.h"
 
 #include "pvjit/ABI/Limits.h"
+#include "pvjit/Transforms/SharedMemory.h"
 
 #include <fmt/format.h>
 
@@ -39,6 +40,8 @@ StringRef obstacleOf(const Loop &loop) {
     return "it is not a `for` over a range or an array";
   if (llvm::any_of(operations, touchesObjects))
     return "it makes or uses objects";
+  if (llvm::any_of(operations, isWatched))
+    return watchesForeignMemory;
   if (operations.size() > limits::optimisedLoopSize)
     return "it is too large";
   return isRegular(loop) ? "" : "its control flow is irregular";

@@ -5,6 +5,7 @@
 #include "Loops/NestRange.h"
 
 #include "pvjit/ABI/Limits.h"
+#include "pvjit/Transforms/SharedMemory.h"
 
 using namespace mlir;
 
@@ -21,7 +22,7 @@ bool isPlainNest(const Loop &loop) {
          llvm::all_of(loop.inner,
                       [](const Loop &inner) { return inner.test && inner.inner.empty(); }) &&
          llvm::none_of(operations, [](Operation *op) {
-           return touchesObjects(op) || isa<py::SpeculateOp, py::ParallelOp>(op);
+           return touchesObjects(op) || isWatched(op) || isa<py::SpeculateOp, py::ParallelOp>(op);
          });
 }
 

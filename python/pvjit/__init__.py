@@ -22,6 +22,7 @@ if TYPE_CHECKING:
         verify: Literal["off", "first", "always"]
         cache: bool
         threads: int | None
+        nogil: bool
         inject_fault: str | None
         emit: str | None
         _exit_period: int
@@ -49,6 +50,7 @@ def jit(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
     max_specializations: the most versions to compile for different kinds of arguments (8).
     fallback: if False, a call that no version accepts raises GuardRuntimeError.
     verify: "first" runs the oracle on each version's first call, and "always" on every call.
+    nogil: lets a loop release the GIL while it writes arrays that other threads can reach.
     """
     if function is None:
         return functools.partial(_native.wrap, **options)

@@ -24,6 +24,7 @@ DEFAULTS = {
     "verify": "off",
     "cache": True,
     "threads": None,
+    "nogil": False,
 }
 CHOICES = {"mode": ("auto", "compile", "interpret"), "verify": ("off", "first", "always")}
 COUNTS = [

@@ -1,12 +1,22 @@
 """Jits the functions and methods of some packages as their modules are imported."""
 
+import contextlib
 import importlib.machinery
 import sys
 from collections.abc import Sequence
-from types import FunctionType, ModuleType
+from types import FunctionType, ModuleType, WrapperDescriptorType
 from typing import Any
 
 import pvjit
+
+
+def replace(owner: object, name: str, value: object) -> None:
+    """Goes round a `__setattr__` in Python, which may refuse, but not one in C, such as ctypes'."""
+    setters = (vars(each).get("__setattr__") for each in type(owner).__mro__)
+    setter = next(each for each in setters if isinstance(each, WrapperDescriptorType))
+    # An immutable class keeps its plain methods.
+    with contextlib.suppress(TypeError, AttributeError):
+        setter(owner, name, value)
 
 
 class Jitter:
@@ -22,7 +32,7 @@ class Jitter:
 
     def install(self) -> None:
         for name, module in list(sys.modules.items()):
-            if self.covers(name):
+            if self.covers(name) and isinstance(module, ModuleType):
                 self.jit_module(module)
         sys.meta_path.insert(0, self)
 
@@ -47,18 +57,23 @@ class Jitter:
 
     def jit_members(self, owner: object, module: str, prefix: str) -> None:
         for name, value in list(vars(owner).items()):
-            if isinstance(value, type):
+            # Not `isinstance`, which would wake a lazy proxy by asking for its `__class__`.
+            if issubclass(type(value), type):
                 if (value.__module__, value.__qualname__) == (module, prefix + name):
                     self.jit_members(value, module, f"{prefix}{name}.")
             elif (jitted := self.jitted(value, module)) is not value:
-                # Not `setattr`, which a metaclass may refuse.
-                (type.__setattr__ if isinstance(owner, type) else setattr)(owner, name, jitted)
+                replace(owner, name, jitted)
 
     def jitted(self, value: Any, module: str) -> Any:
-        if type(value) in (staticmethod, classmethod):
+        if type(value) is staticmethod or type(value) is classmethod:
             inner = self.jitted(value.__func__, module)
-            return value if inner is value.__func__ else type(value)(inner)
-        if not isinstance(value, FunctionType) or value.__module__ != module:
+            if inner is value.__func__:
+                return value
+            method = type(value)(inner)
+            vars(method).update(vars(value))
+            return method
+        # One that the package has jitted itself keeps its options.
+        if type(value) is not FunctionType or value.__module__ != module or hasattr(value, "py_func"):
             return value
         if value not in self.functions:
             self.functions[value] = pvjit.jit(value)

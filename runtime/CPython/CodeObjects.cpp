@@ -3,6 +3,8 @@
 
 #include "pvjit/Runtime/CPython.h"
 
+#include <opcode.h>
+
 namespace pvjit::cpython {
 namespace {
 
@@ -38,7 +40,21 @@ bytecode::RawCode readCode(PyObject *code) {
 
 PyObject *commonConstant([[maybe_unused]] int index) {
 #if PY_VERSION_HEX >= 0x030E0000
-  return PyInterpreterState_Get()->common_consts[index];
+  // The interpreter's table of them moves between patch releases, so the instruction itself is
+  // asked. With no RESUME, no tracer, signal handler or other thread gets a turn.
+  static std::array<PyObject *, UINT8_MAX + 1> known;
+  if (known[index])
+    return known[index];
+  Headroom headroom;
+  const char bytes[] = {char(LOAD_COMMON_CONSTANT), char(index), char(RETURN_VALUE), 0};
+  Ref changes = Ref::steal(Py_BuildValue("{sy#}", "co_code", bytes, Py_ssize_t(sizeof bytes)));
+  Ref replace = Ref::steal(PyCode_NewEmpty("<pvjit>", "constant", 1)).attribute("replace");
+  Ref code = Ref::steal(changes && replace
+                            ? PyObject_VectorcallDict(replace.get(), nullptr, 0, changes.get())
+                            : nullptr);
+  Ref globals = Ref::steal(code ? PyDict_New() : nullptr);
+  return known[index] =
+             globals ? PyEval_EvalCode(code.get(), globals.get(), globals.get()) : nullptr;
 #else
   return nullptr;
 #endif

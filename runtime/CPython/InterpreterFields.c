@@ -1,10 +1,60 @@
 // The interpreter's state is declared with C11 atomics, which a C++ compiler need not accept.
+//
+// Internal fields move between patch releases, and one wheel has to serve them all. These are at
+// the same place in each release of 3.11 to 3.15 that has them: the fields of PyThreadState,
+// `ceval` and `gc.generation0`, and the runtime's `main_thread` and `ceval`. These move: `imports`,
+// the runtime's `tracemalloc`, `ref_tracer` and `static_objects`, and _PyThreadStateImpl.
 #define Py_BUILD_CORE_MODULE
 #include <Python.h>
 
 #include <internal/pycore_ceval.h>
 #include <internal/pycore_interp.h>
 #include <internal/pycore_runtime.h>
+
+#if PY_VERSION_HEX >= 0x030C0000
+/// By how many bytes the fields of sys.monitoring have moved since the release that was built for.
+static ptrdiff_t monitoringShift;
+
+/// Valid for those fields alone.
+static PyInterpreterState *monitoringFieldsOf(PyThreadState *thread) {
+  return (PyInterpreterState *)((char *)thread->interp + monitoringShift);
+}
+
+/// Looks for the names of the tools, having lent one to a free id so that they are not all null.
+static int findMonitoringFields(PyThreadState *thread) {
+  enum { Tools = PY_MONITORING_SYS_PROFILE_ID, Farthest = 256 };
+  _Static_assert(offsetof(PyInterpreterState, monitoring_tool_names[Tools]) + Farthest <=
+                     sizeof(PyInterpreterState),
+                 "the search stays inside");
+  PyObject *monitoring = PySys_GetObject("monitoring"), *names[Tools];
+  int lent = -1;
+  for (int tool = 0; monitoring && tool < Tools; ++tool) {
+    PyObject *name = PyObject_CallMethod(monitoring, "get_tool", "i", tool);
+    if (name == Py_None && lent < 0) {
+      Py_XDECREF(PyObject_CallMethod(monitoring, "use_tool_id", "is", lent = tool, "pvjit"));
+      name = PyErr_Occurred() ? NULL : PyObject_CallMethod(monitoring, "get_tool", "i", tool);
+    }
+    PyErr_Clear();
+    names[tool] = name == Py_None ? NULL : name;
+    Py_XDECREF(name);
+  }
+  if (!monitoring || (lent < 0 ? !names[0] : !names[lent]))
+    return 0;
+  for (monitoringShift = -Farthest; monitoringShift <= Farthest;
+       monitoringShift += sizeof(void *)) {
+    PyObject **found = monitoringFieldsOf(thread)->monitoring_tool_names;
+    if (memcmp((void *)found, (void *)names, sizeof names) != 0)
+      continue;
+    if (lent >= 0)
+      Py_CLEAR(found[lent]);
+    return 1;
+  }
+  monitoringShift = 0;
+  Py_XDECREF(lent < 0 ? NULL : PyObject_CallMethod(monitoring, "free_tool_id", "i", lent));
+  PyErr_Clear();
+  return 0;
+}
+#endif
 
 const void *pvjitEvalBreaker(PyThreadState *thread) {
 #if PY_VERSION_HEX >= 0x030D0000
@@ -26,7 +76,7 @@ int pvjitSignalIsWaiting(PyThreadState *thread) {
 int pvjitHasMonitoringTool(PyThreadState *thread) {
 #if PY_VERSION_HEX >= 0x030C0000
   for (int tool = 0; tool < PY_MONITORING_SYS_PROFILE_ID; ++tool)
-    if (thread->interp->monitoring_tool_names[tool] != NULL)
+    if (monitoringFieldsOf(thread)->monitoring_tool_names[tool] != NULL)
       return 1;
 #endif
   return 0;
@@ -35,14 +85,18 @@ int pvjitHasMonitoringTool(PyThreadState *thread) {
 /// As `sys.monitoring.free_tool_id`, which from 3.14 would also undo what the tool has set.
 void pvjitFreeMonitoringTool(PyThreadState *thread, int tool) {
 #if PY_VERSION_HEX >= 0x030C0000
-  Py_CLEAR(thread->interp->monitoring_tool_names[tool]);
+  Py_CLEAR(monitoringFieldsOf(thread)->monitoring_tool_names[tool]);
 #endif
 }
 
-const void *pvjitModules(PyThreadState *thread) {
-#if PY_VERSION_HEX >= 0x030C0000
-  return thread->interp->imports.modules;
+/// `modules` follows the fields that are used at their built offsets. From 3.14 there are none.
+int pvjitFindInterpreterFields(PyThreadState *thread) {
+#if PY_VERSION_HEX >= 0x030E0000
+  return findMonitoringFields(thread);
+#elif PY_VERSION_HEX >= 0x030C0000
+  return thread->interp->imports.modules == PyImport_GetModuleDict() &&
+         findMonitoringFields(thread);
 #else
-  return thread->interp->modules;
+  return thread->interp->modules == PyImport_GetModuleDict();
 #endif
 }

@@ -10,15 +10,41 @@ extern "C" {
 const void *pvjitEvalBreaker(PyThreadState *thread);
 int pvjitHasMonitoringTool(PyThreadState *thread);
 int pvjitSignalIsWaiting(PyThreadState *thread);
-const void *pvjitModules(PyThreadState *thread);
+int pvjitFindInterpreterFields(PyThreadState *thread);
 }
+
+#if PY_MINOR_VERSION == 14
+// 3.14.0 lacks these.
+// NOLINTBEGIN(readability-identifier-naming,readability-redundant-declaration)
+extern "C" [[gnu::weak]] int PyUnstable_ThreadState_SetStackProtection(PyThreadState *, void *,
+                                                                       size_t);
+extern "C" [[gnu::weak]] void PyUnstable_ThreadState_ResetStackProtection(PyThreadState *);
+// NOLINTEND(readability-identifier-naming,readability-redundant-declaration)
+#endif
 
 namespace pvjit::cpython {
 namespace {
 
+#if PY_MINOR_VERSION == 14
+/// Sets `c_stack_top` and the two limits after it, at their place in that one release.
+void announceStackTo3140(llvm::MutableArrayRef<char> stack) {
+  struct Bounds {
+    char *top, *softLimit, *hardLimit;
+  };
+  constexpr size_t offset = 832, margin = size_t(32) << 10;
+  auto &bounds =
+      *reinterpret_cast<Bounds *>(reinterpret_cast<char *>(PyThreadState_Get()) + offset);
+  thread_local std::optional<Bounds> own;
+  if (!own)
+    own = bounds;
+  bounds = stack.empty() ? *std::exchange(own, std::nullopt)
+                         : Bounds{stack.end(), stack.data() + (2 * margin), stack.data() + margin};
+}
+#endif
+
 const char *runSelfTest() {
   PyThreadState *thread = PyThreadState_Get();
-  if (pvjitModules(thread) != PyImport_GetModuleDict())
+  if (pvjitFindInterpreterFields(thread) == 0)
     return "this CPython's interpreter state is not laid out as the one that pvjit was built for";
   pvjitStartPrimitives();
   if (pvjitDictWatcher < 0)
@@ -89,6 +115,10 @@ void allowReentry([[maybe_unused]] PyThreadState *thread, [[maybe_unused]] int t
 }
 
 void announceStack([[maybe_unused]] llvm::MutableArrayRef<char> stack) {
+#if PY_MINOR_VERSION == 14
+  if (!PyUnstable_ThreadState_SetStackProtection)
+    return announceStackTo3140(stack);
+#endif
 #if PY_VERSION_HEX >= 0x030E0000
   if (stack.empty())
     PyUnstable_ThreadState_ResetStackProtection(PyThreadState_Get());

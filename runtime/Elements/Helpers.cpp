@@ -5,6 +5,7 @@
 #include "pvjit/Runtime/Activation.h"
 #include "pvjit/Runtime/Helpers.h"
 #include "pvjit/Runtime/NumPy.h"
+#include "pvjit/Runtime/Ownership.h"
 
 #include <cstring>
 
@@ -50,13 +51,15 @@ bool assignElements(const ElementTask &task, const Work &work) {
   return true;
 }
 
-int32_t runStages(NativeContext *context, uint32_t site, Word *words) {
+int32_t runStages(NativeContext *context, uint32_t site, Word *words, PyObject *written) {
   auto &activation = *static_cast<Activation *>(context);
   ElementTask task(activation.tables.sites[site].plan, words);
   auto run = task.plan.reduction == Reduction::None ? assignElements : reduceElements;
   if (task.size < manyElements && !activation.sharing.eager)
     return int32_t(run(task, {}));
-  Activation::Unlocked unlocked(activation);
+  Activation::Unlocked unlocked(
+      activation, !written || activation.sharing.nogil ||
+                      numpy::isPrivate(activation.tables.sites[site].values.front(), written));
   return int32_t(
       run(task, {activation.sharing, &activation.tables.paces[site], double(task.size)}));
 }

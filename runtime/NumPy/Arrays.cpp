@@ -3,6 +3,7 @@
 
 #include "pvjit/ABI/Limits.h"
 
+#include "pvjit/Runtime/Ownership.h"
 #include "pvjit/Runtime/Values.h"
 
 #include <numpy/arrayscalars.h>
@@ -98,14 +99,16 @@ std::optional<ValueType> arrayType(PyObject *object) {
                    .dtype = *dtype,
                    .layout = layoutOf(array),
                    .rank = unsigned(PyArray_NDIM(array)),
-                   .writable = isWritable(array)};
+                   .writable = isWritable(array),
+                   .origins = isOnForeignMemory(object) ? foreignOrigin : 0};
 }
 
 bool matchesArray(const ValueType &type, PyObject *object) {
   PyArrayObject *array = asArray(object);
   return PyArray_CheckExact(object) && unsigned(PyArray_NDIM(array)) == type.rank &&
          dtypeOf(PyArray_DESCR(array)) == type.dtype && layoutOf(array) == type.layout &&
-         isWritable(array) == type.writable && hasNativeShape(array);
+         isWritable(array) == type.writable && hasNativeShape(array) &&
+         isForeign(type.origins) == isOnForeignMemory(object);
 }
 
 llvm::StringRef whyNotNative(PyObject *object) {

@@ -1,11 +1,16 @@
 // Runs a loop's kernel on threads, a chunk of iterations at a time. What a chunk may write is
 // copied first, and kept until every earlier chunk has succeeded: if one fails, CPython would never
 // have reached the rest, so they are put back.
+//
+// When a signal, or a thread that wants the GIL, is waiting, no further chunk is begun. The loop is
+// then between two iterations, where generated code polls before it calls again for the rest.
 #include "../Elements/Strided.h"
+#include "Mappings.h"
 
 #include "pvjit/Runtime/Activation.h"
 #include "pvjit/Runtime/CPython.h"
 #include "pvjit/Runtime/Helpers.h"
+#include "pvjit/Runtime/Ownership.h"
 #include "pvjit/Runtime/Values.h"
 
 #include <mutex>
@@ -19,6 +24,15 @@ using Clock = std::chrono::steady_clock;
 constexpr int64_t preferredCopyBytes = 100'000;
 /// Chunks that cannot fail and are shorter than this need no copy, since Ctrl-C can wait for them.
 constexpr std::chrono::milliseconds shortChunk(10);
+/// The same while another thread may want the GIL, in seconds. CPython switches every 5 ms.
+constexpr double chunkSecondsWithGil = 1e-3;
+/// The flag that asks for the GIL may also stay up for other reasons, which must not stall the
+/// loop.
+constexpr std::chrono::milliseconds shortestTurn(3);
+/// Only to guess the length of the first such chunk.
+constexpr double cyclesPerSecond = 3e9;
+/// After so many ticks the chunks that keep another thread waiting are cancelled.
+constexpr unsigned patience = 8;
 
 struct Slab {
   Strided elements;
@@ -28,12 +42,15 @@ struct Slab {
 class ParallelLoop {
 public:
   ParallelLoop(Activation &activation, llvm::ArrayRef<ValueType> types, ParallelKernel kernel,
-               const Word *words, int64_t first, int64_t count, bool mayFail)
-      : activation(activation), kernel(kernel), first(first), count(count), mayFail(mayFail) {
+               const Word *words, int64_t begin, int64_t first, int64_t end, bool mayFail)
+      : activation(activation), kernel(kernel), first(first), count(end - first), mayFail(mayFail),
+        isResumed(first != begin) {
     for (const ValueType &type : types) {
-      Slab &slab = slabs.emplace_back(
-          Slab{{reinterpret_cast<char *>(objectIn(words[2])), infoOf(type.dtype).bytes()}});
       const auto *shape = reinterpret_cast<const int64_t *>(words + 3);
+      char *data =
+          reinterpret_cast<char *>(objectIn(words[2])) + ((first - begin) * shape[type.rank]);
+      Slab &slab = slabs.emplace_back(Slab{{data, infoOf(type.dtype).bytes()}});
+      isPrivate = isPrivate && !activation.detached && numpy::isPrivate(type, objectIn(words[0]));
       for (unsigned axis = type.rank; axis-- > 0;) {
         slab.elements.addAxis(axis == 0 ? count : shape[axis], shape[type.rank + axis]);
         slab.perIteration *= axis == 0 ? 1 : shape[axis];
@@ -45,8 +62,18 @@ public:
   }
 
   /// Returns how many iterations stand.
-  int64_t run(const Work &work, int64_t granule) {
-    Activation::Unlocked unlocked(activation);
+  int64_t run(Work work, int64_t granule) {
+    Activation::Unlocked unlocked(activation, isPrivate || activation.sharing.nogil);
+    std::unique_ptr<Ticker> watch = Ticker::start([this] { tick(); });
+    if (!watch) {
+      work.rest();
+      return 0;
+    }
+    if (mayBlockOthers())
+      work.chunkSeconds = chunkSecondsWithGil;
+    if (work.chunkSeconds != 0 && work.firstChunk == 0)
+      work.firstChunk = 1 + int64_t(double(count) *
+                                    std::min(work.chunkSeconds * cyclesPerSecond / work.size, 1.0));
     shareChunks(work, count, granule,
                 mayFail ? preferredCopyBytes / std::max<int64_t>(bytesPerIteration, 1) : count,
                 [&](int64_t begin, int64_t end) { return runChunk(begin, end); });
@@ -58,6 +85,9 @@ public:
         transfer(begin, chunk, &Strided::copyIn);
     return succeeded;
   }
+
+  /// Whether it stopped short only to give someone else a turn.
+  bool isPaused() const { return wasAskedToPause && !hasGivenUp && succeeded < count; }
 
 private:
   struct Chunk {
@@ -77,6 +107,24 @@ private:
     }
   }
 
+  bool mayBlockOthers() const {
+    return !activation.detached && cpython::hasOtherThreads(activation.thread);
+  }
+
+  bool isGilWanted() const {
+    const volatile uint8_t *flag = cpython::interruptFlag(activation.thread);
+    return mayBlockOthers() && *flag != 0 && Clock::now() - began > shortestTurn;
+  }
+
+  void tick() {
+    std::scoped_lock lock(mutex);
+    if (cpython::signalIsWaiting(activation.thread) ||
+        (isGilWanted() && ++ticksWaited >= patience)) {
+      wasAskedToPause = true;
+      cancelFrom(0);
+    }
+  }
+
   /// Under the lock.
   void cancelFrom(int64_t begin) {
     limit = std::min(limit, begin);
@@ -90,12 +138,6 @@ private:
     // A chunk with no copy has to run, since a later one may already have.
     if (begin >= limit && keepsCopies)
       return nullptr;
-    if (!watch)
-      watch.emplace([this] {
-        std::scoped_lock ticking(mutex);
-        if (cpython::signalIsWaiting(activation.thread))
-          cancelFrom(0);
-      });
     Chunk &chunk = chunks[begin];
     chunk.end = end;
     return &chunk;
@@ -122,26 +164,34 @@ private:
     std::scoped_lock lock(mutex);
     chunk->isDone = isDone;
     if (!isDone) {
+      hasGivenUp |= chunk->isCancelled == 0;
       cancelFrom(begin);
     } else if (begin == 0 && chunks.size() == 1 && limit > 0) {
       keepsCopies = mayFail || running > shortChunk;
-      if (keepsCopies && copied - started > running && !activation.sharing.eager)
+      if (keepsCopies && copied - started > running && !activation.sharing.eager && !isResumed) {
+        hasGivenUp = true;
         cancelFrom(end);
+      }
     }
     while (!chunks.empty() && chunks.begin()->first == succeeded && chunks.begin()->second.isDone) {
       succeeded = chunks.begin()->second.end;
       chunks.erase(chunks.begin());
     }
-    return limit == INT64_MAX;
+    wasAskedToPause =
+        wasAskedToPause || cpython::signalIsWaiting(activation.thread) || isGilWanted();
+    return limit == INT64_MAX && !wasAskedToPause;
   }
 
   Activation &activation;
   ParallelKernel kernel;
   const Word *inputs = nullptr;
   int64_t first, count;
-  bool mayFail;
+  bool mayFail, isResumed;
+  /// Whether no other thread can reach what it writes.
+  bool isPrivate = true;
   llvm::SmallVector<Slab, 2> slabs;
   int64_t bytesPerIteration = 0;
+  Clock::time_point began = Clock::now();
 
   std::mutex mutex;
   /// Those that have begun, and do not yet stand.
@@ -149,21 +199,44 @@ private:
   int64_t succeeded = 0;
   int64_t limit = INT64_MAX;
   std::atomic<bool> keepsCopies = true;
-  std::optional<Ticker> watch;
+  unsigned ticksWaited = 0;
+  bool wasAskedToPause = false, hasGivenUp = false;
 };
 
+/// See py.parallel.
 int64_t runParallel(NativeContext *context, uint32_t site, const Word *words, int64_t begin,
-                    int64_t end, int64_t granule, double cycles, int32_t mayFail) {
+                    int64_t end, int64_t granule, double cycles, int32_t mayFail, int64_t paused) {
   auto &activation = *static_cast<Activation *>(context);
-  Work work{activation.sharing, &activation.tables.paces[site], cycles};
+  int64_t first = paused < 0 ? ~paused : begin;
+  Work work{.sharing = activation.sharing,
+            .pace = &activation.tables.paces[site],
+            .size = cycles * double(end - first) / double(end - begin)};
+  // The chunks may have been cancelled for their length.
+  if (paused < 0) {
+    work.chunkSeconds = chunkSecondsWithGil;
+    work.firstChunk = 1;
+  }
   granule = work.sharing.eager ? 1 : granule;
-  ParallelKernel kernel =
-      end - begin > granule && work.mayBeShared() ? activation.kernelAt(site) : nullptr;
+  ParallelKernel kernel = end - first > granule && (paused < 0 || work.mayBeShared())
+                              ? activation.kernelAt(site)
+                              : nullptr;
   if (!kernel)
-    return begin;
-  return begin + ParallelLoop(activation, activation.tables.sites[site].values, kernel, words,
-                              begin, end - begin, mayFail != 0)
-                     .run(work, granule);
+    return first;
+  ParallelLoop loop(activation, activation.tables.sites[site].values, kernel, words, begin, first,
+                    end, mayFail != 0);
+  int64_t next = first + loop.run(work, granule);
+  // An iteration that outlasts everyone's patience is left to the checked loop, which polls in it.
+  if (!loop.isPaused() || ~next == paused)
+    return next;
+  // The pause says nothing of how the work gains from threads.
+  work.pace->expiry = 0;
+  return ~next;
+}
+
+int32_t mappedApart(uintptr_t begin, uintptr_t end, uintptr_t otherBegin, uintptr_t otherEnd) {
+  // The extent of an empty array may be reversed.
+  return int32_t(begin <= end && otherBegin <= otherEnd &&
+                 areMappedApart({begin, end}, {otherBegin, otherEnd}));
 }
 
 void attach(NativeContext *context) { static_cast<Activation *>(context)->attach(); }
@@ -171,7 +244,8 @@ void attach(NativeContext *context) { static_cast<Activation *>(context)->attach
 } // namespace
 
 llvm::ArrayRef<HelperSymbol> threadHelpers() {
-  static const HelperSymbol symbols[] = {{"parallel", runParallel}, {"attach", attach}};
+  static const HelperSymbol symbols[] = {
+      {"parallel", runParallel}, {"mappedApart", mappedApart}, {"attach", attach}};
   return symbols;
 }
 

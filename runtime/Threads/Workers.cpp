@@ -1,12 +1,16 @@
 #include "pvjit/Runtime/Workers.h"
 
+#include "ThreadPool.h"
+
+#include "pvjit/Pipeline/ControlGroup.h"
+
 #include "llvm/Support/MathExtras.h"
-#include "llvm/Support/ThreadPool.h"
+#include "llvm/Support/Threading.h"
 
+#include <cfenv>
 #include <chrono>
-#include <csignal>
+#include <thread>
 
-#include <pthread.h>
 #include <unistd.h>
 
 namespace pvjit {
@@ -21,65 +25,25 @@ constexpr double paceLifetime = 0.05;
 constexpr double spinSeconds = 0.4e-3;
 constexpr auto tickInterval = 25ms;
 constexpr int64_t chunksPerThread = 16;
-/// The pool starts threads only as it needs them.
-constexpr unsigned mostThreads = 1024;
 
 double now() {
   return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
-/// Never destroyed, since a daemon thread may be using it when the process ends.
-struct Pools {
-  std::mutex mutex;
-  std::shared_ptr<llvm::StdThreadPool> current;
-};
-
-Pools &pools() {
-  static Pools &only = *new Pools;
-  return only;
-}
-
-/// A child has none of the threads, and CPython warns of a fork while there are any. Whoever is
-/// using the pool keeps it. This is done on loading, since the first use may be during a fork.
-[[gnu::constructor]] void prepareForForks() {
-  auto beforeFork = [] {
-    pools().mutex.lock();
-    pools().current.reset();
-  };
-  auto afterFork = [] { pools().mutex.unlock(); };
-  pools();
-  pthread_atfork(beforeFork, afterFork, afterFork);
-}
-
-std::shared_ptr<llvm::StdThreadPool> pool() {
-  std::scoped_lock lock(pools().mutex);
-  if (!pools().current)
-    pools().current =
-        std::make_shared<llvm::StdThreadPool>(llvm::hardware_concurrency(mostThreads));
-  return pools().current;
-}
-
-/// A thread that the pool starts for it inherits the mask. CPython may overlook a signal that is
-/// delivered to any but the main thread.
-void submit(llvm::StdThreadPool &workers, std::function<void()> task) {
-  sigset_t all, own;
-  sigfillset(&all);
-  for (int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL})
-    sigdelset(&all, fault);
-  pthread_sigmask(SIG_BLOCK, &all, &own);
-  workers.async(std::move(task));
-  pthread_sigmask(SIG_SETMASK, &own, nullptr);
-}
+unsigned coresByAffinity() { return llvm::hardware_concurrency().compute_thread_count(); }
 
 /// Linux tends to wake a thread on its waker's core, where it would wait until the work is done.
-void keepOffCore(int core, pid_t waker) {
-  thread_local int avoided = -1;
-  cpu_set_t allowed;
-  if (std::exchange(avoided, core) == core ||
-      sched_getaffinity(waker, sizeof allowed, &allowed) != 0 || CPU_COUNT(&allowed) < 2)
-    return;
-  CPU_CLR(core, &allowed);
-  sched_setaffinity(0, sizeof allowed, &allowed);
+cpu_set_t coresBesideThisOne() {
+  cpu_set_t allowed{};
+  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0 && CPU_COUNT(&allowed) > 1)
+    CPU_CLR(sched_getcpu(), &allowed);
+  return allowed;
+}
+
+void moveTo(const cpu_set_t &cores) {
+  thread_local cpu_set_t current{};
+  if (!CPU_EQUAL(&current, &cores))
+    sched_setaffinity(0, sizeof cores, &(current = cores));
 }
 
 /// Runs it here and on other threads. One that starts after this one has finished does nothing.
@@ -91,20 +55,25 @@ void runTogether(unsigned threads, llvm::function_ref<void()> work) {
     bool isOver = false;
   };
   auto gathering = std::make_shared<Gathering>();
-  std::shared_ptr workers = pool();
-  for (unsigned started = 1; started < threads; ++started)
-    submit(*workers, [gathering, work, core = sched_getcpu(), waker = gettid()] {
-      keepOffCore(core, waker);
-      std::unique_lock lock(gathering->mutex);
-      if (gathering->isOver)
-        return;
-      ++gathering->present;
-      lock.unlock();
-      work();
-      lock.lock();
-      --gathering->present;
-      gathering->left.notify_one();
-    });
+  std::shared_ptr workers = ThreadPool::current();
+  // A thread is born with the rounding and flush-to-zero modes of whichever made it.
+  femode_t mode;
+  fegetmode(&mode);
+  auto join = [gathering, work, mode, cores = coresBesideThisOne()] {
+    moveTo(cores);
+    fesetmode(&mode);
+    std::unique_lock lock(gathering->mutex);
+    if (gathering->isOver)
+      return;
+    ++gathering->present;
+    lock.unlock();
+    work();
+    lock.lock();
+    --gathering->present;
+    gathering->left.notify_one();
+  };
+  for (unsigned started = 1; started < threads && workers->submit(join); ++started) {
+  }
   work();
   // The last chunk usually ends sooner than a sleep would.
   for (double until = now() + spinSeconds; gathering->present > 0 && now() < until;)
@@ -120,18 +89,31 @@ bool Work::mayBeShared() const {
   return sharing.eager || pace->secondsPerUnit * size >= leastSharedSeconds || now() > pace->expiry;
 }
 
+void Work::rest() const {
+  pace->secondsPerUnit = leastSharedSeconds / 2 / size;
+  pace->expiry = now() + paceLifetime;
+}
+
 void shareChunks(const Work &work, int64_t count, int64_t granule, int64_t largest,
                  llvm::function_ref<bool(int64_t, int64_t)> body) {
   int64_t threads = work.sharing.threads;
-  int64_t chunk =
-      std::max<int64_t>(std::min(count / (threads * chunksPerThread), largest) / granule, 1) *
-      granule;
-  std::atomic<int64_t> next = 0;
+  auto inGranules = [&](int64_t length) {
+    return std::max<int64_t>(
+               std::min({length, count / (threads * chunksPerThread), largest}) / granule, 1) *
+           granule;
+  };
+  std::atomic<int64_t> chunk = inGranules(work.firstChunk != 0 ? work.firstChunk : count), next = 0;
   std::atomic<bool> stopped = false;
   auto runChunk = [&] {
-    int64_t begin = stopped ? count : next.fetch_add(chunk);
-    if (begin < count && !body(begin, std::min(begin + chunk, count)))
+    int64_t length = chunk, begin = stopped ? count : next.fetch_add(length);
+    if (begin >= count)
+      return false;
+    double began = work.chunkSeconds != 0 ? now() : 0;
+    if (!body(begin, std::min(begin + length, count)))
       stopped = true;
+    if (work.chunkSeconds != 0)
+      chunk =
+          inGranules(int64_t(double(length) * std::min(work.chunkSeconds / (now() - began), 4.0)));
     return next < count && !stopped;
   };
 
@@ -144,13 +126,16 @@ void shareChunks(const Work &work, int64_t count, int64_t granule, int64_t large
     isLong = work.sharing.eager ||
              (now() - started) * double(count - next) >= leastSharedSeconds * double(next);
   std::atomic<double> busy = now() - started;
+  if (isLong && work.sharing.followsAffinity)
+    threads = std::min<int64_t>(threads, coresByAffinity());
   if (isLong)
-    runTogether(unsigned(std::min(threads, llvm::divideCeilSigned(count - next, chunk))), [&] {
-      double joined = now();
-      while (runChunk()) {
-      }
-      busy += now() - joined;
-    });
+    runTogether(unsigned(std::min(threads, llvm::divideCeilSigned(count - next, chunk.load()))),
+                [&] {
+                  double joined = now();
+                  while (runChunk()) {
+                  }
+                  busy += now() - joined;
+                });
 
   // A site that stopped, or to which no other thread came in time, is left alone for a while too,
   // unless its work grows.
@@ -167,15 +152,19 @@ struct Ticker::State {
   std::function<void()> tick;
 };
 
-Ticker::Ticker(std::function<void()> tick) : state(std::make_shared<State>()) {
-  state->tick = std::move(tick);
-  std::shared_ptr workers = pvjit::pool();
-  pool = workers;
-  submit(*workers, [state = state] {
+Ticker::Ticker() : state(std::make_shared<State>()) {}
+
+std::unique_ptr<Ticker> Ticker::start(std::function<void()> tick) {
+  std::unique_ptr<Ticker> ticker(new Ticker);
+  ticker->state->tick = std::move(tick);
+  std::shared_ptr workers = ThreadPool::current();
+  ticker->pool = workers;
+  bool hasStarted = workers->submit([state = ticker->state] {
     std::unique_lock lock(state->mutex);
     while (!state->ended.wait_for(lock, tickInterval, [&] { return !state->tick; }))
       state->tick();
   });
+  return hasStarted ? std::move(ticker) : nullptr;
 }
 
 Ticker::~Ticker() {
@@ -185,8 +174,8 @@ Ticker::~Ticker() {
 }
 
 unsigned availableCores() {
-  static const unsigned cores = llvm::hardware_concurrency().compute_thread_count();
-  return cores;
+  static const unsigned byQuota = ControlGroup("cpu").cores().value_or(UINT_MAX);
+  return std::min(byQuota, coresByAffinity());
 }
 
 } // namespace pvjit

@@ -2,6 +2,7 @@
 #include "pvjit/Conversion/Conversion.h"
 #include "pvjit/Dialect/Ops.h"
 #include "pvjit/Transforms/Passes.h"
+#include "pvjit/Transforms/SharedMemory.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -11,6 +12,7 @@
 int main(int argc, char **argv) {
   mlir::registerPass(pvjit::createRemoveDeadCodePass);
   mlir::registerPass([] { return pvjit::createSettleProbesPass(/*isDraft=*/true); });
+  mlir::registerPass(pvjit::createOrderForeignAccessesPass);
   mlir::registerPass(pvjit::createFuseArraysPass);
   mlir::registerPass(pvjit::createOutlineStagesPass);
   mlir::registerPass(pvjit::createUnrollLoopsPass);

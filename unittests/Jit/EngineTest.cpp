@@ -124,6 +124,30 @@ TEST(Engine, HonoursShapeAndStrides) {
   expectCalls(at, 2);
 }
 
+TEST(Engine, RefusesABufferThatLeavesItsSpan) {
+  Function at = load("at");
+  Doubles cells{1, 2, 3, 4, 5, 6};
+  std::span four = std::span(cells).first(4);
+  auto shaped = [&](std::vector<int64_t> shape, std::vector<int64_t> strides, int first = 0) {
+    Buffer made = Buffer::of(four, std::move(shape));
+    made.strides = std::move(strides);
+    made.data = four.data() + first;
+    return made;
+  };
+  for (const Buffer &outside :
+       {shaped({2, 3}, {}), shaped({-2, -2}, {}), shaped({int64_t(1) << 61, 8}, {}),
+        shaped({2, 2}, {24, 8}), shaped({2, 2}, {-16, 8}), shaped({2, 2}, {}, 1),
+        shaped({3, 2}, {INT64_MIN, 8})}) {
+    Result<Value> result = at.call({outside, int64_t(-1), int64_t(-1)});
+    ASSERT_FALSE(result);
+    EXPECT_EQ(result.error().type, "ValueError");
+    EXPECT_TRUE(result.error().message.starts_with("a buffer's shape"));
+  }
+  EXPECT_EQ(call<double>(at, {shaped({1, 3}, {}), int64_t(-1), int64_t(-1)}), 3);
+  EXPECT_EQ(call<double>(at, {shaped({2, 2}, {-16, 8}, 2), int64_t(-1), int64_t(-1)}), 2);
+  EXPECT_EQ(call<double>(at, {shaped({9, 4}, {0, 8}), int64_t(-1), int64_t(-1)}), 4);
+}
+
 TEST(Engine, NeverWritesToAConstBuffer) {
   const Doubles out(2), in = {1, 2};
   Error error = errorOf(load("scale").call({buffer(out), buffer(in)}));

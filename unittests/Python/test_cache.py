@@ -255,6 +255,16 @@ def test_the_default_is_the_xdg_folder(monkeypatch, tmp_path):
     assert len(entries(tmp_path / "pvjit/code")) == 1
 
 
+@pytest.mark.parametrize("setting", ["", "relative"])
+def test_an_xdg_folder_that_is_not_absolute_is_ignored(monkeypatch, tmp_path, setting):
+    monkeypatch.delenv("PVJIT_CACHE_DIR")
+    monkeypatch.setenv("XDG_CACHE_HOME", setting)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    assert Path(pvjit._native.cache_folder()) == tmp_path / ".cache/pvjit/code"
+    monkeypatch.setenv("HOME", setting)
+    assert pvjit._native.cache_folder() == ""
+
+
 def test_info_counts_entries(cli, cache_folder):
     call_afresh(total)
     call_afresh(product)

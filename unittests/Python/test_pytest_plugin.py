@@ -58,6 +58,55 @@ def run_pytest(write, tmp_path):
     return run
 
 
+ODDITIES = """
+import ctypes, pvjit
+
+class Point(ctypes.Structure):
+    _fields_ = [("x", ctypes.c_int)]
+    def twice(self):
+        return 2 * self.x
+
+class Either(ctypes.Union):
+    _fields_ = [("x", ctypes.c_int)]
+    def twice(self):
+        return 2 * self.x
+
+class Frozen(type(ctypes.Structure)):
+    def __setattr__(cls, name, value):
+        if name != "_fields_":
+            raise RuntimeError(name)
+        super().__setattr__(name, value)
+
+class Fixed(Point, metaclass=Frozen):
+    def thrice(self):
+        return 3 * self.x
+
+class Lazy:
+    @property
+    def __class__(self):
+        raise RuntimeError("woken")
+
+settings = Lazy()
+
+@pvjit.jit(mode="interpret")
+def chosen():
+    return 1
+"""
+
+
+def test_classes_and_objects_that_resist(run_pytest, write):
+    write(ODDITIES, "geometry/oddities.py")
+    write(
+        "from geometry.oddities import *\n"
+        "def test_ctypes(): assert Point(2).twice() + Either(2).twice() + Fixed(2).thrice() == 14\n"
+        "def test_options(): assert chosen() == 1 == chosen.stats()['fallback_calls']",
+        "geometry/test_shapes.py",
+    )
+    text = run_pytest("--pvjit=geometry")
+    for name in "Point.twice", "Either.twice", "Fixed.thrice":
+        assert f"geometry.oddities.{name}: 1 native" in text
+
+
 @pytest.mark.parametrize("more", [[], ["-n", "1"]], ids=["alone", "xdist"])
 def test_it_ends_with_what_ran_natively(run_pytest, more):
     text = run_pytest("--pvjit=geometry", "--pvjit=absent", *more)

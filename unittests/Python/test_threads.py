@@ -1,5 +1,6 @@
 """Independent loops on threads, and native loops beside the user's own threads."""
 
+import ctypes
 import math
 import os
 import signal
@@ -234,7 +235,6 @@ def other_threads_work(options):
         ("1", {}, False),
         ("1", {"threads": 3}, True),
         ("3", {"threads": 1}, False),
-        ("many", {}, len(os.sched_getaffinity(0)) > 1),
     ],
 )
 def test_the_option_and_then_the_variable_choose_the_threads(
@@ -242,6 +242,55 @@ def test_the_option_and_then_the_variable_choose_the_threads(
 ):
     monkeypatch.setenv("PVJIT_THREADS", variable)
     assert apart(other_threads_work, options) == expected
+
+
+@pytest.mark.parametrize(
+    ("ours", "openmp", "expected"),
+    [("", "1", False), ("", "3,1", True), ("", "1,3", False), ("3", "1", True), ("many", "3", True)],
+)
+def test_openmps_variable_comes_next(apart, monkeypatch, ours, openmp, expected):
+    monkeypatch.setenv("PVJIT_THREADS", ours)
+    monkeypatch.setenv("OMP_NUM_THREADS", openmp)
+    assert apart(other_threads_work, {}) == expected
+
+
+def confined_after_decorating():
+    jitted, out = pvjit.jit(orbits), np.zeros(256)
+    jitted(out, 10_000)
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+    process, thread = time.process_time(), time.thread_time()
+    jitted(out, 100_000)
+    assert_native(jitted)
+    return (time.thread_time() - thread) / (time.process_time() - process) < 0.95
+
+
+def test_the_default_follows_a_later_change_of_affinity(apart, monkeypatch):
+    monkeypatch.delenv("PVJIT_THREADS", raising=False)
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    assert not apart(confined_after_decorating)
+
+
+def thirds(out, a):
+    for i in range(len(a)):
+        for _ in range(2000):
+            out[i] = (a[i] + out[i]) / 3.0
+
+
+def start_workers_while_rounding_upward():
+    libm, upward = ctypes.CDLL("libm.so.6"), 0x800
+    jitted, expected = pvjit.jit(thirds, threads=3, _eager=True), np.zeros(400)
+    out, a = np.zeros(400), noise(400)
+    jitted.compile(out, a)
+    libm.fesetround(upward)
+    jitted(out.copy(), a)
+    libm.fesetround(0)
+    jitted(out, a)
+    thirds(expected, a)
+    return out.tobytes() == expected.tobytes(), jitted.stats()["native_calls"] > 0
+
+
+def test_workers_do_not_keep_the_rounding_mode_that_they_were_born_with(apart):
+    assert apart(start_workers_while_rounding_upward) == (True, True)
 
 
 def fork_between_parallel_loops():
@@ -364,7 +413,7 @@ def counts_while_this_thread_has_the_gil(state):
 
 
 def watch_native_loop(ending):
-    jitted, state, seen = pvjit.jit(count_until_stopped), np.zeros(2, np.int64), []
+    jitted, state, seen = pvjit.jit(count_until_stopped, nogil=True), np.zeros(2, np.int64), []
     jitted.compile(state)
     # A background job starts with it ignored.
     signal.signal(signal.SIGINT, signal.default_int_handler)

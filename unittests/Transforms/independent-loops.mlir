@@ -1,7 +1,9 @@
 // RUN: pvjit-opt %s --py-vectorise-loops | FileCheck %s --check-prefix=LANES
 // RUN: pvjit-opt %s --py-vectorise-loops --py-remove-dead-code --py-lower --py-widen-lanes | FileCheck %s --check-prefix=WIDE
 // RUN: pvjit-opt %s --py-parallelise-loops | FileCheck %s --check-prefix=THREADS
-// RUN: pvjit-opt %s --py-detach-loops | FileCheck %s --check-prefix=GIL
+// RUN: pvjit-opt %s --py-detach-loops | FileCheck %s --check-prefix=KEPT
+// Bit 44 is for an array that the function has allocated.
+// RUN: sed 's/origins = 1>/origins = 17592186044416>/' %s | pvjit-opt --py-detach-loops | FileCheck %s --check-prefix=GIL
 
 !reals = !py.array<Float64, 1, C, origins = 1>
 !real = !py.np<Float64>
@@ -13,6 +15,9 @@
 // THREADS-LABEL: @independent
 // THREADS: %[[SLAB:.*]] = py.restride %arg0
 // THREADS: py.parallel @parallel{{.*}}[%[[SLAB]]]
+// THREADS: py.poll
+// THREADS: py.load
+// KEPT-NOT: detaches
 // GIL-LABEL: @independent
 // GIL: py.poll {{.*}}detaches
 // GIL: py.attach

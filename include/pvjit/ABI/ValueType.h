@@ -22,9 +22,14 @@ std::pair<const char *, const char *> spellingOf(Comparison kind);
 /// A bit for each source of memory that an array may point into. Arrays with no bit in common do
 /// not overlap.
 using Origins = uint64_t;
-constexpr Origins unknownOrigins = ~Origins(0);
 /// The lower bits are for arrays that exist at entry, the others for allocation sites.
 constexpr unsigned entryOriginCount = 44;
+/// Memory that NumPy does not own. It may be mapped at several addresses, and change at any time.
+constexpr Origins foreignOrigin = Origins(1) << (entryOriginCount - 1);
+constexpr Origins unknownOrigins = ~foreignOrigin;
+constexpr bool isForeign(Origins origins) { return (origins & foreignOrigin) != 0; }
+/// Whether native code has allocated it during this run.
+constexpr bool isFresh(Origins origins) { return origins % (Origins(1) << entryOriginCount) == 0; }
 
 enum class Category : uint8_t { Bool, Signed, Unsigned, Float, Complex };
 

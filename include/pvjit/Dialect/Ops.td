@@ -422,12 +422,13 @@ def Py_ParallelOp : Py_Op<"parallel", "runs iterations on threads, and gives the
   let description = [{
     The kernel's arguments are a first and a last position and the inputs. Iteration `begin + n`
     writes only item `n` of each of the `slabs`, so that it can be undone if the kernel `mayFail`.
-    `cycles` is a guess at the cost of them all.
+    `cycles` is a guess at the cost of them all. If it pauses for a poll, it gives the complement of
+    that position, and goes on when that comes back as `paused`, which is 0 at first.
   }];
   let arguments = (ins FlatSymbolRefAttr:$kernel, Py_Int:$begin, Py_Int:$end, Py_Float:$cycles, I1:$mayFail,
-                   Variadic<Py_Array>:$slabs, Variadic<AnyType>:$inputs);
+                   Py_Int:$paused, Variadic<Py_Array>:$slabs, Variadic<AnyType>:$inputs);
   let results = (outs Py_Int:$result);
-  let assemblyFormat = "$kernel $begin `,` $end `,` $cycles `,` $mayFail `[` $slabs `]` `(` $inputs `)` attr-dict `:` functional-type(operands, results)";
+  let assemblyFormat = "$kernel $begin `,` $end `,` $cycles `,` $mayFail `,` $paused `[` $slabs `]` `(` $inputs `)` attr-dict `:` functional-type(operands, results)";
 }
 
 //--- Objects

@@ -24,6 +24,8 @@ struct CompileSettings {
   llvm::StringRef primitives;
   /// Whether code on objects may be left as a draft, which is several times quicker to compile.
   bool mayDraft = false;
+  /// As in Options.
+  bool nogil = false;
 };
 
 struct CompiledObject {
@@ -38,7 +40,7 @@ struct CompiledObject {
   bool isDraft = false;
 };
 
-/// A crash inside the compiler is an error like any other.
+/// A crash inside the compiler, or too little memory for it, is an error like any other.
 llvm::Expected<CompiledObject> compile(Host &host, const EntryPoint &entry,
                                        const CompileSettings &settings);
 

@@ -102,8 +102,8 @@ struct Activation : NativeContext {
   /// Gives up the GIL for a while that has no polls.
   class Unlocked {
   public:
-    explicit Unlocked(Activation &activation)
-        : activation(activation), released(activation.release()) {}
+    Unlocked(Activation &activation, bool isAllowed)
+        : activation(activation), released(isAllowed && activation.release()) {}
     Unlocked(const Unlocked &) = delete;
     Unlocked &operator=(const Unlocked &) = delete;
     ~Unlocked() {

@@ -13,4 +13,10 @@ uintptr_t stackLimit();
 /// Runs `body` on a new stack. Returns false, having run nothing, if there is no memory for one.
 bool runOnNewStack(llvm::function_ref<void()> body);
 
+/// The same, but on this stack if that has room enough for the compiler.
+bool runWithAmpleStack(llvm::function_ref<void()> body);
+
+/// Whether this thread's stack is one that CPython fits in, but native code might not.
+bool hasSmallStack();
+
 } // namespace pvjit

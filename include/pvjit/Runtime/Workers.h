@@ -14,6 +14,10 @@ struct Sharing {
   unsigned threads = 1;
   /// As in Testing.
   bool eager = false;
+  /// As in Options.
+  bool nogil = false;
+  /// Nobody chose the number, so it drops if the process is later confined to fewer cores.
+  bool followsAffinity = false;
 };
 
 /// What the last timed run at a site showed. Finding out costs more than a short loop does.
@@ -28,9 +32,15 @@ struct Work {
   Pace *pace = nullptr;
   /// In any unit that goes with the time that it takes.
   double size = 0;
+  /// If not 0, chunks grow or shrink so as to take about so many seconds.
+  double chunkSeconds = 0;
+  /// If not 0, the length of the first of those.
+  int64_t firstChunk = 0;
 
   /// False if it is known to be too little for threads.
   bool mayBeShared() const;
+  /// Makes that false for a while, unless the work grows.
+  void rest() const;
 };
 
 /// Hands out [0, count) in order, in chunks of whole granules and at most `largest`, until `body`
@@ -53,18 +63,21 @@ inline void shareAll(const Work &work, int64_t count, int64_t granule,
 /// While it lives, another thread calls `tick` often enough for Ctrl-C to feel immediate.
 class Ticker {
 public:
-  explicit Ticker(std::function<void()> tick);
+  /// Null if there is no thread to be had.
+  static std::unique_ptr<Ticker> start(std::function<void()> tick);
   Ticker(const Ticker &) = delete;
   Ticker &operator=(const Ticker &) = delete;
   ~Ticker();
 
 private:
+  Ticker();
+
   struct State;
   std::shared_ptr<State> state;
   std::shared_ptr<void> pool;
 };
 
-/// The cores that this process may use.
+/// The cores that this thread may use, by its affinity and the CPU quota.
 unsigned availableCores();
 
 } // namespace pvjit

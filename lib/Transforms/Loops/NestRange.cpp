@@ -36,7 +36,7 @@ bool NestRange::readsIndexArray(py::LoadOp load) const {
   const DTypeInfo &element = infoOf(type.getDtype());
   return allowsIndexArrays && element.isInteger() && element.bits >= 32 && type.getRank() == 1 &&
          type.getLayout() != Layout::Strided && !loop.defines(load.getArray()) &&
-         !loop.conditional.contains(load->getBlock()) &&
+         !isForeign(type.getOrigins()) && !loop.conditional.contains(load->getBlock()) &&
          llvm::none_of(loop.operations(), [&](Operation *op) {
            auto store = dyn_cast<py::StoreOp>(op);
            return store && (store.getArray().getType().getOrigins() & type.getOrigins()) != 0;

@@ -12,6 +12,7 @@
 #include <internal/pycore_lazyimportobject.h>
 #endif
 
+#include "pvjit/Runtime/MemoryReserve.h"
 #include "pvjit/Runtime/Primitives.h"
 
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
@@ -54,11 +55,14 @@ bool pvjitAllCharactersAre(PyObject *text, int kind);
 enum { IsAlpha = 1, IsDigit = 2, IsAlnum = 3, IsSpace = 4 };
 
 /// Generated code has no way to say that memory ran out in the middle of an instruction.
-static inline PyObject *allocated(PyObject *object) {
-  if (!LIKELY(object))
-    Py_FatalError("pvjit: out of memory");
-  return object;
-}
+// NOLINTNEXTLINE(readability-identifier-naming)
+#define allocated(attempt)                                                                         \
+  ({                                                                                               \
+    void *memory;                                                                                  \
+    while (!LIKELY(memory = (attempt)))                                                            \
+      pvjitSpendMemoryReserve();                                                                   \
+    (PyObject *)memory;                                                                            \
+  })
 
 /// The whole word, which from 3.14 also has flags for immortal objects.
 static inline Py_ssize_t *countOf(PyObject *object) { return (Py_ssize_t *)object; }

@@ -9,8 +9,16 @@ void pvjitAppendSlowly(PyObject *list, PyObject *item) {
     empty->ob_item[empty->ob_base.ob_size++] = item;
     return;
   }
-  allocated(PyList_Append(list, item) == 0 ? list : NULL);
-  Py_DECREF(item);
+  if (LIKELY(PyList_Append(list, item) == 0)) {
+    Py_DECREF(item);
+    return;
+  }
+  // It grows by just enough to reach the next poll, which raises MemoryError.
+  pvjitSpendMemoryReserve();
+  empty->allocated += 1024;
+  empty->ob_item = (PyObject **)allocated(
+      PyMem_Realloc((void *)empty->ob_item, empty->allocated * sizeof(PyObject *)));
+  empty->ob_item[empty->ob_base.ob_size++] = item;
 }
 
 /// `list` starts with more room than appending does, which `sys.getsizeof` can see.

@@ -1,0 +1,12 @@
+"""What the extension module holds in an interpreter that the compiler cannot serve."""
+
+from typing import Any
+
+from pvjit import _interpreted
+
+
+def stand_ins(reason: str) -> dict[str, Any]:
+    # The record gives the reason. A warning would come once for each request of a web server.
+    vars(_interpreted).update(REASON=reason, has_warned=True)
+    names = "CompileError", "GuardRuntimeError", "JitFunction", "build_info", "wrap"
+    return {name: getattr(_interpreted, name) for name in names}
