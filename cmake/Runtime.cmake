@@ -23,12 +23,13 @@ target_include_directories(pvjit-runtime PRIVATE include)
 # linker can do that.
 if(PVJIT_LLD MATCHES "lld-22$" AND NOT PVJIT_SANITIZE)
   set_source_files_properties(
-    guards/Assumptions.cpp guards/EntryGuard.cpp jit/Dispatch.cpp jit/JitFunction.cpp jit/Generator.cpp jit/Resumption.cpp
+    guards/Assumptions.cpp guards/EntryGuard.cpp jit/Dispatch.cpp jit/JitFunction.cpp jit/Trampoline.cpp jit/Resumption.cpp
     runtime/CPython/Primitives/Allocation.c runtime/CPython/Primitives/Strings.c runtime/CPython/Primitives/Tables.c
     runtime/CPython/Primitives/Control.c runtime/CPython/Primitives/Sequences.c runtime/ObjectHelpers.cpp
     runtime/Calls.cpp runtime/CPython/Primitives/Inlined.c runtime/CPython/Primitives/Iteration.c runtime/CPython/Primitives/Parsing.c
-    runtime/CPython/Frames.cpp guards/Exits.cpp jit/VersionActivation.cpp
-    runtime/Activation.cpp runtime/ShadowStack.cpp runtime/CPython/InterpreterFields.c runtime/CPython/Objects.cpp
+    runtime/CPython/CodeObjects.cpp runtime/CPython/Allocator.c runtime/CPython/Frames.cpp guards/Exits.cpp jit/VersionActivation.cpp
+    runtime/Activation.cpp runtime/ShownFrames.cpp runtime/CPython/Evaluation.cpp runtime/CPython/Tools.cpp runtime/CPython/Primitives/Finalisers.c guards/Holdings.cpp
+    runtime/CPython/InterpreterFields.c runtime/CPython/Objects.cpp
     runtime/CPython/Threads.cpp runtime/MachineStack.cpp runtime/NumPy/Arrays.cpp
     runtime/NumPy/Loading.cpp runtime/NumPy/Ownership.cpp runtime/NumPy/Warnings.cpp runtime/ValueHelpers.cpp runtime/Values.cpp
     PROPERTIES COMPILE_OPTIONS -flto)

@@ -1,4 +1,5 @@
 #include "pvjit/Guards/Assumptions.h"
+#include "pvjit/Guards/EntryGuard.h"
 
 #include "pvjit/Runtime/CPython.h"
 #include "pvjit/Runtime/NumPy.h"
@@ -25,6 +26,8 @@ PyObject *memberAfter(PyTypeObject *type, PyObject *after, PyObject *name) {
   return nullptr;
 }
 
+const Assumption lostObject{.source = {Source::Lost}, .name = "a function or class"};
+
 Word wordAt(const void *address) {
   Word word = 0;
   std::memcpy(&word, address, sizeof word);
@@ -44,20 +47,23 @@ llvm::SmallVector<const void *, 2> stampsOf(const Source &source) {
     return {&reinterpret_cast<PyCellObject *>(source.holder)->ob_ref};
   case Source::Code:
     return {&function->func_code};
-  case Source::Defaults:
-    return {&function->func_defaults};
-  case Source::KeywordDefaults:
-    return {&function->func_kwdefaults};
+  case Source::Class:
+    return {&source.holder->ob_type};
+  case Source::Monitored:
+    return cpython::monitoringWordsOf(source.holder);
   case Source::SharedKey:
     return {pvjitKeyCount(reinterpret_cast<PyHeapTypeObject *>(source.holder)->ht_cached_keys)};
   case Source::Ancestry:
-    return {&asClass(source.holder)->tp_mro};
   case Source::Member:
     // A class has no tag after a change, until it is next looked into, and may run out of them.
     if (asClass(source.holder)->tp_version_tag != 0)
       return {&asClass(source.holder)->tp_version_tag};
     break;
+  case Source::Lost:
   case Source::RootCell:
+  case Source::Default:
+  case Source::TupleItem:
+  case Source::Wrapped:
     break;
   }
   return {};
@@ -78,10 +84,18 @@ PyObject *Source::read(PyObject *rootFunction) const {
     return PyCell_GET(PyTuple_GET_ITEM(PyFunction_GET_CLOSURE(rootFunction), index));
   case Code:
     return PyFunction_GET_CODE(holder);
-  case Defaults:
-    return PyFunction_GET_DEFAULTS(holder);
-  case KeywordDefaults:
-    return PyFunction_GET_KW_DEFAULTS(holder);
+  case Lost:
+    break;
+  case Default:
+    return defaultOf(holder, key, index);
+  case Class:
+    return reinterpret_cast<PyObject *>(Py_TYPE(holder));
+  case TupleItem:
+    return index < PyTuple_GET_SIZE(holder) ? PyTuple_GET_ITEM(holder, index) : nullptr;
+  case Wrapped:
+    return cpython::wrappedBy(holder, index != 0);
+  case Monitored:
+    return cpython::isMonitored(holder) ? Py_True : nullptr;
   case Member:
     return builtins ? memberAfter(asClass(holder), builtins, key)
                     : _PyType_Lookup(asClass(holder), key);
@@ -90,7 +104,7 @@ PyObject *Source::read(PyObject *rootFunction) const {
                ? nullptr
                : key;
   case Ancestry:
-    return asClass(holder)->tp_mro;
+    return PyType_IsSubtype(asClass(holder), asClass(key)) != 0 ? key : nullptr;
   }
   return nullptr;
 }
@@ -106,22 +120,32 @@ PyObject *Assumption::current(PyObject *rootFunction) const {
 }
 
 bool Assumptions::stampsHold() const {
-  Word changes = 0;
+  // In order, since a change may have freed what a later stamp is in.
   for (auto [address, word] : stamps)
-    changes |= wordAt(address) ^ word;
-  return changes == 0 && unstamped;
+    if (wordAt(address) != word)
+      return false;
+  return unstamped.has_value();
+}
+
+const Assumption *Assumptions::firstFailure(PyObject *rootFunction) const {
+  for (const Assumption &entry : entries)
+    if (entry.isFixed && !entry.accepts(entry.current(rootFunction)))
+      return &entry;
+  return nullptr;
 }
 
 const Assumption *Assumptions::checkFixed(PyObject *rootFunction) const {
-  for (const Assumption &entry : entries)
-    if (entry.isFixed && entry.current(rootFunction) != entry.expected)
-      return &entry;
-  // The same words will do, unless a class has lost its tag or got one.
-  auto isTagless = [](const Assumption &entry) {
-    return entry.source.kind == Source::Member && asClass(entry.source.holder)->tp_version_tag == 0;
-  };
-  bool hasTagless = llvm::any_of(entries, isTagless);
-  if (!std::exchange(hadTagless, hasTagless) && !hasTagless && unstamped) {
+  if (const Assumption *failed = firstFailure(rootFunction))
+    return failed;
+  // The same words will do, unless a class has lost its tag or got one, or code its monitors.
+  bool areUnsteady = llvm::any_of(entries, [&](const Assumption &entry) {
+    const Source &source = entry.source;
+    if (source.kind == Source::Monitored)
+      return !llvm::is_contained(llvm::make_first_range(stamps), stampsOf(source).front());
+    return (source.kind == Source::Member || source.kind == Source::Ancestry) &&
+           asClass(source.holder)->tp_version_tag == 0;
+  });
+  if (!std::exchange(wereUnsteady, areUnsteady) && !areUnsteady && unstamped) {
     for (auto &[address, word] : stamps)
       word = wordAt(address);
     return nullptr;
@@ -142,12 +166,14 @@ const Assumption *Assumptions::checkFixed(PyObject *rootFunction) const {
 const Assumption *Assumptions::capture(PyObject *rootFunction, Unboxer &unboxer,
                                        CapturedObjects &captured) const {
   captured.clear();
+  if (holdings.haveLostOne())
+    return &lostObject;
   if (const Assumption *failed = stampsHold() ? nullptr : checkFixed(rootFunction))
     return failed;
   for (unsigned index : *unstamped) {
     const Assumption &entry = entries[index];
     PyObject *value = entry.current(rootFunction);
-    if (entry.isFixed ? value != entry.expected : !unboxer.unbox(entry.type, value))
+    if (entry.isFixed ? !entry.accepts(value) : !unboxer.unbox(entry.type, value))
       return &entry;
     if (!entry.isFixed)
       captured.push_back(Ref::borrow(value));
@@ -157,12 +183,15 @@ const Assumption *Assumptions::capture(PyObject *rootFunction, Unboxer &unboxer,
 
 const Assumption *Assumptions::recheck(PyObject *rootFunction,
                                        const CapturedObjects &captured) const {
+  if (holdings.haveLostOne())
+    return &lostObject;
   if (const Assumption *failed = stampsHold() ? nullptr : checkFixed(rootFunction))
     return failed;
   const Ref *next = captured.begin();
   for (unsigned index : *unstamped)
     if (const Assumption &entry = entries[index];
-        entry.current(rootFunction) != (entry.isFixed ? entry.expected : (next++)->get()))
+        entry.isFixed ? !entry.accepts(entry.current(rootFunction))
+                      : entry.current(rootFunction) != (next++)->get())
       return &entry;
   return nullptr;
 }

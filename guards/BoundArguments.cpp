@@ -4,28 +4,28 @@
 
 namespace pvjit {
 
-bool BoundArguments::bind(PyObject *function, const FunctionInfo &info, PyObject *const *arguments,
+bool BoundArguments::bind(PyObject *function, PyObject *source, PyObject *const *arguments,
                           size_t count, PyObject *names) {
+  auto *code = reinterpret_cast<PyCodeObject *>(source);
+  size_t positionalCount = code->co_argcount;
   bound = {arguments, count};
-  if (count == info.positionalCount && !names && info.keywordOnlyCount == 0 && !info.takesVarArgs &&
-      !info.takesVarKeywords)
+  if (count == positionalCount && !names && parameterCountOf(source) == count)
     return true;
 
-  Slots extra = bound.drop_front(std::min<size_t>(count, info.positionalCount));
-  if (!extra.empty() && !info.takesVarArgs)
+  Slots extra = bound.drop_front(std::min(count, positionalCount));
+  if (!extra.empty() && (code->co_flags & CO_VARARGS) == 0)
     return false;
   storage.assign(bound.drop_back(extra.size()));
-  storage.resize(info.positionalCount + info.keywordOnlyCount);
-  if (info.takesVarArgs) {
+  storage.resize(positionalCount + code->co_kwonlyargcount);
+  if ((code->co_flags & CO_VARARGS) != 0) {
     PyObject *tuple = storage.emplace_back(
         owned.emplace_back(Ref::steal(PyTuple_New(Py_ssize_t(extra.size())))).get());
     for (size_t index = 0; tuple && index < extra.size(); ++index)
       PyTuple_SET_ITEM(tuple, index, Py_NewRef(extra[index]));
   }
-  PyObject *rest = info.takesVarKeywords
+  PyObject *rest = (code->co_flags & CO_VARKEYWORDS) != 0
                        ? storage.emplace_back(owned.emplace_back(Ref::steal(PyDict_New())).get())
                        : nullptr;
-  auto *code = reinterpret_cast<PyCodeObject *>(PyFunction_GET_CODE(function));
   bool fits = (!names || bindKeywords(code, arguments + count, names, rest)) &&
               bindDefaults(function, code) && !llvm::is_contained(storage, nullptr);
   PyErr_Clear();
@@ -40,7 +40,10 @@ bool BoundArguments::bindKeywords(PyCodeObject *code, PyObject *const *values, P
     PyObject *name = PyTuple_GET_ITEM(names, index);
     if (!PyUnicode_CheckExact(name))
       return false;
-    int parameter = code->co_posonlyargcount;
+    // Names are nearly always interned.
+    PyObject **all = PySequence_Fast_ITEMS(code->co_localsplusnames);
+    int parameter = std::find(all + code->co_posonlyargcount, all + end, name) - all;
+    parameter = parameter < end ? parameter : code->co_posonlyargcount;
     while (parameter < end &&
            PyUnicode_Compare(name, PyTuple_GET_ITEM(code->co_localsplusnames, parameter)) != 0)
       ++parameter;
@@ -56,15 +59,19 @@ bool BoundArguments::bindDefaults(PyObject *function, PyCodeObject *code) {
     if (storage[parameter])
       continue;
     // The call may replace the defaults while it uses them.
-    storage[parameter] = owned.emplace_back(Ref::borrow(defaultOf(function, parameter))).get();
+    storage[parameter] =
+        owned
+            .emplace_back(
+                Ref::borrow(defaultOf(function, reinterpret_cast<PyObject *>(code), parameter)))
+            .get();
     if (!storage[parameter])
       return false;
   }
   return true;
 }
 
-PyObject *defaultOf(PyObject *function, unsigned parameter) {
-  auto *code = reinterpret_cast<PyCodeObject *>(PyFunction_GET_CODE(function));
+PyObject *defaultOf(PyObject *function, PyObject *source, unsigned parameter) {
+  auto *code = reinterpret_cast<PyCodeObject *>(source);
   if (int(parameter) >= code->co_argcount) {
     PyObject *defaults = PyFunction_GET_KW_DEFAULTS(function);
     return defaults

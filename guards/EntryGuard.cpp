@@ -21,7 +21,7 @@ std::string slotName(const FunctionInfo &info, size_t slot) {
 }
 
 std::string describeType(const Tables &tables, const ValueType &type) {
-  return type.kind == ValueType::Known ? reprOf(tables.objects[type.detail]) : type.str();
+  return type.kind == ValueType::Known ? tables.argumentNames.lookup(type.detail) : type.str();
 }
 
 std::string describeObject(PyObject *object) {
@@ -60,7 +60,8 @@ EntryGuard::EntryGuard(std::vector<ValueType> slotTypes, Assumptions assumptions
   auto add = [&](const ValueType &type) {
     wordCount += type.wordCount();
     forEachArray(type, [&](const ValueType &array) {
-      origins.push_back(array.origins);
+      // Foreign arrays are told apart by address too, though the code does not rely on that.
+      origins.push_back(array.origins & ~foreignOrigin);
       arrayHolders.push_back(holder);
     });
     ++holder;
@@ -84,8 +85,8 @@ EntryGuard::findOverlap(llvm::ArrayRef<PyObject *> arrays) const {
   return found == disjoint.end() ? nullptr : &*found;
 }
 
-bool EntryGuard::admit(const Tables &tables, PyObject *function, Slots given,
-                       Admission &admission) const {
+[[gnu::flatten]] bool EntryGuard::admit(const Tables &tables, PyObject *function, Slots given,
+                                        Admission &admission) const {
   // First, because it may run Python code.
   if (given.size() != slots.size() || !assumed.warningsAreAsAssumed())
     return false;
@@ -93,11 +94,17 @@ bool EntryGuard::admit(const Tables &tables, PyObject *function, Slots given,
   if (!admission.captured.empty())
     admission.captured.clear();
   Unboxer unboxer(tables.objects.data(), admission.words.data());
+  admission.numbers.clear();
+  unboxer.numbers = &admission.numbers;
   for (size_t index = 0; index < given.size(); ++index)
     if (!unboxer.unbox(slots[index], given[index]))
       return false;
-  return (assumed.entries.empty() || !assumed.capture(function, unboxer, admission.captured)) &&
-         (disjoint.empty() || !findOverlap(unboxer.arrays));
+  if ((!assumed.entries.empty() || assumed.holdings.haveLostOne()) && !assumed.holdUnaided() &&
+      assumed.capture(function, unboxer, admission.captured))
+    return false;
+  if (!unboxer.known.empty())
+    admission.numbers.append(unboxer.known);
+  return disjoint.empty() || !findOverlap(unboxer.arrays);
 }
 
 std::string EntryGuard::arrayName(const FunctionInfo &info, unsigned array) const {
@@ -122,9 +129,11 @@ std::pair<GuardRecord, unsigned> EntryGuard::explain(const Tables &tables, const
   if (const Assumption *failed = assumed.capture(function, unboxer, captured)) {
     PyObject *actual = failed->source.read(function);
     return {{"assumption", info.name, failed->name,
-             failed->isFixed ? (failed->expected ? reprOf(failed->expected) : "not defined")
+             failed->isFixed ? (failed->source.kind == Source::Lost ? "still alive"
+                                : !failed->expected                 ? "not defined"
+                                                                    : failed->expectedText)
                              : failed->type.str(),
-             !actual           ? "not defined"
+             !actual           ? (failed->source.kind == Source::Lost ? "gone" : "not defined")
              : failed->isFixed ? reprOf(actual)
                                : describeObject(actual)},
             passed};
@@ -151,6 +160,8 @@ std::vector<std::string> EntryGuard::describe(const Tables &tables,
         fmt::format("{} and {} do not overlap", arrayName(info, first), arrayName(info, second)));
   llvm::SetVector<llvm::StringRef> unchanged;
   for (const Assumption &entry : assumed.entries) {
+    if (entry.name.empty())
+      continue;
     if (entry.isFixed)
       unchanged.insert(entry.name);
     else

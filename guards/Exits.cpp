@@ -14,52 +14,31 @@
 namespace pvjit {
 namespace {
 
-/// Gives the site's innermost frames, which have just been rebuilt, their shadows if those are
-/// held.
-void takeHeldFrames(Activation &activation, const Site &site,
-                    llvm::MutableArrayRef<SuspendedFrame> frames) {
-  size_t depth = activation.firstShadow() + site.frames.size();
-  for (SuspendedFrame &frame : frames)
-    frame.held = activation.shadows.takeHeld(--depth, *frame.code);
-}
-
-void dropStack(SuspendedFrame &frame) {
-  restoreIterator(frame);
-  while (frame.slots.size() > frame.code->code.raw.localCount)
-    frame.slots.pop_back();
-}
-
-/// Raises the exception out of frames that have no handler for it. As in CPython, their variables
-/// live as long as the traceback.
-void unwind(Activation &activation, Ref exception, std::vector<SuspendedFrame> &frames) {
-  for (SuspendedFrame &frame : frames) {
-    const PythonCode &code = *frame.code;
-    dropStack(frame);
-    bool needsEntry = !std::exchange(activation.isReraising, false);
-    if (needsEntry && !frame.held)
-      frame.held = cpython::newShadowFrame(code.object, code.globals);
-    cpython::raise(std::move(exception));
-    if (needsEntry)
-      cpython::addTraceback(frame.held.get(), code.code.instructions[frame.instruction].workOffset);
-    if (frame.generator)
-      replaceStopIteration(frame.generator.get());
-    exception = cpython::takeException();
-    if (Ref held = std::move(frame.held); held && Py_REFCNT(held.get()) > 1)
-      cpython::giveLocals(held.get(), frame.slots);
-    if (code.code.behaviour.dropsInReverse)
-      std::ranges::reverse(frame.slots);
-    for (Ref &local : frame.slots)
-      local = {};
-    if (frame.generator)
-      pvjitLeaveGenerator(frame.generator.get());
-  }
-  frames.clear();
+/// Raises the exception out of frames that have no handler for it, innermost first.
+void unwind(Activation &activation) {
+  activation.showCallers();
+  for (SuspendedFrame &frame : llvm::reverse(activation.exited))
+    frame.link(activation.thread);
   ++pvjitDisturbanceCount;
-  cpython::raise(std::move(exception));
+  pvjitAllowCollector();
+  pvjitRunFinalisers();
+  for (SuspendedFrame &frame : activation.exited) {
+    frame.raise(activation.thread, std::move(activation.exception),
+                std::exchange(activation.isReraising, false));
+    // Whoever resumed the generator that was entered ends it.
+    if (PyObject *fused = frame.generator.get(); fused && fused != activation.generator) {
+      replaceStopIteration(fused);
+      pvjitLeaveGenerator(fused);
+    }
+    activation.exception = cpython::takeException();
+  }
+  activation.exited.clear();
+  pvjitPostponeCollector(&activation.interruptFlag);
+  cpython::raise(std::move(activation.exception));
 }
 
-void takeExit(NativeContext *context, uint32_t siteIndex, const Word *words) {
-  auto &activation = *static_cast<Activation *>(context);
+void takeExit(NativeContext *context, NativeFrame *native, uint32_t siteIndex, const Word *words) {
+  Activation &activation = Activation::of(context);
   activation.attach();
   const Site &site = activation.tables.sites[siteIndex];
   // Otherwise a directly called function has exited, and its callers follow.
@@ -72,80 +51,91 @@ void takeExit(NativeContext *context, uint32_t siteIndex, const Word *words) {
     if (activation.reason != ExitReason::Speculation)
       activation.blame = site.blame;
   }
-  llvm::SmallVector<Word, 64> all = wordsOf(site, words);
-  rebuild(activation, site, all, site.frames.size(), activation.exited);
-  takeHeldFrames(activation, site,
-                 llvm::MutableArrayRef(activation.exited).take_back(site.frames.size()));
-  for (Word reference : llvm::ArrayRef(all).take_back(site.ownedCount))
-    Py_XDECREF(objectIn(reference));
+  activation.leavePython(native);
+  rebuild(activation, native, site, words);
   if (!isInnermost || !activation.exception)
     return;
   activation.noteRaise(site);
-  if (llvm::none_of(activation.exited, [](const SuspendedFrame &frame) {
-        return frame.code->code.instructions[frame.instruction].handler >= 0;
-      })) {
+  if (llvm::none_of(activation.exited,
+                    [](const SuspendedFrame &frame) { return frame.next().handler >= 0; })) {
     activation.reason = ExitReason::Error;
-    unwind(activation, std::move(activation.exception), activation.exited);
+    unwind(activation);
   }
 }
 
-PyObject *catchException(NativeContext *context, uint32_t siteIndex, const Word *words,
-                         uint32_t framesLeft) {
-  auto &activation = *static_cast<Activation *>(context);
-  if (!activation.exited.empty() || !PyErr_Occurred()) {
-    takeExit(context, siteIndex, words);
+PyObject *catchException(NativeFrame *native, uint32_t site, uint32_t framesLeft) {
+  Activation &activation = Activation::of(native->context);
+  if (!activation.exited.empty() || activation.frames.amendment || !PyErr_Occurred()) {
+    takeExit(&activation, native, site, nullptr);
     return nullptr;
   }
-  const Site &site = activation.tables.sites[siteIndex];
-  activation.noteRaise(site);
+  activation.noteRaise(activation.tables.sites[site]);
   Ref exception = cpython::takeException();
-  activation.showFrames(siteIndex);
-  if (framesLeft > 0) {
-    size_t depth = activation.shadows.size() - framesLeft;
-    std::vector<SuspendedFrame> frames;
-    rebuild(activation, site, wordsOf(site, words), framesLeft, frames);
-    takeHeldFrames(activation, site, frames);
-    activation.shadows.truncate(depth);
-    unwind(activation, std::move(exception), frames);
-  } else {
-    cpython::raise(std::move(exception));
+  activation.enterPython(native, site, native->words());
+  cpython::raise(std::move(exception));
+  for (unsigned done = 0; done <= framesLeft; ++done) {
+    cpython::InterpreterFrame frame = activation.frames.innermostFrame();
+    if (!std::exchange(activation.isReraising, false))
+      frame.addToTraceback();
+    if (done == framesLeft)
+      break;
+    int flags = reinterpret_cast<PyCodeObject *>(frame.code())->co_flags;
+    activation.frames.endInnermost();
+    if ((flags & CO_GENERATOR) != 0)
+      replaceStopIteration(nullptr);
   }
-  // As in CPython, the traceback gets the frame that is running.
-  if (!std::exchange(activation.isReraising, false))
-    PyTraceBack_Here(PyEval_GetFrame());
-  return cpython::takeException().release();
+  exception = cpython::takeException();
+  activation.leavePython(native);
+  activation.frames.amendment.reset();
+  return exception.release();
 }
 
-int32_t isHeld(NativeContext *context, uint32_t inlinedDepth) {
-  auto &activation = *static_cast<Activation *>(context);
-  return int32_t(activation.shadows.isHeldFrom(activation.firstShadow() + inlinedDepth));
-}
-
-/// Native code goes on to drop its own references.
-void bequeath(NativeContext *context, uint32_t siteIndex, const Word *words) {
-  auto &activation = *static_cast<Activation *>(context);
-  activation.attach();
+int32_t isHeld(NativeFrame *native, uint32_t siteIndex) {
+  Activation &activation = Activation::of(native->context);
   const Site &site = activation.tables.sites[siteIndex];
-  std::vector<SuspendedFrame> frames;
-  rebuild(activation, site, wordsOf(site, words), 1, frames);
-  takeHeldFrames(activation, site, frames);
-  SuspendedFrame &frame = frames.front();
-  dropStack(frame);
-  if (frame.held)
-    cpython::giveLocals(frame.held.get(), frame.slots);
-  if (frame.generator)
-    pvjitLeaveGenerator(frame.generator.get());
+  return int32_t(activation.frames.isHeld(native, site, site.frames.size() - 1));
+}
+
+void endFrame(NativeFrame *native, uint32_t siteIndex) {
+  Activation &activation = Activation::of(native->context);
+  const Site &site = activation.tables.sites[siteIndex];
+  activation.attach();
+  if (isHeld(native, siteIndex) == 0) {
+    activation.frames.takeHeld(native, site, site.frames.size() - 1,
+                               *activation.tables.siteCodes[siteIndex].back());
+    return;
+  }
+  activation.enterPython(native, siteIndex, native->words());
+  activation.frames.endInnermost();
+  activation.leavePython(native);
+}
+
+/// Runs the finalisers that are waiting, and hides the frames if anything has shown them.
+void settle(NativeFrame *native, uint32_t site) {
+  Activation::of(native->context).finishCall(native, site, /*hasSucceeded=*/false, nullptr);
+}
+
+/// The same after a direct call, whose result has these words.
+int32_t settleCall(NativeFrame *native, uint32_t hasSucceeded, uint32_t resultSite,
+                   const Word *words, uint32_t releasesResult) {
+  Activation &activation = Activation::of(native->context);
+  return int32_t(activation.finishCall(native, native->site, hasSucceeded != 0, [&] {
+    const ValueType &type = activation.tables.sites[resultSite].values.front();
+    Ref result = activation.box(native, type, words);
+    if (releasesResult == 0)
+      releaseWords(type, words);
+    return result;
+  }));
 }
 
 template <bool IsMiss>
 void observe(NativeContext *context, uint32_t site, PyObject *const *objects, uint32_t count) {
-  auto &activation = *static_cast<Activation *>(context);
+  Activation &activation = Activation::of(context);
   activation.observe(activation.tables.sites[site], {objects, count}, IsMiss);
 }
 
-int32_t assume(NativeContext *context, uint32_t /*frameSite*/, uint32_t arraySite,
-               const Word *words) {
-  auto &activation = *static_cast<Activation *>(context);
+int32_t assume(NativeContext *context, uint32_t arraySite, const Word *words) {
+  Activation &activation = Activation::of(context);
   if (std::exchange(activation.checkedAt, pvjitDisturbanceCount) != pvjitDisturbanceCount &&
       !activation.assumptionsHold()) {
     activation.reason = ExitReason::Assumption;
@@ -159,38 +149,48 @@ int32_t assume(NativeContext *context, uint32_t /*frameSite*/, uint32_t arraySit
   return 1;
 }
 
-int32_t poll(NativeContext *context, uint32_t exitSite, uint32_t arraySite, const Word *words) {
-  auto &activation = *static_cast<Activation *>(context);
-  activation.attach();
+bool mayGoOn(Activation &activation, NativeFrame *native, uint32_t exitSite, uint32_t arraySite,
+             const Word *arrays) {
   activation.interruptFlag = cpython::interruptFlag(activation.thread);
-  if (*activation.interruptFlag != 0) {
-    pvjitEnterPython(context, exitSite);
-    if (!cpython::handleInterrupts())
-      return 0;
+  if (*activation.interruptFlag != 0 || pvjitIsCollectionDue() || pvjitWaitingCount != 0) {
+    activation.enterPython(native, exitSite, activation.polled.data());
+    bool isHandled = cpython::handleInterrupts();
+    activation.leavePython(native);
+    if (!isHandled)
+      return false;
   }
-  if (assume(context, exitSite, arraySite, words) == 0)
-    return 0;
+  if (assume(&activation, arraySite, arrays) == 0)
+    return false;
   const bytecode::Code &code = activation.tables.siteCodes[exitSite].back()->code;
   llvm::ArrayRef<FrameLayout> frames = activation.tables.sites[exitSite].frames;
   const bytecode::Block &block = code.blocks[code.blockOf[frames.back().instruction]];
-  if (!block.isLoopHeader() || block.begin != frames.back().instruction || context->callers ||
+  if (!block.isLoopHeader() || block.begin != frames.back().instruction || activation.callers ||
       !activation.isOutgrown(frames.size() == 1 && block.loopDepth == 1))
-    return 1;
+    return true;
   activation.reason = ExitReason::Transfer;
-  return 0;
+  return false;
 }
 
-int32_t pollAndDetach(NativeContext *context, uint32_t exitSite, uint32_t arraySite,
-                      const Word *words) {
-  auto &activation = *static_cast<Activation *>(context);
+/// `words` are so many of the site's, and then the arrays'. If it returns 0 it has taken the exit.
+template <bool Detaches>
+int32_t poll(NativeContext *context, NativeFrame *native, uint32_t exitSite, uint32_t arraySite,
+             const Word *words, uint32_t count) {
+  Activation &activation = Activation::of(context);
   // Not for a poll that only follows the GIL's return, or short loops would wait for it each time.
-  bool isWanted = activation.detached || *cpython::interruptFlag(activation.thread) != 0;
-  int32_t holds = poll(context, exitSite, arraySite, words);
-  if (holds != 0 && isWanted &&
+  bool isWanted =
+      Detaches && (activation.detached || *cpython::interruptFlag(activation.thread) != 0);
+  activation.attach();
+  *native = {.context = context};
+  activation.polled.assign(words, words + count);
+  if (!mayGoOn(activation, native, exitSite, arraySite, words + count)) {
+    takeExit(context, native, exitSite, words);
+    return 0;
+  }
+  if (isWanted &&
       (activation.sharing.nogil ||
-       numpy::freshArraysArePrivate(activation.tables.sites[arraySite].values, words)))
-    activation.detach();
-  return holds;
+       numpy::freshArraysArePrivate(activation.tables.sites[arraySite].values, words + count)))
+    activation.detach(native, exitSite);
+  return 1;
 }
 
 int32_t mayContinue(NativeContext *context) {
@@ -203,12 +203,14 @@ llvm::ArrayRef<HelperSymbol> exitHelpers() {
   static const HelperSymbol symbols[] = {{"exit", takeExit},
                                          {"catch", catchException},
                                          {"isHeld", isHeld},
-                                         {"bequeath", bequeath},
+                                         {"endFrame", endFrame},
+                                         {"settle", settle},
+                                         {"settleCall", settleCall},
                                          {"observe", observe<false>},
                                          {"miss", observe<true>},
                                          {"assume", assume},
-                                         {"poll", poll},
-                                         {"pollAndDetach", pollAndDetach},
+                                         {"poll", poll<false>},
+                                         {"pollAndDetach", poll<true>},
                                          {"mayContinue", mayContinue}};
   return symbols;
 }

@@ -2,7 +2,6 @@
 
 #include "pvjit/Runtime/GeneratorFrames.h"
 #include "pvjit/Runtime/Primitives.h"
-#include "pvjit/Runtime/Resume.h"
 #include "pvjit/Runtime/Values.h"
 
 #include "llvm/ADT/SmallVectorExtras.h"
@@ -12,17 +11,37 @@ namespace {
 
 class Rebuilder {
 public:
-  Rebuilder(Activation &activation, const Site &site, const Word *words)
-      : activation(activation), site(site) {
-    Boxer boxer(activation.tables.objects.data(), words);
-    values = llvm::map_to_vector<16>(site.values,
-                                     [&](const ValueType &type) { return boxer.box(type); });
+  Rebuilder(Activation &activation, NativeFrame *native, const Site &site,
+            llvm::ArrayRef<Word> words, Amendment amendment)
+      : activation(activation), site(site), values(site.values.size()) {
+    // Words that come from one place are one number.
+    auto nameOf = [&](const Word *word) {
+      Site::Source source = site.sources[word - words.data()];
+      return (int64_t(source.index) * 4) + source.kind;
+    };
+    Boxer boxer(activation, native);
+    boxer.nameOf = nameOf;
+    for (auto &[index, object] : amendment.objects)
+      if (values[index] = object; isCell(index))
+        boxer.useCell(site.values[index], object);
+    llvm::SmallVector<int> emptyCells;
+    const Word *next = words.data();
+    for (auto [index, type] : llvm::enumerate(site.values)) {
+      if (!values[index] && isCell(index))
+        emptyCells.push_back(int(index));
+      if (!values[index])
+        values[index] = boxer.boxAt(type, next);
+      next += type.wordCount();
+    }
     if (PyErr_Occurred())
       Py_FatalError("pvjit: no memory to rebuild a frame");
     generators.resize(site.frames.size() + site.waiting.size());
     for (llvm::ArrayRef<int> rest = site.marks; !rest.empty(); rest = rest.drop_front(2))
-      site.values[rest[0]].lazyKind == LazyKind::Cell ? fillCell(rest[0], rest[1])
-                                                      : makeGenerator(rest[0], rest[1]);
+      if (!isCell(rest[0]))
+        values[rest[0]] = generators[rest[1]] = emptyGenerator(frameAt(rest[1]));
+    for (llvm::ArrayRef<int> rest = site.marks; !rest.empty(); rest = rest.drop_front(2))
+      if (llvm::is_contained(emptyCells, rest[0]))
+        PyCell_Set(values[rest[0]].get(), rest[1] < 0 ? nullptr : values[rest[1]].get());
     // Only now, because one generator may hold another.
     for (size_t number = site.frames.size(); number < generators.size(); ++number) {
       SuspendedFrame waiting = frameAt(number);
@@ -42,7 +61,7 @@ public:
                          generators[number]};
     for (int slot : slots.take_front(sizeOf(layout)))
       frame.slots.push_back(slot < 0 ? Ref() : values[slot]);
-    addClosure(frame);
+    frame.addClosure();
     return frame;
   }
 
@@ -51,20 +70,14 @@ private:
     return layout.localCount + layout.stackCount;
   }
 
+  bool isCell(size_t value) const {
+    return site.values[value].kind == ValueType::Lazy &&
+           site.values[value].lazyKind == LazyKind::Cell;
+  }
+
   const FrameLayout &layoutAt(size_t number) const {
     return number < site.frames.size() ? site.frames[number]
                                        : site.waiting[number - site.frames.size()];
-  }
-
-  void fillCell(int mark, int contents) {
-    PyCell_Set(values[mark].get(), contents < 0 ? nullptr : values[contents].get());
-  }
-
-  void makeGenerator(int mark, size_t number) {
-    SuspendedFrame frame = frameAt(number);
-    generators[number] = emptyGenerator(frame);
-
-    values[mark] = activation.wrap(generators[number], *frame.code);
   }
 
   Activation &activation;
@@ -76,18 +89,31 @@ private:
 
 } // namespace
 
-llvm::SmallVector<Word, 64> wordsOf(const Site &site, const Word *passed) {
-  return llvm::map_to_vector<64>(site.sources, [&](Site::Source source) {
-    return source.index < 0 ? source.constant : passed[source.index];
+void rebuild(Activation &activation, NativeFrame *native, const Site &site, const Word *passed) {
+  auto words = llvm::map_to_vector<64>(site.sources, [&](Site::Source source) {
+    return source.kind == Site::Source::Constant ? source.constant
+           : source.kind == Site::Source::Passed ? passed[source.index]
+                                                 : native->words()[source.index];
   });
-}
-
-void rebuild(Activation &activation, const Site &site, llvm::ArrayRef<Word> words, size_t count,
-             std::vector<SuspendedFrame> &frames) {
-  Rebuilder rebuilder(activation, site, words.data());
-  for (size_t number = site.frames.size(); count-- > 0;)
-    if (PyObject *generator = frames.emplace_back(rebuilder.frameAt(--number)).generator.get())
-      pvjitEnterGenerator(generator);
+  Amendment amendment = std::exchange(activation.frames.amendment, {}).value_or(Amendment());
+  std::vector<Amendment::Write> writes = std::move(amendment.writes);
+  Rebuilder rebuilder(activation, native, site, words, std::move(amendment));
+  for (size_t depth = site.frames.size(); depth-- > 0;) {
+    SuspendedFrame &frame = activation.exited.emplace_back(rebuilder.frameAt(depth));
+    frame.held = activation.frames.takeHeld(native, site, depth, *frame.code);
+    for (Amendment::Write &write : writes)
+      if (write.depth == depth)
+        frame.slots[write.local] = std::move(write.value);
+    if (frame.generator) {
+      pvjitEnterGenerator(frame.generator.get());
+      if (OwnedFrame held = std::move(frame.held))
+        held.get().handOverTo(cpython::InterpreterFrame::of(frame.generator.get()));
+    } else if (depth == 0 && site.isInEntry) {
+      frame.generator = Ref::borrow(static_cast<PyObject *>(activation.generator));
+    }
+  }
+  for (Word reference : llvm::ArrayRef(words).take_back(site.ownedCount))
+    pvjitReleaseOptional(objectIn(reference));
 }
 
 } // namespace pvjit

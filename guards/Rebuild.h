@@ -1,15 +1,11 @@
+// Makes objects of a native function's values, for CPython to carry on with.
 #pragma once
 
 #include "pvjit/Runtime/Activation.h"
 
 namespace pvjit {
 
-/// The words of an exit's values and owned references, from those that native code has passed.
-llvm::SmallVector<Word, 64> wordsOf(const Site &site, const Word *passed);
-
-/// Adds a site's innermost `count` frames, innermost first, with all that native code had not
-/// allocated.
-void rebuild(Activation &activation, const Site &site, llvm::ArrayRef<Word> words, size_t count,
-             std::vector<SuspendedFrame> &frames);
+/// Adds the site's frames to those that have exited, and drops native code's own references.
+void rebuild(Activation &activation, NativeFrame *native, const Site &site, const Word *passed);
 
 } // namespace pvjit

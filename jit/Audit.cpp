@@ -23,51 +23,41 @@ bool Audit::applies(const Options &options) {
          !options.testing.eager && options.testing.exitPeriod == 0;
 }
 
-PyObject *Audit::call(CallArguments arguments) {
+std::optional<PyObject *> Audit::call(const BoundCall &call) {
   if (referenceRuns != 0)
-    return callNatively(arguments);
+    return program.callNatively(call);
   if (timed)
-    return timed == PyThreadState_Get() && !isTimedNatively ? callInCPython(arguments)
-                                                            : callNatively(arguments);
+    return timed == PyThreadState_Get() && !isTimedNatively ? std::nullopt
+                                                            : program.callNatively(call);
   if (state == State::Waiting)
     considerTrial();
   else if (state == State::GivenBack && roughTime() >= dueAt)
     state = State::Trial;
   if (state != State::GivenBack)
-    return state == State::Trial ? time(arguments) : callNatively(arguments);
+    return state == State::Trial ? time(call) : program.callNatively(call);
   ++program.stats.fallbackCalls;
-  return callInCPython(arguments);
+  return std::nullopt;
 }
 
 void Audit::considerTrial() {
   Stats before = std::exchange(stats, program.stats);
   if (stats.versions() != before.versions())
     dueAt = std::max(dueAt, roughTime() + settling);
-  // The calls of a generator function do none of its work.
-  bool mayLose = (program.observationCount > 0 || stats.exits() != before.exits()) &&
-                 !program.unitOf(program.function)->info.isGenerator;
+  bool mayLose = program.observationCount > 0 || stats.exits() != before.exits();
   if (mayLose && stats.fallbackCalls == before.fallbackCalls && roughTime() >= dueAt)
     state = State::Trial;
 }
 
-PyObject *Audit::callNatively(CallArguments arguments) {
-  return arguments.names ? program.call(arguments)
-                         : program.callAgain(arguments.values, arguments.count);
-}
-
-PyObject *Audit::callInCPython(CallArguments arguments) {
-  return withRoomToNest(PyThreadState_Get(), [&] { return arguments.passTo(program.function); });
-}
-
-PyObject *Audit::time(CallArguments arguments) {
+std::optional<PyObject *> Audit::time(const BoundCall &call) {
   uint64_t versions = program.stats.versions(), observations = program.observationCount;
   timed = PyThreadState_Get();
   isTimedNatively = trial.isNativeNext();
   Clock::time_point start = Clock::now();
-  PyObject *result = isTimedNatively ? callNatively(arguments) : callInCPython(arguments);
+  std::optional<PyObject *> result =
+      isTimedNatively ? program.callNatively(call) : call.runInCPython(program.source.get());
   Duration elapsed = Clock::now() - start;
   timed = nullptr;
-  if (program.stats.versions() != versions) {
+  if (program.stats.versions() != versions || !result) {
     // It has not settled after all.
     trial = {};
     state = State::Waiting;

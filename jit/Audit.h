@@ -16,16 +16,15 @@ public:
   static bool applies(const Options &options);
   explicit Audit(Program &program) : program(program) {}
 
-  PyObject *call(CallArguments arguments);
+  /// As Program::callNatively.
+  std::optional<PyObject *> call(const BoundCall &call);
   bool wantsNextCall() const { return state != State::Waiting; }
 
 private:
   enum class State : uint8_t { Waiting, Trial, GivenBack };
 
   void considerTrial();
-  PyObject *callNatively(CallArguments arguments);
-  PyObject *callInCPython(CallArguments arguments);
-  PyObject *time(CallArguments arguments);
+  std::optional<PyObject *> time(const BoundCall &call);
   void conclude();
 
   Program &program;

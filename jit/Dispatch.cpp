@@ -1,14 +1,17 @@
 // Sends each call to a version or to CPython.
 #include "Driver.h"
 #include "Environment.h"
-#include "Generator.h"
+#include "Trampoline.h"
 
 #include "pvjit/Runtime/CPython.h"
+#include "pvjit/Runtime/LiveFrames.h"
 #include "pvjit/Runtime/MachineStack.h"
 #include "pvjit/Runtime/Primitives.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 
 #include "llvm/Support/SaveAndRestore.h"
 
+#include <cfenv>
 #include <fmt/format.h>
 
 namespace pvjit {
@@ -34,7 +37,7 @@ unsigned referenceRuns = 0;
 PyObject *withRoomToNest(PyThreadState *thread, llvm::function_ref<PyObject *()> body) {
   PyObject *result = nullptr;
   cpython::allowReentry(thread, 1);
-  if (reinterpret_cast<uintptr_t>(__builtin_frame_address(0)) > stackLimit())
+  if (reinterpret_cast<uintptr_t>(__builtin_frame_address(0)) > stackLimit() || isOutOfStack())
     result = body();
   else if (!runOnNewStack([&] { result = body(); }))
     PyErr_NoMemory();
@@ -57,16 +60,15 @@ PyObject *compileErrorClass() {
   return type;
 }
 
-Program::Program(PyObject *function, Options options)
-    : function(function), options(std::move(options)), sharing(sharingFor(this->options)),
+Program::Program(PyObject *source, Options options)
+    : source(Ref::borrow(source)), options(std::move(options)), sharing(sharingFor(this->options)),
       disabled(isDisabled()) {
-  keeper.keep(function);
   pvjitStartPrimitives();
 }
 
 Program::~Program() = default;
 
-const char *Program::whyInterpreted(PyThreadState *thread) const {
+const char *Program::whyInterpreted(PyThreadState *thread, const Unit &unit) const {
   if (disabled)
     return "PVJIT_DISABLE is set";
   if (isPaused)
@@ -77,28 +79,28 @@ const char *Program::whyInterpreted(PyThreadState *thread) const {
     return "the oracle found a mismatch";
   if (const char *shortage = whyNoRoomToRun())
     return shortage;
+  // Lanes may compute what CPython would have skipped.
+  if (fegetexcept() != 0)
+    return "the thread traps floating-point exceptions";
   if (cpython::framesLeft(thread) <= 0)
     return "the recursion limit was reached";
-  return cpython::isTracing(thread) ? "a debugger, tracer or coverage tool is active" : nullptr;
+  return cpython::isMonitored(unit.object) ? isWatched : cpython::whyNotNative(thread);
 }
 
-Version *Program::selectForCall(PyThreadState *thread, CallArguments arguments,
-                                BoundArguments &bound, Admission &admission) {
-  if (const char *why = whyInterpreted(thread)) {
+void Program::noteFallback(std::string reason) {
+  fallbackReason = std::move(reason);
+  ++stats.fallbackCalls;
+}
+
+Version *Program::selectForCall(PyThreadState *thread, Unit &unit, PyObject *callee, Slots slots,
+                                Admission &admission) {
+  if (const char *why = whyInterpreted(thread, unit)) {
     fallbackReason = why;
     return nullptr;
   }
-  Unit &unit = rootUnit();
-  if (!bound.bind(function, unit.info, arguments.values, arguments.count, arguments.names)) {
-    ++stats.guardFailures;
-    return refuse(argumentCountFailure(unit.info, arguments.count, arguments.names));
-  }
-  PyObject *none = Py_None;
-  // A generator's code is entered with what it is sent.
-  Selection selection =
-      select(unit, 0, function, unit.info.isGenerator ? Slots(none) : bound.slots(), admission);
+  Selection selection = select(unit, 0, callee, slots, admission);
   if (selection.isGuardFailure)
-    return refuse(nearestMiss(unit, bound.slots()));
+    return refuse(nearestMiss(unit, callee, slots));
   if (!selection.version)
     fallbackReason = selection.isResting           ? keptExiting
                      : !unit.refusal.empty()       ? unit.refusal
@@ -118,10 +120,10 @@ Version *Program::selectForCall(PyThreadState *thread, CallArguments arguments,
   return nullptr;
 }
 
-GuardRecord Program::nearestMiss(const Unit &unit, Slots slots) const {
+GuardRecord Program::nearestMiss(const Unit &unit, PyObject *callee, Slots slots) const {
   std::pair<GuardRecord, unsigned> nearest;
   for (const Version *version : std::vector(unit.start.versions))
-    if (auto miss = version->guard.explain(version->tables, unit.info, function, slots);
+    if (auto miss = version->guard.explain(version->tables, unit.info, callee, slots);
         miss.second >= nearest.second)
       nearest = std::move(miss);
   return nearest.first;
@@ -135,81 +137,106 @@ Version *Program::refuse(const GuardRecord &failure) {
   return nullptr;
 }
 
-PyObject *Program::call(CallArguments arguments, Verifier verifier) {
+PyObject *BoundCall::runInCPython(PyObject *code) const {
+  auto owned = llvm::map_to_vector<8>(slots, Ref::borrow<PyObject>);
+  release();
+  return cpython::evaluate(function, code, 0, owned);
+}
+
+bool Program::bind(PyObject *callee, CallArguments arguments, BoundArguments &bound) {
+  if (bound.bind(callee, source.get(), arguments.values, arguments.count, arguments.names))
+    return true;
+  ++stats.guardFailures;
+  refuse(argumentCountFailure(rootFor(callee).info, arguments.count, arguments.names));
+  return false;
+}
+
+PyObject *Program::call(PyObject *callee, CallArguments arguments,
+                        llvm::function_ref<void()> release, Attempt natively) {
+  BoundArguments bound;
+  if (!bind(callee, arguments, bound)) {
+    if (PyErr_Occurred())
+      return nullptr;
+    ++stats.fallbackCalls;
+    // For CPython's own message.
+    return arguments.passTo(function ? function : callee);
+  }
+  auto releaseAll = [&] {
+    bound.release();
+    if (release)
+      release();
+  };
+  BoundCall call{callee, bound.slots(), releaseAll};
+  // A generator asks for native code when it is resumed.
+  if (const Unit &unit = rootFor(callee); unit.info.isGenerator)
+    return call.runInCPython(unit.isTrampoline ? trampoline : source.get());
+  std::optional<PyObject *> result = natively ? natively(call) : callNatively(call);
+  return result ? *result : call.runInCPython(source.get());
+}
+
+std::optional<PyObject *> Program::callNatively(const BoundCall &call, Verifier verifier) {
+  if (std::optional<PyObject *> result = verifier ? std::nullopt : callAgain(call))
+    return result;
+  if (inReferenceRun)
+    return std::nullopt;
   PyThreadState *thread = PyThreadState_Get();
-  return withRoomToNest(thread, [&]() -> PyObject * {
-    if (inReferenceRun)
-      return arguments.passTo(function);
-    BoundArguments bound;
+  bool isDeclined = false;
+  PyObject *result = withRoomToNest(thread, [&]() -> PyObject * {
     Admission admission;
-    Version *version = selectForCall(thread, arguments, bound, admission);
+    Version *version =
+        selectForCall(thread, rootFor(call.function), call.function, call.slots, admission);
     if (!version) {
-      if (PyErr_Occurred())
-        return nullptr;
-      ++stats.fallbackCalls;
-      return arguments.passTo(function);
-    }
-    if (root->info.isGenerator) {
-      ++stats.nativeCalls;
-      ++stats.completedCalls;
-      root->callsUntilHot = 0;
-      return wrapGenerator(Ref::steal(arguments.passTo(function)), *this, *root,
-                           /*isCounted=*/true);
+      isDeclined = !PyErr_Occurred();
+      return nullptr;
     }
     if (verifier &&
         (!std::exchange(version->isVerified, true) || options.verify == Options::Verify::Always))
       return verifier();
     if (!verifier)
-      makeReady(thread, *version, arguments);
+      makeReady(thread, *version);
     ++stats.nativeCalls;
     uint64_t exitsBefore = stats.exits();
-    PyObject *result = Driver(*this, thread).run(*version, function, admission);
+    PyObject *value = Driver(*this, thread).run(*version, call.function, admission, call.release);
     freeSpareInstances();
     stats.completedCalls += stats.exits() == exitsBefore ? 1 : 0;
-    return result;
+    return value;
   });
+  stats.fallbackCalls += isDeclined ? 1 : 0;
+  return isDeclined ? std::nullopt : std::optional(result);
 }
 
-void Program::makeReady(PyThreadState *thread, Version &version, CallArguments arguments) {
-  const FunctionInfo &info = root->info;
-  bool isPlain = !arguments.names && arguments.count == info.positionalCount &&
-                 info.keywordOnlyCount == 0 && !info.takesVarArgs && !info.takesVarKeywords;
+void Program::makeReady(PyThreadState *thread, Version &version) {
   // Only for a version that is wanted twice running, or calls that alternate would each pay for
   // this.
-  if (!isPlain || std::exchange(lastCalled, &version) != &version ||
+  if (std::exchange(lastCalled, &version) != &version ||
       (ready && (ready->isRunning || &ready->activation.version == &version)))
     return;
   ready = std::make_unique<ReadyCall>(*this, thread, version);
-  ready->code = root->object;
-  ready->argumentCount = arguments.count;
+  ready->unit = root;
 }
 
-PyObject *Program::callAgain(PyObject *const *values, size_t count) {
+[[gnu::flatten]] std::optional<PyObject *> Program::callAgain(const BoundCall &call) {
   ReadyCall *again = ready.get();
-  if (!again || again->isRunning || count != again->argumentCount ||
-      PyFunction_GET_CODE(function) != again->code || referenceRuns != 0 ||
-      verdict.status == OracleStatus::Mismatch || again->activation.version.isOutdated ||
-      again->activation.version.exits.needsWatching())
-    return call({values, count, nullptr});
-
+  if (!again || again->isRunning || !again->unit->isFor(call.function, source.get()) ||
+      referenceRuns != 0 || isPaused || verdict.status == OracleStatus::Mismatch ||
+      again->activation.version.isOutdated || again->activation.version.exits.needsWatching())
+    return std::nullopt;
   VersionActivation &activation = again->activation;
   Admission &admission = again->admission;
   const Version &version = activation.version;
   again->isRunning = true;
   // The guard first, since it may run Python code.
-  if (!version.guard.admit(version.tables, function, {values, count}, admission) ||
+  if (!version.guard.admit(version.tables, call.function, call.slots, admission) ||
       !activation.begin()) {
     admission.captured.clear();
     again->isRunning = false;
-    return call({values, count, nullptr});
+    return std::nullopt;
   }
+
   ++stats.nativeCalls;
   uint64_t exitsBefore = stats.exits();
-  activation.captured = admission.words.data() + version.guard.slotWords();
-  auto *result = static_cast<PyObject *>(version.code.entry(&activation, admission.words.data()));
-  activation.shadows.truncate(0);
-  if (!admission.captured.empty())
-    admission.captured.clear();
+  activation.running = call.function;
+  PyObject *result = activation.enter(call.release);
   if (!activation.exited.empty())
     result = Driver(*this, activation.thread).carryOn(activation);
   else
@@ -228,55 +255,78 @@ PyObject *Program::finishFrame(PyObject *callee, unsigned instruction, std::vect
   Unit &unit = *unitOf(callee);
   if (unit.info.isModule)
     addStopsAround(unit, instruction);
-  return withRoomToNest(thread, [&] {
+  PyObject *result = withRoomToNest(thread, [&] {
     return Driver(*this, thread)
         .finish({Ref::borrow(callee), &unit, instruction, std::move(slots)}, takeBack);
   });
+  freeSpareInstances();
+  return result;
 }
 
 bool Program::compileFor(CallArguments arguments) {
   PyThreadState *thread = PyThreadState_Get();
   BoundArguments bound;
   Admission admission;
+  if (!bind(function, arguments, bound))
+    return !PyErr_Occurred();
+  Unit &unit = rootFor(function);
+  PyObject *none = Py_None;
   withRoomToNest(thread, [&] {
-    selectForCall(thread, arguments, bound, admission);
+    // A generator's code is entered with what it is sent.
+    selectForCall(thread, unit, function, unit.info.isGenerator ? Slots(none) : bound.slots(),
+                  admission);
     return nullptr;
   });
   return !PyErr_Occurred();
 }
 
-PyObject *Program::callFromNative(PyObject *callee, CallArguments arguments) {
-  if (PyMethod_Check(callee) && ownFunction(PyMethod_GET_FUNCTION(callee))) {
-    llvm::SmallVector<PyObject *, 8> values = {PyMethod_GET_SELF(callee)};
-    values.append(arguments.values, arguments.values + arguments.total());
-    return callFromNative(PyMethod_GET_FUNCTION(callee),
-                          {values.data(), arguments.count + 1, arguments.names});
+PyObject *Program::callFromNative(llvm::MutableArrayRef<PyObject *> operands, PyObject *names,
+                                  VersionActivation *caller) {
+  PyObject *callee = operands.front();
+  if (PyMethod_Check(callee) && PyFunction_Check(PyMethod_GET_FUNCTION(callee))) {
+    llvm::SmallVector<PyObject *, 8> all = {Py_NewRef(PyMethod_GET_FUNCTION(callee)),
+                                            Py_NewRef(PyMethod_GET_SELF(callee))};
+    for (PyObject *&argument : operands.drop_front())
+      all.push_back(std::exchange(argument, nullptr));
+    Py_CLEAR(operands.front());
+    PyObject *result = callFromNative(all, names, caller);
+    llvm::for_each(all, pvjitReleaseOptional);
+    return result;
   }
-  PyObject *own = ownFunction(callee);
-  if (!own)
-    return arguments.passTo(callee);
-
   PyThreadState *thread = PyThreadState_Get();
+  CallArguments arguments{operands.data() + 1,
+                          operands.size() - 1 - (names ? PyTuple_GET_SIZE(names) : 0), names};
+  if (!PyFunction_Check(callee))
+    return arguments.passTo(callee);
+  Ref code = Ref::borrow(PyFunction_GET_CODE(callee));
+  Unit *unit = ownFunction(callee) ? unitOf(callee) : nullptr;
+  if (unit && (unit->info.isGenerator || whyInterpreted(thread, *unit)))
+    unit = nullptr;
+  if (unit)
+    code = unit->owner;
+  BoundArguments bound;
+  if (!bound.bind(callee, code.get(), arguments.values, arguments.count, names))
+    return arguments.passTo(callee);
+  auto release = [&] {
+    bound.release();
+    for (PyObject *&argument : operands.drop_front())
+      pvjitReleaseOptional(std::exchange(argument, nullptr));
+  };
+
+  if (unit && unit->callsUntilHot > 0 &&
+      llvm::none_of(bound.slots(), [&](PyObject *value) { return ownFunction(value); })) {
+    --unit->callsUntilHot;
+    unit = nullptr;
+  }
   return withRoomToNest(thread, [&] {
-    Unit *unit = whyInterpreted(thread) ? nullptr : unitOf(own);
-    // CPython passes an item up through a recursion several times as fast.
-    if (unit && unit->info.isGenerator && !unit->info.isCoroutine && unit->resuming > 0)
-      return arguments.passTo(own);
-    if (unit && unit->info.isGenerator && unit->refusal.empty())
-      return wrapGenerator(Ref::steal(arguments.passTo(own)), *this, *unit, /*isCounted=*/false);
-    if (unit && unit->callsUntilHot > 0 &&
-        llvm::none_of(llvm::ArrayRef(arguments.values, arguments.total()),
-                      [&](PyObject *v) { return ownFunction(v); })) {
-      --unit->callsUntilHot;
-      unit = nullptr;
-    }
-    BoundArguments bound;
     Admission admission;
-    Version *version =
-        unit && bound.bind(own, unit->info, arguments.values, arguments.count, arguments.names)
-            ? select(*unit, 0, own, bound.slots(), admission).version
-            : nullptr;
-    return version ? Driver(*this, thread).run(*version, own, admission) : arguments.passTo(own);
+    if (Version *version =
+            unit ? select(*unit, 0, callee, bound.slots(), admission).version : nullptr)
+      return Driver(*this, thread, nullptr, caller).run(*version, callee, admission, release);
+    return cpython::isHooked(callee) || cpython::hasOtherEvaluator(thread) ||
+                   (reinterpret_cast<PyCodeObject *>(code.get())->co_flags & CO_OPTIMIZED) == 0
+               ? arguments.passTo(callee)
+               : BoundCall{callee, bound.slots(), release}.runInCPython(code.get());
   });
 }
 

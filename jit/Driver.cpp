@@ -16,10 +16,6 @@ llvm::SmallVector<PyObject *, 16> borrowSlots(const SuspendedFrame &frame) {
   return llvm::map_to_vector<16>(frame.slots, std::mem_fn(&Ref::get));
 }
 
-const bytecode::Instruction &instructionOf(const SuspendedFrame &frame) {
-  return frame.code->code.instructions[frame.instruction];
-}
-
 bool isCatchable(ExitReason reason) {
   return reason == ExitReason::Error || reason == ExitReason::Index ||
          reason == ExitReason::Exception;
@@ -27,26 +23,24 @@ bool isCatchable(ExitReason reason) {
 
 } // namespace
 
-PyObject *Driver::run(Version &version, PyObject *function, Admission &admission) {
-  Ref result = enter(version, function, admission, nullptr);
-  if (frames.empty())
-    return result.release();
-  admission.captured.clear();
-  return finishFrames().release();
+PyObject *Driver::run(Version &version, PyObject *function, Admission &admission,
+                      llvm::function_ref<void()> releaseArguments, Program::TakeBack takeBack) {
+  Ref result = enter(version, function, admission, releaseArguments);
+  return frames.empty() ? result.release() : finishFrames(takeBack).release();
 }
 
 Ref Driver::enter(Version &version, PyObject *function, Admission &admission,
-                  SuspendedFrame *continued) {
+                  llvm::function_ref<void()> releaseArguments, SuspendedFrame *continued) {
   VersionActivation activation(program, thread, version, function, admission);
-  activation.adopted = continued ? &continued->slots : nullptr;
   activation.generator = continued ? continued->generator.get() : generator;
-  if (continued && continued->held)
-    activation.shadows.push(*continued->code, continued->instruction, std::move(continued->held));
+  activation.caller = caller;
+  if (continued || generator)
+    activation.frames.hold(*version.tables.codes.lookup(RootFunctionId),
+                           continued ? std::move(continued->held) : OwnedFrame());
   using Clock = std::chrono::steady_clock;
   bool isTimed = version.exits.isSuspect();
   Clock::time_point started = isTimed ? Clock::now() : Clock::time_point();
-  Ref result = Ref::steal(version.code.entry(&activation, admission.words.data()));
-  activation.hideFrames();
+  Ref result = Ref::steal(activation.enter(releaseArguments));
   if (activation.exited.empty())
     version.exits.noteCompleted();
   else
@@ -59,18 +53,20 @@ void Driver::takeFrames(VersionActivation &activation,
   if (activation.reason != ExitReason::Transfer && activation.reason != ExitReason::Forced &&
       program.options.testing.learns)
     activation.version.exits.noteExit(duration);
-  if (activation.generator)
-    activation.exited.back().generator = Ref::borrow(activation.generator);
+
   std::ranges::move(llvm::reverse(activation.exited), std::back_inserter(frames));
   activation.exited.clear();
   exception = std::move(activation.exception);
+  isReraising = std::exchange(activation.isReraising, false);
   countExit(activation.version, activation);
   activation.reason = ExitReason::Error;
+  if (std::exchange(activation.followsCall, false))
+    deliver(std::move(activation.returned));
 }
 
-PyObject *Driver::carryOn(VersionActivation &activation) {
+PyObject *Driver::carryOn(VersionActivation &activation, Program::TakeBack takeBack) {
   takeFrames(activation, std::chrono::steady_clock::duration::max());
-  return finishFrames().release();
+  return finishFrames(takeBack).release();
 }
 
 PyObject *Driver::finish(SuspendedFrame frame, Program::TakeBack takeBack) {
@@ -80,34 +76,37 @@ PyObject *Driver::finish(SuspendedFrame frame, Program::TakeBack takeBack) {
 }
 
 Ref Driver::finishFrames(Program::TakeBack takeBack) {
-  ShadowStack callers(thread);
   while (true) {
-    size_t depth = frames.size();
+    for (SuspendedFrame &waiting :
+         llvm::MutableArrayRef(frames).drop_front(std::min(linked, frames.size() - 1)).drop_back())
+      waiting.link(thread);
+    linked = frames.size() - 1;
+    frames.back().unlink(thread);
     Ref running = frames.back().generator;
-    if (Ref held = callers.takeHeld(depth - 1, *frames.back().code))
-      frames.back().held = std::move(held);
-    callers.truncate(depth - 1);
-    for (SuspendedFrame &caller :
-         llvm::MutableArrayRef(frames).drop_back().drop_front(callers.size()))
-      callers.push(*caller.code, caller.instruction, std::move(caller.held));
-
-    bool isOffered = takeBack && depth == 1 && !exception;
-    if (isOffered && takeBack(frames.back(), /*hasNoVersion=*/false))
-      return {};
+    auto isTakenBack = [&](bool needsCPython) {
+      if (!takeBack || frames.size() > 1 || !takeBack(frames.back(), needsCPython))
+        return false;
+      learnFromExit();
+      return true;
+    };
     std::optional<Ref> outcome;
     Entry *waiting =
         goesOnNatively && rareExitWeight > 0
             ? &static_cast<Unit *>(frames.back().code)->continuations[frames.back().instruction]
             : nullptr;
-    if (running && !exception && instructionOf(frames.back()).op == bytecode::Op::Yield) {
-      outcome = yield();
-    } else if (waiting && isWorthWaiting(*waiting)) {
+    if (exception && !raise()) {
+      outcome.emplace();
+    } else if (waiting && !running && isWorthWaiting(*waiting)) {
+      if (isTakenBack(/*needsCPython=*/false))
+        return {};
       auto started = std::chrono::steady_clock::now();
       continueInCPython(outcome, /*mayStop=*/true);
       waiting->secondsLost +=
           std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count();
+    } else if (isTakenBack(/*needsCPython=*/!goesOnNatively && running)) {
+      return {};
     } else if (!goesOnNatively || !continueNatively(outcome)) {
-      if (isOffered && goesOnNatively && takeBack(frames.back(), /*hasNoVersion=*/true))
+      if (goesOnNatively && isTakenBack(/*needsCPython=*/true))
         return {};
       continueInCPython(outcome, /*mayStop=*/!goesOnNatively);
     }
@@ -124,29 +123,29 @@ Ref Driver::finishFrames(Program::TakeBack takeBack) {
 
 void Driver::deliver(Ref result) {
   using bytecode::Op;
-  SuspendedFrame &caller = frames.back();
-  const bytecode::Instruction &instruction = instructionOf(caller);
-  if (result && caller.slots.size() > caller.code->code.raw.localCount &&
-      caller.slots.back().get() == pvjitExhausted) {
-    caller.slots.pop_back();
+  SuspendedFrame &waiting = frames.back();
+  const bytecode::Instruction &instruction = waiting.next();
+  if (result && waiting.slots.size() > waiting.code->code.raw.localCount &&
+      waiting.slots.back().get() == pvjitExhausted) {
+    waiting.slots.pop_back();
     unsigned count = operandsOfSpecial(instruction);
     result = finishSpecial(instruction, std::move(result),
-                           llvm::ArrayRef(borrowSlots(caller)).take_back(count));
+                           llvm::ArrayRef(borrowSlots(waiting)).take_back(count));
     if (int truth = result && instruction.op == Op::Compare && instruction.extra == 1
                         ? PyObject_IsTrue(result.get())
                         : 2;
         truth != 2)
       result = Ref::steal(truth < 0 ? nullptr : PyBool_FromLong(truth));
     if (result)
-      caller.slots.resize(caller.slots.size() - count);
+      waiting.slots.resize(waiting.slots.size() - count);
   }
   if (!result) {
     exception = cpython::takeException();
     return;
   }
   if (instruction.op != Op::SetItem && instruction.op != Op::SetAttr)
-    caller.slots.push_back(std::move(result));
-  ++caller.instruction;
+    waiting.slots.push_back(std::move(result));
+  ++waiting.instruction;
 }
 
 void Driver::deliverFrom(PyObject *fused, Ref result) {
@@ -155,22 +154,20 @@ void Driver::deliverFrom(PyObject *fused, Ref result) {
   if (!result) {
     replaceStopIteration(fused);
     exception = cpython::takeException();
-  } else if (instructionOf(consumer).op == bytecode::Op::Call) {
+  } else if (consumer.next().op == bytecode::Op::Call) {
     restartConsumer(consumer, hasYielded ? result : Ref());
   } else if (hasYielded) {
     deliver(std::move(result));
   }
 }
 
-Ref Driver::yield() {
-  SuspendedFrame &frame = frames.back();
-  Ref value = std::move(frame.slots.back());
-  frame.slots.pop_back();
-  putBack(frame);
-  if (frame.held)
-    cpython::handToGenerator(frame.held.get(), frame.generator.get());
+bool Driver::raise() {
+  goesOnNatively = false;
+  if (frames.back().raise(thread, std::move(exception), std::exchange(isReraising, false)))
+    return true;
+  hasLeftNative = true;
   frames.pop_back();
-  return value;
+  return false;
 }
 
 bool Driver::isWorthWaiting(Entry &entry) const {
@@ -188,7 +185,7 @@ bool Driver::continueNatively(std::optional<Ref> &outcome) {
   SuspendedFrame &top = frames.back();
   Admission admission;
   Program::Selection selection =
-      program.whyInterpreted(thread)
+      program.whyInterpreted(thread, static_cast<Unit &>(*top.code))
           ? Program::Selection()
           : program.select(static_cast<Unit &>(*top.code), top.instruction, top.function.get(),
                            borrowSlots(top), admission);
@@ -200,7 +197,8 @@ bool Driver::continueNatively(std::optional<Ref> &outcome) {
   SuspendedFrame frame = std::move(top);
   frames.pop_back();
   size_t callers = frames.size();
-  Ref result = enter(*version, frame.function.get(), admission, &frame);
+  Ref result =
+      enter(*version, frame.function.get(), admission, [&] { frame.slots.clear(); }, &frame);
   if (frames.size() == callers)
     outcome = std::move(result);
   return true;
@@ -210,7 +208,7 @@ void Driver::continueInCPython(std::optional<Ref> &outcome, bool mayStop) {
   // A transfer that found no version to go to is an exit after all.
   if (!std::exchange(hasLeftNative, true) && goesOnNatively)
     ++program.stats.deoptCount;
-  Resumption resumed = resumeInCPython(frames.back(), std::move(exception), mayStop);
+  Resumption resumed = resumeInCPython(frames.back(), mayStop);
   // If the instruction raised, no other form of it would have done better.
   // An error is worth handling natively if it is caught, perhaps in a caller, or the code is on
   // objects anyway.

@@ -15,20 +15,23 @@ PyObject *withRoomToNest(PyThreadState *thread, llvm::function_ref<PyObject *()>
 
 class Driver {
 public:
-  /// `generator` is the one whose frame is the outermost, if any.
-  Driver(Program &program, PyThreadState *thread, PyObject *generator = nullptr)
-      : program(program), thread(thread), generator(generator) {}
+  /// `generator` is the one whose frame is the outermost, and `caller` the run that made the call.
+  Driver(Program &program, PyThreadState *thread, PyObject *generator = nullptr,
+         VersionActivation *caller = nullptr)
+      : program(program), thread(thread), generator(generator), caller(caller) {}
 
-  PyObject *run(Version &version, PyObject *function, Admission &admission);
+  PyObject *run(Version &version, PyObject *function, Admission &admission,
+                llvm::function_ref<void()> releaseArguments, Program::TakeBack takeBack = nullptr);
   /// For a call that began without a driver, and has exited.
-  PyObject *carryOn(VersionActivation &activation);
+  PyObject *carryOn(VersionActivation &activation, Program::TakeBack takeBack = nullptr);
 
   /// For one that began in CPython.
   PyObject *finish(SuspendedFrame frame, Program::TakeBack takeBack);
 
 private:
   /// Returns null after an exit, having added its frames.
-  Ref enter(Version &version, PyObject *function, Admission &admission, SuspendedFrame *continued);
+  Ref enter(Version &version, PyObject *function, Admission &admission,
+            llvm::function_ref<void()> releaseArguments, SuspendedFrame *continued = nullptr);
   void takeFrames(VersionActivation &activation, std::chrono::steady_clock::duration duration);
   Ref finishFrames(Program::TakeBack takeBack = nullptr);
   /// If the innermost frame ends, these pop it and set its result, which is null if it raised. The
@@ -39,8 +42,8 @@ private:
   void deliver(Ref result);
   /// The same for what a generator that was fused has yielded or returned.
   void deliverFrom(PyObject *fused, Ref result);
-  /// Pops the innermost frame into its generator, and gives the value that it yields.
-  Ref yield();
+  /// Sends the exception to the innermost frame's handler. False if that frame has ended instead.
+  bool raise();
   /// Whether CPython should go on for now, because a new entry would cost more than it has.
   bool isWorthWaiting(Entry &entry) const;
   void countExit(Version &version, const Activation &activation);
@@ -50,10 +53,14 @@ private:
   Program &program;
   PyThreadState *thread;
   PyObject *generator;
+  VersionActivation *caller;
   /// Outermost first.
   std::vector<SuspendedFrame> frames;
+  /// How many of them are on the thread's stack.
+  size_t linked = 0;
   /// For the innermost frame to raise.
   Ref exception;
+  bool isReraising = false;
   /// Whether the innermost frame should go on in native code.
   bool goesOnNatively = false;
   /// Whether CPython has run any part of the call.

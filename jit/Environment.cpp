@@ -84,6 +84,8 @@ Sharing sharingFor(const Options &options) {
 const char *whyNoRoomToRun() {
   if (hasSmallStack())
     return "the thread's stack is too small";
+  if (isOutOfStack())
+    return "the stack is nearly full, and greenlet rules out another";
   return pvjitMemoryReserve || pvjitRenewMemoryReserve() != 0 ? nullptr : "memory has run out";
 }
 

@@ -1,7 +1,7 @@
 #include "pvjit/Jit/JitFunction.h"
 
-#include "Audit.h"
 #include "Conversions.h"
+#include "Trampoline.h"
 
 #include "pvjit/Oracle/Oracle.h"
 #include "pvjit/Runtime/CPython.h"
@@ -9,52 +9,23 @@
 namespace pvjit {
 namespace {
 
-struct JitFunction {
+/// What a jitted function's members are bound to. It lacks the function itself, which would
+/// otherwise be in a cycle and die late.
+struct Members {
   PyObject base;
-  vectorcallfunc vectorcall;
-  PyObject *attributes;
-  PyObject *weakReferences;
-  /// Null once the cycle collector has cleared it.
-  Program *program;
-  /// Null if the options rule one out, or with `program`.
-  Audit *audit;
-  unsigned callsUntilAudit;
+  PyObject *trampoline;
+  PyObject *original;
 };
 
-JitFunction *asJitFunction(PyObject *object) { return reinterpret_cast<JitFunction *>(object); }
+Members &asMembers(PyObject *object) { return *reinterpret_cast<Members *>(object); }
 
 template <PyObject *(*Body)(Program &, CallArguments)>
 PyObject *method(PyObject *self, PyObject *const *values, Py_ssize_t count, PyObject *names) {
-  Program *program = asJitFunction(self)->program;
-  if (!program)
+  Program *program = programOfCode(asMembers(self).trampoline);
+  if (!program || !program->function)
     return PyErr_Format(PyExc_ReferenceError, "the jitted function has been collected");
   return Body(*program,
               {values, size_t(count), names && PyTuple_GET_SIZE(names) > 0 ? names : nullptr});
-}
-
-PyObject *call(Program &program, CallArguments arguments) {
-  if (program.options.verify == Options::Verify::Off)
-    return program.call(arguments);
-  return program.call(arguments, [&] { return oracle::callVerified(program, arguments); });
-}
-
-PyObject *callAudited(JitFunction &self, CallArguments arguments) {
-  // Inner calls come here too.
-  self.callsUntilAudit = 1;
-  PyObject *result = self.audit->call(arguments);
-  self.callsUntilAudit = self.audit->wantsNextCall() ? 1 : Audit::interval;
-  return result;
-}
-
-PyObject *vectorcall(PyObject *self, PyObject *const *values, size_t count, PyObject *names) {
-  if (JitFunction &function = *asJitFunction(self);
-      --function.callsUntilAudit == 0 && function.audit)
-    return callAudited(function, {values, size_t(PyVectorcall_NARGS(count)),
-                                  names && PyTuple_GET_SIZE(names) > 0 ? names : nullptr});
-  Program *program = asJitFunction(self)->program;
-  if (program && !names && program->options.verify == Options::Verify::Off)
-    return program->callAgain(values, PyVectorcall_NARGS(count));
-  return method<call>(self, values, PyVectorcall_NARGS(count), names);
 }
 
 PyObject *report(Program &program, CallArguments) { return toDict(program.record()).release(); }
@@ -79,65 +50,37 @@ PyObject *resumptions(Program &program, CallArguments) {
   return PyLong_FromUnsignedLongLong(program.nativeResumptions);
 }
 
-PyObject *reduce(PyObject *self, PyObject * /*unused*/) {
-  return importModule("pvjit._pickling").attribute("reduce")(Ref::borrow(self)).release();
-}
-
 PyObject *options(Program &program, CallArguments) { return toDict(program.options).release(); }
+
+PyObject *reduce(PyObject *self, PyObject * /*unused*/) {
+  return Py_BuildValue("N(OO)",
+                       importModule("pvjit._native").attribute("rebuild_members").release(),
+                       asMembers(self).trampoline, asMembers(self).original);
+}
 
 template <PyObject *(*Body)(Program &, CallArguments)>
 PyMethodDef define(const char *name, const char *documentation) {
   return {name, asMethod(method<Body>), METH_FASTCALL | METH_KEYWORDS, documentation};
 }
 
-PyObject *getOriginal(PyObject *self, void * /*closure*/) {
-  Program *program = asJitFunction(self)->program;
-  return Py_NewRef(program ? program->function : Py_None);
-}
-
-PyGetSetDef forwarded(const char *name) {
-  getter get = [](PyObject *self, void *which) {
-    return Ref::steal(getOriginal(self, nullptr))
-        .attribute(static_cast<const char *>(which))
-        .release();
-  };
-  setter set = [](PyObject *self, PyObject *value, void *which) {
-    return PyObject_SetAttrString(Ref::steal(getOriginal(self, nullptr)).get(),
-                                  static_cast<const char *>(which), value);
-  };
-  return {name, get, set, nullptr, const_cast<char *>(name)};
-}
-
 int traverse(PyObject *self, visitproc visit, void *arg) {
-  Py_VISIT(asJitFunction(self)->attributes);
-  if (Program *program = asJitFunction(self)->program)
-    Py_VISIT(program->keeper.objects());
-  return 0;
-}
-
-int clear(PyObject *self) {
-  Py_CLEAR(asJitFunction(self)->attributes);
-  delete std::exchange(asJitFunction(self)->audit, nullptr);
-  delete std::exchange(asJitFunction(self)->program, nullptr);
+  Py_VISIT(asMembers(self).original);
   return 0;
 }
 
 void deallocate(PyObject *self) {
   PyObject_GC_UnTrack(self);
-  PyObject_ClearWeakRefs(self);
-  clear(self);
+  Members &members = asMembers(self);
+  if (Program *program = programOfCode(members.trampoline);
+      program && program->function == members.original)
+    program->function = program->trampoline = nullptr;
+  Py_DECREF(members.original);
+  Py_DECREF(members.trampoline);
   PyObject_GC_Del(self);
 }
 
-PyObject *bindToInstance(PyObject *self, PyObject *instance, PyObject * /*type*/) {
-  return !instance || instance == Py_None ? Py_NewRef(self) : PyMethod_New(self, instance);
-}
-
-PyObject *represent(PyObject *self) {
-  return PyUnicode_FromFormat("<pvjit.jit of %R>", Ref::steal(getOriginal(self, nullptr)).get());
-}
-
 PyMethodDef methods[] = {
+    {"__reduce__", reduce, METH_NOARGS, nullptr},
     define<compile>("compile",
                     "Compile for such arguments without calling, and return the record."),
     define<verify>("verify",
@@ -148,69 +91,72 @@ PyMethodDef methods[] = {
     define<listing>("_listing", nullptr),
     define<resumptions>("_resumptions", nullptr),
     define<options>("_options", nullptr),
-    {"__reduce__", reduce, METH_NOARGS, nullptr},
     {}};
 
-PyGetSetDef properties[] = {{"py_func", getOriginal, nullptr, "The original function."},
-                            {"__dict__", PyObject_GenericGetDict, PyObject_GenericSetDict},
-                            forwarded("__code__"),
-                            forwarded("__defaults__"),
-                            forwarded("__kwdefaults__"),
-                            forwarded("__globals__"),
-                            forwarded("__closure__"),
-                            {}};
+PyTypeObject membersClass = {.ob_base = PyVarObject_HEAD_INIT(nullptr, 0).tp_name = "pvjit.Members",
+                             .tp_basicsize = sizeof(Members),
+                             .tp_dealloc = deallocate,
+                             .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC,
+                             .tp_traverse = traverse,
+                             .tp_methods = methods};
 
-PyTypeObject type = {.ob_base = PyVarObject_HEAD_INIT(nullptr, 0).tp_name = "pvjit.JitFunction",
-                     .tp_basicsize = sizeof(JitFunction),
-                     .tp_dealloc = deallocate,
-                     .tp_vectorcall_offset = offsetof(JitFunction, vectorcall),
-                     .tp_repr = represent,
-                     .tp_call = PyVectorcall_Call,
-                     .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC |
-                                 Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_METHOD_DESCRIPTOR,
-                     .tp_doc = "A function that runs as native code. pvjit.jit makes one.",
-                     .tp_traverse = traverse,
-                     .tp_clear = clear,
-                     .tp_weaklistoffset = offsetof(JitFunction, weakReferences),
-                     .tp_methods = methods,
-                     .tp_getset = properties,
-                     .tp_descr_get = bindToInstance,
-                     .tp_dictoffset = offsetof(JitFunction, attributes)};
+/// Gives the copy all that the original has but its code.
+bool copyAttributes(const Ref &copy, PyObject *original) {
+  auto *from = reinterpret_cast<PyFunctionObject *>(original);
+  auto *to = reinterpret_cast<PyFunctionObject *>(copy.get());
+  to->func_defaults = Py_XNewRef(from->func_defaults);
+  to->func_kwdefaults = Py_XNewRef(from->func_kwdefaults);
+  to->func_closure = Py_XNewRef(from->func_closure);
+  Ref wrapped =
+      Ref::borrow(from->func_dict ? PyDict_GetItemString(from->func_dict, "__wrapped__") : nullptr);
+  if (!importModule("functools").attribute("update_wrapper")(copy, Ref::borrow(original)))
+    return false;
+  // That is only for a trampoline that has another signature.
+  if (parameterCountOf(to->func_code) != parameterCountOf(from->func_code) ||
+      ((reinterpret_cast<PyCodeObject *>(to->func_code)->co_flags ^
+        reinterpret_cast<PyCodeObject *>(from->func_code)->co_flags) != 0))
+    return true;
+  return PyObject_SetAttrString(copy.get(), "__wrapped__", wrapped.get()) == 0;
+}
 
 } // namespace
 
-PyTypeObject *jitFunctionClass() { return PyType_Ready(&type) < 0 ? nullptr : &type; }
-
-Ref newBareJitFunction(PyObject *function, const Options &options) {
-  if (Program *inner = programOf(function))
-    function = inner->function;
-  if (!PyFunction_Check(function))
-    return Ref::steal(PyErr_Format(PyExc_TypeError, "pvjit.jit needs a Python function, not %s",
-                                   Py_TYPE(function)->tp_name));
-  Ref self = Ref::steal(checkOptions(options) && jitFunctionClass() ? PyType_GenericAlloc(&type, 0)
-                                                                    : nullptr);
-  if (!self)
+Ref newMembers(PyObject *trampoline, PyObject *original) {
+  Program *program = PyCode_Check(trampoline) ? programOfCode(trampoline) : nullptr;
+  if (!program || !PyFunction_Check(original))
+    return Ref::steal(
+        PyErr_Format(PyExc_TypeError, "these are not the parts of a jitted function"));
+  Members *members =
+      PyType_Ready(&membersClass) == 0 ? PyObject_GC_New(Members, &membersClass) : nullptr;
+  if (!members)
     return {};
-  JitFunction &made = *asJitFunction(self.get());
-  made.vectorcall = vectorcall;
-  made.program = new Program(function, options);
-  made.program->owner = self.get();
-  return self;
+  program->trampoline = members->trampoline = Py_NewRef(trampoline);
+  program->function = members->original = Py_NewRef(original);
+  PyObject_GC_Track(members);
+  return Ref::steal(members);
 }
 
 Ref newJitFunction(PyObject *function, const Options &options) {
-  Ref self = cpython::learnHowGeneratorsClose() ? newBareJitFunction(function, options) : Ref();
-  if (!self)
-    return self;
-  JitFunction &made = *asJitFunction(self.get());
-  made.audit = Audit::applies(options) ? new Audit(*made.program) : nullptr;
-  made.callsUntilAudit = Audit::interval;
-  return importModule("functools")
-      .attribute("update_wrapper")(self, Ref::borrow(made.program->function));
+  if (!PyFunction_Check(function))
+    return Ref::steal(PyErr_Format(PyExc_TypeError, "pvjit.jit needs a Python function, not %s",
+                                   Py_TYPE(function)->tp_name));
+  Program *inner = programOf(function);
+  Ref original = Ref::borrow(inner && inner->function ? inner->function : function);
+  Ref code = newTrampoline(inner ? inner->source.get() : PyFunction_GET_CODE(function), options);
+  Ref members = code ? newMembers(code.get(), original.get()) : Ref();
+  Ref jitted = members ? cpython::functionLike(function, code.get()) : Ref();
+  if (!jitted || !copyAttributes(jitted, original.get()) ||
+      PyObject_SetAttrString(jitted.get(), "py_func", original.get()) < 0)
+    return {};
+  for (const PyMethodDef *each = methods + 1; each->ml_name; ++each)
+    if (Ref bound = members.attribute(each->ml_name);
+        !bound || PyObject_SetAttrString(jitted.get(), each->ml_name, bound.get()) < 0)
+      return {};
+  return jitted;
 }
 
 Program *programOf(PyObject *object) {
-  return Py_IS_TYPE(object, &type) ? asJitFunction(object)->program : nullptr;
+  return PyFunction_Check(object) ? programOfCode(PyFunction_GET_CODE(object)) : nullptr;
 }
 
 } // namespace pvjit

@@ -3,6 +3,7 @@
 #include "LiveHost.h"
 
 #include "pvjit/Jit/JitFunction.h"
+#include "pvjit/Runtime/CPython.h"
 #include "pvjit/Runtime/Primitives.h"
 
 #include <structmember.h>
@@ -12,16 +13,9 @@ namespace {
 
 PyObject *asObject(PyTypeObject *type) { return reinterpret_cast<PyObject *>(type); }
 bool isMutable(PyTypeObject *type) { return !PyType_HasFeature(type, Py_TPFLAGS_IMMUTABLETYPE); }
-bool isFunction(PyObject *object) {
-  return object && (PyFunction_Check(object) || programOf(object));
-}
+bool isFunction(PyObject *object) { return object && PyFunction_Check(object); }
 bool hasDict(PyTypeObject *type) {
   return PyType_HasFeature(type, Py_TPFLAGS_MANAGED_DICT) || type->tp_dictoffset != 0;
-}
-
-/// What a descriptor wraps. The descriptor keeps it alive.
-PyObject *wrappedBy(PyObject *descriptor, const char *name) {
-  return Ref::borrow(descriptor).attribute(name).get();
 }
 
 bool makesNamedTuple(PyObject *function) {
@@ -48,16 +42,36 @@ ObjectId LiveHost::builtinClass(llvm::StringRef name) {
   return id;
 }
 
-bool LiveHost::isMutableClass(ObjectId type) { return isMutable(classAt(type)); }
+bool LiveHost::isMutableClass(ObjectId type) {
+  return isMutable(classAt(type)) || classAt(type) == &PyModule_Type;
+}
+
+bool LiveHost::assumeClassOf(PyObject *object) {
+  return (!isMutable(Py_TYPE(object)) && !PyModule_Check(object)) ||
+         assume({Source::Class, object}, "").has_value();
+}
+
+bool LiveHost::assumeLacks(PyObject *value, const char *method) {
+  return assumeClassOf(value) &&
+         member(Py_TYPE(value), method) == std::optional<PyObject *>(nullptr);
+}
+
+PyObject *LiveHost::assumeWrapped(PyObject *descriptor, bool isStore) {
+  if (!isFunction(cpython::wrappedBy(descriptor, isStore)))
+    return nullptr;
+  return assume({.kind = Source::Wrapped, .holder = descriptor, .index = isStore ? 1U : 0U}, "")
+      .value_or(nullptr);
+}
 
 std::optional<PyObject *> LiveHost::member(PyTypeObject *type, PyObject *name) {
   if (!isMutable(type))
     return _PyType_Lookup(type, name);
+  idOf(asObject(type));
   return assume({Source::Member, asObject(type), name}, type->tp_name + ("." + textOf(name)));
 }
 
 std::optional<PyObject *> LiveHost::member(PyTypeObject *type, const char *name) {
-  return member(type, tables.objects[idOf(Ref::steal(PyUnicode_InternFromString(name)).get())]);
+  return member(type, tables.objects[idOfMade(Ref::steal(PyUnicode_InternFromString(name)))]);
 }
 
 bool LiveHost::usesSlot(PyTypeObject *type, const char *name, void *function) {
@@ -68,8 +82,9 @@ bool LiveHost::usesSlot(PyTypeObject *type, const char *name, void *function) {
 
 std::optional<bool> LiveHost::isSubclass(ObjectId type, ObjectId base) {
   if (!PyType_CheckExact(tables.objects[base]) ||
-      (isMutableClass(type) &&
-       !assume({Source::Ancestry, tables.objects[type]}, classAt(type)->tp_name)))
+      (isMutable(classAt(type)) &&
+       !assume({Source::Ancestry, tables.objects[type], tables.objects[base]},
+               classAt(type)->tp_name)))
     return std::nullopt;
   return PyType_IsSubtype(classAt(type), classAt(base)) != 0;
 }
@@ -91,7 +106,7 @@ Attribute LiveHost::dataDescriptor(PyTypeObject *type, PyObject *descriptor, boo
         PyType_IsSubtype(type, PyDescr_TYPE(descriptor)) != 0)
       return {.kind = Attribute::Stored, .place = slot->offset};
   } else if (Py_IS_TYPE(descriptor, &PyProperty_Type)) {
-    if (PyObject *accessor = wrappedBy(descriptor, isStore ? "fset" : "fget"); isFunction(accessor))
+    if (PyObject *accessor = assumeWrapped(descriptor, isStore))
       return {Attribute::Property, idOf(accessor)};
   } else if (llvm::StringRef(Py_TYPE(descriptor)->tp_name).ends_with("collections._tuplegetter") &&
              !isStore && PyType_FastSubclass(type, Py_TPFLAGS_TUPLE_SUBCLASS)) {
@@ -112,17 +127,17 @@ Attribute LiveHost::fromClass(PyTypeObject *type, PyObject *name, bool hasInstan
     // An enumeration's members are instances of it.
     bool lasts = (isConstant(value) || Py_IS_TYPE(value, type)) &&
                  program.changesOf({Source::Member, asObject(type), name}) == 0;
-    return lasts && member(type, name) ? Attribute{Attribute::Constant, idOf(value)}
-                                       : Attribute{Attribute::OnClass};
+    return lasts && member(type, name) && assumeLacks(value, "__get__")
+               ? Attribute{Attribute::Constant, idOf(value)}
+               : Attribute{Attribute::OnClass};
   }
   if (!value || !member(type, name))
     return {};
   if (isFunction(value) || Py_IS_TYPE(value, &PyMethodDescr_Type))
     return {hasInstance ? Attribute::Method : Attribute::Constant, idOf(value)};
   bool isStatic = Py_IS_TYPE(value, &PyStaticMethod_Type);
-  if (PyObject *function = isStatic || Py_IS_TYPE(value, &PyClassMethod_Type)
-                               ? wrappedBy(value, "__func__")
-                               : nullptr;
+  if (PyObject *function =
+          isStatic || Py_IS_TYPE(value, &PyClassMethod_Type) ? assumeWrapped(value) : nullptr;
       isFunction(function))
     return {isStatic ? Attribute::Constant : Attribute::ClassMethod, idOf(function)};
   return {};
@@ -142,7 +157,8 @@ Attribute LiveHost::instanceAttribute(ObjectId id, ObjectId nameId, bool isStore
   if (hasDict(type) && !keys)
     return {};
   if (int64_t index = keys ? pvjitIndexOfKey(keys, name) : -1; index >= 0)
-    return (!onClass || isConstant(onClass)) && member(type, name)
+    return (!onClass || isConstant(onClass)) && member(type, name) &&
+                   (!onClass || assumeLacks(onClass, "__set__"))
                ? Attribute{Attribute::Stored, 0, ~index, true}
                : Attribute();
   if (isStore || (keys && !assume({Source::SharedKey, asObject(type), name}, textOf(name))))
@@ -153,6 +169,8 @@ Attribute LiveHost::instanceAttribute(ObjectId id, ObjectId nameId, bool isStore
 }
 
 Attribute LiveHost::classAttribute(ObjectId type, ObjectId name) {
+  if (!assumeClassOf(tables.objects[type]))
+    return {};
   PyTypeObject *metaclass = Py_TYPE(tables.objects[type]);
   std::optional<PyObject *> inherited = member(metaclass, tables.objects[name]);
   // What the metaclass has comes first only if it can be set, which a function never can.
@@ -176,7 +194,7 @@ std::optional<ObjectId> LiveHost::superMethod(ObjectId type, ObjectId after, Obj
 
 Constructor LiveHost::constructor(ObjectId id) {
   PyTypeObject *type = classAt(id), *metaclass = Py_TYPE(tables.objects[id]);
-  if (!isMutable(type))
+  if (!isMutable(type) || !assumeClassOf(tables.objects[id]))
     return {};
   if (PyObject *call = member(metaclass, "__call__").value_or(nullptr); isFunction(call))
     return {Constructor::Metaclass, idOf(call)};
@@ -186,18 +204,14 @@ Constructor LiveHost::constructor(ObjectId id) {
       !usesSlot(metaclass, "__call__", reinterpret_cast<void *>(PyType_Type.tp_call)))
     return {};
   bool initialises = initialise != member(&PyBaseObject_Type, "__init__");
-  if (PyObject *function =
-          Py_IS_TYPE(make, &PyStaticMethod_Type) ? wrappedBy(make, "__func__") : nullptr)
+  if (PyObject *function = Py_IS_TYPE(make, &PyStaticMethod_Type) ? assumeWrapped(make) : nullptr)
     return !initialises && makesNamedTuple(function) &&
                    PyType_FastSubclass(type, Py_TPFLAGS_TUPLE_SUBCLASS)
                ? Constructor{Constructor::NamedTuple, idOf(function)}
                : Constructor();
 
-  PyTypeObject *base = type;
-  while (isMutable(base))
-    base = base->tp_base;
   std::optional<PyObject *> finaliser = member(type, "__del__");
-  if (make != member(&PyBaseObject_Type, "__new__") || base != &PyBaseObject_Type ||
+  if (make != member(&PyBaseObject_Type, "__new__") || !pvjitIsPlainClass(type) ||
       (hasDict(type) && !pvjitSharedKeys(type)) || (initialises && !isFunction(initialise)) ||
       !finaliser || !member(type, "__abstractmethods__") ||
       PyType_HasFeature(type, Py_TPFLAGS_IS_ABSTRACT))
@@ -221,10 +235,10 @@ ObjectId LiveHost::instanceLayout(ObjectId type, llvm::ArrayRef<int64_t> places)
     if (layout.first == type && places.equals(layout.second))
       return id;
   Ref layout = Ref::steal(PyTuple_New(Py_ssize_t(places.size()) + 1));
-  PyTuple_SET_ITEM(layout.get(), 0, Py_NewRef(tables.objects[type]));
+  PyTuple_SET_ITEM(layout.get(), 0, PyLong_FromUnsignedLong(type));
   for (auto [index, place] : llvm::enumerate(places))
     PyTuple_SET_ITEM(layout.get(), index + 1, PyLong_FromLongLong(place));
-  ObjectId id = idOf(layout.get());
+  ObjectId id = idOfMade(layout);
   layouts[id] = {type, places};
   return id;
 }

@@ -12,8 +12,16 @@ namespace {
 constexpr unsigned changesBeforeLookup = 3;
 
 bool isCallableConstant(PyObject *object) {
-  return PyFunction_Check(object) || programOf(object) || numpy::isConstantObject(object) ||
+  return PyFunction_Check(object) || numpy::isConstantObject(object) ||
          !builtinName(object).empty();
+}
+
+/// For people. It runs no Python code.
+std::string describe(PyObject *object) {
+  return isHarmless(object) || PyFunction_Check(object) || PyCFunction_Check(object) ||
+                 PyType_CheckExact(object)
+             ? reprOf(object)
+             : std::string("a particular ") + Py_TYPE(object)->tp_name;
 }
 
 void watch(const Source &source) {
@@ -43,26 +51,56 @@ LiveHost::LiveHost(Program &program, Unit &root, PyObject *rootFunction, Tables 
   for (PyObject *object : {Py_None, Py_True, Py_False, pvjitExhausted, Py_NotImplemented})
     idOf(object);
   tables.codes[RootFunctionId] = &root;
+  assumeUnmonitored(root);
 }
 
 ObjectId LiveHost::idOf(PyObject *object) {
   auto [entry, isNew] = ids.try_emplace(object, tables.objects.size());
-  if (isNew)
-    tables.objects.push_back(program.keeper.keep(object));
+  if (isNew) {
+    tables.objects.push_back(object);
+    assumptions.holdings.add(object);
+  }
   return entry->second;
+}
+
+ObjectId LiveHost::idOfMade(const Ref &object) {
+  assumptions.holdings.own(object.get());
+  return idOf(object.get());
+}
+
+ObjectId LiveHost::idOfPrototype(PyObject *prototype) {
+  auto [entry, isNew] = ids.try_emplace(prototype, tables.objects.size());
+  if (isNew)
+    tables.objects.push_back(prototype);
+  prototypes.insert(entry->second);
+  return entry->second;
+}
+
+void LiveHost::assumeUnmonitored(const Unit &unit) {
+  if (!cpython::monitoringWordsOf(unit.object).empty())
+    fix({Source::Monitored, unit.object}, "");
 }
 
 EntryPoint LiveHost::entryFor(unsigned instruction, Slots slots, bool identifiesFunctions) {
   if (instruction == 0 && unitOf(RootFunctionId).info.isGenerator)
     return {0, {{.kind = ValueType::Object, .detail = anyObject}}};
-  identifies = identifiesFunctions;
-  return {instruction, classifySlots(slots, unitOf(RootFunctionId).code.raw.localCount)};
+  const FunctionInfo &info = unitOf(RootFunctionId).info;
+  EntryPoint entry{instruction, {}};
+  for (auto [slot, object] : llvm::enumerate(slots)) {
+    // What is known at entry is kept until the call ends.
+    identifies = identifiesFunctions && object && (info.isBoundOnce(slot) || isHarmless(object));
+    entry.slots.push_back(slot < info.code->raw.localCount ? classify(object)
+                                                           : classifyOperand(object));
+  }
+  return entry;
 }
 
 std::optional<ObjectId> LiveHost::identify(PyObject *object) {
-  return identifies && (isCallableConstant(object) || PyModule_Check(object))
-             ? std::optional(idOf(object))
-             : std::nullopt;
+  if (!identifies || !(isCallableConstant(object) || PyModule_Check(object)) ||
+      !WeakPointer(object).get())
+    return std::nullopt;
+  tables.argumentNames[idOf(object)] = describe(object);
+  return idOf(object);
 }
 
 Origins LiveHost::originsOf(PyObject *array) {
@@ -86,11 +124,15 @@ Constant LiveHost::constant(ObjectId id) {
               .real = PyComplex_RealAsDouble(object),
               .imag = PyComplex_ImagAsDouble(object)};
   } else if (PyTuple_CheckExact(object)) {
+    // Another tuple may come to have its address.
+    for (unsigned index = 0, end = isHarmless(object) ? 0 : PyTuple_GET_SIZE(object) + 1;
+         index < end; ++index)
+      fix({.kind = Source::TupleItem, .holder = object, .index = index}, "");
     for (Py_ssize_t index = 0; index < PyTuple_GET_SIZE(object); ++index)
       result.items.push_back(idOf(PyTuple_GET_ITEM(object, index)));
     if (result.items.size() <= limits::tupleLength)
       result.type = ValueType::of(ValueType::Tuple);
-  } else if (PySlice_Check(object)) {
+  } else if (PySlice_Check(object) && isHarmless(object)) {
     auto *slice = reinterpret_cast<PySliceObject *>(object);
     result.items = {idOf(slice->start), idOf(slice->stop), idOf(slice->step)};
     result.isSlice = true;
@@ -115,26 +157,24 @@ std::optional<DType> LiveHost::dtypeNamedBy(ObjectId id) {
   return numpy::dtypeNamedBy(tables.objects[id]);
 }
 
-ObjectId LiveHost::dtypeObject(DType dtype) { return idOf(numpy::dtypeObject(dtype).get()); }
+ObjectId LiveHost::dtypeObject(DType dtype) { return idOfMade(numpy::dtypeObject(dtype)); }
 
 std::optional<ObjectId> LiveHost::inlinableFunction(ObjectId object, bool evenFromLibrary) {
   PyObject *callee = program.ownFunction(tables.objects[object], evenFromLibrary);
   Unit *unit = callee ? program.unitOf(callee) : nullptr;
-  if (!unit || !unit->refusal.empty() ||
+  if (!unit || !unit->refusal.empty() || cpython::isMonitored(unit->object) ||
+      cpython::isMonitored(PyFunction_GET_CODE(callee)) ||
       program.changesOf({Source::Code, callee}) >= changesBeforeLookup)
     return std::nullopt;
   fix({Source::Code, callee}, unit->info.name);
+  assumeUnmonitored(*unit);
   ObjectId id = idOf(callee);
   tables.codes[id] = unit;
   return id;
 }
 
 ObjectId LiveHost::prototypeOf(ObjectId maker, ObjectId code) {
-  ObjectId &id = prototypesByCode[{unitOf(maker).globals, code}];
-  if (id == 0)
-    prototypes.insert(
-        id = idOf(cpython::functionLike(functionOf(maker), tables.objects[code]).get()));
-  return id;
+  return idOfPrototype(program.prototypeOf(functionOf(maker), tables.objects[code]));
 }
 
 ObjectId LiveHost::codeConstant(ObjectId function, unsigned index) {
@@ -146,32 +186,26 @@ ObjectId LiveHost::codeName(ObjectId function, unsigned index) {
 }
 
 std::optional<ObjectId> LiveHost::defaultOf(ObjectId function, unsigned parameter) {
-  PyObject *callee = functionOf(function);
-  PyObject *value = pvjit::defaultOf(callee, parameter);
   const Unit &unit = unitOf(function);
+  Source source{.kind = Source::Default,
+                .holder = functionOf(function),
+                .key = unit.object,
+                .index = parameter};
+  PyObject *value = source.read(rootFunction);
   // An array as a default is left to the dispatcher, which can guard it.
   if (!value || numpy::isArray(value))
     return std::nullopt;
-  if (parameter < unit.info.positionalCount) {
-    fix({Source::Defaults, callee}, unit.info.name);
-  } else {
-    fix({Source::KeywordDefaults, callee}, unit.info.name);
-    fix({Source::Item, PyFunction_GET_KW_DEFAULTS(callee),
-         PyTuple_GET_ITEM(unit.codeObject()->co_localsplusnames, parameter)},
-        unit.info.name);
-  }
-  return idOf(value);
+  return fix(source, unit.info.name).object;
 }
 
 Binding LiveHost::fix(const Source &source, std::string name) {
   auto [entry, isNew] = bindings.try_emplace(source);
   if (isNew) {
     PyObject *value = source.read(rootFunction);
-    if (source.holder)
-      program.keeper.keep(source.holder);
     watch(source);
     entry->second = {Binding::Fixed, value ? idOf(value) : NoneId};
-    assumptions.entries.push_back({source, std::move(name), true, value});
+    assumptions.entries.push_back({source, std::move(name), true, value,
+                                   value ? Py_TYPE(value) : nullptr, value ? describe(value) : ""});
   }
   return entry->second;
 }
@@ -188,7 +222,12 @@ Binding LiveHost::bind(const Source &source, std::string name) {
     return known->second;
   PyObject *value = source.read(rootFunction);
   unsigned changes = program.changesOf(source);
-  if (!value || changes == UINT_MAX)
+  // The dict of an instance's attributes changes without a trace.
+  bool isSplit = (source.kind == Source::Global || source.kind == Source::Item) &&
+                 llvm::any_of(std::array{source.holder, source.builtins}, [](PyObject *dict) {
+                   return dict && reinterpret_cast<PyDictObject *>(dict)->ma_values;
+                 });
+  if (!value || changes == UINT_MAX || isSplit)
     return {};
   if (changes == 0 && isConstant(value))
     return fix(source, std::move(name));
@@ -198,12 +237,14 @@ Binding LiveHost::bind(const Source &source, std::string name) {
   if (type.kind == ValueType::Object)
     return changes < changesBeforeLookup && isConstant(value) ? fix(source, std::move(name))
                                                               : Binding();
-  if (source.holder)
-    program.keeper.keep(source.holder);
+
   watch(source);
-  assumptions.entries.push_back({source, std::move(name), false, nullptr, type});
-  return bindings[source] = {Binding::Captured, 0, type,
-                             std::exchange(capturedWords, capturedWords + type.wordCount())};
+  assumptions.entries.push_back(
+      {.source = source, .name = std::move(name), .isFixed = false, .type = type});
+  Binding binding{Binding::Captured, 0, type, capturedWords, numberCount};
+  capturedWords += type.wordCount();
+  countNumbers(type);
+  return bindings[source] = binding;
 }
 
 bool LiveHost::assigns(ObjectId function, bytecode::Op op,
@@ -217,8 +258,7 @@ bool LiveHost::assigns(ObjectId function, bytecode::Op op,
 Source LiveHost::globalSource(ObjectId function, ObjectId name) {
   auto *owner = reinterpret_cast<PyFunctionObject *>(functionOf(function));
   PyObject *key = tables.objects[name];
-  Source source{Source::Global, owner->func_globals, key,
-                tables.objects[idOf(owner->func_builtins)]};
+  Source source{Source::Global, owner->func_globals, key, owner->func_builtins};
   if (assigns(function, bytecode::Op::StoreGlobal,
               [&](unsigned index) { return unitOf(function).name(index) == key; }))
     for (const Source &alias : {source, Source{Source::Item, source.holder, key}})
@@ -260,7 +300,7 @@ Binding LiveHost::attribute(ObjectId object, ObjectId name) {
   PyObject *module = tables.objects[object];
   std::string text = textOf(tables.objects[name]);
   // The module's class has attributes of its own that come first.
-  if (!PyModule_CheckExact(module) || text.starts_with("__"))
+  if (!PyModule_CheckExact(module) || text.starts_with("__") || !assumeClassOf(module))
     return {};
   const char *moduleName = PyModule_GetName(module);
   PyErr_Clear();
@@ -292,10 +332,9 @@ Profile LiveHost::profile(ObjectId function, unsigned probe) {
   auto found = probes.find(probe);
   if (found == probes.end())
     return {};
-  return found->second.profile([&](PyObject *object, bool isPrototype) {
-    if (isPrototype)
-      prototypes.insert(idOf(object));
-    return idOf(object);
+  return found->second.profile([&](PyObject *object, PyObject *anchor) {
+    ObjectId id = idOf(anchor);
+    return object == anchor ? id : idOfPrototype(object);
   });
 }
 

@@ -10,7 +10,7 @@
 
 namespace pvjit {
 
-/// Whether its identity tells the compiler something, and keeping it alive does no harm.
+/// Whether its identity tells the compiler something.
 bool isConstant(PyObject *object, unsigned depth = 0);
 
 class LiveHost final : public Host, private Classifier {
@@ -19,6 +19,10 @@ public:
            unsigned generation);
 
   EntryPoint entryFor(unsigned instruction, Slots slots, bool identifiesFunctions);
+  /// Must be told of each slot that the version is entered with.
+  void countNumbers(const ValueType &type) {
+    type.forEachNumber([&](const ValueType &, unsigned) { ++numberCount; });
+  }
   Assumptions takeAssumptions() { return std::move(assumptions); }
 
   Constant constant(ObjectId object) override;
@@ -75,6 +79,16 @@ private:
   Origins originsOf(PyObject *array) override;
 
   ObjectId idOf(PyObject *object);
+  /// For an object that nothing else has.
+  ObjectId idOfMade(const Ref &object);
+  ObjectId idOfPrototype(PyObject *prototype);
+  void assumeUnmonitored(const Unit &unit);
+  /// False if its `__class__` has been assigned too often.
+  bool assumeClassOf(PyObject *object);
+  /// Whether it is no descriptor of this kind, and the version assumes that it does not become one.
+  bool assumeLacks(PyObject *value, const char *method);
+  /// The function that a descriptor calls, or null.
+  PyObject *assumeWrapped(PyObject *descriptor, bool isStore = false);
   Unit &unitOf(ObjectId function) { return *static_cast<Unit *>(tables.codes.lookup(function)); }
   PyObject *functionOf(ObjectId id) {
     return id == RootFunctionId ? rootFunction : tables.objects[id];
@@ -104,12 +118,12 @@ private:
   llvm::DenseMap<PyObject *, ObjectId> ids;
   std::map<Source, Binding> bindings;
   Assumptions assumptions;
-  unsigned capturedWords = 0;
+  unsigned capturedWords = 0, numberCount = 0;
   std::vector<numpy::Extent> extents;
   bool identifies = false;
   unsigned generation;
   llvm::DenseSet<ObjectId> prototypes;
-  llvm::DenseMap<std::pair<PyObject *, ObjectId>, ObjectId> prototypesByCode;
+
   llvm::StringMap<ObjectId> builtinClasses;
   std::map<ObjectId, std::pair<ObjectId, std::vector<int64_t>>> layouts;
 };

@@ -4,6 +4,7 @@
 #include "Hot/HotModule.h"
 #include "OracleModule.h"
 
+#include "Trampoline.h"
 #include "pvjit/Jit/JitFunction.h"
 #include "pvjit/Jit/NativeModule.h"
 #include "pvjit/Pipeline/CodeCache.h"
@@ -27,6 +28,26 @@ PyObject *wrap(PyObject * /*module*/, PyObject *arguments, PyObject *keywords) {
   return options ? newJitFunction(function, *options).release() : nullptr;
 }
 
+PyObject *isJitted(PyObject * /*module*/, PyObject *object) {
+  return PyBool_FromLong(int(programOf(object) != nullptr));
+}
+
+PyObject *rebuildHook(PyObject * /*module*/, PyObject *arguments) {
+  PyObject *source = nullptr, *keywords = nullptr;
+  std::optional<Options> options =
+      PyArg_ParseTuple(arguments, "O!O!", &PyCode_Type, &source, &PyDict_Type, &keywords) != 0
+          ? parseOptions(keywords)
+          : std::nullopt;
+  return options ? newHook(source, *options).release() : nullptr;
+}
+
+PyObject *rebuildMembers(PyObject * /*module*/, PyObject *arguments) {
+  PyObject *trampoline = nullptr, *original = nullptr;
+  return PyArg_ParseTuple(arguments, "OO", &trampoline, &original) != 0
+             ? newMembers(trampoline, original).release()
+             : nullptr;
+}
+
 PyObject *buildInfo(PyObject * /*module*/, PyObject * /*unused*/) {
   return Py_BuildValue("{sssssssNsNsNsK}", "version", PVJIT_VERSION, "llvm", llvmVersion().c_str(),
                        "cpu", hostCpuName().c_str(), "faults", toList(faultNames(), toStr),
@@ -41,6 +62,9 @@ PyObject *cacheFolder(PyObject * /*module*/, PyObject * /*unused*/) {
 
 PyMethodDef functions[] = {{"cache_folder", cacheFolder, METH_NOARGS, nullptr},
                            {"wrap", asMethod(wrap), METH_VARARGS | METH_KEYWORDS, nullptr},
+                           {"is_jitted", isJitted, METH_O, nullptr},
+                           {"rebuild_hook", rebuildHook, METH_VARARGS, nullptr},
+                           {"rebuild_members", rebuildMembers, METH_VARARGS, nullptr},
                            {"build_info", buildInfo, METH_NOARGS, nullptr},
                            {}};
 
@@ -58,8 +82,7 @@ PyObject *create(PyObject *specification, PyModuleDef * /*definition*/) {
     return addStandIns(module.get(), reason) ? module.release() : nullptr;
   bool isComplete =
       module && PyModule_AddFunctions(module.get(), functions) == 0 &&
-      addOracleFunctions(module.get()) && addHotFunctions(module.get()) && jitFunctionClass() &&
-      PyModule_AddType(module.get(), jitFunctionClass()) == 0 &&
+      addOracleFunctions(module.get()) && addHotFunctions(module.get()) &&
       PyModule_AddObjectRef(module.get(), "GuardRuntimeError", guardErrorClass()) == 0 &&
       PyModule_AddObjectRef(module.get(), "CompileError", compileErrorClass()) == 0;
   return isComplete ? module.release() : nullptr;

@@ -43,8 +43,9 @@ PyObject *runIsolatedFunction(PyObject * /*module*/, PyObject *arguments, PyObje
   Program *program = programOf(function);
   if (!program)
     return PyErr_Format(PyExc_TypeError, "run_isolated() needs a jitted function");
-  std::optional<Trial> trial = runIsolated(
-      *program, positional(values), {runs, isTimed != 0, isConfined != 0, advice ? textOf(advice) : ""});
+  std::optional<Trial> trial =
+      runIsolated(*program, positional(values),
+                  {runs, isTimed != 0, isConfined != 0, advice ? textOf(advice) : ""});
   if (!trial)
     return nullptr;
   const auto &[record, details, annotations, listing] = trial->explained;
@@ -115,9 +116,10 @@ PyObject *compareSnapshots(PyObject * /*module*/, PyObject *arguments, PyObject 
   for (Py_ssize_t index = 0; patterns && index < PyTuple_GET_SIZE(patterns); ++index)
     leniency.ignoredKeys.push_back(textOf(PyTuple_GET_ITEM(patterns, index)));
   Agreement agreement = compare(fromBytes(expected), fromBytes(actual), leniency);
-  return Py_BuildValue("{sNsNsksNsN}", "difference", describe(agreement.difference), "doubt", textOrNone(agreement.doubt), "tolerated",
-                       agreement.tolerated, "one_sided_keys", toList(agreement.oneSidedKeys, toStr),
-                       "ignored_keys", toList(agreement.ignoredKeys, toStr));
+  return Py_BuildValue("{sNsNsksNsN}", "difference", describe(agreement.difference), "doubt",
+                       textOrNone(agreement.doubt), "tolerated", agreement.tolerated,
+                       "one_sided_keys", toList(agreement.oneSidedKeys, toStr), "ignored_keys",
+                       toList(agreement.ignoredKeys, toStr));
 }
 
 PyMethodDef functions[] = {

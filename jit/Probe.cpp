@@ -13,10 +13,8 @@ bool isSmallInt(PyObject *object) {
          (cpython::smallInt(object) || _PyLong_NumBits(object) < smallIntBound.bits);
 }
 
-/// One that is defined once, so that keeping it alive changes nothing.
+/// One that is defined once, and so is likely to be met again.
 bool isLastingFunction(PyObject *object) {
-  if (Program *program = programOf(object))
-    object = program->function;
   return PyFunction_Check(object) &&
          !llvm::StringRef(textOf(reinterpret_cast<PyFunctionObject *>(object)->func_qualname))
               .contains('<');
@@ -37,6 +35,14 @@ PyObject *methodOf(PyObject *bound) {
              : nullptr;
 }
 
+/// The module that keeps these globals alive, or null.
+PyObject *moduleOf(PyObject *globals) {
+  PyObject *name = PyDict_GetItemString(globals, "__name__");
+  PyObject *module =
+      name && PyUnicode_CheckExact(name) ? PyDict_GetItem(PyImport_GetModuleDict(), name) : nullptr;
+  return module && PyModule_Check(module) && PyModule_GetDict(module) == globals ? module : nullptr;
+}
+
 bool isFreeBuiltin(PyObject *object) {
   PyObject *self =
       PyCFunction_Check(object) ? reinterpret_cast<PyCFunctionObject *>(object)->m_self : nullptr;
@@ -46,6 +52,8 @@ bool isFreeBuiltin(PyObject *object) {
 } // namespace
 
 bool Probe::Seen::matches(PyObject *candidate) const {
+  if (object && !anchor.get())
+    return false;
   switch (kind) {
   case Sighting::Instance:
     return reinterpret_cast<PyObject *>(Py_TYPE(candidate)) == object;
@@ -65,27 +73,34 @@ bool Probe::Seen::matches(PyObject *candidate) const {
                                        : Unboxer(nullptr, words.data()).unbox(type, candidate);
 }
 
-Probe::Seen Probe::describe(PyObject *object, Keeper &keeper) {
+Probe::Seen Probe::describe(PyObject *object, Program &program, PyObject *globals) {
   if (isSmallInt(object))
     return {Sighting::Native, ValueType::integer(smallIntBound)};
   // A tuple or a range stays the object that it is.
   if (ValueType type = PyTuple_Check(object) ? ValueType() : Classifier().classify(object);
       type.kind != ValueType::Object && type.kind != ValueType::Lazy)
     return {Sighting::Native, type};
+  auto as = [](Sighting::Kind kind, PyObject *what) {
+    return Seen{kind, {}, what, WeakPointer(what)};
+  };
   if (PyType_Check(object) || PyModule_Check(object) || isFreeBuiltin(object) ||
-      isLastingFunction(object))
-    return {Sighting::Identity, {}, keeper.keep(object)};
-  if (Ref prototype = PyFunction_Check(object)
-                          ? cpython::functionLike(object, PyFunction_GET_CODE(object))
-                          : Ref())
-    return {Sighting::Function, {}, keeper.keep(prototype)};
-  if (PyObject *method = methodOf(object);
-      method && (ownerOf(method) || PyFunction_Check(method) || programOf(method)))
-    return {Sighting::Method, {}, keeper.keep(method)};
-  return {Sighting::Instance, {}, keeper.keep(reinterpret_cast<PyObject *>(Py_TYPE(object)))};
+      isLastingFunction(object) || programOf(object))
+    if (Seen seen = as(Sighting::Identity, object); seen.anchor.get())
+      return seen;
+  if (PyObject *its = PyFunction_Check(object) ? PyFunction_GET_GLOBALS(object) : nullptr)
+    if (PyObject *anchor = its == globals ? Py_None : moduleOf(its))
+      return {Sighting::Function,
+              {},
+              program.prototypeOf(object, PyFunction_GET_CODE(object)),
+              WeakPointer(anchor)};
+  if (PyObject *method = methodOf(object); method && (ownerOf(method) || PyFunction_Check(method)))
+    if (Seen seen = as(Sighting::Method, method); seen.anchor.get())
+      return seen;
+  return as(Sighting::Instance, reinterpret_cast<PyObject *>(Py_TYPE(object)));
 }
 
-bool Probe::note(llvm::ArrayRef<PyObject *> objects, Channel channel, Keeper &keeper) {
+bool Probe::note(llvm::ArrayRef<PyObject *> objects, Channel channel, Program &program,
+                 PyObject *globals) {
   ++count;
   if (inputs.size() < objects.size())
     inputs.resize(objects.size());
@@ -104,8 +119,9 @@ bool Probe::note(llvm::ArrayRef<PyObject *> objects, Channel channel, Keeper &ke
       input.isMany = found == limits::classesPerSite;
       if (input.isMany)
         continue;
-      input.seen.push_back(channel == Channel::Branch ? Seen{Sighting::Identity, {}, object}
-                                                      : describe(object, keeper));
+      input.seen.push_back(channel == Channel::Branch
+                               ? Seen{Sighting::Identity, {}, object, WeakPointer(object)}
+                               : describe(object, program, globals));
     }
     if (index < 2)
       firstTwo.push_back(found);
@@ -116,7 +132,7 @@ bool Probe::note(llvm::ArrayRef<PyObject *> objects, Channel channel, Keeper &ke
   return isNew;
 }
 
-Profile Probe::profile(llvm::function_ref<ObjectId(PyObject *, bool)> idOf) const {
+Profile Probe::profile(llvm::function_ref<ObjectId(PyObject *, PyObject *)> idOf) const {
   Profile result{
       .pairs = pairs, .count = count, .isUnreliable = blindMisses >= blindMissesUntilUnreliable};
   for (const Input &input : inputs) {
@@ -125,8 +141,11 @@ Profile Probe::profile(llvm::function_ref<ObjectId(PyObject *, bool)> idOf) cons
       continue;
     sightings.emplace();
     for (const Seen &seen : input.seen)
-      sightings->push_back({seen.kind, seen.type,
-                            seen.object ? idOf(seen.object, seen.kind == Sighting::Function) : 0});
+      if (!seen.object || seen.anchor.get())
+        sightings->push_back(
+            {seen.kind, seen.type, seen.object ? idOf(seen.object, seen.anchor.get()) : 0});
+      else
+        result.pairs = 0;
   }
   return result;
 }

@@ -108,8 +108,9 @@ std::string Record::toJson() const {
 std::string Record::summary() const {
   auto aside = [](const std::string &text) { return text.empty() ? "" : " (" + text + ")"; };
   return fmt::format("Status: {}{}\nOracle: {}{}\nPublic claim allowed: {}\n",
-                     statusNames[int(status())], aside(shortfallOf(*this)), oracleNames[int(verdict.status)],
-                     aside(verdict.detail), claimTier() == ClaimTier::Public ? "True" : "False");
+                     statusNames[int(status())], aside(shortfallOf(*this)),
+                     oracleNames[int(verdict.status)], aside(verdict.detail),
+                     claimTier() == ClaimTier::Public ? "True" : "False");
 }
 
 } // namespace pvjit

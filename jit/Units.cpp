@@ -1,4 +1,5 @@
 // Which functions a program compiles, and what it knows of their code.
+#include "Trampoline.h"
 #include "pvjit/ABI/Limits.h"
 #include "pvjit/Jit/JitFunction.h"
 
@@ -35,7 +36,7 @@ bool Program::isLibraryCode(PyObject *callee) {
   auto [entry, isNew] = libraryGlobals.try_emplace(globals);
   // A dict that dies may leave its answer to another, which costs only speed.
   if (isNew)
-    entry->second = isInstalled(callee) && packageOf(callee) != packageOf(function);
+    entry->second = isInstalled(callee) && packageOf(callee) != package;
   return entry->second;
 }
 
@@ -46,7 +47,7 @@ PyObject *Program::ownFunction(PyObject *object, bool evenFromLibrary) {
     bool isPlain = its.mode == Options::Mode::Auto && its.fallback &&
                    its.verify == Options::Verify::Off && (!its.nogil || options.nogil) &&
                    other->verdict.status != OracleStatus::Mismatch;
-    return other == this || isPlain ? other->function : nullptr;
+    return other == this || isPlain ? object : nullptr;
   }
   if (!PyFunction_Check(object) || (!evenFromLibrary && isLibraryCode(object)))
     return nullptr;
@@ -55,13 +56,25 @@ PyObject *Program::ownFunction(PyObject *object, bool evenFromLibrary) {
 }
 
 Unit *Program::unitOf(PyObject *callee) {
-  std::pair key(PyFunction_GET_CODE(callee), PyFunction_GET_GLOBALS(callee));
+  Program *owner = programOf(callee);
+  return unitOf(callee, owner ? owner->source.get() : PyFunction_GET_CODE(callee));
+}
+
+Unit *Program::unitOf(PyObject *callee, PyObject *code) {
+  auto *own = reinterpret_cast<PyFunctionObject *>(callee);
+  // Only this program's own generators are resumed in their trampolines.
+  bool isTrampoline = code != source.get() && programOfCode(code) == this;
+  Key key(isTrampoline ? source.get() : code, own->func_globals, own->func_builtins,
+          isTrampoline ? reinterpret_cast<PyCodeObject *>(code)->co_flags : 0);
   if (auto found = units.find(key); found != units.end())
     return found->second.get();
-  if (units.size() >= limits::calleesPerProgram && callee != function)
+  if (units.size() >= limits::calleesPerProgram && std::get<0>(key) != source.get())
     return nullptr;
-  auto made = std::make_unique<Unit>(callee, keeper);
+  if (units.empty())
+    package = packageOf(callee);
+  auto made = std::make_unique<Unit>(callee, std::get<0>(key), isTrampoline ? code : nullptr);
   Unit &unit = *units.try_emplace(key, std::move(made)).first->second;
+  unit.isTrampoline = isTrampoline;
   unit.stops = stopsOf(unit);
   unit.callsUntilHot =
       unit.info.isGenerator ||
@@ -71,30 +84,36 @@ Unit *Program::unitOf(PyObject *callee) {
   unit.callsUntilHot = std::max(unit.callsUntilHot, callsBeforeCalleeCompile);
   if (options.testing.eager && unit.info.isGenerator)
     unit.callsUntilHot = 0;
-  // Leaving native code and coming back would lose what `exec` and `locals()` keep in the frame.
-  if (unit.info.inspectsFrame || unit.info.isModule)
+  if (unit.info.isModule)
     unit.stops.clear();
   return &unit;
 }
 
-Unit &Program::rootUnit() {
-  if (!root || root->object != PyFunction_GET_CODE(function))
-    root = unitOf(function);
+PyObject *Program::prototypeOf(PyObject *model, PyObject *code) {
+  auto *own = reinterpret_cast<PyFunctionObject *>(model);
+  return prototypes.try_emplace({code, own->func_globals, own->func_builtins, 0}, model, code)
+      .first->second.get();
+}
+
+Unit &Program::rootFor(PyObject *callee) {
+  if (!root || !root->isFor(callee, source.get())) {
+    bool isGenerator = (reinterpret_cast<PyCodeObject *>(source.get())->co_flags &
+                        (CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR)) != 0;
+    root = unitOf(callee, isGenerator && trampoline ? trampoline : source.get());
+  }
   return *root;
 }
 
+Unit &Program::rootUnit() { return root ? *root : rootFor(function); }
+
 /// After an exit, native code takes over at a loop header, or before a call that may hide a loop.
 std::vector<unsigned> Program::stopsOf(const Unit &unit) {
-  std::vector<unsigned> stops = unit.yields;
+  std::vector<unsigned> stops;
   const bytecode::Code &code = unit.code;
+  // A generator runs in its own frame until it yields, and is then resumed natively.
+  if (unit.info.isGenerator)
+    return stops;
   for (unsigned block : code.order) {
-    // A generator is soon resumed natively anyway, unless it is in a loop with no `yield`.
-    if (const bytecode::Block &header = code.blocks[block]; unit.info.isGenerator) {
-      if (header.isLoopHeader() &&
-          llvm::none_of(unit.yields, [&](unsigned at) { return header.loop[code.blockOf[at]]; }))
-        stops.push_back(header.begin);
-      continue;
-    }
     for (unsigned index : llvm::seq(code.blocks[block].begin, code.blocks[block].end)) {
       const bytecode::Instruction *instruction = &code.instructions[index];
       PyObject *value = instruction->op == Op::LoadGlobal

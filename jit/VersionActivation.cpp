@@ -1,16 +1,13 @@
 #include "VersionActivation.h"
 
-#include "Generator.h"
-
 #include "pvjit/ABI/Limits.h"
 #include "pvjit/Runtime/CPython.h"
 #include "pvjit/Runtime/MachineStack.h"
 #include "pvjit/Runtime/MemoryReserve.h"
 #include "pvjit/Runtime/NumPy.h"
+#include "pvjit/Runtime/Primitives.h"
 
 namespace pvjit {
-
-thread_local VersionActivation *VersionActivation::calling = nullptr;
 
 VersionActivation::VersionActivation(Program &program, PyThreadState *thread, Version &version,
                                      PyObject *function, Admission &admission)
@@ -18,23 +15,38 @@ VersionActivation::VersionActivation(Program &program, PyThreadState *thread, Ve
       admission(admission) {
   objects = reinterpret_cast<void *const *>(version.tables.objects.data());
   interruptFlag = cpython::interruptFlag(thread);
-  captured = admission.words.data() + version.guard.slotWords();
+
   stackLimit = pvjit::stackLimit();
   depthLeft = cpython::framesLeft(thread);
   sharing = program.sharing;
 }
 
-PyObject *VersionActivation::call(PyObject *callee, PyObject *const *arguments, size_t count,
-                                  PyObject *names) {
-  caller = std::exchange(calling, this);
-  PyObject *result = program.callFromNative(callee, {arguments, count, names});
-  calling = caller;
+[[gnu::flatten]] PyObject *VersionActivation::enter(llvm::function_ref<void()> release) {
+  captured = admission.words.data() + version.guard.slotWords();
+  numbers = reinterpret_cast<void *const *>(admission.numbers.data());
+  bool ownsNumbers = false;
+  // Native code has only their addresses.
+  auto keepNumbers = [&] {
+    llvm::for_each(admission.numbers, pvjitRetainOptional);
+    ownsNumbers = true;
+    release();
+  };
+  releaseArguments = keepNumbers;
+  PyObject *result = run(version.code.entry, admission.words.data());
+  if (ownsNumbers)
+    llvm::for_each(admission.numbers, pvjitReleaseOptional);
+  if (!admission.captured.empty())
+    admission.captured.clear();
   return result;
 }
 
-Ref VersionActivation::wrap(Ref real, PythonCode &code) {
-  return Ref::steal(
-      wrapGenerator(std::move(real), program, static_cast<Unit &>(code), /*isCounted=*/false));
+PyObject *VersionActivation::call(llvm::MutableArrayRef<PyObject *> operands, PyObject *names) {
+  return program.callFromNative(operands, names, this);
+}
+
+PySendResult VersionActivation::resume(PyObject *generator, PyObject *sent, PyObject **result,
+                                       Consumer consumer) {
+  return program.resume(generator, sent, result, consumer);
 }
 
 ParallelKernel VersionActivation::kernelAt(uint32_t site) {
@@ -68,7 +80,7 @@ void VersionActivation::observe(const Site &site, llvm::ArrayRef<PyObject *> obj
   auto [id, number] = *site.probe;
   auto channel = Channel(number % channelCount);
   Probe &probe = unitOf(id).probes[number];
-  bool isNew = probe.note(objects, channel, program.keeper);
+  bool isNew = probe.note(objects, channel, program, unitOf(id).globals);
   if (isNew)
     probe.changedAt = ++program.lessonCount;
   version.hasLearned |= isNew && (isMiss || channel != Channel::Branch);
@@ -93,8 +105,7 @@ void VersionActivation::observe(const Site &site, llvm::ArrayRef<PyObject *> obj
   if (++program.observationCount % batch != 0 || generator)
     return;
   VersionActivation *outermost = nullptr;
-  for (VersionActivation *each = calling;
-       each && &each->program == &program && !each->version.isHot;
+  for (VersionActivation *each = caller; each && !each->version.isHot;
        each = each->generator ? nullptr : each->caller)
     outermost = each;
   if (outermost)
@@ -106,8 +117,8 @@ void VersionActivation::warm(uint64_t count, bool isOwn) {
   Unit &unit = unitOf(RootFunctionId);
   observations += count;
   uint64_t total = (version.isHot ? version.observations : unit.observations) += count;
-  bool waitsForCaller = isOwn && calling && &calling->program == &program && !generator &&
-                        !program.options.testing.eager && observations < observationsUntilHot();
+  bool waitsForCaller = isOwn && caller && !generator && !program.options.testing.eager &&
+                        observations < observationsUntilHot();
   if (total < observationsUntilHot() * (waitsForCaller ? patienceOfCallee : 1))
     return;
   if (!version.isOutdated && version.isHot)
@@ -149,7 +160,7 @@ void VersionActivation::noteRaise(const Site &site) {
 bool VersionActivation::assumptionsHold() {
   const Assumptions &assumptions = version.guard.assumptions();
   if (program.isPaused || !pvjitMemoryReserve || !assumptions.warningsAreAsAssumed() ||
-      cpython::isTracing(thread))
+      cpython::whyNotNative(thread))
     return false;
   const Assumption *failed = assumptions.recheck(function(), admission.captured);
   if (failed) {

@@ -10,9 +10,12 @@ public:
   VersionActivation(Program &program, PyThreadState *thread, Version &version, PyObject *function,
                     Admission &admission);
 
-  PyObject *call(PyObject *callee, PyObject *const *arguments, size_t count,
-                 PyObject *names) override;
-  Ref wrap(Ref generator, PythonCode &code) override;
+  /// Runs the version on what has been admitted.
+  PyObject *enter(llvm::function_ref<void()> release);
+
+  PyObject *call(llvm::MutableArrayRef<PyObject *> operands, PyObject *names) override;
+  PySendResult resume(PyObject *generator, PyObject *sent, PyObject **result,
+                      Consumer consumer) override;
   bool mayContinue() override;
   ParallelKernel kernelAt(uint32_t site) override;
   bool assumptionsHold() override;
@@ -25,8 +28,8 @@ public:
   Admission &admission;
   /// In this run.
   uint64_t observations = 0;
-  /// The innermost run on this thread that has called through the dispatcher.
-  static thread_local VersionActivation *calling;
+  /// The run that made this call through the dispatcher, if any.
+  VersionActivation *caller = nullptr;
 
 private:
   Unit &unitOf(ObjectId id) const { return *static_cast<Unit *>(tables.codes.lookup(id)); }
@@ -37,19 +40,16 @@ private:
 
   /// Observations since the version was outdated.
   uint64_t overdue = 0;
-  /// While this is `calling`, the one that was before it.
-  VersionActivation *caller = nullptr;
 };
 
 /// All that a call needs, kept from the last one so that the next builds nothing.
 struct ReadyCall {
   ReadyCall(Program &program, PyThreadState *thread, Version &version)
-      : activation(program, thread, version, program.function, admission) {}
+      : activation(program, thread, version, nullptr, admission) {}
 
   Admission admission;
   VersionActivation activation;
-  PyObject *code = nullptr;
-  size_t argumentCount = 0;
+  const Unit *unit = nullptr;
   bool isRunning = false;
 };
 

@@ -54,6 +54,16 @@ Version *Program::find(const Entry &entry, PyObject *callee, Slots slots,
   return nullptr;
 }
 
+/// They can never run again, so they make room, as long as the entry may be compiled again.
+void Program::dropLostVersions(Entry &entry) {
+  llvm::erase_if(entry.versions, [&](const Version *version) {
+    bool isDropped = version->guard.assumptions().holdings.haveLostOne() &&
+                     entry.recompiles < limits::recompilesPerEntry;
+    entry.recompiles += isDropped ? 1 : 0;
+    return isDropped;
+  });
+}
+
 Program::Selection Program::select(Unit &unit, unsigned instruction, PyObject *callee, Slots slots,
                                    Admission &admission) {
   Entry &entry = instruction == 0 ? unit.start : unit.continuations[instruction];
@@ -66,9 +76,16 @@ Program::Selection Program::select(Unit &unit, unsigned instruction, PyObject *c
 
   if (!found && !entry.versions.empty()) {
     stats.guardFailures += &unit == root && instruction == 0 ? 1 : 0;
-    for (const Assumption &assumption : entry.versions.back()->guard.assumptions().entries)
-      if (assumption.isFixed && assumption.current(callee) != assumption.expected)
-        noteChange(assumption.source, /*inMidCall=*/false);
+    const Assumptions &last = entry.versions.back()->guard.assumptions();
+    const Assumption *first = last.holdings.haveLostOne() ? nullptr : last.firstFailure(callee);
+    // After a failure, only what is in the callee's own globals is sure to be there still.
+    for (const Assumption &each : last.entries)
+      if (&each == first ||
+          (each.isFixed && each.source.kind == Source::Global &&
+           each.source.holder == unit.globals && each.source.builtins == unit.builtins &&
+           !each.accepts(each.current(callee))))
+        noteChange(each.source, /*inMidCall=*/false);
+    dropLostVersions(entry);
   }
   if (!found && entry.versions.size() >= limitOf(entry))
     return {.isGuardFailure = true};
@@ -116,6 +133,8 @@ Version *Program::compileVersion(Unit &unit, Entry &entry, unsigned instruction,
   EntryPoint point = host.entryFor(instruction, slots, !isCrowded(entry));
   if ((!root || &entry != &root->start) && entry.versions.size() >= 2)
     generalise(point.slots, entry.versions.front()->guard.slotTypes());
+  for (const ValueType &slot : point.slots)
+    host.countNumbers(slot);
   std::optional<CodeCache> cache = cacheFor(options, unit.info.name);
   const bytecode::Block &block = unit.code.blocks[unit.code.blockOf[instruction]];
   bool isMainEntry = instruction == 0 || (block.isLoopHeader() && block.begin == instruction);
@@ -150,6 +169,7 @@ Version *Program::compileVersion(Unit &unit, Entry &entry, unsigned instruction,
   version.tables.paces = std::make_unique<Pace[]>(version.tables.sites.size());
   version.tables.kernels =
       std::make_unique<std::atomic<ParallelKernel>[]>(version.tables.sites.size());
+  version.tables.loans = std::make_unique<std::unique_ptr<Loan>[]>(version.tables.sites.size());
   version.guard = {std::move(point.slots), host.takeAssumptions(), object->findings.written};
   version.remarks = std::move(object->findings.remarks);
   version.bitcode = std::move(object->bitcode);

@@ -1,5 +1,7 @@
 // Calls objects, and makes functions.
 #include "Invocation.h"
+#include "pvjit/Runtime/CPython.h"
+#include "pvjit/Runtime/Primitives.h"
 
 namespace pvjit {
 namespace {
@@ -13,27 +15,48 @@ enum FunctionPart : uint8_t {
   Annotate = 16
 };
 
-bool needsRealFrame(PyObject *callee, size_t count) {
-  if (callee == reinterpret_cast<PyObject *>(&PySuper_Type))
-    return count == 0;
-  if (!PyCFunction_CheckExact(callee) || !PyCFunction_GET_SELF(callee) ||
-      !PyModule_CheckExact(PyCFunction_GET_SELF(callee)))
-    return false;
-  // The name alone rules out nearly every callee, and costs less.
-  return readsCallersFrame(reinterpret_cast<PyCFunctionObject *>(callee)->m_ml->ml_name, count) &&
-         readsCallersFrame(builtinName(callee), count);
+/// The generator or coroutine whose `send` is being called with one value, or null.
+PyObject *receiverOfSend(llvm::ArrayRef<PyObject *> operands) {
+  PyObject *callee = operands[0], *receiver = nullptr;
+  const PyMethodDef *method = nullptr;
+  if (operands.size() == 2 && PyCFunction_CheckExact(callee)) {
+    receiver = PyCFunction_GET_SELF(callee);
+    method = reinterpret_cast<PyCFunctionObject *>(callee)->m_ml;
+  } else if (operands.size() == 3 && Py_IS_TYPE(callee, &PyMethodDescr_Type) &&
+             Py_IS_TYPE(operands[1], PyDescr_TYPE(callee))) {
+    receiver = operands[1];
+    method = reinterpret_cast<PyMethodDescrObject *>(callee)->d_method;
+  }
+  return receiver && (PyGen_CheckExact(receiver) || PyCoro_CheckExact(receiver)) &&
+                 llvm::StringRef(method->ml_name) == "send" &&
+                 pvjitIsResumable(receiver, operands.back())
+             ? receiver
+             : nullptr;
 }
 
-PyObject *call(const Invocation &in, llvm::ArrayRef<PyObject *> arguments, PyObject *names) {
-  size_t count = arguments.size() - (names ? PyTuple_GET_SIZE(names) : 0);
-  if (needsRealFrame(in[0], count)) {
-    in.activation.reason = ExitReason::Unsupported;
-    return nullptr;
-  }
-  bool isBuiltin = PyCFunction_CheckExact(in[0]) || Py_IS_TYPE(in[0], &PyMethodDescr_Type) ||
-                   PyType_Check(in[0]);
-  return isBuiltin ? PyObject_Vectorcall(in[0], arguments.data(), count, names)
-                   : in.activation.call(in[0], arguments.data(), count, names);
+PyObject *sendTo(const Invocation &in, PyObject *generator, PyObject *sent) {
+  PyObject *result = nullptr;
+  if (in.activation.resume(generator, sent, &result, {in.native, in.site}) != PYGEN_RETURN)
+    return result;
+  cpython::stopIterationWith(Ref::steal(result).get());
+  return nullptr;
+}
+
+/// Takes the operands' references, and drops them when CPython would.
+PyObject *callWith(const Invocation &in, llvm::MutableArrayRef<PyObject *> operands,
+                   PyObject *names) {
+  size_t count = operands.size() - 1 - (names ? PyTuple_GET_SIZE(names) : 0);
+  PyObject *generator = names ? nullptr : receiverOfSend(operands);
+  PyObject *result = generator ? sendTo(in, generator, operands.back())
+                     : PyFunction_Check(operands[0]) || PyMethod_Check(operands[0])
+                         ? in.activation.call(operands, names)
+                         : PyObject_Vectorcall(operands[0], operands.data() + 1,
+                                               count | PY_VECTORCALL_ARGUMENTS_OFFSET, names);
+  if (in.code().code.behaviour.dropsInReverse)
+    std::ranges::reverse(operands);
+  for (PyObject *operand : operands)
+    pvjitReleaseOptional(operand);
+  return result;
 }
 
 void setAnnotate(PyFunctionObject *function, PyObject *annotate) {
@@ -60,17 +83,31 @@ void setPart(PyObject *object, int part, PyObject *value) {
 
 } // namespace
 
-PyObject *callPositional(const Invocation &in) { return call(in, in.inputs.drop_front(), nullptr); }
+PyObject *call(const Invocation &in, PyObject *callee, llvm::ArrayRef<PyObject *> arguments,
+               PyObject *names) {
+  llvm::SmallVector<PyObject *, 8> operands = {callee};
+  llvm::append_range(operands, arguments);
+  for (PyObject *operand : operands)
+    Py_INCREF(operand);
+  return callWith(in, operands, names);
+}
+
+PyObject *callPositional(const Invocation &in) { return call(in, in[0], in.inputs.drop_front()); }
 
 PyObject *callWithKeywords(const Invocation &in) {
-  return call(in, in.inputs.drop_front().drop_back(), in.inputs.back());
+  return call(in, in[0], in.inputs.drop_front().drop_back(), in.inputs.back());
+}
+
+PyObject *callTaking(const Invocation &in) {
+  Ref names = Ref::steal(in.detail != 0 ? in.inputs.back() : nullptr);
+  return callWith(in, {const_cast<PyObject **>(in.inputs.data()), in.inputs.size() - in.detail},
+                  names.get());
 }
 
 PyObject *callUnpacked(const Invocation &in) {
   PyObject *keywords = in.inputs.size() > 2 ? in[2] : nullptr;
-  if (!isIterable(in[1]) || needsRealFrame(in[0], 0) ||
-      (keywords &&
-       (!PyDict_CheckExact(keywords) || PyArg_ValidateKeywordArguments(keywords) == 0))) {
+  if (!isIterable(in[1]) || (keywords && (!PyDict_CheckExact(keywords) ||
+                                          PyArg_ValidateKeywordArguments(keywords) == 0))) {
     PyErr_Clear();
     return nullptr;
   }
@@ -80,14 +117,14 @@ PyObject *callUnpacked(const Invocation &in) {
   llvm::SmallVector<PyObject *> arguments(
       llvm::ArrayRef(PySequence_Fast_ITEMS(positional.get()), PyTuple_GET_SIZE(positional.get())));
   if (!keywords || PyDict_GET_SIZE(keywords) == 0)
-    return call(in, arguments, nullptr);
+    return call(in, in[0], arguments);
   Ref names = Ref::steal(PySequence_Tuple(keywords));
   Ref values = Ref::steal(PyDict_Values(keywords));
   if (!names || !values)
     return nullptr;
   arguments.append(PySequence_Fast_ITEMS(values.get()),
                    PySequence_Fast_ITEMS(values.get()) + PyList_GET_SIZE(values.get()));
-  return call(in, arguments, names.get());
+  return call(in, in[0], arguments, names.get());
 }
 
 PyObject *makeFunction(const Invocation &in) {

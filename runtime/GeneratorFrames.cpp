@@ -43,13 +43,17 @@ Ref emptyGenerator(const SuspendedFrame &frame) {
   return generator;
 }
 
-void putBack(SuspendedFrame &frame) {
-  const bytecode::Code &code = frame.code->code;
-  restoreIterator(frame);
+void putSlotsBack(SuspendedFrame &frame) {
+  frame.restoreIterator();
   // The free variables never left.
   for (auto [index, slot] : llvm::enumerate(frame.slots))
-    if (index < frame.code->info.firstFreeVariable || index >= code.raw.localCount)
+    if (index < frame.code->info.firstFreeVariable || index >= frame.code->code.raw.localCount)
       pvjitPutSlot(frame.generator.get(), int64_t(index), slot.release());
+}
+
+void putBack(SuspendedFrame &frame) {
+  const bytecode::Code &code = frame.code->code;
+  putSlotsBack(frame);
   if (code.instructions[frame.instruction].op == Op::Yield)
     pvjitSuspend(frame.generator.get(), code.instructions[frame.instruction + 1].offset,
                  int64_t(frame.slots.size()),
@@ -57,13 +61,15 @@ void putBack(SuspendedFrame &frame) {
 }
 
 void replaceStopIteration(PyObject *generator) {
-  bool isAsync = PyAsyncGen_CheckExact(generator);
+  bool isAsync = generator && PyAsyncGen_CheckExact(generator);
   bool isPlain = PyErr_ExceptionMatches(PyExc_StopIteration) != 0;
   if (!isPlain && (!isAsync || PyErr_ExceptionMatches(PyExc_StopAsyncIteration) == 0))
     return;
   Ref cause = cpython::takeException();
   PyErr_Format(PyExc_RuntimeError, "%s raised %s",
-               isAsync ? "async generator" : Py_TYPE(generator)->tp_name,
+               isAsync     ? "async generator"
+               : generator ? Py_TYPE(generator)->tp_name
+                           : "generator",
                isPlain ? "StopIteration" : "StopAsyncIteration");
   Ref error = cpython::takeException();
   PyException_SetContext(error.get(), Ref(cause).release());

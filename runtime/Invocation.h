@@ -9,6 +9,7 @@ namespace pvjit {
 
 struct Invocation {
   Activation &activation;
+  NativeFrame *native;
   uint32_t site;
   int detail;
   llvm::ArrayRef<PyObject *> inputs;
@@ -62,6 +63,10 @@ PyObject *matchPlainKeys(PyObject *subject, PyObject *keys);
 // Calls.cpp
 PyObject *callPositional(const Invocation &in);
 PyObject *callWithKeywords(const Invocation &in);
+/// It is given a reference to each input. The last are the keywords' names if the detail is 1.
+PyObject *callTaking(const Invocation &in);
+PyObject *call(const Invocation &in, PyObject *callee, llvm::ArrayRef<PyObject *> arguments,
+               PyObject *names = nullptr);
 PyObject *callUnpacked(const Invocation &in);
 PyObject *makeFunction(const Invocation &in);
 PyObject *setFunctionAttribute(const Invocation &in);

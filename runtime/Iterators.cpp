@@ -1,4 +1,5 @@
 // Ranges and iterators. Their pickling protocol is the public way to read and set their position.
+#include "pvjit/Runtime/Activation.h"
 #include "pvjit/Runtime/CPython.h"
 #include "pvjit/Runtime/NumPy.h"
 #include "pvjit/Runtime/Primitives.h"
@@ -78,17 +79,10 @@ Py_ssize_t ownersInside(const Remainder &outer) { return outer.kind == LazyKind:
 
 } // namespace
 
-std::vector<ValueType> Classifier::classifySlots(llvm::ArrayRef<PyObject *> slots,
-                                                 unsigned localCount) {
-  std::vector<V> types;
-  for (auto [slot, object] : llvm::enumerate(slots)) {
-    std::optional<V> sequence;
-    if (object && slot >= localCount)
-      sequence = classifySequence(object, 1);
-    types.push_back(sequence ? V::lazy(LazyKind::Iterator, 0, {*sequence, V::integer({63, false})})
-                             : classify(object));
-  }
-  return types;
+ValueType Classifier::classifyOperand(PyObject *object) {
+  std::optional<V> sequence = object ? classifySequence(object, 1) : std::nullopt;
+  return sequence ? V::lazy(LazyKind::Iterator, 0, {*sequence, V::integer({63, false})})
+                  : classify(object);
 }
 
 std::optional<ValueType> Classifier::classifySequence(PyObject *iterator, Py_ssize_t owners) {
@@ -169,6 +163,11 @@ Ref Boxer::boxLazy(const ValueType &type) {
     Ref receiver = box(type.fields[0]);
     return Ref::steal(receiver ? PyObject_GetAttr(receiver.get(), table[type.detail]) : nullptr);
   }
+  case LazyKind::Remembered:
+  case LazyKind::Argument:
+    return activation.recall(native, type);
+  case LazyKind::Identified:
+    return boxIdentified(type);
   case LazyKind::Instance:
     return boxInstance(type);
   case LazyKind::Function:

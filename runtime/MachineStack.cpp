@@ -46,6 +46,11 @@ bool hasSmallStack() {
   return stackLimit() != UINTPTR_MAX && segment.empty() && ownBytes < smallStackBytes;
 }
 
+bool isOutOfStack() {
+  return reinterpret_cast<uintptr_t>(__builtin_frame_address(0)) <= stackLimit() &&
+         PyDict_GetItemString(PyImport_GetModuleDict(), "greenlet");
+}
+
 bool runWithAmpleStack(llvm::function_ref<void()> body) {
   uintptr_t needed = std::max(stackLimit(), segment.empty() ? ownLowest + reserveBytes : 0);
   if (reinterpret_cast<uintptr_t>(__builtin_frame_address(0)) <= needed)

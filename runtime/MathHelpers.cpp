@@ -12,13 +12,14 @@ namespace {
 using Int128 = __int128;
 using UInt128 = unsigned __int128;
 
-/// The remainder takes the divisor's sign. A zero divisor gives NaN, as in NumPy.
+/// The remainder takes the divisor's sign. A zero divisor gives NaN, as in NumPy. Neither of
+/// these compares a NaN with `<`, which would raise a status flag that NumPy does not.
 template <typename Real>
 Real modulo(Real a, Real b) {
   Real remainder = std::fmod(a, b);
   if (remainder == 0)
     return std::copysign(Real(0), b);
-  return (b < 0) != (remainder < 0) ? remainder + b : remainder;
+  return std::signbit(b) != std::signbit(remainder) ? remainder + b : remainder;
 }
 
 /// CPython and NumPy both divide what is left after the remainder, and snap that to a whole number.
@@ -27,8 +28,10 @@ Real floorDivide(Real a, Real b) {
   if (b == 0)
     return a / b;
   Real remainder = std::fmod(a, b);
+  if (std::isnan(remainder))
+    return remainder;
   Real quotient = (a - remainder) / b;
-  if (remainder != 0 && (b < 0) != (remainder < 0))
+  if (remainder != 0 && std::signbit(b) != std::signbit(remainder))
     quotient -= 1;
   if (quotient == 0)
     return std::copysign(Real(0), a / b);

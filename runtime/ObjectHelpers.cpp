@@ -161,6 +161,8 @@ PyObject *perform(Helper helper, const Invocation &in) {
     return callPositional(in);
   case Helper::CallKeywords:
     return callWithKeywords(in);
+  case Helper::CallTaking:
+    return callTaking(in);
   case Helper::CallUnpacked:
     return callUnpacked(in);
   case Helper::Function:
@@ -199,6 +201,9 @@ bool isQuiet(Helper helper, const Invocation &in) {
   case MatchException:
   case Reraise:
   case GetGlobal:
+  // These two show the frames themselves, if they have to.
+  case Send:
+  case Step:
     return true;
   case Binary:
   case Compare:
@@ -219,19 +224,29 @@ bool isQuiet(Helper helper, const Invocation &in) {
   }
 }
 
-PyObject *invoke(NativeContext *context, uint32_t siteIndex, Helper helper, int32_t detail,
+PyObject *invoke(NativeFrame *native, uint32_t site, Helper helper, int32_t detail,
                  PyObject *const *inputs, uint32_t count) {
-  auto &activation = *static_cast<Activation *>(context);
-  Invocation invocation{activation, siteIndex, detail, {inputs, count}};
+  Activation &activation = Activation::of(native->context);
+  Invocation invocation{activation, native, site, detail, {inputs, count}};
   // Boxing it ran out of memory, unless it is a NULL on the stack.
   if (helper != Helper::Step && llvm::is_contained(invocation.inputs, nullptr))
     return nullptr;
   if (PyObject *result =
           helper == Helper::Compare ? pvjitComparePlainly(inputs[0], inputs[1], detail) : nullptr)
     return result;
-  if (!isQuiet(helper, invocation))
-    pvjitEnterPython(context, siteIndex);
-  return perform(helper, invocation);
+  // Native code would not notice the write, so CPython makes it.
+  if ((helper == Helper::SetItem || helper == Helper::InPlace) && cpython::isFrameLocals(inputs[0]))
+    return nullptr;
+  if (isQuiet(helper, invocation))
+    pvjitAskForCollection();
+  else
+    activation.enterPython(native, site, native->words());
+  PyObject *result = perform(helper, invocation);
+  if (native->isShown == 0 && pvjitWaitingCount == 0)
+    return result;
+  return activation.finishCall(native, site, result != nullptr, [&] { return Ref::steal(result); })
+             ? result
+             : nullptr;
 }
 
 } // namespace

@@ -24,52 +24,51 @@ std::string whyRefused(PyObject *function) {
 }
 
 /// Notes each global that is one of the builtins that read their caller's variables.
-void findFrameInspection(PythonCode &code, PyObject *builtins) {
+void findFrameInspection(PythonCode &code) {
   for (const bytecode::Instruction &instruction : code.code.instructions) {
     if (instruction.op != Op::LoadGlobal)
       continue;
     PyObject *value = PyDict_GetItem(code.globals, code.name(instruction.argument));
-    value = value ? value : PyDict_GetItem(builtins, code.name(instruction.argument));
+    value = value ? value : PyDict_GetItem(code.builtins, code.name(instruction.argument));
     std::string name = value ? builtinName(value) : "";
-    // The compiler supplies the arguments of `super`.
-    if (!readsCallersFrame(name, 0) || name == "super")
-      continue;
-    code.info.inspectsFrame = true;
-    // With an argument, these two do not look at the frame.
-    if (name != "vars" && name != "dir")
-      code.info.unsupported.push_back({instruction.line, name + "() needs a real frame"});
+    // With an argument `vars` and `dir` do not look at the frame, and `super` is given its own.
+    if (readsCallersFrame(name, 1) || name == "locals")
+      code.info.unsupported.push_back({instruction.line, name + "() runs in CPython"});
   }
 }
 
 } // namespace
 
-PythonCode::PythonCode(PyObject *function, Keeper &keeper)
-    : keeper(keeper), object(keeper.keep(PyFunction_GET_CODE(function))),
-      globals(keeper.keep(PyFunction_GET_GLOBALS(function))), refusal(whyRefused(function)),
-      spareFrames(keeper.keep(Ref::steal(PyList_New(0)))) {
+PythonCode::PythonCode(PyObject *function, PyObject *original, PyObject *trampoline)
+    : owner(Ref::borrow(original)), globals(PyFunction_GET_GLOBALS(function)),
+      builtins(reinterpret_cast<PyFunctionObject *>(function)->func_builtins),
+      refusal(whyRefused(function)) {
   PyCodeObject *source = codeObject();
-  info = {.code = &code,
-          .name = textOf(source->co_qualname),
-          .file = textOf(source->co_filename),
-          .localNames = cpython::localNames(object),
-          .positionalCount = unsigned(source->co_argcount),
-          .positionalOnlyCount = unsigned(source->co_posonlyargcount),
-          .keywordOnlyCount = unsigned(source->co_kwonlyargcount),
-          .takesVarArgs = (source->co_flags & CO_VARARGS) != 0,
-          .takesVarKeywords = (source->co_flags & CO_VARKEYWORDS) != 0,
-          .firstFreeVariable = unsigned(source->co_nlocalsplus - source->co_nfreevars),
-          .isGenerator =
-              (source->co_flags & (CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR)) != 0,
-          .isCoroutine =
-              (source->co_flags & (CO_COROUTINE | CO_ITERABLE_COROUTINE | CO_ASYNC_GENERATOR)) != 0,
-          .isModule = (source->co_flags & CO_OPTIMIZED) == 0};
+  info = {
+      .code = &code,
+      .name = textOf(source->co_qualname),
+      .file = textOf(source->co_filename),
+      .localNames = cpython::localNames(object),
+      .positionalCount = unsigned(source->co_argcount),
+      .positionalOnlyCount = unsigned(source->co_posonlyargcount),
+      .keywordOnlyCount = unsigned(source->co_kwonlyargcount),
+      .takesVarArgs = (source->co_flags & CO_VARARGS) != 0,
+      .takesVarKeywords = (source->co_flags & CO_VARKEYWORDS) != 0,
+      .firstFreeVariable = unsigned(source->co_nlocalsplus - source->co_nfreevars),
+      .isGenerator = (source->co_flags & (CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR)) != 0,
+      .isCoroutine = (reinterpret_cast<PyCodeObject *>(trampoline ? trampoline : object)->co_flags &
+                      (CO_COROUTINE | CO_ITERABLE_COROUTINE | CO_ASYNC_GENERATOR)) != 0,
+      .isModule = (source->co_flags & CO_OPTIMIZED) == 0};
   if (refusal.empty() && Py_SIZE(object) > Py_ssize_t(limits::functionSize))
     refusal = fmt::format("it has more than {} units of bytecode", limits::functionSize);
   if (!refusal.empty()) {
     info.unsupported.push_back({source->co_firstlineno, refusal});
     return;
   }
-  llvm::Expected<bytecode::Code> decoded = bytecode::decode(cpython::readCode(object));
+  bytecode::RawCode raw = cpython::readCode(trampoline ? trampoline : object);
+  if (trampoline)
+    raw.shim = PyTuple_GET_SIZE(source->co_consts);
+  llvm::Expected<bytecode::Code> decoded = bytecode::decode(std::move(raw));
   if (!decoded) {
     refusal = llvm::toString(decoded.takeError());
     return;
@@ -80,13 +79,7 @@ PythonCode::PythonCode(PyObject *function, Keeper &keeper)
   for (unsigned local = info.firstFreeVariable; local < code.raw.localCount; ++local)
     if (info.localNames[local] == "__class__")
       info.classCell = local;
-  for (auto [index, instruction] : llvm::enumerate(code.instructions))
-    if (instruction.op == Op::Yield)
-      yields.push_back(index);
-  findFrameInspection(*this, reinterpret_cast<PyFunctionObject *>(function)->func_builtins);
-  // Its variables would be lost at each `yield`.
-  if (info.isGenerator && info.inspectsFrame)
-    refusal = "it is a generator that may look at its own frame";
+  findFrameInspection(*this);
 }
 
 PyObject *PythonCode::constant(int index) const {
@@ -96,6 +89,12 @@ PyObject *PythonCode::constant(int index) const {
   return index >= bytecode::firstSmallInt
              ? Ref::steal(PyLong_FromLong(index - bytecode::firstSmallInt)).get()
              : PyTuple_GET_ITEM(codeObject()->co_consts, index);
+}
+
+unsigned parameterCountOf(PyObject *code) {
+  auto *own = reinterpret_cast<PyCodeObject *>(code);
+  return own->co_argcount + own->co_kwonlyargcount +
+         std::popcount(unsigned(own->co_flags & (CO_VARARGS | CO_VARKEYWORDS)));
 }
 
 PyTypeObject *ownerOf(PyObject *method) {

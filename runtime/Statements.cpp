@@ -34,13 +34,6 @@ Ref boundSpecial(PyObject *object, PyObject *method) {
               : Ref::borrow(method);
 }
 
-/// All null unless it is a proxy.
-PyAsyncMethods slotsOfProxy(PyObject *object) {
-  bool isProxy =
-      pvjitGeneratorClass && Py_TYPE(object)->tp_dealloc == pvjitGeneratorClass->tp_dealloc;
-  return isProxy && Py_TYPE(object)->tp_as_async ? *Py_TYPE(object)->tp_as_async : PyAsyncMethods();
-}
-
 PyObject *alone(const Ref &result) { return result ? PyTuple_Pack(1, result.get()) : nullptr; }
 
 /// What the instruction leaves, or null if this is not its usual case.
@@ -52,16 +45,17 @@ PyObject *takeShortcut(bytecode::Shortcut shortcut, const Invocation &in) {
   case MatchKeys:
     return matchPlainKeys(in[0], in[1]);
   case Delegate:
-    return PyGen_CheckExact(in[0]) || Py_IS_TYPE(in[0], pvjitGeneratorClass)
+    return PyGen_CheckExact(in[0]) ? PyTuple_Pack(1, in[0]) : nullptr;
+  case Awaitable:
+    // One that has begun may be being awaited already.
+    return (PyCoro_CheckExact(in[0]) && !pvjitHasBegun(in[0])) || cpython::generatorOfRequest(in[0])
                ? PyTuple_Pack(1, in[0])
                : nullptr;
-  case Awaitable: {
-    unaryfunc await = slotsOfProxy(in[0]).am_await;
-    return await ? alone(Ref::steal(await(in[0]))) : nullptr;
-  }
   case AsyncNext: {
-    unaryfunc next = slotsOfProxy(in[0]).am_anext;
-    Ref request = Ref::steal(next ? next(in[0]) : nullptr);
+    // The first request calls the event loop's hook.
+    Ref request = Ref::steal(PyAsyncGen_CheckExact(in[0]) && pvjitHasBegun(in[0])
+                                 ? PyAsyncGen_Type.tp_as_async->am_anext(in[0])
+                                 : nullptr);
     return request ? PyTuple_Pack(2, in[0], request.get()) : nullptr;
   }
   case AsyncItem:
@@ -110,7 +104,7 @@ PyObject *enterWith(const Invocation &in) {
     return nullptr;
   enter = boundSpecial(in[0], enter.get());
   exit = enter ? boundSpecial(in[0], exit.get()) : Ref();
-  Ref entered = Ref::steal(exit ? in.activation.call(enter.get(), nullptr, 0, nullptr) : nullptr);
+  Ref entered = Ref::steal(exit ? call(in, enter.get(), {}) : nullptr);
   return entered ? PyTuple_Pack(2, exit.get(), entered.get()) : nullptr;
 }
 
@@ -138,7 +132,20 @@ PyObject *superAttribute(const Invocation &in) {
 
 PyObject *send(const Invocation &in) {
   PyObject *result = nullptr;
-  if (PyIter_Send(in[0], in[1], &result) != PYGEN_RETURN)
+  Consumer consumer{in.native, in.site};
+  PySendResult outcome = PYGEN_ERROR;
+  if (PyGen_CheckExact(in[0]) || PyCoro_CheckExact(in[0])) {
+    outcome = in.activation.resume(in[0], in[1], &result, consumer);
+  } else {
+    consumer.show();
+    PyObject *generator = cpython::generatorOfRequest(in[0]);
+    outcome = !generator
+                  ? PyIter_Send(in[0], in[1], &result)
+                  : cpython::serveRequest(in[0], in[1], &result, [&](PyObject *sent) {
+                      return in.activation.resume(generator, sent, &result, {in.native, in.site});
+                    });
+  }
+  if (outcome != PYGEN_RETURN)
     return result;
   in.activation.returned = Ref::steal(result);
   return Py_NewRef(pvjitExhausted);
@@ -148,17 +155,27 @@ PyObject *step(const Invocation &in) {
   bytecode::Shortcut shortcut = in.code().code.instructions[in.frame().instruction].shortcut;
   if (PyObject *results = takeShortcut(shortcut, in); results || PyErr_Occurred())
     return results;
-  // The frame that runs the instruction stands for the native one, in the traceback too.
-  ShadowStack &shadows = in.activation.shadows;
-  size_t depth = shadows.size() - 1;
-  Ref held = shadows.takeHeld(depth, in.code());
-  shadows.truncate(depth);
+  pvjitEnterPython(in.native, in.site);
   Ref results = stepInCPython(reinterpret_cast<PyObject *>(in.function()), in.code(),
-                              in.frame().instruction, in.inputs, held);
-  if (held)
-    shadows.push(in.code(), in.frame().instruction, std::move(held));
-  in.activation.isReraising = !results;
+                              in.frame().instruction, in.inputs);
+  // The end of an `async for` hands on its operand, whose traceback has this frame already.
+  if (Ref raised = results ? Ref() : cpython::takeException()) {
+    in.activation.isReraising = !in.inputs.empty() && raised.get() == in.inputs.back();
+    cpython::raise(std::move(raised));
+  }
   return results.release();
 }
 
 } // namespace pvjit
+
+PyObject *pvjitNextFrom(void *frame, uint32_t site, PyObject *generator) {
+  auto *native = static_cast<pvjit::NativeFrame *>(frame);
+  PyObject *result = nullptr;
+  if (pvjit::Activation::of(native->context).resume(generator, Py_None, &result, {native, site}) !=
+      PYGEN_RETURN)
+    return result;
+  if (result != Py_None)
+    pvjit::cpython::stopIterationWith(result);
+  pvjitReleaseOptional(result);
+  return nullptr;
+}

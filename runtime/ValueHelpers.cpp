@@ -7,16 +7,16 @@
 namespace pvjit {
 namespace {
 
-Activation &activationOf(NativeContext *context) { return *static_cast<Activation *>(context); }
-
 const ValueType &typeAt(NativeContext *context, uint32_t site) {
-  return activationOf(context).tables.sites[site].values.front();
+  return Activation::of(context).tables.sites[site].values.front();
 }
 
-PyObject *box(NativeContext *context, uint32_t site, const Word *words) {
-  return Boxer(activationOf(context).tables.objects.data(), words)
-      .box(typeAt(context, site))
-      .release();
+PyObject *box(NativeContext *context, NativeFrame *native, uint32_t site, const Word *words) {
+  return Activation::of(context).box(native, typeAt(context, site), words).release();
+}
+
+PyObject *identify(NativeContext *context, Word token, PyObject *number) {
+  return Activation::of(context).tokens().identify(token, Ref::steal(number)).release();
 }
 
 PyObject *boxScalar(DType dtype, const Word *words) {
@@ -24,7 +24,7 @@ PyObject *boxScalar(DType dtype, const Word *words) {
 }
 
 int32_t unbox(NativeContext *context, uint32_t site, PyObject *object, Word *words) {
-  return int32_t(Unboxer(activationOf(context).tables.objects.data(), words)
+  return int32_t(Unboxer(Activation::of(context).tables.objects.data(), words)
                      .unbox(typeAt(context, site), object));
 }
 
@@ -33,21 +33,15 @@ PyObject *newArray(NativeContext *context, uint32_t site, ArrayInit init,
   return numpy::newArray(typeAt(context, site), init, shapeAndFill);
 }
 
-void adopt(NativeContext *context) { activationOf(context).adopted->clear(); }
+void adopt(NativeContext *context) { Activation::of(context).releaseArguments(); }
 
 } // namespace
 
 llvm::ArrayRef<HelperSymbol> valueHelpers() {
   static const HelperSymbol symbols[] = {
-      {"box", box},
-
-      {"boxScalar", boxScalar},
-      {"unbox", unbox},
-      {"newArray", newArray},
-      {"copyArray", numpy::copyArray},
-      {"adopt", adopt},
-
-  };
+      {"box", box},     {"identify", identify}, {"boxScalar", boxScalar},
+      {"unbox", unbox}, {"newArray", newArray}, {"copyArray", numpy::copyArray},
+      {"adopt", adopt}};
   return symbols;
 }
 

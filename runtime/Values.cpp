@@ -1,6 +1,8 @@
 #include "pvjit/Runtime/Values.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 #include "pvjit/ABI/Limits.h"
+#include "pvjit/Runtime/Activation.h"
 #include "pvjit/Runtime/CPython.h"
 #include "pvjit/Runtime/NumPy.h"
 #include "pvjit/Runtime/Primitives.h"
@@ -82,6 +84,7 @@ bool Unboxer::unboxAny(const ValueType &type, PyObject *object) {
   case ValueType::None:
     return object == Py_None;
   case ValueType::Known:
+    known.push_back(object);
     return object == table[type.detail];
   case ValueType::Object:
     // What has a native form deserves a version of its own.
@@ -115,8 +118,10 @@ bool Unboxer::unboxAny(const ValueType &type, PyObject *object) {
            llvm::equal(type.fields,
                        llvm::ArrayRef(PySequence_Fast_ITEMS(object), PyTuple_GET_SIZE(object)),
                        [&](const ValueType &field, PyObject *item) { return unbox(field, item); });
-  case ValueType::Lazy:
+  case ValueType::Lazy: {
+    llvm::SaveAndRestore unnumbered(numbers, decltype(numbers)());
     return unboxLazy(type, object);
+  }
   default:
     return false;
   }
@@ -138,7 +143,50 @@ bool Unboxer::unboxInt(IntBound bound, PyObject *object) {
   return true;
 }
 
+Boxer::Boxer(Activation &activation, NativeFrame *native)
+    : activation(activation), native(native), table(activation.tables.objects.data()) {}
+
 Ref Boxer::box(const ValueType &type) {
+  return type.hasIdentity() && (nameOf || !origins.empty()) ? boxNumber(type) : boxAny(type);
+}
+
+Ref Boxer::boxNumber(const ValueType &type) {
+  auto reuse = [&](const Ref &object) {
+    next += type.wordCount();
+    return object;
+  };
+  for (const auto &[words, itsType, object, token] : origins)
+    if (words == next && itsType == &type)
+      return object ? reuse(object) : activation.tokens().identify(token, boxAny(type));
+  if (!nameOf)
+    return boxAny(type);
+  int64_t name = (nameOf(next) << 32) + nameOf(next + type.wordCount() - 1);
+  for (const auto &[itsName, kind, dtype, object] : numbers)
+    if (itsName == name && kind == type.kind && dtype == type.dtype)
+      return reuse(object);
+  return std::get<Ref>(numbers.emplace_back(name, type.kind, type.dtype, boxAny(type)));
+}
+
+Ref Boxer::boxIdentified(const ValueType &type) {
+  const Word *words = next;
+  const ValueType *origin = &type.fields[1];
+  next += type.fields[0].wordCount();
+  type.fields[0].forEachNumber([&](const ValueType &number, unsigned offset) {
+    // An origin is None, an address that may be 0 or a token, or an object that may be unbound.
+    Word address = origin->kind == ValueType::Int ? *next++ : 0;
+    Ref object = origin->kind == ValueType::None || isToken(address) ? Ref()
+                 : origin->kind == ValueType::Int ? Ref::borrow(objectIn(address))
+                                                  : boxAny(*origin);
+    if (object || isToken(address))
+      origins.emplace_back(words + offset, &number, std::move(object), address);
+    ++origin;
+  });
+  Ref result = boxAt(type.fields[0], words);
+  origins.clear();
+  return result;
+}
+
+Ref Boxer::boxAny(const ValueType &type) {
   const Word *words = next;
   const Word *end = next + type.wordCount();
   Ref result;
@@ -195,7 +243,7 @@ Ref Boxer::box(const ValueType &type) {
 
 Ref Boxer::boxInstance(const ValueType &type) {
   PyObject *layout = table[type.detail];
-  Ref instance = Ref::steal(pvjitNewInstance(PyTuple_GET_ITEM(layout, 0)));
+  Ref instance = Ref::steal(pvjitNewInstance(table[PyLong_AsLong(PyTuple_GET_ITEM(layout, 0))]));
   for (auto [index, field] : llvm::enumerate(type.fields))
     pvjitFillAttribute(instance.get(), PyLong_AsLong(PyTuple_GET_ITEM(layout, index + 1)),
                        box(field).release());
@@ -208,6 +256,16 @@ Ref Boxer::boxFunction(const ValueType &type) {
   if (Ref closure = type.fields.empty() ? Ref() : boxFields(type); function && closure)
     PyFunction_SetClosure(function.get(), closure.get());
   return function;
+}
+
+void releaseWords(const ValueType &type, const Word *words) {
+  bool isCounted =
+      llvm::is_contained({ValueType::Object, ValueType::Array, ValueType::Tuple}, type.kind);
+  if (isCounted)
+    pvjitReleaseOptional(objectIn(*words));
+  words += type.kind == ValueType::Lazy ? 0 : 1;
+  for (const ValueType &field : type.fields)
+    releaseWords(field, std::exchange(words, words + field.wordCount()));
 }
 
 Ref Boxer::boxFields(const ValueType &type) {

@@ -40,7 +40,7 @@ bool Calls::sample(PyObject *function, Duration weight) {
     return false;
   quiet = std::exchange(callsAtLastSample, callsSeen) == callsSeen ? quiet + weight : Duration();
 
-  if (!cpython::hasHook(function) && depth < mostHooksNested) {
+  if (!cpython::isHooked(function) && depth < mostHooksNested) {
     cpython::hookCalls(function, hook);
     if (depth == 0) {
       quiet = {};
@@ -83,10 +83,7 @@ PyObject *Calls::call(PyObject *function, CallArguments arguments) {
 PyObject *Calls::callNatively(PyObject *function, CallArguments arguments) {
   Program &program = spot.program;
   ++nativeCalls;
-  if (function != program.function)
-    return program.callFromNative(function, arguments);
-  return arguments.names || program.isPaused ? program.call(arguments)
-                                             : program.callAgain(arguments.values, arguments.count);
+  return program.call(function, arguments);
 }
 
 Stopwatch Calls::startTiming() const {

@@ -30,14 +30,6 @@ void stopWatching() {
   watch.reset();
 }
 
-unsigned instructionAt(const bytecode::Code &code, unsigned offset) {
-  auto after = llvm::partition_point(
-      code.instructions, [&](const bytecode::Instruction &each) { return each.offset < offset; });
-  return after == code.instructions.end() || after->offset != offset
-             ? after - code.instructions.begin() - 1
-             : after - code.instructions.begin();
-}
-
 void conclude(Nest &nest, State state) {
   nest.verdict = nest.state = state;
   if (!nest.isNative())
@@ -54,12 +46,10 @@ bool Loops::any(State verdict) const {
 
 void Loops::sample(PyThreadState *thread, LiveFrame frame) {
   const Unit &unit = spot.unit;
-  // What `exec` and `locals()` keep in a function's frame would be left behind.
-  if (watch || spot.program.isPaused || !frame.canBeTakenOver() || frame.code() != unit.object ||
-      PyFunction_GET_GLOBALS(frame.function()) != unit.globals ||
-      (unit.info.inspectsFrame && !unit.info.isModule))
+  if (watch || spot.program.isPaused || !frame.canBeTakenOver() ||
+      !unit.isFor(frame.function(), frame.code()))
     return;
-  std::vector<unsigned> headers = loopsAround(unit.code, instructionAt(unit.code, frame.offset()));
+  std::vector<unsigned> headers = loopsAround(unit.code, unit.code.instructionAt(frame.offset()));
   if (headers.empty())
     return;
   Nest &nest = nests[headers.front()];
@@ -94,7 +84,7 @@ void Loops::atHeader(LiveFrame frame, unsigned offset) {
     return;
   Loops &loops = *watch->loops;
   const bytecode::Code &code = loops.spot.unit.code;
-  unsigned instruction = instructionAt(code, offset);
+  unsigned instruction = code.instructionAt(offset);
   const bytecode::Block &block = code.blocks[code.blockOf[instruction]];
   if (block.isLoopHeader() && code.instructions[block.begin].offset == offset)
     loops.arrive(frame, instruction, Clock::now() - watch->since);
@@ -130,7 +120,7 @@ void Loops::arrive(LiveFrame frame, unsigned instruction, Duration waited) {
   if (!ending)
     ending = cpython::endingFor(unit.object);
   PyErr_Clear();
-  if (ending && frame.canBeTakenOver() && PyFunction_GET_GLOBALS(frame.function()) == unit.globals)
+  if (ending && frame.canBeTakenOver() && unit.isFor(frame.function(), frame.code()))
     enter(frame, instruction, nest, progress());
 }
 
@@ -158,9 +148,10 @@ void Loops::enter(LiveFrame frame, unsigned instruction, Nest &nest, Progress pr
   std::optional<SuspendedFrame> rest;
   auto takeBack = [&](SuspendedFrame &suspended, bool hasNoVersion) {
     bool isInNest = blocks[code.blockOf[suspended.instruction]];
-    if (!hasNoVersion && !program.isPaused && (isInNest || !unit.info.isModule))
+    // The frame that was lent cannot take another's object over.
+    if (suspended.held || (!hasNoVersion && !program.isPaused && (isInNest || !unit.info.isModule)))
       return false;
-    if (hasNoVersion && isInNest && !cpython::isTracing(thread))
+    if (hasNoVersion && isInNest && !cpython::whyNotNative(thread))
       conclude(nest, State::HasNoVersion);
     rest = std::move(suspended);
     return true;
@@ -175,8 +166,7 @@ void Loops::enter(LiveFrame frame, unsigned instruction, Nest &nest, Progress pr
     frame.resumeAt(code.instructions[rest->instruction].offset, std::move(rest->slots));
   else
     frame.finish(ending.get(), std::move(result));
-  if (rest && rest->held)
-    cpython::setSuccessor(rest->held.get(), reinterpret_cast<PyObject *>(PyEval_GetFrame()));
+
   if (run->isPausing)
     program.isPaused = spot.isOverBudget;
   if (rest && run->isPausing && nest.state == State::Trial && nest.trial.hasEnded) {
@@ -218,7 +208,7 @@ Loops::Whereabouts Loops::find(const Run &run) {
   found.canPause = true;
   LiveFrame frame = LiveFrame::innermost(run.thread);
   for (; frame && frame.caller() != run.caller; frame = frame.caller())
-    if (frame.belongsToNativeCall() && mayLoopLong(frame.code())) {
+    if (frame.belongsToNativeCall(run.thread) && mayLoopLong(frame.code())) {
       found.canPause = false;
       return found;
     }
@@ -226,7 +216,7 @@ Loops::Whereabouts Loops::find(const Run &run) {
   found.nest = &run.nest;
   if (frame && frame.code() == spot.unit.object) {
     const bytecode::Code &code = spot.unit.code;
-    std::vector<unsigned> headers = loopsAround(code, instructionAt(code, frame.offset()));
+    std::vector<unsigned> headers = loopsAround(code, code.instructionAt(frame.offset()));
     found.nest = headers.empty() ? nullptr : &nests[headers.front()];
   }
   return found;

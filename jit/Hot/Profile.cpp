@@ -99,7 +99,7 @@ bool Profile::sample(PyThreadState *thread, Duration weight) {
   LiveFrame frame = LiveFrame::innermost(thread);
   std::vector<PyObject *> passedOver;
   for (unsigned depth = 0; frame && depth < framesExamined; ++depth, frame = frame.caller()) {
-    if (frame.belongsToNativeCall())
+    if (frame.belongsToNativeCall(thread))
       return false;
     Spot *spot = spotsByCode.lookup(frame.code());
     spot = spot ? spot : warm(frame, weight);
@@ -131,9 +131,7 @@ Spot *Profile::warm(LiveFrame frame, Duration weight) {
   heat.erase(frame.code());
   if (isImporter(frame.code()) || !canAffordMore())
     return nullptr;
-  std::unique_ptr<Spot> made = Spot::make(frame.function());
-  if (!made)
-    return nullptr;
+  auto made = std::make_unique<Spot>(frame.function());
   PyObject *code = made->unit.object;
   spotsByCode[code] = spots.emplace_back(std::move(made)).get();
   return spots.back().get();

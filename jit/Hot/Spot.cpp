@@ -8,23 +8,10 @@ namespace {
 /// A callee that is called less, and is hot all the same, is found by sampling.
 constexpr unsigned callsBeforeCalleeCompile = 500;
 
-/// A program keeps its function alive, which must not delay the end of a closure's variables.
-Ref withoutClosure(PyObject *function) {
-  return PyFunction_GET_CLOSURE(function)
-             ? cpython::functionLike(function, PyFunction_GET_CODE(function))
-             : Ref::borrow(function);
-}
-
 } // namespace
 
-std::unique_ptr<Spot> Spot::make(PyObject *function) {
-  Ref root = withoutClosure(function);
-  Ref owner = root ? newBareJitFunction(root.get(), {}) : Ref();
-  PyErr_Clear();
-  return owner ? std::make_unique<Spot>(std::move(owner)) : nullptr;
-}
-
-Spot::Spot(Ref owner) : owner(std::move(owner)) {
+Spot::Spot(PyObject *function)
+    : program(PyFunction_GET_CODE(function), {}), unit(program.rootFor(function)) {
   program.callsBeforeCalleeCompile = callsBeforeCalleeCompile;
   unit.callsUntilHot = 0;
   refusal = unit.refusal;

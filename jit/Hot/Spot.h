@@ -9,18 +9,14 @@
 namespace pvjit::hot {
 
 struct Spot {
-  /// Null if there is no memory for it.
-  static std::unique_ptr<Spot> make(PyObject *function);
-  explicit Spot(Ref owner);
+  explicit Spot(PyObject *function);
 
   Duration compileTime();
   bool hasPaidOff() const { return calls.isNative() || loops.any(Nest::State::Faster); }
 
-  /// A generator that native code made may keep the program after the spot has gone.
-  const Ref owner;
-  Program &program = *programOf(owner.get());
-  /// The function may later be given other code.
-  Unit &unit = *program.unitOf(program.function);
+  Program program;
+  /// For the globals that the code was found with.
+  Unit &unit;
   Calls calls{*this};
   Loops loops{*this};
   const Clock::time_point foundAt = Clock::now();

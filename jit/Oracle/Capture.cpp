@@ -17,9 +17,9 @@ Capture::Stream::Stream(const char *name)
     : name(name), original(Ref::borrow(PySys_GetObject(name))),
       bytes(importModule("io").attribute("BytesIO")()) {
   // Over bytes, so that `sys.stdout.buffer` is there too.
-  text = importModule("io").attribute("TextIOWrapper")(
-      bytes, toStr("utf-8"), toStr("surrogateescape"), toStr(""), Ref::borrow(Py_False),
-      Ref::borrow(Py_True));
+  text = importModule("io").attribute("TextIOWrapper")(bytes, toStr("utf-8"),
+                                                       toStr("surrogateescape"), toStr(""),
+                                                       Ref::borrow(Py_False), Ref::borrow(Py_True));
   PySys_SetObject(name, text ? text.get() : original.get());
 }
 
@@ -48,8 +48,8 @@ Snapshot Capture::warnings() const {
     Ref message = Ref::borrow(PyList_GET_ITEM(shown.get(), index)).attribute("message");
     std::string text = message ? textOf(message.get()) : "";
     if (message && !llvm::StringRef(text).contains(" encountered in "))
-      all.children.push_back({"[" + std::to_string(all.children.size()) + "]",
-                              Py_TYPE(message.get())->tp_name, text});
+      all.children.push_back(
+          {"[" + std::to_string(all.children.size()) + "]", Py_TYPE(message.get())->tp_name, text});
   }
   return all;
 }

@@ -227,9 +227,8 @@ Agreement compare(const Snapshot &expected, const Snapshot &actual, const Lenien
 }
 
 bool Snapshot::isPartlyOpaque() const {
-  return clarity == Clarity::Opaque || llvm::any_of(children, [](const Snapshot &child) {
-           return child.isPartlyOpaque();
-         });
+  return clarity == Clarity::Opaque ||
+         llvm::any_of(children, [](const Snapshot &child) { return child.isPartlyOpaque(); });
 }
 
 } // namespace pvjit::oracle

@@ -3,7 +3,8 @@
 
 namespace pvjit::oracle {
 
-std::optional<Trial> runIsolated(Program &program, CallArguments arguments, const Request &request) {
+std::optional<Trial> runIsolated(Program &program, CallArguments arguments,
+                                 const Request &request) {
   Experiment experiment{.program = program,
                         .arguments = arguments,
                         .freedom = request.isConfined ? Freedom::Confined : Freedom::Files,

@@ -26,12 +26,14 @@ constexpr unsigned mostRestarts = 3;
 
 std::vector<Census::Root> rootsOf(const Experiment &experiment, const Reach &reach) {
   std::vector<Census::Root> roots;
+  roots.reserve(experiment.arguments.total());
   for (size_t index = 0; index < experiment.arguments.total(); ++index)
     roots.push_back(
         {fmt::format("arguments[{}]", index), Ref::borrow(experiment.arguments.values[index])});
   PyObject *function = experiment.program.function;
   roots.push_back({"globals()", Ref::borrow(PyFunction_GET_GLOBALS(function))});
-  roots.push_back({textOf(Ref::borrow(function).attribute("__name__").get()), Ref::borrow(function)});
+  roots.push_back(
+      {textOf(Ref::borrow(function).attribute("__name__").get()), Ref::borrow(function)});
   roots.push_back({"sys.modules", Ref::borrow(PyImport_GetModuleDict())});
   roots.push_back({"settings", readSettings()});
   Ref frame = Ref::borrow(reach.readsFrames ? PyEval_GetFrame() : nullptr);
@@ -87,7 +89,8 @@ public:
     if (record.stats.nativeCalls == experiment.program.stats.nativeCalls)
       return conclude(OracleStatus::NotRun, "no native code ran");
     if (!runsWhenCalled(experiment.program.function))
-      return conclude(OracleStatus::NotRun, "making a generator or coroutine runs none of its code");
+      return conclude(OracleStatus::NotRun,
+                      "making a generator or coroutine runs none of its code");
     return weigh(*expected, *actual);
   }
 
@@ -96,6 +99,7 @@ public:
 private:
   static std::vector<double> timesOf(const SideReport &report) {
     std::vector<double> times;
+    times.reserve(report.runs.size());
     for (const Run &each : report.runs)
       times.push_back(each.milliseconds);
     return times;
@@ -139,14 +143,16 @@ private:
     finding.needsFreedom = failure.kind == Ending::Stopped;
     if (failure.kind == Ending::Stopped || failure.kind == Ending::NotStarted)
       return conclude(OracleStatus::NotRun, detail);
-    std::string excuse = expected.excuse.empty() ? findExcuse(expected, nullptr, 0) : expected.excuse;
+    std::string excuse =
+        expected.excuse.empty() ? findExcuse(expected, nullptr, 0) : expected.excuse;
     return excuse.empty() ? conclude(OracleStatus::Mismatch, detail)
                           : conclude(OracleStatus::Inconclusive, excuse);
   }
 
   /// An object that only one side changed is compared with what it holds here.
   Agreement compareRuns(const Run &expected, const Run &actual) const {
-    Agreement all = oracle::compare(expected.call.children.front(), actual.call.children.front(), {});
+    Agreement all =
+        oracle::compare(expected.call.children.front(), actual.call.children.front(), {});
     auto include = [&](const Snapshot &a, const Snapshot &b) {
       Agreement part = oracle::compare(a, b, {});
       all.difference = std::move(part.difference);
@@ -176,7 +182,8 @@ private:
     Comparison found;
     for (; found.run < expected.runs.size(); ++found.run) {
       Agreement agreement = compareRuns(expected.runs[found.run], actual.runs[found.run]);
-      if ((found.difference = agreement.difference))
+      found.difference = agreement.difference;
+      if (found.difference)
         break;
       found.doubt = found.doubt.empty() ? agreement.doubt : found.doubt;
     }
@@ -202,7 +209,8 @@ private:
     bool hasEffects = expected.hasReachedOutside || expected.hasChangedFiles;
     auto deadline = std::chrono::steady_clock::now() + timeForRepeats;
     std::string excuse;
-    for (unsigned repeat = 1; excuse.empty() && repeat <= (hasEffects ? 1 : mostRepeats); ++repeat) {
+    for (unsigned repeat = 1; excuse.empty() && repeat <= (hasEffects ? 1 : mostRepeats);
+         ++repeat) {
       if (repeat > fewestRepeats && std::chrono::steady_clock::now() > deadline)
         break;
       excuse = findInstability(Side::CPython, expected, upTo, repeat);

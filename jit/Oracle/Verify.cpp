@@ -7,8 +7,8 @@ namespace pvjit::oracle {
 namespace {
 
 bool fitsSignature(Program &program, CallArguments arguments) {
-  return BoundArguments().bind(program.function, program.unitOf(program.function)->info,
-                               arguments.values, arguments.count, arguments.names);
+  return BoundArguments().bind(program.function, program.source.get(), arguments.values,
+                               arguments.count, arguments.names);
 }
 
 /// `model.step.verify(dt)` reaches the plain function, which may then take `dt` for `self`.
@@ -22,10 +22,11 @@ bool lacksInstance(Program &program, CallArguments arguments) {
                           cpython::localNames(reinterpret_cast<PyObject *>(code)).front()))
     return false;
   PyObject *first = arguments.values[0];
-  PyObject *bases = (PyType_Check(first) ? reinterpret_cast<PyTypeObject *>(first) : Py_TYPE(first))
-                        ->tp_mro;
+  PyObject *bases =
+      (PyType_Check(first) ? reinterpret_cast<PyTypeObject *>(first) : Py_TYPE(first))->tp_mro;
   for (Py_ssize_t index = 0; index < PyTuple_GET_SIZE(bases); ++index)
-    if (textOf(Ref::borrow(PyTuple_GET_ITEM(bases, index)).attribute("__qualname__").get()) == owner)
+    if (textOf(Ref::borrow(PyTuple_GET_ITEM(bases, index)).attribute("__qualname__").get()) ==
+        owner)
       return false;
   std::vector<PyObject *> values = {Py_None};
   values.insert(values.end(), arguments.values, arguments.values + arguments.total());

@@ -60,6 +60,17 @@ unsigned ValueType::wordCount() const {
   return count;
 }
 
+void ValueType::forEachNumber(llvm::function_ref<void(const ValueType &, unsigned)> visit,
+                              unsigned offset) const {
+  if (hasIdentity())
+    visit(*this, offset);
+  if (kind == Lazy && lazyKind != LazyKind::Instance)
+    return;
+  offset += kind == Lazy ? 0 : 1;
+  for (const ValueType &field : fields)
+    field.forEachNumber(visit, std::exchange(offset, offset + field.wordCount()));
+}
+
 std::string ValueType::str() const {
   std::vector<std::string> names(fields.size());
   std::ranges::transform(fields, names.begin(), &ValueType::str);

@@ -143,6 +143,26 @@ void analyse(Code &code) {
 
 bool Code::hasLoop() const { return llvm::any_of(blocks, std::mem_fn(&Block::isLoopHeader)); }
 
+bool Code::rebinds(unsigned local) const { return !isBoundOnce(local, /*isParameter=*/true); }
+
+bool Code::isBoundOnce(unsigned local, bool isParameter) const {
+  unsigned bindings = isParameter ? 1 : 0;
+  for (auto [index, each] : llvm::enumerate(instructions))
+    if (llvm::is_contained(
+            {Op::StoreLocal, Op::DeleteLocal, Op::TakeLocal, Op::StoreDeref, Op::DeleteDeref},
+            each.op) &&
+        unsigned(each.argument) == local)
+      bindings += blocks[blockOf[index]].inLoop() ? 2 : 1;
+  return bindings <= 1;
+}
+
+unsigned Code::instructionAt(unsigned offset) const {
+  auto after = llvm::partition_point(instructions,
+                                     [&](const Instruction &each) { return each.offset < offset; });
+  return after - instructions.begin() -
+         (after == instructions.end() || after->offset != offset ? 1 : 0);
+}
+
 bool Code::startsLoopAfter(unsigned getIter) const {
   // An inlined comprehension first sets its variables aside and makes its container. In some
   // releases it then asks for the iterator again, or gives it its second slot.

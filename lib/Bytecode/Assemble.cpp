@@ -20,8 +20,9 @@ struct Placement {
 std::vector<Placement> place(const Listing &listing, int version) {
   std::vector<Placement> placements;
   for (const Entry &entry : listing)
-    placements.push_back(
-        {.caches = entry.opcode->caches[version - oldestVersion], .argument = entry.argument});
+    placements.push_back({.prefixes = (entry.opcodeOffset - entry.offset) / 2,
+                          .caches = entry.opcode->caches[version - oldestVersion],
+                          .argument = entry.argument});
   for (bool grew = true; grew;) {
     grew = false;
     unsigned next = 0;
@@ -103,14 +104,16 @@ Assembled assemble(const Listing &listing, int version, int firstLine) {
   unsigned column = version - oldestVersion;
   uint8_t extendedArgument = opcodeNamed("EXTENDED_ARG").number[column];
   std::string bytes;
+  std::vector<unsigned> offsets;
   for (auto [entry, placement] : llvm::zip(listing, placements)) {
+    offsets.push_back(bytes.size());
     for (unsigned prefix = placement.prefixes; prefix > 0; --prefix)
       bytes += {char(extendedArgument), char(placement.argument >> (8 * prefix))};
     bytes += {char(entry.opcode->number[column]), char(placement.argument)};
     bytes.append(size_t(2) * placement.caches, '\0');
   }
   return {bytes, writeExceptionTable(listing, placements),
-          writeLineTable(listing, placements, firstLine)};
+          writeLineTable(listing, placements, firstLine), offsets};
 }
 
 } // namespace pvjit::bytecode

@@ -104,6 +104,35 @@ bool givesKeywords(const Listing &listing, size_t index, const Conventions &conv
          (conventions.keywordsHaveSlot && own.op == Op::PushNull && next.op == Op::CallUnpacked);
 }
 
+/// From 3.12 a handler around a generator replaces StopIteration, as the runtime does for all
+/// versions.
+void dropStopIterationHandler(Listing &listing) {
+  constexpr unsigned replacesStopIteration = 3;
+  for (Entry &entry : listing)
+    if (int target = entry.handler.target; target >= 0 &&
+                                           listing[target].opcode->form == Form::Intrinsic &&
+                                           listing[target].argument == replacesStopIteration)
+      entry.handler = {};
+}
+
+/// Turns the calls of a generator trampoline's shim into nothing, and takes its landing pads off.
+/// Returns those, as Code::landingPads has them but by entry.
+std::vector<unsigned> removeShim(Listing &listing, unsigned shim) {
+  const Opcode *pop = &opcodeNamed("POP_TOP");
+  for (auto entry = listing.begin(); entry != listing.end(); ++entry)
+    if (entry->opcode->name == "LOAD_CONST" && entry->argument == shim) {
+      entry -= entry[-1].opcode->op == Op::PushNull ? 1 : 0;
+      while (std::exchange(entry->opcode, &opcodeNamed("NOP")) != pop)
+        ++entry;
+    }
+  std::vector<unsigned> pads(listing.size());
+  for (; listing.back().target >= 0; listing.resize(listing.size() - 2))
+    pads[listing.back().target] = listing.end()[-2].offset;
+  pads.insert(pads.end(), {listing.end()[-4].offset, listing.end()[-2].offset});
+  listing.resize(listing.size() - 4);
+  return pads;
+}
+
 } // namespace
 
 llvm::Expected<Code> decode(RawCode raw) {
@@ -111,6 +140,8 @@ llvm::Expected<Code> decode(RawCode raw) {
   if (!listing)
     return listing.takeError();
   const Conventions &conventions = conventionsOf(raw.version);
+  dropStopIterationHandler(*listing);
+  std::vector<unsigned> pads = raw.shim ? removeShim(*listing, *raw.shim) : std::vector<unsigned>();
 
   Code code{.raw = std::move(raw), .behaviour = conventions.behaviour};
   std::vector<int> instructionOf;
@@ -119,14 +150,14 @@ llvm::Expected<Code> decode(RawCode raw) {
         return entry.opcode->op == Op::Yield || entry.opcode->op == Op::ReturnGenerator;
       }))
     depths = stackDepths(*listing, code.raw);
-  std::optional<unsigned> prefixOffset;
+  std::optional<size_t> firstPrefix;
   int keywordNames = -1;
   int line = code.raw.firstLine;
   for (auto [index, entry] : llvm::enumerate(*listing)) {
     instructionOf.push_back(int(code.instructions.size()));
     const Opcode &opcode = *entry.opcode;
     if (opcode.form == Form::Prefix || givesKeywords(*listing, index, conventions)) {
-      prefixOffset = prefixOffset.value_or(entry.offset);
+      firstPrefix = firstPrefix.value_or(index);
       if (opcode.form != Form::Prefix)
         keywordNames = int(entry.argument);
       continue;
@@ -134,6 +165,7 @@ llvm::Expected<Code> decode(RawCode raw) {
     if (opcode.name == "RESUME" && code.firstResumable == 0)
       code.firstResumable = code.instructions.size() + 1;
     line = entry.position.line >= 0 ? entry.position.line : line;
+    size_t first = std::exchange(firstPrefix, {}).value_or(index);
     Instruction instruction{.op = opcode.op,
                             .argument = int(entry.argument),
                             .extra = std::exchange(keywordNames, -1),
@@ -145,7 +177,7 @@ llvm::Expected<Code> decode(RawCode raw) {
                             .inputs = opcode.inputs,
                             .outputs = opcode.outputs,
                             .shortcut = opcode.shortcut,
-                            .offset = std::exchange(prefixOffset, {}).value_or(entry.offset),
+                            .offset = (*listing)[first].offset,
                             .workOffset = entry.opcodeOffset,
                             .line = line,
                             .construct = opcode.construct};
@@ -162,7 +194,10 @@ llvm::Expected<Code> decode(RawCode raw) {
     if (opcode.op == Op::MakeFunction && conventions.functionPartsFollow)
       instruction.argument = 0;
     append(code.instructions, instruction, opcode, conventions);
+    if (!pads.empty())
+      code.landingPads.resize(code.instructions.size(), pads[first]);
   }
+  llvm::append_range(code.landingPads, llvm::ArrayRef(pads).take_back(2));
 
   for (Instruction &instruction : code.instructions) {
     if (instruction.target >= int(instructionOf.size()) ||

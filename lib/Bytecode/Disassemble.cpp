@@ -36,12 +36,6 @@ llvm::Error readHandlers(llvm::StringRef table, Listing &listing) {
       return malformed("a handler is not at an instruction");
     auto entry =
         llvm::partition_point(listing, [&](const Entry &e) { return e.opcodeOffset < begin; });
-    // From 3.12 a handler around a generator replaces StopIteration, as the runtime does for all
-    // versions.
-    constexpr unsigned replacesStopIteration = 3;
-    if (const Entry &first = listing[handler.target];
-        first.opcode->form == Form::Intrinsic && first.argument == replacesStopIteration)
-      continue;
     for (; entry != listing.end() && entry->opcodeOffset < end; ++entry)
       entry->handler = handler;
   }

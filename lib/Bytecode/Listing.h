@@ -30,6 +30,8 @@ struct Assembled {
   std::string bytes;
   std::string exceptionTable;
   std::string lineTable;
+  /// Where each entry begins, in bytes.
+  std::vector<unsigned> offsets;
 };
 
 llvm::Expected<Listing> disassemble(const RawCode &raw);

@@ -38,6 +38,15 @@ Parts divide(Lowering &lowering, ArrayRef<Value> a, ArrayRef<Value> b, bool isNu
   return result;
 }
 
+/// Nothing if it has been a float32 on the way, which may have changed it.
+std::optional<double> constantDouble(Value value) {
+  for (Value step = value; auto convert = step.getDefiningOp<py::ConvertOp>();
+       step = convert.getInput())
+    if (partTypes(convert.getType()).front().isF32())
+      return std::nullopt;
+  return py::constantBehind(value);
+}
+
 /// Collects the constants that a value is compared with. False if it has any other use.
 bool isOnlyCompared(Value value, SmallVector<double> &bounds) {
   return llvm::all_of(value.getUsers(), [&](mlir::Operation *user) {
@@ -46,15 +55,15 @@ bool isOnlyCompared(Value value, SmallVector<double> &bounds) {
       return isOnlyCompared(unary, bounds);
     auto compare = dyn_cast<py::CompareOp>(user);
     std::optional<double> bound =
-        compare
-            ? py::constantBehind(compare.getLhs() == value ? compare.getRhs() : compare.getLhs())
-            : std::nullopt;
+        compare ? constantDouble(compare.getLhs() == value ? compare.getRhs() : compare.getLhs())
+                : std::nullopt;
     bounds.push_back(bound.value_or(0));
     return bound.has_value();
   });
 }
 
-/// `abs(z) < 2` needs `hypot` only where the plain formula is too close to tell.
+/// `abs(z) < 2` needs `hypot` only where the plain formula is too close to tell. The two differ
+/// by at most 2**-51 of the result, as docs/floats.md shows.
 Value magnitude(Lowering &lowering, py::UnaryOp op, ArrayRef<Value> z) {
   constexpr double tolerance = 1e-12, extreme = 1e140;
   auto exactly = [&] { return callLibm(lowering, "hypot", z); };

@@ -6,9 +6,9 @@
 namespace pvjit::lowering {
 namespace {
 
-/// Passes the headers of the arrays as native code knows them, for the helper to compare with the
-/// objects'. The helper returns 0 if something changed, or if it raised.
-void recheck(Lowering &lowering, llvm::StringRef helper, Value state, mlir::ValueRange others) {
+/// Writes the headers of the arrays as native code knows them, for a helper to compare with the
+/// objects'. Returns their site.
+Value storeArrays(Lowering &lowering, Value state, mlir::ValueRange others, unsigned next) {
   auto values = llvm::to_vector_of<Value>(state.getDefiningOp<py::StateOp>().getValues());
   llvm::append_range(values, others);
   llvm::MapVector<Value, std::pair<Type, Parts>> arrays;
@@ -18,17 +18,16 @@ void recheck(Lowering &lowering, llvm::StringRef helper, Value state, mlir::Valu
         arrays.try_emplace(ArrayParts{parts}.data(), asView(a), Parts(parts));
     });
   SmallVector<Type> types;
-  unsigned next = 0;
   for (auto &[type, parts] : llvm::make_second_range(arrays)) {
     types.push_back(type);
     storeWords(lowering, lowering.scratch(0), next, type, parts);
   }
-  Value holds = lowering.call(
-      helperPrefix + helper, lowering.i32,
-      {lowering.context, lowering.frameSite(), lowering.valueSite(types), lowering.scratch(next)},
-      Effect::Cold);
-  lowering.guard(lowering.compare(CmpIPredicate::ne, holds, lowering.zero(lowering.i32)),
-                 ExitReason::Exception);
+  lowering.scratch(next);
+  return lowering.valueSite(types);
+}
+
+Value isNotZero(Lowering &lowering, Value status) {
+  return lowering.compare(CmpIPredicate::ne, status, lowering.zero(lowering.i32));
 }
 
 std::optional<Word> constantWord(Value part) {
@@ -66,16 +65,31 @@ Value Lowering::scratch(unsigned wordCount) {
   return scratchWords;
 }
 
-Value Lowering::storeState(ExitReason reason) {
+Value Lowering::addSite(Site site) {
+  shared.sites.push_back(std::move(site));
+  return constant(i32, int64_t(shared.sites.size()) - 1);
+}
+
+ValueType Lowering::describe(Type type) const {
+  ValueType described = py::toValueType(type);
+  if (py::isLazy(type, LazyKind::Remembered))
+    described.detail = shared.remembered.at(described.detail).first;
+  return described;
+}
+
+Site Lowering::describeState(ExitReason reason, Storage storage, unsigned *used) {
   auto op = state.getDefiningOp<py::StateOp>();
-  Site site{reason, op.getFrameLayouts(), op.getSlots()};
+  Site site{.reason = reason,
+            .isInEntry = convention == Convention::Entry,
+            .frames = op.getFrameLayouts(),
+            .slots = op.getSlots()};
   if (std::optional<ArrayRef<int32_t>> blame = op.getBlame())
     site.blame.emplace(blame->front(), blame->back());
   site.waiting = op.getWaitingLayouts();
   site.marks = op.getMarks().value_or(ArrayRef<int32_t>());
   Parts all;
   for (Value value : op.getValues()) {
-    site.values.push_back(py::toValueType(value.getType()));
+    site.values.push_back(describe(value.getType()));
     all.append(storedParts(value.getType(), partsOf(value)));
   }
   for (Value value : op.getOwned()) {
@@ -84,23 +98,28 @@ Value Lowering::storeState(ExitReason reason) {
     all.append(references);
   }
   unsigned next = 0;
-  llvm::SmallDenseMap<Value, std::pair<int, int>> places;
+  llvm::SmallDenseMap<Value, std::pair<unsigned, unsigned>> passed;
+  llvm::SmallDenseMap<Value, unsigned> constants;
   for (Value part : all) {
     if (std::optional<Word> word = constantWord(part)) {
-      site.sources.push_back({.constant = *word});
+      site.sources.push_back({.index = constants.try_emplace(part, constants.size()).first->second,
+                              .constant = *word});
       continue;
     }
-    auto [place, isNew] = places.try_emplace(part, next, 0);
-    if (isNew) {
+    bool isInFrame =
+        storage == Storage::Frame || (storage == Storage::Either && homes.contains(part));
+    if (unsigned first = next; !isInFrame && !passed.contains(part)) {
       storePart(*this, scratchWords, next, part);
-      place->second.second = int(next);
+      passed[part] = {first, next};
     }
-    for (int index : llvm::seq(place->second.first, place->second.second))
-      site.sources.push_back({index});
+    auto [first, end] = isInFrame ? homeOf(part) : passed[part];
+    for (unsigned index : llvm::seq(first, end))
+      site.sources.push_back({isInFrame ? Site::Source::InFrame : Site::Source::Passed, index});
   }
   scratch(next);
-  shared.sites.push_back(std::move(site));
-  return constant(i32, int64_t(shared.sites.size()) - 1);
+  if (used)
+    *used = next;
+  return site;
 }
 
 mlir::Block *Lowering::exitFor(ExitReason reason) {
@@ -115,7 +134,9 @@ mlir::Block *Lowering::exitFor(ExitReason reason) {
   if (!block) {
     mlir::OpBuilder::InsertionGuard restore(builder);
     builder.setInsertionPointToEnd(block = newBlock());
-    call(helperPrefix + "exit", nullptr, {context, storeState(reason), scratchWords}, Effect::Cold);
+    call(helperPrefix + "exit", nullptr,
+         {context, frame, addSite(describeState(reason, Storage::Either)), scratchWords},
+         Effect::Cold);
     returnFailure();
   }
   return block;
@@ -139,24 +160,10 @@ mlir::Block *Lowering::missFor(size_t count) {
   return block;
 }
 
-Value Lowering::frameSite() {
-  auto op = state.getDefiningOp<py::StateOp>();
-  auto [entry, isNew] = frameSites.try_emplace(op.getFramesAttr(), shared.sites.size());
-  if (isNew)
-    shared.sites.push_back({.frames = op.getFrameLayouts()});
-  return constant(i32, entry->second);
-}
-
-void Lowering::checkCall(Value result, Value succeeded) {
-  if (llvm::any_of(result.getUsers(), llvm::IsaPred<py::FailedOp>))
-    successes[result] = succeeded;
-  else
-    guard(succeeded, ExitReason::Exception);
-}
-
 Value Lowering::valueSite(ArrayRef<Type> types) {
   Site &site = shared.sites.emplace_back();
-  llvm::transform(types, std::back_inserter(site.values), py::toValueType);
+  for (Type type : types)
+    site.values.push_back(describe(type));
   return constant(i32, int64_t(shared.sites.size()) - 1);
 }
 
@@ -207,7 +214,11 @@ Parts lower(Lowering &lowering, py::AssumeOp op) {
                                    lowering.load(lowering.i64, lowering.disturbancesSeen)),
                   false, [&] {
                     lowering.create<LLVM::StoreOp>(now, lowering.disturbancesSeen);
-                    recheck(lowering, "assume", op.getState(), op.getArrays());
+                    Value arrays = storeArrays(lowering, op.getState(), op.getArrays(), 0);
+                    Value holds = lowering.call(helperPrefix + "assume", lowering.i32,
+                                                {lowering.context, arrays, lowering.scratch(0)},
+                                                Effect::Cold);
+                    lowering.guard(isNotZero(lowering, holds), ExitReason::Exception);
                   });
   return {};
 }
@@ -220,7 +231,16 @@ Parts lower(Lowering &lowering, py::PollOp op) {
     lowering.abandonUnless(isQuiet);
   else
     lowering.ifThen(lowering.negate(isQuiet), false, [&] {
-      recheck(lowering, op.getDetaches() ? "pollAndDetach" : "poll", op.getState(), op.getArrays());
+      unsigned count = 0;
+      Value site = lowering.addSite(
+          lowering.describeState(ExitReason::Exception, Lowering::Storage::Scratch, &count));
+      Value arrays = storeArrays(lowering, op.getState(), op.getArrays(), count);
+      lowering.returnUnless(isNotZero(
+          lowering,
+          lowering.call(helperPrefix + (op.getDetaches() ? "pollAndDetach" : "poll"), lowering.i32,
+                        {lowering.context, lowering.frame, site, arrays, lowering.scratch(0),
+                         lowering.constant(lowering.i32, count)},
+                        Effect::Cold)));
     });
   return {};
 }

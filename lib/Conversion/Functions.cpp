@@ -81,6 +81,7 @@ void Lowering::enter() {
     return;
   }
   context = function.getArgument(0);
+  openFrame();
   Value second = function.getArgument(1);
   depthLeft = convention == Convention::Entry
                   ? load(i64, context, offsetof(NativeContext, depthLeft))
@@ -127,6 +128,8 @@ void Lowering::run() {
         parts[op.getResult(0)] = std::move(result);
     }
   }
+  if (frame)
+    closeFrame();
   builder.setInsertionPoint(scratchWords);
   scratchWords.getArraySizeMutable().assign(constant(i64, scratchSize));
 }
@@ -134,14 +137,15 @@ void Lowering::run() {
 Parts Lowering::lowerOp(mlir::Operation *op) {
   using namespace py;
   return llvm::TypeSwitch<mlir::Operation *, Parts>(op)
-      .Case<AbandonOp, AdoptOp, ApartOp, AssumeOp, AttachOp, BequeathOp, BinaryOp, BoxOp, BufferOp,
-            CallOp, CanRecurseOp, CapturedOp, CatchOp, ActOp, ExpectOp, FailedOp, MakeOp, MatchesOp,
-            ObserveOp, PeekOp, RunningOp, CompareOp, ComplexOp, ConstantOp, ConvertOp, CopyArrayOp,
-            DimOp, ExitOp, FieldOp, GuardOp, HasNextOp, HeldOp, HoldsOp, IndexOp, InvokeOp,
-            LargestOp, LoadOp, MaterializeOp, MathOp, MayContinueOp, NarrowOp, NewArrayOp, PackOp,
-            ParallelOp, PollOp, RangeLengthOp, RecordedOp, RecordOp, ReleaseOp, RestrideOp,
-            RetainOp, ReturnOp, SameOp, SelectOp, SpeculateOp, StagesOp, StoreOp, StrideOp,
-            SucceededOp, TrialOp, TupleItemOp, UnaryOp, UnboxOp, UndisturbedOp, ViewOp, WidenOp>(
+      .Case<AbandonOp, AdoptOp, ApartOp, AssumeOp, AttachOp, AddressOp, TokenOp, EndFrameOp,
+            FinaliseOp, RememberOp, BinaryOp, BoxOp, BufferOp, CallOp, CanRecurseOp, CapturedOp,
+            CatchOp, ActOp, ExpectOp, FailedOp, MakeOp, MatchesOp, ObserveOp, PeekOp, RunningOp,
+            CompareOp, ComplexOp, ConstantOp, ConvertOp, CopyArrayOp, DimOp, ExitOp, FieldOp,
+            GuardOp, HasNextOp, HeldOp, HoldsOp, IndexOp, InvokeOp, LargestOp, LoadOp,
+            MaterializeOp, MathOp, MayContinueOp, NarrowOp, NewArrayOp, PackOp, ParallelOp, PollOp,
+            RangeLengthOp, RecordedOp, RecordOp, ReleaseOp, RestrideOp, RetainOp, ReturnOp, SameOp,
+            SelectOp, SpeculateOp, StagesOp, StoreOp, StrideOp, SucceededOp, TrialOp, TupleItemOp,
+            UnaryOp, UnboxOp, UndisturbedOp, ViewOp, WidenOp>(
           [&](auto typed) { return lower(*this, typed); })
       .Default([&](mlir::Operation *other) {
         lowerBranch(other);
@@ -175,15 +179,10 @@ void Lowering::returnParts(ArrayRef<Value> result) {
   create<LLVM::ReturnOp>(packed);
 }
 
-Value Lowering::callRecord() {
-  if (!record)
-    record = stackSpace(sizeof(CallRecord), alignof(CallRecord));
-  return record;
-}
-
 void Lowering::returnFailure() { create<LLVM::ReturnOp>(zero(function.getResultTypes().front())); }
 
 Parts lower(Lowering &lowering, py::ReturnOp op) {
+  lowering.handBackRemembered();
   lowering.returnParts(lowering.partsOf(op.getInput()));
   return {};
 }
@@ -201,14 +200,14 @@ Parts lower(Lowering &lowering, py::CallOp op) {
   Value depthLeft =
       lowering.create<arith::SubIOp>(lowering.depthLeft, lowering.constant(lowering.i64, frames));
   Value callers = lowering.offset(lowering.context, offsetof(NativeContext, callers)), previous;
-  if (op.getFramed()) {
-    Value record = lowering.callRecord();
+  Value site = op.getFramed() ? lowering.shownSite(/*awaitsCall=*/true) : nullptr;
+  if (site) {
     previous = lowering.load(lowering.pointer, callers);
-    lowering.create<LLVM::StoreOp>(previous, record);
-    // This also clears `shown`.
-    lowering.create<LLVM::StoreOp>(lowering.resize(lowering.frameSite(), 64, false),
-                                   lowering.offset(record, offsetof(CallRecord, site)));
-    lowering.create<LLVM::StoreOp>(record, callers);
+    lowering.create<LLVM::StoreOp>(previous,
+                                   lowering.offset(lowering.frame, offsetof(NativeFrame, caller)));
+    lowering.create<LLVM::StoreOp>(site,
+                                   lowering.offset(lowering.frame, offsetof(NativeFrame, site)));
+    lowering.create<LLVM::StoreOp>(lowering.frame, callers);
   }
   Value packed =
       lowering
@@ -218,11 +217,28 @@ Parts lower(Lowering &lowering, py::CallOp op) {
   auto extract = [&](int64_t index) -> Value {
     return lowering.create<LLVM::ExtractValueOp>(packed, index);
   };
-  if (previous)
+  Parts result = llvm::map_to_vector<4>(
+      llvm::seq<int64_t>(1, int64_t(partTypes(op.getType()).size()) + 1), extract);
+  Value succeeded = extract(0);
+  if (site) {
     lowering.create<LLVM::StoreOp>(previous, callers);
-  lowering.checkCall(op.getResult(), extract(0));
-  return llvm::map_to_vector<4>(llvm::seq<int64_t>(1, int64_t(partTypes(op.getType()).size()) + 1),
-                                extract);
+    auto settle = [&] {
+      unsigned next = 0;
+      storeWords(lowering, lowering.scratch(0), next, op.getType(), result);
+      bool isCaught = llvm::any_of(op->getUsers(), llvm::IsaPred<py::FailedOp>);
+      return lowering.resize(
+          lowering.call(helperPrefix + "settleCall", lowering.i32,
+                        {lowering.frame, lowering.resize(succeeded, 32, false),
+                         lowering.valueSite(op.getType()), lowering.scratch(next),
+                         lowering.constant(lowering.i32, int(isCaught))},
+                        Effect::Cold),
+          1, false);
+    };
+    succeeded = lowering.unlessRarely(
+        lowering.negate(lowering.needsSettling()), [&] { return succeeded; }, settle);
+  }
+  lowering.checkCall(op.getResult(), succeeded, site);
+  return result;
 }
 
 } // namespace pvjit::lowering

@@ -101,8 +101,10 @@ Parts lower(Lowering &lowering, py::ParallelOp op) {
                      ->getAttrOfType<mlir::IntegerAttr>(py::parallelAttribute);
   Value site = lowering.valueSite(slabs);
   lowering.shared.sites.back().kernel = op.getKernel();
+  llvm::append_range(lowering.shared.sites.back().remembered,
+                     llvm::make_second_range(lowering.shared.remembered));
   return {lowering.call(helperPrefix + "parallel", lowering.i64,
-                        {lowering.context, site, lowering.scratch(next),
+                        {lowering.context, site, lowering.rememberedWords(), lowering.scratch(next),
                          lowering.scalarOf(op.getBegin()), lowering.scalarOf(op.getEnd()),
                          lowering.constant(lowering.i64, granule.getInt()),
                          lowering.scalarOf(op.getCycles()),

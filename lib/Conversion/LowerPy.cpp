@@ -37,6 +37,7 @@ struct LowerPy : mlir::PassWrapper<LowerPy, mlir::OperationPass<mlir::ModuleOp>>
     mlir::ModuleOp module = getOperation();
     std::vector<Site> unwanted;
     ModuleLowering shared{module, target, sites ? *sites : unwanted, aliasScopesFor(module)};
+    layOutRemembered(shared);
     auto sources = llvm::to_vector(module.getOps<mlir::func::FuncOp>());
     for (mlir::func::FuncOp source : sources)
       shared.functions[source.getName()] = Lowering::declare(source);

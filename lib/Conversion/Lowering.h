@@ -34,6 +34,10 @@ struct ModuleLowering {
   /// By origin bit.
   std::map<unsigned, mlir::Attribute> aliasScopes;
   llvm::StringMap<LLVM::LLVMFuncOp> functions;
+  /// The first word and the size of each remembered variable, and the size of them all.
+  std::map<unsigned, std::pair<unsigned, unsigned>> remembered;
+  unsigned rememberedWords = 0;
+  llvm::MapVector<Type, size_t> typeTags;
 };
 
 enum class Effect : uint8_t { Any, None, Cold };
@@ -53,6 +57,8 @@ public:
   const Convention convention;
   Value context;
   Value depthLeft;
+  /// Its NativeFrame.
+  LLVM::AllocaOp frame;
   /// Holds how often Python code had run when this function last checked its assumptions.
   Value disturbancesSeen;
 
@@ -96,16 +102,15 @@ public:
   void guard(Value condition, ExitReason reason);
   bool isChecked() const { return bool(state); }
   void exit(ExitReason reason);
-  /// A site that has only the frames of the current op's state.
-  Value frameSite();
-  /// Writes the current op's state to the scratch words, and gives a site that describes them.
-  Value storeState(ExitReason reason);
+  /// Where a site's words are put: in the scratch words, there unless the frame has them already,
+  /// or all in the frame.
+  enum class Storage : uint8_t { Scratch, Either, Frame };
+  /// Of the current op's state. `next` is then the number of scratch words in use.
+  Site describeState(ExitReason reason, Storage storage, unsigned *next = nullptr);
+  Value addSite(Site site);
+  ValueType describe(Type type) const;
   /// A block that is given a probe's site and so many objects, has them noted, and exits.
   mlir::Block *missFor(size_t count);
-  /// Exits unless a call succeeded, or leaves that to the py.failed of its result.
-  void checkCall(Value result, Value succeeded);
-  Value callSucceeded(Value result) { return successes.lookup(result); }
-  Value callRecord();
   /// A site that only describes values.
   Value valueSite(ArrayRef<Type> types);
   Value startTrial(Value trial);
@@ -113,6 +118,20 @@ public:
   /// Room for passing so many words to the runtime.
   Value scratch(unsigned wordCount);
   void returnParts(ArrayRef<Value> result);
+
+  // Frames.cpp
+  /// A site from which the current op's state can be shown, or exited to.
+  Value shownSite(bool awaitsCall = false);
+  /// Whether something has shown the frames, or left finalisers to run.
+  Value needsSettling();
+  /// Exits unless a call succeeded, or leaves that to the py.failed of its result. `site` is the
+  /// call's shown site, if it has one.
+  void checkCall(Value result, Value succeeded, Value site);
+  Value callSucceeded(Value result) { return successes.lookup(result); }
+  Value rememberedWords();
+  /// A kernel on a thread gives what it has remembered to the runtime.
+  void handBackRemembered();
+  void returnFailure();
 
   // Kernels.cpp
   bool isInLanes() const { return convention == Convention::Lanes; }
@@ -129,7 +148,11 @@ private:
   Parts lowerOp(mlir::Operation *op);
   void lowerBranch(mlir::Operation *op);
   mlir::Block *exitFor(ExitReason reason);
-  void returnFailure();
+  // Frames.cpp
+  void openFrame();
+  void closeFrame();
+  /// The first of the frame's words that hold the part, and the one after the last.
+  std::pair<unsigned, unsigned> homeOf(Value part);
 
   mlir::func::FuncOp source;
   LLVM::LLVMFuncOp function;
@@ -142,9 +165,13 @@ private:
   /// By reason and the contents of the state.
   std::map<std::pair<ExitReason, std::vector<const void *>>, mlir::Block *> exits;
   llvm::DenseMap<std::pair<mlir::Block *, size_t>, mlir::Block *> misses;
-  llvm::DenseMap<mlir::Attribute, unsigned> frameSites;
+  llvm::DenseMap<Value, Value> shownSites;
+  llvm::DenseMap<Value, std::pair<unsigned, unsigned>> homes;
+  unsigned frameWords = 0;
+  /// It is given the site of a call that has failed.
+  mlir::Block *failure = nullptr;
   llvm::DenseMap<Value, Value> successes;
-  Value record;
+
   llvm::DenseMap<Value, Value> trials;
   LLVM::AllocaOp scratchWords;
   unsigned scratchSize = 1;
@@ -275,6 +302,8 @@ Parts lower(Lowering &lowering, py::CopyArrayOp op);
 Value tableObject(Lowering &lowering, ObjectId id);
 SmallVector<Value> referencesIn(Type type, ArrayRef<Value> parts);
 Parts lower(Lowering &lowering, py::BoxOp op);
+Parts lower(Lowering &lowering, py::AddressOp op);
+Parts lower(Lowering &lowering, py::TokenOp op);
 Parts lower(Lowering &lowering, py::MaterializeOp op);
 Parts lower(Lowering &lowering, py::UnboxOp op);
 Parts lower(Lowering &lowering, py::MatchesOp op);
@@ -294,10 +323,17 @@ Parts lower(Lowering &lowering, py::ActOp op);
 Parts lower(Lowering &lowering, py::InvokeOp op);
 Parts lower(Lowering &lowering, py::FailedOp op);
 Parts lower(Lowering &lowering, py::CatchOp op);
-Parts lower(Lowering &lowering, py::HeldOp op);
-Parts lower(Lowering &lowering, py::BequeathOp op);
+
 Parts lower(Lowering &lowering, py::ObserveOp op);
 Parts lower(Lowering &lowering, py::ExpectOp op);
+
+// Frames.cpp
+bool mayShowFrames(mlir::Operation *op);
+void layOutRemembered(ModuleLowering &shared);
+Parts lower(Lowering &lowering, py::HeldOp op);
+Parts lower(Lowering &lowering, py::EndFrameOp op);
+Parts lower(Lowering &lowering, py::FinaliseOp op);
+Parts lower(Lowering &lowering, py::RememberOp op);
 
 // Exits.cpp
 Parts lower(Lowering &lowering, py::GuardOp op);

@@ -1,5 +1,6 @@
 // Boxing and reference counts.
 #include "Lowering.h"
+#include "llvm/Support/xxhash.h"
 
 namespace pvjit::lowering {
 namespace {
@@ -44,20 +45,66 @@ Value retained(Lowering &lowering, Value object) {
   return object;
 }
 
+/// From a table that does not change while native code runs.
+Value entryOf(Lowering &lowering, int64_t tableOffset, int64_t index) {
+  Value table = lowering.load(lowering.pointer, lowering.context, tableOffset);
+  Value object = lowering.load(lowering.pointer, table, index * int64_t(sizeof(void *)));
+  for (Value loaded : {table, object})
+    loaded.getDefiningOp<LLVM::LoadOp>().setInvariant(true);
+  return object;
+}
+
 /// The object of a value that needs no allocation, or null.
 Value existingObject(Lowering &lowering, Type type, ArrayRef<Value> parts) {
   if (auto known = dyn_cast<py::KnownType>(type))
     return tableObject(lowering, known.getId());
   if (isa<py::NoneType>(type))
     return tableObject(lowering, NoneId);
+  if (py::isLazy(type, LazyKind::Argument))
+    return entryOf(lowering, offsetof(NativeContext, numbers),
+                   cast<py::LazyType>(type).getDetail());
   return py::isBool(type) ? lowering.select(parts[0], tableObject(lowering, TrueId),
                                             tableObject(lowering, FalseId))
                           : nullptr;
 }
 
-Value box(Lowering &lowering, Type type, ArrayRef<Value> parts);
+/// For each number in a value its origin's pointer, which may be null, or nothing. Empty for none.
+using NumberOrigins = ArrayRef<Value>;
 
-Value boxUnion(Lowering &lowering, Type type, ArrayRef<Value> parts) {
+NumberOrigins originsOfField(Type type, unsigned index, NumberOrigins all) {
+  for (Type earlier : all.empty() ? ArrayRef<Type>() : py::fieldsOf(type).take_front(index))
+    all = all.drop_front(py::numberCountOf(earlier));
+  return all;
+}
+
+Value pointerOf(Lowering &lowering, Type origin, ArrayRef<Value> parts) {
+  if (isa<py::IntType>(origin))
+    return lowering.create<LLVM::IntToPtrOp>(lowering.pointer, parts[0]);
+  return py::holdsObject(origin) ? parts.back() : existingObject(lowering, origin, parts);
+}
+
+/// A value, and what a lazy `Identified` around it has said of its numbers.
+struct Identified {
+  Identified(Lowering &lowering, Value value)
+      : type(value.getType()), parts(lowering.partsOf(value)) {
+    if (!py::isLazy(type, LazyKind::Identified))
+      return;
+    for (auto [index, origin] : llvm::drop_begin(llvm::enumerate(py::fieldsOf(type))))
+      origins.push_back(isa<py::NoneType>(origin)
+                            ? nullptr
+                            : pointerOf(lowering, origin, fieldParts(type, parts, index)));
+    parts = fieldParts(type, parts, 0);
+    type = py::fieldsOf(type).front();
+  }
+
+  Type type;
+  Parts parts;
+  SmallVector<Value> origins;
+};
+
+Value box(Lowering &lowering, Type type, ArrayRef<Value> parts, NumberOrigins origins = {});
+
+Value boxUnion(Lowering &lowering, Type type, ArrayRef<Value> parts, NumberOrigins origins) {
   mlir::Block *done = lowering.newBlock(lowering.pointer);
   ArrayRef<Type> alternatives = py::fieldsOf(type);
   for (auto [index, alternative] : llvm::enumerate(alternatives)) {
@@ -68,13 +115,14 @@ Value boxUnion(Lowering &lowering, Type type, ArrayRef<Value> parts) {
       lowering.builder.setInsertionPointToEnd(held);
     }
     lowering.create<mlir::cf::BranchOp>(done,
-                                        box(lowering, alternative, fieldParts(type, parts, index)));
+                                        box(lowering, alternative, fieldParts(type, parts, index),
+                                            originsOfField(type, index, origins)));
     lowering.builder.setInsertionPointToEnd(other ? other : done);
   }
   return done->getArgument(0);
 }
 
-Value boxTuple(Lowering &lowering, Type type, ArrayRef<Value> parts) {
+Value boxTuple(Lowering &lowering, Type type, ArrayRef<Value> parts, NumberOrigins origins) {
   auto allocate = [&] {
     ArrayRef<Type> fields = py::fieldsOf(type);
     Value size = lowering.constant(lowering.i64, int64_t(fields.size()));
@@ -82,7 +130,8 @@ Value boxTuple(Lowering &lowering, Type type, ArrayRef<Value> parts) {
     for (auto [index, field] : llvm::enumerate(fields))
       lowering.primitive("FillTuple", nullptr,
                          {tuple, lowering.constant(lowering.i64, int64_t(index)),
-                          box(lowering, field, fieldParts(type, parts, index))});
+                          box(lowering, field, fieldParts(type, parts, index),
+                              originsOfField(type, index, origins))});
     if (!llvm::all_of(fields, py::isNumber))
       lowering.primitive("FinishTuple", nullptr, {tuple, size});
     return tuple;
@@ -95,7 +144,25 @@ Value boxTuple(Lowering &lowering, Type type, ArrayRef<Value> parts) {
       [&] { return retained(lowering, parts[0]); }, allocate);
 }
 
-Value box(Lowering &lowering, Type type, ArrayRef<Value> parts) {
+Value objectOfOrigin(Lowering &lowering, Type type, ArrayRef<Value> parts, Value origin) {
+  auto address = origin.getDefiningOp<LLVM::IntToPtrOp>();
+  if (!address)
+    return retained(lowering, origin);
+  return lowering.unlessRarely(
+      lowering.negate(lowering.resize(address.getArg(), 1, false)),
+      [&] { return retained(lowering, origin); },
+      [&] {
+        return lowering.call(helperPrefix + "identify", lowering.pointer,
+                             {lowering.context, address.getArg(), box(lowering, type, parts)});
+      });
+}
+
+Value box(Lowering &lowering, Type type, ArrayRef<Value> parts, NumberOrigins origins) {
+  if (py::isNumber(type) && !py::isBool(type) && !origins.empty() && origins.front())
+    return lowering.unlessRarely(
+        lowering.compare(CmpIPredicate::eq, origins.front(), lowering.zero(lowering.pointer)),
+        [&] { return box(lowering, type, parts); },
+        [&] { return objectOfOrigin(lowering, type, parts, origins.front()); });
   auto array = dyn_cast<py::ArrayType>(type);
   if (isa<py::ObjectType>(type) || (array && !array.getMayBeView()))
     return retained(lowering, parts[0]);
@@ -109,9 +176,9 @@ Value box(Lowering &lowering, Type type, ArrayRef<Value> parts) {
     return parts.back();
   }
   if (isa<py::UnionType>(type))
-    return boxUnion(lowering, type, parts);
+    return boxUnion(lowering, type, parts, origins);
   if (isa<py::TupleType>(type))
-    return boxTuple(lowering, type, parts);
+    return boxTuple(lowering, type, parts, origins);
   if (isa<py::FloatType>(type))
     return lowering.primitive("BoxFloat", lowering.pointer, parts);
   if (isa<py::IntType>(type) && py::boundOf(type).fitsIn(int64Bound))
@@ -122,16 +189,17 @@ Value box(Lowering &lowering, Type type, ArrayRef<Value> parts) {
     return lowering.call(
         helperPrefix + "boxScalar", lowering.pointer,
         {lowering.constant(lowering.i32, int(scalar.getDtype())), lowering.scratch(next)});
-  return lowering.call(helperPrefix + "box", lowering.pointer,
-                       {lowering.context, lowering.valueSite(type), lowering.scratch(next)});
+  return lowering.call(
+      helperPrefix + "box", lowering.pointer,
+      {lowering.context, lowering.frame, lowering.valueSite(type), lowering.scratch(next)});
 }
 
 void retainAll(Lowering &lowering, Type type, ArrayRef<Value> parts) {
   changeCounts(lowering, "Retain", referencesIn(type, parts));
 }
 
-Parts materialize(Lowering &lowering, Type type, Parts parts) {
-  Value object = box(lowering, type, parts);
+Parts materialize(Lowering &lowering, Type type, Parts parts, NumberOrigins origins) {
+  Value object = box(lowering, type, parts, origins);
   parts[0] = lowering.zero(lowering.pointer);
   retainAll(lowering, type, parts);
   parts[0] = object;
@@ -143,11 +211,7 @@ Parts materialize(Lowering &lowering, Type type, Parts parts) {
 } // namespace
 
 Value tableObject(Lowering &lowering, ObjectId id) {
-  Value table = lowering.load(lowering.pointer, lowering.context, offsetof(NativeContext, objects));
-  Value object = lowering.load(lowering.pointer, table, int64_t(id * sizeof(void *)));
-  for (Value loaded : {table, object})
-    loaded.getDefiningOp<LLVM::LoadOp>().setInvariant(true);
-  return object;
+  return entryOf(lowering, offsetof(NativeContext, objects), id);
 }
 
 SmallVector<Value> referencesIn(Type type, ArrayRef<Value> parts) {
@@ -161,17 +225,33 @@ SmallVector<Value> referencesIn(Type type, ArrayRef<Value> parts) {
 }
 
 Parts lower(Lowering &lowering, py::BoxOp op) {
-  Type type = op.getInput().getType();
-  const Parts &parts = lowering.partsOf(op.getInput());
+  auto [type, parts, origins] = Identified(lowering, op.getInput());
   return {py::isBorrowedBox(op) ? existingObject(lowering, type, parts)
-                                : box(lowering, type, parts)};
+                                : box(lowering, type, parts, origins)};
+}
+
+Parts lower(Lowering &lowering, py::AddressOp op) {
+  return {lowering.create<LLVM::PtrToIntOp>(
+      lowering.i64, pointerOf(lowering, op.getInput().getType(), lowering.partsOf(op.getInput())))};
+}
+
+Parts lower(Lowering &lowering, py::TokenOp op) {
+  // Twice an odd multiplier for each depth, so that in one loop no two turns meet.
+  auto scattered = [](uint64_t number) {
+    return int64_t((llvm::xxh3_64bits(std::to_string(number)) << 2) | 2);
+  };
+  Value token = lowering.constant(lowering.i64, scattered(~uint64_t(op.getSite())) | 1);
+  for (auto [depth, turn] : llvm::enumerate(op.getTurns()))
+    token = lowering.create<arith::AddIOp>(
+        token, lowering.create<arith::MulIOp>(lowering.scalarOf(turn),
+                                              lowering.constant(lowering.i64, scattered(depth))));
+  return {token};
 }
 
 Parts lower(Lowering &lowering, py::MaterializeOp op) {
-  Type type = op.getInput().getType();
-  Parts parts = lowering.partsOf(op.getInput());
+  auto [type, parts, origins] = Identified(lowering, op.getInput());
   if (!isa<py::UnionType>(type))
-    return materialize(lowering, type, parts);
+    return materialize(lowering, type, parts, origins);
   mlir::Block *done = lowering.newBlock(mlir::ValueRange(parts).getTypes());
   for (auto [index, alternative] : llvm::enumerate(py::fieldsOf(type))) {
     if (!py::isAllocatedLazily(alternative))
@@ -179,7 +259,8 @@ Parts lower(Lowering &lowering, py::MaterializeOp op) {
     mlir::Block *held = lowering.newBlock(), *other = lowering.newBlock();
     lowering.create<mlir::cf::CondBranchOp>(holds(lowering, parts, index), held, other);
     lowering.builder.setInsertionPointToEnd(held);
-    Parts allocated = materialize(lowering, alternative, fieldParts(type, parts, index));
+    Parts allocated = materialize(lowering, alternative, fieldParts(type, parts, index),
+                                  originsOfField(type, index, origins));
     lowering.create<mlir::cf::BranchOp>(done, widen(lowering, alternative, allocated, type));
     lowering.builder.setInsertionPointToEnd(other);
   }

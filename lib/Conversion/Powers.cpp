@@ -8,24 +8,11 @@ namespace {
 
 namespace math = mlir::math;
 
-/// How far beyond half an ulp glibc's pow may be off, for a result of 2**exponent. Its source gives
-/// 0.509 ulp for the exponential, and a relative error of 1.3 * 2**-68 for the logarithm.
-constexpr double excess(double exponent) { return 0.0091 + (exponent * 0.6932 * 1.3 / (1 << 15)); }
-/// Beyond this the errors below could underflow.
-constexpr double largestExponent = 900;
-
-/// The size of log2(x), to within one. Above 1000 if x is negative, 0 or not finite.
-Value exponentSize(Lowering &lowering, Value x) {
-  // The exponent becomes the low bits of 2**52, since only AVX-512 converts vectors of int64.
-  constexpr double large = 0x1p52;
-  Value exponent = lowering.create<arith::ShRUIOp>(
-      lowering.create<arith::BitcastOp>(lowering.i64, x), lowering.constant(lowering.i64, 52));
-  Value shifted = lowering.create<arith::BitcastOp>(
-      lowering.f64,
-      lowering.either(exponent, lowering.constant(lowering.i64, std::bit_cast<int64_t>(large))));
-  return lowering.create<math::AbsFOp>(
-      lowering.create<arith::SubFOp>(shifted, lowering.real(lowering.f64, large + 1023)));
-}
+/// How far beyond half an ulp any variant of glibc's pow may be off, for these two exponents.
+/// docs/floats.md derives it.
+constexpr double excess = 0.014;
+/// Below this the exact errors could underflow.
+constexpr double smallest = 0x1p-900;
 
 /// What the next op adds to the power, if nothing else uses the power. Else null.
 Value onlyAddend(Lowering &lowering, py::BinaryOp power) {
@@ -40,28 +27,21 @@ Value onlyAddend(Lowering &lowering, py::BinaryOp power) {
 
 std::pair<Value, Value> guardedSquare(Lowering &lowering, Value x, Value addend) {
   auto real = [&](double value) { return lowering.real(lowering.f64, value); };
-  // The factor that takes an error from the edge of the doubtful zone to half an ulp. It is convex
-  // in the exponent, so a straight line stays above it.
-  constexpr double least = 0.5 / (0.5 - excess(1)),
-                   most = 0.5 / (0.5 - excess(largestExponent + 1));
   Value square = lowering.create<arith::MulFOp>(x, x);
-  Value size = exponentSize(lowering, square);
-  Value margin =
-      lowering.create<math::FmaOp>(size, real((most - least) / largestExponent), real(least));
   Value error = lowering.create<math::FmaOp>(x, x, lowering.create<arith::NegFOp>(square));
-  Value rival = lowering.create<math::FmaOp>(error, margin, square);
+  // The factor takes an error from the edge of the doubtful zone to half an ulp. After an overflow
+  // this is NaN, which equals nothing.
+  Value rival = lowering.create<math::FmaOp>(error, real(0.5 / (0.5 - excess)), square);
   auto asUsed = [&](Value v) -> Value {
     return addend ? lowering.create<arith::AddFOp>(addend, v) : v;
   };
-  Value isModerate =
-      lowering.either(lowering.compare(CmpFPredicate::OLT, size, real(largestExponent)),
-                      lowering.compare(CmpFPredicate::OEQ, x, real(0)));
+  Value isModerate = lowering.either(lowering.compare(CmpFPredicate::OGT, square, real(smallest)),
+                                     lowering.compare(CmpFPredicate::OEQ, x, real(0)));
   return {square, lowering.both(lowering.compare(CmpFPredicate::OEQ, asUsed(rival), asUsed(square)),
                                 isModerate)};
 }
 
 std::pair<Value, Value> guardedRoot(Lowering &lowering, Value x) {
-  constexpr double reach = 400;
   constexpr int64_t exponentBits = int64_t(0x7FF) << 52;
   Value root = lowering.create<math::SqrtOp>(x);
   // The exact root is `residual / (2 * root)` away. Below a power of two an ulp is the smaller one.
@@ -70,13 +50,13 @@ std::pair<Value, Value> guardedRoot(Lowering &lowering, Value x) {
       lowering.create<arith::BitcastOp>(lowering.i64, root), lowering.constant(lowering.i64, 1));
   Value binade = lowering.create<arith::BitcastOp>(
       lowering.f64, lowering.both(below, lowering.constant(lowering.i64, exponentBits)));
-  Value limit = lowering.create<arith::MulFOp>(
-      lowering.create<arith::MulFOp>(root, binade),
-      lowering.real(lowering.f64, 0x1p-51 * (0.5 - excess((reach / 2) + 1))));
-  return {root, lowering.both(lowering.compare(CmpFPredicate::OLT,
-                                               lowering.create<math::AbsFOp>(residual), limit),
-                              lowering.compare(CmpFPredicate::OLT, exponentSize(lowering, x),
-                                               lowering.real(lowering.f64, reach)))};
+  Value limit =
+      lowering.create<arith::MulFOp>(lowering.create<arith::MulFOp>(root, binade),
+                                     lowering.real(lowering.f64, 0x1p-51 * (0.5 - excess)));
+  return {root,
+          lowering.both(
+              lowering.compare(CmpFPredicate::OLT, lowering.create<math::AbsFOp>(residual), limit),
+              lowering.compare(CmpFPredicate::OGT, x, lowering.real(lowering.f64, smallest)))};
 }
 
 } // namespace

@@ -13,7 +13,7 @@ Parts callPrimitive(Lowering &lowering, Op op) {
   Parts inputs;
   for (Value input : op.getInputs()) {
     if (isa<py::StateType>(input.getType()))
-      inputs.append({lowering.context, lowering.frameSite()});
+      inputs.append({lowering.frame, lowering.shownSite()});
     else
       inputs.push_back(py::isBool(input.getType())
                            ? lowering.resize(lowering.scalarOf(input), 64, false)
@@ -55,21 +55,28 @@ Parts lower(Lowering &lowering, py::MakeOp op) { return callPrimitive(lowering, 
 
 Parts lower(Lowering &lowering, py::ActOp op) {
   Parts result = callPrimitive(lowering, op);
-  if (lowering.isChecked())
-    lowering.checkCall(op.getResult(), result[0].getType() == lowering.pointer
-                                           ? isNotNull(lowering, result[0])
-                                           : lowering.compare(CmpIPredicate::sge, result[0],
-                                                              lowering.zero(lowering.i64)));
+  if (!lowering.isChecked())
+    return result;
+  Value site = lowering.shownSite();
+  lowering.ifThen(lowering.needsSettling(), false,
+                  [&] { lowering.call(helperPrefix + "settle", nullptr, {lowering.frame, site}); });
+  lowering.checkCall(
+      op.getResult(),
+      result[0].getType() == lowering.pointer
+          ? isNotNull(lowering, result[0])
+          : lowering.compare(CmpIPredicate::sge, result[0], lowering.zero(lowering.i64)),
+      site);
   return result;
 }
 
 Parts lower(Lowering &lowering, py::InvokeOp op) {
-  Value result = lowering.call(helperPrefix + "invoke", lowering.pointer,
-                               {lowering.context, lowering.frameSite(),
-                                lowering.constant(lowering.i32, int(op.getHelper())),
-                                lowering.constant(lowering.i32, op.getDetail()),
-                                lowering.scratch(0), storeObjects(lowering, op.getInputs())});
-  lowering.checkCall(op.getResult(), isNotNull(lowering, result));
+  Value site = lowering.shownSite(/*awaitsCall=*/op.getTakesAll());
+  Value result =
+      lowering.call(helperPrefix + "invoke", lowering.pointer,
+                    {lowering.frame, site, lowering.constant(lowering.i32, int(op.getHelper())),
+                     lowering.constant(lowering.i32, op.getDetail()), lowering.scratch(0),
+                     storeObjects(lowering, op.getInputs())});
+  lowering.checkCall(op.getResult(), isNotNull(lowering, result), site);
   return {result};
 }
 
@@ -79,28 +86,12 @@ Parts lower(Lowering &lowering, py::FailedOp op) {
 
 Parts lower(Lowering &lowering, py::CatchOp op) {
   // If there is nothing to catch it takes the exit itself, and otherwise releases nothing.
-  Value site = lowering.storeState(ExitReason::Exception);
-  Value exception = lowering.call(helperPrefix + "catch", lowering.pointer,
-                                  {lowering.context, site, lowering.scratch(0),
-                                   lowering.constant(lowering.i32, op.getFrames())},
-                                  Effect::Cold);
+  Value exception = lowering.call(
+      helperPrefix + "catch", lowering.pointer,
+      {lowering.frame, lowering.shownSite(), lowering.constant(lowering.i32, op.getFrames())},
+      Effect::Cold);
   lowering.returnUnless(isNotNull(lowering, exception));
   return {exception};
-}
-
-Parts lower(Lowering &lowering, py::HeldOp op) {
-  Value isHeld = lowering.call(helperPrefix + "isHeld", lowering.i32,
-                               {lowering.context, lowering.constant(lowering.i32, op.getDepth())});
-  return {lowering.compare(CmpIPredicate::ne, isHeld, lowering.zero(lowering.i32))};
-}
-
-Parts lower(Lowering &lowering, py::BequeathOp op) {
-  lowering.ifThen(lowering.scalarOf(op.getHeld()), false, [&] {
-    Value site = lowering.storeState(ExitReason::Exception);
-    lowering.call(helperPrefix + "bequeath", nullptr, {lowering.context, site, lowering.scratch(0)},
-                  Effect::Cold);
-  });
-  return {};
 }
 
 Parts lower(Lowering &lowering, py::ObserveOp op) {

@@ -1,5 +1,6 @@
 // Whole-array operations: the call of the runtime, and the loop around each generated stage.
 #include "Lowering.h"
+#include "StatusFlags.h"
 
 namespace pvjit::lowering {
 namespace {
@@ -26,7 +27,10 @@ ElementPlan planOf(py::StagesOp op) {
                    .reduction = op.getReduction(),
                    .axis = op.getAxis(),
                    .destinationRank =
-                       op.getDestination() ? op.getDestination().getType().getRank() : 0};
+                       op.getDestination() ? op.getDestination().getType().getRank() : 0,
+                   .mayWarn = op.getMayWarn(),
+                   .isNew = op.getIsNew(),
+                   .isUnread = op.getIsUnread()};
   llvm::transform(op.getInputs().getTypes(), std::back_inserter(plan.registers), py::toValueType);
   llvm::transform(op.getTemporaries().getAsValueRange<mlir::TypeAttr>(),
                   std::back_inserter(plan.registers), py::toValueType);
@@ -90,6 +94,8 @@ void Lowering::repeatStage(Value output) {
                                                            {}, {}, {}, {}, {}, {}, {}, {}, group));
   builder.setInsertionPointToEnd(done);
   create<LLVM::ReturnOp>(mlir::ValueRange());
+  if (source->hasAttr(py::flagsAttribute))
+    preserveStatusFlags(function);
 }
 
 /// The words are the result, the shape, the generated stages, the inputs and the destination. An

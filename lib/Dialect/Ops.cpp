@@ -89,7 +89,8 @@ Value createInt(ImplicitLocOpBuilder &builder, int64_t value) {
 bool isBorrowedBox(Operation *op) {
   auto box = dyn_cast_or_null<BoxOp>(op);
   return box &&
-         (isa<KnownType, NoneType>(box.getInput().getType()) || isBool(box.getInput().getType()));
+         (isa<KnownType, NoneType>(box.getInput().getType()) || isBool(box.getInput().getType()) ||
+          isLazy(box.getInput().getType(), LazyKind::Argument));
 }
 
 bool sharesOperands(Operation *op) {
@@ -123,7 +124,7 @@ LogicalResult StateOp::verify() {
 
   // An exit replays from the state, so it would repeat such an effect. An invoke only raises.
   for (Operation *user : getResult().getUsers()) {
-    if (isa<InvokeOp, ActOp, CatchOp>(user))
+    if (isa<InvokeOp, ActOp, CatchOp, EndFrameOp, FinaliseOp>(user))
       continue;
     for (Operation *op = user->getPrevNode(); op && op != *this; op = op->getPrevNode()) {
       auto invoke = dyn_cast<InvokeOp>(op);

@@ -103,6 +103,14 @@ bool holdsReference(Type type) {
 bool holdsObject(Type type) { return anyPart(type, llvm::IsaPred<ObjectType>); }
 bool holdsArray(Type type) { return anyPart(type, llvm::IsaPred<ArrayType>); }
 
+unsigned numberCountOf(Type type) {
+  unsigned count = isNumber(type) && !isBool(type) ? 1 : 0;
+  if (!isa<LazyType>(type) || isLazy(type, LazyKind::Instance))
+    for (Type field : fieldsOf(type))
+      count += numberCountOf(field);
+  return count;
+}
+
 bool isUnallocated(Type type) {
   auto lazy = dyn_cast<LazyType>(type);
   return lazy && lazy.getKind() >= LazyKind::Instance;

@@ -1,6 +1,9 @@
 // Operators on whole arrays. Unlike those on NumPy's scalars, they wrap and never fail on a value.
 #include "Elementwise.h"
 
+#include <cfloat>
+#include <cmath>
+
 namespace pvjit::frontend {
 namespace {
 
@@ -12,23 +15,38 @@ Value number(Emitter &emitter, int64_t value, Value like) {
   return convert(emitter, emitter.integer(value), like.getType());
 }
 
-/// A divisor of 0 gives 0, and the lowest value over -1 wraps.
-Value divideIntegers(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs) {
-  auto equals = [&](int64_t value) -> Value {
-    return emitter.create<py::CompareOp>(Comparison::Eq, rhs, number(emitter, value, rhs));
+/// A divisor of 0 gives 0, and the lowest value over -1 wraps. NumPy warns of both.
+Value divideIntegers(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs, bool divisorVaries) {
+  auto equals = [&](Value value, int64_t constant) -> Value {
+    return emitter.create<py::CompareOp>(Comparison::Eq, value, number(emitter, constant, value));
   };
-  Value zero = number(emitter, 0, lhs), isZero = equals(0);
-  Value isMinusOne =
-      categoryOf(lhs.getType()) == Category::Signed ? equals(-1) : emitter.boolean(false);
+  Value no = emitter.boolean(false), zero = number(emitter, 0, lhs), isZero = equals(rhs, 0);
+  bool isSigned = categoryOf(lhs.getType()) == Category::Signed;
+  Value isMinusOne = isSigned ? equals(rhs, -1) : no;
   Value isSpecial = emitter.select(isZero, emitter.boolean(true), isMinusOne);
+  bool mayWrap = isSigned && kind == BinaryKind::FloorDiv;
+  if (!divisorVaries)
+    emitter.guard(emitter.logicalNot(mayWrap ? isSpecial : isZero), ExitReason::Inexact);
   Value result = emit(emitter, kind, lhs, emitter.select(isSpecial, number(emitter, 1, rhs), rhs));
-  if (kind == BinaryKind::Mod)
+  if (!divisorVaries)
     return result;
-  return emitter.select(
-      isZero, zero, emitter.select(isMinusOne, emit(emitter, BinaryKind::Sub, zero, lhs), result));
+
+  // A division of floats tells the two cases from the rest, and raises the flag that NumPy does.
+  auto real = [&](Value value) { return toScalar(emitter, value, DType::Float64); };
+  Value divisor = real(rhs);
+  if (mayWrap) {
+    result = emitter.select(isMinusOne, emit(emitter, BinaryKind::Sub, zero, lhs), result);
+    Value isLowest = equals(lhs, INT64_MIN >> (64 - infoOf(dtypeOf(lhs)).bits));
+    divisor =
+        emitter.select(emitter.select(isMinusOne, isLowest, no), real(emitter.real(0.5)), divisor);
+  }
+  Value warns = emitter.create<py::CompareOp>(
+      Comparison::Eq, emit(emitter, BinaryKind::Div, real(emitter.real(DBL_MAX)), divisor),
+      real(emitter.real(INFINITY)));
+  return emitter.select(warns, emitter.select(isZero, zero, lhs), result);
 }
 
-Value elementBinary(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs) {
+Value elementBinary(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs, bool rhsVaries) {
   using enum BinaryKind;
   DType common = commonType(lhs.getType(), rhs.getType());
   Category category = infoOf(common).category;
@@ -45,7 +63,7 @@ Value elementBinary(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs) {
   lhs = toOperand(emitter, lhs, common);
   rhs = toOperand(emitter, rhs, common);
   return category != Category::Float && (kind == FloorDiv || kind == Mod)
-             ? divideIntegers(emitter, kind, lhs, rhs)
+             ? divideIntegers(emitter, kind, lhs, rhs, rhsVaries)
              : emit(emitter, kind, lhs, rhs);
 }
 
@@ -119,7 +137,7 @@ Value arrayBinary(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs, Value
     return power(emitter, lhs, rhs, out, isOperator);
   return mapElements(emitter, {lhs, rhs}, out, [&](ArrayRef<Value> v) {
     return llvm::any_of(v, [](Value e) { return isa<py::ScalarType>(e.getType()); })
-               ? elementBinary(emitter, kind, v[0], v[1])
+               ? elementBinary(emitter, kind, v[0], v[1], isArray(rhs))
                : nullptr;
   });
 }

@@ -51,7 +51,19 @@ Value Emitter::materialize(Value value) {
       input = tuple(llvm::map_to_vector(fields(value), [&](Value f) { return materialize(f); }));
     resultType = input.getType();
   }
-  Value result = create<py::MaterializeOp>(resultType, input);
+  identity.beforeBoxing(input);
+  Value result = create<py::MaterializeOp>(resultType, identity.withOrigins(input));
+  if (isa<py::TupleType>(resultType) && py::numberCountOf(resultType) > 0) {
+    NumberOrigins items = identity.itemsOf(create<py::BoxOp>(result), resultType);
+    for (auto [item, origin] : llvm::zip(items, identity.originsOf(input)))
+      item = item && !(origin && isa<py::KnownType, py::LazyType, py::ObjectType>(origin.getType()))
+                 ? item
+                 : origin;
+    identity.define(result, items);
+    identity.update(input, items);
+  } else {
+    identity.define(result, identity.originsOf(input));
+  }
   path.materialized[value] = result;
   replaceEverywhere(value, result);
   // A tuple that holds it would otherwise get a copy of its own later.
@@ -69,10 +81,17 @@ void Emitter::replaceEverywhere(Value from, Value to) {
 }
 
 Value Emitter::box(Value value) {
-  if (Value origin = origins.lookup(value))
-    return origin;
+  if (Value origin = identity.certainOriginOf(value))
+    return box(origin);
   value = materialize(value);
-  return isObject(value) ? value : create<py::BoxOp>(value);
+  if (isObject(value))
+    return value;
+  if (isa<py::TupleType>(value.getType()) || py::numberCountOf(value.getType()) == 0)
+    return create<py::BoxOp>(value);
+  identity.beforeBoxing(value);
+  Value object = create<py::BoxOp>(identity.withOrigins(value));
+  identity.update(value, identity.itemsOf(object, value.getType()));
+  return object;
 }
 
 Value Emitter::shareable(Value value) {
@@ -106,7 +125,11 @@ Value Emitter::coerce(Value value, Type target) {
                               create<py::WidenOp>(target, unbound()), boxed);
 }
 
-Value Emitter::unbox(Value object, Type type) { return create<py::UnboxOp>(type, object, nullptr); }
+Value Emitter::unbox(Value object, Type type) {
+  Value value = create<py::UnboxOp>(type, object, nullptr);
+  identity.define(value, identity.itemsOf(object, type));
+  return value;
+}
 
 bool Emitter::isSettledObject(Value value) {
   return path.facts.contains(value) || py::isBorrowedBox(value.getDefiningOp()) ||

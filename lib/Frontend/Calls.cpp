@@ -30,6 +30,7 @@ void inlineCall(Emitter &emitter, Frame frame) {
   if (Value result = interpretFrame(emitter, /*isEntry=*/false)) {
     emitter.moveTo(emitter.frame().instruction);
     emitter.push(result);
+    emitter.finalise();
   }
 }
 
@@ -38,22 +39,51 @@ void directCall(Emitter &emitter, ObjectId function, SmallVector<Value> paramete
   auto [entry, isNew] = emitter.lessons.directFunctions.try_emplace(function);
   DirectFunction &callee = entry->second;
   callee.parameters.resize(parameters.size());
-  for (auto [type, value] : llvm::zip(callee.parameters, parameters)) {
-    value = emitter.materialize(value);
-    Type wider = py::loosen(py::join(type, value.getType()));
+  Identity &identity = emitter.identity;
+  SmallVector<Value> given = parameters;
+  // They count as being in slots, as they will be in the callee.
+  for (Value &value : given)
+    emitter.push(value = emitter.materialize(value));
+  if (emitter.lessons.boxingFunctions.contains(function) &&
+      llvm::any_of(given, [&](Value value) { return identity.isShared(value); }))
+    emitter.learn(emitter.lessons.identifyingSites, emitter.site());
+  for (Value value : given)
+    identity.beforePassing(value);
+  for (auto [type, value, original] : llvm::zip(callee.parameters, parameters, given)) {
+    emitter.pop();
+    Type wider = py::loosen(py::join(type, original.getType()));
     emitter.lessons.outdated |= std::exchange(type, wider) != wider && !isNew;
-    value = emitter.coerce(value, type);
+    value = emitter.coerce(original, type);
   }
-  emitter.directCallees.insert(function);
+  NumberOrigins origins;
+  for (auto [type, value] : llvm::zip(callee.parameters, given))
+    origins.append(identity.originsOf(value, type));
+  emitter.lessons.outdated |= widenCarriers(emitter, callee.parameterOrigins, origins) && !isNew;
+  for (auto [origin, carrier] : llvm::zip(origins, callee.parameterOrigins))
+    if (carrier)
+      parameters.push_back(identity.carry(origin, carrier));
 
+  emitter.directCallees.insert(function);
   bool isFramed = emitter.lessons.framedFunctions.contains(function);
-  Value result = emitter.create<py::CallOp>(
-      callee.result ? callee.result : emitter.none().getType(),
-      directFunctionName(emitter.host, function), parameters, emitter.state(), isFramed);
+  Value result = emitter.create<py::CallOp>(callee.wholeResult(emitter.builder.getContext()),
+                                            directFunctionName(emitter.host, function), parameters,
+                                            emitter.state(), isFramed,
+                                            callee.takesArguments(emitter.host.function(function)));
   if (isFramed) {
     emitter.disturb();
     emitter.catchFailure(result);
   }
+  if (py::isLazy(result.getType(), LazyKind::Identified)) {
+    SmallVector<Value> fields = llvm::map_to_vector(
+        llvm::enumerate(py::fieldsOf(result.getType())), [&](auto field) -> Value {
+          return isa<py::NoneType>(field.value()) && field.index() > 0
+                     ? nullptr
+                     : emitter.create<py::FieldOp>(field.value(), result, field.index());
+        });
+    identity.define(result = fields.front(), ArrayRef(fields).drop_front());
+  }
+  for (Value value : given)
+    identity.notePassed(value, result);
   emitter.push(result);
   if (!callee.result) {
     // The callee never returns, so neither does this.
@@ -127,6 +157,15 @@ bool callInstance(Emitter &emitter, Value callee, const Arguments &arguments,
   return method && callPythonFunction(emitter, {*method}, arguments.after(callee), operandCount);
 }
 
+SmallVector<Value> inputsOf(Emitter &emitter, Value callee, const Arguments &arguments) {
+  SmallVector<Value> inputs = {callee};
+  llvm::append_range(inputs, arguments.positional);
+  llvm::append_range(inputs, llvm::make_second_range(arguments.keywords));
+  if (arguments.names)
+    inputs.push_back(emitter.known(*arguments.names));
+  return inputs;
+}
+
 void callNarrowed(Emitter &emitter, Value callee, const Arguments &arguments,
                   unsigned operandCount) {
   std::optional<ObjectId> object = knownObject(callee);
@@ -147,18 +186,20 @@ void callNarrowed(Emitter &emitter, Value callee, const Arguments &arguments,
   if (consumeGenerator(emitter, name, callee, arguments, operandCount))
     return;
   if (readsCallersFrame(name, arguments.positional.size())) {
-    emitter.learn(emitter.lessons.observedFunctions, emitter.frame().function);
-    emitter.remark(Remark::Unsupported, name + "() needs a real frame");
+    emitter.remark(Remark::Unsupported, name + "() runs in CPython");
     emitter.exit(ExitReason::Unsupported);
     return;
   }
   Value result = callBuiltin(emitter, callee, arguments);
-  if (!result && isObject(callee) && !emitter.host.isHot())
-    emitter.learn(emitter.lessons.observedFunctions, emitter.frame().function);
+
   // A class may be worth constructing natively, although no argument needed a probe.
   if (!result && object && !emitter.host.isHot() && !emitter.isCold && name.empty())
     emitter.observe({});
-  emitter.replaceTop(operandCount, result ? result : callThroughApi(emitter, callee, arguments));
+  if (result)
+    emitter.replaceTop(operandCount, result);
+  else
+    emitter.push(emitter.invokeTaking(inputsOf(emitter, callee, arguments),
+                                      arguments.names.has_value(), operandCount));
 }
 
 } // namespace
@@ -229,7 +270,7 @@ bool callPythonFunction(Emitter &emitter, Callee callee, const Arguments &argume
   callee.function = *function;
   const FunctionInfo &info = emitter.host.function(*function);
   Strategy strategy = strategyFor(emitter, *function, values);
-  if (!info.unsupported.empty() || info.inspectsFrame || info.isModule ||
+  if (!info.unsupported.empty() || info.isModule ||
       (info.isGenerator &&
        (strategy != Strategy::Inline || !waiting.empty() || !mayFuse(emitter, info))) ||
       strategy == Strategy::Dispatch ||
@@ -261,11 +302,7 @@ bool callPythonFunction(Emitter &emitter, Callee callee, const Arguments &argume
 }
 
 Value callThroughApi(Emitter &emitter, Value callee, const Arguments &arguments, bool pure) {
-  SmallVector<Value> inputs = {callee};
-  llvm::append_range(inputs, arguments.positional);
-  llvm::append_range(inputs, llvm::make_second_range(arguments.keywords));
-  if (arguments.names)
-    inputs.push_back(emitter.known(*arguments.names));
+  SmallVector<Value> inputs = inputsOf(emitter, callee, arguments);
   Helper helper = arguments.names ? Helper::CallKeywords : Helper::Call;
   return pure ? emitter.invokePure(helper, inputs) : emitter.invoke(helper, inputs);
 }
@@ -276,6 +313,38 @@ void call(Emitter &emitter, Value callee, const Arguments &arguments, unsigned o
     return emitter.isReachable() ? emitter.pop() : nullptr;
   });
   emitter.replaceTop(0, result);
+}
+
+bool widenCarriers(Emitter &emitter, SmallVector<Type> &carriers, ArrayRef<Value> origins) {
+  SmallVector<Type> before = carriers;
+  carriers.resize(origins.size());
+  before.resize(origins.size());
+  for (auto [carrier, origin] : llvm::zip(carriers, origins))
+    carrier = emitter.identity.carrierOf(origin, carrier);
+  return carriers != before;
+}
+
+SmallVector<Type> DirectFunction::allParameters() const {
+  SmallVector<Type> all = parameters;
+  llvm::copy_if(parameterOrigins, std::back_inserter(all), [](Type type) { return bool(type); });
+  return all;
+}
+
+Type DirectFunction::wholeResult(mlir::MLIRContext *context) const {
+  Type none = py::NoneType::get(context);
+  SmallVector<Type> fields = {result ? result : none};
+  for (Type carrier : resultOrigins)
+    fields.push_back(carrier ? carrier : none);
+  return llvm::count(resultOrigins, Type()) == std::ssize(resultOrigins)
+             ? fields.front()
+             : py::LazyType::get(context, LazyKind::Identified, 0, fields);
+}
+
+bool DirectFunction::takesArguments(const FunctionInfo &info) const {
+  return llvm::any_of(llvm::enumerate(parameters), [&](auto parameter) {
+    return py::holdsObject(parameter.value()) ||
+           (py::holdsArray(parameter.value()) && info.code->rebinds(parameter.index()));
+  });
 }
 
 std::string directFunctionName(Host &host, ObjectId function) {

@@ -95,7 +95,7 @@ void storeDeref(Emitter &emitter, unsigned local, Value value) {
     emitter.expect(emitter.test("Exists", emitter.read("CellValue", emitter.objectType(), cell)));
   emitter.act("SetCell", nullptr, {cell, emitter.box(value ? value : emitter.unbound())},
               /*takes=*/true);
-  emitter.disturb();
+  emitter.noteReplaced();
 }
 
 Value buildClosure(Emitter &emitter, ArrayRef<Value> items) {

@@ -77,7 +77,7 @@ Progress choose(const Step &step) {
     return {item, progress.beside};
   Value isBetter =
       truth(emitter, compare(emitter, Comparison(row.detail), item, progress.gathered));
-  return {emitter.select(isBetter, item, progress.gathered), progress.beside};
+  return {emitter.pick(isBetter, item, progress.gathered), progress.beside};
 }
 
 Value corrected(Emitter &emitter, Progress progress) {
@@ -148,6 +148,7 @@ Value guessNumber(Emitter &emitter, Value object) {
       emitter.test("IsSmallInt", object),
       [&] {
         emitter.push(emitter.read("IntValue", emitter.type<py::IntType>(smallIntBound), object));
+        emitter.identity.define(emitter.peek(), object);
       },
       [&] {
         emitter.choose(

@@ -100,7 +100,7 @@ Value setListItem(Emitter &emitter, Operands operands) {
     return nullptr;
   slice.append({emitter.box(operands[2]), emitter.boolean(isTemporary(emitter, operands[2]))});
   emitter.act("SetListSlice", nullptr, slice);
-  emitter.disturb();
+  emitter.noteReplaced();
   return emitter.none();
 }
 

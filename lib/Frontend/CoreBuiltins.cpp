@@ -106,8 +106,8 @@ Value extreme(const BuiltinCall &call) {
     return call.inert();
   Value best = values.front();
   for (Value value : llvm::drop_begin(values))
-    best = emitter.select(
-        truth(emitter, compare(emitter, Comparison(call.row.detail), value, best)), value, best);
+    best = emitter.pick(truth(emitter, compare(emitter, Comparison(call.row.detail), value, best)),
+                        value, best);
   return best;
 }
 

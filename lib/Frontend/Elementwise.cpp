@@ -3,6 +3,9 @@
 #include "pvjit/ABI/Limits.h"
 #include "pvjit/Transforms/SharedMemory.h"
 
+#include <cfloat>
+#include <cmath>
+
 namespace pvjit::frontend {
 namespace {
 
@@ -61,6 +64,20 @@ void guardLongAxes(Emitter &emitter, Value array) {
   for (Value length : shapeOf(emitter, array))
     emitter.guard(compareInts(emitter, Comparison::Gt, length, emitter.integer(1)),
                   ExitReason::Inexact);
+}
+
+/// Given an output whose extent meets an input's, and that is not the input itself, NumPy's vector
+/// loops give way to scalar code that rounds differently. False if that cannot be ruled out.
+bool guardApart(Emitter &emitter, ArrayRef<Value> operands, Value out) {
+  for (Value array : llvm::make_filter_range(operands, isArray)) {
+    if (array == out)
+      continue;
+    if (emitter.host.numpyHabits().touchingOverlaps && !array.getDefiningOp<py::CollectOp>())
+      return false;
+    if ((typeOf(array).getOrigins() & typeOf(out).getOrigins()) != 0)
+      emitter.guard(emitter.create<py::ApartOp>(out, array), ExitReason::Inexact);
+  }
+  return true;
 }
 
 /// NumPy's "same_kind".
@@ -138,6 +155,27 @@ Value toScalar(Emitter &emitter, Value value, DType dtype) {
   return convert(emitter, value, emitter.type<py::ScalarType>(dtype));
 }
 
+Value withCheckedCasts(Emitter &emitter, ArrayRef<Value> operands,
+                       llvm::function_ref<Value()> emit) {
+  auto doubles = llvm::filter_to_vector(operands, [](Value operand) {
+    std::optional<double> constant = py::constantFloat(operand);
+    return !isArray(operand) && (!constant || std::abs(*constant) > FLT_MAX) &&
+           llvm::is_contained({DType::Float64, DType::Complex128}, dtypeOf(operand));
+  });
+  Value state = emitter.state();
+  llvm::SmallPtrSet<mlir::Operation *, 16> earlier;
+  for (Value number : doubles)
+    earlier.insert_range(number.getUsers());
+  Value result = emit();
+  for (Value number : doubles)
+    for (mlir::Operation *user : number.getUsers())
+      if (auto cast = dyn_cast<py::ConvertOp>(user);
+          cast && !earlier.contains(cast) &&
+          llvm::is_contained({DType::Float32, DType::Complex64}, dtypeOf(cast)))
+        cast.getStateMutable().assign(state);
+  return result;
+}
+
 Value mapElements(Emitter &emitter, ArrayRef<Value> operands, Value out, ElementFunction function) {
   out = out && isa<py::NoneType>(out.getType()) ? nullptr : out;
   auto exceedsOut = [&](Value operand) {
@@ -155,8 +193,10 @@ Value mapElements(Emitter &emitter, ArrayRef<Value> operands, Value out, Element
   bool isUnsigned = operands.size() == 2 && llvm::any_of(operands, [](Value operand) {
                       return dtypeOf(operand) == DType::UInt64;
                     });
-  Value element = function(llvm::map_to_vector(
-      operands, [&](Value operand) { return elementOf(emitter, operand, isUnsigned); }));
+  Value element = withCheckedCasts(emitter, operands, [&] {
+    return function(llvm::map_to_vector(
+        operands, [&](Value operand) { return elementOf(emitter, operand, isUnsigned); }));
+  });
   if (!element || (out && !mayCast(dtypeOf(element), dtypeOf(out))))
     return nullptr;
 
@@ -196,6 +236,8 @@ Value mapUfunc(Emitter &emitter, llvm::StringRef name, ArrayRef<Value> operands,
       return nullptr;
     std::optional<unsigned> loop = dtype ? emitter.host.ufuncLoop(name, *dtype) : std::nullopt;
     if (!loop)
+      return nullptr;
+    if (isArray(out) && !guardApart(emitter, operands, out))
       return nullptr;
     for (Value array : llvm::concat<const Value>(operands, ArrayRef(out)))
       if (isArray(array) && typeOf(array).getLayout() == Layout::Strided)

@@ -11,11 +11,17 @@ using ElementFunction = llvm::function_ref<Value(ArrayRef<Value>)>;
 
 inline bool isArray(Value value) { return value && isa<py::ArrayType>(value.getType()); }
 DType dtypeOf(Value arrayOrNumber);
-/// Whether these are real arrays and numbers, and NumPy's warnings may be left out.
+/// Whether these are real arrays and numbers, and NumPy's settings are ordinary ones.
 bool mayFuse(Emitter &emitter, ArrayRef<Value> operands);
 /// The layout that NumPy gives a result, having guarded what it rests on.
 std::optional<Layout> resultLayout(Emitter &emitter, ArrayRef<Value> operands);
 Value elementOf(Emitter &emitter, Value operand, bool mayFillWord = false);
+/// Whether NumPy is sure to promote them as `commonType` does.
+bool knowsPromotion(Emitter &emitter, Value lhs, Value rhs);
+/// Runs `emit`, and makes its casts of these numbers to float32 exit if they overflow. A loop may
+/// leave that warning out only for arithmetic on scalars.
+Value withCheckedCasts(Emitter &emitter, ArrayRef<Value> operands,
+                       llvm::function_ref<Value()> emit);
 Value toScalar(Emitter &emitter, Value value, DType dtype);
 
 /// Gives a new array, or `out`. Null if NumPy has to be called.

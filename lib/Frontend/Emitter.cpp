@@ -104,6 +104,11 @@ void Emitter::replaceTop(unsigned count, Value result) {
   SmallVector<Value> operands = top(count);
   frame().slots.pop_back_n(count);
   forgetState();
+  // Each evaluation makes an object of its own, though the constant is shared.
+  if (auto shared = result ? result.getDefiningOp<py::ConstantOp>() : nullptr;
+      shared && py::numberCountOf(result.getType()) > 0 &&
+      constants.lookup({result.getType(), shared.getValueAttr()}) == result)
+    result = mlir::OpBuilder(shared).clone(*shared)->getResult(0);
   if (result)
     push(result);
   if (operands.size() > 1)
@@ -113,7 +118,8 @@ void Emitter::replaceTop(unsigned count, Value result) {
       // What goes into a tuple lives on in it.
       if (auto pack = result ? result.getDefiningOp<py::PackOp>() : nullptr;
           !pack || !llvm::is_contained(pack.getFields(), operand))
-        drop(operand);
+        release(operand);
+  finalise();
 }
 
 bool Emitter::mayFinalise(Value value) {
@@ -147,13 +153,42 @@ void Emitter::disturb() {
     learn(lessons.framedFunctions, *directFunction);
 }
 
-void Emitter::drop(Value value) {
+void Emitter::release(Value value) {
   if (isFusedGenerator(value))
     closeGenerator(*this, value);
   if (endMayBeSeen(value))
     create<py::KeepAliveOp>(value);
-  if (mayFinalise(value))
-    disturb();
+  auto array = dyn_cast<py::ArrayType>(value.getType());
+  if (mayFinalise(value) || (array && !array.getMayBeView() && mayBeWatched(value) &&
+                             !llvm::is_contained(flatten(), value)))
+    noteReplaced();
+}
+
+void Emitter::noteReplaced() {
+  disturb();
+  path.mayHaveFinalisers = true;
+}
+
+void Emitter::finalise() {
+  if (!std::exchange(path.mayHaveFinalisers, false))
+    return;
+  if (directFunction)
+    learn(lessons.framedFunctions, *directFunction);
+  // A finaliser may find its caller without numbers, which saves keeping them at hand.
+  create<py::FinaliseOp>(stateWith([&](Value value) {
+    auto array = dyn_cast<py::ArrayType>(value.getType());
+    bool isThere = array ? !array.getMayBeView()
+                         : isa<py::KnownType, py::NoneType>(value.getType()) ||
+                               llvm::any_of(py::alternativesOf(value.getType()),
+                                            llvm::IsaPred<py::ObjectType>) ||
+                               py::isLazy(value.getType(), LazyKind::Cell);
+    return isThere ? value : unbound();
+  }));
+}
+
+void Emitter::drop(Value value) {
+  release(value);
+  finalise();
 }
 
 Value Emitter::constant(Type type, mlir::Attribute value) {
@@ -180,13 +215,24 @@ Value Emitter::valueOf(ObjectId object) {
   case ValueType::Bool:
     return boolean(!value.integer.isZero());
   case ValueType::Int:
-    return integer(value.integer);
-  case ValueType::Float:
-    return real(value.real);
+  case ValueType::Float: {
+    Value &number = numbers[object];
+    if (!number) {
+      mlir::Operation *shared =
+          (value.type.kind == ValueType::Int ? integer(value.integer) : real(value.real))
+              .getDefiningOp();
+      identity.define(number = mlir::OpBuilder(shared).clone(*shared)->getResult(0), known(object));
+    }
+    return number;
+  }
   case ValueType::Complex:
-    return create<py::ComplexOp>(real(value.real), real(value.imag));
-  case ValueType::Scalar:
-    return unbox(box(known(object)), itsType);
+  case ValueType::Scalar: {
+    Value number = value.type.kind == ValueType::Complex
+                       ? create<py::ComplexOp>(real(value.real), real(value.imag))
+                       : unbox(box(known(object)), itsType);
+    identity.define(number, known(object));
+    return number;
+  }
   case ValueType::Tuple: {
     auto items = llvm::map_to_vector(value.items, [&](ObjectId item) { return valueOf(item); });
     auto pack = tuple(items).getDefiningOp<py::PackOp>();
@@ -204,8 +250,17 @@ Value Emitter::captured(const Binding &binding) {
     auto atEntry = mlir::OpBuilder::atBlockTerminator(&function.front());
     cached = py::CapturedOp::create(atEntry, function.getLoc(),
                                     py::toType(builder.getContext(), binding.type), binding.word);
+    noteArgument(cached, binding.firstNumber);
   }
   return cached;
+}
+
+void Emitter::noteArgument(Value value, unsigned firstNumber) {
+  identity.define(value, llvm::map_to_vector(
+                             llvm::seq(py::numberCountOf(value.getType())), [&](unsigned index) {
+                               return singleton(type<py::LazyType>(
+                                   LazyKind::Argument, firstNumber + index, ArrayRef<Type>()));
+                             }));
 }
 
 Value Emitter::tuple(ArrayRef<Value> fields) {
@@ -218,11 +273,7 @@ Value Emitter::lazy(LazyKind kind, int64_t detail, ArrayRef<Value> fields) {
   return create<py::PackOp>(type<py::LazyType>(kind, detail, types), fields, nullptr);
 }
 
-Value Emitter::field(Value composite, unsigned index) {
-  if (auto pack = composite.getDefiningOp<py::PackOp>())
-    return pack.getFields()[index];
-  return create<py::FieldOp>(py::fieldsOf(composite.getType())[index], composite, index);
-}
+Value Emitter::field(Value composite, unsigned index) { return identity.partOf(composite, index); }
 
 SmallVector<Value> Emitter::fields(Value composite) {
   return llvm::map_to_vector(llvm::seq<unsigned>(py::fieldsOf(composite.getType()).size()),
@@ -234,6 +285,35 @@ Value Emitter::select(Value condition, Value ifTrue, Value ifFalse) {
     return *known ? ifTrue : ifFalse;
   Type joined = py::join(ifTrue.getType(), ifFalse.getType());
   return create<py::SelectOp>(condition, coerce(ifTrue, joined), coerce(ifFalse, joined));
+}
+
+Value Emitter::pick(Value condition, Value ifTrue, Value ifFalse) {
+  if (std::optional<bool> known = constantBool(condition))
+    return *known ? ifTrue : ifFalse;
+  Type joined = py::join(ifTrue.getType(), ifFalse.getType());
+  if (py::numberCountOf(joined) == 0)
+    return select(condition, ifTrue, ifFalse);
+  if (identity.boxesHere()) {
+    // Only the one that is chosen has to be boxed.
+    choose(condition, [&] { push(ifTrue); }, [&] { push(ifFalse); });
+    return pop();
+  }
+  identity.beforePassing(ifTrue);
+  identity.beforePassing(ifFalse);
+  Value result = select(condition, ifTrue, ifFalse);
+  NumberOrigins origins = identity.originsOf(ifTrue, joined);
+  for (auto [origin, other] : llvm::zip(origins, identity.originsOf(ifFalse, joined)))
+    if (Type carrier = identity.carrierOf(origin, identity.carrierOf(other, nullptr));
+        origin != other)
+      origin = isObject(origin ? origin : condition) && isObject(other ? other : condition) &&
+                       isa<py::UnionType>(carrier)
+                   ? create<py::SelectOp>(condition, origin, other)
+                   : create<py::SelectOp>(condition, identity.carry(origin, carrier),
+                                          identity.carry(other, carrier));
+  identity.define(result, origins);
+  identity.notePassed(ifTrue, result);
+  identity.notePassed(ifFalse, result);
+  return result;
 }
 
 Value Emitter::logicalNot(Value condition) {
@@ -256,46 +336,26 @@ bool Emitter::endMayBeSeen(Value value) {
   return py::holdsObject(value.getType()) || mayBeWatched(value);
 }
 
-bool Emitter::keepsDeadLocal(const Frame &owner, unsigned local) {
-  Value value = owner.slots[local];
-  // Whatever has a cell's mark may read its contents.
-  for (auto [own, cell] : owner.bareCells)
-    for (const Frame &frame : path.allFrames())
-      if (own == local &&
-          llvm::any_of(frame.slots, [&](Value slot) { return holdsMark(slot, cell); }))
-        return true;
-  return isFusedGenerator(value) || owner.info->inspectsFrame ||
-         lessons.observedFunctions.contains(owner.function) || endMayBeSeen(value) ||
-         // super() finds the first argument in the frame.
-         (owner.info->classCell && value == owner.slots.front());
-}
-
-void Emitter::forgetDeadLocals() {
-  for (Frame &frame : path.allFrames())
-    for (unsigned local = 0; local < frame.localCount(); ++local)
-      if (!isa<py::UnboundType>(frame.slots[local].getType()) &&
-          !frame.code().liveLocals[frame.instruction][local] && !keepsDeadLocal(frame, local))
-        if (isa<py::LazyType>(std::exchange(frame.slots[local], unbound()).getType()) &&
-            !frame.bareCells.empty())
-          // It may have been all that kept a cell.
-          forgetDeadLocals();
-}
-
 void Emitter::forgetState() { currentState = nullptr; }
 
 Value Emitter::state() {
-  if (currentState)
-    return currentState;
-  forgetDeadLocals();
+  if (!currentState)
+    currentState = stateWith([&](Value value) { return identity.forState(value); });
+  return currentState;
+}
+
+Value Emitter::stateWith(llvm::function_ref<Value(Value)> shown) {
   SmallVector<int32_t> frames, slots, marked;
   llvm::MapVector<Value, int> indices;
+  llvm::SmallDenseMap<Value, int, 16> done;
   auto indexOf = [&](Value value) {
-    return isa<py::UnboundType>(value.getType())
-               ? -1
-               : indices.try_emplace(value, indices.size()).first->second;
+    auto [entry, isNew] = done.try_emplace(value, -1);
+    if (Value its = isNew ? shown(value) : nullptr; its && !isa<py::UnboundType>(its.getType()))
+      entry->second = indices.try_emplace(its, indices.size()).first->second;
+    return entry->second;
   };
   for (const Frame &frame : llvm::concat<Frame>(path.frames, path.waiting)) {
-    if (frame.generator)
+    if (frame.generator && indexOf(frame.generator) >= 0)
       marked.append({indexOf(frame.generator), int(frames.size() / 4)});
     frames.append({int(frame.function), int(frame.instruction), int(frame.localCount()),
                    int(frame.slots.size() - frame.localCount())});
@@ -304,14 +364,16 @@ Value Emitter::state() {
     for (auto [local, cell] : frame.bareCells)
       marked.append({indexOf(cell), std::exchange(slots[first + local], indexOf(cell))});
   }
+  for (Value pin : path.pins)
+    indices.try_emplace(pin, indices.size());
   auto unlessEmpty = [&](ArrayRef<int32_t> numbers) {
     return numbers.empty() ? nullptr : builder.getDenseI32ArrayAttr(numbers);
   };
   size_t running = path.frames.size() * 4;
-  return currentState = create<py::StateOp>(
-             ArrayRef(frames).take_front(running), slots, llvm::to_vector(indices.keys()),
-             mlir::ValueRange(), nullptr, unlessEmpty(ArrayRef(frames).drop_front(running)),
-             unlessEmpty(marked));
+  return create<py::StateOp>(ArrayRef(frames).take_front(running), slots,
+                             llvm::to_vector(indices.keys()), mlir::ValueRange(), nullptr,
+                             unlessEmpty(ArrayRef(frames).drop_front(running)),
+                             unlessEmpty(marked));
 }
 
 void Emitter::guard(Value condition, ExitReason reason) {
@@ -327,14 +389,6 @@ void Emitter::exit(ExitReason reason) {
 void Emitter::recheckAssumptions() {
   if (std::exchange(path.dirty, false))
     create<py::AssumeOp>(path.checkpoint = state(), mlir::ValueRange());
-}
-
-Value Emitter::isFrameHeld() { return create<py::HeldOp>(path.frames.size() - 1); }
-
-void Emitter::bequeath() {
-  Value isHeld = isFrameHeld();
-  create<py::BequeathOp>(isHeld, state());
-  noteEffect();
 }
 
 Value Emitter::checkpoint() {
@@ -356,6 +410,7 @@ void Emitter::observe(ArrayRef<Value> inputs, Channel channel) {
 }
 
 void Emitter::finish() {
+  identity.finish(function.getArguments());
   SmallVector<Value> arrays;
   for (Value value : llvm::make_second_range(capturedValues))
     if (py::holdsArray(value.getType()))

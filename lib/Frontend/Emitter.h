@@ -3,6 +3,7 @@
 // widens them in `Lessons`, and the module is built again.
 #pragma once
 
+#include "Identity.h"
 #include "pvjit/Dialect/TypeRules.h"
 #include "pvjit/Frontend/Host.h"
 #include "pvjit/Frontend/Translation.h"
@@ -26,12 +27,28 @@ struct DirectFunction {
   SmallVector<Type> parameters;
   /// Null until some path is seen to return.
   Type result;
+  /// For each number among the parameters and in the result, the carrier of its origin, or null.
+  SmallVector<Type> parameterOrigins, resultOrigins;
+
+  /// The parameters, and then those carriers.
+  SmallVector<Type> allParameters() const;
+  /// The result, in a lazy `Identified` if it has carriers.
+  Type wholeResult(mlir::MLIRContext *context) const;
+  bool takesArguments(const FunctionInfo &info) const;
+};
+
+/// What changes in a loop.
+struct LoopTypes {
+  /// Null for a slot that does not.
+  SmallVector<Type> slots;
+  /// By slot and by number within that, the carrier of its origin.
+  std::map<std::pair<size_t, size_t>, Type> origins;
 };
 
 /// What one round leaves for the next.
 struct Lessons {
-  /// By inlining context. Null for a slot that the loop does not change.
-  std::map<std::vector<unsigned>, SmallVector<Type>> loopTypes;
+  /// By inlining context.
+  std::map<std::vector<unsigned>, LoopTypes> loopTypes;
   /// Integer operators whose exact result is masked or reduced afterwards.
   std::set<SiteKey> wideSites;
   std::map<ObjectId, DirectFunction> directFunctions;
@@ -40,8 +57,14 @@ struct Lessons {
   std::set<ObjectId> framedFunctions;
   /// Functions whose frames a callee may have kept by the time that they return or yield.
   std::set<ObjectId> holdableFunctions;
-  /// Functions with a call that may turn out to be `locals()` or its kin.
-  std::set<ObjectId> observedFunctions;
+  /// Where a number has to be boxed before it is passed on, and the direct functions whose callers
+  /// have to do so.
+  std::set<SiteKey> identifyingSites;
+  std::set<ObjectId> boxingFunctions;
+  /// A token does there instead of an object, unless some address has to become a reference.
+  bool hasTokens = false, ownsAddresses = false, boxesToShare = false;
+  /// Variables that cannot be remembered, by their function and number.
+  std::set<SiteKey> carriedLocals;
   /// What has turned out to escape, and is therefore allocated where it is made: functions by their
   /// prototype, cells by their function and variable, and generators by the call that makes them.
   std::set<ObjectId> escapingFunctions;
@@ -52,7 +75,8 @@ struct Lessons {
   bool outdated = false;
 
   size_t escapeCount() const {
-    return escapingFunctions.size() + escapingCells.size() + escapingGenerators.size();
+    return escapingFunctions.size() + escapingCells.size() + escapingGenerators.size() +
+           carriedLocals.size();
   }
 };
 
@@ -109,6 +133,13 @@ struct Path {
   llvm::SmallDenseMap<Value, Fact> facts;
   /// What the current instruction has allocated, for operands that it read before doing so.
   llvm::SmallDenseMap<Value, Value> materialized;
+  /// The origins that numbers have got since they were made, and those that loops keep alive.
+  llvm::SmallDenseMap<Value, Value> origins;
+  SmallVector<Value, 2> pins;
+  /// For each loop around this point, a number that differs on each of its turns.
+  SmallVector<Value, 2> turns;
+  /// Something has been released whose finaliser may be waiting.
+  bool mayHaveFinalisers = false;
 
   auto allFrames() { return llvm::concat<Frame>(waiting, frames); }
 };
@@ -128,6 +159,7 @@ public:
   Findings &findings;
   mlir::ImplicitLocOpBuilder builder;
   Path path;
+  Identity identity{*this};
   /// Set while building a DirectFunction.
   std::optional<ObjectId> directFunction;
   std::set<ObjectId> directCallees;
@@ -139,7 +171,7 @@ public:
   unsigned pass = 0;
   /// The current instruction has seldom run, as far as is known.
   bool isCold = false;
-  unsigned allocationSites = 0;
+  unsigned allocationSites = 0, rememberedVariables = 0, tokenSites = 0;
   /// How many operations have been left to code that may be Python's.
   unsigned callsOut = 0;
   /// Those, and the direct calls of functions that have some.
@@ -190,6 +222,11 @@ public:
   }
   /// Marks where CPython would drop its reference to a value that has left its slot.
   void drop(Value value);
+  /// The same, leaving any finaliser to the next call of `finalise`.
+  void release(Value value);
+  /// Follows a change to an object that may have dropped another.
+  void noteReplaced();
+  void finalise();
 
   // Constants.
   Value singleton(Type type) { return constant(type, nullptr); }
@@ -203,6 +240,8 @@ public:
   /// The native form of an object that does not change.
   Value valueOf(ObjectId object);
   Value captured(const Binding &binding);
+  /// Tells a value that is given at entry where its numbers begin among the context's.
+  void noteArgument(Value value, unsigned firstNumber);
 
   // Composites.
   Value tuple(ArrayRef<Value> fields);
@@ -214,6 +253,8 @@ public:
   Value field(Value composite, unsigned index);
   SmallVector<Value> fields(Value composite);
   Value select(Value condition, Value ifTrue, Value ifFalse);
+  /// The same where Python chooses between objects, so that numbers keep their identity.
+  Value pick(Value condition, Value ifTrue, Value ifFalse);
   Value logicalNot(Value condition);
 
   // Exits.
@@ -225,7 +266,7 @@ public:
   bool isReachable() { return builder.getInsertionBlock() != nullptr; }
   /// Must precede whatever relies on a global, a callee or an array's header.
   void recheckAssumptions();
-  void forgetDeadLocals();
+
   /// Python code may have run.
   void disturb();
   void forgetWhatMayChange();
@@ -246,6 +287,8 @@ public:
   Value outliving(Value value);
   Value coerce(Value value, Type type);
   Value invoke(Helper helper, ArrayRef<Value> inputs, int detail = 0);
+  /// Calls the first input with the others, which replace the top `operandCount` slots.
+  Value invokeTaking(ArrayRef<Value> inputs, bool hasNames, unsigned operandCount);
   Value invokePure(Helper helper, ArrayRef<Value> inputs, int detail = 0);
   /// Primitives. A null `result` means none, and one that may be unbound a pointer that may be
   /// null. Inputs are objects and numbers of at most 64 bits.
@@ -271,9 +314,6 @@ public:
   Value withClass(Value object, llvm::StringRef builtin) {
     return withClass(object, host.builtinClass(builtin));
   }
-  /// Boxing `value` then gives `object` back.
-  void noteOrigin(Value value, Value object) { origins[value] = object; }
-  bool hasOrigin(Value value) const { return origins.contains(value); }
   /// Makes every slot that holds one value hold another.
   void replaceEverywhere(Value from, Value to);
   /// Unboxes an object whose type is certain.
@@ -300,6 +340,8 @@ public:
   /// The slots of all frames, with an unboxed iterator as its two fields.
   SmallVector<Value> flatten();
   void unflatten(ArrayRef<Value> values);
+  /// For each of those values, whether it is a variable's that nothing reads again.
+  llvm::BitVector deadSlots();
   /// Allocates what is held both by a slot that is about to become a block argument and by another.
   void materializeShared(llvm::function_ref<bool(size_t)> isArgument);
 
@@ -308,13 +350,24 @@ public:
 
   /// Whether Python code could tell when it dies.
   bool endMayBeSeen(Value value);
-  Value isFrameHeld();
-  void bequeath();
+
+  // DeadLocals.cpp
+  bool isDead(const Frame &owner, unsigned local);
+  /// What is in the other slots.
+  SmallVector<Value> liveValues();
+  bool mayRemember(const Frame &owner, unsigned local);
+  void remember(Frame &owner, unsigned local);
+  /// Where it is remembered on another path. If it cannot be, the next round does without.
+  void rememberOrCarry(Frame &owner, unsigned local);
+  void rememberIfMany();
 
 private:
   Value constant(Type type, mlir::Attribute value);
   bool mayBeWatched(Value value);
-  bool keepsDeadLocal(const Frame &owner, unsigned local);
+  bool outlasts(Value array, const Frame &owner);
+  void rememberWhatDiffers(llvm::MutableArrayRef<Edge> edges);
+  /// A state of the present frames, with what `shown` gives for each value.
+  Value stateWith(llvm::function_ref<Value(Value)> shown);
   /// Gives up on this round, and stands in for an object that the next will allocate.
   Value escape(Value value);
 
@@ -327,8 +380,8 @@ private:
   std::map<unsigned, Value> capturedValues;
   Value currentState;
   int64_t marks = 0;
-  /// The object that a value was unboxed from.
-  llvm::DenseMap<Value, Value> origins;
+  std::map<ObjectId, Value> numbers;
+  std::map<std::tuple<ObjectId, int64_t, unsigned>, unsigned> variables;
 };
 
 std::optional<ObjectId> knownObject(Value value);
@@ -336,6 +389,7 @@ std::optional<bool> constantBool(Value value);
 /// Whether Python code could tell two boxings of it apart.
 bool hasIdentity(Type type);
 inline bool isObject(Value value) { return isa<py::ObjectType>(value.getType()); }
+inline bool isRemembered(Value value) { return py::isLazy(value.getType(), LazyKind::Remembered); }
 inline bool isBareFunction(Value value) { return py::isLazy(value.getType(), LazyKind::Function); }
 inline bool isFusedGenerator(Value value) {
   return py::isLazy(value.getType(), LazyKind::Generator);

@@ -10,6 +10,20 @@ namespace {
 
 using namespace frontend;
 
+/// An iterator that is given at entry, as packs. A tuple in it is an object, whose items are the
+/// origins of its numbers.
+Value takenApart(Emitter &emitter, Value value) {
+  if (isa<py::TupleType>(value.getType()) && py::numberCountOf(value.getType()) > 0)
+    emitter.identity.define(
+        value, emitter.identity.itemsOf(emitter.create<py::BoxOp>(value), value.getType()));
+  auto lazy = dyn_cast<py::LazyType>(value.getType());
+  return !lazy ? value
+               : emitter.lazy(lazy.getKind(), lazy.getDetail(),
+                              llvm::map_to_vector(emitter.fields(value), [&](Value field) {
+                                return takenApart(emitter, field);
+                              }));
+}
+
 class Round {
 public:
   Round(mlir::MLIRContext &context, Host &host, Lessons &lessons, Findings &findings)
@@ -33,23 +47,24 @@ private:
   }
 
   /// Returns what the function returns, or null if it never does.
-  Value interpret(Emitter &emitter, mlir::func::FuncOp op, ObjectId function, unsigned start) {
+  Value interpret(Emitter &emitter, mlir::ValueRange arguments, ObjectId function, unsigned start) {
     Frame frame{function, &host.function(function), start};
     // A generator is given only what it is sent.
     if (frame.info->isGenerator && start == 0)
       frame.slots.assign(frame.localCount(), emitter.unbound());
-    for (Value argument : op.getArguments()) {
+    for (Value argument : arguments) {
       if (py::isLazy(argument.getType(), LazyKind::Iterator))
-        argument = emitter.lazy(LazyKind::Iterator, 0, emitter.fields(argument));
+        argument = takenApart(emitter, argument);
       frame.slots.push_back(argument);
     }
     if (frame.slots.size() < frame.localCount())
       frame.slots.resize(frame.localCount(), emitter.unbound());
     emitter.path.frames.push_back(std::move(frame));
     emitter.allocationSites = allocationSites;
+    emitter.rememberedVariables = rememberedVariables;
     Value result = interpretFrame(emitter, /*isEntry=*/true);
-    emitter.finish();
     allocationSites = emitter.allocationSites;
+    rememberedVariables = emitter.rememberedVariables;
     callees.insert_range(emitter.directCallees);
     return result;
   }
@@ -58,27 +73,62 @@ private:
     auto parameters = llvm::map_to_vector(
         entry.slots, [&](const ValueType &slot) { return py::toType(builder.getContext(), slot); });
     mlir::func::FuncOp op = declare(entryName, parameters, builder.getType<py::ObjectType>());
-    if (entry.instruction != 0)
-      op->setAttr(py::adoptsArgumentsAttribute, builder.getUnitAttr());
     Emitter emitter(op, host, lessons, findings);
-    if (Value result = interpret(emitter, op, RootFunctionId, entry.instruction))
+    unsigned firstNumber = 0;
+    for (Value argument : op.getArguments())
+      emitter.noteArgument(
+          argument,
+          std::exchange(firstNumber, firstNumber + py::numberCountOf(argument.getType())));
+    if (Value result = interpret(emitter, op.getArguments(), RootFunctionId, entry.instruction)) {
+
       emitter.create<py::ReturnOp>(emitter.box(result));
+    }
+    emitter.finish();
+    // An array that is never rebound can be told from the caller's only by code that this calls.
+    const FunctionInfo &info = host.function(RootFunctionId);
+    if (entry.instruction != 0 ||
+        (!info.isGenerator && (DirectFunction{parameters}.takesArguments(info) ||
+                               (emitter.callsOut > 0 && llvm::any_of(parameters, py::holdsArray)))))
+      op->setAttr(py::adoptsArgumentsAttribute, builder.getUnitAttr());
   }
 
   void buildDirect(ObjectId function) {
     DirectFunction &signature = lessons.directFunctions[function];
-    Type declared = signature.result ? signature.result : builder.getType<py::NoneType>();
-    mlir::func::FuncOp op =
-        declare(directFunctionName(host, function), signature.parameters, declared);
+    mlir::func::FuncOp op = declare(directFunctionName(host, function), signature.allParameters(),
+                                    signature.wholeResult(builder.getContext()));
     op.setPrivate();
+    if (signature.takesArguments(host.function(function)))
+      op->setAttr(py::adoptsArgumentsAttribute, builder.getUnitAttr());
     Emitter emitter(op, host, lessons, findings);
     emitter.directFunction = function;
-    Value result = interpret(emitter, op, function, 0);
-    if (!result)
-      return;
+    mlir::ValueRange parameters = op.getArguments().take_front(signature.parameters.size());
+    ArrayRef<Type> carriers = signature.parameterOrigins;
+    unsigned next = parameters.size();
+    for (Value parameter : parameters) {
+      NumberOrigins origins(py::numberCountOf(parameter.getType()));
+      for (Value &origin : origins)
+        origin = carriers.consume_front() ? op.getArgument(next++) : Value();
+      emitter.identity.define(parameter, origins);
+    }
+    if (Value result = interpret(emitter, parameters, function, 0))
+      emitter.create<py::ReturnOp>(asResult(emitter, signature, result));
+    emitter.finish();
+  }
+
+  Value asResult(Emitter &emitter, DirectFunction &signature, Value result) {
     Type wider = py::loosen(py::join(signature.result, result.getType()));
     lessons.outdated |= std::exchange(signature.result, wider) != wider;
-    emitter.create<py::ReturnOp>(emitter.coerce(result, wider));
+    // The caller could not tell which of a tuple's numbers are one.
+    if (isa<py::TupleType>(result.getType()))
+      emitter.identity.beforeBoxing(result);
+    SmallVector<Value> fields = {emitter.coerce(result, wider)};
+    NumberOrigins origins = emitter.identity.originsOf(result, wider);
+    lessons.outdated |= widenCarriers(emitter, signature.resultOrigins, origins);
+    for (auto [origin, carrier] : llvm::zip(origins, signature.resultOrigins))
+      fields.push_back(carrier ? emitter.identity.carry(origin, carrier) : emitter.none());
+    return py::isLazy(signature.wholeResult(builder.getContext()), LazyKind::Identified)
+               ? emitter.lazy(LazyKind::Identified, 0, fields)
+               : fields.front();
   }
 
   mlir::OpBuilder builder;
@@ -87,7 +137,7 @@ private:
   Lessons &lessons;
   Findings &findings;
   llvm::SetVector<ObjectId> callees;
-  unsigned allocationSites = 0;
+  unsigned allocationSites = 0, rememberedVariables = 0;
 };
 
 } // namespace

@@ -83,7 +83,7 @@ void closeGenerator(Emitter &emitter, Value generator) {
     std::ranges::rotate(frame.slots, frame.slots.begin() + frame.localCount());
   }
   for (Value slot : frame.slots)
-    emitter.drop(slot);
+    emitter.release(slot);
 }
 
 } // namespace pvjit::frontend

@@ -75,7 +75,7 @@ std::vector<Edge> resumeGenerator(Emitter &emitter, Value sent) {
 void suspendGenerator(Emitter &emitter) {
 
   Value generator = emitter.create<py::RunningOp>(true);
-  emitter.forgetDeadLocals();
+
   emitter.replaceSlot(emitter.frame().slots.size() - 1, emitter.box(emitter.peek()));
   auto &slots = emitter.frame().slots;
   auto count = unsigned(slots.size() - 1);

@@ -107,14 +107,17 @@ bool constructNamedTuple(Emitter &emitter, ObjectId type, ObjectId maker, Argume
 void storeObject(Emitter &emitter, llvm::StringRef symbol, Value container, Value place,
                  Value value) {
   Type type = value.getType();
-  bool isFresh = !emitter.hasOrigin(value);
+  bool isFresh =
+      py::isNumber(type) && !emitter.identity.originOf(value) && !emitter.identity.isShared(value);
+  if (isFresh)
+    emitter.identity.beforeBoxing(value);
   if (isFresh && isa<py::FloatType>(type))
     emitter.act((symbol + "ToFloat").str(), nullptr, {container, place, value});
   else if (isFresh && isa<py::IntType>(type) && py::boundOf(type).fitsIn(int64Bound))
     emitter.act((symbol + "ToInt").str(), nullptr, {container, place, value});
   else
     emitter.act(symbol, nullptr, {container, place, emitter.box(value)}, /*takes=*/true);
-  emitter.disturb();
+  emitter.noteReplaced();
 }
 
 Value allocateInstance(Emitter &emitter, Value instance) {

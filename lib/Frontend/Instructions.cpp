@@ -70,9 +70,9 @@ Value buildTuple(Emitter &emitter, unsigned count) {
   if (Value closure = buildClosure(emitter, emitter.top(count)))
     return closure;
   // An exit would build the item once for the tuple and once for the variable that also has it.
-  emitter.forgetDeadLocals();
   for (Value item : emitter.top(count))
-    if (py::isUnallocated(item.getType()) || llvm::count(emitter.flatten(), item) > 1)
+    if (hasIdentity(item.getType()) &&
+        (py::isUnallocated(item.getType()) || llvm::count(emitter.liveValues(), item) > 1))
       emitter.materialize(item);
   return emitter.tuple(
       llvm::map_to_vector(emitter.top(count), [&](Value v) { return emitter.shareable(v); }));
@@ -220,7 +220,8 @@ void interpretSimple(Emitter &emitter, const Instruction &instruction) {
     storeDeref(emitter, argument, emitter.peek());
     return emitter.replaceTop(1, nullptr);
   case Op::DeleteDeref:
-    return storeDeref(emitter, argument, nullptr);
+    storeDeref(emitter, argument, nullptr);
+    return emitter.replaceTop(0, nullptr);
   case Op::StoreGlobal:
     storeGlobal(emitter, nameOf(emitter, instruction), emitter.peek());
     return emitter.replaceTop(1, nullptr);

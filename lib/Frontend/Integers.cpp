@@ -139,7 +139,10 @@ Value power(Emitter &emitter, Value base, Value exponent) {
   std::optional<int64_t> constant = py::constantInt64(exponent);
   if (constant && *constant < 0)
     return floatBinary(emitter, BinaryKind::Pow, base, exponent);
-  if (constant && *constant >= 1 && *constant <= 16)
+  // A product, so that the result is not the very object.
+  if (constant == 1)
+    return intBinary(emitter, BinaryKind::Mul, base, exponent);
+  if (constant && *constant >= 2 && *constant <= 16)
     return powerBySquaring(base, *constant, [&](Value a, Value b) {
       return intBinary(emitter, BinaryKind::Mul, a, b);
     });

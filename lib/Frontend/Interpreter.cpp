@@ -79,6 +79,8 @@ private:
     for (unsigned at = first; at < block.end && emitter.isReachable();
          at = emitter.isReachable() ? emitter.frame().instruction + 1 : at) {
       emitter.moveTo(at);
+      if (startsLine(at))
+        emitter.rememberIfMany();
       // Building an exception is cold, and would make a numeric function look impure. Only the
       // start of a line is sure to be a place where CPython can resume.
       if (startsLine(at) && bytecode::leadsToRaise(code, at) && !emitter.isGeneric() &&
@@ -174,7 +176,10 @@ private:
                                          std::not_fn(llvm::IsaPred<py::NoneType>));
     if (others.size() == 1 && !hasIdentity(others.front()))
       emitter.replaceEverywhere(
-          tested, isNone ? emitter.none() : emitter.create<py::NarrowOp>(others.front(), tested));
+          tested, isNone
+                      ? emitter.none()
+                      : emitter.field(tested, py::alternativeFor(others.front(),
+                                                                 py::fieldsOf(tested.getType()))));
   }
 
   /// Whether it is worth leaving out the code at `to`. A loop that has not ended yet still will.
@@ -240,7 +245,8 @@ private:
     if (mayBeHeld()) {
       if (emitter.generality() == Feedback::Generic)
         emitter.learn(emitter.lessons.escapingGenerators, emitter.frame().origin);
-      emitter.guard(emitter.logicalNot(emitter.isFrameHeld()), ExitReason::Inexact);
+      emitter.guard(emitter.logicalNot(emitter.create<py::HeldOp>(emitter.state())),
+                    ExitReason::Inexact);
     }
     unsigned calls = emitter.fallibleCalls;
     Value isDone = onYield();
@@ -345,23 +351,18 @@ private:
     return may;
   }
 
-  /// As in CPython, the variables outlive the call if its frame does.
-  void bequeathLocals() {
-    if (llvm::any_of(ArrayRef(emitter.frame().slots).take_front(emitter.frame().localCount()),
-                     [&](Value local) { return emitter.endMayBeSeen(local); }) &&
-        mayBeHeld())
-      emitter.bequeath();
-  }
-
   void returnValue(Value result, unsigned operandCount) {
     // A direct caller does not check again.
     if (emitter.directFunction && emitter.path.frames.size() == 1)
       emitter.recheckAssumptions();
-    bequeathLocals();
+    // As in CPython, the variables outlive the call if its frame does.
+    if (mayBeHeld())
+      emitter.create<py::EndFrameOp>(emitter.state());
     emitter.replaceTop(operandCount, emitter.outliving(result));
     for (unsigned done = 0, count = emitter.frame().localCount(); done < count; ++done) {
       unsigned local = code.behaviour.dropsInReverse ? count - 1 - done : done;
-      emitter.drop(std::exchange(emitter.frame().slots[local], emitter.unbound()));
+      // Their finalisers find the frame gone.
+      emitter.release(std::exchange(emitter.frame().slots[local], emitter.unbound()));
     }
     emitter.frame().bareCells.clear();
     returns.push_back(emitter.suspend());
@@ -388,7 +389,7 @@ private:
   void jump(unsigned instruction) override {
     unsigned target = code.blockOf[instruction];
     emitter.moveTo(instruction);
-    emitter.forgetDeadLocals();
+
     leaveLoopsFor(target);
     if (emitter.frame().info->isModule && !code.blocks[target].inLoop())
       emitter.exit(ExitReason::Unsupported);

@@ -17,13 +17,24 @@ public:
 
 private:
   void guessWhatVaries(ArrayRef<Value> values);
-  void jumpToHeader(ArrayRef<Value> values);
+  void jumpToHeader(ArrayRef<Value> values, Value nextTurn);
+  /// Adds a carrier for each origin that may change, as far as these values show.
+  void widenOrigins(ArrayRef<Value> values, bool isEntering);
+  /// Calls `visit` on each variable that the loop assigns and that is dead at its header.
+  void forEachDeadLocal(llvm::function_ref<void(Frame &, unsigned)> visit);
 
   Emitter &emitter;
   const bytecode::Block &source;
-  SmallVector<Type> &types;
+  LoopTypes &known;
+  SmallVector<Type> &types = known.slots;
+  size_t pinsOutside;
+  llvm::BitVector dead;
+  /// For each slot, the origins that it has at the header.
+  std::vector<NumberOrigins> originsAtHeader;
   mlir::Block *header = nullptr;
   SmallVector<Value> atHeader;
+  /// Counts its turns, if it has no position.
+  Value turn;
 };
 
 /// Before a loop, unboxes the objects that it uses if they have always been numbers or arrays.

@@ -25,6 +25,64 @@ void keepCommon(Map &map, const Map &other) {
       map.erase(entry.first);
 }
 
+/// Gives a block the arguments for origins that differ between its edges.
+class OriginMerger {
+public:
+  OriginMerger(Emitter &emitter, ArrayRef<Value> merged, const llvm::BitVector &dead)
+      : identity(emitter.identity), merged(merged) {
+    for (auto [slot, value] : llvm::enumerate(merged))
+      if (!dead[slot] && py::numberCountOf(value.getType()) > 0 &&
+          llvm::none_of(slots, [&](size_t other) { return merged[other] == value; }))
+        slots.push_back(slot);
+  }
+
+  void addEdge(ArrayRef<Value> values) {
+    NumberOrigins &own = edges.emplace_back();
+    for (size_t slot : slots)
+      own.append(identity.originsOf(values[slot], merged[slot].getType()));
+    carriers.resize(own.size());
+    for (auto [origin, carrier] : llvm::zip(own, carriers))
+      carrier = identity.carrierOf(origin, carrier);
+  }
+
+  void addArguments(mlir::Block *block) {
+    result = edges.front();
+    for (auto [index, carrier] : llvm::enumerate(carriers))
+      if (llvm::all_of(edges,
+                       [&](const NumberOrigins &own) { return own[index] == result[index]; }))
+        carrier = nullptr;
+      else
+        result[index] = block->addArgument(carrier, result[index] ? result[index].getLoc()
+                                                                  : merged.front().getLoc());
+  }
+
+  void addOperands(size_t edge, SmallVector<Value> &operands) {
+    for (auto [origin, carrier] : llvm::zip(edges[edge], carriers))
+      if (carrier)
+        operands.push_back(identity.carry(origin, carrier));
+  }
+
+  void finish(mlir::Block *block) {
+    ArrayRef<Value> rest = result;
+    for (size_t slot : slots) {
+      ArrayRef<Value> own = rest.take_front(py::numberCountOf(merged[slot].getType()));
+      rest = rest.drop_front(own.size());
+      if (Value(merged[slot]).getParentBlock() == block)
+        identity.define(merged[slot], own);
+      else if (!own.equals(identity.originsOf(merged[slot])))
+        identity.update(merged[slot], own);
+    }
+  }
+
+private:
+  Identity &identity;
+  ArrayRef<Value> merged;
+  SmallVector<size_t> slots;
+  std::vector<NumberOrigins> edges;
+  SmallVector<Type> carriers;
+  NumberOrigins result;
+};
+
 } // namespace
 
 mlir::Block *Emitter::newBlock() { return &function.getBody().emplaceBlock(); }
@@ -58,6 +116,15 @@ SmallVector<Value> Emitter::flatten() {
   return values;
 }
 
+llvm::BitVector Emitter::deadSlots() {
+  llvm::BitVector dead;
+  for (Frame &frame : path.allFrames())
+    for (auto [index, slot] : llvm::enumerate(frame.slots))
+      dead.resize(dead.size() + (py::isLazy(slot.getType(), LazyKind::Iterator) ? 2 : 1),
+                  isDead(frame, index));
+  return dead;
+}
+
 void Emitter::unflatten(ArrayRef<Value> values) {
   for (Frame &frame : path.allFrames())
     for (Value &slot : frame.slots) {
@@ -70,9 +137,49 @@ void Emitter::unflatten(ArrayRef<Value> values) {
 
 void Emitter::materializeShared(llvm::function_ref<bool(size_t)> isArgument) {
   SmallVector<Value> values = flatten();
-  for (auto [index, value] : llvm::enumerate(values))
-    if (isArgument(index) && hasIdentity(value.getType()) && llvm::count(values, value) > 1)
+  llvm::BitVector dead = deadSlots();
+  for (auto [index, value] : llvm::enumerate(values)) {
+    if (!isArgument(index))
+      continue;
+    // What holds objects has to die once, however many variables have it.
+    if (hasIdentity(value.getType()) &&
+        llvm::count(py::holdsObject(value.getType()) ? values : liveValues(), value) > 1)
       materialize(value);
+    else if (!dead[index])
+      identity.beforePassing(value);
+  }
+}
+
+void Emitter::rememberWhatDiffers(llvm::MutableArrayRef<Edge> edges) {
+  auto frameAt = [](Path &each, size_t number) -> Frame & {
+    return number < each.waiting.size() ? each.waiting[number]
+                                        : each.frames[number - each.waiting.size()];
+  };
+  Path &first = edges.front().path;
+  std::vector<std::pair<size_t, unsigned>> differing;
+  for (size_t number = 0; number < first.waiting.size() + first.frames.size(); ++number)
+    for (unsigned local = 0; local < frameAt(first, number).localCount(); ++local)
+      if (llvm::any_of(edges, [&](Edge &edge) {
+            return frameAt(edge.path, number).slots[local] != frameAt(first, number).slots[local];
+          }))
+        differing.emplace_back(number, local);
+  // For each, whether it is dead, can be remembered, and has been, on every edge or on any.
+  llvm::BitVector areDead(differing.size(), true), canBe = areDead, haveBeen(differing.size());
+  for (bool isDeciding : {true, false})
+    for (Edge &edge : differing.empty() ? decltype(edges)() : edges) {
+      resume(std::move(edge));
+      for (auto [index, place] : llvm::enumerate(differing))
+        if (Frame &owner = frameAt(path, place.first); isDeciding) {
+          areDead[index] = areDead[index] && isDead(owner, place.second);
+          canBe[index] = canBe[index] && areDead[index] && mayRemember(owner, place.second);
+          haveBeen[index] = haveBeen[index] || isRemembered(owner.slots[place.second]);
+        } else if (canBe[index]) {
+          remember(owner, place.second);
+        } else if (haveBeen[index]) {
+          learn(lessons.carriedLocals, {owner.function, place.second});
+        }
+      edge = suspend();
+    }
 }
 
 void Emitter::merge(llvm::MutableArrayRef<Edge> edges) {
@@ -108,7 +215,12 @@ void Emitter::merge(llvm::MutableArrayRef<Edge> edges) {
         box(generator);
     for (size_t slot : mixed)
       replaceSlot(slot, shareable(frame().slots[slot]));
+  });
+  rememberWhatDiffers(edges);
+  llvm::BitVector dead;
+  onEachEdge([&](SmallVector<Value> &values) {
     values = flatten();
+    dead = deadSlots();
   });
   onEachEdge([&](SmallVector<Value> &values) {
     materializeShared(differs);
@@ -131,15 +243,28 @@ void Emitter::merge(llvm::MutableArrayRef<Edge> edges) {
         }))
       inherited.emplace_back(merged[slot], fact);
   }
+  // Coercing may box a number, so it comes before the origins are looked at.
+  std::vector<SmallVector<Value>> operands;
   onEachEdge([&](SmallVector<Value> &values) {
-    create<mlir::cf::BranchOp>(block, llvm::map_to_vector(argumentSlots, [&](size_t slot) {
-                                 return coerce(values[slot], merged[slot].getType());
-                               }));
+    operands.push_back(llvm::map_to_vector(argumentSlots, [&](size_t slot) {
+      identity.notePassed(values[slot], merged[slot]);
+      return coerce(values[slot], merged[slot].getType());
+    }));
+  });
+  OriginMerger origins(*this, merged, dead);
+  onEachEdge([&](SmallVector<Value> &values) { origins.addEdge(values); });
+  origins.addArguments(block);
+  size_t number = 0;
+  onEachEdge([&](SmallVector<Value> &) {
+    origins.addOperands(number, operands[number]);
+    create<mlir::cf::BranchOp>(block, operands[number++]);
   });
 
   resume({block, edges.front().path});
   for (const Edge &edge : edges) {
     path.dirty |= edge.path.dirty;
+    path.mayHaveFinalisers |= edge.path.mayHaveFinalisers;
+    keepCommon(path.origins, edge.path.origins);
     path.checkedRecursion &= edge.path.checkedRecursion;
     path.isObserving |= edge.path.isObserving;
     if (edge.path.checkpoint != path.checkpoint)
@@ -150,6 +275,7 @@ void Emitter::merge(llvm::MutableArrayRef<Edge> edges) {
     keepCommon(path.materialized, edge.path.materialized);
   }
   path.facts.insert_range(inherited);
+  origins.finish(block);
   unflatten(merged);
 }
 
@@ -182,9 +308,8 @@ void Emitter::splitUnbound(size_t slot, llvm::function_ref<void()> body) {
   }
   std::function<void(unsigned)> from = [&](unsigned index) {
     auto held = [&] {
-      replaceSlot(slot, isa<py::UnboundType>(alternatives[index])
-                            ? unbound()
-                            : create<py::NarrowOp>(alternatives[index], value));
+      replaceSlot(slot,
+                  isa<py::UnboundType>(alternatives[index]) ? unbound() : field(value, index));
       body();
     };
     index + 1 == alternatives.size()
@@ -207,7 +332,7 @@ Value Emitter::split(ArrayRef<Value> values, llvm::function_ref<Value(ArrayRef<V
     if (index + 1 < alternatives.size())
       rest = branch(create<py::HoldsOp>(*either, index));
     SmallVector<Value> narrowed(values);
-    std::ranges::replace(narrowed, *either, Value(create<py::NarrowOp>(alternative, *either)));
+    std::ranges::replace(narrowed, *either, field(*either, index));
     if (Value result = split(narrowed, body); isReachable()) {
       push(result);
       arms.push_back(suspend());

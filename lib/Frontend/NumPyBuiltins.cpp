@@ -1,5 +1,6 @@
 // NumPy's constructors of arrays and scalars.
 #include "Builtins.h"
+#include "Elementwise.h"
 
 namespace pvjit::frontend {
 namespace {
@@ -31,7 +32,7 @@ Value allocate(const BuiltinCall &call, ArrayRef<Value> shape, Layout layout,
     // np.full casts an int64 where a store would go through a double.
     if (isa<py::IntType>(fill.getType()))
       fill = toElement(emitter, fill, infoOf(*dtype).isInteger() ? *dtype : DType::Int64);
-    fill = toElement(emitter, fill, *dtype);
+    fill = withCheckedCasts(emitter, fill, [&] { return toElement(emitter, fill, *dtype); });
     if (!fill)
       return nullptr;
     init = ArrayInit::Filled;

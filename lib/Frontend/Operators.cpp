@@ -108,6 +108,10 @@ Value unary(Emitter &emitter, UnaryKind kind, Value input) {
     // From 3.12, ~True warns.
     if (py::isBool(v[0].getType()) && kind == UnaryKind::Invert)
       return nullptr;
+    // The magnitude of an int that is not negative is that very object.
+    if (kind == UnaryKind::Abs && isa<py::IntType>(v[0].getType()))
+      return emitter.identity.sameIf(compareInts(emitter, Comparison::Ge, v[0], emitter.integer(0)),
+                                     v[0], intUnary(emitter, kind, v[0]));
     return isIntegral(v[0].getType()) ? intUnary(emitter, kind, toInt(emitter, v[0]))
                                       : floatUnary(emitter, kind, v[0]);
   });

@@ -1,5 +1,5 @@
 // The promotion rules of NumPy 2.
-#include "Semantics.h"
+#include "Elementwise.h"
 
 namespace pvjit::frontend {
 namespace {
@@ -56,6 +56,11 @@ DType commonType(Type lhs, Type rhs) {
   if (bool(a) == bool(b))
     return promote(naturalDType(lhs), naturalDType(rhs));
   return a ? promoteWeak(a.getDtype(), rhs) : promoteWeak(b.getDtype(), lhs);
+}
+
+bool knowsPromotion(Emitter &emitter, Value lhs, Value rhs) {
+  return lhs.getType() == rhs.getType() || !emitter.host.numpyHabits().hasPromotionState ||
+         emitter.host.mayOmitWarnings();
 }
 
 Value toOperand(Emitter &emitter, Value value, DType dtype) {

@@ -1,5 +1,5 @@
 // Calls of the runtime, and where their exceptions go.
-#include "Emitter.h"
+#include "Fusion.h"
 
 #include <fmt/format.h>
 
@@ -46,7 +46,7 @@ Value Emitter::invokePure(Helper helper, ArrayRef<Value> inputs, int detail) {
   if (inLoop() && !onlyAllocates)
     remark(Remark::Slow, fmt::format("{} on objects", stringifyHelper(helper).str()));
   auto objects = llvm::map_to_vector(inputs, [&](Value input) { return box(input); });
-  return create<py::InvokeOp>(helper, detail, objects, state(), /*pure=*/true);
+  return create<py::InvokeOp>(helper, detail, objects, state(), /*pure=*/true, /*takes_all=*/false);
 }
 
 Value Emitter::invoke(Helper helper, ArrayRef<Value> inputs, int detail) {
@@ -58,6 +58,36 @@ Value Emitter::invoke(Helper helper, ArrayRef<Value> inputs, int detail) {
   catchFailure(op, /*always=*/llvm::is_contained(
                    {Helper::Raise, Helper::Reraise, Helper::Step, Helper::MatchClass}, helper));
   return op;
+}
+
+Value Emitter::invokeTaking(ArrayRef<Value> inputs, bool hasNames, unsigned operandCount) {
+  beforePythonCode(inputs);
+  if (inLoop())
+    remark(Remark::Slow, "Call on objects");
+  auto objects = llvm::map_to_vector(inputs, [&](Value input) { return box(input); });
+  while (operandCount-- > 0)
+    pop();
+  // Each call would otherwise make them again, to show them in the frames.
+  for (const Frame &each : path.frames)
+    for (unsigned local = 0; local < each.localCount(); ++local)
+      if (Value value = each.slots[local];
+          isVirtual(value) ||
+          (!py::isUnallocated(value.getType()) && !isDead(each, local) &&
+           isa<py::TupleType>(value.getType()) && py::holdsObject(value.getType())))
+        materialize(value);
+  // A variable that holds a fused generator would look unbound.
+  for (const Frame &fused : path.allFrames())
+    if (fused.generator && llvm::any_of(path.frames, [&](const Frame &each) {
+          return !each.info->isComprehension() &&
+                 llvm::is_contained(ArrayRef(each.slots).take_front(each.localCount()),
+                                    fused.generator);
+        }))
+      learn(lessons.escapingGenerators, fused.origin);
+  Value result = create<py::InvokeOp>(Helper::CallTaking, int(hasNames), objects, state(),
+                                      /*pure=*/false, /*takes_all=*/true);
+  disturb();
+  catchFailure(result);
+  return result;
 }
 
 void Emitter::catchFailure(Value result, bool always) {
@@ -74,16 +104,25 @@ void Emitter::catchFailure(Value result, bool always) {
   Value frames = py::stateOperand(result.getDefiningOp())->get();
 
   Edge succeeded = branch(create<py::FailedOp>(result));
+  // The traceback keeps a comprehension's iterator.
+  for (size_t index = depth + 1; index < path.frames.size(); ++index)
+    if (const Frame &each = path.frames[index];
+        each.info->isComprehension() &&
+        each.localCount() + each.info->iteratorDepth() < each.slots.size())
+      if (Value iterator = each.slots[each.localCount() + each.info->iteratorDepth()];
+          waitingFrameOf(*this, iterator))
+        box(iterator);
   Value exception = create<py::CatchOp>(left, frames);
   for (; path.frames.size() > depth + 1; path.frames.pop_back())
     while (!frame().slots.empty())
-      drop(pop());
+      release(pop());
   while (frame().slots.size() > frame().localCount() + raising.handlerDepth)
-    drop(pop());
+    release(pop());
+  finalise();
   if (raising.handlerTakesOffset)
     push(frame().code().behaviour.tagsHandlerOffsets ? unbound() : integer(raising.workOffset / 2));
   push(exception);
-  for (FrameWalker *walker : llvm::reverse(ArrayRef(walkers).take_back(left)))
+  for (FrameWalker *walker : llvm::reverse(ArrayRef(walkers).drop_front(depth + 1)))
     walker->leaveLoops();
   walkers[depth]->jump(raising.handler);
   resume(std::move(succeeded));

@@ -1,5 +1,5 @@
 // NumPy's scalars.
-#include "Semantics.h"
+#include "Elementwise.h"
 
 namespace pvjit::frontend {
 namespace {
@@ -59,7 +59,7 @@ Value scalarBinary(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs) {
   else if (category == Category::Complex)
     hasForm = (kind == Add || kind == Sub || ((kind == Mul || kind == Div) && isScalarCode)) &&
               !emitter.isPrecise();
-  if (!hasForm)
+  if (!hasForm || !knowsPromotion(emitter, lhs, rhs))
     return nullptr;
 
   // A true division takes a Python int of any size, whatever the other operand's dtype.
@@ -101,6 +101,8 @@ Value scalarUnary(Emitter &emitter, UnaryKind kind, Value input) {
 }
 
 Value scalarCompare(Emitter &emitter, Comparison kind, Value lhs, Value rhs) {
+  if (!knowsPromotion(emitter, lhs, rhs))
+    return nullptr;
   Value result;
   if (isIntegral(lhs.getType()) && isIntegral(rhs.getType())) {
     // Integers compare exactly, except that beside a bool a Python int must fit int64.

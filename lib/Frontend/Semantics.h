@@ -161,6 +161,8 @@ bool narrowsArguments(Emitter &emitter, Value callee);
 /// Replaces the top `operandCount` slots with the result.
 void call(Emitter &emitter, Value callee, const Arguments &arguments, unsigned operandCount);
 Value callThroughApi(Emitter &emitter, Value callee, const Arguments &arguments, bool pure = false);
+/// Makes the carriers take these origins too. Returns whether they have changed.
+bool widenCarriers(Emitter &emitter, SmallVector<Type> &carriers, ArrayRef<Value> origins);
 std::string directFunctionName(Host &host, ObjectId function);
 
 } // namespace pvjit::frontend

@@ -156,9 +156,8 @@ void Speculation::adopt(unsigned input, const Sighting &sighting) {
     Value value = sighting.type == ValueType::integer(smallIntBound)
                       ? emitter.read("IntValue", type, object)
                       : emitter.unbox(object, type);
-    // Boxing a number again costs less than keeping its object through a loop.
-    if (channel == Channel::Operands)
-      emitter.noteOrigin(value, object);
+    if (py::isNumber(type))
+      emitter.identity.define(value, object);
     if (std::optional<ObjectId> itsClass = emitter.classOf(value))
       emitter.path.facts[object] = {*itsClass, false, value};
     emitter.replaceSlot(slots[input], value);

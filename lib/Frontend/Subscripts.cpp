@@ -127,7 +127,7 @@ Value tupleItem(Emitter &emitter, Value tuple, Value index) {
   SmallVector<Value> items = emitter.fields(tuple);
   Value item = items.back();
   for (auto [position, candidate] : llvm::enumerate(ArrayRef(items).drop_back()))
-    item = emitter.select(
+    item = emitter.pick(
         compareInts(emitter, Comparison::Eq, index, emitter.integer(int64_t(position))), candidate,
         item);
   return item;

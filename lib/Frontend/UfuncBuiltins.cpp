@@ -18,7 +18,8 @@ Value apply(const BuiltinCall &call, ElementFunction function) {
   Emitter &emitter = call.emitter;
   if (hasArray(call))
     return mapElements(emitter, operandsOf(call), outOf(call), function);
-  if (outOf(call) || !llvm::all_of(operandsOf(call), [](Value v) { return isReal(v.getType()); }))
+  if (outOf(call) || !llvm::all_of(operandsOf(call), [](Value v) { return isReal(v.getType()); }) ||
+      !knowsPromotion(emitter, operandsOf(call).front(), operandsOf(call).back()))
     return nullptr;
   return function(
       llvm::map_to_vector(operandsOf(call), [&](Value v) { return elementOf(emitter, v); }));
@@ -65,8 +66,8 @@ Value unaryOperator(const BuiltinCall &call) {
     if (!input)
       return nullptr;
     if (kind == UnaryKind::Sqrt && emitter.isPrecise())
-      emitter.guard(emitter.logicalNot(truth(
-                        emitter, scalarCompare(emitter, Comparison::Lt, input, emitter.real(0)))),
+      emitter.guard(emitter.logicalNot(emitter.create<py::CompareOp>(
+                        Comparison::Lt, toFloat(emitter, input), emitter.real(0))),
                     ExitReason::Inexact);
     return emitter.create<py::UnaryOp>(input.getType(), kind, input, nullptr);
   });

@@ -78,7 +78,7 @@ void storeGlobal(Emitter &emitter, ObjectId name, Value value) {
       emitter.test("CanSetGlobal", {place[0], place[1], emitter.box(emitter.known(name))}),
       [&] {
         emitter.act("SetGlobal", nullptr, {place[0], place[1], value}, /*takes=*/true);
-        emitter.disturb();
+        emitter.noteReplaced();
       },
       byName);
 }

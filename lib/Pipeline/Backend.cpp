@@ -1,5 +1,6 @@
 #include "Backend.h"
 
+#include "pvjit/Conversion/Conversion.h"
 #include "pvjit/Pipeline/Compiler.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -132,7 +133,13 @@ llvm::Error optimise(llvm::Module &module) {
   llvm::FunctionAnalysisManager functions;
   llvm::CGSCCAnalysisManager components;
   llvm::ModuleAnalysisManager modules;
-  llvm::PassBuilder builder(&*machine);
+  // SLP pairs unlike operations by doing each on both lanes, and the spare ones raise flags.
+  llvm::PassInstrumentationCallbacks callbacks;
+  callbacks.registerShouldRunOptionalPassCallback([](llvm::StringRef pass, const llvm::Any &unit) {
+    return pass != "SLPVectorizerPass" ||
+           !llvm::any_cast<const llvm::Function *>(unit)->hasFnAttribute(noSpareLanesAttribute);
+  });
+  llvm::PassBuilder builder(&*machine, {}, std::nullopt, &callbacks);
   builder.registerModuleAnalyses(modules);
   builder.registerCGSCCAnalyses(components);
   builder.registerFunctionAnalyses(functions);

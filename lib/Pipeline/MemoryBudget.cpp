@@ -12,8 +12,7 @@ namespace {
 // These are estimates. If one is too low the compiler gives up when an allocation fails, but what
 // it has taken by then is lost.
 constexpr size_t megabyte = size_t(1) << 20;
-constexpr size_t bytesPerUnit = 1024, bytesPerOperand = 8 * size_t(1024),
-                 bytesPerObjectByte = 16;
+constexpr size_t bytesPerUnit = 1024, bytesPerOperand = 8 * size_t(1024), bytesPerObjectByte = 16;
 constexpr size_t smallStep = 4 * megabyte, largeStep = 32 * megabyte;
 
 bool hasMemoryFor(size_t bytes) {

@@ -15,6 +15,8 @@ struct ElementExpression {
   explicit ElementExpression(mlir::Value value);
 
   bool hasUfunc() const { return llvm::any_of(operations, llvm::IsaPred<py::UfuncOp>); }
+  /// Whether NumPy would warn of one of its operations, for some elements.
+  bool mayWarn() const;
 
   /// Those that depend on an element, each after its operands.
   llvm::SetVector<mlir::Operation *> operations;
@@ -27,6 +29,9 @@ private:
 
   llvm::DenseSet<mlir::Value> seen;
 };
+
+/// Whether an exit cannot go back to before it.
+bool isEffect(mlir::Operation *op);
 
 /// Makes an op exit to an earlier state, from which no effect separates it.
 void restartFrom(mlir::Operation *op, py::StateOp earlier);

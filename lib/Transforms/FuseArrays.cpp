@@ -18,14 +18,6 @@ constexpr size_t mostOperations = 200;
 /// Up to this many operations on one array are cheaper to repeat than to store.
 constexpr size_t repeatedOperations = 12;
 
-bool isEffect(Operation *op) {
-  if (auto keep = dyn_cast<py::KeepAliveOp>(op))
-    return py::holdsObject(keep.getInput().getType());
-  auto unbox = dyn_cast<py::UnboxOp>(op);
-  return op->hasTrait<py::Observable>() || isa<py::AssumeOp, py::PollOp>(op) ||
-         (unbox && unbox.getState());
-}
-
 ValueRange shapeOf(Operation *op) {
   if (auto collect = dyn_cast<py::CollectOp>(op))
     return collect.getShape();
@@ -125,7 +117,10 @@ private:
         for (Value array : expression.arrays)
           if (mayBeMappedTwice(array, assign.getArray()))
             return false;
-    if (uses.loops.empty() || onlyLoop.lookup(temporary))
+    // One that nothing reads is still computed, for its warnings.
+    if (uses.loops.empty())
+      return !expression.mayWarn();
+    if (onlyLoop.lookup(temporary))
       return true;
     auto isAsLarge = [&](Value array) {
       return cast<py::ArrayType>(array.getType()).getRank() == temporary.getType().getRank() &&

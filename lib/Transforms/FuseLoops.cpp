@@ -19,8 +19,8 @@ public:
         straightPath(first.header->getSuccessor(1), second.header);
     // A chain of floats would stop LLVM from vectorising the other loop.
     if (!between || !isSameExpression(first.length(), second.length()) ||
-        first.carriesFloat() != second.carriesFloat() || !sortBetween(*between) ||
-        !accessesKeepOrder() || !(sharesArray || first.carriesFloat()))
+        first.carriesFloat() != second.carriesFloat() || second.remembersSometimes() ||
+        !sortBetween(*between) || !accessesKeepOrder() || !(sharesArray || first.carriesFloat()))
       return false;
     second.remark("fused with the loop before it");
     fuse();

@@ -35,7 +35,8 @@ public:
     for (py::StateOp state : llvm::make_early_inc_range(function.getOps<py::StateOp>()))
       if (state->use_empty())
         state.erase();
-    if (adoptsArguments)
+    // A direct caller gives its references.
+    if (adoptsArguments && function.getName() == entryName)
       adoptArguments();
   }
 
@@ -125,6 +126,22 @@ private:
     return false;
   }
 
+  /// Returns the inputs whose own references it gives.
+  ValueSet giveInputs(Operation *op, const ValueSet &live) {
+    ValueSet moved, kept;
+    addOwners(py::stateOperand(op)->get(), kept);
+    OpBuilder before(op);
+    for (Value input : op->getOperands().drop_back())
+      if (py::holdsReference(input.getType()) && !(isOwned(input) && !live.contains(input) &&
+                                                   !kept.contains(input) && moved.insert(input)))
+        py::RetainOp::create(before, op->getLoc(), input);
+    // What only lent an input its reference would otherwise outlast the call.
+    for (Value owner : ownersUsedBy(op))
+      if (!live.contains(owner) && !kept.contains(owner) && moved.insert(owner))
+        py::ReleaseOp::create(before, op->getLoc(), owner);
+    return moved;
+  }
+
   void releaseAtExit(Operation *op, const ValueSet &live) {
     OpOperand *operand = py::stateOperand(op);
     auto state = operand ? operand->get().getDefiningOp<py::StateOp>() : nullptr;
@@ -140,6 +157,8 @@ private:
     ValueSet live = liveAtEnd(block);
     for (Operation *op : llvm::to_vector(llvm::make_pointer_range(llvm::reverse(*block)))) {
       ValueSet used = ownersUsedBy(op);
+      ValueSet given = op->hasAttr("takes_all") ? giveInputs(op, live) : ValueSet();
+      used.set_subtract(given);
       builder.setLoc(op->getLoc());
       if (!op->hasTrait<OpTrait::IsTerminator>()) {
         builder.setInsertionPointAfter(op);
@@ -157,7 +176,9 @@ private:
       for (Value result : op->getResults())
         live.remove(result);
       live.insert_range(ownersUsedBy(op));
+      live.set_subtract(given);
       releaseAtExit(op, live);
+      live.insert_range(given);
       if (isa<py::KeepAliveOp>(op))
         op->erase();
     }

@@ -91,7 +91,7 @@ private:
   StringRef findObstacle() {
     if (StringRef obstacle = outer.whyOrdered(); !obstacle.empty())
       return obstacle;
-    if (!inner.whyOrdered().empty() || !inner.alwaysRunsWhole() ||
+    if (!inner.whyOrdered().empty() || !inner.alwaysRunsWhole() || inner.remembersSometimes() ||
         !slopes.isInvariant(inner.length()))
       return "its inner loop carries a variable, or varies in length";
     constexpr llvm::StringLiteral imperfect = "it does more than run its inner loop";
@@ -142,14 +142,16 @@ private:
     Value first = eachTile->getArgument(0), innerPosition = eachInner->getArgument(0);
     outer.preheader->getTerminator()->setSuccessor(eachTile, 0);
 
-    // What does not fill a tile is left to the checked loop.
+    // What does not fill a tile is left to the checked loop, and so is an empty inner loop.
     builder.setInsertionPointToEnd(eachTile);
     Value count = size != 0 ? number(size)
                             : py::BinaryOp::create(builder, index, BinaryKind::Sub, end, first,
                                                    nullptr, true);
     Value last = add(first, number(std::max<int64_t>(size, 1) - 1));
-    cf::CondBranchOp::create(builder, range.compare(Comparison::Lt, last, end), startTile,
-                             ValueRange(), leave.getFalseDest(), first);
+    cf::CondBranchOp::create(builder,
+                             both(builder, range.compare(Comparison::Lt, last, end),
+                                  range.compare(Comparison::Gt, innerLength, number(0))),
+                             startTile, ValueRange(), leave.getFalseDest(), first);
     builder.setInsertionPointToEnd(startTile);
     cf::BranchOp::create(builder, eachInner, number(0));
     builder.setInsertionPointToEnd(eachInner);

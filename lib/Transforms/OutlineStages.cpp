@@ -11,10 +11,38 @@ using namespace mlir;
 namespace pvjit {
 namespace {
 
+/// Whether only its own expression could read the array between the last effect and the assignment.
+/// An exit goes back no further than that.
+bool isUnread(py::AssignOp assign) {
+  ElementExpression expression(assign.getValue());
+  auto isElsewhere = [&](Value array) {
+    return (cast<py::ArrayType>(array.getType()).getOrigins() &
+            assign.getArray().getType().getOrigins()) == 0;
+  };
+  for (Operation *op = assign->getPrevNode(); op && !isEffect(op); op = op->getPrevNode()) {
+    bool isHarmless = isa<py::ElementOp, py::LoadOp>(op)
+                          ? expression.operations.contains(op) || isElsewhere(op->getOperand(0))
+                          : isMemoryEffectFree(op) || runsOverElements(op) ||
+                                isa<py::GuardOp, py::IndexOp, py::BinaryOp, py::UnaryOp,
+                                    py::ConvertOp, py::NewArrayOp, py::KeepAliveOp>(op);
+    if (!isHarmless)
+      return false;
+  }
+  return true;
+}
+
+bool addsFloats(Operation *op) {
+  auto reduce = dyn_cast<py::ReduceOp>(op);
+  return reduce && (reduce.getKind() == Reduction::Sum || reduce.getKind() == Reduction::Product) &&
+         infoOf(reduce.getValue().getType().getDtype()).category == Category::Float;
+}
+
 class Stager {
 public:
-  explicit Stager(Operation *op)
-      : op(op), value(op->getOperand(0)), expression(value), builder(op->getLoc(), op) {}
+  Stager(Operation *op, bool isUnread)
+      : op(op), value(op->getOperand(0)), expression(value),
+        mayWarn(expression.mayWarn() || addsFloats(op)), isUnread(isUnread),
+        builder(op->getLoc(), op) {}
 
   void run() {
     for (Value array : expression.arrays)
@@ -82,6 +110,8 @@ private:
 
     Kernel kernel(op, py::stageAttribute, builder.getI32IntegerAttr(int(parameters.size())),
                   llvm::to_vector(parameters.values()));
+    if (mayWarn)
+      kernel.function->setAttr(py::flagsAttribute, builder.getUnitAttr());
     for (Value element : elements)
       kernel.copies.map(element, kernel.function.getArgument(parameters.find(registerOf(element)) -
                                                              parameters.begin()));
@@ -124,7 +154,8 @@ private:
         builder, destination ? Type() : reduce.getType(), shape, inputs, destination,
         py::stateOperand(op)->get(), builder.getArrayAttr(stages), wiring,
         builder.getTypeArrayAttr(temporaries), reduce ? reduce.getKind() : Reduction::None,
-        layout == Layout::F ? Layout::F : Layout::C, reduce ? reduce.getAxisAttr() : nullptr);
+        layout == Layout::F ? Layout::F : Layout::C, reduce ? reduce.getAxisAttr() : nullptr,
+        mayWarn, /*isNew=*/!isa<py::AssignOp>(op), isUnread);
     emitRemark(op->getLoc(), fmt::format("one pass over {} array{}, {}", expression.arrays.size(),
                                          expression.arrays.size() == 1 ? "" : "s",
                                          reduce                  ? "to reduce"
@@ -138,6 +169,7 @@ private:
   Operation *op;
   Value value;
   ElementExpression expression;
+  bool mayWarn, isUnread;
   ImplicitLocOpBuilder builder;
   DenseMap<Value, int> registers;
   SmallVector<Value> inputs;
@@ -155,8 +187,13 @@ struct OutlineStages : OutliningPass<OutlineStages> {
   static void runOn(func::FuncOp function) {
     auto loops =
         llvm::filter_to_vector(llvm::make_pointer_range(function.getOps()), runsOverElements);
-    for (Operation *op : loops)
-      Stager(op).run();
+    // Asked first, since a py.stages does not say whether it is an effect.
+    auto areUnread = llvm::map_to_vector(loops, [](Operation *op) {
+      auto assign = dyn_cast<py::AssignOp>(op);
+      return assign && isUnread(assign);
+    });
+    for (auto [op, isUnread] : llvm::zip(loops, areUnread))
+      Stager(op, isUnread).run();
     if (!loops.empty())
       removeDeadCode(function);
   }

@@ -100,10 +100,12 @@ void vectorise(LanePlan &plan, const LaneCosts &costs) {
   jump(header, variables, backoff.onFailure(at, position, end));
   builder.setInsertionPointToEnd(succeeded);
   backoff.onSuccess(at);
-  if (scalarPass)
+  if (scalarPass) {
     jump(scalarPass, variables, {});
-  else
+  } else {
+    kernel.memory().recallBlock(builder, buffer, count);
     jump(choose, blockEnd, nextTry);
+  }
 
   Value kept = header->addArgument(end.getType(), builder.getLoc());
   for (BlockOperand *edge : edges) {

@@ -6,7 +6,8 @@ import functools
 from typing import TYPE_CHECKING, overload
 
 from pvjit import _native
-from pvjit._native import CompileError, GuardRuntimeError, JitFunction
+from pvjit._jit_function import JitFunction
+from pvjit._native import CompileError, GuardRuntimeError
 
 if TYPE_CHECKING:
     from collections.abc import Callable

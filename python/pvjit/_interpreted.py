@@ -7,7 +7,6 @@ import platform
 import sysconfig
 import types
 import warnings
-from collections.abc import Callable
 from typing import Any
 
 from pvjit._explanation import Explanation, explanation
@@ -48,36 +47,24 @@ class GuardRuntimeError(RuntimeError):
     record: dict[str, str | None]
 
 
-class JitFunction:
-    __qualname__: str
-    __class_getitem__ = classmethod(types.GenericAlias)  # type: ignore[var-annotated]
+class Members:
+    """What a jitted function's members are bound to."""
 
-    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
-        functools.update_wrapper(self, function)
-        self.py_func, self._given, self._calls = function, options, 0
+    NAMES = ("compile", "verify", "report", "explain", "stats", "_options")
 
-    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+    def __init__(self, name: str, options: dict[str, Any]) -> None:
+        self._name, self._given, self._calls = name, options, 0
+
+    def before_call(self) -> None:
         self._refuse_if_required()
         self._calls += 1
-        return self.py_func(*args, **kwargs)
-
-    def __get__(self, instance: object, owner: type | None = None) -> Any:
-        return self if instance is None else types.MethodType(self, instance)
-
-    def __reduce__(self) -> str | tuple[Any, ...]:
-        from pvjit import _pickling
-
-        return _pickling.reduce(self)  # type: ignore[arg-type]
-
-    def __repr__(self) -> str:
-        return f"<pvjit.jit of {self.py_func!r}>"
 
     def _options(self) -> dict[str, Any]:
         return dict(self._given)
 
     def _refuse_if_required(self) -> None:
         if self._given["mode"] == "compile":
-            raise CompileError(f"cannot compile {self.__qualname__}: {REASON}")
+            raise CompileError(f"cannot compile {self._name}: {REASON}")
 
     def compile(self, /, *args: Any, **kwargs: Any) -> dict[str, Any]:
         self._refuse_if_required()
@@ -87,7 +74,7 @@ class JitFunction:
 
     def report(self) -> dict[str, Any]:
         return {
-            "name": self.__qualname__,
+            "name": self._name,
             "status": "COMPATIBILITY_EXECUTED",
             "reason": REASON,
             "compile_time_ms": 0.0,
@@ -109,7 +96,7 @@ class JitFunction:
 
     def explain(self) -> Explanation:
         text = (
-            f"Function: {self.__qualname__}\nStatus: COMPATIBILITY_EXECUTED ({REASON})\n"
+            f"Function: {self._name}\nStatus: COMPATIBILITY_EXECUTED ({REASON})\n"
             "Oracle: not_run\nPublic claim allowed: False\n"
         )
         return explanation(text, self.report(), "")
@@ -132,16 +119,29 @@ def check_options(options: dict[str, Any]) -> None:
             raise ValueError(f"{name} must be at least 1")
 
 
-def wrap(function: Callable[..., Any], /, **options: Any) -> JitFunction:
+def is_jitted(value: object, /) -> bool:
+    stats = getattr(value, "stats", None) if isinstance(value, types.FunctionType) else None
+    return isinstance(getattr(stats, "__self__", None), Members)
+
+
+def wrap(function: Any, /, **options: Any) -> Any:
     global has_warned
-    function = function.py_func if isinstance(function, JitFunction) else function
+    function = function.py_func if is_jitted(function) else function
     if not isinstance(function, types.FunctionType):
         raise TypeError(f"jit() needs a Python function, not {type(function).__name__}")
     check_options(options)
     if not has_warned:
         has_warned = True
         warnings.warn(f"{REASON}, so functions run in the interpreter", RuntimeWarning, 3)
-    return JitFunction(function, DEFAULTS | options)
+    members = Members(function.__qualname__, DEFAULTS | options)
+
+    @functools.wraps(function)
+    def jitted(*args: Any, **kwargs: Any) -> Any:
+        members.before_call()
+        return function(*args, **kwargs)
+
+    vars(jitted).update({name: getattr(members, name) for name in Members.NAMES}, py_func=function)
+    return jitted
 
 
 def build_info() -> dict[str, Any]:

@@ -73,7 +73,11 @@ class Jitter:
             vars(method).update(vars(value))
             return method
         # One that the package has jitted itself keeps its options.
-        if type(value) is not FunctionType or value.__module__ != module or hasattr(value, "py_func"):
+        if (
+            type(value) is not FunctionType
+            or value.__module__ != module
+            or hasattr(value, "py_func")
+        ):
             return value
         if value not in self.functions:
             self.functions[value] = pvjit.jit(value)

@@ -44,6 +44,12 @@ Ref markAsItem(PyObject *value) {
   return Ref::steal(item);
 }
 
+PyObject *generatorOfRequest(PyObject *object) {
+  return Py_IS_TYPE(object, &_PyAsyncGenASend_Type)
+             ? reinterpret_cast<PyObject *>(reinterpret_cast<Request *>(object)->generator)
+             : nullptr;
+}
+
 PySendResult serveRequest(PyObject *object, PyObject *sent, PyObject **result,
                           llvm::function_ref<PySendResult(PyObject *)> resume) {
   auto &request = *reinterpret_cast<Request *>(object);

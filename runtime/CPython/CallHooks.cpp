@@ -66,7 +66,11 @@ void unhookCalls(PyObject *function) {
 #endif
 }
 
-bool hasHook(PyObject *function) { return asFunction(function)->vectorcall != plainCall(); }
+bool isHooked(PyObject *function) { return asFunction(function)->vectorcall != plainCall(); }
+
+bool hasOtherEvaluator(PyThreadState *thread) {
+  return _PyInterpreterState_GetEvalFrameFunc(thread->interp) != _PyEval_EvalFrameDefault;
+}
 
 void payForHooks([[maybe_unused]] std::chrono::nanoseconds time) {
 #if PY_VERSION_HEX < 0x030C0000

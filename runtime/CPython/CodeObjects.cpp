@@ -68,20 +68,42 @@ std::vector<std::string> localNames(PyObject *code) {
   return names;
 }
 
-Ref replaceCode(PyObject *code, const bytecode::ResumeCode &resume, PyObject *constants) {
+Ref replaceCode(PyObject *code, const bytecode::Rewritten &rewritten, llvm::ArrayRef<Ref> added) {
   auto *source = reinterpret_cast<PyCodeObject *>(code);
-  // One parameter stays, because super() insists that there is one.
+  Ref constants = Ref::steal(PySequence_List(source->co_consts));
+  for (const Ref &constant : added)
+    if (!constants || !constant || PyList_Append(constants.get(), constant.get()) < 0)
+      return {};
   Ref changes = Ref::steal(Py_BuildValue(
-      "{sy#sy#sy#sOsisisisisi}", "co_code", resume.bytes.data(), Py_ssize_t(resume.bytes.size()),
-      "co_exceptiontable", resume.exceptionTable.data(), Py_ssize_t(resume.exceptionTable.size()),
-      "co_linetable", resume.lineTable.data(), Py_ssize_t(resume.lineTable.size()), "co_consts",
-      constants, "co_stacksize", source->co_stacksize + int(resume.extraStack), "co_argcount",
-      std::min(source->co_argcount, 1), "co_posonlyargcount", 0, "co_kwonlyargcount", 0, "co_flags",
-      source->co_flags & ~(CO_VARARGS | CO_VARKEYWORDS)));
+      "{sy#sy#sy#sNsi}", "co_code", rewritten.bytes.data(), Py_ssize_t(rewritten.bytes.size()),
+      "co_exceptiontable", rewritten.exceptionTable.data(),
+      Py_ssize_t(rewritten.exceptionTable.size()), "co_linetable", rewritten.lineTable.data(),
+      Py_ssize_t(rewritten.lineTable.size()), "co_consts",
+      added.empty() ? Py_NewRef(source->co_consts)
+      : constants   ? PyList_AsTuple(constants.get())
+                    : nullptr,
+      "co_stacksize", source->co_stacksize + int(bytecode::extraStack)));
   Ref replace = Ref::borrow(code).attribute("replace");
   return Ref::steal(changes && replace
                         ? PyObject_VectorcallDict(replace.get(), nullptr, 0, changes.get())
                         : nullptr);
+}
+
+PyObject *lastConstant(PyObject *code) {
+  PyObject *constants = reinterpret_cast<PyCodeObject *>(code)->co_consts;
+  Py_ssize_t count = PyTuple_GET_SIZE(constants);
+  return count > 0 ? PyTuple_GET_ITEM(constants, count - 1) : nullptr;
+}
+
+bool hasHook(PyObject *code) {
+  PyObject *last = lastConstant(code);
+  return last && llvm::StringRef(Py_TYPE(last)->tp_name).starts_with("pvjit.");
+}
+
+Ref lastingFunction(PyObject *function) {
+  return PyObject_GC_IsTracked(function) != 0
+             ? Ref::borrow(function)
+             : functionLike(function, PyFunction_GET_CODE(function));
 }
 
 Ref functionLike(PyObject *function, PyObject *code) {

@@ -71,13 +71,23 @@ static inline PyCodeObject *codeOf(_PyInterpreterFrame *frame) {
   return (PyCodeObject *)objectIn(*codeSlotOf(frame));
 }
 
-static inline PyObject *functionOf(_PyInterpreterFrame *frame) {
+static inline Slot *functionSlotOf(_PyInterpreterFrame *frame) {
 #if PY_VERSION_HEX >= 0x030C0000
-  return objectIn(frame->f_funcobj);
+  return &frame->f_funcobj;
 #else
-  return (PyObject *)frame->f_func;
+  return (Slot *)&frame->f_func;
 #endif
 }
+
+static inline PyObject *functionOf(_PyInterpreterFrame *frame) {
+  return objectIn(*functionSlotOf(frame));
+}
+
+static inline _PyInterpreterFrame *frameOf(PyObject *generator) {
+  return (_PyInterpreterFrame *)&((PyGenObject *)generator)->gi_iframe;
+}
+
+enum { UnitsBeforeNext = PY_VERSION_HEX < 0x030D0000 };
 
 /// From 3.13 a frame points to its next instruction, and before that to the unit before it.
 static inline _Py_CODEUNIT **positionOf(_PyInterpreterFrame *frame) {

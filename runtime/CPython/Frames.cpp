@@ -1,124 +1,259 @@
-// A shadow frame is an ordinary frame object, which owns its interpreter frame. Linking that into
-// the thread's chain is all it takes for `globals()`, warnings and logging to find it.
 #include "Internals.h"
 
 #include "pvjit/Runtime/CPython.h"
+#include "pvjit/Runtime/InterpreterFrame.h"
+#include "pvjit/Runtime/Primitives.h"
 
 namespace pvjit::cpython {
 namespace {
 
-_PyInterpreterFrame *insideOf(PyObject *frame) {
-  return reinterpret_cast<PyFrameObject *>(frame)->f_frame;
+constexpr unsigned unitBytes = sizeof(_Py_CODEUNIT);
+constexpr size_t headerBytes = offsetof(_PyInterpreterFrame, localsplus);
+
+/// Frames that are not in use, by their room for locals, linked through `previous`.
+constexpr unsigned localsPerSize = 8, sizeCount = 16, sparesOfEachSize = 64;
+struct {
+  _PyInterpreterFrame *first = nullptr;
+  unsigned count = 0;
+} spares[sizeCount];
+
+unsigned sizeOf(PyCodeObject *code) { return code->co_nlocalsplus / localsPerSize; }
+
+/// From 3.15 a generator expression takes its iterator in a frame that is still invisible.
+bool isInvisibleAt(PyCodeObject *code, unsigned offset) {
+  constexpr int unitsToMakeGenerator = 2;
+  return PY_VERSION_HEX >= 0x030F0000 && (code->co_flags & CO_GENERATOR) != 0 && offset > 0 &&
+         int(offset / unitBytes) + unitsToMakeGenerator < code->_co_firsttraceable;
 }
 
-/// From 3.15 a generator expression takes its iterator in a frame that is still hidden.
-bool isHiddenAt(PyCodeObject *code, unsigned byteOffset) {
-  constexpr int unitsToMakeGenerator = 2;
-  return PY_VERSION_HEX >= 0x030F0000 && (code->co_flags & CO_GENERATOR) != 0 && byteOffset > 0 &&
-         int(byteOffset / 2) + unitsToMakeGenerator < code->_co_firsttraceable;
+bool hasOwnDict(_PyInterpreterFrame *frame) {
+  return frame->f_locals && frame->f_locals != frame->f_globals;
+}
+
+/// Moves the frame into its object, which is held, as CPython does when a call ends.
+void moveIntoObject(_PyInterpreterFrame *frame) {
+  PyFrameObject *object = frame->frame_obj;
+  PyCodeObject *code = codeOf(frame);
+  bool isGenerator = (code->co_flags & (CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR)) != 0;
+  // Neither allocation may start the cycle collector, which would find the frame in two places.
+  int collectorWasOn = PyGC_Disable();
+  Ref pending = takeException();
+  PyFrameObject *back =
+      !isGenerator || endedGeneratorKeepsResumer() ? PyFrame_GetBack(object) : nullptr;
+  Ref function = lastingFunction(functionOf(frame));
+  if (!function)
+    Py_FatalError("pvjit: no memory for a frame");
+  if (pending)
+    raise(std::move(pending));
+  if (collectorWasOn != 0)
+    PyGC_Enable();
+
+  auto *own = reinterpret_cast<_PyInterpreterFrame *>(object->_f_frame_data);
+  std::memcpy(own, frame, headerBytes);
+  for (int local = 0; local < code->co_nlocalsplus; ++local)
+    slotsOf(own)[local] = slotFor(takeSlot(frame, local));
+  setSlotCount(own, std::min(slotCountOf(frame), code->co_nlocalsplus));
+  *codeSlotOf(own) = slotFor(Py_NewRef(code));
+  *functionSlotOf(own) = slotFor(function.release());
+  own->owner = FRAME_OWNED_BY_FRAME_OBJECT;
+  own->previous = nullptr;
+  own->frame_obj = nullptr;
+  frame->f_locals = nullptr;
+  object->f_frame = own;
+  object->f_back = back;
+  if (PyObject_GC_IsTracked(reinterpret_cast<PyObject *>(object)) == 0)
+    PyObject_GC_Track(object);
+}
+
+void moveIfHeld(_PyInterpreterFrame *frame) {
+  if (frame->frame_obj && Py_REFCNT(frame->frame_obj) > 1)
+    moveIntoObject(frame);
+  Py_CLEAR(frame->frame_obj);
+}
+
+void dropLocals(_PyInterpreterFrame *frame) {
+  int count = slotCountOf(frame);
+  setSlotCount(frame, 0);
+  for (int done = 0; done < count; ++done)
+    Py_XDECREF(takeSlot(frame, PY_VERSION_HEX >= 0x030E0000 ? count - 1 - done : done));
+  Py_CLEAR(frame->f_locals);
 }
 
 } // namespace
 
-std::vector<Ref> runningSlots(PyObject *marker) {
-  _PyInterpreterFrame *frame = currentFrame(PyThreadState_Get());
-  // Older versions keep the stack's height in a register.
-  int locals = codeOf(frame)->co_nlocalsplus, count = locals;
-  while (objectIn(slotsOf(frame)[count]) != marker)
-    ++count;
-  pvjitSettleStack(frame, count - locals);
-  std::vector<Ref> slots;
-  for (Slot slot : llvm::ArrayRef(slotsOf(frame), count))
-    slots.push_back(Ref::borrow(objectIn(slot)));
-  return slots;
-}
-
-Ref newShadowFrame(PyObject *code, PyObject *globals) {
-  Ref frame = Ref::steal(
-      PyFrame_New(PyThreadState_Get(), reinterpret_cast<PyCodeObject *>(code), globals, nullptr));
+InterpreterFrame InterpreterFrame::allocate(PyObject *function, PyObject *code) {
+  unsigned size = sizeOf(reinterpret_cast<PyCodeObject *>(code));
+  _PyInterpreterFrame *frame = size < sizeCount ? spares[size].first : nullptr;
+  if (frame) {
+    spares[size].first = frame->previous;
+    --spares[size].count;
+  } else {
+    frame = static_cast<_PyInterpreterFrame *>(
+        std::malloc(headerBytes + ((size + 1) * localsPerSize * sizeof(Slot))));
+  }
   if (!frame)
     Py_FatalError("pvjit: no memory for a frame");
-#if PY_VERSION_HEX < 0x030D0000
-  // Marks it as cleared, or f_locals would look into cells that are not there.
-  setSlotCount(insideOf(frame.get()), 0);
-#endif
-  return frame;
+  initialise(frame, function, code);
+  return InterpreterFrame(frame);
 }
 
-void pushShadowFrame(PyThreadState *thread, PyObject *frame) {
-  _PyInterpreterFrame *inside = insideOf(frame);
-  forgetCaller(frame);
-  inside->frame_obj = reinterpret_cast<PyFrameObject *>(Py_NewRef(frame));
-  inside->previous = std::exchange(currentFrame(thread), inside);
+InterpreterFrame InterpreterFrame::of(PyObject *generator) {
+  return InterpreterFrame(frameOf(generator));
+}
+
+InterpreterFrame InterpreterFrame::running(PyThreadState *thread) {
+  return InterpreterFrame(currentFrame(thread));
+}
+
+PyObject *InterpreterFrame::free() const {
+  PyObject *itsFunction = stealFrom(*functionSlotOf(frame));
+  unsigned size = sizeOf(codeOf(frame));
+  Py_XDECREF(frame->f_locals);
+  Py_DECREF(stealFrom(*codeSlotOf(frame)));
+  if (size >= sizeCount || spares[size].count == sparesOfEachSize) {
+    std::free(frame);
+  } else {
+    frame->previous = std::exchange(spares[size].first, frame);
+    ++spares[size].count;
+  }
+  return itsFunction;
+}
+
+PyObject *InterpreterFrame::code() const { return reinterpret_cast<PyObject *>(codeOf(frame)); }
+PyObject *InterpreterFrame::function() const { return functionOf(frame); }
+
+PyObject *InterpreterFrame::generator() const {
+  return frame->owner != FRAME_OWNED_BY_GENERATOR
+             ? nullptr
+             : reinterpret_cast<PyObject *>(reinterpret_cast<char *>(frame) -
+                                            offsetof(PyGenObject, gi_iframe));
+}
+
+InterpreterFrame InterpreterFrame::inlinedInto() const {
+#if PY_VERSION_HEX >= 0x030C0000
+  bool isInlined = frame->previous->owner <= FRAME_OWNED_BY_GENERATOR;
+#else
+  bool isInlined = !frame->is_entry;
+#endif
+  return InterpreterFrame(isInlined ? frame->previous : nullptr);
+}
+
+unsigned InterpreterFrame::offset() const {
+  return (*positionOf(frame) - _PyCode_CODE(codeOf(frame))) * unitBytes;
+}
+
+PyObject *InterpreterFrame::slot(unsigned index) const { return objectIn(slotsOf(frame)[index]); }
+
+void InterpreterFrame::setSlot(unsigned index, PyObject *object) const {
+  slotsOf(frame)[index] = slotFor(object);
+}
+
+Ref InterpreterFrame::take(unsigned index) const { return Ref::steal(takeSlot(frame, index)); }
+
+void InterpreterFrame::forgetLocals(unsigned count) const {
+  std::fill_n(slotsOf(frame), count, slotFor(nullptr));
+  // Marks it as cleared, or before 3.13 f_locals would look into cells that are not there.
+  if (PY_VERSION_HEX < 0x030D0000 && int(count) == codeOf(frame)->co_nlocalsplus &&
+      frame->owner != FRAME_OWNED_BY_GENERATOR)
+    setSlotCount(frame, 0);
+}
+
+void InterpreterFrame::link(PyThreadState *thread, unsigned offset) const {
+  PyCodeObject *itsCode = codeOf(frame);
+  int first = isInvisibleAt(itsCode, offset) ? 0 : itsCode->_co_firsttraceable;
+  *positionOf(frame) = _PyCode_CODE(itsCode) + std::max(int(offset / unitBytes), first);
+  setSlotCount(frame, itsCode->co_nlocalsplus);
+  frame->previous = std::exchange(currentFrame(thread), frame);
   --framesLeft(thread);
 }
 
-void moveShadowFrame(PyObject *frame, unsigned byteOffset) {
-  _PyInterpreterFrame *inside = insideOf(frame);
-  // Before its first RESUME a frame is hidden.
-  int first = isHiddenAt(codeOf(inside), byteOffset) ? 0 : codeOf(inside)->_co_firsttraceable;
-  *positionOf(inside) = _PyCode_CODE(codeOf(inside)) + std::max(int(byteOffset / 2), first);
-}
-
-void addTraceback(PyObject *frame, unsigned byteOffset) {
-  if (isHiddenAt(codeOf(insideOf(frame)), byteOffset))
-    return;
-  moveShadowFrame(frame, byteOffset);
-  PyTraceBack_Here(reinterpret_cast<PyFrameObject *>(frame));
-}
-
-void giveLocals(PyObject *frame, llvm::MutableArrayRef<Ref> locals) {
-  _PyInterpreterFrame *inside = insideOf(frame);
-  llvm::transform(locals, slotsOf(inside), [](Ref &local) { return slotFor(local.release()); });
-  if (!locals.empty())
-    setSlotCount(inside, int(locals.size()));
-}
-
-void setSuccessor(PyObject *frame, PyObject *successor) {
-  // Only a running frame has a use for this field, and `clear` empties it as it does the variables.
-  Py_XSETREF(reinterpret_cast<PyFrameObject *>(frame)->f_trace, Py_XNewRef(successor));
-}
-
-void forgetCaller(PyObject *frame) { Py_CLEAR(reinterpret_cast<PyFrameObject *>(frame)->f_back); }
-
-const char *frameAttributeOf(PyObject *generator) {
-  return PyGen_CheckExact(generator)        ? "gi_frame"
-         : PyCoro_CheckExact(generator)     ? "cr_frame"
-         : PyAsyncGen_CheckExact(generator) ? "ag_frame"
-                                            : nullptr;
-}
-
-void handToGenerator(PyObject *frame, PyObject *generator) {
-  Ref own = Ref::borrow(generator).attribute(frameAttributeOf(generator));
-  if (!own)
-    Py_FatalError("pvjit: no memory for a frame");
-  setSuccessor(frame, own.get());
-  // A suspended frame has none.
-  forgetCaller(frame);
-}
-
-Ref runningFrameIfHeld() {
-  auto *frame = reinterpret_cast<PyObject *>(currentFrame(PyThreadState_Get())->frame_obj);
-  return frame && Py_REFCNT(frame) > 1 ? Ref::borrow(frame) : Ref();
-}
-
-bool popShadowFrame(PyThreadState *thread, PyObject *frame) {
-  _PyInterpreterFrame *inside = insideOf(frame);
-  auto *object = reinterpret_cast<PyFrameObject *>(frame);
-  bool isUnseen = Py_REFCNT(frame) == 2;
-  // It will outlive its place in the chain, so it has to remember its caller.
-  bool isGenerator =
-      (codeOf(inside)->co_flags & (CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR)) != 0;
-  if (!isUnseen && (!isGenerator || endedGeneratorKeepsResumer())) {
-    Ref pending = takeException();
-    object->f_back = PyFrame_GetBack(object);
-    if (pending)
-      raise(std::move(pending));
-  }
-  currentFrame(thread) = std::exchange(inside->previous, nullptr);
+void InterpreterFrame::unlink(PyThreadState *thread) const {
+  currentFrame(thread) = std::exchange(frame->previous, nullptr);
   ++framesLeft(thread);
-  Py_CLEAR(inside->frame_obj);
-  return isUnseen && !inside->f_locals && !object->f_trace;
+}
+
+bool InterpreterFrame::wasSeen() const { return frame->frame_obj || hasOwnDict(frame); }
+
+bool InterpreterFrame::isHeld() const {
+  PyFrameObject *object = frame->frame_obj;
+  if (!object || hasOwnDict(frame))
+    return hasOwnDict(frame);
+  if (Py_REFCNT(object) > 1 || object->f_trace || object->f_trace_lines == 0 ||
+      object->f_trace_opcodes != 0)
+    return true;
+#if PY_VERSION_HEX >= 0x030D0000
+  if (object->f_extra_locals || object->f_locals_cache)
+    return true;
+#endif
+#if PY_VERSION_HEX >= 0x030E0000
+  if (object->f_overwritten_fast_locals)
+    return true;
+#endif
+  Py_CLEAR(frame->frame_obj);
+  return false;
+}
+
+void InterpreterFrame::handOverTo(InterpreterFrame successor) const {
+  if (frame->frame_obj)
+    frame->frame_obj->f_frame = successor.frame;
+  std::swap(frame->frame_obj, successor.frame->frame_obj);
+  std::swap(frame->f_locals, successor.frame->f_locals);
+}
+
+void InterpreterFrame::addToTraceback() const {
+  if (_PyFrame_IsIncomplete(frame))
+    return;
+  Ref pending = takeException();
+  PyFrameObject *object = PyEval_GetFrame();
+  raise(std::move(pending));
+  if (object)
+    PyTraceBack_Here(object);
+}
+
+void InterpreterFrame::end(PyThreadState *thread) const {
+  moveIfHeld(frame);
+  unlink(thread);
+  dropLocals(frame);
+}
+
+void InterpreterFrame::clear() const {
+  frame->previous = nullptr;
+  moveIfHeld(frame);
+  dropLocals(frame);
+}
+
+unsigned InterpreterFrame::slotCount() const { return slotCountOf(frame); }
+
+unsigned InterpreterFrame::nextOffset() const { return offset() + (UnitsBeforeNext * unitBytes); }
+
+void InterpreterFrame::setAside(PyThreadState *thread, llvm::function_ref<void()> body) const {
+  _PyInterpreterFrame *caller = frame->previous,
+                      *callee = std::exchange(currentFrame(thread), caller);
+  framesLeft(thread) += 2;
+  body();
+  framesLeft(thread) -= 2;
+  frame->previous = caller;
+  currentFrame(thread) = callee;
+}
+
+void InterpreterFrame::setNext(unsigned offset, unsigned slotCount) const {
+  *positionOf(frame) = _PyCode_CODE(codeOf(frame)) + (offset / unitBytes) - UnitsBeforeNext;
+  setSlotCount(frame, int(slotCount));
+#if PY_VERSION_HEX >= 0x030C0000
+  frame->return_offset = 0;
+#endif
+}
+
+std::vector<Ref> InterpreterFrame::takeSlotsBelow(PyObject *marker) const {
+  // Older versions keep the stack's height in a register.
+  int locals = codeOf(frame)->co_nlocalsplus, count = locals;
+  while (slot(count) != marker)
+    ++count;
+  pvjitSettleStack(frame, count - locals);
+  std::vector<Ref> slots(count);
+  for (int index = 0; index < count; ++index)
+    slots[index] = take(index);
+  return slots;
 }
 
 } // namespace pvjit::cpython

@@ -75,19 +75,32 @@ int pvjitSignalIsWaiting(PyThreadState *thread) {
 
 int pvjitHasMonitoringTool(PyThreadState *thread) {
 #if PY_VERSION_HEX >= 0x030C0000
+  PyInterpreterState *fields = monitoringFieldsOf(thread);
+  uintptr_t found = 0;
   for (int tool = 0; tool < PY_MONITORING_SYS_PROFILE_ID; ++tool)
-    if (monitoringFieldsOf(thread)->monitoring_tool_names[tool] != NULL)
-      return 1;
-#endif
+    found |= (uintptr_t)fields->monitoring_tool_names[tool];
+  // Before 3.14 a tool's events stay on when its id is freed.
+  static const uint8_t none[sizeof fields->monitors.tools];
+  return found != 0 || memcmp(fields->monitors.tools, none, sizeof none) != 0;
+#else
   return 0;
+#endif
 }
 
+#if PY_VERSION_HEX >= 0x030C0000
 /// As `sys.monitoring.free_tool_id`, which from 3.14 would also undo what the tool has set.
 void pvjitFreeMonitoringTool(PyThreadState *thread, int tool) {
-#if PY_VERSION_HEX >= 0x030C0000
   Py_CLEAR(monitoringFieldsOf(thread)->monitoring_tool_names[tool]);
-#endif
 }
+
+/// For the tool of `sys.setprofile`, which has no use for that event and which programs cannot
+/// name.
+void pvjitSetJumpCallback(PyThreadState *thread, PyObject *callback) {
+  Py_XSETREF(monitoringFieldsOf(thread)
+                 ->monitoring_callables[PY_MONITORING_SYS_PROFILE_ID][PY_MONITORING_EVENT_JUMP],
+             callback);
+}
+#endif
 
 /// `modules` follows the fields that are used at their built offsets. From 3.14 there are none.
 int pvjitFindInterpreterFields(PyThreadState *thread) {

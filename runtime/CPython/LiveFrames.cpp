@@ -3,6 +3,7 @@
 #include "Internals.h"
 
 #include "pvjit/Runtime/CPython.h"
+#include "pvjit/Runtime/InterpreterFrame.h"
 #include "pvjit/Runtime/LiveFrames.h"
 
 #include <opcode.h>
@@ -17,13 +18,6 @@ constexpr unsigned returnsAt = 2, raisesAt = 3;
 _PyInterpreterFrame *asFrame(void *frame) { return static_cast<_PyInterpreterFrame *>(frame); }
 
 PyCodeObject *asCode(void *code) { return static_cast<PyCodeObject *>(code); }
-
-bool isResumeCode(PyCodeObject *code) {
-  Py_ssize_t count = PyTuple_GET_SIZE(code->co_consts);
-  return count > 0 &&
-         llvm::StringRef(Py_TYPE(PyTuple_GET_ITEM(code->co_consts, count - 1))->tp_name)
-             .starts_with("pvjit.");
-}
 
 } // namespace
 
@@ -49,8 +43,8 @@ unsigned LiveFrame::offset() const {
   return (*positionOf(asFrame(frame)) - _PyCode_CODE(asCode(code()))) * unitBytes;
 }
 
-bool LiveFrame::belongsToNativeCall() const {
-  return asFrame(frame)->owner == FRAME_OWNED_BY_FRAME_OBJECT || isResumeCode(asCode(code()));
+bool LiveFrame::belongsToNativeCall(PyThreadState *thread) const {
+  return isAllocated(thread, asFrame(frame)) || hasHook(code());
 }
 
 bool LiveFrame::canBeTakenOver() const {
@@ -59,7 +53,7 @@ bool LiveFrame::canBeTakenOver() const {
     return false;
   if ((asCode(code())->co_flags & CO_OPTIMIZED) == 0)
     return inside->f_locals == inside->f_globals;
-  return !inside->frame_obj || Py_REFCNT(inside->frame_obj) == 1;
+  return !inside->f_locals && (!inside->frame_obj || Py_REFCNT(inside->frame_obj) == 1);
 }
 
 std::vector<PyObject *> LiveFrame::slots() const {
@@ -115,7 +109,7 @@ Ref endingFor(PyObject *code) {
   return replaceCode(code,
                      {.bytes = {std::begin(units), std::end(units)},
                       .lineTable = {std::begin(lines), std::end(lines)}},
-                     asCode(code)->co_consts);
+                     {});
 }
 
 void callOnMainThread([[maybe_unused]] PyThreadState *mainThread, int (*function)(void *)) {

@@ -7,6 +7,7 @@
 #include <opcode.h>
 
 extern "C" void pvjitFreeMonitoringTool(PyThreadState *thread, int tool);
+extern "C" void pvjitSetJumpCallback(PyThreadState *thread, PyObject *callback);
 
 namespace pvjit::cpython {
 namespace {
@@ -50,9 +51,10 @@ bool setEvents(bool on) {
 
 #else
 
-/// One that CPython assigns to no kind of tool. It is held only while the events are being set.
-constexpr int tool = 4;
-constexpr int jumpEvent = 1 << 7;
+/// The events belong to the tool of `sys.setprofile`, which no program can see. Only a public tool
+/// can set them, so one is borrowed for a moment.
+constexpr int hiddenTool = 6;
+constexpr int jumpEvent = 7;
 
 PyObject *jumped(PyObject * /*self*/, PyObject *const *arguments, Py_ssize_t /*count*/) {
   if (LiveFrame frame = LiveFrame::innermost(PyThreadState_Get()); isWatched(frame))
@@ -84,18 +86,41 @@ void keepSuperinstructions([[maybe_unused]] bool beforeEvents) {
 template <typename... Arguments>
 bool callMonitoring(const char *name, const char *format, Arguments... arguments) {
   static PyObject *monitoring = Py_XNewRef(PySys_GetObject("monitoring"));
-  bool worked(Ref::steal(PyObject_CallMethod(monitoring, name, format, tool, arguments...)));
+  bool worked(Ref::steal(PyObject_CallMethod(monitoring, name, format, arguments...)));
   PyErr_Clear();
   return worked;
 }
 
+/// Gives all of one tool's events in the watched code to another.
+void moveEvents(int from, int to) {
+  auto *code = reinterpret_cast<PyCodeObject *>(watched.code);
+  auto move = [&](uint8_t &tools) {
+    if ((tools >> from & 1) != 0)
+      tools = (tools & ~(1 << from)) | 1 << to;
+  };
+  move(code->_co_monitoring->local_monitors.tools[jumpEvent]);
+  move(code->_co_monitoring->active_monitors.tools[jumpEvent]);
+  if (uint8_t *tools = code->_co_monitoring->tools)
+    for (uint8_t &each : llvm::MutableArrayRef(tools, Py_SIZE(code)))
+      move(each);
+}
+
 bool setEvents(bool on) {
-  if (!callMonitoring("use_tool_id", "is", "pvjit"))
+  // If a real tool has come since, the events stay. They do nothing for a frame that is not
+  // watched.
+  constexpr int borrowed = 4;
+  if (isTracing(PyThreadState_Get()) || isMonitored(watched.code) ||
+      !callMonitoring("use_tool_id", "is", borrowed, "pvjit"))
     return false;
   if (on)
     keepSuperinstructions(/*beforeEvents=*/true);
-  bool worked = callMonitoring("set_local_events", "iOi", watched.code, on ? jumpEvent : 0);
-  pvjitFreeMonitoringTool(PyThreadState_Get(), tool);
+  else
+    moveEvents(hiddenTool, borrowed);
+  bool worked =
+      callMonitoring("set_local_events", "iOi", borrowed, watched.code, on ? 1 << jumpEvent : 0);
+  pvjitFreeMonitoringTool(PyThreadState_Get(), borrowed);
+  if (on && worked)
+    moveEvents(borrowed, hiddenTool);
   if (!on)
     keepSuperinstructions(/*beforeEvents=*/false);
   return worked;
@@ -109,9 +134,7 @@ void prepareToWatchLoops() {
 #if PY_VERSION_HEX >= 0x030C0000
   static PyMethodDef definition = {
       "jumped", reinterpret_cast<PyCFunction>(reinterpret_cast<void *>(jumped)), METH_FASTCALL};
-  // Never freed, since it may be running when a tool replaces it.
-  static PyObject *callback = PyCFunction_New(&definition, nullptr);
-  callMonitoring("register_callback", "iiO", jumpEvent, callback);
+  pvjitSetJumpCallback(PyThreadState_Get(), PyCFunction_New(&definition, nullptr));
 #endif
 }
 

@@ -17,6 +17,16 @@ const uint64_t *dictVersionAddress(PyObject *dict) {
 #endif
 }
 
+PyObject *wrappedBy(PyObject *descriptor, bool isStore) {
+  // Each starts with its function, and a property goes on with its setter.
+  auto *const *fields = reinterpret_cast<PyObject *const *>(descriptor + 1);
+  if (Py_IS_TYPE(descriptor, &PyProperty_Type))
+    return fields[isStore ? 1 : 0];
+  return Py_IS_TYPE(descriptor, &PyStaticMethod_Type) || Py_IS_TYPE(descriptor, &PyClassMethod_Type)
+             ? fields[0]
+             : nullptr;
+}
+
 bool isLazyImport(PyObject *object) { return pvjitIsLazyImport(object); }
 
 std::optional<int64_t> smallInt(PyObject *object) {
@@ -51,6 +61,14 @@ Ref takeException() {
 void raise(Ref exception) {
   PyObject *value = exception.release();
   PyErr_Restore(Py_NewRef(Py_TYPE(value)), value, PyException_GetTraceback(value));
+}
+
+bool isFrameLocals([[maybe_unused]] PyObject *object) {
+#if PY_VERSION_HEX >= 0x030D0000
+  return Py_IS_TYPE(object, &PyFrameLocalsProxy_Type);
+#else
+  return false;
+#endif
 }
 
 void stopIterationWith(PyObject *value) { _PyGen_SetStopIterationValue(value); }

@@ -3,6 +3,7 @@
 
 #include "pvjit/Runtime/CPython.h"
 #include "pvjit/Runtime/Primitives.h"
+#include "pvjit/Runtime/SuspendedFrame.h"
 
 #include <bit>
 
@@ -51,12 +52,12 @@ const char *runSelfTest() {
     return "other extensions have taken all of CPython's dict watchers";
   Ref code = Ref::steal(PyCode_NewEmpty("<pvjit>", "self test", 1));
   Ref globals = Ref::steal(PyDict_New());
-  Ref frame = newShadowFrame(code.get(), globals.get());
-  pushShadowFrame(thread, frame.get());
-  moveShadowFrame(frame.get(), 0);
-  bool isVisible = PyEval_GetGlobals() == globals.get() &&
-                   reinterpret_cast<PyObject *>(PyEval_GetFrame()) == frame.get();
-  popShadowFrame(thread, frame.get());
+  Ref function = Ref::steal(PyFunction_New(code.get(), globals.get()));
+  OwnedFrame frame = OwnedFrame::allocate(function.get(), code.get());
+  frame.get().link(thread, 0);
+  Ref seen = Ref::steal(PyEval_GetFrame() ? PyFrame_GetCode(PyEval_GetFrame()) : nullptr);
+  bool isVisible = PyEval_GetGlobals() == globals.get() && seen.get() == code.get();
+  frame.get().unlink(thread);
   return isVisible ? nullptr
                    : "this CPython's frames are not laid out as those that pvjit was built for";
 }
@@ -81,6 +82,8 @@ bool handleInterrupts() {
   // First, so that a signal handler is given the frame that it interrupted.
   if (Py_MakePendingCalls() < 0)
     return false;
+  // In 3.11 this starts the cycle collector, if it is due.
+  Ref::steal(PyCell_New(nullptr));
   // Only the interpreter itself attends to everything else and clears the flag.
   // Not a guarded static: making it hands the GIL to a thread that would then wait for the guard.
   static PyObject *doNothing = nullptr;

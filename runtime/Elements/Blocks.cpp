@@ -1,6 +1,7 @@
 #include "Blocks.h"
 
-#include "pvjit/Runtime/NumPy.h"
+#include "Flags.h"
+
 #include "pvjit/Runtime/Values.h"
 
 #include <bit>
@@ -23,7 +24,8 @@ int64_t sizeOf(const ValueType &type) { return infoOf(type.dtype).bytes(); }
 
 ElementTask::ElementTask(const ElementPlan &plan, Word *words)
     : plan(plan), destination(reinterpret_cast<char *>(words), 0),
-      valueSize(sizeOf(plan.registers.back())) {
+      valueSize(sizeOf(plan.registers.back())),
+      heeded(plan.mayWarn ? numpy::heeded() : numpy::Heeded()) {
   auto *next = reinterpret_cast<int64_t *>(words + 1);
   // Counted from the last, so that operands of a lower rank line up.
   auto axisAt = [&](unsigned step) {
@@ -48,10 +50,12 @@ ElementTask::ElementTask(const ElementPlan &plan, Word *words)
   for (const ValueType &type : llvm::ArrayRef(plan.registers).take_front(plan.inputCount)) {
     Strided &input = inputs.emplace_back(reinterpret_cast<char *>(next),
                                          type.kind == ValueType::Array ? sizeOf(type) : 0);
-    if (type.kind == ValueType::Array)
+    if (type.kind == ValueType::Array) {
+      hasElementsToRead |= size != 0 || !llvm::is_contained(llvm::ArrayRef(next + 1, type.rank), 0);
       read(input, type.rank);
-    else
+    } else {
       ++next;
+    }
   }
   destination.elementSize = valueSize;
   if (plan.reduction == Reduction::None)
@@ -100,6 +104,13 @@ BlockEvaluator::BlockEvaluator(const ElementTask &task) : task(task) {
     registers.push_back(
         {buffers[index].bytes, input ? input->data : nullptr, input ? input->period() : 0, 0, 0});
   }
+  if (task.heeded.flags != 0)
+    clearFlags(task.heeded.flags);
+}
+
+void BlockEvaluator::noteFlags() const {
+  if (task.heeded.flags != 0 && std::fetestexcept(task.heeded.flags) != 0)
+    task.isFlagged = true;
 }
 
 void BlockEvaluator::load(const Strided &array, Register &target, int64_t begin, int64_t count) {
@@ -134,6 +145,8 @@ char *BlockEvaluator::compute(int64_t begin, int64_t count, char *into) {
       std::array steps = {size, size, size};
       for (auto [step, input] : llvm::zip(steps, stage.inputs))
         step = input < task.inputs.size() ? task.inputs[input].elementSize : size;
+      // Some of NumPy's loops clear the flags.
+      noteFlags();
       numpy::runUfuncLoop(*stage.loop, operands.data(), count, steps.data());
     } else {
       std::bit_cast<StageFunction> (*function++)(operands.data(), count);
@@ -141,6 +154,14 @@ char *BlockEvaluator::compute(int64_t begin, int64_t count, char *into) {
     ++output;
   }
   return registers.back().current;
+}
+
+bool raisesFlags(const ElementTask &task, const Work &work) {
+  task.isFlagged = false;
+  forEachBlock(task, work, [](BlockEvaluator &evaluator, int64_t begin, int64_t count) {
+    evaluator.compute(begin, count);
+  });
+  return task.isFlagged;
 }
 
 } // namespace pvjit

@@ -6,6 +6,7 @@
 #include "Strided.h"
 
 #include "pvjit/ABI/Native.h"
+#include "pvjit/Runtime/NumPy.h"
 #include "pvjit/Runtime/Workers.h"
 
 namespace pvjit {
@@ -29,6 +30,12 @@ struct ElementTask {
   int64_t valueSize;
   /// The most elements in a block.
   int64_t capacity;
+  /// Whether some array among the inputs is not empty.
+  bool hasElementsToRead = false;
+  /// It has no flags if nothing here can warn.
+  numpy::Heeded heeded;
+  /// Whether one of those has been raised, on any thread.
+  mutable std::atomic<bool> isFlagged = false;
 
 private:
   void chooseBlocks();
@@ -38,10 +45,14 @@ private:
   int64_t runLength = INT64_MAX;
 };
 
-/// Each thread has its own, and only one at a time.
+/// Each thread has its own, and only one at a time. The task is told of the flags that are raised
+/// on the thread while it lives.
 class BlockEvaluator {
 public:
   explicit BlockEvaluator(const ElementTask &task);
+  BlockEvaluator(const BlockEvaluator &) = delete;
+  BlockEvaluator &operator=(const BlockEvaluator &) = delete;
+  ~BlockEvaluator() { noteFlags(); }
 
   /// Returns where the values are, which is `into` if that is given and the last stage can write
   /// there.
@@ -57,12 +68,33 @@ private:
   };
 
   static void load(const Strided &array, Register &target, int64_t begin, int64_t count);
+  void noteFlags() const;
 
   const ElementTask &task;
   llvm::SmallVector<Register, 16> registers;
 };
 
-/// Returns false if the result depends on how NumPy's vector code meets zeros of both signs.
+/// Calls `visit(evaluator, begin, count)`, on threads if that pays.
+template <typename Visitor>
+void forEachBlock(const ElementTask &task, const Work &work, Visitor visit) {
+  int64_t granule = work.sharing.eager ? 1 : task.blockEnd(0, task.size);
+  shareAll(work, task.size, granule, [&](int64_t first, int64_t last) {
+    BlockEvaluator evaluator(task);
+    for (int64_t begin = first, count = 0; begin < last; begin += count) {
+      count = task.blockEnd(begin, last) - begin;
+      visit(evaluator, begin, count);
+    }
+  });
+}
+
+/// Computes the elements only to see whether that raises a flag that is heeded.
+bool raisesFlags(const ElementTask &task, const Work &work);
+
+/// These two return false if NumPy has to do it, because it might warn.
+bool assignElements(const ElementTask &task, const Work &work);
+/// The same for the words of a py.stages. Nothing unless that is short and simple.
+std::optional<bool> collectFlat(const ElementPlan &plan, Word *words, int64_t mostElements);
+/// Or because the result depends on how its vector code meets zeros of both signs.
 bool reduceElements(const ElementTask &task, const Work &work);
 
 } // namespace pvjit

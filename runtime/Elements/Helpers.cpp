@@ -7,53 +7,19 @@
 #include "pvjit/Runtime/NumPy.h"
 #include "pvjit/Runtime/Ownership.h"
 
-#include <cstring>
-
 namespace pvjit {
 namespace {
 
 /// With fewer elements it is not worth giving up the GIL, or timing the work for threads.
 constexpr int64_t manyElements = 1 << 14;
 
-void write(const ElementTask &task, const Strided &destination, const Work &work) {
-  int64_t granule = work.sharing.eager ? 1 : task.blockEnd(0, task.size);
-  shareAll(work, task.size, granule, [&](int64_t first, int64_t last) {
-    BlockEvaluator evaluator(task);
-    for (int64_t begin = first, count = 0; begin < last; begin += count) {
-      count = task.blockEnd(begin, last) - begin;
-      char *place = destination.inPlace(begin, count),
-           *values = evaluator.compute(begin, count, place);
-      if (!place)
-        destination.copyIn(begin, count, values);
-      else if (values != place)
-        std::memcpy(place, values, count * task.valueSize);
-    }
-  });
-}
-
-bool assignElements(const ElementTask &task, const Work &work) {
-  const Strided &destination = task.destination;
-  if (task.size == 0 || (task.plan.stages.empty() && task.inputs[0] == destination))
-    return true;
-  if (llvm::none_of(task.inputs, [&](const Strided &input) {
-        return input != destination && input.overlaps(destination);
-      })) {
-    write(task, destination, work);
-    return true;
-  }
-  std::unique_ptr<char[]> copy(new (std::nothrow) char[task.size * task.valueSize]);
-  if (!copy)
-    return false;
-  Strided flat(copy.get(), task.valueSize);
-  flat.addAxis(task.size, task.valueSize);
-  write(task, flat, work);
-  destination.copyIn(0, task.size, copy.get());
-  return true;
-}
-
 int32_t runStages(NativeContext *context, uint32_t site, Word *words, PyObject *written) {
   auto &activation = *static_cast<Activation *>(context);
-  ElementTask task(activation.tables.sites[site].plan, words);
+  const ElementPlan &plan = activation.tables.sites[site].plan;
+  if (std::optional<bool> done =
+          collectFlat(plan, words, activation.sharing.eager ? 0 : manyElements))
+    return int32_t(*done);
+  ElementTask task(plan, words);
   auto run = task.plan.reduction == Reduction::None ? assignElements : reduceElements;
   if (task.size < manyElements && !activation.sharing.eager)
     return int32_t(run(task, {}));

@@ -105,7 +105,12 @@ bool reduceElements(const ElementTask &task, const Work &work) {
              if (!Reducer(task, length, inner).run(first, last))
                isCertain = false;
            });
-  return isCertain;
+  if (!isCertain || !task.isFlagged)
+    return isCertain;
+  // Looking for an extreme flags any NaN as invalid, and NumPy does not warn of that.
+  bool isExtreme =
+      task.plan.reduction == Reduction::Minimum || task.plan.reduction == Reduction::Maximum;
+  return isExtreme && !raisesFlags(task, work);
 }
 
 } // namespace pvjit

@@ -1,6 +1,7 @@
 #include "Sines.h"
 
 #include "Cloned.h"
+#include "Flags.h"
 
 #include <algorithm>
 #include <array>
@@ -13,10 +14,9 @@ namespace pvjit {
 namespace {
 
 /// In ulps beyond a half: 0.05 is glibc's bound in s_sin.c, and the rest covers the errors below
-/// that do not grow with the tail.
-constexpr double excess = 0.05 + 0.005;
-/// Eight roundings at most touch the tail of a series.
-constexpr double tailError = 8 * 0x1p-53;
+/// that do not grow with the tail. docs/floats.md counts both kinds.
+constexpr double excess = 0.05 + 0.002;
+constexpr double tailError = 10 * 0x1p-53;
 /// Between these, two words of pi/2 leave the remainder good to 2**-66 of itself.
 constexpr double largestAngle = 0x1p16, smallestRemainder = 0x1p-26;
 constexpr double halfPi = std::numbers::pi / 2, halfPiLow = 0x1.1a62633145c07p-54;
@@ -105,7 +105,10 @@ void guardedWave(Wave wave, const double *from, double *to, int64_t count, Block
   // NOLINTEND(cppcoreguidelines-pro-type-member-init)
   for (int64_t done = 0; done < count; done += batch) {
     int64_t length = std::min(batch, count - done), doubts = 0;
+    // It raises flags only for angles that it leaves in doubt, and then `own` decides.
+    int clear = warningFlags & ~std::fetestexcept(warningFlags);
     roundWave(wave, from + done, rounded.data(), length);
+    clearFlags(clear);
 #pragma clang loop unroll_count(8)
     for (int64_t index = 0; index < length; ++index) {
       places[doubts] = uint8_t(index);

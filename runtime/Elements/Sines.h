@@ -16,7 +16,8 @@ using BlockFunction = llvm::function_ref<void(const double *from, double *to, in
 /// Whether `own` gives just what the C library does, also where that is not correctly rounded.
 bool isLibms(Wave wave, BlockFunction own);
 
-/// Leaves the doubtful elements to `own`. The two blocks are the same or apart.
+/// Leaves the doubtful elements to `own`. The two blocks are the same or apart. Of the flags
+/// that NumPy warns of by default, it raises those that `own` would.
 void guardedWave(Wave wave, const double *from, double *to, int64_t count, BlockFunction own);
 
 } // namespace pvjit

@@ -30,5 +30,7 @@ inline PyArrayObject *asArray(PyObject *object) {
 bool mayBeNumPys(PyObject *object);
 std::optional<DType> dtypeOf(PyArray_Descr *descriptor);
 PyTypeObject *scalarClass(DType dtype);
+/// The C function that names the promotion rules in force. Null from NumPy 2.2, which has one set.
+Ref promotionStateReader();
 
 } // namespace pvjit::numpy

@@ -8,6 +8,7 @@
 
 #include <numpy/arrayscalars.h>
 
+#include <climits>
 #include <cstring>
 
 namespace pvjit::numpy {
@@ -30,10 +31,12 @@ struct ScalarShape {
 
 char *valueOf(PyObject *scalar) { return reinterpret_cast<char *>(scalar) + sizeof(PyObject); }
 
-bool isWritable(PyArrayObject *array) {
-  // The undocumented top bit makes the first write warn, as in the result of np.broadcast_arrays.
-  return PyArray_ISWRITEABLE(array) && PyArray_FLAGS(array) >= 0;
-}
+/// An undocumented flag, on the results of np.broadcast_arrays. The first write clears it.
+constexpr int warnsOnWrite = INT_MIN;
+
+bool warnsWhenWritten(PyArrayObject *array) { return (PyArray_FLAGS(array) & warnsOnWrite) != 0; }
+
+bool isWritable(PyArrayObject *array) { return PyArray_ISWRITEABLE(array); }
 
 Layout layoutOf(PyArrayObject *array) {
   // An axis of length 1 counts as contiguous whatever its stride, which NumPy's loops still heed.
@@ -45,11 +48,13 @@ Layout layoutOf(PyArrayObject *array) {
                                           : Layout::Strided;
 }
 
-bool hasNativeShape(PyArrayObject *array) {
+bool hasNativeForm(PyArrayObject *array) {
   npy_intp allLengths = 0;
   for (int axis = 0; axis < PyArray_NDIM(array); ++axis)
     allLengths |= PyArray_DIM(array, axis);
-  return PyArray_ISALIGNED(array) && PyArray_NDIM(array) > 0 && allLengths >> axisBound.bits == 0;
+  // A view keeps the flags that its parent had at the time, and a type has no room for that one.
+  return PyArray_ISALIGNED(array) && !warnsWhenWritten(array) && PyArray_NDIM(array) > 0 &&
+         allLengths >> axisBound.bits == 0;
 }
 
 template <typename Element>
@@ -85,6 +90,8 @@ Ref relocated(PyObject *object, const char *from, char *to, PyObject *base) {
       &PyArray_Type, PyArray_DESCR(array), PyArray_NDIM(array), PyArray_DIMS(array),
       PyArray_STRIDES(array), to + (PyArray_BYTES(array) - from),
       PyArray_FLAGS(array) & NPY_ARRAY_WRITEABLE, nullptr));
+  if (copy)
+    PyArray_ENABLEFLAGS(asArray(copy.get()), PyArray_FLAGS(array) & warnsOnWrite);
   return copy && PyArray_SetBaseObject(asArray(copy.get()), Py_NewRef(base)) == 0 ? copy : Ref();
 }
 
@@ -93,7 +100,7 @@ std::optional<ValueType> arrayType(PyObject *object) {
     return std::nullopt;
   PyArrayObject *array = asArray(object);
   std::optional<DType> dtype = dtypeOf(PyArray_DESCR(array));
-  if (!dtype || !hasNativeShape(array))
+  if (!dtype || !hasNativeForm(array))
     return std::nullopt;
   return ValueType{.kind = ValueType::Array,
                    .dtype = *dtype,
@@ -107,7 +114,7 @@ bool matchesArray(const ValueType &type, PyObject *object) {
   PyArrayObject *array = asArray(object);
   return PyArray_CheckExact(object) && unsigned(PyArray_NDIM(array)) == type.rank &&
          dtypeOf(PyArray_DESCR(array)) == type.dtype && layoutOf(array) == type.layout &&
-         isWritable(array) == type.writable && hasNativeShape(array) &&
+         isWritable(array) == type.writable && hasNativeForm(array) &&
          isForeign(type.origins) == isOnForeignMemory(object);
 }
 
@@ -119,6 +126,8 @@ llvm::StringRef whyNotNative(PyObject *object) {
     return "byte-swapped";
   if (!dtypeOf(PyArray_DESCR(array)))
     return "dtype";
+  if (warnsWhenWritten(array))
+    return "warns when written";
   return !PyArray_ISALIGNED(array) ? "unaligned" : PyArray_NDIM(array) == 0 ? "0-d" : "huge";
 }
 
@@ -143,7 +152,7 @@ bool headerIsUnchanged(const ValueType &type, const Word *words) {
   return reinterpret_cast<Word>(PyArray_DATA(array)) == words[2] &&
          unsigned(PyArray_NDIM(array)) == type.rank &&
          dtypeOf(PyArray_DESCR(array)) == type.dtype && isWritable(array) == type.writable &&
-         std::memcmp(PyArray_DIMS(array), words + 3, bytes) == 0 &&
+         !warnsWhenWritten(array) && std::memcmp(PyArray_DIMS(array), words + 3, bytes) == 0 &&
          std::memcmp(PyArray_STRIDES(array), words + 3 + type.rank, bytes) == 0;
 }
 
@@ -155,6 +164,10 @@ Ref wrapMemory(DType dtype, llvm::ArrayRef<int64_t> shape, const int64_t *stride
   if (array && base && PyArray_SetBaseObject(asArray(array.get()), Py_NewRef(base)) < 0)
     return {};
   return array;
+}
+
+PyObject *baseOf(PyObject *object) {
+  return isArray(object) ? PyArray_BASE(asArray(object)) : nullptr;
 }
 
 Ref boxArray(const ValueType &type, const Word *words) {
@@ -170,7 +183,7 @@ PyObject *newArray(const ValueType &type, ArrayInit init, const Word *shapeAndFi
   int isFortran = type.layout == Layout::F ? 1 : 0;
   Ref array = Ref::steal((init == ArrayInit::Zeros ? PyArray_Zeros : PyArray_Empty)(
       int(type.rank), shape, newDescriptor(type.dtype), isFortran));
-  if (!array || !hasNativeShape(asArray(array.get()))) {
+  if (!array || !hasNativeForm(asArray(array.get()))) {
     PyErr_Clear();
     return nullptr;
   }

@@ -7,9 +7,12 @@ namespace pvjit::numpy {
 namespace {
 
 // The lengths reach both the vector code and its remainder. With 2**53 before them, each 1 is lost
-// or kept according to what it is added to first, and older versions start afresh every 8192.
+// or kept according to what it is added to first, and older versions start afresh with each
+// buffer. The default one has 8192 elements, and an empty context has NumPy's defaults.
 constexpr const char *trial = R"(
+from _contextvars import Context
 from numpy._core import _multiarray_umath as u
+from numpy.version import short_version
 
 def signs(ufunc, *operands):
     return set(u.signbit(ufunc(*operands)).tolist())
@@ -26,7 +29,9 @@ for dtype in "fd":
 
 terms = u.zeros(8200)
 terms[[0, 8191, 8192]] = 2.0**53, 1, 1
-order = u.add.reduce(terms) == 2**53 + 2 and not u.signbit(u.add.reduce(minus))
+order = Context().run(u.add.reduce, terms) == 2**53 + 2 and not u.signbit(u.add.reduce(minus))
+
+touching = short_version in ("2.0.0", "2.0.1")
 )";
 
 NumPyHabits findHabits() {
@@ -37,10 +42,20 @@ NumPyHabits findHabits() {
   auto found = [&](const char *name) {
     return ran && PyObject_IsTrue(PyDict_GetItemString(names.get(), name)) == 1;
   };
-  return {found("second"), found("ties"), found("order")};
+  return {.secondZeroWins = found("second"),
+          .clipKeepsTies = found("ties"),
+          .sumOrderIsKnown = found("order"),
+          .touchingOverlaps = !ran || found("touching"),
+          .hasPromotionState = bool(promotionStateReader())};
 }
 
 } // namespace
+
+Ref promotionStateReader() {
+  Ref reader = importModule("numpy._core._multiarray_umath").attribute("_get_promotion_state");
+  PyErr_Clear();
+  return reader;
+}
 
 NumPyHabits habits() {
   // Not a guarded static: the trial may hand the GIL to a thread that would then wait for the

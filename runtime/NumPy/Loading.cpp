@@ -1,6 +1,7 @@
 // Loads the API, and recognises NumPy's own objects.
 #define PVJIT_OWNS_NUMPY_API
 #include "Api.h"
+#include "pvjit/Runtime/Primitives.h"
 
 #include "llvm/ADT/STLExtras.h"
 
@@ -15,12 +16,21 @@ PyObject *importedModule(const char *name) {
   return PyDict_GetItemString(PyImport_GetModuleDict(), name);
 }
 
+bool isSilent(PyObject *object) {
+  if (!PyArray_CheckExact(object))
+    return llvm::is_contained(scalarClasses, Py_TYPE(object));
+  auto *array = reinterpret_cast<PyArrayObject_fields *>(object);
+  return !array->weakreflist && dtypeOf(array->descr) &&
+         (!array->base || Py_REFCNT(array->base) > 1 || isSilent(array->base));
+}
+
 } // namespace
 
 bool isLoaded() {
   if (loaded == Loaded::NotYet && importedModule("numpy._core.numeric")) {
     loaded = _import_array() == 0 ? Loaded::Yes : Loaded::Unusable;
     PyErr_Clear();
+    pvjitIsSilentInNumPy = loaded == Loaded::Yes ? isSilent : nullptr;
     for (unsigned index = 0; loaded == Loaded::Yes && index < typeNumbers.size(); ++index)
       scalarClasses[index] =
           reinterpret_cast<PyTypeObject *>(PyArray_TypeObjectFromType(typeNumbers[index]));

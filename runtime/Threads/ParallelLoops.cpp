@@ -41,11 +41,11 @@ struct Slab {
 
 class ParallelLoop {
 public:
-  ParallelLoop(Activation &activation, llvm::ArrayRef<ValueType> types, ParallelKernel kernel,
+  ParallelLoop(Activation &activation, const Site &site, Word *remembered, ParallelKernel kernel,
                const Word *words, int64_t begin, int64_t first, int64_t end, bool mayFail)
-      : activation(activation), kernel(kernel), first(first), count(end - first), mayFail(mayFail),
-        isResumed(first != begin) {
-    for (const ValueType &type : types) {
+      : activation(activation), variables(site.remembered), remembered(remembered), kernel(kernel),
+        first(first), count(end - first), mayFail(mayFail), isResumed(first != begin) {
+    for (const ValueType &type : site.values) {
       const auto *shape = reinterpret_cast<const int64_t *>(words + 3);
       char *data =
           reinterpret_cast<char *>(objectIn(words[2])) + ((first - begin) * shape[type.rank]);
@@ -95,6 +95,7 @@ private:
     std::atomic<uint8_t> isCancelled = 0;
     bool isDone = false;
     std::unique_ptr<char[]> copy;
+    llvm::SmallVector<Word, 32> remembered;
   };
 
   void transfer(int64_t begin, Chunk &chunk,
@@ -155,8 +156,11 @@ private:
         transfer(begin, *chunk, &Strided::copyOut);
     }
     auto copied = Clock::now();
+    if (!variables.empty())
+      chunk->remembered.assign(variables.back().first + variables.back().second, notRemembered);
     NativeContext context{.objects = activation.objects,
                           .interruptFlag = reinterpret_cast<const uint8_t *>(&chunk->isCancelled)};
+    context.remembered = chunk->remembered.data();
     bool isDone =
         (chunk->copy || !keepsCopies) && kernel(&context, inputs, first + begin, first + end) != 0;
     auto running = Clock::now() - copied;
@@ -174,7 +178,11 @@ private:
       }
     }
     while (!chunks.empty() && chunks.begin()->first == succeeded && chunks.begin()->second.isDone) {
-      succeeded = chunks.begin()->second.end;
+      const Chunk &standing = chunks.begin()->second;
+      succeeded = standing.end;
+      for (auto [word, size] : variables)
+        if (standing.remembered[word] != notRemembered)
+          std::copy_n(&standing.remembered[word], size, remembered + word);
       chunks.erase(chunks.begin());
     }
     wasAskedToPause =
@@ -183,6 +191,8 @@ private:
   }
 
   Activation &activation;
+  llvm::ArrayRef<std::pair<unsigned, unsigned>> variables;
+  Word *remembered;
   ParallelKernel kernel;
   const Word *inputs = nullptr;
   int64_t first, count;
@@ -204,8 +214,9 @@ private:
 };
 
 /// See py.parallel.
-int64_t runParallel(NativeContext *context, uint32_t site, const Word *words, int64_t begin,
-                    int64_t end, int64_t granule, double cycles, int32_t mayFail, int64_t paused) {
+int64_t runParallel(NativeContext *context, uint32_t site, Word *remembered, const Word *words,
+                    int64_t begin, int64_t end, int64_t granule, double cycles, int32_t mayFail,
+                    int64_t paused) {
   auto &activation = *static_cast<Activation *>(context);
   int64_t first = paused < 0 ? ~paused : begin;
   Work work{.sharing = activation.sharing,
@@ -222,8 +233,8 @@ int64_t runParallel(NativeContext *context, uint32_t site, const Word *words, in
                               : nullptr;
   if (!kernel)
     return first;
-  ParallelLoop loop(activation, activation.tables.sites[site].values, kernel, words, begin, first,
-                    end, mayFail != 0);
+  ParallelLoop loop(activation, activation.tables.sites[site], remembered, kernel, words, begin,
+                    first, end, mayFail != 0);
   int64_t next = first + loop.run(work, granule);
   // An iteration that outlasts everyone's patience is left to the checked loop, which polls in it.
   if (!loop.isPaused() || ~next == paused)

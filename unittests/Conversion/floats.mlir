@@ -15,8 +15,8 @@ func.func @multiply_add(%a: !py.float, %b: !py.float) -> !py.float {
 // The fused operations only decide whether the plain product can stand in for libm's pow.
 // CHECK-LABEL: @square
 // CHECK: %[[SQUARE:.*]] = llvm.fmul %[[X:arg[0-9]+]], %[[X]]
-// CHECK: %[[MARGIN:.*]] = llvm.intr.fma
 // CHECK: %[[ERROR:.*]] = llvm.intr.fma(%[[X]], %[[X]],
+// CHECK: %[[MARGIN:.*]] = llvm.mlir.constant(1.0288{{[0-9]*}} : f64)
 // CHECK: %[[NUDGED:.*]] = llvm.intr.fma(%[[ERROR]], %[[MARGIN]], %[[SQUARE]])
 // CHECK: llvm.fcmp "oeq" %[[NUDGED]], %[[SQUARE]]
 // CHECK: llvm.cond_br

@@ -1,7 +1,7 @@
-// Any bytes either decode or give an error, and what decodes can be resumed anywhere.
+// Any bytes either decode or give an error, and so does rewriting what decodes.
 #include "Bytecode/Listing.h"
 
-#include "pvjit/Bytecode/Resume.h"
+#include "pvjit/Bytecode/Rewrite.h"
 
 #include <fuzzer/FuzzedDataProvider.h>
 
@@ -16,10 +16,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
                 return int((unsigned(opcode) + argument + jump) % 4) - 1;
               }};
   raw.exceptionTable = input.ConsumeBytesAsString(input.ConsumeIntegralInRange(0, 24));
-  ResumeRequest request{.instruction = input.ConsumeIntegral<uint8_t>(),
-                        .raising = input.ConsumeBool(),
-                        .present = std::vector<bool>(raw.localCount + 2, input.ConsumeBool()),
-                        .stops = {input.ConsumeIntegral<uint8_t>()}};
+  unsigned chosen = input.ConsumeIntegral<uint8_t>();
   raw.bytes = input.ConsumeRemainingBytesAsString();
   raw.positions.resize(raw.bytes.size() / 2);
   std::optional<Code> code = llvm::expectedToOptional(decode(std::move(raw)));
@@ -30,8 +27,10 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (instruction.op == Op::GetIter && code->startsLoopAfter(index))
       code->yieldsInLoopAfter(index);
   }
-  request.instruction %= code->instructions.size();
-  request.stops.front() %= code->instructions.size();
-  llvm::cantFail(writeResumeCode(*code, request));
+  chosen %= code->instructions.size();
+  llvm::consumeError(writeResumeCode(*code, chosen, 0).takeError());
+  llvm::consumeError(writeStep(*code, chosen).takeError());
+  llvm::consumeError(writeTrampoline(code->raw, 0).takeError());
+  llvm::consumeError(writeGeneratorTrampoline(code->raw, 0).takeError());
   return 0;
 }

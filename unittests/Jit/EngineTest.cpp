@@ -332,7 +332,7 @@ TEST_F(Guard, ArgumentCountDivertsToCPythonsError) {
   EXPECT_EQ(error.kind, Error::Kind::Python);
   EXPECT_EQ(error.type, "TypeError");
   EXPECT_EQ(error.message, "scale() missing 1 required positional argument: 'a'");
-  expectCalls(scale, 1, 1);
+  expectCalls(scale, 1, 0);
 }
 
 TEST_F(Guard, ArgumentCountRefuses) {

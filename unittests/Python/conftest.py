@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 os.environ["PVJIT_VERIFY_PASSES"] = "1"
-pytest.register_assert_rewrite("speculation", "support")
+pytest.register_assert_rewrite("scenarios", "speculation", "support")
 
 
 def pytest_configure(config):

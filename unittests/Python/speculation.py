@@ -29,9 +29,9 @@ def assert_settled(jitted, call):
     assert jitted.report()["status"] == "COMPILED_FULL", jitted.explain()
 
 
-def warmed(function, make=turns, *, twin=None):
+def warmed(function, make=turns, *, twin=None, **options):
     """Jits it, and calls it until it stays native. CPython runs `twin`, if there is one."""
-    jitted, reference = pvjit.jit(function, _eager=True), twin or function
+    jitted, reference = pvjit.jit(function, _eager=True, **options), twin or function
     # Two runs that fail alike would agree, and test little.
     for each in {function, reference}:
         ending, _, _ = outcome(each, *make())

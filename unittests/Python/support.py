@@ -5,6 +5,7 @@ import hashlib
 import io
 import math
 import os
+import re
 import subprocess
 import sys
 import sysconfig
@@ -100,6 +101,18 @@ def stays_unboxed(function, *args):
     jitted = pvjit.jit(function)
     jitted(*args)
     return "stayed slow:" not in jitted.explain()
+
+
+def peak_bytes(function, *args):
+    """By the kernel's count, since tracemalloc would send the call to CPython."""
+
+    def high_water():
+        return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024
+
+    Path("/proc/self/clear_refs").write_text("5")
+    before = high_water()
+    function(*args)
+    return high_water() - before
 
 
 def run_python(source, **settings):

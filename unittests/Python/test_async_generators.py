@@ -81,13 +81,14 @@ async def looking(look):
     yield -look
 
 
-def test_its_body_runs_natively():
+def test_its_body_runs_natively_and_shows_its_locals():
     def run(function):
         generator = function(Look())
         return [drive(anext(generator), []) for _ in range(2)]
 
-    # A callee sees no locals in a native caller.
-    assert (run(looking), run(pvjit.jit(looking))) == ([True, True], [False, False])
+    jitted = pvjit.jit(looking)
+    assert run(jitted) == run(looking) == [True, True]
+    assert jitted._resumptions() == 3
 
 
 async def obeying(out):

@@ -10,13 +10,15 @@ from support import assert_native
 
 
 class Toll:
-    """Takes long in one kind of caller. A callee sees no locals in a native one."""
+    """Takes long in one kind of call of the function."""
 
-    def __init__(self, *, is_for_native):
-        self.is_for_native, self.visits_from_cpython = is_for_native, 0
+    def __init__(self, jitted, *, is_for_native):
+        self.jitted, self.is_for_native = jitted, is_for_native
+        self.visits_from_cpython = self.native_calls = 0
 
     def __neg__(self):
-        is_native = "toll" not in sys._getframe(1).f_locals
+        before, self.native_calls = self.native_calls, self.jitted.stats()["native_calls"]
+        is_native = self.native_calls > before
         self.visits_from_cpython += not is_native
         if is_native == self.is_for_native:
             time.sleep(0.001)
@@ -38,7 +40,8 @@ def call_until(jitted, toll, is_done, **keywords):
 
 @pytest.mark.parametrize("keywords", [{}, {"value": 1}], ids=["plain", "keywords"])
 def test_it_is_given_back_while_it_is_slower_and_says_why(keywords):
-    jitted, toll = pvjit.jit(passing), Toll(is_for_native=True)
+    jitted = pvjit.jit(passing)
+    toll = Toll(jitted, is_for_native=True)
     call_until(jitted, toll, lambda: jitted.stats()["fallback_calls"] > 100, **keywords)
     assert "slower than CPython" in jitted.report()["compile_fallback_reason"]
     references, fallbacks = sys.getrefcount(toll), jitted.stats()["fallback_calls"]
@@ -53,7 +56,8 @@ def test_it_is_given_back_while_it_is_slower_and_says_why(keywords):
 
 
 def test_one_that_wins_its_trial_has_not_fallen_back():
-    jitted, toll = pvjit.jit(passing), Toll(is_for_native=False)
+    jitted = pvjit.jit(passing)
+    toll = Toll(jitted, is_for_native=False)
     call_until(jitted, toll, lambda: toll.visits_from_cpython > 0)
     native = jitted.stats()["native_calls"]
     call_until(jitted, toll, lambda: jitted.stats()["native_calls"] > native + 5000)
@@ -63,6 +67,7 @@ def test_one_that_wins_its_trial_has_not_fallen_back():
 
 @pytest.mark.parametrize("options", [{"fallback": False}, {"mode": "compile"}], ids=str)
 def test_one_that_is_pinned_is_never_tried(options):
-    jitted, toll = pvjit.jit(passing, **options), Toll(is_for_native=True)
+    jitted = pvjit.jit(passing, **options)
+    toll = Toll(jitted, is_for_native=True)
     call_until(jitted, toll, lambda: jitted.stats()["native_calls"] == 1500)
     assert toll.visits_from_cpython == 0

@@ -39,8 +39,8 @@ def test_workload_is_exact_and_native(path):
     assert outcome(jitted, *module.inputs()) == outcome(module.run, *module.inputs())
     assert_native(jitted)
     if path.parent.name == "objects":
-        # It has been compiled again for what its sites met.
-        assert jitted.stats()["compilations"] > 1
+        # It has been compiled again for what its sites met, unless C resumes all its generators.
+        assert (jitted.stats()["compilations"] > 1) == (path.stem != "sensor_pipeline")
         assert "internal" not in jitted.explain()
         return
     assert jitted.stats()["completed_calls"] == 1

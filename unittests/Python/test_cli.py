@@ -139,7 +139,7 @@ def test_partial_compile_fails_only_when_asked(cli, write):
     path = write("def main():\n x = 1\n return locals()")
     assert cli("compile", path).returncode == 0
     done = cli("compile", path, "--fail-on-fallback")
-    assert (done.returncode, "line 3: locals() needs a real frame" in done.stderr) == (2, True)
+    assert (done.returncode, "line 3: locals() runs in CPython" in done.stderr) == (2, True)
 
 
 def test_no_run_calls_nothing(cli, write, tmp_path):
@@ -211,7 +211,8 @@ def test_pvjit_compile_confines_them_too(cli, tool, tmp_path):
 
 
 def test_a_named_function_runs_for_real_and_what_it_writes_is_compared(cli, write, tmp_path):
-    path = write("N = 5\ndef save():\n with open('out', 'w') as f: f.write(str(N + 3))")
+    adding = "def save():\n n = 2\n for i in range(4): n += i\n"
+    path = write(adding + " with open('out', 'w') as f: f.write(str(n))")
     done = cli("explain", path, "--function", "save")
     assert ("Oracle: passed" in done.stdout, (tmp_path / "out").read_text()) == (True, "8")
     done = cli("compile", path, "--function", "save", "--inject-fault", "add-to-sub")

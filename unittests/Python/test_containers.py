@@ -3,12 +3,11 @@
 import collections
 import heapq
 import sys
-import tracemalloc
 
 import pvjit
 import pytest
 from speculation import check_forced_exits, check_surprises, name_of, warmed
-from support import assert_native
+from support import assert_native, not_sanitized, peak_bytes
 
 
 def lists(n):
@@ -306,15 +305,11 @@ def lengthen(pieces):
     return len(text)
 
 
+@not_sanitized
 @pytest.mark.parametrize("eager", [False, True])
 def test_a_string_grows_without_being_copied(eager):
-    pieces = ["x" * 1000] * 1000
+    pieces = ["x" * 40_000_000] * 3
     jitted = pvjit.jit(lengthen, _eager=eager)
-    assert jitted(pieces) == lengthen(pieces)
-    tracemalloc.start()
-    try:
-        length = jitted(pieces)
-        assert tracemalloc.get_traced_memory()[1] < 1.5 * length
-    finally:
-        tracemalloc.stop()
+    assert jitted(["x"] * 1000) == lengthen(["x"] * 1000)
+    assert peak_bytes(jitted, pieces) < 1.3 * lengthen(pieces)
     assert_native(jitted)

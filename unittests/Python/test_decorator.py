@@ -3,6 +3,7 @@ import inspect
 import os
 import pickle
 
+import cloudpickle
 import pvjit
 import pytest
 from support import assert_native, run_python
@@ -27,7 +28,7 @@ def test_keeps_name_docstring_and_signature():
 
 def test_pickles_by_name():
     assert pickle.loads(pickle.dumps(decorated)) is copy.deepcopy(decorated) is decorated
-    restored = pickle.loads(pickle.dumps(pvjit.jit(undecorated, fallback=False)))
+    restored = pickle.loads(cloudpickle.dumps(pvjit.jit(undecorated, fallback=False)))
     assert (restored.py_func, restored(1)) == (undecorated, 2)
     with pytest.raises(pvjit.GuardRuntimeError):
         restored()
@@ -75,7 +76,7 @@ def test_compile_mode_refuses_what_is_not_all_compiled():
 
     for function, cause in [(partial, "locals"), (generator, "generator")]:
         with pytest.raises(pvjit.CompileError, match=cause):
-            pvjit.jit(function, mode="compile")(1)
+            list(pvjit.jit(function, mode="compile")(1))
     assert pvjit.jit(undecorated, mode="compile")(1) == 2
 
 

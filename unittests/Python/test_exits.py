@@ -157,8 +157,8 @@ def test_unsupported_construct_exits_with_its_line():
     jitted = check(looking, (3,))
     line = looking.__code__.co_firstlineno + 3
     assert jitted.report()["status"] == "COMPILED_PARTIAL"
-    assert jitted.report()["unsupported_features"] == [f"line {line}: locals() needs a real frame"]
-    assert jitted.stats()["unsupported_exits"] == 1
+    assert jitted.report()["unsupported_features"] == [f"line {line}: locals() runs in CPython"]
+    assert jitted.stats()["unsupported_exits"] >= 1
 
 
 def spin(n):

@@ -1,12 +1,11 @@
 """Array expressions that run as one pass, with no temporaries."""
 
-import tracemalloc
 import warnings
 
 import numpy as np
 import pvjit
 import pytest
-from support import assert_native, check, describe, outcome
+from support import assert_native, check, describe, not_sanitized, outcome, peak_bytes
 
 FUSED = "one pass over "
 
@@ -19,15 +18,6 @@ def check_fused(function, *makers, **options):
     jitted = check(function, *makers, **options)
     assert FUSED in jitted.explain(), jitted.explain()
     return jitted
-
-
-def peak_bytes(function, *args):
-    tracemalloc.start()
-    try:
-        function(*args)
-        return tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
 
 
 def new_array(out, a, b):
@@ -60,15 +50,19 @@ def reduced(out, a, b):
     ("function", "results"),
     [(new_array, 1), (assigned, 0), (in_place, 0), (with_out, 0), (named, 0), (reduced, 0)],
 )
+@not_sanitized
 def test_no_temporary_is_allocated(function, results):
     def make(n):
         return noise(n, seed=1), noise(n, seed=2), noise(n, seed=3)
 
     jitted = check_fused(function, *[lambda n=n: make(n) for n in (5000, 131, 3, 1)])
-    arguments = make(100_000)
+    # So large that malloc gives each array back to the kernel.
+    arguments = make(5_000_000)
     size = arguments[0].nbytes
-    assert peak_bytes(function, *arguments) // size > results
-    assert round(peak_bytes(jitted, *arguments) / size, 1) == results
+    # It compiles for threads.
+    jitted(*arguments)
+    assert round(peak_bytes(function, *arguments) / size) > results
+    assert round(peak_bytes(jitted, *arguments) / size) == results
     assert jitted.stats()["completed_calls"] == jitted.stats()["native_calls"]
     assert outcome(jitted, *make(0)) == outcome(function, *make(0))
 

@@ -32,18 +32,21 @@ def test_programs_of_a_kind_show_no_difference(cli, kind):
     assert report["completed"] >= 14
 
 
-def test_programs_on_objects_show_no_difference(cli):
+@pytest.mark.parametrize("kind", ["objects", "frames"])
+def test_programs_on_objects_show_no_difference(cli, kind):
     report = json.loads(
-        cli("fuzz", *"--kind objects --programs 12 --shrink 0 --json".split()).stdout
+        cli("fuzz", "--kind", kind, *"--programs 12 --shrink 0 --json".split()).stdout
     )
     assert (report["failures"], report["native"]) == ([], 12)
 
 
-def test_programs_on_objects_always_speculate_and_some_are_forced_to_exit():
-    options = argparse.Namespace(kind=["objects"], threads=1, inject_fault=None)
+@pytest.mark.parametrize("kind", GENERATORS)
+def test_a_share_of_each_kind_has_the_default_settings_and_some_are_forced_to_exit(kind):
+    options = argparse.Namespace(kind=[kind], threads=1, inject_fault=None)
     runs = [each for seed in range(100) for each in settings_for(seed, options)]
-    assert all(each.eager for each in runs)
-    assert 5 < sum(each.exit_period > 0 for each in runs) < 30
+    assert runs.count(Settings()) >= 10
+    assert sum(each.exit_period > 0 for each in runs) > 5
+    assert kind == "general" or sum(each.eager for each in runs) > 30
 
 
 def test_programs_on_objects_repeat_themselves_and_most_run_to_the_end():
@@ -79,7 +82,7 @@ def test_a_seed_gives_one_program(kind):
 
 
 def test_seeds_take_the_kinds_in_turn(cli):
-    assert [kind_of(seed, GENERATORS) for seed in range(4, 7)] == ["objects", "general", "nests"]
+    assert [kind_of(seed, GENERATORS) for seed in range(4, 7)] == ["objects", "frames", "general"]
     assert [kind_of(seed, ["arrays", "nests"]) for seed in range(2)] == ["nests", "arrays"]
     done = cli("fuzz", *"--kind arrays,general --kind arrays --programs 1 --json".split())
     assert json.loads(done.stdout)["kinds"] == ["general", "arrays"]
@@ -155,6 +158,24 @@ def test_difference_in_memory_alone_is_seen(monkeypatch, right, wrong):
         pvjit, "jit", lambda _, **options: jit(eval(f"lambda a: {wrong}"), **options)
     )
     assert try_program(source, Settings()).difference.startswith("memory")
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "aspect"),
+    [
+        ("x", "x + 0.0", "identity"),
+        ("(y := x + 1), y", "x + 1, x + 1", "identity"),
+        ("(y := 1), x / 0", "(y := 2), x / 0", "traceback's locals"),
+    ],
+)
+def test_difference_in_identity_or_locals_alone_is_seen(monkeypatch, right, wrong, aspect):
+    source = f"subject = lambda x: ({right})\ndef inputs(): yield (2.5,)"
+    assert try_program(source, Settings()).difference is None
+    jit = pvjit.jit
+    monkeypatch.setattr(
+        pvjit, "jit", lambda _, **options: jit(eval(f"lambda x: ({wrong})"), **options)
+    )
+    assert try_program(source, Settings()).difference.startswith(aspect)
 
 
 @pytest.mark.parametrize(("kind", "seed"), [("nests", 0), ("arrays", 3)])

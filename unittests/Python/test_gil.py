@@ -200,7 +200,7 @@ def marks(out, steps):
 
 
 def watch_parallel_loop(changes_mark):
-    """What another thread sees of a loop on workers, and whether those work after its first turn."""
+    """What another thread sees of a loop on workers, and whether those work on after that."""
     jitted, out, seen, clocks = pvjit.jit(marks, threads=3), np.zeros(20_000), [], []
     jitted(out.copy(), 50)
     caller = time.pthread_getcpuclockid(threading.get_ident())

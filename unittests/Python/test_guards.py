@@ -65,7 +65,15 @@ def test_failed_guard_raises_before_anything_runs(name):
     assert isinstance(raised.value, RuntimeError)
 
 
-@pytest.mark.parametrize("name", VIOLATIONS)
+@pytest.mark.parametrize("name", ["too few", "too many"])
+def test_with_a_fallback_cpython_refuses_a_wrong_count(name):
+    make = VIOLATIONS[name][2]
+    refusal = outcome(check(scale, plain), *make())
+    assert refusal == outcome(scale, *make())
+    assert refusal[0][0] is TypeError
+
+
+@pytest.mark.parametrize("name", [name for name in VIOLATIONS if not name.startswith("too ")])
 def test_failed_guard_diverts_to_cpython(name):
     guard, _, make = VIOLATIONS[name]
     jitted = check(scale, plain, max_specializations=1)

@@ -3,7 +3,7 @@
 import collections
 import dataclasses
 import itertools
-import tracemalloc
+import re
 import typing
 import weakref
 
@@ -246,24 +246,15 @@ def consumed_generators(n):
     return total
 
 
-def peak_memory(function, n):
-    tracemalloc.start()
-    try:
-        function(n)
-        return tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
-
-
 @pytest.mark.parametrize(
     "function",
     [temporary_instances, temporary_tuples, temporary_functions, consumed_generators],
     ids=name_of,
 )
 def test_what_does_not_escape_is_not_allocated(function):
-    jitted = warmed(function)
-    assert peak_memory(function, 60) > peak_memory(function, 0)
-    assert peak_memory(jitted, 60) <= peak_memory(jitted, 0)
+    *_, last = warmed(function, emit="py")._listing().split("func.func @entry")
+    assert "py.poll" in last
+    assert re.findall(r"py\.(?:make|invoke|materialize|act)\b.*", last) == []
 
 
 def build_and_add(kinds, others):

@@ -2,13 +2,14 @@
 
 import functools
 import math
+import os
 import platform
 import sys
 
 import numpy as np
 import pvjit
 import pytest
-from support import assert_native, check
+from support import ROOT, assert_native, check, run_python
 
 IN_LANES = "iterations at a time in vector lanes"
 SHORTCUTS = {2: lambda x: x * x, 0.5: math.sqrt}
@@ -114,6 +115,70 @@ def test_loops_over_hard_bases(power, name, kind, form):
     assert bases[actual.view("u8") != expected.view("u8")].tolist() == []
     assert jitted.stats()["completed_calls"] == 1
     assert (IN_LANES in jitted.explain()) == (form == "lanes")
+
+
+def near_ties(power, count):
+    """Bases whose power is 0.008 to 0.015 ulp from a tie, and where glibc's errors are largest:
+    near 2**(123.55/128), which is far from an entry of its table that has a large tail."""
+    random, found = np.random.default_rng(8), []
+    while sum(map(len, found)) < count:
+        fraction, run = random.uniform(123.5, 123.62) / 128, np.arange(1 << 15, dtype="u8")
+        if power == 2:
+            # A 53-bit mantissa's square has 106 bits, of which the low 53 are rounded away.
+            whole = int(2 ** (52.5 + fraction / 2)) + run
+            distance = abs((whole * whole & 2**53 - 1) / 2**53 - 0.5)
+            bases = whole / 2**52
+        else:
+            # The base is the double nearest to the square of a tie, which has 54 bits.
+            bases = 2 * (int(2 ** (52 + fraction)) + run) + 1
+            rest = (bases * bases & 2**55 - 1).astype(float)
+            distance = np.minimum(rest, 2**55 - rest) / (4.0 * bases)
+        found.append(bases[(distance > 0.008) & (distance < 0.015)])
+    bases = np.concatenate(found)
+    if power != 2:
+        bases = np.array([tie * tie / 2**106 for tie in bases.tolist()])
+    return np.ldexp(bases, 2 * random.choice([-200, -1, 0, 0, 1, 200], len(bases)))
+
+
+def compare_near_ties(power):
+    bases, function = near_ties(power, 600_000), define("alone", power, "float")
+    expected = np.array([x**power for x in bases.tolist()])
+    shortcut = bases * bases if power == 2 else np.sqrt(bases)
+    assert (expected != shortcut).sum() > 10 or platform.libc_ver()[0] != "glibc"
+    for form in "scalar", "lanes":
+        jitted, actual = compile_loop(function, form), np.zeros(len(bases))
+        jitted(actual, bases, bases)
+        assert bases[actual != expected].tolist() == []
+        assert jitted.stats()["completed_calls"] == 1
+
+
+@pytest.mark.parametrize("hidden", ["", "-FMA,-FMA4,-AVX2"], ids=["default", "without FMA"])
+@pytest.mark.parametrize("power", SHORTCUTS)
+def test_the_edge_of_the_margin_with_each_variant_of_pow(power, hidden):
+    run_python(
+        f"import test_powers; test_powers.compare_near_ties({power})",
+        cwd=ROOT / "unittests/Python",
+        env={**os.environ, "GLIBC_TUNABLES": f"glibc.cpu.hwcaps={hidden}"},
+    )
+
+
+def test_the_worst_bases_that_are_known():
+    square = define("power", 2)
+    jitted = pvjit.jit(square)
+    bases = ["0x1.f9e02deb4dd3cp+0", "0x1.f9d5bdac29fd4p-1", "0x1.f9dccbb3094d6p-2"]
+    for x in [0.24701699894629534, *map(float.fromhex, bases)]:
+        assert jitted(x).hex() == square(x).hex()
+    assert jitted.stats()["completed_calls"] == 4
+
+
+@pytest.mark.parametrize("bound", ["2.0", "1e-150", "3e139", "np.float32(2.1)"])
+def test_a_magnitude_beside_the_bound_that_it_is_compared_with(bound):
+    namespace = {"np": np}
+    exec(f"def f(out, z):\n for i in range(len(z)): out[i] = abs(z[i]) < {bound}", namespace)
+    z = eval(bound) * np.exp(1j * np.linspace(0, 7, 5000))
+    assert len({abs(each) < eval(bound) for each in z}) == 2
+    jitted = check(namespace["f"], lambda: (np.zeros(len(z), bool), z))
+    assert jitted.stats()["completed_calls"] == 1
 
 
 @pytest.mark.parametrize("kind", [float, np.float64])

@@ -38,7 +38,7 @@ def test_area():
 
 def test_classes():
     assert (Square.unit().side, Kind.SQUARE.corners()) == (1, 4)
-    assert type(ticks()).__name__ == "generator"
+    assert next(ticks()) == {}
 """
 
 
@@ -114,9 +114,8 @@ def test_it_ends_with_what_ran_natively(run_pytest, more):
         "geometry.shapes.area: 2 native",
         "geometry.shapes.Square.unit: 1 native",
         "geometry.shapes.Kind.corners: 1 native",
-        "geometry.shapes.ticks: 0 native, 1 in CPython"
-        " (it is a generator that may look at its own frame)",
-        "4 of the 5 functions that were entered ran natively",
+        "geometry.shapes.ticks: 1 native, 1 with an exit",
+        "5 of the 5 functions that were entered ran natively",
         "no module of absent was imported from source",
     ):
         assert line in text.splitlines(), text

@@ -560,3 +560,48 @@ def test_could_not_run(cli, write, arguments, message):
     done = cli("run", *arguments)
     assert (done.returncode, done.stdout) == (3, "")
     assert message in done.stderr
+
+
+def test_a_hot_function_shows_its_locals_and_keeps_identity(script):
+    report = script("""
+        import sys
+        limit, INF = -1, float("inf")
+        def query(name):
+            return sys._getframe(1).f_locals.get(name, limit)
+        def search(n):
+            found, best = 0, INF
+            for limit in range(n):
+                if limit > n - 3:
+                    found += query("limit") + (best is INF)
+            return found
+        print(search({N}))
+    """)
+    assert report.ran_natively("search")
+
+
+def test_a_discarded_namespace_dies(script):
+    report = script("""
+        import gc, types, weakref
+        class Table: pass
+        names = {"TABLE": Table()}
+        watched, rule = weakref.ref(names["TABLE"]), types.FunctionType(spin.__code__, names)
+        print([rule({N} // 4) for _ in range(8)])
+        del names, rule
+        gc.collect()
+        print(watched())
+    """)
+    assert report.ran_natively("spin")
+
+
+@pytest.mark.skipif(sys.version_info < (3, 12), reason="it has no sys.monitoring")
+def test_nothing_is_left_on_a_tool_id(script):
+    report = script("""
+        import sys
+        print(spin())
+        monitoring = sys.monitoring
+        for tool in range(6):
+            monitoring.use_tool_id(tool, "mine")
+            print(monitoring.register_callback(tool, monitoring.events.JUMP, None))
+            print(monitoring.get_local_events(tool, spin.__code__))
+    """)
+    assert report.ran_natively("spin")

@@ -246,7 +246,13 @@ def test_the_option_and_then_the_variable_choose_the_threads(
 
 @pytest.mark.parametrize(
     ("ours", "openmp", "expected"),
-    [("", "1", False), ("", "3,1", True), ("", "1,3", False), ("3", "1", True), ("many", "3", True)],
+    [
+        ("", "1", False),
+        ("", "3,1", True),
+        ("", "1,3", False),
+        ("3", "1", True),
+        ("many", "3", True),
+    ],
 )
 def test_openmps_variable_comes_next(apart, monkeypatch, ours, openmp, expected):
     monkeypatch.setenv("PVJIT_THREADS", ours)

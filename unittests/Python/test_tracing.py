@@ -1,9 +1,12 @@
 """Profilers, debuggers and coverage see a function that has already been compiled."""
 
 import cProfile
+import functools
 import io
 import pdb
 import pstats
+import sys
+import tracemalloc
 
 import coverage
 import pvjit
@@ -57,3 +60,46 @@ def test_coverage_records_its_lines(compiled):
 
     assert halve.__code__.co_firstlineno + 1 in lines(steps)
     assert lines(compiled) == lines(steps)
+
+
+def test_tracemalloc_sees_the_line_that_allocates():
+    def build(n):
+        return [bytes(1000 + i) for i in range(n)]
+
+    def top_line(function):
+        tracemalloc.start()
+        try:
+            kept = function(100)
+            return tracemalloc.take_snapshot().statistics("lineno")[0].traceback[0].lineno
+        finally:
+            tracemalloc.stop()
+
+    jitted = pvjit.jit(build)
+    jitted(1)
+    assert top_line(jitted) == top_line(build)
+    jitted(1)
+    assert jitted.stats()["native_calls"] == 2
+
+
+@pytest.mark.skipif(sys.version_info < (3, 12), reason="it has no sys.monitoring")
+@pytest.mark.parametrize("watched", [steps, halve, None], ids=["own", "callee", "global"])
+def test_events_outlast_their_tools_id(watched):
+    def starts(function):
+        tool, start, seen = 3, sys.monitoring.events.PY_START, []
+        select = functools.partial(sys.monitoring.set_events, tool)
+        if watched:
+            select = functools.partial(sys.monitoring.set_local_events, tool, watched.__code__)
+        sys.monitoring.use_tool_id(tool, "test")
+        sys.monitoring.register_callback(tool, start, lambda code, _: seen.append(code.co_name))
+        select(start)
+        sys.monitoring.free_tool_id(tool)
+        function(8)
+        sys.monitoring.use_tool_id(tool, "test")
+        select(0)
+        sys.monitoring.free_tool_id(tool)
+        return seen
+
+    jitted = pvjit.jit(steps)
+    jitted(8)
+    assert starts(jitted) == starts(steps)
+    assert jitted.stats()["native_calls"] > 0

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 
+import cloudpickle
 import distributed
 import pvjit
 import pytest
@@ -45,11 +46,14 @@ def in_dask(address, jobs):
         return client.gather([client.submit(call, *job) for job in jobs])
 
 if __name__ == "__main__":
-    jobs = [(steps, 12), (scaler(0.1), 50), (pvjit.jit(lambda n: n << STEP), 5)]
+    jobs = [(steps, 12)]
+    # Only cloudpickle sends a function that has no name in its module.
+    if sys.argv[1] != "in_pool":
+        jobs += [(scaler(0.1), 50), (pvjit.jit(lambda n: n << STEP), 5)]
     found = globals()[sys.argv[1]](sys.argv[2], jobs)
     assert found == [(function.py_func(n), True) for function, n in jobs], found
-    again = pvjit.jit(jobs[1][0].py_func)
-    again(50)
+    again = pvjit.jit(jobs[-1][0].py_func)
+    again(jobs[-1][1])
     assert again.stats()["cache_hits"] == 1, "the worker's code should be on disk"
 """
 LOCK = threading.Lock()
@@ -83,7 +87,7 @@ def test_a_closure_keeps_its_options_and_may_call_itself():
     def countdown(n):
         return 0 if n == 0 else 1 + countdown(n - 1)
 
-    restored = pickle.loads(pickle.dumps(countdown))
+    restored = pickle.loads(cloudpickle.dumps(countdown))
     assert (restored(4), restored.__qualname__) == (4, countdown.__qualname__)
     assert restored._options() == countdown._options()
     assert restored.stats()["native_calls"] > 0
@@ -91,7 +95,7 @@ def test_a_closure_keeps_its_options_and_may_call_itself():
 
 def test_a_closure_over_what_cannot_travel_says_so():
     with pytest.raises(TypeError, match="lock"):
-        pickle.dumps(pvjit.jit(lambda: LOCK))
+        cloudpickle.dumps(pvjit.jit(lambda: LOCK))
 
 
 def test_parity_and_replay_on_a_cluster(cli, write, scheduler):

@@ -31,7 +31,8 @@ def test_functions_run_with_one_warning(bare):
                     return 2 * x
             square = pvjit.jit(threads=2)(lambda x: x * x)
             strict = pvjit.jit(lambda: 1, mode="compile")
-        print(Box().twice(x=4), Box.twice.__doc__, pickle.loads(pickle.dumps(square))(3))
+        twice = pickle.loads(pickle.dumps(Box.twice))
+        print(twice(Box(), x=4), Box.twice.__doc__, square(3))
         print([("no compiler" in str(each.message), each.lineno) for each in seen])
         try:
             strict()

@@ -32,6 +32,9 @@ def LazyKind : SharedEnum<"LazyKind", "kind of unallocated object", [
   "Method",    // receiver. Detail: the id of the attribute's name.
   "Slice",      // start, stop, step.
   "Items",      // a list, tuple or str, to be iterated. Detail: its Container.
+  "Remembered", // no fields: a variable that nothing reads again. Detail: its place in the NativeFrame.
+  "Argument",   // no fields: the object of a number. Detail: its index in NativeContext::numbers.
+  "Identified", // a value, and then the origin of each number in it, or None.
   "Instance",   // attributes. Detail: the id of a tuple of its class and their places.
   "Function",   // cells. Detail: the id of its prototype.
   // These two have no fields. They are marks, for which a state gives the contents.
@@ -79,7 +82,7 @@ def Helper : SharedEnum<"Helper", "operation on objects", [
   "Tuple", "Set", "Dict", "Slice", "Join", "Format", "Convert",
    "ListExtend", "ListToTuple", "SetAdd", "SetUpdate", "DictUpdate", "DictMerge",
   "Unpack", "UnpackStar", "Delegate", "Send", "Returned",
-  "Call", "CallKeywords", "CallUnpacked", "CallInert", "Function", "FunctionAttribute",
+  "Call", "CallKeywords", "CallTaking", "CallUnpacked", "CallInert", "Function", "FunctionAttribute",
   "Raise", "Reraise", "MatchException", "EnterWith", "GetSpecial",
   "MatchClass", "Finish", "Step"]>;
 

@@ -5,12 +5,18 @@
 
 namespace pvjit {
 
-/// A direct call that is under way, so that its caller's frames can be shown when they are needed.
-struct CallRecord {
-  CallRecord *previous;
+struct NativeContext;
+
+/// What a native function keeps on the machine stack, so that its Python frames can be *shown*
+/// while other code runs. Its words follow: the values that those frames have.
+struct NativeFrame {
+  NativeContext *context;
+  /// These two are set while it is in a direct call.
+  NativeFrame *caller;
   uint32_t site;
-  /// How many frames are on CPython's stack up to and with these, or 0 if they are not there yet.
-  uint32_t shown;
+  uint32_t isShown;
+
+  Word *words() { return reinterpret_cast<Word *>(this + 1); }
 };
 
 /// The first argument of all generated code, and of every helper that needs one.
@@ -25,7 +31,14 @@ struct NativeContext {
   int64_t depthLeft;
   /// The thread's state while it runs without the GIL, else null.
   void *detached;
-  CallRecord *callers;
+  /// The innermost function that is waiting for a direct call.
+  NativeFrame *callers;
+  /// How many of the frames are *held*: a traceback, a callee or a variable has their object.
+  uint64_t heldCount;
+  /// The objects of the numbers among the arguments and captured values, in order.
+  void *const *numbers;
+  /// Where a kernel on a thread leaves its copy of the NativeFrame's remembered variables.
+  Word *remembered;
   /// The function that was entered, and the generator that is being resumed, if any.
   void *running;
   void *generator;
@@ -111,6 +124,12 @@ struct ElementPlan {
   std::optional<unsigned> axis;
   /// 0 if the result is a scalar.
   unsigned destinationRank = 0;
+  /// Whether the stages do anything of which NumPy could warn.
+  bool mayWarn = false;
+  /// Whether the destination was made for this, so that nothing else can see it yet.
+  bool isNew = false;
+  /// Whether only the inputs could read the destination when CPython goes on from an exit.
+  bool isUnread = false;
 };
 
 /// A generated stage. It is given its inputs and then its output.
@@ -122,6 +141,10 @@ using ParallelKernel = int32_t (*)(NativeContext *context, const Word *inputs, i
 /// A place where native code calls the runtime, and how to read the words that it passes.
 struct Site {
   ExitReason reason = ExitReason::Error;
+  /// Whether it is in the function that was entered, and not in one that was called directly.
+  bool isInEntry = false;
+  /// Whether the innermost frame is waiting for a call too, so that an exit can follow that.
+  bool awaitsCall = false;
   /// Outermost first. All but the last are waiting for a call to return.
   std::vector<FrameLayout> frames;
   /// For each local and stack slot of each frame, an index into `values`, or -1 if it is empty.
@@ -137,9 +160,12 @@ struct Site {
   unsigned ownedCount = 0;
   /// Where an exit finds each of those words. Constants and repeats are not passed.
   struct Source {
-    /// Among the words that are passed, or -1.
-    int index = -1;
+    enum Kind : uint8_t { Constant, Passed, InFrame };
+    Kind kind = Constant;
+    /// Among the site's constants, the words that are passed, or those of the NativeFrame.
+    unsigned index = 0;
     Word constant = 0;
+    auto operator<=>(const Source &) const = default;
   };
   std::vector<Source> sources;
   /// The function and instruction that failed, if the frames stand at an earlier one.
@@ -149,6 +175,11 @@ struct Site {
   ElementPlan plan;
   /// The name of a ParallelKernel, which is compiled when it is first wanted.
   std::string kernel;
+  /// The first word and the size of each remembered variable, which that kernel may write.
+  std::vector<std::pair<unsigned, unsigned>> remembered;
 };
+
+/// The first word of a remembered variable that such a kernel has left alone.
+constexpr Word notRemembered = ~Word(0);
 
 } // namespace pvjit

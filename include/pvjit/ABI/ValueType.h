@@ -3,6 +3,7 @@
 #pragma once
 
 #include "pvjit/ABI/Enums.h"
+#include "llvm/ADT/STLFunctionalExtras.h"
 
 #include <cstdint>
 #include <string>
@@ -100,6 +101,12 @@ struct ValueType {
   }
 
   unsigned wordCount() const;
+  /// Whether it is a number that Python code could tell from an equal one.
+  bool hasIdentity() const { return kind >= Int && kind <= Scalar; }
+  /// Visits those numbers in it that a program can get at, with the offset of their words. Those of
+  /// a range or an iterator are not among them, nor those of a tuple that is being iterated.
+  void forEachNumber(llvm::function_ref<void(const ValueType &, unsigned)> visit,
+                     unsigned offset = 0) const;
   /// For people: "float64[:, :] C".
   std::string str() const;
   bool operator==(const ValueType &) const = default;

@@ -4,6 +4,7 @@
 #include "llvm/ADT/BitVector.h"
 #include "llvm/ADT/StringRef.h"
 #include "llvm/Support/Error.h"
+#include <optional>
 
 #include <cstdint>
 #include <map>
@@ -34,6 +35,8 @@ struct RawCode {
   unsigned localCount = 0;
   /// CPython's own PyCompile_OpcodeStackEffectWithJump.
   int (*stackEffect)(int opcode, int argument, int jump) = nullptr;
+  /// For a generator's trampoline, the constant that it calls wherever it resumes.
+  std::optional<unsigned> shim;
 };
 
 enum class Op : uint8_t {
@@ -218,17 +221,26 @@ struct Code {
   /// For each instruction, the locals that may be read before they are next written.
   std::vector<llvm::BitVector> liveLocals;
 
-  /// The instructions before this one set the frame up, and resume code cannot run them.
+  /// The instructions before this one set the frame up.
   unsigned firstResumable = 0;
 
   /// For a generator, the depth of the stack at each instruction where it may be resumed.
   std::map<unsigned, unsigned> resumePoints;
 
+  /// For a generator's trampoline, the offset of a pad that leads to each instruction. Two more
+  /// follow, which return and raise the top of the stack.
+  std::vector<unsigned> landingPads;
   /// The variables that have one cell from the prologue on.
   llvm::BitVector lastingCells;
   Behaviour behaviour;
 
   bool hasLoop() const;
+  /// Whether any instruction stores to the local, or empties it.
+  bool rebinds(unsigned local) const;
+  /// Whether it keeps its first value to the end of the call.
+  bool isBoundOnce(unsigned local, bool isParameter) const;
+  /// The instruction that has this byte.
+  unsigned instructionAt(unsigned offset) const;
   /// Whether it comes before the generator has been made.
   bool precedesGenerator(unsigned instruction) const {
     return !resumePoints.empty() && instruction < resumePoints.begin()->first;

@@ -18,5 +18,7 @@ std::unique_ptr<mlir::Pass> createDescribeLinesPass();
 constexpr llvm::StringLiteral privateAttribute = "py.private";
 /// On the comparison of a counted loop's position with its length.
 constexpr llvm::StringLiteral countsAttribute = "py.counts";
+/// On an LLVM function whose status flags are read, and in which no vector may have a spare lane.
+constexpr llvm::StringLiteral noSpareLanesAttribute = "pvjit-no-spare-lanes";
 
 } // namespace pvjit

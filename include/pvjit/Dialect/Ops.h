@@ -47,7 +47,7 @@ mlir::IntegerAttr intAttribute(mlir::Builder &builder, const llvm::APInt &value)
 
 mlir::Value createInt(mlir::ImplicitLocOpBuilder &builder, int64_t value);
 
-/// On a function that is entered in mid-frame, and so takes over its arguments' references.
+/// On a function that takes over its arguments' references, so that they die when it drops them.
 constexpr llvm::StringLiteral adoptsArgumentsAttribute = "py.adopts_arguments";
 /// On the kernel of a py.speculate: how many lanes it has.
 constexpr llvm::StringLiteral lanesAttribute = "py.lanes";
@@ -55,6 +55,8 @@ constexpr llvm::StringLiteral lanesAttribute = "py.lanes";
 constexpr llvm::StringLiteral parallelAttribute = "py.parallel";
 /// On a function of py.stages: how many of its arguments are elements. The rest are scalars.
 constexpr llvm::StringLiteral stageAttribute = "py.stage";
+/// On such a function: the runtime reads the floating-point status flags that it leaves.
+constexpr llvm::StringLiteral flagsAttribute = "py.flags";
 
 /// Whether a pass made the function. It then counts no references and never exits.
 bool isKernel(mlir::func::FuncOp function);

@@ -94,15 +94,26 @@ def Py_CatchOp : Py_Op<"catch", "takes the exception of a failed call, or exits 
   let assemblyFormat = "$frames `or` $state attr-dict";
 }
 
-def Py_HeldOp : Py_Op<"held", "whether Python code holds the frame object of the call that is inlined so deep", [Slow]> {
-  let arguments = (ins I32Attr:$depth);
+def Py_HeldOp : Py_Op<"held", "whether Python code holds the object of the state's innermost frame", [Slow]> {
+  let arguments = (ins Py_State:$state);
   let results = (outs I1:$result);
-  let assemblyFormat = "$depth attr-dict";
+  let assemblyFormat = "$state attr-dict";
 }
 
-def Py_BequeathOp : Py_Op<"bequeath", "leaves a returning frame's variables to its frame object, if that is held", [Observable, Slow]> {
-  let arguments = (ins I1:$held, Py_State:$state);
-  let assemblyFormat = "$held `,` $state attr-dict";
+def Py_EndFrameOp : Py_Op<"end_frame", "leaves a returning frame's variables to its object, if that is held", [Observable, Slow]> {
+  let arguments = (ins Py_State:$state);
+  let assemblyFormat = "$state attr-dict";
+}
+
+def Py_FinaliseOp : Py_Op<"finalise", "runs the finalisers of what has been released, under the state's frames", [Observable, Slow]> {
+  let arguments = (ins Py_State:$state);
+  let assemblyFormat = "$state attr-dict";
+}
+
+def Py_RememberOp : Py_Op<"remember", "keeps the value of a variable that only frames will show"> {
+  let description = "A state finds it through a lazy `Remembered` of that number. It takes no reference.";
+  let arguments = (ins AnyType:$value, I32Attr:$variable);
+  let assemblyFormat = "$value `as` $variable attr-dict `:` type($value)";
 }
 
 def Py_TrialOp : Py_Op<"trial", "a state that records failure instead of exiting"> {
@@ -376,11 +387,12 @@ def Py_StagesOp : Py_Op<"stages", "runs the outlined form of those three", [Slow
   let description = [{
     ElementPlan says what the attributes mean. Each stage is a ufunc's loop or a function, and
     `wiring` has the number of its inputs and their registers. Its output is the next temporary. With no
-    destination there is a scalar result. If it exits, it has written nothing that Python can see.
+    destination there is a scalar result. If it exits, it has written nothing that Python will see.
   }];
   let arguments = (ins Variadic<Py_Int>:$shape, Variadic<AnyType>:$inputs, Optional<Py_Array>:$destination,
                    Py_State:$state, ArrayAttr:$stages, DenseI32ArrayAttr:$wiring, TypeArrayAttr:$temporaries,
-                    Reduction:$reduction, Layout:$layout, OptionalAttr<I32Attr>:$axis);
+                    Reduction:$reduction, Layout:$layout, OptionalAttr<I32Attr>:$axis,
+                   UnitAttr:$mayWarn, UnitAttr:$isNew, UnitAttr:$isUnread);
   let results = (outs Optional<Py_Scalar>:$result);
   let assemblyFormat = [{
     $reduction $stages `(` $inputs `)` `[` $shape `]` $layout (`into` $destination^)? `or` $state attr-dict `:`
@@ -441,9 +453,23 @@ def Py_BoxOp : Py_Op<"box", "the value as an object", [Pure]> {
 
 def Py_MaterializeOp : Py_Op<"materialize", "allocates a tuple or view, so that it keeps its identity",
                              [Pure]> {
-  let arguments = (ins AnyTypeOf<[Py_Tuple, Py_Array, Py_Union]>:$input);
+  let description = "The input may come with the origins of its numbers, as a lazy `Identified`.";
+  let arguments = (ins AnyTypeOf<[Py_Tuple, Py_Array, Py_Union, Py_Lazy]>:$input);
   let results = (outs AnyTypeOf<[Py_Tuple, Py_Array, Py_Union]>:$result);
   let assemblyFormat = "$input attr-dict `:` type($input) `->` type($result)";
+}
+
+def Py_AddressOp : Py_Op<"address", "where an object is, or 0 if it is unbound", [Pure]> {
+  let arguments = (ins AnyType:$input);
+  let results = (outs Py_Int:$result);
+  let assemblyFormat = "$input attr-dict `:` functional-type(operands, results)";
+}
+
+def Py_TokenOp : Py_Op<"token", "an odd address, which stands for the object of a number that has none yet", [Pure]> {
+  let description = "It differs for each site, and for each turn of the loops around that.";
+  let arguments = (ins I32Attr:$site, Variadic<Py_Int>:$turns);
+  let results = (outs Py_Int:$result);
+  let assemblyFormat = "$site `(` $turns `)` attr-dict `:` functional-type(operands, results)";
 }
 
 def Py_UnboxOp : Py_CheckedOp<"unbox", "the native form of an object", [Borrows]> {
@@ -497,10 +523,11 @@ def Py_TupleItemOp : Py_Op<"tuple_item", "an item of an object known to be a tup
 def Py_InvokeOp : Py_Op<"invoke", "does something through the C API", [Observable, Slow]> {
   let description = [{
     The state's frames are on CPython's stack meanwhile. If it raises, the exception is raised in
-    them. `pure` says that it runs no Python code and changes nothing.
+    them. `pure` says that it runs no Python code and changes nothing. If it `takes_all`, it is given a
+    reference to each input, and its state is waiting for the result.
   }];
   let arguments = (ins Helper:$helper, I32Attr:$detail, Variadic<Py_Object>:$inputs,
-                       Py_State:$state, UnitAttr:$pure);
+                       Py_State:$state, UnitAttr:$pure, UnitAttr:$takes_all);
   let results = (outs Py_Object:$result);
   let assemblyFormat = "$helper $detail `(` $inputs `)` `or` $state attr-dict";
 }
@@ -528,7 +555,7 @@ def Py_ReleaseOp : Py_Op<"release", "drops a reference to each object in a value
   let assemblyFormat = "$input attr-dict `:` type($input)";
 }
 
-def Py_AdoptOp : Py_Op<"adopt", "takes over the arguments of an entry in mid-function">;
+def Py_AdoptOp : Py_Op<"adopt", "has the runtime let go of the arguments">;
 
 //--- Calls
 
@@ -541,9 +568,11 @@ def Py_CanRecurseOp : Py_Op<"can_recurse", "whether both stacks have room for a 
 def Py_CallOp : Py_Op<"call", "calls a function of the same module", [Observable, Slow]> {
   let description = [{
     If the callee exits, so does the caller: its state is waiting for the result. A callee that is
-    `framed` may run Python code, which has to see the caller's frames.
+    `framed` may run Python code, which has to see the caller's frames. One that `takes_all` is
+    given a reference to each input.
   }];
-  let arguments = (ins FlatSymbolRefAttr:$callee, Variadic<AnyType>:$inputs, Py_State:$state, UnitAttr:$framed);
+  let arguments = (ins FlatSymbolRefAttr:$callee, Variadic<AnyType>:$inputs, Py_State:$state, UnitAttr:$framed,
+                       UnitAttr:$takes_all);
   let results = (outs AnyType:$result);
   let assemblyFormat = "$callee `(` $inputs `)` `or` $state attr-dict `:` functional-type($inputs, $result)";
 }

@@ -22,6 +22,8 @@ bool holdsReference(mlir::Type type);
 /// Whether dropping a value may run a finaliser.
 bool holdsObject(mlir::Type type);
 bool holdsArray(mlir::Type type);
+/// How many numbers ValueType::forEachNumber would visit.
+unsigned numberCountOf(mlir::Type type);
 /// Whether it is an instance, a function, a cell or a generator that has not been allocated.
 bool isUnallocated(mlir::Type type);
 /// Whether it is one of those, a tuple or a possible view, whose object may not exist yet.

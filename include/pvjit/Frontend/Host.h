@@ -31,6 +31,8 @@ struct Binding {
   ObjectId object = 0;
   ValueType type;
   unsigned word = 0;
+  /// Where its numbers begin among those of NativeContext.
+  unsigned firstNumber = 0;
 };
 
 struct FunctionInfo {
@@ -52,12 +54,16 @@ struct FunctionInfo {
   std::optional<unsigned> classCell;
   /// Its variables are its globals, and only its loops are compiled.
   bool isModule = false;
-  /// It names something like `locals` that can read any of its variables.
-  bool inspectsFrame = false;
   std::vector<bytecode::UnsupportedFeature> unsupported;
 
   /// A comprehension or a generator expression, whose one parameter is an iterator.
   bool isComprehension() const { return positionalCount == 1 && localNames.front() == ".0"; }
+  /// Where that iterator is on the stack. Any kind but a generator has its result beneath it.
+  unsigned iteratorDepth() const { return isGenerator ? 0 : 1; }
+  bool isBoundOnce(unsigned local) const {
+    return code->isBoundOnce(local, local < positionalCount + keywordOnlyCount + takesVarArgs +
+                                                takesVarKeywords);
+  }
 };
 
 /// What earlier exits at an instruction have taught.
@@ -137,6 +143,10 @@ struct NumPyHabits {
   bool clipKeepsTies = false;
   /// Sums of floats are added in an order that the runtime knows.
   bool sumOrderIsKnown = false;
+  /// Its loops take operands that only touch to overlap, and then round differently.
+  bool touchingOverlaps = false;
+  /// It can be switched to the promotion rules of NumPy 1. No warning may be omitted then.
+  bool hasPromotionState = false;
 };
 
 /// Whether a builtin, given so many positional arguments, reads its caller's variables.

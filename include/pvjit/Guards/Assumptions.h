@@ -2,6 +2,7 @@
 // inlined.
 #pragma once
 
+#include "pvjit/Guards/Holdings.h"
 #include "pvjit/Runtime/Values.h"
 
 namespace pvjit {
@@ -9,16 +10,20 @@ namespace pvjit {
 /// A place that holds an object.
 struct Source {
   enum Kind : uint8_t {
+    Lost,   // stands for an object that has died
     Global, // `key` in the dict `holder`, or else in `builtins`
     Item,   // `key` in the dict `holder`
     Cell,
     RootCell, // the cell at `index` of whichever closure is being called
-    Code,     // these three are of the function `holder`
-    Defaults,
-    KeywordDefaults,
+    Code,     // these two are of the function `holder`
+    Default,  // of the parameter at `index` of the code `key`
+    Class,
+    TupleItem, // at `index`
+    Wrapped,   // the function of the descriptor `holder`, or if `index` is 1 its setter
+    Monitored, // True if `sys.monitoring` has events for the code `holder`
     Member,    // what the class `holder` has for `key`, after the class `builtins` if there is one
     SharedKey, // `key`, if the instances of the class `holder` share it
-    Ancestry,  // the tuple of the classes that `holder` inherits from
+    Ancestry,  // `key`, if the class `holder` inherits from that
   };
 
   Kind kind;
@@ -39,10 +44,17 @@ struct Assumption {
   /// Whether it must be `expected`. Otherwise it is read at entry and must be of `type`.
   bool isFixed = true;
   PyObject *expected = nullptr;
+  /// Another object may come to have the address of one that is not kept alive.
+  PyTypeObject *expectedClass = nullptr;
+  std::string expectedText;
   ValueType type;
 
   /// Like `source.read`, but looks into a dict only if it has changed.
   PyObject *current(PyObject *rootFunction) const;
+
+  bool accepts(PyObject *value) const {
+    return value == expected && (!value || Py_TYPE(value) == expectedClass);
+  }
 
   mutable std::pair<uint64_t, uint64_t> seenVersions;
   mutable PyObject *seenValue = nullptr;
@@ -52,18 +64,22 @@ using CapturedObjects = llvm::SmallVector<Ref, 4>;
 
 class Assumptions {
 public:
+  /// One that looks into an object comes after the one that finds that object.
   std::vector<Assumption> entries;
+  Holdings holdings;
   /// What numpy::mayOmitWarnings said, if the version asked.
   std::optional<bool> omitsWarnings;
 
-  /// At entry. Each of these returns the first that fails, or null.
+  /// At entry. Each of these returns the first that fails, or null. A lost object fails them all.
   const Assumption *capture(PyObject *rootFunction, Unboxer &unboxer,
                             CapturedObjects &captured) const;
   const Assumption *recheck(PyObject *rootFunction, const CapturedObjects &captured) const;
+  /// The first fixed entry that fails, or null. It must not be asked once an object has been lost.
+  const Assumption *firstFailure(PyObject *rootFunction) const;
   bool warningsAreAsAssumed() const;
   /// True only if they hold, and there is nothing to capture and nothing to ask NumPy.
   bool holdUnaided() const {
-    return (entries.empty() || (stampsHold() && unstamped->empty())) && !omitsWarnings;
+    return !holdings.haveLostOne() && stampsHold() && unstamped->empty() && !omitsWarnings;
   }
 
 private:
@@ -74,7 +90,7 @@ private:
   mutable std::vector<std::pair<const void *, Word>> stamps;
   /// The entries that stamps do not cover. Empty until the first check.
   mutable std::optional<std::vector<unsigned>> unstamped;
-  mutable bool hadTagless = false;
+  mutable bool wereUnsteady = false;
 };
 
 } // namespace pvjit

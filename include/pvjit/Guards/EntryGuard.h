@@ -14,6 +14,8 @@ using Slots = llvm::ArrayRef<PyObject *>;
 struct Admission {
   llvm::SmallVector<Word, 32> words;
   CapturedObjects captured;
+  /// As in NativeContext, and then the other objects to which native code has no reference.
+  llvm::SmallVector<PyObject *, 8> numbers;
 };
 
 class EntryGuard {
@@ -50,9 +52,11 @@ private:
 class BoundArguments {
 public:
   /// False, with no exception set, if they do not fit.
-  bool bind(PyObject *function, const FunctionInfo &info, PyObject *const *arguments, size_t count,
+  bool bind(PyObject *function, PyObject *source, PyObject *const *arguments, size_t count,
             PyObject *names);
   Slots slots() const { return bound; }
+  /// Drops what it has made or borrowed, once the callee has its own references.
+  void release() { owned.clear(); }
 
 private:
   bool bindKeywords(PyCodeObject *code, PyObject *const *values, PyObject *names, PyObject *rest);
@@ -64,7 +68,7 @@ private:
 };
 
 /// Borrowed, or null if the parameter has no default.
-PyObject *defaultOf(PyObject *function, unsigned parameter);
+PyObject *defaultOf(PyObject *function, PyObject *source, unsigned parameter);
 GuardRecord argumentCountFailure(const FunctionInfo &info, size_t count, PyObject *names);
 
 /// The class pvjit.GuardRuntimeError.

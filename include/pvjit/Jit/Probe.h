@@ -2,16 +2,21 @@
 #pragma once
 
 #include "pvjit/Frontend/Host.h"
+#include "pvjit/Guards/Holdings.h"
 #include "pvjit/Runtime/Ref.h"
 
 namespace pvjit {
 
+class Program;
+
 class Probe {
 public:
-  /// Returns whether anything was new. A null object is not noted.
-  bool note(llvm::ArrayRef<PyObject *> objects, Channel channel, Keeper &keeper);
-  /// `idOf` is told whether the object is a prototype.
-  Profile profile(llvm::function_ref<ObjectId(PyObject *, bool)> idOf) const;
+  /// Returns whether anything was new. A null object is not noted. `globals` are the site's.
+  bool note(llvm::ArrayRef<PyObject *> objects, Channel channel, Program &program,
+            PyObject *globals);
+  /// `idOf` is also given what the object depends on: itself, or for a prototype its module or
+  /// None.
+  Profile profile(llvm::function_ref<ObjectId(PyObject *, PyObject *)> idOf) const;
 
   /// Program::lessonCount when it last changed.
   unsigned changedAt = 0;
@@ -24,6 +29,8 @@ private:
     Sighting::Kind kind;
     ValueType type;
     PyObject *object = nullptr;
+    /// The object is valid for as long as this is.
+    WeakPointer anchor;
 
     bool matches(PyObject *candidate) const;
   };
@@ -32,7 +39,7 @@ private:
     bool isMany = false;
   };
 
-  static Seen describe(PyObject *object, Keeper &keeper);
+  static Seen describe(PyObject *object, Program &program, PyObject *globals);
 
   llvm::SmallVector<Input, 2> inputs;
   uint16_t pairs = 0;

@@ -6,12 +6,14 @@
 #include "pvjit/Jit/ExitRecord.h"
 #include "pvjit/Jit/Probe.h"
 #include "pvjit/Pipeline/Loader.h"
+#include "llvm/ADT/DenseSet.h"
 
 #include <list>
 
 namespace pvjit {
 
 struct ReadyCall;
+class VersionActivation;
 
 /// Native code for one entry point and one set of types.
 struct Version {
@@ -78,8 +80,10 @@ struct Unit : PythonCode {
   bool isSteady = false;
   /// For a generator, what its last resumption used.
   std::shared_ptr<ReadyCall> ready;
-  /// How many of its generators are being resumed natively.
-  unsigned resuming = 0;
+  /// One of its generators is being resumed natively.
+  bool isResuming = false;
+  /// It is a jitted generator's, whose runs are the program's calls.
+  bool isTrampoline = false;
 };
 
 /// A vectorcall's arguments.
@@ -94,34 +98,56 @@ struct CallArguments {
   }
 };
 
+/// A call whose arguments have been bound.
+struct BoundCall {
+  PyObject *function;
+  Slots slots;
+  /// Drops the caller's references, so that an argument dies when the callee lets go of it.
+  llvm::function_ref<void()> release;
+
+  PyObject *runInCPython(PyObject *code) const;
+};
+
+/// It keeps no function alive, so each call brings its own.
 class Program {
 public:
-  Program(PyObject *function, Options options);
+  Program(PyObject *source, Options options);
   ~Program();
 
-  /// A call of the jitted function. `verifier`, if given, makes the calls that are to be verified.
+  /// A call of a function with the program's code. Nothing if CPython has to run it. `verifier`,
+  /// if given, makes the calls that are to be verified.
   using Verifier = llvm::function_ref<PyObject *()>;
-  PyObject *call(CallArguments arguments, Verifier verifier = nullptr);
-  /// The same without a verifier or keywords, and quickest if the last call's version will do.
-  PyObject *callAgain(PyObject *const *values, size_t count);
+  std::optional<PyObject *> callNatively(const BoundCall &call, Verifier verifier = nullptr);
+  /// Binds the arguments, and runs the call in CPython unless `natively` does.
+  using Attempt = llvm::function_ref<std::optional<PyObject *>(const BoundCall &)>;
+  PyObject *call(PyObject *callee, CallArguments arguments,
+                 llvm::function_ref<void()> release = nullptr, Attempt natively = nullptr);
+  PyObject *call(CallArguments arguments) { return call(function, arguments); }
   /// False with an exception set if the options make it an error not to have a version.
   bool compileFor(CallArguments arguments);
-  /// A call from native code.
-  PyObject *callFromNative(PyObject *callee, CallArguments arguments);
+  /// As Activation::call.
+  PyObject *callFromNative(llvm::MutableArrayRef<PyObject *> operands, PyObject *names,
+                           VersionActivation *caller);
+  void noteFallback(std::string reason);
+  static constexpr const char *isWatched = "a debugger, tracer or coverage tool is active";
 
   /// Runs the rest of a frame that began in CPython, from a loop header. `slots` are its locals,
   /// cells and free variables and then its stack. Returns what the frame returns, or null if it
   /// raises. The frame is offered to `takeBack` whenever it is out of native code, and if that
   /// takes it the result is null with no exception.
-  using TakeBack = llvm::function_ref<bool(SuspendedFrame &, bool hasNoVersion)>;
+  using TakeBack = llvm::function_ref<bool(SuspendedFrame &, bool needsCPython)>;
   PyObject *finishFrame(PyObject *callee, unsigned instruction, std::vector<Ref> slots,
                         TakeBack takeBack);
 
-  /// Resumes a real generator of one of its functions, as `PyIter_Send` does. `exited` is set if it
-  /// left native code.
-  PySendResult resume(Unit &unit, PyObject *generator, PyObject *sent, PyObject **result,
-                      bool &exited, Consumer consumer);
+  /// As Activation::resume.
+  PySendResult resume(PyObject *generator, PyObject *sent, PyObject **result, Consumer consumer);
+  /// Runs the frame of a trampoline that CPython has just resumed, and sends it to a landing pad,
+  /// unless CPython has to carry on. False with an exception set if the options forbid that.
+  bool resumeInPlace(PyThreadState *thread, cpython::InterpreterFrame frame);
 
+  /// For the function that was last called, or else for `function`.
+  Unit &rootUnit();
+  Unit &rootFor(PyObject *callee);
   Record record();
   std::string details();
   /// The notes that `details` has on each line, as JSON.
@@ -132,7 +158,10 @@ public:
   /// The plain function behind an object, if it is this program's to compile.
   PyObject *ownFunction(PyObject *object, bool evenFromLibrary = false);
   /// Null if there are too many.
+  Unit *unitOf(PyObject *function, PyObject *code);
+  /// For a jitted function, that of its original code.
   Unit *unitOf(PyObject *function);
+  PyObject *prototypeOf(PyObject *model, PyObject *code);
   /// How often what a source holds has been found changed. In mid-call counts as always.
   unsigned changesOf(const Source &source) const;
   void compileKernelOf(Version &version, uint32_t site);
@@ -140,18 +169,17 @@ public:
   /// Whether so many versions differ by a function among their arguments that they should stop.
   bool isCrowded(const Entry &entry) const { return entry.versions.size() * 2 > limitOf(entry); }
 
-  PyObject *const function;
+  const Ref source;
+  /// The original function and the code that replaces its own, for as long as a member has them.
+  PyObject *function = nullptr, *trampoline = nullptr;
   const Options options;
   const Sharing sharing;
-  /// The object that owns this, or null if it lasts as long as the process.
-  PyObject *owner = nullptr;
-  Keeper keeper;
   Stats stats;
   Verdict verdict;
   /// Counts towards the next forced exit.
   uint64_t checksVisited = 0;
   uint64_t observationCount = 0;
-  /// For tests: the stats count only the making of a generator.
+  /// For tests: the stats count a generator once.
   uint64_t nativeResumptions = 0;
   /// While it is set, running code exits at its next poll, and calls go to CPython.
   bool isPaused = false;
@@ -161,6 +189,7 @@ public:
 private:
   friend class Audit;
   friend class Driver;
+  friend class Resumer;
   friend class VersionActivation;
 
   struct Selection {
@@ -174,31 +203,43 @@ private:
   static constexpr const char *keptExiting =
       "native code kept exiting at once, which was slower than CPython";
 
-  Unit &rootUnit();
   unsigned limitOf(const Entry &entry) const;
   /// Null if CPython has to run it whatever the arguments.
-  const char *whyInterpreted(PyThreadState *thread) const;
+  const char *whyInterpreted(PyThreadState *thread, const Unit &unit) const;
   Version *find(const Entry &entry, PyObject *callee, Slots slots, Admission &admission) const;
   /// Finds a version that admits the slots, compiling one if need be.
   Selection select(Unit &unit, unsigned instruction, PyObject *callee, Slots slots,
                    Admission &admission);
 
   /// Null if the call goes to CPython, or with an exception set if the options forbid that.
-  Version *selectForCall(PyThreadState *thread, CallArguments arguments, BoundArguments &bound,
+  Version *selectForCall(PyThreadState *thread, Unit &unit, PyObject *callee, Slots slots,
                          Admission &admission);
-  GuardRecord nearestMiss(const Unit &unit, Slots slots) const;
+  /// False if they do not fit, with an exception set if the options make that a guard's failure.
+  bool bind(PyObject *callee, CallArguments arguments, BoundArguments &bound);
+  /// The quickest way, if the last call's version will do.
+  std::optional<PyObject *> callAgain(const BoundCall &call);
+  GuardRecord nearestMiss(const Unit &unit, PyObject *callee, Slots slots) const;
+  void dropLostVersions(Entry &entry);
   Version *refuse(const GuardRecord &failure);
 
   Version *compileVersion(Unit &unit, Entry &entry, unsigned instruction, PyObject *callee,
                           Slots slots);
-  /// What the generator can be resumed with at once, or null.
-  ReadyCall *readyToResume(Unit &unit, PyObject *sent);
-  void makeReady(PyThreadState *thread, Version &version, CallArguments arguments);
+  /// Null if the generator is better left to CPython.
+  Unit *unitToResume(cpython::InterpreterFrame frame, bool isOwn);
+  void makeReady(PyThreadState *thread, Version &version);
   bool isLibraryCode(PyObject *callee);
   std::vector<unsigned> stopsOf(const Unit &unit);
   static void addStopsAround(Unit &unit, unsigned instruction);
 
-  llvm::DenseMap<std::pair<PyObject *, PyObject *>, std::unique_ptr<Unit>> units;
+  /// Code, globals and builtins, and the flags of a generator's trampoline.
+  using Key = std::tuple<PyObject *, PyObject *, PyObject *, int>;
+  llvm::DenseMap<Key, std::unique_ptr<Unit>> units;
+  std::map<Key, Prototype> prototypes;
+  /// The top-level package of the first function that was called.
+  std::string package;
+  Unit *lastResumed = nullptr;
+  /// By address only, those that have been taken out of the completed calls.
+  llvm::DenseSet<PyObject *> exitedGenerators;
   bool disabled;
   Unit *root = nullptr;
   /// Outdated versions stay, since a frame may still be running in one.

@@ -1,46 +1,16 @@
 // One run of native code.
 #pragma once
 
-#include "pvjit/Runtime/PythonCode.h"
-#include "pvjit/Runtime/ShadowStack.h"
-#include "pvjit/Runtime/Workers.h"
+#include "pvjit/Runtime/ShownFrames.h"
 
-#include "llvm/ADT/DenseMap.h"
-
-#include <atomic>
+#include "pvjit/Runtime/Tokens.h"
+#include "llvm/ADT/STLFunctionalExtras.h"
 
 namespace pvjit {
 
-/// What a version's code refers to by number. A Keeper owns the objects.
-struct Tables {
-  std::vector<PyObject *> objects;
-  llvm::DenseMap<ObjectId, PythonCode *> codes;
-  std::vector<Site> sites;
-  /// For each site, the code of each of its frames.
-  std::vector<llvm::SmallVector<PythonCode *, 2>> siteCodes;
-  /// One of each for each site. A kernel is null until it has been compiled.
-  std::unique_ptr<Pace[]> paces;
-  std::unique_ptr<std::atomic<ParallelKernel>[]> kernels;
-};
-
-/// A frame that is running neither natively nor in CPython.
-struct SuspendedFrame {
-  Ref function;
-  PythonCode *code;
-  unsigned instruction;
-  /// Locals, then the stack.
-  std::vector<Ref> slots;
-  /// If it is a generator's, the generator, whose own frame is empty meanwhile.
-  Ref generator;
-  /// Its shadow frame, if Python code holds that. The variables must live as long as it does.
-  Ref held;
-};
-
-struct Activation;
-
 /// Native code that is waiting for a generator, and has not shown its frames yet.
 struct Consumer {
-  Activation *activation = nullptr;
+  NativeFrame *native = nullptr;
   uint32_t site = 0;
 
   /// To be called before any Python code runs.
@@ -49,17 +19,17 @@ struct Consumer {
 
 struct Activation : NativeContext {
   Activation(PyThreadState *thread, const Tables &tables, PyObject *function)
-      : NativeContext{.running = function}, thread(thread), tables(tables), shadows(this->thread) {}
+      : NativeContext{.running = function}, thread(thread), tables(tables), frames(*this) {}
   Activation(const Activation &) = delete;
   Activation &operator=(const Activation &) = delete;
   virtual ~Activation() = default;
 
-  /// A vectorcall that may compile its callee.
-  virtual PyObject *call(PyObject *callee, PyObject *const *arguments, size_t count,
-                         PyObject *names) = 0;
-
-  /// What resumes a real generator of this code natively.
-  virtual Ref wrap(Ref generator, PythonCode &code) = 0;
+  /// Calls the first operand with the others, and may compile it. It may take any of their
+  /// references, as CPython's own calls do, and leaves null in its place.
+  virtual PyObject *call(llvm::MutableArrayRef<PyObject *> operands, PyObject *names) = 0;
+  /// `PyIter_Send` for a generator, coroutine or asynchronous generator, which may be compiled.
+  virtual PySendResult resume(PyObject *generator, PyObject *sent, PyObject **result,
+                              Consumer consumer) = 0;
   virtual bool assumptionsHold() = 0;
   /// Whether better code is waiting to be compiled, which the loop should move on to.
   virtual bool isOutgrown(bool atOutermostLoop) = 0;
@@ -75,26 +45,38 @@ struct Activation : NativeContext {
     return frame.function == RootFunctionId ? function() : tables.objects[frame.function];
   }
   PyObject *function() const { return static_cast<PyObject *>(running); }
-  /// With those of the direct calls that are under way.
-  void showFrames(uint32_t site);
-  /// Where the shadow frames of the native function that is running begin, if they can be there.
-  size_t firstShadow() const {
-    return !callers ? 0 : callers->shown != 0 ? callers->shown : shadows.size();
-  }
-  /// Takes its frames off CPython's stack, once native code has returned.
-  void hideFrames() {
-    if (generator && shadows.isHeldFrom(0))
-      handFrameToGenerator();
-    shadows.truncate(0);
-  }
+  static Activation &of(NativeContext *context) { return *static_cast<Activation *>(context); }
 
+  /// To be called before any Python code runs. It shows the frames of the site, and those of the
+  /// direct calls that are under way.
+  void enterPython(NativeFrame *native, uint32_t site, Word *words);
+  /// The same with only the latter.
+  void showCallers();
+  /// To be called before native code goes on. False if it has to exit, for an amendment.
+  bool leavePython(NativeFrame *native);
+  /// The same after something that may have shown the site or left finalisers. If native code has
+  /// to exit, what `result` gives is kept for the frame that was waiting for it.
+  bool finishCall(NativeFrame *native, uint32_t site, bool hasSucceeded,
+                  llvm::function_ref<Ref()> result);
+  /// The object of a LazyKind::Remembered or a LazyKind::Argument.
+  Ref recall(NativeFrame *native, const ValueType &mark);
+  Ref box(NativeFrame *native, const ValueType &type, const Word *words);
+  Tokens &tokens() { return *(madeTokens ? madeTokens : madeTokens = std::make_unique<Tokens>()); }
+  bool generatorIsHeld() const {
+    return generator && cpython::InterpreterFrame::of(static_cast<PyObject *>(generator)).isHeld();
+  }
+  void countHeld(size_t others) { heldCount = others + (generatorIsHeld() ? 1 : 0); }
+
+  /// Runs the code, and tidies up after it.
+  PyObject *run(NativeEntry entry, const Word *arguments);
   /// Readies it for another run, on this thread, and allows one reentry. False, having done
   /// neither,
   /// if there is no room for the run or a tool has to see it.
   bool begin();
 
   /// Goes on without the GIL, if another thread may want it. The next poll is then in a moment.
-  void detach();
+  /// Other threads can see the frames of that poll's site meanwhile.
+  void detach(NativeFrame *native, uint32_t site);
   /// Takes it back if it was given up. Anything may have changed, so the next poll looks.
   void attach();
   void pollSoon();
@@ -118,14 +100,15 @@ struct Activation : NativeContext {
 
   PyThreadState *thread;
   const Tables &tables;
-  ShadowStack shadows;
+  ShownFrames frames;
   Sharing sharing;
   Consumer consumer;
   /// How many consumers were waiting unshown when it began.
   int64_t unshownConsumers = 0;
-  /// For an entry in mid-function, the slots that native code is about to take over.
-  std::vector<Ref> *adopted = nullptr;
-
+  /// Drops the caller's references to the arguments, once native code has its own.
+  llvm::function_ref<void()> releaseArguments;
+  /// The words of the last poll, whose frames stay shown while the GIL is given up.
+  std::vector<Word> polled;
   /// After an exit: the frames, innermost first, why it left, and what the innermost is raising.
   std::vector<SuspendedFrame> exited;
   ExitReason reason = ExitReason::Error;
@@ -133,20 +116,19 @@ struct Activation : NativeContext {
   Ref exception;
   /// The exception's traceback already has the innermost frame.
   bool isReraising = false;
-  /// What the last Helper::Send that ended was given back.
+  /// What the last Helper::Send that ended was given back, or the call that an exit follows.
   Ref returned;
+  bool followsCall = false;
   /// The count of disturbances when the assumptions last held.
   uint64_t checkedAt = 0;
 
 private:
-  void handFrameToGenerator();
   bool release();
-  /// Returns how many frames are then shown.
-  size_t showFramesAbove(size_t depth, uint32_t site);
-
   /// Stands in for CPython's interrupt flag from when the GIL is given up until the next poll.
   std::atomic<uint8_t> pollIsDue = 0;
   std::unique_ptr<Ticker> ticker;
+  std::unique_ptr<Tokens> madeTokens;
+  NativeFrame *shownWhileDetached = nullptr;
   uintptr_t lastBegunAt = 0;
 };
 

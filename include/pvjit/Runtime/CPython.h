@@ -1,7 +1,7 @@
 // Everything that differs between CPython versions, or needs their internal headers.
 #pragma once
 
-#include "pvjit/Bytecode/Resume.h"
+#include "pvjit/Bytecode/Rewrite.h"
 #include "pvjit/Runtime/Ref.h"
 
 #include "llvm/ADT/APInt.h"
@@ -48,6 +48,11 @@ void allowReentry(PyThreadState *thread, int times);
 void announceStack(llvm::MutableArrayRef<char> stack);
 /// Whether a debugger, profiler or coverage tool is active.
 bool isTracing(PyThreadState *thread);
+/// Null unless native code would now go wrong, or hide something from a tool.
+const char *whyNotNative(PyThreadState *thread);
+/// Whether `sys.monitoring` has events for this code alone, and words that change with that.
+bool isMonitored(PyObject *code);
+llvm::SmallVector<const void *, 2> monitoringWordsOf(PyObject *code);
 
 /// Changes whenever the dict does, and is never 0.
 const uint64_t *dictVersionAddress(PyObject *dict);
@@ -66,41 +71,32 @@ std::optional<llvm::APInt> fromLong(PyObject *integer, unsigned bits);
 
 bytecode::RawCode readCode(PyObject *code);
 std::vector<std::string> localNames(PyObject *code);
-Ref replaceCode(PyObject *code, const bytecode::ResumeCode &resume, PyObject *constants);
+/// A copy with other instructions, whose constants are followed by these.
+Ref replaceCode(PyObject *code, const bytecode::Rewritten &rewritten, llvm::ArrayRef<Ref> added);
+/// Borrowed, or null if it has none.
+PyObject *lastConstant(PyObject *code);
+/// Whether it is resume code or a trampoline.
+bool hasHook(PyObject *code);
 /// A function with this code that has the other's globals and builtins.
 Ref functionLike(PyObject *function, PyObject *code);
-/// The locals of the Python frame that is running, and its stack up to this object.
-std::vector<Ref> runningSlots(PyObject *marker);
+/// The function itself, or for a Prototype one that may be kept.
+Ref lastingFunction(PyObject *function);
+/// The function that a property, static method or class method calls. Null for anything else.
+PyObject *wrappedBy(PyObject *descriptor, bool isStore);
 /// Borrowed. What 3.14's LOAD_COMMON_CONSTANT gives.
 PyObject *commonConstant(int index);
+/// Whether it is a frame's `f_locals` that, from 3.13, writes straight to the variables.
+bool isFrameLocals(PyObject *object);
 /// Whether it stands in a module for what 3.15's `lazy import` has not loaded yet.
 bool isLazyImport(PyObject *object);
 
 /// What an asynchronous generator's `yield` makes of a value, or null if CPython has to make it.
 Ref markAsItem(PyObject *value);
+/// The generator of what `__anext__` or `asend` gave, or null for any other object.
+PyObject *generatorOfRequest(PyObject *object);
 /// `PyIter_Send` for what `__anext__` or `asend` gave. `resume` sends into the generator's own
 /// frame, and sets the result.
 PySendResult serveRequest(PyObject *object, PyObject *sent, PyObject **result,
                           llvm::function_ref<PySendResult(PyObject *)> resume);
-
-/// A frame that never runs, for callees to find on the stack. It has no locals.
-Ref newShadowFrame(PyObject *code, PyObject *globals);
-/// Adds an entry for a shadow frame to the traceback of the exception that is being raised.
-void addTraceback(PyObject *frame, unsigned byteOffset);
-/// A shadow frame whose call has ended takes these, and keeps them for as long as it lives.
-void giveLocals(PyObject *frame, llvm::MutableArrayRef<Ref> locals);
-/// Makes a frame that will not run keep another, which has taken over its call, or none.
-void setSuccessor(PyObject *frame, PyObject *successor);
-void forgetCaller(PyObject *frame);
-/// `setSuccessor` for a generator that has yielded, whose variables are back in its own frame.
-void handToGenerator(PyObject *frame, PyObject *generator);
-/// Null for anything but a real generator, coroutine or asynchronous generator.
-const char *frameAttributeOf(PyObject *generator);
-/// The object of the running frame, if Python code holds one.
-Ref runningFrameIfHeld();
-void pushShadowFrame(PyThreadState *thread, PyObject *frame);
-void moveShadowFrame(PyObject *frame, unsigned byteOffset);
-/// Returns whether nothing else has seen the frame, so that it may be used again.
-bool popShadowFrame(PyThreadState *thread, PyObject *frame);
 
 } // namespace pvjit::cpython

@@ -2,17 +2,20 @@
 
 #pragma once
 
-#include "pvjit/Runtime/Activation.h"
+#include "pvjit/Runtime/SuspendedFrame.h"
 
 namespace pvjit {
 
 /// A generator for the frame that has not started, and has only its free variables.
 Ref emptyGenerator(const SuspendedFrame &frame);
 
-/// Gives the frame's slots to its generator, which then waits after the frame's instruction.
+/// Gives the frame's slots to its generator.
+void putSlotsBack(SuspendedFrame &frame);
+/// The same, for one that then waits after the frame's instruction.
 void putBack(SuspendedFrame &frame);
 
 /// Turns a StopIteration that is leaving a generator into the error that CPython makes of it.
+/// Null stands for one that was fused.
 void replaceStopIteration(PyObject *generator);
 
 /// The frame was in a call of a builtin that consumed a fused generator. This readies it to make

@@ -22,7 +22,7 @@ public:
   /// Of the instruction that it is running, in bytes.
   unsigned offset() const;
   /// Whether it stands for native code, or is the rest of a native call that has exited.
-  bool belongsToNativeCall() const;
+  bool belongsToNativeCall(PyThreadState *thread) const;
   /// Whether it is a plain function's or a module's, and nothing else could watch its variables.
   bool canBeTakenOver() const;
 
@@ -56,7 +56,9 @@ void stopWatchingLoops();
 void hookCalls(PyObject *function, vectorcallfunc hook);
 void unhookCalls(PyObject *function);
 /// Anyone's, not only pvjit's.
-bool hasHook(PyObject *function);
+bool isHooked(PyObject *function);
+/// Whether a debugger or the like has replaced the interpreter's loop.
+bool hasOtherEvaluator(PyThreadState *thread);
 /// CPython 3.11 heeds hooks only in a mode that slows every other call. This allows that mode to
 /// cost so much more.
 void payForHooks(std::chrono::nanoseconds time);

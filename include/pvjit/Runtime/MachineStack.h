@@ -13,7 +13,11 @@ uintptr_t stackLimit();
 /// Runs `body` on a new stack. Returns false, having run nothing, if there is no memory for one.
 bool runOnNewStack(llvm::function_ref<void()> body);
 
-/// The same, but on this stack if that has room enough for the compiler.
+/// Whether the caller is past the limit, and may not run Python code on a new stack: greenlet
+/// switches by copying parts of the thread's own.
+bool isOutOfStack();
+
+/// As runOnNewStack, but on this stack if that has room enough for the compiler.
 bool runWithAmpleStack(llvm::function_ref<void()> body);
 
 /// Whether this thread's stack is one that CPython fits in, but native code might not.

@@ -20,6 +20,8 @@ bool matchesArray(const ValueType &type, PyObject *object);
 /// Why an ndarray has no native form, or "" for any other object.
 llvm::StringRef whyNotNative(PyObject *object);
 bool isArray(PyObject *object);
+/// Null if it has none, or is no array.
+PyObject *baseOf(PyObject *object);
 /// Whether it is an ndarray, and no subclass, whose elements hold no references.
 bool isPlainDataArray(PyObject *object);
 /// A like array in memory that was copied from `from` to `to`, and belongs to `base`.
@@ -58,8 +60,20 @@ std::string builtinName(PyObject *object);
 /// Whether it is a dtype, a ufunc or one of NumPy's functions, none of which change.
 bool isConstantObject(PyObject *object);
 
-/// Whether the error state and the warning filters allow a loop to leave out a warning.
+/// Whether the error state, the warning filters and the promotion rules allow a loop to leave out
+/// a warning about scalars.
 bool mayOmitWarnings();
+
+/// What would come of NumPy's warnings.
+struct Heeded {
+  /// The floating-point status flags for which one could be shown.
+  int flags = 0;
+  /// The program has its own function for showing it, which could look at anything, or raise.
+  bool runsHook = false;
+};
+/// As of when this thread last asked whether it may omit warnings. Needs no GIL.
+Heeded heeded();
+
 /// Tries NumPy out, the first time.
 NumPyHabits habits();
 

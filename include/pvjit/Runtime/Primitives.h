@@ -28,14 +28,37 @@ static inline uint64_t *pvjitVersionOf(PyObject *dict) {
 }
 bool pvjitIsLazyImport(PyObject *object);
 
-/// The class of the generators that resume natively, and `tp_iternext` for native code, which
-/// leaves its own frames to be shown only if the generator needs them.
-extern PyTypeObject *pvjitGeneratorClass;
-extern PyObject *(*pvjitNextFrom)(void *context, uint32_t site, PyObject *generator);
+/// `tp_iternext` of a generator. Native code's own frames are shown only if the generator needs
+/// them.
+PyObject *pvjitNextFrom(void *native, uint32_t site, PyObject *generator);
 
 void pvjitStartPrimitives(void);
 /// Shows the frames of a site, and counts a disturbance.
-void pvjitEnterPython(void *context, uint32_t site);
+void pvjitEnterPython(void *native, uint32_t site);
+
+/// An object whose end may run Python code waits until the frames have been shown.
+extern uint64_t pvjitWaitingCount;
+void pvjitFinaliseWaiting(void);
+static inline void pvjitRunFinalisers(void) {
+  if (pvjitWaitingCount != 0)
+    pvjitFinaliseWaiting();
+}
+/// Set once NumPy is loaded. Whether an object of NumPy's can end without running Python code.
+extern bool (*pvjitIsSilentInNumPy)(PyObject *object);
+
+/// CPython 3.11 collects cycles inside allocations. In native code it has to wait, as it does in
+/// later versions, for the poll that this flag asks for.
+void pvjitPostponeCollector(const uint8_t **interruptFlag);
+void pvjitAllowCollector(void);
+bool pvjitIsCollectionDue(void);
+void pvjitAskForCollection(void);
+
+void pvjitRetainOptional(PyObject *object);
+void pvjitReleaseOptional(PyObject *object);
+PyObject *pvjitAllocateInt(int64_t value);
+PyObject *pvjitAllocateFloat(double value);
+/// Whether it and its bases were made by `class` statements, and so have no C code of their own.
+bool pvjitIsPlainClass(PyTypeObject *type);
 
 bool pvjitIsLike(PyObject *object, PyObject *prototype);
 bool pvjitIsBound(PyObject *object, PyObject *method);
@@ -56,11 +79,11 @@ PyObject *pvjitLookUp(PyObject *dict, PyObject *key);
 PyObject *pvjitComparePlainly(PyObject *a, PyObject *b, int comparison);
 void pvjitSetIteratorIndex(PyObject *iterator, int64_t index);
 
-/// The function of a generator that is waiting to be resumed with this value, and whose frame
-/// nothing is looking into. Else null.
-PyObject *pvjitResumableFunction(PyObject *generator, PyObject *sent);
+/// Whether the generator is waiting to be resumed with this value.
+bool pvjitIsResumable(PyObject *generator, PyObject *sent);
 /// Marks it as running. Its slots are about to be taken.
 void pvjitEnterGenerator(PyObject *generator);
+bool pvjitHasBegun(PyObject *generator);
 bool pvjitHasYielded(PyObject *generator);
 /// Returns whether it has yielded since. If not, it is now finished.
 bool pvjitLeaveGenerator(PyObject *generator);
@@ -68,7 +91,9 @@ bool pvjitLeaveGenerator(PyObject *generator);
 void pvjitBeginResume(PyThreadState *thread, PyObject *generator);
 
 bool pvjitEndResume(PyThreadState *thread, PyObject *generator);
-bool pvjitHasFinished(PyObject *generator);
+void pvjitFinishGenerator(PyObject *generator);
+/// Marks it as running again, when it is CPython that has to do the `yield`.
+void pvjitUndoSuspend(PyObject *generator);
 PyObject *pvjitTakeSlot(PyObject *generator, int64_t slot);
 void pvjitPutSlot(PyObject *generator, int64_t slot, PyObject *value);
 void pvjitSuspend(PyObject *generator, int64_t offset, int64_t slotCount, int64_t isDelegating);

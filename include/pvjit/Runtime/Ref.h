@@ -60,18 +60,4 @@ inline Ref toStr(const std::string &text) {
 std::string textOf(PyObject *object);
 std::string reprOf(PyObject *object);
 
-/// Keeps objects alive in a list that the cycle collector can see.
-class Keeper {
-public:
-  PyObject *keep(PyObject *object) {
-    PyList_Append(list.get(), object);
-    return object;
-  }
-  PyObject *keep(const Ref &ref) { return ref ? keep(ref.get()) : nullptr; }
-  PyObject *objects() const { return list.get(); }
-
-private:
-  Ref list = Ref::steal(PyList_New(0));
-};
-
 } // namespace pvjit

@@ -3,6 +3,7 @@
 
 #include "pvjit/ABI/ValueType.h"
 #include "pvjit/Runtime/CPython.h"
+#include "llvm/ADT/STLFunctionalExtras.h"
 
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/SmallVector.h"
@@ -15,13 +16,16 @@ namespace pvjit {
 constexpr int64_t anyObject = 2;
 
 /// Decides what the object alone does not: which are constants, and what arrays may overlap.
+struct Activation;
+struct NativeFrame;
+
 class Classifier {
 public:
   virtual ~Classifier() = default;
   /// The type under which an object is unboxed. Null is Unbound.
   ValueType classify(PyObject *object, unsigned depth = 0);
-  /// The same for a frame's slots. An iterator on the stack is unboxed if nothing else has it.
-  std::vector<ValueType> classifySlots(llvm::ArrayRef<PyObject *> slots, unsigned localCount);
+  /// The same on a frame's stack, where an iterator is unboxed if nothing else has it.
+  ValueType classifyOperand(PyObject *object);
 
 protected:
   virtual std::optional<ObjectId> identify(PyObject * /*object*/) { return std::nullopt; }
@@ -38,6 +42,8 @@ public:
 
   /// False if the object is not of the type.
   bool unbox(const ValueType &type, PyObject *object) {
+    if (numbers && type.hasIdentity())
+      numbers->push_back(object);
     // The commonest arguments, without a call.
     if (object && type.kind == ValueType::Float && PyFloat_CheckExact(object))
       *next++ = std::bit_cast<Word>(PyFloat_AS_DOUBLE(object));
@@ -53,6 +59,10 @@ public:
 
   /// The arrays that have been met, in order.
   llvm::SmallVector<PyObject *, 8> arrays;
+  /// If set, it is given the object of each number that ValueType::forEachNumber would visit.
+  llvm::SmallVectorImpl<PyObject *> *numbers = nullptr;
+  /// The objects that were as known.
+  llvm::SmallVector<PyObject *, 4> known;
 
 private:
   bool unboxAny(const ValueType &type, PyObject *object);
@@ -68,13 +78,23 @@ private:
 /// Reads words and makes objects. A tuple or view that occurs twice is made twice.
 class Boxer {
 public:
-  Boxer(PyObject *const *table, const Word *words) : table(table), next(words) {}
+  Boxer(Activation &activation, NativeFrame *native);
 
   /// Null for Unbound and for a generator's mark, or if memory ran out.
   Ref box(const ValueType &type);
-  const Word *position() const { return next; }
+  Ref boxAt(const ValueType &type, const Word *words) {
+    next = words;
+    return box(type);
+  }
+  /// From now on this cell stands for the mark.
+  void useCell(const ValueType &mark, Ref cell) { cells[mark.detail] = std::move(cell); }
+  /// If set, a number is made only once for all the words that this names alike.
+  llvm::function_ref<int64_t(const Word *)> nameOf;
 
 private:
+  Ref boxAny(const ValueType &type);
+  Ref boxNumber(const ValueType &type);
+  Ref boxIdentified(const ValueType &type);
   Ref boxFields(const ValueType &type);
   Ref boxLazy(const ValueType &type);
   Ref boxInstance(const ValueType &type);
@@ -82,11 +102,19 @@ private:
   /// An iterator over the sequence, from which so many items have been taken.
   Ref boxIterator(const ValueType &sequence, int64_t taken);
 
+  Activation &activation;
+  NativeFrame *native;
   PyObject *const *table;
-  const Word *next;
+  const Word *next = nullptr;
+  /// Within a LazyKind::Identified, the object or the token of each number by where its words are.
+  llvm::SmallVector<std::tuple<const Word *, const ValueType *, Ref, Word>, 2> origins;
+  llvm::SmallVector<std::tuple<int64_t, ValueType::Kind, DType, Ref>, 4> numbers;
   /// Those that marks have stood for. They start empty.
   llvm::SmallDenseMap<int64_t, Ref> cells;
 };
+
+/// Drops the references that native code has to the objects in a value.
+void releaseWords(const ValueType &type, const Word *words);
 
 inline PyObject *objectIn(Word word) {
   return reinterpret_cast<PyObject *>(word); // NOLINT(performance-no-int-to-ptr)

@@ -91,9 +91,10 @@ public:
     // The sandbox cannot name a call that is made in a handler which blocks all signals.
     if (WIFSIGNALED(status) && WTERMSIG(status) == SIGSYS)
       return {Ending::Stopped, "tried to reach outside its process"};
-    return {Ending::Died, WIFSIGNALED(status)
-                              ? fmt::format("crashed ({})", strsignal(WTERMSIG(status)))
-                              : fmt::format("ended the process with status {}", WEXITSTATUS(status))};
+    return {Ending::Died,
+            WIFSIGNALED(status)
+                ? fmt::format("crashed ({})", strsignal(WTERMSIG(status)))
+                : fmt::format("ended the process with status {}", WEXITSTATUS(status))};
   }
 
   double cpuSeconds() const {

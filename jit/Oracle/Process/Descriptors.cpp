@@ -50,8 +50,8 @@ void Descriptors::reopenFiles(bool forWriting) {
 
 /// Null also if the number has since been given to something else.
 const Descriptors::Inherited *Descriptors::find(int number) const {
-  auto found = llvm::partition_point(
-      inherited, [&](const Inherited &each) { return each.number < number; });
+  auto found =
+      llvm::partition_point(inherited, [&](const Inherited &each) { return each.number < number; });
   struct stat status{};
   return found != inherited.end() && found->number == number && fstat(number, &status) == 0 &&
                  status.st_dev == found->device && status.st_ino == found->inode
@@ -74,8 +74,9 @@ std::string Descriptors::positions() const {
   // Where a file for appending ends depends on the runs before this one.
   for (const Inherited &each : inherited)
     if (each.isReopened && (each.flags & O_APPEND) == 0)
-      text += fmt::format("{} at {}; ", each.number,
-                          find(each.number) ? trustedCall(SYS_lseek, each.number, 0, SEEK_CUR) : -1);
+      text +=
+          fmt::format("{} at {}; ", each.number,
+                      find(each.number) ? trustedCall(SYS_lseek, each.number, 0, SEEK_CUR) : -1);
   return text;
 }
 

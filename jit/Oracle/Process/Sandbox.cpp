@@ -226,8 +226,8 @@ public:
 
   void add(uint32_t action, int call, std::initializer_list<scmp_arg_cmp> conditions = {}) {
     if (error == 0)
-      error = -seccomp_rule_add_array(rules.get(), action, call, conditions.size(),
-                                      conditions.begin());
+      error =
+          -seccomp_rule_add_array(rules.get(), action, call, conditions.size(), conditions.begin());
   }
   /// Returns an errno, or 0.
   int load() { return error != 0 ? error : -seccomp_load(rules.get()); }
@@ -290,8 +290,8 @@ long trustedCall(long number, const SystemArguments &arguments) {
   asm volatile("mov %[fourth], %%r10; mov %[fifth], %%r8; mov (%[key]), %%r9;"
                "syscall; xor %%r9d, %%r9d"
                : "+a"(number)
-               : "D"(arguments[0]), "S"(arguments[1]), "d"(arguments[2]),
-                 [fourth] "r"(arguments[3]), [fifth] "r"(arguments[4]),
+               : "D"(arguments[0]), "S"(arguments[1]),
+                 "d"(arguments[2]), [fourth] "r"(arguments[3]), [fifth] "r"(arguments[4]),
                  [key] "r"(sandbox ? &sandbox->key : &noKey)
                : "rcx", "r8", "r9", "r10", "r11", "cc", "memory");
   return number;

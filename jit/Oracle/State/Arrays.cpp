@@ -71,9 +71,9 @@ void Photographer::addPlacement(Snapshot &snapshot, PyObject *array) {
 
   // What it is placed against: an owner that was there before, or else the first view of it.
   std::optional<uint32_t> index = census->indexOf(owner.object);
-  Visit mark = index ? Visit{Census::tokenOf(*index), Ref::borrow(owner.object)}
-                     : firstViews.try_emplace(owner.object, Visit{path, Ref::borrow(array)})
-                           .first->second;
+  Visit mark =
+      index ? Visit{Census::tokenOf(*index), Ref::borrow(owner.object)}
+            : firstViews.try_emplace(owner.object, Visit{path, Ref::borrow(array)}).first->second;
   if (mark.object.get() != array && !view.memory().empty())
     placement.text = fmt::format("{} bytes into {} ",
                                  view.data - ArrayHeader(mark.object.get()).data, mark.path);
@@ -103,10 +103,10 @@ bool Photographer::addExportedMemory(Snapshot &snapshot, PyObject *object) {
 
   if (PyObject *source = PyMemoryView_Check(object) ? PyMemoryView_GET_BASE(object) : nullptr) {
     if (ExportedMemory whole(source); whole)
-      snapshot.text += fmt::format(", {} bytes in, with strides {}",
-                                   static_cast<char *>(view.buf) -
-                                       static_cast<char *>(whole.view.buf),
-                                   llvm::ArrayRef(view.strides, view.strides ? view.ndim : 0));
+      snapshot.text +=
+          fmt::format(", {} bytes in, with strides {}",
+                      static_cast<char *>(view.buf) - static_cast<char *>(whole.view.buf),
+                      llvm::ArrayRef(view.strides, view.strides ? view.ndim : 0));
     add(snapshot, ".obj", source);
   }
   return true;

@@ -23,17 +23,17 @@ void Photographer::addClass(Snapshot &snapshot, PyTypeObject *type) {
 }
 
 void Photographer::addFunction(Snapshot &snapshot, PyObject *function) {
-  if (Program *program = programOf(function))
-    return addContents(snapshot, program->function, Kind::Function);
+  Program *program = programOf(function);
   auto *fields = reinterpret_cast<PyFunctionObject *>(function);
   snapshot.text = textOf(fields->func_qualname);
-  for (auto [label, part] : {std::pair{".__code__", fields->func_code},
-                             {".__name__", fields->func_name},
-                             {".__doc__", fields->func_doc},
-                             {".__defaults__", fields->func_defaults},
-                             {".__kwdefaults__", fields->func_kwdefaults},
-                             {".__closure__", fields->func_closure},
-                             {".__globals__", census ? fields->func_globals : nullptr}})
+  for (auto [label, part] :
+       {std::pair{".__code__", program ? program->source.get() : fields->func_code},
+        {".__name__", fields->func_name},
+        {".__doc__", fields->func_doc},
+        {".__defaults__", fields->func_defaults},
+        {".__kwdefaults__", fields->func_kwdefaults},
+        {".__closure__", fields->func_closure},
+        {".__globals__", census ? fields->func_globals : nullptr}})
     if (part)
       add(snapshot, label, part);
   // Later versions evaluate annotations only when they are asked for.

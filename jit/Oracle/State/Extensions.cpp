@@ -1,4 +1,5 @@
-// Snapshots of objects whose types are written in C. One that none of these ways can read is opaque.
+// Snapshots of objects whose types are written in C. One that none of these ways can read is
+// opaque.
 #include "Photographer.h"
 
 #include "llvm/ADT/DenseSet.h"
@@ -119,7 +120,7 @@ bool Photographer::addReadings(Snapshot &snapshot, PyObject *object) {
 
 bool Photographer::addPickled(Snapshot &snapshot, PyObject *object, PyTypeObject *type) {
   llvm::StringRef name = picklingMethodOf(type);
-  Ref method = name.empty() ? Ref() : Ref::borrow(type).attribute(name.data());
+  Ref method = name.empty() ? Ref() : Ref::borrow(type).attribute(name.str().c_str());
   Ref pickled = name == "__reduce_ex__"
                     ? method(Ref::borrow(object), Ref::steal(PyLong_FromLong(4)))
                     : method(Ref::borrow(object));

@@ -2,8 +2,7 @@
 
 #include "ArrayHeader.h"
 
-#include "pvjit/Jit/JitFunction.h"
-
+#include "pvjit/Jit/Program.h"
 #include "llvm/ADT/StringSwitch.h"
 
 namespace pvjit::oracle {
@@ -67,7 +66,7 @@ Kind kindOf(PyTypeObject *type) {
       .Cases({"set", "frozenset"}, Kind::Set)
       .Case("numpy.ndarray", Kind::Array)
       .Case("module", Kind::Module)
-      .Cases({"function", "pvjit.JitFunction"}, Kind::Function)
+      .Case("function", Kind::Function)
       .Cases({"builtin_function_or_method", "builtin_method"}, Kind::BuiltinFunction)
       .Case("method", Kind::Method)
       .Case("cell", Kind::Cell)
@@ -98,12 +97,6 @@ void traverse(PyObject *object, PyTypeObject *type, llvm::function_ref<void(PyOb
 void forEachReferent(PyObject *object, Kind kind, llvm::function_ref<void(PyObject *)> visit) {
   if (kind == Kind::Internal || kind == Kind::Code)
     return;
-  if (Program *program = kind == Kind::Function ? programOf(object) : nullptr) {
-    visit(program->function);
-    if (PyObject *attributes = Ref::steal(PyObject_GenericGetDict(object, nullptr)).get())
-      visit(attributes);
-    return;
-  }
   // The collector skips keys that are strings.
   if (PyDict_Check(object))
     forEachEntry(object, visit);

@@ -41,7 +41,9 @@ std::string stepTo(PyObject *parent, PyObject *child) {
 
 } // namespace
 
-std::string Census::tokenOf(uint32_t index) { return fmt::format("{}{}>", tokenStart.str(), index); }
+std::string Census::tokenOf(uint32_t index) {
+  return fmt::format("{}{}>", tokenStart.str(), index);
+}
 
 std::string Census::pathOf(uint32_t index) const {
   constexpr size_t longest = 200;

@@ -287,9 +287,9 @@ void Photographer::addEntries(Snapshot &snapshot, PyObject *dict) {
       entries.emplace_back(Ref::borrow(eachKey), Ref::borrow(eachValue));
   for (auto [position, entry] : llvm::enumerate(entries)) {
     PyObject *key = entry.first.get();
-    Ref text = Ref::steal(
-        !isWrittenInPython(Py_TYPE(key)) && kindOf(Py_TYPE(key)) == Kind::Atom ? PyObject_Repr(key)
-                                                                               : nullptr);
+    Ref text = Ref::steal(!isWrittenInPython(Py_TYPE(key)) && kindOf(Py_TYPE(key)) == Kind::Atom
+                              ? PyObject_Repr(key)
+                              : nullptr);
     if (text) {
       add(snapshot, "[" + textOf(text.get()) + "]", entry.second.get());
       snapshot.children.back().key = textOf(key);
@@ -321,9 +321,8 @@ void Photographer::addMembers(Snapshot &snapshot, PyObject *set) {
       digests[item] = digestOf(look);
     }
     llvm::sort(items, [&](PyObject *a, PyObject *b) { return digests[a] < digests[b]; });
-    bool hasTies = std::ranges::adjacent_find(items, {}, [&](PyObject *item) {
-                     return digests[item];
-                   }) != items.end();
+    bool hasTies = std::ranges::adjacent_find(
+                       items, {}, [&](PyObject *item) { return digests[item]; }) != items.end();
     snapshot.clarity = hasTies ? Clarity::Incidental : Clarity::Exact;
   }
   addItems(snapshot, members.get());

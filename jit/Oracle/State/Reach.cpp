@@ -2,8 +2,6 @@
 
 #include "ArrayHeader.h"
 
-#include "pvjit/Jit/JitFunction.h"
-
 #include "llvm/ADT/SetVector.h"
 
 namespace pvjit::oracle {
@@ -73,8 +71,6 @@ private:
   }
 
   void visitFunction(PyObject *function) {
-    if (Program *program = programOf(function))
-      return add(program->function);
     auto *fields = reinterpret_cast<PyFunctionObject *>(function);
     // A library's decorator keeps the program's function in one of these.
     add(fields->func_closure);

@@ -271,7 +271,9 @@ LLVM::LLVMFuncOp VectorOps::callerOf(LLVM::LLVMFuncOp callee) {
 /// NumPy's loops are vector code themselves, so they get all the lanes at once.
 Value VectorOps::applyUfunc(LLVM::CallOp call, Value loop, Value input) {
   Type element = call.getResult().getType();
-  Value from = allocate(input.getType()), to = allocate(input.getType());
+  // With room after each, since a loop may round differently if its output touches its input.
+  Type padded = LLVM::LLVMArrayType::get(input.getType(), 2);
+  Value from = allocate(padded), to = allocate(padded);
   Value harmless = toVector({create<arith::ConstantOp>(builder.getFloatAttr(element, 0.5))});
   create<LLVM::StoreOp>(create<LLVM::SelectOp>(mask, input, harmless), from);
   SmallVector<Value> inputs = {loop, from, to, constant(loop.getType(), width),

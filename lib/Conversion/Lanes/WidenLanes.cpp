@@ -262,7 +262,7 @@ private:
     } else if (isUniform) {
       Operation *copy = builder.clone(*op);
       copy->setOperands(llvm::map_to_vector(inputs, [](Lanes input) { return input.value; }));
-      result = {copy->getResult(0)};
+      result = {copy->getNumResults() == 1 ? copy->getResult(0) : Value()};
     } else {
       bool isAffine =
           op->getNumResults() == 1 && divergence.shapeOf(op->getResult(0)) == Shape::Affine;

@@ -221,7 +221,8 @@ private:
       if (!plan.blocks.contains(inner.header))
         cost += loopOverhead + (scalarCost(inner) * assumedIterations(inner));
     for (Operation *op : plan.loop.operations()) {
-      if (plan.loop.innerLoopOf(op->getBlock()) || onlyServesExits(op) || isa<py::PackOp>(op))
+      if (plan.loop.innerLoopOf(op->getBlock()) || onlyServesExits(op) ||
+          isa<py::PackOp, py::RememberOp>(op))
         continue;
       if (plan.hasLanes(op) && !isa<cf::CondBranchOp>(op))
         continue;

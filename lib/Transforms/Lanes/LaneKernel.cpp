@@ -50,6 +50,7 @@ LaneKernel::LaneKernel(LanePlan &plan, SafeRange &range, const LaneCosts &costs)
   last = add(add(first, kernel.function.getArgument(1)), py::createInt(builder, -1));
   kernel.copies.map(loop.position(), position);
   openCells();
+  laneMemory.open(builder, records, lane);
   // Inner loops would repeat these loads, and conditions would make them gathers.
   for (const Access &load : plan.dependences->accesses)
     if (!load.isStore() && plan.hasLanes(load.op) && !plan.cellOf(load) &&
@@ -216,6 +217,8 @@ void LaneKernel::copyBlock(Block *block, Block *done) {
       kernel.copies.map(result, linearAt(result, position));
     else if (access != plan.dependences->accesses.end())
       copyAccess(*access);
+    else if (auto remember = dyn_cast<py::RememberOp>(op))
+      laneMemory.record(builder, remember, kernel.valueOf(remember.getValue()), records, lane);
     else if (Operation *copy = kernel.copy(&op); isCovered)
       copy->eraseOperand(py::stateOperand(copy)->getOperandNumber());
     else if (auto index = dyn_cast<py::IndexOp>(copy))

@@ -3,6 +3,7 @@
 
 #include "../Kernel.h"
 #include "LaneCosts.h"
+#include "LaneMemory.h"
 
 namespace pvjit {
 
@@ -15,6 +16,7 @@ public:
   unsigned record(mlir::Value value);
   /// Likewise for which of its `exits()` an inner loop took.
   unsigned recordExit(const Loop &inner);
+  const LaneMemory &memory() const { return laneMemory; }
   /// Emits the call for `count` iterations from `first`, and gives the buffer its size.
   mlir::Value call(mlir::ImplicitLocOpBuilder &caller, mlir::Value count, mlir::Value first,
                    py::BufferOp buffer);
@@ -44,6 +46,7 @@ private:
   llvm::DenseMap<std::pair<mlir::Block *, unsigned>, mlir::Block *> exitEdges;
   llvm::DenseMap<mlir::Value, unsigned> words;
   unsigned wordCount = 0;
+  LaneMemory laneMemory{plan, wordCount};
 };
 
 } // namespace pvjit

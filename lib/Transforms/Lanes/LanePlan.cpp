@@ -38,7 +38,7 @@ bool hasLaneForm(Operation *op) {
            llvm::none_of(op->getResultTypes(), isWide);
   return isa<UnaryOp, ComplexOp, ConstantOp, PackOp, FieldOp, SelectOp, WidenOp, HoldsOp, NarrowOp,
              RangeLengthOp, HasNextOp, DimOp, StrideOp, IndexOp, LoadOp, StoreOp, ViewOp,
-             RestrideOp, GuardOp, cf::BranchOp, cf::CondBranchOp>(op);
+             RestrideOp, GuardOp, RememberOp, TokenOp, cf::BranchOp, cf::CondBranchOp>(op);
 }
 
 } // namespace
@@ -54,6 +54,9 @@ LanePlan::LanePlan(const Loop &loop)
   for (const Access &access : dependences->accesses)
     if (access.isStore() || !isUnchanged(access))
       excluded.insert(access.op);
+  for (Operation *op : loop.operations())
+    if (isa<py::RememberOp>(op) && !loop.innerLoopOf(op->getBlock()))
+      excluded.insert(op);
   divide(excluded);
 }
 

@@ -107,6 +107,7 @@ private:
 
   /// Goes straight to where the kernel left an inner loop.
   void skip(const Loop &inner) {
+    kernel.memory().recallLane(builder, inner, buffer, lane);
     SmallVector<std::pair<Block *, unsigned>> exits = inner.exits();
     Value taken;
     if (exits.size() > 1)

@@ -120,6 +120,11 @@ bool Loop::carriesFloat() const {
   });
 }
 
+bool Loop::remembersSometimes() const {
+  return llvm::any_of(conditional,
+                      [](Block *block) { return !block->getOps<py::RememberOp>().empty(); });
+}
+
 void Loop::remark(const llvm::Twine &text) const {
   emitRemark(header->getTerminator()->getLoc(), text);
 }

@@ -42,6 +42,8 @@ struct Loop {
   /// Whether it is counted from 0, and can neither poll, exit nor end early.
   bool alwaysRunsWhole() const;
   bool carriesFloat() const;
+  /// Whether the order of its iterations decides which of them last remembers a variable.
+  bool remembersSometimes() const;
   /// Says something about it in `explain`.
   void remark(const llvm::Twine &text) const;
 };

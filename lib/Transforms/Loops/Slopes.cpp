@@ -13,7 +13,8 @@ bool mayRunEarly(Operation *op) {
            (!binary.getState() || llvm::is_contained({Add, Sub, Mul}, binary.getKind()));
   }
   return isa<py::ConvertOp, py::IndexOp, py::DimOp, py::StrideOp, py::FieldOp, py::CompareOp,
-             py::SelectOp, py::WidenOp, py::RangeLengthOp, py::ConstantOp>(op);
+             py::SelectOp, py::WidenOp, py::RangeLengthOp, py::ConstantOp, py::AddressOp,
+             py::TokenOp>(op);
 }
 
 bool isSame(Value a, Value b, std::pair<Value, Value> alike, unsigned depthLeft) {

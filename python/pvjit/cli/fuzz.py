@@ -23,6 +23,8 @@ EXIT_PERIODS = (1, 2, 3, 5, 7, 11, 19, 31)
 # take several times as long, and that are compiled with `_eager`.
 FORCED_SHARE = 0.15
 EAGER_SHARE = 0.5
+# Loops on objects are mostly too short to get hot without it.
+EAGER_SHARE_ON_OBJECTS = 0.8
 
 
 def kind_list(text: str) -> list[str]:
@@ -70,11 +72,11 @@ def settings_for(seed: int, options: argparse.Namespace) -> list[Settings]:
     is_general = kind == "general"
     # Not a remainder of the seed, which could keep step with the turns that the kinds take.
     rng = random.Random(f"settings {seed}")
+    eager_share = EAGER_SHARE_ON_OBJECTS if kind in ("objects", "frames") else EAGER_SHARE
     plain = Settings(
         fault=options.inject_fault,
         threads=options.threads,
-        # Its loops are too short to get hot otherwise.
-        eager=kind == "objects" or (not is_general and rng.random() < EAGER_SHARE),
+        eager=not is_general and rng.random() < eager_share,
         # Lanes would take most of these nests first.
         skipped_passes=("py-vectorise-loops",) if kind == "grids" and rng.random() < 0.7 else (),
     )

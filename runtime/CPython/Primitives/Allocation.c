@@ -111,6 +111,7 @@ PyObject *pvjitNewTuple(int64_t size) {
   if (LIKELY(tuple))
     return tuple;
   tuple = allocated(PyTuple_New(size));
+  pvjitAskForCollection();
   if (size > 0)
     untrack(tuple);
   return tuple;
@@ -119,8 +120,10 @@ PyObject *pvjitNewTuple(int64_t size) {
 /// Its items are not cleared, so it has to be filled before the collector may run.
 PyObject *pvjitNewList(int64_t size) {
   PyObject *list = takeSequence(spareLists, size);
-  if (!list)
+  if (!list) {
+    pvjitAskForCollection();
     return allocated(PyList_New(size));
+  }
   Py_SET_SIZE(list, size);
   pvjitTrack(list);
   return list;
@@ -196,6 +199,7 @@ PyObject *pvjitNewInstance(PyObject *object) {
            *instance = allocated(PyBaseObject_Type.tp_new(type, empty, NULL));
   type->tp_flags |= flags & Py_TPFLAGS_IS_ABSTRACT;
   Py_DECREF(empty);
+  pvjitAskForCollection();
   return instance;
 }
 
@@ -211,6 +215,7 @@ PyObject *pvjitNewTupleOf(PyObject *object, int64_t size) {
   if (!spares->first)
     spares->type = type;
   PyObject *tuple = allocated(type->tp_alloc(type, size));
+  pvjitAskForCollection();
   forgetHash(tuple);
   return tuple;
 }
@@ -282,9 +287,15 @@ static inline __attribute__((always_inline)) void clear(PyObject **place, int de
 }
 
 static PyTypeObject *builtinBaseOf(PyTypeObject *type) {
-  while (type->tp_dealloc == plainDestructor)
+  // A C type that names no destructor gets the same one, but its members need not be objects.
+  while (type->tp_dealloc == plainDestructor && !((PyHeapTypeObject *)type)->_ht_tpname &&
+         type->tp_alloc == PyType_GenericAlloc)
     type = type->tp_base;
   return type;
+}
+
+bool pvjitIsPlainClass(PyTypeObject *type) {
+  return type != &PyBaseObject_Type && builtinBaseOf(type) == &PyBaseObject_Type;
 }
 
 static bool isSimpleToFree(PyObject *instance, PyTypeObject *type) {
@@ -359,13 +370,13 @@ static void destroyOther(PyObject *object, int depth) {
       return;
     }
   }
-  ++pvjitDisturbanceCount;
-  _Py_Dealloc(object);
+  pvjitEnd(object);
 }
 
 void pvjitDestroy(PyObject *object) { destroy(object, 0); }
 
 PyDictKeysObject *pvjitSharedKeys(PyTypeObject *type) {
-  bool isPlain = type->tp_dealloc == plainDestructor && builtinBaseOf(type) == &PyBaseObject_Type;
-  return isPlain && usesSharedKeys(type) ? ((PyHeapTypeObject *)type)->ht_cached_keys : NULL;
+  return pvjitIsPlainClass(type) && usesSharedKeys(type)
+             ? ((PyHeapTypeObject *)type)->ht_cached_keys
+             : NULL;
 }

@@ -15,7 +15,7 @@ int64_t pvjitPlainTruth(PyObject *object) {
 
 int64_t pvjitTruthSlowly(SITE, PyObject *object) {
   if (!hasPlainTruth(object))
-    pvjitEnterPython(context, site);
+    pvjitEnterPython(native, site);
   return PyObject_IsTrue(object);
 }
 
@@ -23,7 +23,7 @@ int64_t pvjitIsInstance(SITE, PyObject *object, PyObject *type) {
   if ((PyObject *)Py_TYPE(object) == type ||
       (PyType_CheckExact(type) && PyType_IsSubtype(Py_TYPE(object), (PyTypeObject *)type)))
     return 1;
-  pvjitEnterPython(context, site);
+  pvjitEnterPython(native, site);
   return PyObject_IsInstance(object, type);
 }
 
@@ -34,31 +34,9 @@ PyObject *pvjitSwapException(PyObject *exception) {
   return previous ? previous : retained(Py_None);
 }
 
-/// Drops a frame's object if nothing holds it or has left a mark on it.
-static bool shedsObject(_PyInterpreterFrame *frame) {
-  PyFrameObject *object = frame->frame_obj;
-  if (Py_REFCNT(object) > 1 || object->f_trace || frame->f_locals)
-    return false;
-#if PY_VERSION_HEX >= 0x030D0000
-  if (object->f_extra_locals || object->f_locals_cache)
-    return false;
-#endif
-#if PY_VERSION_HEX >= 0x030E0000
-  if (object->f_overwritten_fast_locals)
-    return false;
-#endif
-  Py_CLEAR(frame->frame_obj);
-  return true;
-}
-
-PyObject *pvjitResumableFunction(PyObject *generator, PyObject *sent) {
+bool pvjitIsResumable(PyObject *generator, PyObject *sent) {
   int8_t state = ((PyGenObject *)generator)->gi_frame_state;
-  _PyInterpreterFrame *frame = frameOf(generator);
-  if (state >= FRAME_EXECUTING || (state == FRAME_CREATED && sent != Py_None) ||
-      (frame->frame_obj && !shedsObject(frame)))
-    return NULL;
-  return PyFunction_GET_CODE(functionOf(frame)) == (PyObject *)codeOf(frame) ? functionOf(frame)
-                                                                             : NULL;
+  return state < FRAME_EXECUTING && (state != FRAME_CREATED || sent == Py_None);
 }
 
 #if PY_VERSION_HEX >= 0x030F0000
@@ -100,38 +78,18 @@ void pvjitEnterGenerator(PyObject *generator) {
   setSlotCount(frame, codeOf(frame)->co_nlocalsplus);
 }
 
-bool pvjitHasYielded(PyObject *generator) {
-  return ((PyGenObject *)generator)->gi_frame_state != FRAME_EXECUTING;
+bool pvjitHasBegun(PyObject *generator) {
+  return ((PyGenObject *)generator)->gi_frame_state != FRAME_CREATED;
 }
 
-bool pvjitLeaveGenerator(PyObject *object) {
-  PyGenObject *generator = (PyGenObject *)object;
-  if (pvjitHasYielded(object))
-    return true;
-  _PyInterpreterFrame *frame = frameOf(object);
-  int count = slotCountOf(frame);
-  setSlotCount(frame, 0);
-#if PY_VERSION_HEX >= 0x030F0000
-  generator->gi_frame_state = FRAME_CLEARED;
-#else
-  // As after `close` of one that never began: the rest of the frame is cleared with the generator.
-  generator->gi_frame_state = FRAME_COMPLETED;
-#endif
-  for (int slot = 0; slot < count; ++slot)
-    Py_XDECREF(takeSlot(frame, PY_VERSION_HEX >= 0x030E0000 ? count - 1 - slot : slot));
-  Py_CLEAR(generator->gi_exc_state.exc_value);
-#if PY_VERSION_HEX >= 0x030F0000
-  if (LIKELY(!frame->frame_obj && !frame->f_locals)) {
-    PyStackRef_CLEAR(frame->f_funcobj);
-    return false;
-  }
-  // Only CPython can hand the frame over to its object, as it does on closing a new generator.
-  PyObject *pending = PyErr_GetRaisedException();
-  generator->gi_frame_state = FRAME_CREATED;
-  Py_XDECREF(PyObject_CallMethod(object, "close", NULL));
-  PyErr_SetRaisedException(pending);
-#endif
-  return false;
+bool pvjitHasYielded(PyObject *generator) {
+  return ((PyGenObject *)generator)->gi_frame_state < FRAME_EXECUTING;
+}
+
+bool pvjitLeaveGenerator(PyObject *generator) {
+  if (((PyGenObject *)generator)->gi_frame_state == FRAME_EXECUTING)
+    pvjitFinishGenerator(generator);
+  return pvjitHasYielded(generator);
 }
 
 void pvjitBeginResume(PyThreadState *thread, PyObject *generator) {
@@ -148,6 +106,6 @@ bool pvjitEndResume(PyThreadState *thread, PyObject *generator) {
   return pvjitLeaveGenerator(generator);
 }
 
-bool pvjitHasFinished(PyObject *generator) {
-  return ((PyGenObject *)generator)->gi_frame_state > FRAME_EXECUTING;
+void pvjitUndoSuspend(PyObject *generator) {
+  ((PyGenObject *)generator)->gi_frame_state = FRAME_EXECUTING;
 }

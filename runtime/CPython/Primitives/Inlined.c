@@ -15,6 +15,13 @@ void pvjitReleaseOptional(PyObject *object) {
 }
 uint64_t pvjitDisturbances(void) { return pvjitDisturbanceCount; }
 
+uint64_t pvjitWaiting(void) { return pvjitWaitingCount; }
+
+PyObject *pvjitObjectAt(uint64_t address) {
+  PyObject *object = (PyObject *)address; // NOLINT(performance-no-int-to-ptr)
+  return object ? retained(object) : NULL;
+}
+
 bool pvjitIsSmallInt(PyObject *object) { return isSmallInt(object); }
 int64_t pvjitIntValue(PyObject *integer) { return smallIntValue(integer); }
 PyObject *pvjitBoxFloat(double value) { return pvjitAllocateFloat(value); }
@@ -69,7 +76,10 @@ PyObject *pvjitReceiver(PyObject *bound) {
 PyObject *pvjitCell(PyObject *function, int64_t index) {
   return ((PyTupleObject *)((PyFunctionObject *)function)->func_closure)->ob_item[index];
 }
-PyObject *pvjitNewCell(PyObject *value) { return allocated(PyCell_New(value)); }
+PyObject *pvjitNewCell(PyObject *value) {
+  pvjitAskForCollection();
+  return allocated(PyCell_New(value));
+}
 PyObject *pvjitCellValue(PyObject *cell) { return ((PyCellObject *)cell)->ob_ref; }
 
 void pvjitSetCell(PyObject *cell, PyObject *value) {
@@ -221,11 +231,11 @@ PyObject *pvjitNext(SITE, PyObject *object) {
   if (Py_IS_TYPE(object, &PyListIter_Type) && iterator->sequence &&
       (size_t)iterator->index < (size_t)Py_SIZE(iterator->sequence))
     return retained(*itemAt(iterator->sequence, iterator->index++));
-  return pvjitNextSlowly(context, site, object);
+  return pvjitNextSlowly(native, site, object);
 }
 
 int64_t pvjitTruth(SITE, PyObject *object) {
-  return object == Py_True ? 1 : object == Py_False ? 0 : pvjitTruthSlowly(context, site, object);
+  return object == Py_True ? 1 : object == Py_False ? 0 : pvjitTruthSlowly(native, site, object);
 }
 
 //--- Strings

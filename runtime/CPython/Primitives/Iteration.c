@@ -2,9 +2,6 @@
 
 #include "Primitives.h"
 
-PyTypeObject *pvjitGeneratorClass;
-PyObject *(*pvjitNextFrom)(SITE, PyObject *generator);
-
 void pvjitSetIteratorIndex(PyObject *iterator, int64_t index) {
   ((SequenceIterator *)iterator)->index = index;
 }
@@ -13,7 +10,7 @@ PyObject *pvjitIterate(SITE, PyObject *iterable) {
   PyTypeObject *type = Py_TYPE(iterable);
   if (type->tp_iter != PyObject_SelfIter && type != &PyList_Type && type != &PyTuple_Type &&
       type != &PyDict_Type && type != &PyRange_Type)
-    pvjitEnterPython(context, site);
+    pvjitEnterPython(native, site);
   return PyObject_GetIter(iterable);
 }
 
@@ -85,10 +82,10 @@ PyObject *pvjitNextSlowly(SITE, PyObject *iterator) {
   PyObject *pair = type == &PyEnum_Type ? nextNumbered(iterator) : NULL;
   if (pair)
     return pair;
-  if (type != pvjitGeneratorClass && !isQuiet(iterator))
-    pvjitEnterPython(context, site);
-  PyObject *item = type == pvjitGeneratorClass ? pvjitNextFrom(context, site, iterator)
-                                               : type->tp_iternext(iterator);
+  if (type != &PyGen_Type && !isQuiet(iterator))
+    pvjitEnterPython(native, site);
+  PyObject *item =
+      type == &PyGen_Type ? pvjitNextFrom(native, site, iterator) : type->tp_iternext(iterator);
   if (LIKELY(item))
     return item;
   // It lets go of its container.
@@ -100,17 +97,16 @@ PyObject *pvjitNextSlowly(SITE, PyObject *iterator) {
 }
 
 PyObject *pvjitNextOr(SITE, PyObject *function, PyObject *iterator, PyObject *otherwise) {
-  if (Py_IS_TYPE(iterator, pvjitGeneratorClass) && otherwise == pvjitExhausted) {
-    PyObject *item = pvjitNextFrom(context, site, iterator);
+  if (Py_IS_TYPE(iterator, &PyGen_Type) && otherwise == pvjitExhausted) {
+    PyObject *item = pvjitNextFrom(native, site, iterator);
     if (!item && !PyErr_Occurred())
       PyErr_SetNone(PyExc_StopIteration);
     return item;
   }
-  if (otherwise == pvjitExhausted ||
-      (!Py_IS_TYPE(iterator, pvjitGeneratorClass) && !PyIter_Check(iterator)))
-    return callFunction(context, site, function, iterator,
+  if (otherwise == pvjitExhausted || !PyIter_Check(iterator))
+    return callFunction(native, site, function, iterator,
                         otherwise == pvjitExhausted ? NULL : otherwise);
-  PyObject *item = pvjitNextSlowly(context, site, iterator);
+  PyObject *item = pvjitNextSlowly(native, site, iterator);
   if (item == pvjitExhausted)
     Py_SETREF(item, retained(otherwise));
   return item;
@@ -126,12 +122,12 @@ static PyObject *search(SITE, PyObject *function, PyObject *iterable, PyObject *
       return retained(stopsAt);
   return isFlat && index == Py_SIZE(iterable)
              ? PyBool_FromLong(stopsAt == Py_False)
-             : callFunction(context, site, function, iterable, NULL);
+             : callFunction(native, site, function, iterable, NULL);
 }
 
 PyObject *pvjitAny(SITE, PyObject *function, PyObject *iterable) {
-  return search(context, site, function, iterable, Py_True);
+  return search(native, site, function, iterable, Py_True);
 }
 PyObject *pvjitAll(SITE, PyObject *function, PyObject *iterable) {
-  return search(context, site, function, iterable, Py_False);
+  return search(native, site, function, iterable, Py_False);
 }

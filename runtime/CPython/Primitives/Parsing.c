@@ -90,7 +90,7 @@ PyObject *pvjitParseInt(SITE, PyObject *type, PyObject *object) {
   Decimal number;
   if (readDecimal(object, &number) && number.decimals < 0)
     return pvjitAllocateInt(number.isNegative ? -number.digits : number.digits);
-  return callFunction(context, site, type, object, NULL);
+  return callFunction(native, site, type, object, NULL);
 }
 
 PyObject *pvjitParseFloat(SITE, PyObject *type, PyObject *object) {
@@ -98,7 +98,7 @@ PyObject *pvjitParseFloat(SITE, PyObject *type, PyObject *object) {
                                   1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14};
   Decimal number;
   if (!readDecimal(object, &number))
-    return callFunction(context, site, type, object, NULL);
+    return callFunction(native, site, type, object, NULL);
   // Both are exact, so the quotient is correctly rounded.
   double magnitude = (double)number.digits / powers[number.decimals + 1];
   return pvjitAllocateFloat(number.isNegative ? -magnitude : magnitude);

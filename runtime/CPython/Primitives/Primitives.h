@@ -1,7 +1,7 @@
 // What generated code does to objects. These are in C because CPython's internal headers are, and
 // must be a file's first include. Inlined.c is also kept as bitcode, for LLVM to inline.
 //
-// One that is given a context and a site calls pvjitEnterPython before it may run Python code.
+// One that is given a NativeFrame and a site calls pvjitEnterPython before it may run Python code.
 #pragma once
 
 #include "../FrameFields.h"
@@ -16,7 +16,7 @@
 #include "pvjit/Runtime/Primitives.h"
 
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
-#define SITE void *context, uint32_t site
+#define SITE void *native, uint32_t site
 
 enum {
   SpareNumbers = 256,
@@ -35,6 +35,8 @@ extern PyObject *pvjitCachedInts[CachedInts], *pvjitCharacters[256];
 
 void pvjitWatchDicts(void);
 void pvjitDestroy(PyObject *object);
+/// For an object that pvjitDestroy cannot take apart itself.
+void pvjitEnd(PyObject *object);
 /// The collector does not see it until pvjitFinishTuple.
 PyObject *pvjitNewTuple(int64_t size);
 void pvjitTrack(PyObject *object);
@@ -45,8 +47,7 @@ PyObject *pvjitNewAscii(const void *characters, int64_t length);
 /// The same with room for them, for a length above 1.
 PyObject *pvjitBlankAscii(int64_t length);
 PyObject *pvjitNewList(int64_t size);
-PyObject *pvjitAllocateInt(int64_t value);
-PyObject *pvjitAllocateFloat(double value);
+
 PyObject *pvjitNextSlowly(SITE, PyObject *iterator);
 int64_t pvjitTruthSlowly(SITE, PyObject *object);
 bool pvjitStrEqualsSlowly(PyObject *a, PyObject *b);
@@ -103,7 +104,7 @@ static inline void replace(PyObject **place, PyObject *value) {
 }
 
 static inline PyObject *callFunction(SITE, PyObject *function, PyObject *first, PyObject *second) {
-  pvjitEnterPython(context, site);
+  pvjitEnterPython(native, site);
   PyObject *arguments[] = {first, second};
   return PyObject_Vectorcall(function, arguments, second ? 2 : 1, NULL);
 }
@@ -229,12 +230,6 @@ typedef struct {
   PyObject *sequence;
 } SequenceIterator;
 
-static inline _PyInterpreterFrame *frameOf(PyObject *generator) {
-  return (_PyInterpreterFrame *)&((PyGenObject *)generator)->gi_iframe;
-}
-
 static inline _Py_CODEUNIT *bytecodeOf(_PyInterpreterFrame *frame) {
   return _PyCode_CODE(codeOf(frame));
 }
-
-enum { UnitsBeforeNext = PY_VERSION_HEX < 0x030D0000 };

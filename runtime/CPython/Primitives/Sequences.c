@@ -195,7 +195,7 @@ static inline __attribute__((always_inline)) int isLess(SITE, PyObject *heap, Py
   if (LIKELY(order != Unsure))
     return order == Less;
   Py_ssize_t size = Py_SIZE(heap);
-  pvjitEnterPython(context, site);
+  pvjitEnterPython(native, site);
   int result = PyObject_RichCompareBool(retained(a), retained(b), Py_LT);
   Py_DECREF(a);
   Py_DECREF(b);
@@ -214,7 +214,7 @@ static inline void swapItems(PyObject *heap, Py_ssize_t a, Py_ssize_t b) {
 static bool raiseItem(SITE, PyObject *heap, Py_ssize_t at) {
   for (; at > 0; at = (at - 1) / 2) {
     int rises =
-        isLess(context, site, heap, PyList_GET_ITEM(heap, at), PyList_GET_ITEM(heap, (at - 1) / 2));
+        isLess(native, site, heap, PyList_GET_ITEM(heap, at), PyList_GET_ITEM(heap, (at - 1) / 2));
     if (rises <= 0)
       return rises == 0;
     swapItems(heap, at, (at - 1) / 2);
@@ -227,28 +227,28 @@ PyObject *pvjitPop(PyObject *list);
 
 PyObject *pvjitHeapPush(SITE, PyObject *function, PyObject *heap, PyObject *item) {
   if (!PyList_CheckExact(heap))
-    return callFunction(context, site, function, heap, item);
+    return callFunction(native, site, function, heap, item);
   pvjitAppend(heap, retained(item));
-  return raiseItem(context, site, heap, Py_SIZE(heap) - 1) ? retained(Py_None) : NULL;
+  return raiseItem(native, site, heap, Py_SIZE(heap) - 1) ? retained(Py_None) : NULL;
 }
 
 PyObject *pvjitHeapPop(SITE, PyObject *function, PyObject *heap) {
   if (!PyList_CheckExact(heap) || Py_SIZE(heap) == 0)
-    return callFunction(context, site, function, heap, NULL);
+    return callFunction(native, site, function, heap, NULL);
   swapItems(heap, 0, Py_SIZE(heap) - 1);
   PyObject *smallest = pvjitPop(heap);
   Py_ssize_t size = Py_SIZE(heap), at = 0;
   int prefersLeft = 1;
   for (Py_ssize_t left = 1; left < size; left = (2 * at) + 1) {
     prefersLeft = left + 1 == size ? 1
-                                   : isLess(context, site, heap, PyList_GET_ITEM(heap, left),
+                                   : isLess(native, site, heap, PyList_GET_ITEM(heap, left),
                                             PyList_GET_ITEM(heap, left + 1));
     if (prefersLeft < 0)
       break;
     swapItems(heap, at, left + 1 - prefersLeft);
     at = left + 1 - prefersLeft;
   }
-  if (prefersLeft < 0 || !raiseItem(context, site, heap, at))
+  if (prefersLeft < 0 || !raiseItem(native, site, heap, at))
     Py_CLEAR(smallest);
   return smallest;
 }

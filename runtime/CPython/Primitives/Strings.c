@@ -133,5 +133,5 @@ PyObject *pvjitStrJoin(SITE, PyObject *method, PyObject *separator, PyObject *pi
   PyObject *joined = isFlat && Py_SIZE(pieces) <= Few && isAscii(separator)
                          ? pvjitJoinAscii(separator, PySequence_Fast_ITEMS(pieces), Py_SIZE(pieces))
                          : NULL;
-  return joined ? joined : callFunction(context, site, method, separator, pieces);
+  return joined ? joined : callFunction(native, site, method, separator, pieces);
 }

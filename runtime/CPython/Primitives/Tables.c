@@ -143,7 +143,7 @@ static inline void change(PyObject *dict, PyObject **place, PyObject *value) {
 
 static PyObject *callMethod(SITE, PyObject *method, PyObject *table, PyObject *key,
                             PyObject *last) {
-  pvjitEnterPython(context, site);
+  pvjitEnterPython(native, site);
   PyObject *arguments[] = {table, key, last};
   return PyObject_Vectorcall(method, arguments, last == pvjitExhausted ? 2 : 3, NULL);
 }
@@ -164,14 +164,14 @@ PyObject *pvjitDictItem(SITE, PyObject *dict, PyObject *key) {
   Found found = find(dict, key);
   if (LIKELY(found.outcome == Equal))
     return retained(*found.value);
-  pvjitEnterPython(context, site);
+  pvjitEnterPython(native, site);
   return PyDict_Type.tp_as_mapping->mp_subscript(dict, key);
 }
 
 PyObject *pvjitDictGet(SITE, PyObject *method, PyObject *dict, PyObject *key, PyObject *otherwise) {
   Found found = find(dict, key);
   if (!LIKELY(found.outcome != Unsure))
-    return callMethod(context, site, method, dict, key, otherwise);
+    return callMethod(native, site, method, dict, key, otherwise);
   return retained(found.outcome == Equal        ? *found.value
                   : otherwise == pvjitExhausted ? Py_None
                                                 : otherwise);
@@ -181,7 +181,7 @@ int64_t pvjitDictContains(SITE, PyObject *dict, PyObject *key) {
   int outcome = find(dict, key).outcome;
   if (LIKELY(outcome != Unsure))
     return outcome;
-  pvjitEnterPython(context, site);
+  pvjitEnterPython(native, site);
   return PyDict_Contains(dict, key);
 }
 
@@ -194,7 +194,7 @@ int64_t pvjitSetDictItem(SITE, PyObject *dict, PyObject *key, PyObject *value) {
   }
   if (found.outcome == Different && isSimpleToChange(dict, NULL))
     return _PyDict_SetItem_KnownHash(dict, key, value, found.hash);
-  pvjitEnterPython(context, site);
+  pvjitEnterPython(native, site);
   return PyDict_SetItem(dict, key, value);
 }
 
@@ -202,13 +202,13 @@ PyObject *pvjitDictSetDefault(SITE, PyObject *method, PyObject *dict, PyObject *
                               PyObject *otherwise) {
   Found found = find(dict, key);
   return found.outcome == Equal ? retained(*found.value)
-                                : callMethod(context, site, method, dict, key, otherwise);
+                                : callMethod(native, site, method, dict, key, otherwise);
 }
 
 PyObject *pvjitDictPop(SITE, PyObject *method, PyObject *dict, PyObject *key, PyObject *otherwise) {
   Found found = find(dict, key);
   if (found.outcome != Equal || !isSimpleToChange(dict, NULL) || *pvjitWatchOf(dict))
-    return callMethod(context, site, method, dict, key, otherwise);
+    return callMethod(native, site, method, dict, key, otherwise);
   PyObject *value = retained(*found.value);
   // It has been found, so this cannot fail.
   (void)PyDict_DelItem(dict, key);
@@ -218,7 +218,7 @@ PyObject *pvjitDictPop(SITE, PyObject *method, PyObject *dict, PyObject *key, Py
 int64_t pvjitDeleteDictItem(SITE, PyObject *dict, PyObject *key) {
   Found found = find(dict, key);
   if (found.outcome != Equal || !isSimpleToChange(dict, NULL) || *pvjitWatchOf(dict)) {
-    pvjitEnterPython(context, site);
+    pvjitEnterPython(native, site);
     return PyDict_DelItem(dict, key);
   }
   PyObject *storedKey = retained(found.value[-1]), *value = retained(*found.value);
@@ -271,14 +271,14 @@ int64_t pvjitSetContains(SITE, PyObject *set, PyObject *key) {
   int outcome = findInSet((PySetObject *)set, key);
   if (LIKELY(outcome != Unsure))
     return outcome;
-  pvjitEnterPython(context, site);
+  pvjitEnterPython(native, site);
   return PySet_Type.tp_as_sequence->sq_contains(set, key);
 }
 
 PyObject *pvjitSetAdd(SITE, PyObject *method, PyObject *set, PyObject *key) {
   int outcome = findInSet((PySetObject *)set, key);
   if (outcome == Unsure)
-    pvjitEnterPython(context, site);
+    pvjitEnterPython(native, site);
   return outcome == Equal || PySet_Add(set, key) == 0 ? retained(Py_None) : NULL;
 }
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection
 
-from pvjit.evidence.fuzz import arrays, grids, nests, programs
+from pvjit.evidence.fuzz import arrays, frames, grids, nests, programs
 from pvjit.evidence.fuzz.objects import program as objects
 
 GENERATORS: dict[str, Callable[[int], str]] = {
@@ -11,6 +11,7 @@ GENERATORS: dict[str, Callable[[int], str]] = {
     "arrays": arrays.generate,
     "grids": grids.generate,
     "objects": objects.generate,
+    "frames": frames.generate,
 }
 
 

@@ -5,6 +5,8 @@ import signal
 import sys
 import traceback
 import warnings
+from collections.abc import Iterator
+from types import FrameType
 from typing import Any
 
 import pvjit
@@ -14,7 +16,7 @@ from pvjit.evidence.fuzz.memory import placement
 # Repeated multiplication can make integers of any size.
 CPYTHON_SECONDS = 0.25
 # What each of a call's snapshots adds to the text of a difference.
-ASPECTS = ("", "traceback or globals", "memory")
+ASPECTS = ("", "traceback or globals", "memory", "traceback's locals", "identity")
 
 
 class TooSlow(KeyboardInterrupt):
@@ -37,6 +39,20 @@ class Outcome:
     difference: str | None = None
     native: bool = False
     completed: bool = False
+
+
+def identities(arguments: tuple[Any, ...], result: Any) -> list[int]:
+    """For each argument and each part of the result, the first of them that is the same object."""
+    values = [*arguments, *(result if isinstance(result, tuple) else [result])]
+    return [[id(each) for each in values].index(id(value)) for value in values]
+
+
+def variables_of(frame: FrameType) -> list[tuple[str, Any]]:
+    """An iterator counts by its class, since its insides may differ yet give the same items."""
+    return [
+        (name, type(value).__name__ if isinstance(value, Iterator) else value)
+        for name, value in sorted(frame.f_locals.items())
+    ]
 
 
 def run(source: str, settings: Settings | None) -> tuple[list[tuple[bytes, ...]], Any]:
@@ -63,14 +79,16 @@ def run(source: str, settings: Settings | None) -> tuple[list[tuple[bytes, ...]]
             # It may come a few frames late, so only that it comes is compared.
             calls.append((_native.snapshot(RecursionError),) * len(ASPECTS))
             break
-        frames = traceback.walk_tb(getattr(seen["exception"], "__traceback__", None))
+        frames = list(traceback.walk_tb(getattr(seen["exception"], "__traceback__", None)))
         lines = [(frame.f_code.co_name, line) for frame, line in frames]
         # Once CPython 3.11 has warmed a function up, it may report this a line early.
         if isinstance(seen["exception"], UnboundLocalError) and sys.version_info < (3, 12):
             lines = []
         after = _native.snapshot((lines, namespace.get("SCALE"), namespace.get("WEIGHTS")))
         memory = _native.snapshot(placement(arguments, seen["result"]))
-        calls.append((seen["snapshot"], after, memory))
+        variables = _native.snapshot([variables_of(frame) for frame, _ in frames])
+        same = _native.snapshot(identities(arguments, seen["result"]))
+        calls.append((seen["snapshot"], after, memory, variables, same))
     return calls, function
 
 

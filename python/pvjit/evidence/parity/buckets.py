@@ -8,7 +8,15 @@ from pvjit.evidence.parity.runs import Run
 from pvjit.evidence.workers import Lost
 
 PASSING = ("OK", "structural_only", "ignored_keys_only", "both_error_same", "expected_error")
-FAILING = ("inconclusive", "both_error", "MISMATCH", "interp_error", "compile_error", "timeout", "crashed")
+FAILING = (
+    "inconclusive",
+    "both_error",
+    "MISMATCH",
+    "interp_error",
+    "compile_error",
+    "timeout",
+    "crashed",
+)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -1,0 +1,50 @@
+// The commonest short operation, without the walk over axes and blocks: one generated stage, from
+// contiguous arrays of one shape into a new array.
+#include "Blocks.h"
+#include "Flags.h"
+
+#include "pvjit/ABI/Limits.h"
+
+#include <bit>
+
+namespace pvjit {
+
+std::optional<bool> collectFlat(const ElementPlan &plan, Word *words, int64_t mostElements) {
+  if (!plan.isNew || plan.reduction != Reduction::None || plan.layout != Layout::C ||
+      plan.stages.size() != 1 || plan.stages.front().loop || plan.inputCount > limits::fusedArrays)
+    return std::nullopt;
+  const auto *shape = reinterpret_cast<const int64_t *>(words + 1);
+  int64_t size = 1;
+  for (int64_t length : llvm::ArrayRef(shape, plan.rank))
+    size *= length;
+  if (size == 0 || size > mostElements)
+    return std::nullopt;
+  Word *next = words + 1 + plan.rank;
+  auto stage = std::bit_cast<StageFunction>(*next++);
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init)
+  std::array<char *, limits::fusedArrays + 1> inputs, operands;
+  for (unsigned index = 0; index < plan.inputCount; ++index) {
+    const ValueType &type = plan.registers[index];
+    if (type.kind != ValueType::Array) {
+      inputs[index] = reinterpret_cast<char *>(next++);
+      continue;
+    }
+    if (type.rank != plan.rank)
+      return std::nullopt;
+    inputs[index] = std::bit_cast<char *>(*next++);
+    int64_t stride = infoOf(type.dtype).bytes();
+    for (unsigned axis = plan.rank; axis-- > 0; stride *= shape[axis])
+      if (int64_t(next[axis]) != shape[axis] || int64_t(next[plan.rank + axis]) != stride)
+        return std::nullopt;
+    next += size_t(2) * plan.rank;
+  }
+  char **output = llvm::transform(plan.stages.front().inputs, operands.begin(),
+                                  [&](unsigned index) { return inputs[index]; });
+  *output = std::bit_cast<char *>(*next);
+  int flags = plan.mayWarn ? numpy::heeded().flags : 0;
+  clearFlags(flags);
+  stage(operands.data(), size);
+  return std::fetestexcept(flags) == 0;
+}
+
+} // namespace pvjit
