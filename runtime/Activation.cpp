@@ -116,8 +116,9 @@ bool Activation::finishCall(NativeFrame *native, uint32_t site, bool hasSucceede
   // On 3.11 this runs the exception's constructor. If that fails too, its own traceback stands.
   if (Ref kind = Ref::borrow(hasSucceeded ? nullptr : PyErr_Occurred())) {
     Ref raised = cpython::takeException();
-    isReraising |= PyErr_GivenExceptionMatches(raised.get(), kind.get()) == 0 &&
-                   Ref::steal(PyException_GetTraceback(raised.get()));
+    Ref traceback = Ref::steal(PyException_GetTraceback(raised.get()));
+    isReraising |= PyErr_GivenExceptionMatches(raised.get(), kind.get()) == 0 && traceback &&
+                   PyTraceBack_Check(traceback.get());
     cpython::raise(std::move(raised));
   }
   bool mayGoOn = leavePython(native);

@@ -4,6 +4,7 @@ import ctypes
 import inspect
 import mmap
 import sys
+import traceback
 import types
 import weakref
 
@@ -173,6 +174,24 @@ def in_a_callee(a):
     )
 )
 def test_a_traceback_has_the_locals(scenario, options):
+    compare(scenario, options)
+
+
+class Unmakeable(Exception):
+    def __init__(self):
+        raise KeyError(peek(2)[1]["arguments"])
+
+
+def set_from_c(arguments):
+    try:
+        ctypes.pythonapi.PyErr_SetObject(ctypes.py_object(Unmakeable), ctypes.py_object(arguments))
+    except (KeyError, TypeError) as error:
+        return repr(error), [each.name for each in traceback.extract_tb(error.__traceback__)]
+
+
+@SETTINGS
+@each_of(repeated(set_from_c, ()), repeated(set_from_c, (1,)))
+def test_an_exception_whose_constructor_fails(scenario, options):
     compare(scenario, options)
 
 
