@@ -158,7 +158,8 @@ def test_unsupported_construct_exits_with_its_line():
     line = looking.__code__.co_firstlineno + 3
     assert jitted.report()["status"] == "COMPILED_PARTIAL"
     assert jitted.report()["unsupported_features"] == [f"line {line}: locals() runs in CPython"]
-    assert jitted.stats()["unsupported_exits"] >= 1
+    # Native code takes the loop back after each.
+    assert jitted.stats()["unsupported_exits"] == 3
 
 
 def spin(n):

@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 from scenarios import SETTINGS, compare, each_of, repeated
-from support import stays_unboxed
+from support import check
 
 INF, NAN, BIG = float("inf"), math.nan, 10**9
 
@@ -121,7 +121,10 @@ def test_results_are_one_object_just_when_cpythons_are(options):
 
 
 def test_telling_them_apart_allocates_nothing_in_the_loop():
-    assert stays_unboxed(extremes, np.arange(70.0))
+    listing = check(extremes, (np.arange(70.0),), emit="py")._listing()
+    assert "py.token" in listing
+    # Only the result is boxed.
+    assert listing.count("py.box") == 1, listing
 
 
 @SETTINGS

@@ -185,7 +185,7 @@ def test_locals_reached_through_an_object_sees_dead_variables():
         doubled = x * 2
         return sorted(readers[0]()), readers[1]("doubled")
 
-    check(peek, (4, [locals, eval]))
+    assert check(peek, (4, [locals, eval])).stats()["unsupported_exits"] == 0
 
 
 def test_numpy_warning_outside_a_loop_is_kept():
