@@ -29,19 +29,21 @@ def cache_folder(monkeypatch):
 @pytest.fixture
 def apart():
     """Calls a test module's function in a new process, so that a hang fails only one test."""
+    # Not at the top, since pytest has to be told to rewrite its assertions first.
+    from support import import_statement
 
     def call(function, *args):
         module = function.__module__
         source = (
             # A busy machine cannot use up CPU time, so this limit can be much the shorter.
             "import resource; resource.setrlimit(resource.RLIMIT_CPU, (10, 10))\n"
-            f"import {module}; print(repr({module}.{function.__name__}(*{args!r})))"
+            f"{import_statement(module)}\n"
+            f"print(repr({module}.{function.__name__}(*{args!r})))"
         )
         done = subprocess.run(
             [sys.executable, "-c", source],
             capture_output=True,
             text=True,
-            cwd=Path(__file__).parent,
             # Its idle threads would spin, and be taken for pvjit's.
             env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},
             timeout=300,

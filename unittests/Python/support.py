@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import inspect
 import io
 import math
 import os
@@ -113,6 +114,12 @@ def peak_bytes(function, *args):
     before = high_water()
     function(*args)
     return high_water() - before
+
+
+def import_statement(module: str) -> str:
+    """Source with which a new process imports a test module, and the shared modules it needs."""
+    folders = [str(Path(inspect.getfile(sys.modules[module])).parent), str(Path(__file__).parent)]
+    return f"import sys; sys.path[:0] = {folders!r}; import {module}"
 
 
 def run_python(source, **settings):

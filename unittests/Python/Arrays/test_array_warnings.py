@@ -6,7 +6,7 @@ import numpy as np
 import pvjit
 import pytest
 from support import assert_native, describe
-from test_fusion import FUSED
+from test_array_fusion import FUSED
 
 INF, NAN = np.inf, np.nan
 SIGNALLING = np.array(0x7FF0_0000_0000_0001).view("f8")

@@ -6,7 +6,7 @@ import numpy as np
 import pvjit
 import pytest
 from support import check, check_without_exits, outcome, run_python
-from test_fusion import check_fused, noise
+from test_array_fusion import check_fused, noise
 
 # Which of these has scalar code that rounds differently depends on the CPU.
 UFUNCS = [np.exp, np.log10, np.arctan, np.sin, np.cos]

@@ -5,7 +5,7 @@ import sys
 
 import numpy as np
 import pytest
-from test_fusion import check_fused
+from test_array_fusion import check_fused
 
 EDGES = [
     *(0.0, 5e-324, sys.float_info.min, 1e-200, 2.0**-27, 2.0**-26, 2.0**-25, 0.126, 0.855469),

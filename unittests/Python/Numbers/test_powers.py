@@ -9,7 +9,7 @@ import sys
 import numpy as np
 import pvjit
 import pytest
-from support import ROOT, assert_native, check, run_python
+from support import assert_native, check, import_statement, run_python
 
 IN_LANES = "iterations at a time in vector lanes"
 SHORTCUTS = {2: lambda x: x * x, 0.5: math.sqrt}
@@ -156,8 +156,7 @@ def compare_near_ties(power):
 @pytest.mark.parametrize("power", SHORTCUTS)
 def test_the_edge_of_the_margin_with_each_variant_of_pow(power, hidden):
     run_python(
-        f"import test_powers; test_powers.compare_near_ties({power})",
-        cwd=ROOT / "unittests/Python",
+        f"{import_statement(__name__)}; {__name__}.compare_near_ties({power})",
         env={**os.environ, "GLIBC_TUNABLES": f"glibc.cpu.hwcaps={hidden}"},
     )
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import pvjit
 import pytest
 from speculation import check_forced_exits, check_surprises, name_of, warmed
-from support import run_python
+from support import import_statement, run_python
 
 
 class Noisy:
@@ -383,8 +383,8 @@ def test_a_million_calls_leak_nothing(function, monkeypatch):
     # ASan holds freed memory back, by default far more than may be gained here.
     if options := os.environ.get("ASAN_OPTIONS"):
         monkeypatch.setenv("ASAN_OPTIONS", f"{options}:quarantine_size_mb=4")
-    source = f"import test_lifetimes; print(test_lifetimes.measure_leaks({function.__name__!r}))"
-    found = ast.literal_eval(run_python(source, cwd=Path(__file__).parent))
+    source = f"{import_statement(__name__)}; print({__name__}.measure_leaks({function.__name__!r}))"
+    found = ast.literal_eval(run_python(source))
     assert found["failures"] == 20_000
     assert found["versions"] == 0 and found["references"] == 0, found
     # The rarest path runs 10,000 times.

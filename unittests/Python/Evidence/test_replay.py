@@ -3,7 +3,6 @@ import math
 import operator
 import platform
 import subprocess
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,6 +12,7 @@ from pvjit.evidence.database.families import generated_families
 from pvjit.evidence.database.family import Case, Family, Reference, Variant
 from pvjit.evidence.database.object_family import WARMING_CALLS, unshared, warm_up
 from pvjit.evidence.database.replay_family import placement, replay_family, replay_variant
+from support import ROOT
 
 PROGRAM = """
 import numpy as np
@@ -180,7 +180,7 @@ def test_a_copy_does_not_pass_for_a_view():
 
 
 def test_the_coverage_page_is_current():
-    page = Path(__file__).parents[2] / "docs/coverage.md"
+    page = ROOT / "docs/coverage.md"
     hint = "run: pvjit replay --coverage docs/coverage.md"
     assert page.read_text(encoding="utf-8") == coverage.page(generated_families()) + "\n", hint
 

@@ -3,15 +3,15 @@ import hashlib
 import http.server
 import json
 import threading
-from pathlib import Path
 
 import pytest
 from pvjit import _native
 from pvjit.cli import main
 from pvjit.evidence.score import certification, evidence, metrics, verdicts
 from pvjit.evidence.score.manifest import Case, Certification, read_manifest
+from support import ROOT
 
-TRACKS = Path(__file__).parents[2] / "benchmarks/bugs"
+TRACKS = ROOT / "benchmarks/bugs"
 BUG = {
     "name": "bug",
     "dataset": "test",
