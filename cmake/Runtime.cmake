@@ -15,23 +15,23 @@ if(NOT PVJIT_SECCOMP)
 endif()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS runtime/*.cpp runtime/*.c guards/*.cpp jit/*.cpp)
-list(FILTER sources EXCLUDE REGEX "jit/Extension.cpp$")
+list(FILTER sources EXCLUDE REGEX "jit/Python/Extension.cpp$")
 add_library(pvjit-runtime OBJECT ${sources})
 target_compile_definitions(pvjit-runtime PRIVATE PVJIT_VERSION="${PROJECT_VERSION}")
-target_include_directories(pvjit-runtime PRIVATE include)
+target_include_directories(pvjit-runtime PRIVATE include jit runtime)
 # A call passes through a few lines of each of these, so they are optimised as one. Only Clang's own
 # linker can do that.
 if(PVJIT_LLD MATCHES "lld-22$" AND NOT PVJIT_SANITIZE)
   set_source_files_properties(
-    guards/Assumptions.cpp guards/EntryGuard.cpp jit/Dispatch.cpp jit/JitFunction.cpp jit/Trampoline.cpp jit/Resumption.cpp
+    guards/Assumptions.cpp guards/EntryGuard.cpp jit/Dispatch/Dispatch.cpp jit/Python/JitFunction.cpp jit/Dispatch/Trampoline.cpp jit/Dispatch/Resumption.cpp
     runtime/CPython/Primitives/Allocation.c runtime/CPython/Primitives/Strings.c runtime/CPython/Primitives/Tables.c
-    runtime/CPython/Primitives/Control.c runtime/CPython/Primitives/Sequences.c runtime/ObjectHelpers.cpp
-    runtime/Calls.cpp runtime/CPython/Primitives/Inlined.c runtime/CPython/Primitives/Iteration.c runtime/CPython/Primitives/Parsing.c
-    runtime/CPython/CodeObjects.cpp runtime/CPython/Allocator.c runtime/CPython/Frames.cpp guards/Exits.cpp jit/VersionActivation.cpp
-    runtime/Activation.cpp runtime/ShownFrames.cpp runtime/CPython/Evaluation.cpp runtime/CPython/Tools.cpp runtime/CPython/Primitives/Finalisers.c guards/Holdings.cpp
+    runtime/CPython/Primitives/Control.c runtime/CPython/Primitives/Sequences.c runtime/Helpers/Operators.cpp
+    runtime/Helpers/Calls.cpp runtime/CPython/Primitives/Inlined.c runtime/CPython/Primitives/Iteration.c runtime/CPython/Primitives/Parsing.c
+    runtime/CPython/CodeObjects.cpp runtime/CPython/Allocator.c runtime/CPython/Frames.cpp guards/Exits.cpp jit/Dispatch/VersionActivation.cpp
+    runtime/Frames/Activation.cpp runtime/Frames/ShownFrames.cpp runtime/CPython/Evaluation.cpp runtime/CPython/Tools.cpp runtime/CPython/Primitives/Finalisers.c guards/Holdings.cpp
     runtime/CPython/InterpreterFields.c runtime/CPython/Objects.cpp
-    runtime/CPython/Threads.cpp runtime/MachineStack.cpp runtime/NumPy/Arrays.cpp
-    runtime/NumPy/Loading.cpp runtime/NumPy/Ownership.cpp runtime/NumPy/Warnings.cpp runtime/ValueHelpers.cpp runtime/Values.cpp
+    runtime/CPython/Threads.cpp runtime/Frames/MachineStack.cpp runtime/NumPy/Arrays.cpp
+    runtime/NumPy/Loading.cpp runtime/NumPy/Ownership.cpp runtime/NumPy/Warnings.cpp runtime/Helpers/Boxing.cpp runtime/Values/Values.cpp
     PROPERTIES COMPILE_OPTIONS -flto)
 endif()
 target_compile_options(pvjit-runtime PRIVATE -fno-plt -fno-semantic-interposition)
@@ -56,7 +56,7 @@ target_link_options(pvjit PRIVATE -static-libstdc++ -static-libgcc LINKER:--as-n
 # See runtime/Threads/Shutdown.cpp.
 target_link_options(pvjit PRIVATE LINKER:--wrap=__gxx_personality_v0)
 
-python_add_library(_native MODULE WITH_SOABI jit/Extension.cpp)
+python_add_library(_native MODULE WITH_SOABI jit/Python/Extension.cpp)
 target_include_directories(_native PRIVATE include)
 target_link_libraries(_native PRIVATE pvjit)
 target_link_options(_native PRIVATE LINKER:--as-needed)

@@ -1,9 +1,9 @@
 #include "pvjit/Guards/Assumptions.h"
 #include "pvjit/Guards/EntryGuard.h"
 
-#include "pvjit/Runtime/CPython.h"
-#include "pvjit/Runtime/NumPy.h"
-#include "pvjit/Runtime/Primitives.h"
+#include "pvjit/Runtime/CPython/CPython.h"
+#include "pvjit/Runtime/NumPy/NumPy.h"
+#include "pvjit/Runtime/Helpers/Primitives.h"
 
 #include <cstring>
 

@@ -1,6 +1,6 @@
 #include "pvjit/Guards/EntryGuard.h"
 
-#include "pvjit/Runtime/NumPy.h"
+#include "pvjit/Runtime/NumPy/NumPy.h"
 
 #include "llvm/ADT/SmallVectorExtras.h"
 

@@ -3,13 +3,13 @@
 
 #include "Rebuild.h"
 
-#include "pvjit/Runtime/CPython.h"
-#include "pvjit/Runtime/GeneratorFrames.h"
-#include "pvjit/Runtime/NumPy.h"
-#include "pvjit/Runtime/Ownership.h"
-#include "pvjit/Runtime/Primitives.h"
-#include "pvjit/Runtime/Resume.h"
-#include "pvjit/Runtime/Values.h"
+#include "pvjit/Runtime/CPython/CPython.h"
+#include "pvjit/Runtime/Frames/GeneratorFrames.h"
+#include "pvjit/Runtime/NumPy/NumPy.h"
+#include "pvjit/Runtime/NumPy/Ownership.h"
+#include "pvjit/Runtime/Helpers/Primitives.h"
+#include "pvjit/Runtime/Frames/Resume.h"
+#include "pvjit/Runtime/Values/Values.h"
 
 namespace pvjit {
 namespace {
@@ -19,7 +19,7 @@ void unwind(Activation &activation) {
   activation.showCallers();
   for (SuspendedFrame &frame : llvm::reverse(activation.exited))
     frame.link(activation.thread);
-  ++pvjitDisturbanceCount;
+  ++pvjitEpoch;
   pvjitAllowCollector();
   pvjitRunFinalisers();
   for (SuspendedFrame &frame : activation.exited) {
@@ -136,7 +136,7 @@ void observe(NativeContext *context, uint32_t site, PyObject *const *objects, ui
 
 int32_t assume(NativeContext *context, uint32_t arraySite, const Word *words) {
   Activation &activation = Activation::of(context);
-  if (std::exchange(activation.checkedAt, pvjitDisturbanceCount) != pvjitDisturbanceCount &&
+  if (std::exchange(activation.checkedAt, pvjitEpoch) != pvjitEpoch &&
       !activation.assumptionsHold()) {
     activation.reason = ExitReason::Assumption;
     return 0;

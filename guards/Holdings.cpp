@@ -1,9 +1,9 @@
 #include "pvjit/Guards/Holdings.h"
 
-#include "pvjit/Runtime/CPython.h"
-#include "pvjit/Runtime/NumPy.h"
-#include "pvjit/Runtime/Primitives.h"
-#include "pvjit/Runtime/PythonCode.h"
+#include "pvjit/Runtime/CPython/CPython.h"
+#include "pvjit/Runtime/NumPy/NumPy.h"
+#include "pvjit/Runtime/Helpers/Primitives.h"
+#include "pvjit/Runtime/Frames/PythonCode.h"
 
 #include "llvm/ADT/STLExtras.h"
 
@@ -34,7 +34,7 @@ bool isHarmless(PyObject *object, unsigned depthLeft) {
 
 PyObject *noteLoss(PyObject *cell, PyObject * /*reference*/) {
   PyCell_Set(cell, Py_True);
-  ++pvjitDisturbanceCount;
+  ++pvjitEpoch;
   Py_RETURN_NONE;
 }
 

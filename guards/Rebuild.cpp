@@ -1,8 +1,8 @@
 #include "Rebuild.h"
 
-#include "pvjit/Runtime/GeneratorFrames.h"
-#include "pvjit/Runtime/Primitives.h"
-#include "pvjit/Runtime/Values.h"
+#include "pvjit/Runtime/Frames/GeneratorFrames.h"
+#include "pvjit/Runtime/Helpers/Primitives.h"
+#include "pvjit/Runtime/Values/Values.h"
 
 #include "llvm/ADT/SmallVectorExtras.h"
 

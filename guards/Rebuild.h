@@ -1,7 +1,7 @@
 // Makes objects of a native function's values, for CPython to carry on with.
 #pragma once
 
-#include "pvjit/Runtime/Activation.h"
+#include "pvjit/Runtime/Frames/Activation.h"
 
 namespace pvjit {
 

@@ -4,7 +4,7 @@ include(GoogleTest)
 if(NOT PVJIT_CORE_DIR)
   add_executable(pvjit-core-tests Bytecode/BytecodeTest.cpp Dialect/LatticeTest.cpp
                  Pipeline/CodeCacheTest.cpp Pipeline/ControlGroupTest.cpp
-                 Runtime/SinesTest.cpp ../runtime/Elements/Sines.cpp)
+                 Runtime/Elements/SinesTest.cpp ../runtime/Elements/Sines.cpp)
   target_include_directories(pvjit-core-tests PRIVATE ../lib ../runtime)
   target_link_libraries(pvjit-core-tests PRIVATE pvjit-core GTest::gtest_main)
   gtest_discover_tests(pvjit-core-tests DISCOVERY_MODE PRE_TEST)
@@ -27,7 +27,7 @@ if(TARGET Python::Python)
   target_link_libraries(pvjit-host INTERFACE pvjit Python::Python)
   target_link_options(pvjit-host INTERFACE LINKER:--no-as-needed)
 
-  add_executable(pvjit-engine-tests Jit/EngineTest.cpp)
+  add_executable(pvjit-engine-tests Jit/Embedding/EngineTest.cpp)
   target_link_libraries(pvjit-engine-tests PRIVATE pvjit-host GTest::gtest_main)
   # No folder can be made there, so every test compiles afresh.
   gtest_discover_tests(pvjit-engine-tests DISCOVERY_MODE PRE_TEST

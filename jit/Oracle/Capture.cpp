@@ -1,6 +1,6 @@
 #include "Capture.h"
 
-#include "State/Photographer.h"
+#include "Oracle/State/Photographer.h"
 
 namespace pvjit::oracle {
 namespace {

@@ -1,7 +1,7 @@
 // Keeps what Python code prints, and the warnings that it would show.
 #pragma once
 
-#include "pvjit/Oracle/Snapshot.h"
+#include "pvjit/Jit/Oracle/Snapshot.h"
 
 namespace pvjit::oracle {
 

@@ -1,5 +1,5 @@
 // The one comparison of results.
-#include "pvjit/Oracle/Snapshot.h"
+#include "pvjit/Jit/Oracle/Snapshot.h"
 
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/STLExtras.h"

@@ -1,6 +1,6 @@
 #include "CopiedArguments.h"
 
-#include "pvjit/Runtime/NumPy.h"
+#include "pvjit/Runtime/NumPy/NumPy.h"
 
 #include "llvm/ADT/SetVector.h"
 

@@ -1,9 +1,9 @@
 #include "Judge.h"
 
-#include "Process/Child.h"
-#include "State/Photographer.h"
-#include "State/Reach.h"
-#include "State/Settings.h"
+#include "Oracle/Process/Child.h"
+#include "Oracle/State/Photographer.h"
+#include "Oracle/State/Reach.h"
+#include "Oracle/State/Settings.h"
 #include "Wire.h"
 
 #include "llvm/Support/JSON.h"

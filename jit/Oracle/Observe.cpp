@@ -1,10 +1,10 @@
 // Runs a call in this process and notes what it gave.
-#include "pvjit/Oracle/Oracle.h"
+#include "pvjit/Jit/Oracle/Oracle.h"
 
 #include "Capture.h"
-#include "State/Photographer.h"
+#include "Oracle/State/Photographer.h"
 
-#include "pvjit/Runtime/CPython.h"
+#include "pvjit/Runtime/CPython/CPython.h"
 
 #include <chrono>
 

@@ -1,13 +1,13 @@
 #include "Referee.h"
 
-#include "../Hot/Profile.h"
+#include "Tiering/Run/Profile.h"
 #include "Judge.h"
-#include "Process/Child.h"
-#include "Process/Sandbox.h"
-#include "Process/SharedMemory.h"
+#include "Oracle/Process/Child.h"
+#include "Oracle/Process/Sandbox.h"
+#include "Oracle/Process/SharedMemory.h"
 #include "Wire.h"
 
-#include "pvjit/Runtime/CPython.h"
+#include "pvjit/Runtime/CPython/CPython.h"
 
 #include <csignal>
 

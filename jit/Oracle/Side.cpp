@@ -1,14 +1,14 @@
 #include "Side.h"
 
 #include "Capture.h"
-#include "Process/Child.h"
-#include "Process/OutsideWatch.h"
-#include "Process/Sandbox.h"
-#include "Process/SharedMemory.h"
-#include "State/Photographer.h"
-#include "State/Settings.h"
+#include "Oracle/Process/Child.h"
+#include "Oracle/Process/OutsideWatch.h"
+#include "Oracle/Process/Sandbox.h"
+#include "Oracle/Process/SharedMemory.h"
+#include "Oracle/State/Photographer.h"
+#include "Oracle/State/Settings.h"
 
-#include "pvjit/Runtime/NumPy.h"
+#include "pvjit/Runtime/NumPy/NumPy.h"
 
 #include <fmt/format.h>
 

@@ -1,10 +1,10 @@
 // One side of a comparison: makes the calls in a forked process, and notes all that they did.
 #pragma once
 
-#include "Process/Descriptors.h"
-#include "State/Census.h"
+#include "Oracle/Process/Descriptors.h"
+#include "Oracle/State/Census.h"
 
-#include "pvjit/Oracle/Oracle.h"
+#include "pvjit/Jit/Oracle/Oracle.h"
 
 namespace pvjit::oracle {
 

@@ -1,7 +1,7 @@
 // The oracle for a running program.
 #include "Referee.h"
 
-#include "pvjit/Runtime/CPython.h"
+#include "pvjit/Runtime/CPython/CPython.h"
 
 namespace pvjit::oracle {
 namespace {

@@ -1,7 +1,7 @@
 // NumPy's arrays.
 #include "Lowering.h"
 
-#include "pvjit/Transforms/SharedMemory.h"
+#include "pvjit/Analysis/SharedMemory.h"
 
 namespace pvjit::lowering {
 namespace {
@@ -165,7 +165,7 @@ Parts lower(Lowering &lowering, py::IndexOp op) {
   if (!op.getIndex().getType().getIsSigned() || op.getDirect())
     return {checked(index)};
   auto wrapped = [&]() -> Value { return lowering.create<arith::AddIOp>(index, length); };
-  if (op.getState().getDefiningOp<py::TrialOp>() || lowering.isInLanes())
+  if (op.getState().getDefiningOp<py::DryRunOp>() || lowering.isInLanes())
     return {checked(
         lowering.select(lowering.compare(CmpIPredicate::slt, index, lowering.zero(lowering.i64)),
                         wrapped(), index))};

@@ -1,7 +1,7 @@
 // An exit writes its state's words to the stack, hands them to the runtime and returns.
 #include "Lowering.h"
 
-#include "pvjit/Transforms/SharedMemory.h"
+#include "pvjit/Analysis/SharedMemory.h"
 
 namespace pvjit::lowering {
 namespace {
@@ -170,8 +170,8 @@ Value Lowering::valueSite(ArrayRef<Type> types) {
 void Lowering::guard(Value condition, ExitReason reason) {
   if (!state)
     return;
-  if (auto trial = trials.find(state); trial != trials.end()) {
-    trial->second = both(trial->second, condition);
+  if (auto dryRun = dryRuns.find(state); dryRun != dryRuns.end()) {
+    dryRun->second = both(dryRun->second, condition);
     return;
   }
   if (state.getDefiningOp<py::AbandonOp>()) {
@@ -185,7 +185,7 @@ void Lowering::guard(Value condition, ExitReason reason) {
 
 void Lowering::exit(ExitReason reason) { create<mlir::cf::BranchOp>(exitFor(reason)); }
 
-Value Lowering::startTrial(Value trial) { return trials[trial] = constant(i1, 1); }
+Value Lowering::startDryRun(Value dryRun) { return dryRuns[dryRun] = constant(i1, 1); }
 
 Parts lower(Lowering &lowering, py::GuardOp op) {
   lowering.guard(lowering.scalarOf(op.getCondition()), op.getReason());
@@ -197,10 +197,10 @@ Parts lower(Lowering &lowering, py::ExitOp op) {
   return {};
 }
 
-Parts lower(Lowering &lowering, py::TrialOp op) { return {lowering.startTrial(op)}; }
+Parts lower(Lowering &lowering, py::DryRunOp op) { return {lowering.startDryRun(op)}; }
 
 Parts lower(Lowering &lowering, py::SucceededOp op) {
-  return {lowering.trialSucceeded(op.getTrial())};
+  return {lowering.dryRunSucceeded(op.getDryRun())};
 }
 
 Parts lower(Lowering &lowering, py::MayContinueOp /*op*/) {
@@ -209,11 +209,11 @@ Parts lower(Lowering &lowering, py::MayContinueOp /*op*/) {
 }
 
 Parts lower(Lowering &lowering, py::AssumeOp op) {
-  Value now = lowering.primitive("Disturbances", lowering.i64, {});
+  Value now = lowering.primitive("CurrentEpoch", lowering.i64, {});
   lowering.ifThen(lowering.compare(CmpIPredicate::ne, now,
-                                   lowering.load(lowering.i64, lowering.disturbancesSeen)),
+                                   lowering.load(lowering.i64, lowering.epochSeen)),
                   false, [&] {
-                    lowering.create<LLVM::StoreOp>(now, lowering.disturbancesSeen);
+                    lowering.create<LLVM::StoreOp>(now, lowering.epochSeen);
                     Value arrays = storeArrays(lowering, op.getState(), op.getArrays(), 0);
                     Value holds = lowering.call(helperPrefix + "assume", lowering.i32,
                                                 {lowering.context, arrays, lowering.scratch(0)},
@@ -245,7 +245,7 @@ Parts lower(Lowering &lowering, py::PollOp op) {
   return {};
 }
 
-Parts lower(Lowering &lowering, py::UndisturbedOp /*op*/) {
+Parts lower(Lowering &lowering, py::NoInterruptOp /*op*/) {
   return {lowering.both(nothingWaits(lowering), lowering.negate(isDetached(lowering)))};
 }
 

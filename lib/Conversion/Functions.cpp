@@ -87,8 +87,8 @@ void Lowering::enter() {
                   ? load(i64, context, offsetof(NativeContext, depthLeft))
                   : second;
   if (!source.getOps<py::AssumeOp>().empty()) {
-    disturbancesSeen = stackSpace(sizeof(Word), sizeof(Word));
-    create<LLVM::StoreOp>(primitive("Disturbances", i64, {}), disturbancesSeen);
+    epochSeen = stackSpace(sizeof(Word), sizeof(Word));
+    create<LLVM::StoreOp>(primitive("CurrentEpoch", i64, {}), epochSeen);
   }
   unsigned nextWord = 0, nextArgument = 2;
   for (Value argument : source.getArguments()) {
@@ -144,8 +144,8 @@ Parts Lowering::lowerOp(mlir::Operation *op) {
             GuardOp, HasNextOp, HeldOp, HoldsOp, IndexOp, InvokeOp, LargestOp, LoadOp,
             MaterializeOp, MathOp, MayContinueOp, NarrowOp, NewArrayOp, PackOp, ParallelOp, PollOp,
             RangeLengthOp, RecordedOp, RecordOp, ReleaseOp, RestrideOp, RetainOp, ReturnOp, SameOp,
-            SelectOp, SpeculateOp, StagesOp, StoreOp, StrideOp, SucceededOp, TrialOp, TupleItemOp,
-            UnaryOp, UnboxOp, UndisturbedOp, ViewOp, WidenOp>(
+            SelectOp, SpeculateOp, StagesOp, StoreOp, StrideOp, SucceededOp, DryRunOp, TupleItemOp,
+            UnaryOp, UnboxOp, NoInterruptOp, ViewOp, WidenOp>(
           [&](auto typed) { return lower(*this, typed); })
       .Default([&](mlir::Operation *other) {
         lowerBranch(other);

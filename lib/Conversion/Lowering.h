@@ -60,7 +60,7 @@ public:
   /// Its NativeFrame.
   LLVM::AllocaOp frame;
   /// Holds how often Python code had run when this function last checked its assumptions.
-  Value disturbancesSeen;
+  Value epochSeen;
 
   template <typename Op, typename... Arguments>
   Op create(Arguments &&...arguments) {
@@ -113,8 +113,8 @@ public:
   mlir::Block *missFor(size_t count);
   /// A site that only describes values.
   Value valueSite(ArrayRef<Type> types);
-  Value startTrial(Value trial);
-  Value trialSucceeded(Value trial) { return trials.lookup(trial); }
+  Value startDryRun(Value dryRun);
+  Value dryRunSucceeded(Value dryRun) { return dryRuns.lookup(dryRun); }
   /// Room for passing so many words to the runtime.
   Value scratch(unsigned wordCount);
   void returnParts(ArrayRef<Value> result);
@@ -172,7 +172,7 @@ private:
   mlir::Block *failure = nullptr;
   llvm::DenseMap<Value, Value> successes;
 
-  llvm::DenseMap<Value, Value> trials;
+  llvm::DenseMap<Value, Value> dryRuns;
   LLVM::AllocaOp scratchWords;
   unsigned scratchSize = 1;
 };
@@ -338,12 +338,12 @@ Parts lower(Lowering &lowering, py::RememberOp op);
 // Exits.cpp
 Parts lower(Lowering &lowering, py::GuardOp op);
 Parts lower(Lowering &lowering, py::ExitOp op);
-Parts lower(Lowering &lowering, py::TrialOp op);
+Parts lower(Lowering &lowering, py::DryRunOp op);
 Parts lower(Lowering &lowering, py::SucceededOp op);
 Parts lower(Lowering &lowering, py::MayContinueOp op);
 Parts lower(Lowering &lowering, py::AssumeOp op);
 Parts lower(Lowering &lowering, py::PollOp op);
-Parts lower(Lowering &lowering, py::UndisturbedOp op);
+Parts lower(Lowering &lowering, py::NoInterruptOp op);
 Parts lower(Lowering &lowering, py::AttachOp op);
 Parts lower(Lowering &lowering, py::AbandonOp op);
 

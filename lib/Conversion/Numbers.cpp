@@ -54,7 +54,7 @@ Value toInteger(Lowering &lowering, py::ConvertOp op, Type type) {
       reason);
   Value result = bound.isSigned ? Value(lowering.create<arith::FPToSIOp>(type, input))
                                 : lowering.create<arith::FPToUIOp>(type, input);
-  // In a trial it is used even if it was out of range.
+  // In a dry run it is used even if it was out of range.
   return lowering.create<LLVM::FreezeOp>(result);
 }
 

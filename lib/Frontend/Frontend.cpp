@@ -26,9 +26,9 @@ Value takenApart(Emitter &emitter, Value value) {
 
 class Round {
 public:
-  Round(mlir::MLIRContext &context, Host &host, Lessons &lessons, Findings &findings)
+  Round(mlir::MLIRContext &context, Host &host, Decisions &decisions, Findings &findings)
       : builder(&context), module(mlir::ModuleOp::create(builder.getUnknownLoc())), host(host),
-        lessons(lessons), findings(findings) {
+        decisions(decisions), findings(findings) {
     builder.setInsertionPointToEnd(module->getBody());
   }
 
@@ -73,7 +73,7 @@ private:
     auto parameters = llvm::map_to_vector(
         entry.slots, [&](const ValueType &slot) { return py::toType(builder.getContext(), slot); });
     mlir::func::FuncOp op = declare(entryName, parameters, builder.getType<py::ObjectType>());
-    Emitter emitter(op, host, lessons, findings);
+    Emitter emitter(op, host, decisions, findings);
     unsigned firstNumber = 0;
     for (Value argument : op.getArguments())
       emitter.noteArgument(
@@ -93,13 +93,13 @@ private:
   }
 
   void buildDirect(ObjectId function) {
-    DirectFunction &signature = lessons.directFunctions[function];
+    DirectFunction &signature = decisions.directFunctions[function];
     mlir::func::FuncOp op = declare(directFunctionName(host, function), signature.allParameters(),
                                     signature.wholeResult(builder.getContext()));
     op.setPrivate();
     if (signature.takesArguments(host.function(function)))
       op->setAttr(py::adoptsArgumentsAttribute, builder.getUnitAttr());
-    Emitter emitter(op, host, lessons, findings);
+    Emitter emitter(op, host, decisions, findings);
     emitter.directFunction = function;
     mlir::ValueRange parameters = op.getArguments().take_front(signature.parameters.size());
     ArrayRef<Type> carriers = signature.parameterOrigins;
@@ -117,13 +117,13 @@ private:
 
   Value asResult(Emitter &emitter, DirectFunction &signature, Value result) {
     Type wider = py::loosen(py::join(signature.result, result.getType()));
-    lessons.outdated |= std::exchange(signature.result, wider) != wider;
+    decisions.outdated |= std::exchange(signature.result, wider) != wider;
     // The caller could not tell which of a tuple's numbers are one.
     if (isa<py::TupleType>(result.getType()))
       emitter.identity.beforeBoxing(result);
     SmallVector<Value> fields = {emitter.coerce(result, wider)};
     NumberOrigins origins = emitter.identity.originsOf(result, wider);
-    lessons.outdated |= widenCarriers(emitter, signature.resultOrigins, origins);
+    decisions.outdated |= widenCarriers(emitter, signature.resultOrigins, origins);
     for (auto [origin, carrier] : llvm::zip(origins, signature.resultOrigins))
       fields.push_back(carrier ? emitter.identity.carry(origin, carrier) : emitter.none());
     return py::isLazy(signature.wholeResult(builder.getContext()), LazyKind::Identified)
@@ -134,7 +134,7 @@ private:
   mlir::OpBuilder builder;
   mlir::OwningOpRef<mlir::ModuleOp> module;
   Host &host;
-  Lessons &lessons;
+  Decisions &decisions;
   Findings &findings;
   llvm::SetVector<ObjectId> callees;
   unsigned allocationSites = 0, rememberedVariables = 0;
@@ -146,17 +146,17 @@ llvm::Expected<mlir::OwningOpRef<mlir::ModuleOp>>
 translate(mlir::MLIRContext &context, Host &host, const EntryPoint &entry, Findings &findings) {
   context.loadDialect<py::PyDialect>();
   // In mid-function the frame may hold the last reference to an array that has already escaped.
-  Lessons lessons{.arraysEscape = entry.instruction != 0};
+  Decisions decisions{.arraysEscape = entry.instruction != 0};
   for (unsigned round = 0; round < limits::typingRounds; ++round) {
-    lessons.outdated = false;
+    decisions.outdated = false;
     findings = {};
-    size_t escapes = lessons.escapeCount();
-    mlir::OwningOpRef<mlir::ModuleOp> module = Round(context, host, lessons, findings).build(entry);
-    if (!lessons.outdated)
+    size_t escapes = decisions.escapeCount();
+    mlir::OwningOpRef<mlir::ModuleOp> module = Round(context, host, decisions, findings).build(entry);
+    if (!decisions.outdated)
       return module;
     // The slots now mean something else.
-    if (lessons.escapeCount() != escapes)
-      lessons.loopTypes.clear();
+    if (decisions.escapeCount() != escapes)
+      decisions.loopTypes.clear();
   }
   return llvm::createStringError("its types did not settle");
 }

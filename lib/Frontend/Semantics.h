@@ -2,7 +2,7 @@
 // form, unless it says that it returns null.
 #pragma once
 
-#include "Emitter.h"
+#include "Frontend/Builder/Emitter.h"
 
 namespace pvjit::frontend {
 

@@ -12,7 +12,7 @@
 #include "pvjit/Pipeline/CodeCache.h"
 #include "pvjit/Pipeline/MemoryBudget.h"
 #include "pvjit/Transforms/Passes.h"
-#include "pvjit/Transforms/SharedMemory.h"
+#include "pvjit/Analysis/SharedMemory.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/Verifier.h"

@@ -51,7 +51,7 @@ bool isAddressSpaceCapped() {
 bool hasAddressSpaceFor(size_t bytes) {
   using llvm::sys::Memory;
   std::error_code error;
-  llvm::sys::OwningMemoryBlock trial(
+  llvm::sys::OwningMemoryBlock probe(
       Memory::allocateMappedMemory(bytes, nullptr, Memory::MF_READ | Memory::MF_WRITE, error));
   return !error;
 }

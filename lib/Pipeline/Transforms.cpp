@@ -1,7 +1,7 @@
 #include "Transforms.h"
 
 #include "pvjit/Transforms/Passes.h"
-#include "pvjit/Transforms/SharedMemory.h"
+#include "pvjit/Analysis/SharedMemory.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 

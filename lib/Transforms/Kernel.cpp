@@ -1,7 +1,7 @@
 #include "Kernel.h"
 
 #include "FunctionPass.h"
-#include "Loops/Loop.h"
+#include "pvjit/Analysis/Loop.h"
 
 using namespace mlir;
 

@@ -2,7 +2,7 @@
 // headers.
 #include "Internals.h"
 
-#include "pvjit/Runtime/CPython.h"
+#include "pvjit/Runtime/CPython/CPython.h"
 
 namespace pvjit::cpython {
 namespace {

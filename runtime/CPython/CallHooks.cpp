@@ -3,8 +3,8 @@
 // the evaluator counts the calls that it has slowed, and removes itself when they are not paid for.
 #include "Internals.h"
 
-#include "pvjit/Runtime/LiveFrames.h"
-#include "pvjit/Runtime/MachineStack.h"
+#include "pvjit/Runtime/CPython/LiveFrames.h"
+#include "pvjit/Runtime/Frames/MachineStack.h"
 
 #include <algorithm>
 

@@ -1,5 +1,5 @@
 // Finds out what a generator lets go of when it ends, and in which order. Patch releases differ.
-#include "pvjit/Runtime/CPython.h"
+#include "pvjit/Runtime/CPython/CPython.h"
 
 namespace pvjit::cpython {
 namespace {

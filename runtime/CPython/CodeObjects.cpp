@@ -1,7 +1,7 @@
 // Reads code objects and makes new ones.
 #include "Internals.h"
 
-#include "pvjit/Runtime/CPython.h"
+#include "pvjit/Runtime/CPython/CPython.h"
 
 #include <opcode.h>
 
@@ -113,6 +113,16 @@ Ref functionLike(PyObject *function, PyObject *code) {
     Py_SETREF(reinterpret_cast<PyFunctionObject *>(result.get())->func_builtins,
               Py_NewRef(model->func_builtins));
   return result;
+}
+
+void setAnnotate(PyObject *function, PyObject *annotate) {
+  PyObject_SetAttrString(function, "__annotate__", annotate);
+  // From 3.14.5 the instruction also names it. In 3.15 the compiler has done so.
+  if (Py_Version < 0x030E0500 || Py_Version >= 0x030F0000)
+    return;
+  PyObject *owner = reinterpret_cast<PyFunctionObject *>(function)->func_qualname;
+  if (Ref name = Ref::steal(PyUnicode_FromFormat("%U.__annotate__", owner)))
+    PyObject_SetAttrString(annotate, "__qualname__", name.get());
 }
 
 } // namespace pvjit::cpython

@@ -2,9 +2,9 @@
 // that push a frame for it.
 #include "Internals.h"
 
-#include "pvjit/Runtime/CPython.h"
-#include "pvjit/Runtime/InterpreterFrame.h"
-#include "pvjit/Runtime/Primitives.h"
+#include "pvjit/Runtime/CPython/CPython.h"
+#include "pvjit/Runtime/CPython/InterpreterFrame.h"
+#include "pvjit/Runtime/Helpers/Primitives.h"
 
 namespace pvjit::cpython {
 namespace {

@@ -1,8 +1,8 @@
 #include "Internals.h"
 
-#include "pvjit/Runtime/CPython.h"
-#include "pvjit/Runtime/InterpreterFrame.h"
-#include "pvjit/Runtime/Primitives.h"
+#include "pvjit/Runtime/CPython/CPython.h"
+#include "pvjit/Runtime/CPython/InterpreterFrame.h"
+#include "pvjit/Runtime/Helpers/Primitives.h"
 
 namespace pvjit::cpython {
 namespace {

@@ -2,9 +2,9 @@
 // its instruction pointer, so that a debugger can jump. That is enough to lend a frame out.
 #include "Internals.h"
 
-#include "pvjit/Runtime/CPython.h"
-#include "pvjit/Runtime/InterpreterFrame.h"
-#include "pvjit/Runtime/LiveFrames.h"
+#include "pvjit/Runtime/CPython/CPython.h"
+#include "pvjit/Runtime/CPython/InterpreterFrame.h"
+#include "pvjit/Runtime/CPython/LiveFrames.h"
 
 #include <opcode.h>
 

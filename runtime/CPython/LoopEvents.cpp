@@ -1,8 +1,8 @@
 // Gets control at one frame's back edges: by a trace function on 3.11, and by sys.monitoring later.
 #include "Internals.h"
 
-#include "pvjit/Runtime/CPython.h"
-#include "pvjit/Runtime/LiveFrames.h"
+#include "pvjit/Runtime/CPython/CPython.h"
+#include "pvjit/Runtime/CPython/LiveFrames.h"
 
 #include <opcode.h>
 

@@ -1,9 +1,9 @@
 // Dicts, exceptions and big integers.
 #include "Internals.h"
 
-#include "pvjit/Runtime/CPython.h"
+#include "pvjit/Runtime/CPython/CPython.h"
 
-#include "pvjit/Runtime/Primitives.h"
+#include "pvjit/Runtime/Helpers/Primitives.h"
 #include <internal/pycore_genobject.h>
 
 namespace pvjit::cpython {

@@ -1,9 +1,9 @@
 // The state of a thread and its interpreter.
 #include "Internals.h"
 
-#include "pvjit/Runtime/CPython.h"
-#include "pvjit/Runtime/Primitives.h"
-#include "pvjit/Runtime/SuspendedFrame.h"
+#include "pvjit/Runtime/CPython/CPython.h"
+#include "pvjit/Runtime/Helpers/Primitives.h"
+#include "pvjit/Runtime/Frames/SuspendedFrame.h"
 
 #include <bit>
 

@@ -1,8 +1,9 @@
 // The tools and settings under which calls have to go to CPython.
 #include "Internals.h"
-#include "pvjit/Runtime/CPython.h"
+#include "pvjit/Runtime/CPython/CPython.h"
 
 #include <emmintrin.h>
+#include <cfenv>
 
 extern "C" const void *pvjitFindAllocator(void);
 extern "C" int pvjitTracesAllocations(void);
@@ -19,6 +20,14 @@ bool hasUsualFloatMode() {
   __m128 usual = _mm_set_ps(1 + ulp, -1 - ulp, 2 * tiny, 0);
   return _mm_movemask_epi8(_mm_cmpeq_epi32(_mm_castps_si128(sums), _mm_castps_si128(usual))) ==
          0xFFFF;
+}
+
+/// Vector lanes may compute what CPython would have skipped, which must not raise SIGFPE.
+/// `feenableexcept` sets both control words, and the x87's is much the quicker to read.
+bool trapsFloatExceptions() {
+  uint16_t control = 0;
+  asm volatile("fnstcw %0" : "=m"(control));
+  return (~control & FE_ALL_EXCEPT) != 0;
 }
 
 /// From 3.12 asking takes a lock, so that is done only when the allocator has been replaced.
@@ -38,7 +47,8 @@ bool tracesAllocations() {
 const char *whyNotNative(PyThreadState *thread) {
   return isTracing(thread)      ? "a debugger, tracer or coverage tool is active"
          : tracesAllocations()  ? "tracemalloc is active"
-         : !hasUsualFloatMode() ? "the thread's rounding mode or flush-to-zero is set"
+         : trapsFloatExceptions() ? "the thread traps floating-point exceptions"
+ : !hasUsualFloatMode() ? "the thread's rounding mode or flush-to-zero is set"
                                 : nullptr;
 }
 

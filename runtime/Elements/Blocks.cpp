@@ -2,7 +2,7 @@
 
 #include "Flags.h"
 
-#include "pvjit/Runtime/Values.h"
+#include "pvjit/Runtime/Values/Values.h"
 
 #include <bit>
 

@@ -6,8 +6,8 @@
 #include "Strided.h"
 
 #include "pvjit/ABI/Native.h"
-#include "pvjit/Runtime/NumPy.h"
-#include "pvjit/Runtime/Workers.h"
+#include "pvjit/Runtime/NumPy/NumPy.h"
+#include "pvjit/Runtime/Threads/Workers.h"
 
 namespace pvjit {
 

@@ -2,10 +2,10 @@
 #include "Blocks.h"
 #include "Cloned.h"
 
-#include "pvjit/Runtime/Activation.h"
-#include "pvjit/Runtime/Helpers.h"
-#include "pvjit/Runtime/NumPy.h"
-#include "pvjit/Runtime/Ownership.h"
+#include "pvjit/Runtime/Frames/Activation.h"
+#include "pvjit/Runtime/Helpers/Helpers.h"
+#include "pvjit/Runtime/NumPy/NumPy.h"
+#include "pvjit/Runtime/NumPy/Ownership.h"
 
 namespace pvjit {
 namespace {

@@ -1,7 +1,7 @@
 // NumPy's C API. Loading.cpp owns its table.
 #pragma once
 
-#include "pvjit/Runtime/NumPy.h"
+#include "pvjit/Runtime/NumPy/NumPy.h"
 
 #define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
 #define NPY_TARGET_VERSION NPY_2_0_API_VERSION

@@ -3,8 +3,8 @@
 
 #include "pvjit/ABI/Limits.h"
 
-#include "pvjit/Runtime/Ownership.h"
-#include "pvjit/Runtime/Values.h"
+#include "pvjit/Runtime/NumPy/Ownership.h"
+#include "pvjit/Runtime/Values/Values.h"
 
 #include <numpy/arrayscalars.h>
 

@@ -1,7 +1,7 @@
 // Loads the API, and recognises NumPy's own objects.
 #define PVJIT_OWNS_NUMPY_API
 #include "Api.h"
-#include "pvjit/Runtime/Primitives.h"
+#include "pvjit/Runtime/Helpers/Primitives.h"
 
 #include "llvm/ADT/STLExtras.h"
 

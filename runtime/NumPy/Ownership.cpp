@@ -1,7 +1,7 @@
 #include "Api.h"
 
-#include "pvjit/Runtime/Ownership.h"
-#include "pvjit/Runtime/Values.h"
+#include "pvjit/Runtime/NumPy/Ownership.h"
+#include "pvjit/Runtime/Values/Values.h"
 
 namespace pvjit::numpy {
 

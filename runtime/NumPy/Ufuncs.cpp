@@ -1,5 +1,5 @@
 // NumPy's own inner loops, which generated code and the element runner call without the GIL.
-#include "../Elements/Sines.h"
+#include "Elements/Sines.h"
 #include "Api.h"
 
 #define NO_IMPORT_UFUNC

@@ -1,10 +1,10 @@
 // Decides whether loops may leave out NumPy's warnings about scalars, and which warnings could be
 // shown. It is asked at every call, so the answer is kept for as long as the error state and the
 // filters are the same objects.
-#include "../Elements/Flags.h"
+#include "Elements/Flags.h"
 #include "Api.h"
 
-#include "pvjit/Runtime/CPython.h"
+#include "pvjit/Runtime/CPython/CPython.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringSwitch.h"

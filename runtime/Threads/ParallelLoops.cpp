@@ -4,14 +4,14 @@
 //
 // When a signal, or a thread that wants the GIL, is waiting, no further chunk is begun. The loop is
 // then between two iterations, where generated code polls before it calls again for the rest.
-#include "../Elements/Strided.h"
+#include "Elements/Strided.h"
 #include "Mappings.h"
 
-#include "pvjit/Runtime/Activation.h"
-#include "pvjit/Runtime/CPython.h"
-#include "pvjit/Runtime/Helpers.h"
-#include "pvjit/Runtime/Ownership.h"
-#include "pvjit/Runtime/Values.h"
+#include "pvjit/Runtime/Frames/Activation.h"
+#include "pvjit/Runtime/CPython/CPython.h"
+#include "pvjit/Runtime/Helpers/Helpers.h"
+#include "pvjit/Runtime/NumPy/Ownership.h"
+#include "pvjit/Runtime/Values/Values.h"
 
 #include <mutex>
 

@@ -1,4 +1,4 @@
-#include "pvjit/Runtime/Workers.h"
+#include "pvjit/Runtime/Threads/Workers.h"
 
 #include "ThreadPool.h"
 

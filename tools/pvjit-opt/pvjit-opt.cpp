@@ -2,7 +2,7 @@
 #include "pvjit/Conversion/Conversion.h"
 #include "pvjit/Dialect/Ops.h"
 #include "pvjit/Transforms/Passes.h"
-#include "pvjit/Transforms/SharedMemory.h"
+#include "pvjit/Analysis/SharedMemory.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"

@@ -150,7 +150,7 @@ struct Site {
   /// For each local and stack slot of each frame, an index into `values`, or -1 if it is empty.
   std::vector<int> slots;
   std::vector<ValueType> values;
-  /// The frames of fused generators that are not running. Their slots follow those of `frames`.
+  /// The frames of inlined generators that are not running. Their slots follow those of `frames`.
   std::vector<FrameLayout> waiting;
   /// Pairs of a mark's index in `values` and what it stands for. For a cell that is the index of
   /// its contents, or -1. For a generator it is the number of its frame, counting on into

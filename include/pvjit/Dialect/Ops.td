@@ -116,7 +116,7 @@ def Py_RememberOp : Py_Op<"remember", "keeps the value of a variable that only f
   let assemblyFormat = "$value `as` $variable attr-dict `:` type($value)";
 }
 
-def Py_TrialOp : Py_Op<"trial", "a state that records failure instead of exiting"> {
+def Py_DryRunOp : Py_Op<"dry_run", "a state that records failure instead of exiting"> {
   let results = (outs Py_State:$result);
   let assemblyFormat = "attr-dict";
 }
@@ -126,10 +126,10 @@ def Py_AbandonOp : Py_Op<"abandon", "a state that makes a kernel give up", [Pure
   let assemblyFormat = "attr-dict";
 }
 
-def Py_SucceededOp : Py_Op<"succeeded", "whether nothing has failed in a trial, earlier in its block"> {
-  let arguments = (ins Py_State:$trial);
+def Py_SucceededOp : Py_Op<"succeeded", "whether nothing has failed in a dry run, earlier in its block"> {
+  let arguments = (ins Py_State:$dryRun);
   let results = (outs I1:$result);
-  let assemblyFormat = "$trial attr-dict";
+  let assemblyFormat = "$dryRun attr-dict";
 }
 
 def Py_MayContinueOp : Py_Op<"may_continue", "false when a test wants an exit"> {
@@ -149,7 +149,7 @@ def Py_PollOp : Py_Op<"poll", "gives a waiting signal or thread its turn, then a
   let assemblyFormat = "$state (`(` $arrays^ `:` type($arrays) `)`)? attr-dict";
 }
 
-def Py_UndisturbedOp : Py_Op<"undisturbed", "whether the GIL is held, and nothing waits for its turn"> {
+def Py_NoInterruptOp : Py_Op<"no_interrupt", "whether the GIL is held, and nothing waits for its turn"> {
   let results = (outs I1:$result);
   let assemblyFormat = "attr-dict";
 }

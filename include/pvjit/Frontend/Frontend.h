@@ -12,6 +12,6 @@ namespace pvjit {
 
 /// Builds a module whose function `entry` runs the host's root function from `entry`.
 llvm::Expected<mlir::OwningOpRef<mlir::ModuleOp>>
-translate(mlir::MLIRContext &context, Host &host, const EntryPoint &entry, Findings &findings);
+translate(mlir::MLIRContext &context, Host &host, const Policy &policy, const EntryPoint &entry, Findings &findings);
 
 } // namespace pvjit

@@ -136,7 +136,7 @@ struct Constructor {
 };
 
 /// What NumPy does where its versions and builds differ.
-struct NumPyHabits {
+struct NumPyQuirks {
   /// Of 0.0 and -0.0, `maximum` and `minimum` give the second.
   bool secondZeroWins = false;
   /// `clip` to scalar bounds keeps an element that equals one.
@@ -215,17 +215,11 @@ public:
   virtual ObjectId instanceLayout(ObjectId type, llvm::ArrayRef<int64_t> places) = 0;
   virtual std::pair<ObjectId, std::vector<int64_t>> describeLayout(ObjectId layout) = 0;
 
-  /// Whether enough has been observed to speculate on.
-  virtual bool isHot() = 0;
-  /// How often a site must have run for a callee to be compiled with it, and for a branch that was
-  /// never taken to be left out.
-  virtual uint64_t countToInline() = 0;
-  virtual uint64_t countToPrune() = 0;
   virtual Profile profile(ObjectId function, unsigned probe) = 0;
   virtual const Feedback &feedback(ObjectId function, unsigned instruction) = 0;
   /// Whether loops may leave out NumPy's warnings. If so, the version assumes that they still may.
   virtual bool mayOmitWarnings() = 0;
-  virtual NumPyHabits numpyHabits() = 0;
+  virtual NumPyQuirks numpyQuirks() = 0;
   /// The number by which the runtime knows a ufunc's inner loop for one dtype throughout.
   virtual std::optional<unsigned> ufuncLoop(llvm::StringRef name, DType dtype) = 0;
 };

@@ -14,6 +14,16 @@ struct EntryPoint {
   std::vector<ValueType> slots;
 };
 
+/// How much the frontend may speculate. The tiering decides that.
+struct Policy {
+  /// Whether the profile is complete enough to speculate on.
+  bool isHot = false;
+  /// How often a call must have run for its callee to be inlined.
+  uint64_t runsToInline = 1;
+  /// How often a branch must have run for a side that was never taken to be left out.
+  uint64_t runsToPrune = UINT64_MAX;
+};
+
 /// Something that `explain` shows beside a source line.
 struct Remark {
   enum Kind : uint8_t { Type, Slow, Unsupported, Loop };

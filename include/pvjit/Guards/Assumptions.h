@@ -3,7 +3,7 @@
 #pragma once
 
 #include "pvjit/Guards/Holdings.h"
-#include "pvjit/Runtime/Values.h"
+#include "pvjit/Runtime/Values/Values.h"
 
 namespace pvjit {
 

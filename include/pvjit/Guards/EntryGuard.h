@@ -3,7 +3,7 @@
 
 #include "pvjit/Guards/Assumptions.h"
 #include "pvjit/Record.h"
-#include "pvjit/Runtime/Activation.h"
+#include "pvjit/Runtime/Frames/Activation.h"
 
 namespace pvjit {
 

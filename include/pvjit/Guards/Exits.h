@@ -1,7 +1,7 @@
 // Leaves native code.
 #pragma once
 
-#include "pvjit/Runtime/Helpers.h"
+#include "pvjit/Runtime/Helpers/Helpers.h"
 
 namespace pvjit {
 

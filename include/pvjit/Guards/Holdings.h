@@ -1,7 +1,7 @@
 // Compiled code must keep nothing alive whose end a program could notice.
 #pragma once
 
-#include "pvjit/Runtime/Ref.h"
+#include "pvjit/Runtime/Values/Ref.h"
 
 #include <vector>
 

@@ -26,6 +26,7 @@ struct CompileSettings {
   bool mayDraft = false;
   /// As in Options.
   bool nogil = false;
+  Policy policy;
 };
 
 struct CompiledObject {

@@ -2,7 +2,7 @@
 
 #include "Sandbox.h"
 
-#include "pvjit/Runtime/Ref.h"
+#include "pvjit/Runtime/Values/Ref.h"
 
 #include "llvm/Support/MemoryBuffer.h"
 

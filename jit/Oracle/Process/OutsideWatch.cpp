@@ -1,6 +1,6 @@
 #include "OutsideWatch.h"
 
-#include "pvjit/Runtime/Ref.h"
+#include "pvjit/Runtime/Values/Ref.h"
 
 #include "llvm/Support/MemoryBuffer.h"
 

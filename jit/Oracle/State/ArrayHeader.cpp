@@ -1,6 +1,6 @@
 #include "ArrayHeader.h"
 
-#include "../../../runtime/NumPy/Api.h"
+#include "NumPy/Api.h"
 
 namespace pvjit::oracle {
 namespace {

@@ -1,7 +1,7 @@
 // Reads an ndarray of any dtype or subclass, without running Python code.
 #pragma once
 
-#include "pvjit/Runtime/Ref.h"
+#include "pvjit/Runtime/Values/Ref.h"
 
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/STLFunctionalExtras.h"

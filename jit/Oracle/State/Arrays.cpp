@@ -2,7 +2,7 @@
 #include "ArrayHeader.h"
 #include "Photographer.h"
 
-#include "pvjit/Runtime/NumPy.h"
+#include "pvjit/Runtime/NumPy/NumPy.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

@@ -1,7 +1,7 @@
 // Snapshots of classes, functions, and calls that are under way or have raised.
 #include "Photographer.h"
 
-#include "pvjit/Jit/JitFunction.h"
+#include "pvjit/Jit/Python/JitFunction.h"
 
 #include <fmt/format.h>
 

@@ -2,7 +2,7 @@
 
 #include "ArrayHeader.h"
 
-#include "pvjit/Jit/Program.h"
+#include "pvjit/Jit/Dispatch/Program.h"
 #include "llvm/ADT/StringSwitch.h"
 
 namespace pvjit::oracle {

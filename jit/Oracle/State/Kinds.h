@@ -1,7 +1,7 @@
 // Sorts objects by where their state is kept.
 #pragma once
 
-#include "pvjit/Runtime/Ref.h"
+#include "pvjit/Runtime/Values/Ref.h"
 
 #include "llvm/ADT/STLFunctionalExtras.h"
 #include "llvm/ADT/StringRef.h"

@@ -1,6 +1,6 @@
 #include "Photographer.h"
 
-#include "pvjit/Jit/JitFunction.h"
+#include "pvjit/Jit/Python/JitFunction.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/SaveAndRestore.h"

@@ -3,7 +3,7 @@
 
 #include "Census.h"
 
-#include "pvjit/Oracle/Snapshot.h"
+#include "pvjit/Jit/Oracle/Snapshot.h"
 
 #include "llvm/ADT/MapVector.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "pvjit/Runtime/Ref.h"
+#include "pvjit/Runtime/Values/Ref.h"
 
 namespace pvjit::oracle {
 

@@ -4,7 +4,7 @@
 // reducible graph. So its blocks are laid end to end, each under the mask of the lanes that reach
 // it, and skipped if there are none. Masks and block arguments go through variables, which LLVM
 // promotes.
-#include "Divergence.h"
+#include "pvjit/Analysis/Divergence.h"
 #include "VectorOps.h"
 
 #include "pvjit/ABI/Limits.h"

@@ -3,7 +3,7 @@
 // that off.
 #pragma once
 
-#include "../Loops/Loop.h"
+#include "pvjit/Analysis/Loop.h"
 
 namespace pvjit {
 

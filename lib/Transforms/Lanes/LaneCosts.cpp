@@ -1,6 +1,6 @@
 #include "LaneCosts.h"
 
-#include "../Loops/NestRange.h"
+#include "pvjit/Analysis/NestRange.h"
 
 using namespace mlir;
 

@@ -1,7 +1,7 @@
 // Writes a plan's kernel as scalar code for one lane. py-widen-lanes makes vectors of it.
 #pragma once
 
-#include "../Kernel.h"
+#include "Transforms/Kernel.h"
 #include "LaneCosts.h"
 #include "LaneMemory.h"
 

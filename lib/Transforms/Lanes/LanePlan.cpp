@@ -1,6 +1,6 @@
 #include "LanePlan.h"
 
-#include "../Loops/NestRange.h"
+#include "pvjit/Analysis/NestRange.h"
 
 using namespace mlir;
 

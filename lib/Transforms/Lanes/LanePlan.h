@@ -6,7 +6,7 @@
 // way.
 #pragma once
 
-#include "../Loops/Dependences.h"
+#include "pvjit/Analysis/Dependences.h"
 
 namespace pvjit {
 

@@ -69,7 +69,7 @@ void FastCopy::enterOnce() {
   cf::CondBranchOp branch = leaveAt(end);
   builder.setInsertionPoint(branch);
   branch.getConditionMutable().assign(
-      both(builder, branch.getCondition(), py::UndisturbedOp::create(builder)));
+      both(builder, branch.getCondition(), py::NoInterruptOp::create(builder)));
 }
 
 } // namespace pvjit

@@ -5,7 +5,7 @@
 // failure is always found by a checked iteration, at the same element as in CPython.
 #pragma once
 
-#include "SafeRange.h"
+#include "pvjit/Analysis/SafeRange.h"
 
 namespace pvjit {
 

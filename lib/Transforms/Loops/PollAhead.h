@@ -1,7 +1,7 @@
 // A poll between two iterations of a loop, from outside it.
 #pragma once
 
-#include "Loop.h"
+#include "pvjit/Analysis/Loop.h"
 
 namespace pvjit {
 

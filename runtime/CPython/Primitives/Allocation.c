@@ -2,7 +2,7 @@
 // reuse, and are taken apart here so that it is known when no finaliser can have run.
 #include "Primitives.h"
 
-uint64_t pvjitDisturbanceCount;
+uint64_t pvjitEpoch;
 PyObject *pvjitExhausted, *pvjitCachedInts[CachedInts], *pvjitCharacters[256];
 Spares pvjitSpareFloats, pvjitSpareInts;
 bool pvjitHasSpareInstances;

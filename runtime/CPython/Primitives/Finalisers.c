@@ -42,7 +42,7 @@ void pvjitEnd(PyObject *object) {
 }
 
 void pvjitFinaliseWaiting(void) {
-  ++pvjitDisturbanceCount;
+  ++pvjitEpoch;
   // A finaliser may run native code, or switch to a thread that does.
   uint64_t count = pvjitWaitingCount, itsRoom = room;
   PyObject **objects = waiting;

@@ -13,7 +13,7 @@ void pvjitReleaseOptional(PyObject *object) {
   if (object)
     release(object);
 }
-uint64_t pvjitDisturbances(void) { return pvjitDisturbanceCount; }
+uint64_t pvjitCurrentEpoch(void) { return pvjitEpoch; }
 
 uint64_t pvjitWaiting(void) { return pvjitWaitingCount; }
 
@@ -84,7 +84,7 @@ PyObject *pvjitCellValue(PyObject *cell) { return ((PyCellObject *)cell)->ob_ref
 
 void pvjitSetCell(PyObject *cell, PyObject *value) {
   // Other code may have taken its value for a constant.
-  ++pvjitDisturbanceCount;
+  ++pvjitEpoch;
   replace(&((PyCellObject *)cell)->ob_ref, value);
 }
 

@@ -89,7 +89,7 @@ PyObject *pvjitNextSlowly(SITE, PyObject *iterator) {
   if (LIKELY(item))
     return item;
   // It lets go of its container.
-  ++pvjitDisturbanceCount;
+  ++pvjitEpoch;
   if (PyErr_Occurred() && !PyErr_ExceptionMatches(PyExc_StopIteration))
     return NULL;
   PyErr_Clear();

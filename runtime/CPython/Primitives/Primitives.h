@@ -4,7 +4,7 @@
 // One that is given a NativeFrame and a site calls pvjitEnterPython before it may run Python code.
 #pragma once
 
-#include "../FrameFields.h"
+#include "CPython/FrameFields.h"
 
 #include <internal/pycore_dict.h>
 #include <internal/pycore_object.h>
@@ -12,8 +12,8 @@
 #include <internal/pycore_lazyimportobject.h>
 #endif
 
-#include "pvjit/Runtime/MemoryReserve.h"
-#include "pvjit/Runtime/Primitives.h"
+#include "pvjit/Runtime/Values/MemoryReserve.h"
+#include "pvjit/Runtime/Helpers/Primitives.h"
 
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define SITE void *native, uint32_t site

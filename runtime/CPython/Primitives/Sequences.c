@@ -105,7 +105,7 @@ void pvjitSetListSlice(PyObject *list, int64_t start, int64_t stop, PyObject *it
   enum { Short = 32 };
   int64_t step = 1, count = adjustSlice(Py_SIZE(list), &start, stop, &step);
   if (count != Py_SIZE(items) || count > Short || list == items) {
-    ++pvjitDisturbanceCount;
+    ++pvjitEpoch;
     allocated(PyList_SetSlice(list, start, start + count, items) == 0 ? list : NULL);
     return;
   }

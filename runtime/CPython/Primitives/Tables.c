@@ -187,7 +187,7 @@ int64_t pvjitDictContains(SITE, PyObject *dict, PyObject *key) {
 
 int64_t pvjitSetDictItem(SITE, PyObject *dict, PyObject *key, PyObject *value) {
   Found found = find(dict, key);
-  pvjitDisturbanceCount += *pvjitWatchOf(dict);
+  pvjitEpoch += *pvjitWatchOf(dict);
   if (found.outcome == Equal && isSimpleToChange(dict, value)) {
     change(dict, found.value, retained(value));
     return 0;

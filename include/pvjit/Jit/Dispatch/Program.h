@@ -1,0 +1,264 @@
+// One jitted function, with every version of it and of its callees.
+#pragma once
+
+#include "pvjit/Frontend/Translation.h"
+#include "pvjit/Guards/EntryGuard.h"
+#include "pvjit/Jit/Feedback/ExitRecord.h"
+#include "pvjit/Jit/Feedback/Probe.h"
+#include "pvjit/Pipeline/Loader.h"
+#include "llvm/ADT/DenseSet.h"
+
+#include <list>
+
+namespace pvjit {
+
+struct ReadyCall;
+class VersionActivation;
+
+/// Native code for one entry point and one set of types.
+struct Version {
+  Tables tables;
+  EntryGuard guard;
+  LoadedCode code;
+  /// The kernels for threads that have been compiled, by site, and what they are compiled from.
+  std::map<uint32_t, LoadedCode> kernels;
+  std::string bitcode;
+  std::set<Remark> remarks;
+  std::string listing;
+  /// Program::lessonCount when it was compiled.
+  unsigned lessonsKnown = 0;
+  /// Something has since been learned, so it is compiled again when it is next wanted.
+  bool isOutdated = false;
+  bool isVerified = false;
+  /// It speculates on what probes have seen.
+  bool isHot = false;
+  /// LLVM has not optimised it.
+  bool isDraft = false;
+  /// One of its probes has met something new.
+  bool hasLearned = false;
+  /// How often its entry had been compiled again.
+  unsigned generation = 0;
+  uint64_t observations = 0;
+  unsigned misses = 0;
+  ExitRecord exits;
+  /// Roughly the milliseconds that it took to compile, but the same on every machine.
+  unsigned weight = 1;
+};
+
+/// The versions that start at one instruction.
+struct Entry {
+  std::vector<Version *> versions;
+  unsigned recompiles = 0;
+  unsigned drafts = 0;
+  /// For how long CPython has gone on from here for want of a version.
+  double secondsLost = 0;
+  /// Why compiling failed, after which it is not tried again.
+  std::string failure;
+};
+
+struct SiteHistory {
+  Feedback feedback;
+  /// Program::lessonCount when the feedback last changed.
+  unsigned learnedAt = 0;
+  unsigned exitsSinceLearning = 0;
+  std::map<ExitReason, uint64_t> exits;
+};
+
+struct Unit : PythonCode {
+  using PythonCode::PythonCode;
+
+  Entry start;
+  std::map<unsigned, Entry> continuations;
+  std::map<unsigned, SiteHistory> history;
+  /// Calls still to come before it is compiled as a callee.
+  unsigned callsUntilHot = 0;
+  /// By the number that `probeOf` gives.
+  std::map<unsigned, Probe> probes;
+  uint64_t observations = 0;
+  bool isHot = false;
+  /// Its last speculating version ran long, and learned nothing. The next need not be a draft.
+  bool isSteady = false;
+  /// For a generator, what its last resumption used.
+  std::shared_ptr<ReadyCall> ready;
+  /// One of its generators is being resumed natively.
+  bool isResuming = false;
+  /// It is a jitted generator's, whose runs are the program's calls.
+  bool isTrampoline = false;
+};
+
+/// A vectorcall's arguments.
+struct CallArguments {
+  PyObject *const *values;
+  size_t count;
+  PyObject *names;
+
+  size_t total() const { return count + (names ? PyTuple_GET_SIZE(names) : 0); }
+  PyObject *passTo(PyObject *callee) const {
+    return PyObject_Vectorcall(callee, values, count, names);
+  }
+};
+
+/// A call whose arguments have been bound.
+struct BoundCall {
+  PyObject *function;
+  Slots slots;
+  /// Drops the caller's references, so that an argument dies when the callee lets go of it.
+  llvm::function_ref<void()> release;
+
+  PyObject *runInCPython(PyObject *code) const;
+};
+
+/// It keeps no function alive, so each call brings its own.
+class Program {
+public:
+  Program(PyObject *source, Options options);
+  ~Program();
+
+  /// A call of a function with the program's code. Nothing if CPython has to run it. `verifier`,
+  /// if given, makes the calls that are to be verified.
+  using Verifier = llvm::function_ref<PyObject *()>;
+  std::optional<PyObject *> callNatively(const BoundCall &call, Verifier verifier = nullptr);
+  /// Binds the arguments, and runs the call in CPython unless `natively` does.
+  using Attempt = llvm::function_ref<std::optional<PyObject *>(const BoundCall &)>;
+  PyObject *call(PyObject *callee, CallArguments arguments,
+                 llvm::function_ref<void()> release = nullptr, Attempt natively = nullptr);
+  PyObject *call(CallArguments arguments) { return call(function, arguments); }
+  /// False with an exception set if the options make it an error not to have a version.
+  bool compileFor(CallArguments arguments);
+  /// As Activation::call.
+  PyObject *callFromNative(llvm::MutableArrayRef<PyObject *> operands, PyObject *names,
+                           VersionActivation *caller);
+  void noteFallback(std::string reason);
+  static constexpr const char *isWatched = "a debugger, tracer or coverage tool is active";
+
+  /// Runs the rest of a frame that began in CPython, from a loop header. `slots` are its locals,
+  /// cells and free variables and then its stack. Returns what the frame returns, or null if it
+  /// raises. The frame is offered to `takeBack` whenever it is out of native code, and if that
+  /// takes it the result is null with no exception.
+  using TakeBack = llvm::function_ref<bool(SuspendedFrame &, bool needsCPython)>;
+  PyObject *finishFrame(PyObject *callee, unsigned instruction, std::vector<Ref> slots,
+                        TakeBack takeBack);
+
+  /// As Activation::resume.
+  PySendResult resume(PyObject *generator, PyObject *sent, PyObject **result, Consumer consumer);
+  /// Runs the frame of a trampoline that CPython has just resumed, and sends it to a landing pad,
+  /// unless CPython has to carry on. False with an exception set if the options forbid that.
+  bool resumeInPlace(PyThreadState *thread, cpython::InterpreterFrame frame);
+
+  /// For the function that was last called, or else for `function`.
+  Unit &rootUnit();
+  Unit &rootFor(PyObject *callee);
+  Record record();
+  std::string details();
+  /// The notes that `details` has on each line, as JSON.
+  std::string annotations();
+  std::string listing() const;
+
+  // For the compiler's host.
+  /// The plain function behind an object, if it is this program's to compile.
+  PyObject *ownFunction(PyObject *object, bool evenFromLibrary = false);
+  /// Null if there are too many.
+  Unit *unitOf(PyObject *function, PyObject *code);
+  /// For a jitted function, that of its original code.
+  Unit *unitOf(PyObject *function);
+  PyObject *prototypeOf(PyObject *model, PyObject *code);
+  /// How often what a source holds has been found changed. In mid-call counts as always.
+  unsigned changesOf(const Source &source) const;
+  void compileKernelOf(Version &version, uint32_t site);
+  void noteChange(const Source &source, bool inMidCall);
+  /// Whether so many versions differ by a function among their arguments that they should stop.
+  bool isCrowded(const Entry &entry) const { return entry.versions.size() * 2 > limitOf(entry); }
+
+  const Ref source;
+  /// The original function and the code that replaces its own, for as long as a member has them.
+  PyObject *function = nullptr, *trampoline = nullptr;
+  const Options options;
+  const Sharing sharing;
+  Stats stats;
+  Verdict verdict;
+  /// Counts towards the next forced exit.
+  uint64_t checksVisited = 0;
+  uint64_t observationCount = 0;
+  /// For tests: the stats count a generator once.
+  uint64_t nativeResumptions = 0;
+  /// While it is set, running code exits at its next poll, and calls go to CPython.
+  bool isPaused = false;
+  /// The fewest calls after which a callee that is not inlined is compiled.
+  unsigned callsBeforeCalleeCompile = 0;
+
+private:
+  friend class Audit;
+  friend class Driver;
+  friend class Resumer;
+  friend class VersionActivation;
+
+  struct Selection {
+    Version *version = nullptr;
+    /// There is none because every version's guards fail, and no more may be compiled.
+    bool isGuardFailure = false;
+    /// There is one, but it has lately been slower than CPython.
+    bool isResting = false;
+  };
+
+  static constexpr const char *keptExiting =
+      "native code kept exiting at once, which was slower than CPython";
+
+  unsigned limitOf(const Entry &entry) const;
+  /// Null if CPython has to run it whatever the arguments.
+  const char *whyInterpreted(PyThreadState *thread, const Unit &unit) const;
+  Version *find(const Entry &entry, PyObject *callee, Slots slots, Admission &admission) const;
+  /// Finds a version that admits the slots, compiling one if need be.
+  Selection select(Unit &unit, unsigned instruction, PyObject *callee, Slots slots,
+                   Admission &admission);
+
+  /// Null if the call goes to CPython, or with an exception set if the options forbid that.
+  Version *selectForCall(PyThreadState *thread, Unit &unit, PyObject *callee, Slots slots,
+                         Admission &admission);
+  /// False if they do not fit, with an exception set if the options make that a guard's failure.
+  bool bind(PyObject *callee, CallArguments arguments, BoundArguments &bound);
+  /// The quickest way, if the last call's version will do.
+  std::optional<PyObject *> callAgain(const BoundCall &call);
+  GuardRecord nearestMiss(const Unit &unit, PyObject *callee, Slots slots) const;
+  void dropLostVersions(Entry &entry);
+  Version *refuse(const GuardRecord &failure);
+
+  Version *compileVersion(Unit &unit, Entry &entry, unsigned instruction, PyObject *callee,
+                          Slots slots);
+  /// Null if the generator is better left to CPython.
+  Unit *unitToResume(cpython::InterpreterFrame frame, bool isOwn);
+  void makeReady(PyThreadState *thread, Version &version);
+  bool isLibraryCode(PyObject *callee);
+  std::vector<unsigned> stopsOf(const Unit &unit);
+  static void addStopsAround(Unit &unit, unsigned instruction);
+
+  /// Code, globals and builtins, and the flags of a generator's trampoline.
+  using Key = std::tuple<PyObject *, PyObject *, PyObject *, int>;
+  llvm::DenseMap<Key, std::unique_ptr<Unit>> units;
+  std::map<Key, Prototype> prototypes;
+  /// The top-level package of the first function that was called.
+  std::string package;
+  Unit *lastResumed = nullptr;
+  /// By address only, those that have been taken out of the completed calls.
+  llvm::DenseSet<PyObject *> exitedGenerators;
+  bool disabled;
+  Unit *root = nullptr;
+  /// Outdated versions stay, since a frame may still be running in one.
+  std::list<Version> versions;
+  std::unique_ptr<ReadyCall> ready;
+  const Version *lastCalled = nullptr;
+  std::map<Source, unsigned> changes;
+  llvm::DenseMap<PyObject *, bool> libraryGlobals;
+  unsigned lessonCount = 0;
+  /// The last speculating version to be outdated was not steady.
+  bool isLearning = false;
+  double compileTimeMs = 0;
+  std::string fallbackReason;
+};
+
+/// Calls a function with every jitted function that it reaches running in CPython too.
+PyObject *runReference(PyObject *function, CallArguments arguments);
+
+/// The class pvjit.CompileError.
+PyObject *compileErrorClass();
+
+} // namespace pvjit

@@ -1,0 +1,13 @@
+// The functions that generated code calls.
+#pragma once
+
+#include "pvjit/Pipeline/Loader.h"
+
+namespace pvjit {
+
+llvm::ArrayRef<HelperSymbol> mathHelpers();
+llvm::ArrayRef<HelperSymbol> valueHelpers();
+llvm::ArrayRef<HelperSymbol> arrayHelpers();
+llvm::ArrayRef<HelperSymbol> threadHelpers();
+
+} // namespace pvjit

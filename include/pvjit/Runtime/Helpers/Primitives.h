@@ -1,0 +1,104 @@
+// What the primitives and the rest of the runtime need of each other.
+#pragma once
+
+#include <Python.h>
+#include <stdbool.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+/// Goes up whenever Python code may run, so that native code knows when to check its assumptions.
+extern uint64_t pvjitEpoch;
+/// What ExhaustedId stands for.
+extern PyObject *pvjitExhausted;
+/// Set for each dict that a version assumes something about, and for a few others.
+extern bool pvjitWatchedDicts[4096];
+static inline bool *pvjitWatchOf(PyObject *dict) {
+  return &pvjitWatchedDicts[((uintptr_t)dict >> 4) % sizeof pvjitWatchedDicts];
+}
+
+/// From 3.14 a dict has no version, so a watcher counts the changes to those that matter. It is -1
+/// if CPython had none to spare. Dicts may share a count.
+extern int pvjitDictWatcher;
+extern uint64_t pvjitDictVersions[sizeof pvjitWatchedDicts];
+static inline uint64_t *pvjitVersionOf(PyObject *dict) {
+  return &pvjitDictVersions[pvjitWatchOf(dict) - pvjitWatchedDicts];
+}
+bool pvjitIsLazyImport(PyObject *object);
+
+/// `tp_iternext` of a generator. Native code's own frames are shown only if the generator needs
+/// them.
+PyObject *pvjitNextFrom(void *native, uint32_t site, PyObject *generator);
+
+void pvjitStartPrimitives(void);
+/// Shows the frames of a site, and counts a disturbance.
+void pvjitEnterPython(void *native, uint32_t site);
+
+/// An object whose end may run Python code waits until the frames have been shown.
+extern uint64_t pvjitWaitingCount;
+void pvjitFinaliseWaiting(void);
+static inline void pvjitRunFinalisers(void) {
+  if (pvjitWaitingCount != 0)
+    pvjitFinaliseWaiting();
+}
+/// Set once NumPy is loaded. Whether an object of NumPy's can end without running Python code.
+extern bool (*pvjitIsSilentInNumPy)(PyObject *object);
+
+/// CPython 3.11 collects cycles inside allocations. In native code it has to wait, as it does in
+/// later versions, for the poll that this flag asks for.
+void pvjitPostponeCollector(const uint8_t **interruptFlag);
+void pvjitAllowCollector(void);
+bool pvjitIsCollectionDue(void);
+void pvjitAskForCollection(void);
+
+void pvjitRetainOptional(PyObject *object);
+void pvjitReleaseOptional(PyObject *object);
+PyObject *pvjitAllocateInt(int64_t value);
+PyObject *pvjitAllocateFloat(double value);
+/// Whether it and its bases were made by `class` statements, and so have no C code of their own.
+bool pvjitIsPlainClass(PyTypeObject *type);
+
+bool pvjitIsLike(PyObject *object, PyObject *prototype);
+bool pvjitIsBound(PyObject *object, PyObject *method);
+
+PyObject *pvjitNewInstance(PyObject *type);
+void pvjitFillAttribute(PyObject *instance, int64_t place, PyObject *value);
+void pvjitFreeSpareInstances(void);
+extern bool pvjitHasSpareInstances;
+/// Whether its instances keep their attributes under keys that they share, and those keys.
+PyDictKeysObject *pvjitSharedKeys(PyTypeObject *type);
+/// The index of a string's entry among such keys or those of a dict of strings, or -1.
+int64_t pvjitIndexOfKey(PyDictKeysObject *keys, PyObject *name);
+/// It changes when a key is added.
+const Py_ssize_t *pvjitKeyCount(PyDictKeysObject *keys);
+PyObject *pvjitJoinAscii(PyObject *separator, PyObject *const *pieces, int64_t count);
+PyObject *pvjitLookUp(PyObject *dict, PyObject *key);
+/// For numbers and flat tuples of them. Else null, with no exception.
+PyObject *pvjitComparePlainly(PyObject *a, PyObject *b, int comparison);
+void pvjitSetIteratorIndex(PyObject *iterator, int64_t index);
+
+/// Whether the generator is waiting to be resumed with this value.
+bool pvjitIsResumable(PyObject *generator, PyObject *sent);
+/// Marks it as running. Its slots are about to be taken.
+void pvjitEnterGenerator(PyObject *generator);
+bool pvjitHasBegun(PyObject *generator);
+bool pvjitHasYielded(PyObject *generator);
+/// Returns whether it has yielded since. If not, it is now finished.
+bool pvjitLeaveGenerator(PyObject *generator);
+/// The same two, for one that has an exception of its own to handle.
+void pvjitBeginResume(PyThreadState *thread, PyObject *generator);
+
+bool pvjitEndResume(PyThreadState *thread, PyObject *generator);
+void pvjitFinishGenerator(PyObject *generator);
+/// Marks it as running again, when it is CPython that has to do the `yield`.
+void pvjitUndoSuspend(PyObject *generator);
+PyObject *pvjitTakeSlot(PyObject *generator, int64_t slot);
+void pvjitPutSlot(PyObject *generator, int64_t slot, PyObject *value);
+void pvjitSuspend(PyObject *generator, int64_t offset, int64_t slotCount, int64_t isDelegating);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif

@@ -1,0 +1,85 @@
+// NumPy, which is loaded only once the program itself has imported it.
+#pragma once
+
+#include "pvjit/Frontend/Host.h"
+#include "pvjit/Runtime/Values/Ref.h"
+
+#include "llvm/ADT/ArrayRef.h"
+
+namespace pvjit::numpy {
+
+/// Whether NumPy 2 has been imported.
+bool isLoaded();
+/// "" if it has not.
+std::string version();
+void describeLayouts(Target &target);
+
+/// The type of an ndarray that has a native form.
+std::optional<ValueType> arrayType(PyObject *object);
+bool matchesArray(const ValueType &type, PyObject *object);
+/// Why an ndarray has no native form, or "" for any other object.
+llvm::StringRef whyNotNative(PyObject *object);
+bool isArray(PyObject *object);
+/// Null if it has none, or is no array.
+PyObject *baseOf(PyObject *object);
+/// Whether it is an ndarray, and no subclass, whose elements hold no references.
+bool isPlainDataArray(PyObject *object);
+/// A like array in memory that was copied from `from` to `to`, and belongs to `base`.
+Ref relocated(PyObject *array, const char *from, char *to, PyObject *base);
+/// Whether an operator's result could have another layout if the interpreter itself called it,
+/// which lets NumPy reuse a large temporary.
+bool layoutDependsOnCaller(PyObject *lhs, PyObject *rhs);
+/// Compares an array with its words in the form of a view.
+bool headerIsUnchanged(const ValueType &type, const Word *words);
+Ref boxArray(const ValueType &type, const Word *words);
+PyObject *newArray(const ValueType &type, ArrayInit init, const Word *shapeAndFill);
+PyObject *copyArray(PyObject *array, Layout layout);
+/// Makes an array over memory that something else owns. `base`, if any, is kept alive by it.
+Ref wrapMemory(DType dtype, llvm::ArrayRef<int64_t> shape, const int64_t *strides, void *data,
+               bool writable, PyObject *base);
+
+/// The bytes from an array's lowest element to the end of its highest.
+struct Extent {
+  char *begin;
+  char *end;
+
+  bool overlaps(Extent other) const {
+    return begin != end && other.begin != other.end && begin < other.end && other.begin < end;
+  }
+};
+Extent extentOf(PyObject *array);
+
+std::optional<DType> scalarType(PyObject *object);
+void unboxScalar(DType dtype, PyObject *scalar, Word *words);
+Ref boxScalar(DType dtype, const Word *words);
+
+std::optional<DType> dtypeNamedBy(PyObject *object);
+Ref dtypeObject(DType dtype);
+/// "numpy.zeros" and the like, for NumPy's own functions and scalar types. Else "".
+std::string builtinName(PyObject *object);
+/// Whether it is a dtype, a ufunc or one of NumPy's functions, none of which change.
+bool isConstantObject(PyObject *object);
+
+/// Whether the error state, the warning filters and the promotion rules allow a loop to leave out
+/// a warning about scalars.
+bool mayOmitWarnings();
+
+/// What would come of NumPy's warnings.
+struct Heeded {
+  /// The floating-point status flags for which one could be shown.
+  int flags = 0;
+  /// The program has its own function for showing it, which could look at anything, or raise.
+  bool runsHook = false;
+};
+/// As of when this thread last asked whether it may omit warnings. Needs no GIL.
+Heeded heeded();
+
+/// Tries NumPy out, the first time.
+NumPyQuirks quirks();
+
+/// `mayGuard` lets faster code stand in for it, where that is sure to give the same bits.
+std::optional<unsigned> findUfuncLoop(llvm::StringRef name, DType dtype, bool mayGuard);
+/// Needs no GIL. `steps` are in bytes, and the output comes last.
+void runUfuncLoop(unsigned loop, char **operands, int64_t count, const int64_t *steps);
+
+} // namespace pvjit::numpy

@@ -1,0 +1,329 @@
+// Sends each call to a version or to CPython.
+#include "Driver.h"
+#include "Compile/Environment.h"
+#include "Trampoline.h"
+
+#include "pvjit/Runtime/CPython/CPython.h"
+#include "pvjit/Runtime/CPython/LiveFrames.h"
+#include "pvjit/Runtime/Frames/MachineStack.h"
+#include "pvjit/Runtime/Helpers/Primitives.h"
+#include "llvm/ADT/SmallVectorExtras.h"
+
+#include "llvm/Support/SaveAndRestore.h"
+
+#include <fmt/format.h>
+
+namespace pvjit {
+namespace {
+
+thread_local bool inReferenceRun = false;
+
+bool isDisabled() {
+  const char *setting = std::getenv("PVJIT_DISABLE");
+  return setting && !llvm::is_contained({"", "0"}, llvm::StringRef(setting));
+}
+
+/// They would keep their classes alive.
+void freeSpareInstances() {
+  if (pvjitHasSpareInstances)
+    pvjitFreeSpareInstances();
+}
+
+} // namespace
+
+unsigned referenceRuns = 0;
+
+PyObject *withRoomToNest(PyThreadState *thread, llvm::function_ref<PyObject *()> body) {
+  PyObject *result = nullptr;
+  cpython::allowReentry(thread, 1);
+  if (reinterpret_cast<uintptr_t>(__builtin_frame_address(0)) > stackLimit() || isOutOfStack())
+    result = body();
+  else if (!runOnNewStack([&] { result = body(); }))
+    PyErr_NoMemory();
+  cpython::allowReentry(thread, -1);
+  return result;
+}
+
+PyObject *runReference(PyObject *function, CallArguments arguments) {
+  llvm::SaveAndRestore reference(inReferenceRun, true);
+  ++referenceRuns;
+  PyObject *result = arguments.passTo(function);
+  --referenceRuns;
+  return result;
+}
+
+PyObject *compileErrorClass() {
+  static PyObject *type = PyErr_NewExceptionWithDoc(
+      "pvjit.CompileError", "With mode=\"compile\", some of the function could not be compiled.",
+      nullptr, nullptr);
+  return type;
+}
+
+Program::Program(PyObject *source, Options options)
+    : source(Ref::borrow(source)), options(std::move(options)), sharing(sharingFor(this->options)),
+      disabled(isDisabled()) {
+  pvjitStartPrimitives();
+}
+
+Program::~Program() = default;
+
+const char *Program::whyInterpreted(PyThreadState *thread, const Unit &unit) const {
+  if (disabled)
+    return "PVJIT_DISABLE is set";
+  if (isPaused)
+    return "it was paused, to time a loop in CPython";
+  if (options.mode == Options::Mode::Interpret)
+    return "mode is \"interpret\"";
+  if (verdict.status == OracleStatus::Mismatch)
+    return "the oracle found a mismatch";
+  if (const char *shortage = whyNoRoomToRun())
+    return shortage;
+  if (cpython::framesLeft(thread) <= 0)
+    return "the recursion limit was reached";
+  return cpython::isMonitored(unit.object) ? isWatched : cpython::whyNotNative(thread);
+}
+
+void Program::noteFallback(std::string reason) {
+  fallbackReason = std::move(reason);
+  ++stats.fallbackCalls;
+}
+
+Version *Program::selectForCall(PyThreadState *thread, Unit &unit, PyObject *callee, Slots slots,
+                                Admission &admission) {
+  if (const char *why = whyInterpreted(thread, unit)) {
+    fallbackReason = why;
+    return nullptr;
+  }
+  Selection selection = select(unit, 0, callee, slots, admission);
+  if (selection.isGuardFailure)
+    return refuse(nearestMiss(unit, callee, slots));
+  if (!selection.version)
+    fallbackReason = selection.isResting           ? keptExiting
+                     : !unit.refusal.empty()       ? unit.refusal
+                     : !unit.start.failure.empty() ? unit.start.failure
+                                                   : "the compiler was busy";
+  if (options.mode != Options::Mode::Compile)
+    return selection.version;
+
+  std::string obstacle = !unit.refusal.empty() ? unit.refusal : unit.start.failure;
+  if (obstacle.empty() && !unit.info.unsupported.empty())
+    obstacle =
+        fmt::format("line {}: {}", unit.info.unsupported[0].line, unit.info.unsupported[0].reason);
+  if (obstacle.empty())
+    return selection.version;
+  PyErr_Format(compileErrorClass(), "%s() cannot be fully compiled: %s", unit.info.name.c_str(),
+               obstacle.c_str());
+  return nullptr;
+}
+
+GuardRecord Program::nearestMiss(const Unit &unit, PyObject *callee, Slots slots) const {
+  std::pair<GuardRecord, unsigned> nearest;
+  for (const Version *version : std::vector(unit.start.versions))
+    if (auto miss = version->guard.explain(version->tables, unit.info, callee, slots);
+        miss.second >= nearest.second)
+      nearest = std::move(miss);
+  return nearest.first;
+}
+
+Version *Program::refuse(const GuardRecord &failure) {
+  if (options.fallback)
+    fallbackReason = describe(failure);
+  else
+    raiseGuardError(failure);
+  return nullptr;
+}
+
+PyObject *BoundCall::runInCPython(PyObject *code) const {
+  auto owned = llvm::map_to_vector<8>(slots, Ref::borrow<PyObject>);
+  release();
+  return cpython::evaluate(function, code, 0, owned);
+}
+
+bool Program::bind(PyObject *callee, CallArguments arguments, BoundArguments &bound) {
+  if (bound.bind(callee, source.get(), arguments.values, arguments.count, arguments.names))
+    return true;
+  ++stats.guardFailures;
+  refuse(argumentCountFailure(rootFor(callee).info, arguments.count, arguments.names));
+  return false;
+}
+
+PyObject *Program::call(PyObject *callee, CallArguments arguments,
+                        llvm::function_ref<void()> release, Attempt natively) {
+  BoundArguments bound;
+  if (!bind(callee, arguments, bound)) {
+    if (PyErr_Occurred())
+      return nullptr;
+    ++stats.fallbackCalls;
+    // For CPython's own message.
+    return arguments.passTo(function ? function : callee);
+  }
+  auto releaseAll = [&] {
+    bound.release();
+    if (release)
+      release();
+  };
+  BoundCall call{callee, bound.slots(), releaseAll};
+  // A generator asks for native code when it is resumed.
+  if (const Unit &unit = rootFor(callee); unit.info.isGenerator)
+    return call.runInCPython(unit.isTrampoline ? trampoline : source.get());
+  std::optional<PyObject *> result = natively ? natively(call) : callNatively(call);
+  return result ? *result : call.runInCPython(source.get());
+}
+
+std::optional<PyObject *> Program::callNatively(const BoundCall &call, Verifier verifier) {
+  if (std::optional<PyObject *> result = verifier ? std::nullopt : callAgain(call))
+    return result;
+  if (inReferenceRun)
+    return std::nullopt;
+  PyThreadState *thread = PyThreadState_Get();
+  bool isDeclined = false;
+  PyObject *result = withRoomToNest(thread, [&]() -> PyObject * {
+    Admission admission;
+    Version *version =
+        selectForCall(thread, rootFor(call.function), call.function, call.slots, admission);
+    if (!version) {
+      isDeclined = !PyErr_Occurred();
+      return nullptr;
+    }
+    if (verifier &&
+        (!std::exchange(version->isVerified, true) || options.verify == Options::Verify::Always))
+      return verifier();
+    if (!verifier)
+      makeReady(thread, *version);
+    ++stats.nativeCalls;
+    uint64_t exitsBefore = stats.exits();
+    PyObject *value = Driver(*this, thread).run(*version, call.function, admission, call.release);
+    freeSpareInstances();
+    stats.completedCalls += stats.exits() == exitsBefore ? 1 : 0;
+    return value;
+  });
+  stats.fallbackCalls += isDeclined ? 1 : 0;
+  return isDeclined ? std::nullopt : std::optional(result);
+}
+
+void Program::makeReady(PyThreadState *thread, Version &version) {
+  // Only for a version that is wanted twice running, or calls that alternate would each pay for
+  // this.
+  if (std::exchange(lastCalled, &version) != &version ||
+      (ready && (ready->isRunning || &ready->activation.version == &version)))
+    return;
+  ready = std::make_unique<ReadyCall>(*this, thread, version);
+  ready->unit = root;
+}
+
+[[gnu::flatten]] std::optional<PyObject *> Program::callAgain(const BoundCall &call) {
+  ReadyCall *again = ready.get();
+  if (!again || again->isRunning || !again->unit->isFor(call.function, source.get()) ||
+      referenceRuns != 0 || isPaused || verdict.status == OracleStatus::Mismatch ||
+      again->activation.version.isOutdated || again->activation.version.exits.needsWatching())
+    return std::nullopt;
+  VersionActivation &activation = again->activation;
+  Admission &admission = again->admission;
+  const Version &version = activation.version;
+  again->isRunning = true;
+  // The guard first, since it may run Python code.
+  if (!version.guard.admit(version.tables, call.function, call.slots, admission) ||
+      !activation.begin()) {
+    admission.captured.clear();
+    again->isRunning = false;
+    return std::nullopt;
+  }
+
+  ++stats.nativeCalls;
+  uint64_t exitsBefore = stats.exits();
+  activation.running = call.function;
+  PyObject *result = activation.enter(call.release);
+  if (!activation.exited.empty())
+    result = Driver(*this, activation.thread).carryOn(activation);
+  else
+    activation.version.exits.noteCompleted();
+  cpython::allowReentry(activation.thread, -1);
+  freeSpareInstances();
+  activation.observations = 0;
+  stats.completedCalls += stats.exits() == exitsBefore ? 1 : 0;
+  again->isRunning = false;
+  return result;
+}
+
+PyObject *Program::finishFrame(PyObject *callee, unsigned instruction, std::vector<Ref> slots,
+                               TakeBack takeBack) {
+  PyThreadState *thread = PyThreadState_Get();
+  Unit &unit = *unitOf(callee);
+  if (unit.info.isModule)
+    addStopsAround(unit, instruction);
+  PyObject *result = withRoomToNest(thread, [&] {
+    return Driver(*this, thread)
+        .finish({Ref::borrow(callee), &unit, instruction, std::move(slots)}, takeBack);
+  });
+  freeSpareInstances();
+  return result;
+}
+
+bool Program::compileFor(CallArguments arguments) {
+  PyThreadState *thread = PyThreadState_Get();
+  BoundArguments bound;
+  Admission admission;
+  if (!bind(function, arguments, bound))
+    return !PyErr_Occurred();
+  Unit &unit = rootFor(function);
+  PyObject *none = Py_None;
+  withRoomToNest(thread, [&] {
+    // A generator's code is entered with what it is sent.
+    selectForCall(thread, unit, function, unit.info.isGenerator ? Slots(none) : bound.slots(),
+                  admission);
+    return nullptr;
+  });
+  return !PyErr_Occurred();
+}
+
+PyObject *Program::callFromNative(llvm::MutableArrayRef<PyObject *> operands, PyObject *names,
+                                  VersionActivation *caller) {
+  PyObject *callee = operands.front();
+  if (PyMethod_Check(callee) && PyFunction_Check(PyMethod_GET_FUNCTION(callee))) {
+    llvm::SmallVector<PyObject *, 8> all = {Py_NewRef(PyMethod_GET_FUNCTION(callee)),
+                                            Py_NewRef(PyMethod_GET_SELF(callee))};
+    for (PyObject *&argument : operands.drop_front())
+      all.push_back(std::exchange(argument, nullptr));
+    Py_CLEAR(operands.front());
+    PyObject *result = callFromNative(all, names, caller);
+    llvm::for_each(all, pvjitReleaseOptional);
+    return result;
+  }
+  PyThreadState *thread = PyThreadState_Get();
+  CallArguments arguments{operands.data() + 1,
+                          operands.size() - 1 - (names ? PyTuple_GET_SIZE(names) : 0), names};
+  if (!PyFunction_Check(callee))
+    return arguments.passTo(callee);
+  Ref code = Ref::borrow(PyFunction_GET_CODE(callee));
+  Unit *unit = ownFunction(callee) ? unitOf(callee) : nullptr;
+  if (unit && (unit->info.isGenerator || whyInterpreted(thread, *unit)))
+    unit = nullptr;
+  if (unit)
+    code = unit->owner;
+  BoundArguments bound;
+  if (!bound.bind(callee, code.get(), arguments.values, arguments.count, names))
+    return arguments.passTo(callee);
+  auto release = [&] {
+    bound.release();
+    for (PyObject *&argument : operands.drop_front())
+      pvjitReleaseOptional(std::exchange(argument, nullptr));
+  };
+
+  if (unit && unit->callsUntilHot > 0 &&
+      llvm::none_of(bound.slots(), [&](PyObject *value) { return ownFunction(value); })) {
+    --unit->callsUntilHot;
+    unit = nullptr;
+  }
+  return withRoomToNest(thread, [&] {
+    Admission admission;
+    if (Version *version =
+            unit ? select(*unit, 0, callee, bound.slots(), admission).version : nullptr)
+      return Driver(*this, thread, nullptr, caller).run(*version, callee, admission, release);
+    return cpython::isHooked(callee) || cpython::hasOtherEvaluator(thread) ||
+                   (reinterpret_cast<PyCodeObject *>(code.get())->co_flags & CO_OPTIMIZED) == 0
+               ? arguments.passTo(callee)
+               : BoundCall{callee, bound.slots(), release}.runInCPython(code.get());
+  });
+}
+
+} // namespace pvjit

@@ -1,0 +1,89 @@
+#include "HostValues.h"
+
+#include "pvjit/Runtime/NumPy/NumPy.h"
+
+#include "llvm/ADT/DynamicAPInt.h"
+
+namespace pvjit {
+namespace {
+
+static_assert(int(Buffer::Element::Complex128) == int(DType::Complex128));
+
+/// A shape or a stride may be large enough to overflow any machine type.
+bool staysInside(const Buffer &buffer, std::span<const std::byte> bounds) {
+  using Exact = llvm::DynamicAPInt;
+  if (llvm::is_contained(buffer.shape, 0))
+    return true;
+  Exact packed(infoOf(DType(buffer.element)).bytes());
+  Exact begin(reinterpret_cast<intptr_t>(buffer.data) - reinterpret_cast<intptr_t>(bounds.data()));
+  Exact end = begin + packed;
+  for (size_t axis = buffer.shape.size(); axis-- > 0;) {
+    Exact reach = (Exact(buffer.shape[axis]) - 1) *
+                  (buffer.strides.empty() ? packed : Exact(buffer.strides[axis]));
+    (reach < 0 ? begin : end) += reach;
+    packed *= buffer.shape[axis];
+  }
+  return begin >= 0 && end <= int64_t(bounds.size());
+}
+
+struct ToPython {
+  PyObject *operator()(std::monostate) const { return Py_NewRef(Py_None); }
+  PyObject *operator()(bool value) const { return PyBool_FromLong(long(value)); }
+  PyObject *operator()(int64_t value) const { return PyLong_FromLongLong(value); }
+  PyObject *operator()(double value) const { return PyFloat_FromDouble(value); }
+  PyObject *operator()(std::complex<double> value) const {
+    return PyComplex_FromDoubles(value.real(), value.imag());
+  }
+  PyObject *operator()(const std::string &text) const {
+    return PyUnicode_FromStringAndSize(text.data(), Py_ssize_t(text.size()));
+  }
+  PyObject *operator()(const Object &object) const { return Py_NewRef(object.get()); }
+
+  PyObject *operator()(const Buffer &buffer) const {
+    if (!numpy::isLoaded() && !(importModule("numpy") && numpy::isLoaded()))
+      return PyErr_Format(PyExc_ImportError, "passing a buffer needs NumPy 2");
+    if (!buffer.strides.empty() && buffer.strides.size() != buffer.shape.size())
+      return PyErr_Format(PyExc_ValueError, "a buffer needs one stride for each axis, or none");
+    if (!buffer.data && !llvm::is_contained(buffer.shape, 0))
+      return PyErr_Format(PyExc_ValueError, "a buffer that is not empty needs data");
+    if (llvm::any_of(buffer.shape, [](int64_t length) { return length < 0; }))
+      return PyErr_Format(PyExc_ValueError, "a buffer's shape has a negative length");
+    if (buffer.bounds && !staysInside(buffer, *buffer.bounds))
+      return PyErr_Format(PyExc_ValueError,
+                          "a buffer's shape and strides reach outside its span of %zu bytes",
+                          buffer.bounds->size());
+    return numpy::wrapMemory(DType(buffer.element), buffer.shape,
+                             buffer.strides.empty() ? nullptr : buffer.strides.data(), buffer.data,
+                             buffer.writable, nullptr)
+        .release();
+  }
+};
+
+} // namespace
+
+Ref toPython(const Value &value) { return Ref::steal(std::visit(ToPython(), value)); }
+
+Value fromPython(PyObject *object) {
+  Ref item = numpy::scalarType(object) ? Ref::borrow(object).attribute("item")() : Ref();
+  PyObject *plain = item ? item.get() : object;
+  int overflow = 0;
+  Py_ssize_t size = 0;
+  if (plain == Py_None)
+    return {};
+  if (PyBool_Check(plain))
+    return plain == Py_True;
+  if (int64_t value = PyLong_CheckExact(plain) ? PyLong_AsLongLongAndOverflow(plain, &overflow) : 0;
+      PyLong_CheckExact(plain) && overflow == 0)
+    return value;
+  if (PyFloat_CheckExact(plain))
+    return PyFloat_AS_DOUBLE(plain);
+  if (PyComplex_CheckExact(plain))
+    return std::complex(PyComplex_RealAsDouble(plain), PyComplex_ImagAsDouble(plain));
+  if (const char *text =
+          PyUnicode_CheckExact(plain) ? PyUnicode_AsUTF8AndSize(plain, &size) : nullptr)
+    return std::string(text, size);
+  PyErr_Clear();
+  return Object(object);
+}
+
+} // namespace pvjit

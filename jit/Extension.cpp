@@ -1,5 +1,0 @@
-// The extension module is only a door to the shared library, which C++ hosts link too.
-#include "pvjit/Jit/NativeModule.h"
-
-// NOLINTNEXTLINE(readability-identifier-naming)
-PyMODINIT_FUNC PyInit__native() { return pvjit::createNativeModule(); }

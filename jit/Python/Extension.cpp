@@ -1,0 +1,5 @@
+// The extension module is only a door to the shared library, which C++ hosts link too.
+#include "pvjit/Jit/Python/NativeModule.h"
+
+// NOLINTNEXTLINE(readability-identifier-naming)
+PyMODINIT_FUNC PyInit__native() { return pvjit::createNativeModule(); }

@@ -1,0 +1,45 @@
+#include "RunModule.h"
+
+#include "Conversions.h"
+#include "Reports/RunReport.h"
+#include "Tiering/Run/Profile.h"
+#include "Tiering/Run/Sampler.h"
+
+#include "pvjit/Runtime/CPython/CPython.h"
+
+namespace pvjit {
+namespace {
+
+template <auto Function, auto... Arguments>
+PyObject *action(PyObject * /*module*/, PyObject * /*unused*/) {
+  Function(Arguments...);
+  Py_RETURN_NONE;
+}
+
+PyObject *start(PyObject * /*module*/, PyObject * /*unused*/) {
+  // The sampler cannot, since it must run no Python code.
+  if (!cpython::learnHowGeneratorsClose())
+    return nullptr;
+  hot::startProfiling();
+  Py_RETURN_NONE;
+}
+
+PyObject *hotRecords(PyObject * /*module*/, PyObject * /*unused*/) {
+  return toList(hot::allSpots(), [](const auto &spot) { return hot::reportOn(*spot); });
+}
+
+PyMethodDef functions[] = {
+    {"start_profiling", start, METH_NOARGS, nullptr},
+    {"stop_profiling", action<hot::stopProfiling>, METH_NOARGS, nullptr},
+    {"hot_records", hotRecords, METH_NOARGS, nullptr},
+    {"release_hot_code", action<hot::releaseSpots>, METH_NOARGS, nullptr},
+    {"before_fork", action<hot::sampler::beforeFork>, METH_NOARGS, nullptr},
+    {"after_fork_in_parent", action<hot::sampler::afterFork, false>, METH_NOARGS, nullptr},
+    {"after_fork_in_child", action<hot::sampler::afterFork, true>, METH_NOARGS, nullptr},
+    {}};
+
+} // namespace
+
+bool addHotFunctions(PyObject *module) { return PyModule_AddFunctions(module, functions) == 0; }
+
+} // namespace pvjit

@@ -1,0 +1,258 @@
+#include "Elementwise.h"
+
+#include "pvjit/ABI/Limits.h"
+#include "pvjit/Analysis/SharedMemory.h"
+
+#include <cfloat>
+#include <cmath>
+
+namespace pvjit::frontend {
+namespace {
+
+py::ArrayType typeOf(Value array) { return cast<py::ArrayType>(array.getType()); }
+
+Value either(Emitter &emitter, Value a, Value b) {
+  return emitter.select(a, emitter.boolean(true), b);
+}
+
+Value equals(Emitter &emitter, Value length, int64_t value) {
+  return compareInts(emitter, Comparison::Eq, length, emitter.integer(value));
+}
+
+/// Widens `shape` to take in the array's, or if it is fixed checks that it already does.
+void broadcast(Emitter &emitter, SmallVector<Value> &shape, Value array, bool isFixed) {
+  SmallVector<Value> own = shapeOf(emitter, array);
+  if (own.size() > shape.size())
+    shape.insert(shape.begin(), own.size() - shape.size(), emitter.integer(1));
+  for (auto [length, other] : llvm::zip(llvm::reverse(shape), llvm::reverse(own))) {
+    if (length == other || py::constantInt64(other) == 1)
+      continue;
+    Value stretches = isFixed ? emitter.boolean(false) : equals(emitter, length, 1);
+    emitter.guard(either(emitter, stretches,
+                         either(emitter, compareInts(emitter, Comparison::Eq, length, other),
+                                equals(emitter, other, 1))),
+                  ExitReason::Error);
+    length = emitter.select(stretches, other, length);
+  }
+}
+
+/// The order that an array's axes are likely to be in.
+Layout likelyOrder(Value array) {
+  if (typeOf(array).getLayout() != Layout::Strided)
+    return typeOf(array).getLayout();
+  auto slice = array.getDefiningOp<py::RestrideOp>();
+  return slice && typeOf(array).getRank() == 2 && typeOf(slice.getArray()).getLayout() == Layout::F
+             ? Layout::F
+             : Layout::C;
+}
+
+/// Whether no axis that matters has a longer stride than one before it.
+Value isInCOrder(Emitter &emitter, Value array) {
+  Value ordered = emitter.boolean(true), previous = emitter.integer(INT64_MAX);
+  for (auto [axis, length] : llvm::enumerate(shapeOf(emitter, array))) {
+    Value stride = intUnary(emitter, UnaryKind::Abs, strideOf(emitter, array, axis));
+    Value isIdle = either(emitter, equals(emitter, length, 1), equals(emitter, stride, 0));
+    ordered = emitter.select(
+        either(emitter, isIdle, compareInts(emitter, Comparison::Le, stride, previous)), ordered,
+        emitter.boolean(false));
+    previous = emitter.select(isIdle, previous, stride);
+  }
+  return ordered;
+}
+
+void guardLongAxes(Emitter &emitter, Value array) {
+  for (Value length : shapeOf(emitter, array))
+    emitter.guard(compareInts(emitter, Comparison::Gt, length, emitter.integer(1)),
+                  ExitReason::Inexact);
+}
+
+/// Given an output whose extent meets an input's, and that is not the input itself, NumPy's vector
+/// loops give way to scalar code that rounds differently. False if that cannot be ruled out.
+bool guardApart(Emitter &emitter, ArrayRef<Value> operands, Value out) {
+  for (Value array : llvm::make_filter_range(operands, isArray)) {
+    if (array == out)
+      continue;
+    if (emitter.host.numpyQuirks().touchingOverlaps && !array.getDefiningOp<py::CollectOp>())
+      return false;
+    if ((typeOf(array).getOrigins() & typeOf(out).getOrigins()) != 0)
+      emitter.guard(emitter.create<py::ApartOp>(out, array), ExitReason::Inexact);
+  }
+  return true;
+}
+
+/// NumPy's "same_kind".
+bool mayCast(DType from, DType to) {
+  auto rank = [](DType dtype) {
+    constexpr Category order[] = {Category::Bool, Category::Unsigned, Category::Signed,
+                                  Category::Float};
+    return llvm::find(order, infoOf(dtype).category) - order;
+  };
+  return rank(from) <= rank(to);
+}
+
+} // namespace
+
+DType dtypeOf(Value value) {
+  return isArray(value) ? typeOf(value).getDtype() : naturalDType(value.getType());
+}
+
+bool mayFuse(Emitter &emitter, ArrayRef<Value> operands) {
+  return llvm::all_of(operands,
+                      [](Value operand) {
+                        return isArray(operand)
+                                   ? typeOf(operand).getRank() <= limits::fusedRank &&
+                                         infoOf(dtypeOf(operand)).category != Category::Complex
+                                   : isReal(operand.getType());
+                      }) &&
+         llvm::any_of(operands, isArray) && !emitter.isGeneric() && emitter.host.mayOmitWarnings();
+}
+
+std::optional<Layout> resultLayout(Emitter &emitter, ArrayRef<Value> operands) {
+  auto matrices = llvm::filter_to_vector(
+      operands, [](Value operand) { return isArray(operand) && typeOf(operand).getRank() > 1; });
+  auto having = [&](Layout layout) {
+    return llvm::filter_to_vector(matrices,
+                                  [&](Value m) { return typeOf(m).getLayout() == layout; });
+  };
+  if (!matrices.empty() && !having(Layout::Strided).empty() && llvm::all_of(matrices, [](Value m) {
+        return typeOf(m).getRank() == 2 && likelyOrder(m) == Layout::F;
+      })) {
+    for (Value matrix : matrices)
+      emitter.guard(emitter.logicalNot(isInCOrder(emitter, matrix)), ExitReason::Inexact);
+    return Layout::F;
+  }
+  SmallVector<Value> fortran = having(Layout::F), c = having(Layout::C);
+  if (fortran.empty()) {
+    for (Value matrix : having(Layout::Strided))
+      emitter.guard(isInCOrder(emitter, matrix), ExitReason::Inexact);
+    return Layout::C;
+  }
+  if (llvm::any_of(matrices,
+                   [&](Value m) { return typeOf(m).getRank() != typeOf(fortran[0]).getRank(); }))
+    return std::nullopt;
+  if (fortran.size() == matrices.size()) {
+    guardLongAxes(emitter, fortran[0]);
+    return Layout::F;
+  }
+  // C wins a conflict, unless NumPy reuses a large temporary for the result.
+  if (c.empty() || typeOf(c[0]).getRank() != 2 ||
+      llvm::any_of(fortran, [](Value m) { return !typeOf(m).getMayBeView() && m.getDefiningOp(); }))
+    return std::nullopt;
+  guardLongAxes(emitter, c[0]);
+  return Layout::C;
+}
+
+Value elementOf(Emitter &emitter, Value operand, bool mayFillWord) {
+  if (isArray(operand))
+    return emitter.create<py::ElementOp>(emitter.type<py::ScalarType>(dtypeOf(operand)), operand);
+  // A scalar has one word. Only beside an array of uint64 is all of it of use.
+  bool isTooWide = isa<py::IntType>(operand.getType()) &&
+                   !(mayFillWord && py::boundOf(operand.getType()).bits <= 64);
+  return isTooWide ? narrowInt(emitter, operand, int64Bound) : operand;
+}
+
+Value toScalar(Emitter &emitter, Value value, DType dtype) {
+  return convert(emitter, value, emitter.type<py::ScalarType>(dtype));
+}
+
+Value withCheckedCasts(Emitter &emitter, ArrayRef<Value> operands,
+                       llvm::function_ref<Value()> emit) {
+  auto doubles = llvm::filter_to_vector(operands, [](Value operand) {
+    std::optional<double> constant = py::constantFloat(operand);
+    return !isArray(operand) && (!constant || std::abs(*constant) > FLT_MAX) &&
+           llvm::is_contained({DType::Float64, DType::Complex128}, dtypeOf(operand));
+  });
+  Value state = emitter.state();
+  llvm::SmallPtrSet<mlir::Operation *, 16> earlier;
+  for (Value number : doubles)
+    earlier.insert_range(number.getUsers());
+  Value result = emit();
+  for (Value number : doubles)
+    for (mlir::Operation *user : number.getUsers())
+      if (auto cast = dyn_cast<py::ConvertOp>(user);
+          cast && !earlier.contains(cast) &&
+          llvm::is_contained({DType::Float32, DType::Complex64}, dtypeOf(cast)))
+        cast.getStateMutable().assign(state);
+  return result;
+}
+
+Value mapElements(Emitter &emitter, ArrayRef<Value> operands, Value out, ElementFunction function) {
+  out = out && isa<py::NoneType>(out.getType()) ? nullptr : out;
+  auto exceedsOut = [&](Value operand) {
+    return isArray(operand) && typeOf(operand).getRank() > typeOf(out).getRank();
+  };
+  if (out ? !isArray(out) || !typeOf(out).getWritable() || llvm::any_of(operands, exceedsOut) ||
+                !mayFuse(emitter, llvm::to_vector_of<Value>(
+                                      llvm::concat<const Value>(operands, ArrayRef(out))))
+          : !mayFuse(emitter, operands))
+    return nullptr;
+  // Where two mappings are the same memory, the result depends on the order of NumPy's own loop.
+  if (out && llvm::any_of(operands, [&](Value in) { return mayBeMappedTwice(in, out); }))
+    return nullptr;
+  emitter.recheckAssumptions();
+  bool isUnsigned = operands.size() == 2 && llvm::any_of(operands, [](Value operand) {
+                      return dtypeOf(operand) == DType::UInt64;
+                    });
+  Value element = withCheckedCasts(emitter, operands, [&] {
+    return function(llvm::map_to_vector(
+        operands, [&](Value operand) { return elementOf(emitter, operand, isUnsigned); }));
+  });
+  if (!element || (out && !mayCast(dtypeOf(element), dtypeOf(out))))
+    return nullptr;
+
+  SmallVector<Value> shape = out ? shapeOf(emitter, out) : SmallVector<Value>();
+  for (Value array : llvm::make_filter_range(operands, isArray))
+    broadcast(emitter, shape, array, bool(out));
+  if (out) {
+    if (typeOf(out).getLayout() == Layout::Strided)
+      emitter.guard(emitter.create<py::ApartOp>(out, nullptr), ExitReason::Inexact);
+    emitter.findings.written |= typeOf(out).getOrigins();
+    emitter.create<py::AssignOp>(toScalar(emitter, element, dtypeOf(out)), out, emitter.state());
+    return out;
+  }
+  std::optional<Layout> layout = resultLayout(emitter, operands);
+  if (!layout)
+    return nullptr;
+  return emitter.create<py::CollectOp>(freshArray(emitter, dtypeOf(element), shape.size(), *layout),
+                                       element, shape, emitter.state());
+}
+
+std::optional<DType> floatLoopFor(DType dtype) {
+  const DTypeInfo &info = infoOf(dtype);
+  if (info.category == Category::Float)
+    return dtype;
+  if (!info.isInteger() || info.bits == 8)
+    return std::nullopt;
+  return info.bits == 16 ? DType::Float32 : DType::Float64;
+}
+
+Value mapUfunc(Emitter &emitter, llvm::StringRef name, ArrayRef<Value> operands, Value out) {
+  return mapElements(emitter, operands, out, [&](ArrayRef<Value> elements) -> Value {
+    DType common = commonType(elements.front().getType(), elements.back().getType());
+    std::optional<DType> dtype = floatLoopFor(common);
+    // For two integers NumPy picks the loop that each casts to, which may be narrower than for
+    // both.
+    if (elements.size() > 1 && dtype != common)
+      return nullptr;
+    std::optional<unsigned> loop = dtype ? emitter.host.ufuncLoop(name, *dtype) : std::nullopt;
+    if (!loop)
+      return nullptr;
+    if (isArray(out) && !guardApart(emitter, operands, out))
+      return nullptr;
+    for (Value array : llvm::concat<const Value>(operands, ArrayRef(out)))
+      if (isArray(array) && typeOf(array).getLayout() == Layout::Strided)
+        for (unsigned axis = 0; axis < typeOf(array).getRank(); ++axis) {
+          Value stride = strideOf(emitter, array, axis);
+          emitter.guard(compareInts(emitter, Comparison::Ge, stride, emitter.integer(0)),
+                        ExitReason::Inexact);
+          emitter.guard(
+              compareInts(emitter, Comparison::Le, stride, emitter.integer(limits::plainStride)),
+              ExitReason::Inexact);
+        }
+    auto inputs = llvm::map_to_vector(
+        elements, [&](Value element) { return toOperand(emitter, element, *dtype); });
+    return emitter.create<py::UfuncOp>(inputs[0].getType(), *loop, inputs);
+  });
+}
+
+} // namespace pvjit::frontend

@@ -1,0 +1,188 @@
+// Indexing and unpacking of arrays and tuples.
+#include "Frontend/Objects/Objects.h"
+
+namespace pvjit::frontend {
+namespace {
+
+Value checkedIndex(Emitter &emitter, Value index, Value length) {
+  return emitter.create<py::IndexOp>(emitter.type<py::IntType>(axisBound), index, length,
+                                     emitter.state());
+}
+
+/// The same element in the array that a row was taken from, so that loops see one array.
+std::pair<Value, SmallVector<Value>> throughRows(Value array, ArrayRef<Value> indices) {
+  SmallVector<Value> all(indices);
+  for (py::ViewOp row; (row = array.getDefiningOp<py::ViewOp>()); array = row.getArray())
+    all.insert(all.begin(), row.getIndices().begin(), row.getIndices().end());
+  return {array, all};
+}
+
+/// The checked indices if the key is nothing but integers, else nothing.
+std::optional<SmallVector<Value>> arrayIndices(Emitter &emitter, Value array, Value key) {
+  SmallVector<Value> indices =
+      isa<py::TupleType>(key.getType()) ? emitter.fields(key) : SmallVector<Value>{key};
+  // To NumPy a bool is a mask.
+  auto mayBeBool = [](Value v) {
+    return llvm::any_of(py::alternativesOf(v.getType()), py::isBool);
+  };
+  if (indices.empty() || indices.size() > cast<py::ArrayType>(array.getType()).getRank() ||
+      llvm::any_of(
+          indices,
+          [](Value v) { return isa<py::LazyType, py::NoneType, py::KnownType>(v.getType()); }) ||
+      llvm::any_of(indices, mayBeBool))
+    return std::nullopt;
+  for (Value &index : indices) {
+    index = toIndex(emitter, index);
+    if (!index)
+      return std::nullopt;
+  }
+  emitter.recheckAssumptions();
+  for (auto [axis, index] : llvm::enumerate(indices))
+    index = checkedIndex(emitter, index, dimension(emitter, array, axis));
+  return indices;
+}
+
+Value getItemNatively(Emitter &emitter, Value container, Value key) {
+  if (isa<py::ArrayType>(container.getType())) {
+    std::optional<SmallVector<Value>> indices = arrayIndices(emitter, container, key);
+    return indices ? arrayItem(emitter, container, *indices) : sliceArray(emitter, container, key);
+  }
+  auto size = int64_t(py::fieldsOf(container.getType()).size());
+  Value index =
+      isa<py::TupleType>(container.getType()) && size > 0 ? toIndex(emitter, key) : nullptr;
+  if (!index)
+    return nullptr;
+  if (std::optional<int64_t> constant = py::constantInt64(index);
+      constant >= -size && constant < size)
+    return emitter.field(container, (*constant + size) % size);
+  return tupleItem(emitter, container, checkedIndex(emitter, index, emitter.integer(size)));
+}
+
+bool setElement(Emitter &emitter, Value container, Value key, Value value) {
+  auto array = cast<py::ArrayType>(container.getType());
+  bool isComplexArray = infoOf(array.getDtype()).category == Category::Complex;
+  auto isStorable = [&](Type type) { return isComplexArray ? py::isNumber(type) : isReal(type); };
+  size_t indexCount = isa<py::TupleType>(key.getType()) ? py::fieldsOf(key.getType()).size() : 1;
+  if (!array.getWritable() || emitter.isGeneric() || indexCount != array.getRank() ||
+      !llvm::all_of(py::alternativesOf(value.getType()), isStorable))
+    return false;
+  std::optional<SmallVector<Value>> indices = arrayIndices(emitter, container, key);
+  if (!indices)
+    return false;
+  Value element = emitter.split(
+      value, [&](ArrayRef<Value> v) { return toElement(emitter, v[0], array.getDtype()); });
+  auto [whole, all] = throughRows(container, *indices);
+  emitter.create<py::StoreOp>(element, whole, all);
+  return true;
+}
+
+bool setItemNatively(Emitter &emitter, Value container, Value key, Value value) {
+  auto array = dyn_cast<py::ArrayType>(container.getType());
+  if (!array)
+    return false;
+  emitter.findings.written |= array.getOrigins();
+  if (setElement(emitter, container, key, value))
+    return true;
+  if (!array.getWritable() || emitter.isGeneric() || isa<py::UnionType>(value.getType()))
+    return false;
+  Value view = sliceArray(emitter, container, key);
+  return view && assignArray(emitter, view, value);
+}
+
+} // namespace
+
+Value dimension(Emitter &emitter, Value array, unsigned axis) {
+  // The parent may be invariant in a loop where the row is not.
+  if (auto view = array.getDefiningOp<py::ViewOp>())
+    return dimension(emitter, view.getArray(), axis + view.getIndices().size());
+  if (auto view = array.getDefiningOp<py::RestrideOp>())
+    return view.getShape()[axis];
+  emitter.recheckAssumptions();
+  // Asking the array itself would keep it from being fused away.
+  if (auto collect = array.getDefiningOp<py::CollectOp>())
+    return collect.getShape()[axis];
+  if (auto reduce = array.getDefiningOp<py::ReduceOp>()) {
+    bool keepsAxis = cast<py::ArrayType>(array.getType()).getRank() == reduce.getShape().size();
+    if (keepsAxis && axis == reduce.getAxis())
+      return emitter.integer(1);
+    return reduce.getShape()[axis + (!keepsAxis && axis >= reduce.getAxis() ? 1 : 0)];
+  }
+  return emitter.create<py::DimOp>(emitter.type<py::IntType>(axisBound), array, axis);
+}
+
+Value arrayItem(Emitter &emitter, Value array, ArrayRef<Value> indices) {
+  auto type = cast<py::ArrayType>(array.getType());
+  if (indices.size() == type.getRank()) {
+    auto [whole, all] = throughRows(array, indices);
+    return emitter.create<py::LoadOp>(emitter.type<py::ScalarType>(type.getDtype()), whole, all);
+  }
+  auto view =
+      emitter.type<py::ArrayType>(type.getDtype(), unsigned(type.getRank() - indices.size()),
+                                  type.getLayout() == Layout::C ? Layout::C : Layout::Strided,
+                                  type.getOrigins(), type.getWritable(), /*mayBeView=*/true);
+  return emitter.create<py::ViewOp>(view, array, indices);
+}
+
+Value tupleItem(Emitter &emitter, Value tuple, Value index) {
+  SmallVector<Value> items = emitter.fields(tuple);
+  Value item = items.back();
+  for (auto [position, candidate] : llvm::enumerate(ArrayRef(items).drop_back()))
+    item = emitter.pick(
+        compareInts(emitter, Comparison::Eq, index, emitter.integer(int64_t(position))), candidate,
+        item);
+  return item;
+}
+
+Value getItem(Emitter &emitter, Value container, Value key) {
+  return emitter.split(container, [&](ArrayRef<Value> narrowed) {
+    Value item = applySlot(emitter, "__getitem__", {narrowed[0], key});
+    if (!item && !emitter.isGeneric())
+      item = getItemNatively(emitter, narrowed[0], key);
+    return item ? item : emitter.invoke(Helper::GetItem, {narrowed[0], key});
+  });
+}
+
+void setItem(Emitter &emitter, Value container, Value key, Value value) {
+  emitter.split(container, [&](ArrayRef<Value> narrowed) {
+    if (!applySlot(emitter, "__setitem__", {narrowed[0], key, value}) &&
+        !setItemNatively(emitter, narrowed[0], key, value))
+      emitter.invoke(Helper::SetItem, {narrowed[0], key, value});
+    return emitter.none();
+  });
+}
+
+SmallVector<Value> unpack(Emitter &emitter, Value value, unsigned count) {
+  auto collect = [&](llvm::function_ref<Value(unsigned)> item) {
+    return emitter.tuple(llvm::map_to_vector(llvm::seq(count), item));
+  };
+  Value items = emitter.split(value, [&](ArrayRef<Value> narrowed) {
+    Value source = narrowed[0];
+    if (isa<py::TupleType>(source.getType()) && py::fieldsOf(source.getType()).size() == count)
+      return source;
+    if (isa<py::ArrayType>(source.getType())) {
+      emitter.guard(compareInts(emitter, Comparison::Eq, dimension(emitter, source, 0),
+                                emitter.integer(count)),
+                    ExitReason::Error);
+      return collect([&](unsigned i) { return arrayItem(emitter, source, emitter.integer(i)); });
+    }
+    if (std::optional<Container> container =
+            emitter.expectsFailure() ? std::nullopt : containerOf(emitter, source)) {
+      emitter.expect(compareInts(emitter, Comparison::Eq,
+                                 containerLength(emitter, *container, source),
+                                 emitter.integer(count)));
+      return collect([&](unsigned i) {
+        return containerItem(emitter, *container, source, emitter.integer(i));
+      });
+    }
+    Value tuple = emitter.invoke(Helper::Unpack, source, int(count));
+    return collect([&](unsigned i) { return emitter.create<py::TupleItemOp>(tuple, i); });
+  });
+  if (isa<py::TupleType>(items.getType()))
+    return emitter.fields(items);
+  // The alternatives' items had no common native form.
+  return llvm::map_to_vector(llvm::seq(count), [&](unsigned i) -> Value {
+    return emitter.create<py::TupleItemOp>(items, i);
+  });
+}
+
+} // namespace pvjit::frontend

@@ -1,0 +1,188 @@
+// Basic indexing of arrays: slices, None and Ellipsis. The result is not allocated unless it
+// escapes.
+#include "Frontend/Semantics.h"
+
+namespace pvjit::frontend {
+namespace {
+
+bool isNone(Value value) { return isa<py::NoneType>(value.getType()); }
+
+/// NumPy's bool has no `__index__`, and as an index Python's is a mask.
+bool isInteger(Value value) {
+  return isIntegral(value.getType()) && categoryOf(value.getType()) != Category::Bool;
+}
+
+/// Lengths are small, so nothing here overflows.
+class Slicer {
+public:
+  Slicer(Emitter &emitter, Value array)
+      : emitter(emitter), array(array), offset(emitter.integer(0)) {}
+
+  void keep() { add(dimension(emitter, array, axis), strideOf(emitter, array, axis), 1); }
+  void insert() { add(emitter.integer(1), emitter.integer(0), 0); }
+
+  void pick(Value index) {
+    skipTo(emitter.create<py::IndexOp>(emitter.type<py::IntType>(axisBound),
+                                       toIndex(emitter, index), dimension(emitter, array, axis),
+                                       emitter.state()));
+    ++axis;
+  }
+
+  void slice(ArrayRef<Value> bounds) {
+    using enum BinaryKind;
+    Value length = dimension(emitter, array, axis), zero = emitter.integer(0),
+          one = emitter.integer(1);
+    Value step =
+        isNone(bounds[2]) ? one : narrowInt(emitter, toIndex(emitter, bounds[2]), {32, true});
+    emitter.guard(truth(emitter, step), ExitReason::Error);
+    Value descends = compareInts(emitter, Comparison::Lt, step, zero);
+    Value lowest = emitter.select(descends, emitter.integer(-1), zero);
+    Value highest = emitter.select(descends, compute(Sub, length, one), length);
+    auto clamp = [&](Value bound, Value ifAscending, Value ifDescending) {
+      if (isNone(bound))
+        return emitter.select(descends, ifDescending, ifAscending);
+      bound = toIndex(emitter, bound);
+      Value fromEnd = compute(Add, bound, length);
+      return emitter.select(
+          compareInts(emitter, Comparison::Lt, bound, zero),
+          emitter.select(compareInts(emitter, Comparison::Lt, fromEnd, lowest), lowest, fromEnd),
+          emitter.select(compareInts(emitter, Comparison::Gt, bound, highest), highest, bound));
+    };
+    Value start = clamp(bounds[0], lowest, highest), stop = clamp(bounds[1], highest, lowest);
+    Value count =
+        emitter.create<py::RangeLengthOp>(emitter.type<py::IntType>(axisBound), start, stop, step);
+    // NumPy starts an empty slice at the first element, with a step of 1.
+    Value hasItems = truth(emitter, count);
+    skipTo(emitter.select(hasItems, start, zero));
+    add(count, compute(Mul, strideOf(emitter, array, axis), emitter.select(hasItems, step, one)),
+        1);
+  }
+
+  Value finish(Layout layout) {
+    auto type = cast<py::ArrayType>(array.getType());
+    auto view =
+        emitter.type<py::ArrayType>(type.getDtype(), unsigned(shape.size()), layout,
+                                    type.getOrigins(), type.getWritable(), /*mayBeView=*/true);
+    return emitter.create<py::RestrideOp>(view, array, offset, shape, strides);
+  }
+
+  unsigned axis = 0;
+
+private:
+  Value compute(BinaryKind kind, Value lhs, Value rhs) {
+    return uncheckedBinary(emitter, kind, lhs, rhs, int64Bound);
+  }
+  void skipTo(Value index) {
+    offset = compute(BinaryKind::Add, offset,
+                     compute(BinaryKind::Mul, index, strideOf(emitter, array, axis)));
+  }
+  void add(Value length, Value stride, unsigned axesUsed) {
+    shape.push_back(length);
+    strides.push_back(stride);
+    axis += axesUsed;
+  }
+
+  Emitter &emitter;
+  Value array;
+  Value offset;
+  SmallVector<Value> shape, strides;
+};
+
+enum class Part : uint8_t { Integer, Whole, Run, Steps, NewAxis, Ellipsis, Other };
+
+Part partOf(Emitter &emitter, Value index) {
+  if (py::isLazy(index.getType(), LazyKind::Slice)) {
+    SmallVector<Value> bounds = emitter.fields(index);
+    return llvm::all_of(bounds, isNone) ? Part::Whole : isNone(bounds[2]) ? Part::Run : Part::Steps;
+  }
+  if (std::optional<ObjectId> object = knownObject(index))
+    return emitter.host.builtinName(*object) == "Ellipsis" ? Part::Ellipsis : Part::Other;
+  return isNone(index) ? Part::NewAxis : isInteger(index) ? Part::Integer : Part::Other;
+}
+
+/// Whether a contiguous array stays so, given a part for each axis from the slowest on.
+bool keepsContiguous(ArrayRef<Part> parts) {
+  parts =
+      parts.drop_while([](Part part) { return part == Part::Integer || part == Part::NewAxis; });
+  return llvm::all_of(parts.drop_front(!parts.empty() && parts.front() == Part::Run ? 1 : 0),
+                      [](Part part) { return part == Part::Whole || part == Part::NewAxis; });
+}
+
+} // namespace
+
+Value makeSlice(Emitter &emitter, ArrayRef<Value> bounds) {
+  if (!llvm::all_of(bounds, [](Value bound) { return isNone(bound) || isInteger(bound); }))
+    return emitter.invokePure(Helper::Slice, bounds);
+  return emitter.lazy(LazyKind::Slice, 0,
+                      {bounds[0], bounds[1], bounds.size() > 2 ? bounds[2] : emitter.none()});
+}
+
+Value sliceArray(Emitter &emitter, Value array, Value key) {
+  auto type = cast<py::ArrayType>(array.getType());
+  SmallVector<Value> indices =
+      isa<py::TupleType>(key.getType()) ? emitter.fields(key) : SmallVector<Value>{key};
+  auto parts = llvm::map_to_vector(indices, [&](Value index) { return partOf(emitter, index); });
+  auto count = [&](Part part) { return size_t(llvm::count(parts, part)); };
+  size_t used = parts.size() - count(Part::NewAxis) - count(Part::Ellipsis);
+  if (parts.empty() || count(Part::Other) > 0 || count(Part::Ellipsis) > 1 ||
+      used > type.getRank() || count(Part::Integer) == type.getRank() + count(Part::NewAxis))
+    return nullptr;
+  size_t gap = llvm::find(parts, Part::Ellipsis) - parts.begin();
+  if (gap < parts.size()) {
+    parts.erase(parts.begin() + gap);
+    indices.erase(indices.begin() + gap);
+  }
+  parts.insert(parts.begin() + gap, type.getRank() - used, Part::Whole);
+  indices.insert(indices.begin() + gap, type.getRank() - used, nullptr);
+
+  emitter.recheckAssumptions();
+  Slicer slicer(emitter, array);
+  for (auto [part, index] : llvm::zip(parts, indices)) {
+    if (part == Part::Whole)
+      slicer.keep();
+    else if (part == Part::NewAxis)
+      slicer.insert();
+    else if (part == Part::Integer)
+      slicer.pick(index);
+    else
+      slicer.slice(emitter.fields(index));
+  }
+  bool isVector = parts.size() - count(Part::Integer) == 1;
+  if (type.getLayout() == Layout::F)
+    std::ranges::reverse(parts);
+  if (type.getLayout() == Layout::Strided || !keepsContiguous(parts))
+    return slicer.finish(Layout::Strided);
+  return slicer.finish(isVector ? Layout::C : type.getLayout());
+}
+
+Value transpose(Emitter &emitter, Value array) {
+  auto type = cast<py::ArrayType>(array.getType());
+  SmallVector<Value> shape = shapeOf(emitter, array), strides;
+  std::ranges::reverse(shape);
+  for (unsigned axis = type.getRank(); axis-- > 0;)
+    strides.push_back(strideOf(emitter, array, axis));
+  Layout layout = type.getRank() == 1 || type.getLayout() == Layout::Strided ? type.getLayout()
+                  : type.getLayout() == Layout::C                            ? Layout::F
+                                                                             : Layout::C;
+  auto view =
+      emitter.type<py::ArrayType>(type.getDtype(), type.getRank(), layout, type.getOrigins(),
+                                  type.getWritable(), /*mayBeView=*/true);
+  return emitter.create<py::RestrideOp>(view, array, emitter.integer(0), shape, strides);
+}
+
+Value strideOf(Emitter &emitter, Value array, unsigned axis) {
+  return emitter.create<py::StrideOp>(emitter.type<py::IntType>(int64Bound), array, axis);
+}
+
+SmallVector<Value> shapeOf(Emitter &emitter, Value array) {
+  return llvm::map_to_vector(llvm::seq(cast<py::ArrayType>(array.getType()).getRank()),
+                             [&](unsigned axis) { return dimension(emitter, array, axis); });
+}
+
+py::ArrayType freshArray(Emitter &emitter, DType dtype, size_t rank, Layout layout) {
+  unsigned bit = entryOriginCount + (emitter.allocationSites++ % (64 - entryOriginCount));
+  return emitter.type<py::ArrayType>(dtype, unsigned(rank), rank == 1 ? Layout::C : layout,
+                                     Origins(1) << bit, true, false);
+}
+
+} // namespace pvjit::frontend

@@ -1,0 +1,299 @@
+// NumPy's elementwise functions, on arrays and on scalars.
+#include "Builtins.h"
+#include "Frontend/Arrays/Elementwise.h"
+
+#include <numbers>
+
+namespace pvjit::frontend {
+namespace {
+
+ArrayRef<Value> operandsOf(const BuiltinCall &call) {
+  return call.arguments.take_front(call.row.required);
+}
+Value outOf(const BuiltinCall &call) { return call[call.row.required]; }
+bool hasArray(const BuiltinCall &call) { return llvm::any_of(operandsOf(call), isArray); }
+
+/// Applies it to the elements if there is an array, and else to the numbers themselves.
+Value apply(const BuiltinCall &call, ElementFunction function) {
+  Emitter &emitter = call.emitter;
+  if (hasArray(call))
+    return mapElements(emitter, operandsOf(call), outOf(call), function);
+  if (outOf(call) || !llvm::all_of(operandsOf(call), [](Value v) { return isReal(v.getType()); }) ||
+      !knowsPromotion(emitter, operandsOf(call).front(), operandsOf(call).back()))
+    return nullptr;
+  return function(
+      llvm::map_to_vector(operandsOf(call), [&](Value v) { return elementOf(emitter, v); }));
+}
+
+/// The number as what a ufunc with only float loops works on, or null.
+Value floatOperand(Emitter &emitter, Value input) {
+  std::optional<DType> dtype = floatLoopFor(dtypeOf(input));
+  return dtype ? toScalar(emitter, input, *dtype) : nullptr;
+}
+
+Value isTrue(Emitter &emitter, Value element) {
+  return convert(emitter, element, emitter.builder.getI1Type());
+}
+
+/// NumPy has its own vector code for these, which need not round as libm does.
+Value ownLoop(const BuiltinCall &call) {
+  Emitter &emitter = call.emitter;
+  llvm::StringRef name = call.row.name.drop_front(strlen("numpy."));
+  if (hasArray(call))
+    return mapUfunc(emitter, name, operandsOf(call), outOf(call));
+  return call.row.required > 1 ? nullptr : apply(call, [&](ArrayRef<Value> v) -> Value {
+    Value input = floatOperand(emitter, v[0]);
+    std::optional<unsigned> loop =
+        input ? emitter.host.ufuncLoop(name, dtypeOf(input)) : std::nullopt;
+    if (!loop || emitter.isPrecise())
+      return input ? call.throughApi(input.getType(), /*pure=*/false) : nullptr;
+    return emitter.create<py::MathOp>(
+        input.getType(),
+        (helperPrefix + (dtypeOf(input) == DType::Float32 ? "ufuncf" : "ufunc")).str(),
+        mlir::ValueRange{emitter.integer(*loop), input});
+  });
+}
+
+Value unaryOperator(const BuiltinCall &call) {
+  Emitter &emitter = call.emitter;
+  auto kind = UnaryKind(call.row.detail);
+  if (hasArray(call))
+    return arrayUnary(emitter, kind, call[0], outOf(call));
+  return apply(call, [&](ArrayRef<Value> v) -> Value {
+    bool hasForm = kind == UnaryKind::Sqrt ||
+                   (categoryOf(v[0].getType()) == Category::Float && kind != UnaryKind::Invert);
+    Value input = hasForm ? floatOperand(emitter, v[0]) : nullptr;
+    if (!input)
+      return nullptr;
+    if (kind == UnaryKind::Sqrt && emitter.isPrecise())
+      emitter.guard(emitter.logicalNot(emitter.create<py::CompareOp>(
+                        Comparison::Lt, toFloat(emitter, input), emitter.real(0))),
+                    ExitReason::Inexact);
+    return emitter.create<py::UnaryOp>(input.getType(), kind, input, nullptr);
+  });
+}
+
+Value floatAbsolute(const BuiltinCall &call) {
+  return (isArray(call[0]) || isReal(call[0].getType())) &&
+                 infoOf(dtypeOf(call[0])).category == Category::Float
+             ? unaryOperator(call)
+             : nullptr;
+}
+
+Value binaryOperator(const BuiltinCall &call) {
+  return hasArray(call) ? arrayBinary(call.emitter, BinaryKind(call.row.detail), call[0], call[1],
+                                      outOf(call), /*isOperator=*/false)
+                        : nullptr;
+}
+
+Value comparison(const BuiltinCall &call) {
+  return arrayCompare(call.emitter, Comparison(call.row.detail), call[0], call[1], outOf(call));
+}
+
+Value square(const BuiltinCall &call) {
+  return hasArray(call) && dtypeOf(call[0]) != DType::Bool
+             ? arrayBinary(call.emitter, BinaryKind::Mul, call[0], call[0], outOf(call), false)
+             : nullptr;
+}
+
+Value angle(const BuiltinCall &call) {
+  Emitter &emitter = call.emitter;
+  if (!hasArray(call) && emitter.isPrecise())
+    return nullptr;
+  return apply(call, [&](ArrayRef<Value> v) -> Value {
+    Value input = floatOperand(emitter, v[0]);
+    if (!input)
+      return nullptr;
+    auto combine = [&](BinaryKind kind, Value a, Value b) -> Value {
+      return emitter.create<py::BinaryOp>(a.getType(), kind, a, b, nullptr);
+    };
+    // NumPy divides these in the operand's own precision.
+    std::pair turn(convert(emitter, emitter.real(std::numbers::pi), input.getType()),
+                   convert(emitter, emitter.real(180), input.getType()));
+    if (call.row.symbol == "degrees")
+      std::swap(turn.first, turn.second);
+    return combine(BinaryKind::Mul, input, combine(BinaryKind::Div, turn.first, turn.second));
+  });
+}
+
+Value classify(const BuiltinCall &call) {
+  Emitter &emitter = call.emitter;
+  return apply(call, [&](ArrayRef<Value> v) -> Value {
+    if (categoryOf(v[0].getType()) != Category::Float)
+      return nullptr;
+    return toScalar(emitter, classifyFloat(emitter, call.row.symbol, toFloat(emitter, v[0])),
+                    DType::Bool);
+  });
+}
+
+Value logical(const BuiltinCall &call) {
+  Emitter &emitter = call.emitter;
+  return !hasArray(call) ? nullptr : apply(call, [&](ArrayRef<Value> v) {
+    Value other = v.size() > 1 ? isTrue(emitter, v[1]) : emitter.boolean(true);
+    return toScalar(emitter,
+                    emitter.create<py::BinaryOp>(other.getType(), BinaryKind(call.row.detail),
+                                                 isTrue(emitter, v[0]), other, nullptr),
+                    DType::Bool);
+  });
+}
+
+/// `first` if it is NaN or strictly better, else `second`.
+Value better(Emitter &emitter, Comparison kind, Value first, Value second) {
+  Value wins = emitter.create<py::CompareOp>(kind, first, second);
+  if (categoryOf(first.getType()) == Category::Float)
+    wins = emitter.create<py::BinaryOp>(wins.getType(), BinaryKind::Or, wins,
+                                        emitter.create<py::CompareOp>(Comparison::Ne, first, first),
+                                        nullptr);
+  return emitter.select(wins, first, second);
+}
+
+Value extreme(const BuiltinCall &call) {
+  Emitter &emitter = call.emitter;
+  // From NumPy 2.4, `out` warns unless it is given by name.
+  if (call.given.positional.size() > 2)
+    return nullptr;
+  return apply(call, [&](ArrayRef<Value> v) -> Value {
+    DType common = commonType(v[0].getType(), v[1].getType());
+    if (infoOf(common).category == Category::Float && !emitter.host.numpyQuirks().secondZeroWins)
+      return nullptr;
+    Value first = toOperand(emitter, v[0], common);
+    return better(emitter, Comparison(call.row.detail), first, toOperand(emitter, v[1], common));
+  });
+}
+
+/// Only between scalars: NumPy's loop for arrays of bounds breaks ties the other way.
+Value clip(const BuiltinCall &call) {
+  Emitter &emitter = call.emitter;
+  if (!isArray(call[0]) || isArray(call[1]) || isArray(call[2]) || dtypeOf(call[0]) == DType::Bool)
+    return nullptr;
+  return apply(call, [&](ArrayRef<Value> v) -> Value {
+    DType common = dtypeOf(v[0]);
+    if (commonType(v[0].getType(), v[1].getType()) != common ||
+        commonType(v[0].getType(), v[2].getType()) != common ||
+        (infoOf(common).category == Category::Float && !emitter.host.numpyQuirks().clipKeepsTies))
+      return nullptr;
+    Value low = toOperand(emitter, v[1], common), high = toOperand(emitter, v[2], common);
+    emitter.guard(emitter.create<py::CompareOp>(Comparison::Lt, low, high), ExitReason::Inexact);
+    Value raised =
+        emitter.select(emitter.create<py::CompareOp>(Comparison::Lt, v[0], low), low, v[0]);
+    return emitter.select(emitter.create<py::CompareOp>(Comparison::Gt, raised, high), high,
+                          raised);
+  });
+}
+
+Value where(const BuiltinCall &call) {
+  Emitter &emitter = call.emitter;
+  return mapElements(emitter, call.arguments, nullptr, [&](ArrayRef<Value> v) -> Value {
+    DType common = commonType(v[1].getType(), v[2].getType());
+    // A Python int goes through int64 here, and elsewhere through a double.
+    auto operand = [&](Value value) {
+      return toOperand(emitter,
+                       isa<py::IntType>(value.getType()) && common == DType::Float32
+                           ? narrowInt(emitter, value, {54, true})
+                           : value,
+                       common);
+    };
+    Value condition = isTrue(emitter, v[0]), ifTrue = operand(v[1]);
+    return emitter.select(condition, ifTrue, operand(v[2]));
+  });
+}
+
+Value asType(const BuiltinCall &call) {
+  std::optional<ObjectId> object = knownObject(call[1]);
+  std::optional<DType> dtype = object ? call.emitter.host.dtypeNamedBy(*object) : std::nullopt;
+  auto source = cast<py::ArrayType>(call[0].getType());
+  if (!dtype || infoOf(*dtype).category == Category::Complex ||
+      (source.getLayout() == Layout::Strided && source.getRank() > 1) ||
+      (infoOf(source.getDtype()).category == Category::Float && infoOf(*dtype).isInteger()))
+    return nullptr;
+  return mapElements(call.emitter, call[0], nullptr,
+                     [&](ArrayRef<Value> v) { return toScalar(call.emitter, v[0], *dtype); });
+}
+
+constexpr Builtin ofOne(llvm::StringRef name, Value (*emit)(const BuiltinCall &), int detail = 0,
+                        llvm::StringRef symbol = "") {
+  return {name, emit, 1, 2, "/ out", symbol, detail};
+}
+constexpr Builtin ofTwo(llvm::StringRef name, Value (*emit)(const BuiltinCall &), int detail = 0) {
+  return {name, emit, 2, 3, "/ / out", "", detail};
+}
+
+constexpr Builtin rows[] = {
+    ofOne("numpy.absolute", unaryOperator, int(UnaryKind::Abs)),
+    ofOne("numpy.fabs", floatAbsolute, int(UnaryKind::Abs)),
+    ofOne("numpy.negative", unaryOperator, int(UnaryKind::Neg)),
+    ofOne("numpy.invert", unaryOperator, int(UnaryKind::Invert)),
+    ofOne("numpy.sqrt", unaryOperator, int(UnaryKind::Sqrt)),
+    ofOne("numpy.floor", unaryOperator, int(UnaryKind::Floor)),
+    ofOne("numpy.ceil", unaryOperator, int(UnaryKind::Ceil)),
+    ofOne("numpy.trunc", unaryOperator, int(UnaryKind::Trunc)),
+    ofOne("numpy.rint", unaryOperator, int(UnaryKind::Rint)),
+    ofOne("numpy.square", square),
+    ofOne("numpy.radians", angle, 0, "radians"),
+    ofOne("numpy.deg2rad", angle, 0, "radians"),
+    ofOne("numpy.degrees", angle, 0, "degrees"),
+    ofOne("numpy.rad2deg", angle, 0, "degrees"),
+    ofOne("numpy.isnan", classify, 0, "isnan"),
+    ofOne("numpy.isinf", classify, 0, "isinf"),
+    ofOne("numpy.isfinite", classify, 0, "isfinite"),
+    ofOne("numpy.logical_not", logical, int(BinaryKind::Xor)),
+
+    ofTwo("numpy.add", binaryOperator, int(BinaryKind::Add)),
+    ofTwo("numpy.subtract", binaryOperator, int(BinaryKind::Sub)),
+    ofTwo("numpy.multiply", binaryOperator, int(BinaryKind::Mul)),
+    ofTwo("numpy.divide", binaryOperator, int(BinaryKind::Div)),
+    ofTwo("numpy.floor_divide", binaryOperator, int(BinaryKind::FloorDiv)),
+    ofTwo("numpy.remainder", binaryOperator, int(BinaryKind::Mod)),
+    ofTwo("numpy.power", binaryOperator, int(BinaryKind::Pow)),
+    ofTwo("numpy.bitwise_and", binaryOperator, int(BinaryKind::And)),
+    ofTwo("numpy.bitwise_or", binaryOperator, int(BinaryKind::Or)),
+    ofTwo("numpy.bitwise_xor", binaryOperator, int(BinaryKind::Xor)),
+    ofTwo("numpy.left_shift", binaryOperator, int(BinaryKind::Shl)),
+    ofTwo("numpy.right_shift", binaryOperator, int(BinaryKind::Shr)),
+    ofTwo("numpy.less", comparison, int(Comparison::Lt)),
+    ofTwo("numpy.less_equal", comparison, int(Comparison::Le)),
+    ofTwo("numpy.equal", comparison, int(Comparison::Eq)),
+    ofTwo("numpy.not_equal", comparison, int(Comparison::Ne)),
+    ofTwo("numpy.greater", comparison, int(Comparison::Gt)),
+    ofTwo("numpy.greater_equal", comparison, int(Comparison::Ge)),
+    ofTwo("numpy.logical_and", logical, int(BinaryKind::And)),
+    ofTwo("numpy.logical_or", logical, int(BinaryKind::Or)),
+    ofTwo("numpy.logical_xor", logical, int(BinaryKind::Xor)),
+    ofTwo("numpy.maximum", extreme, int(Comparison::Gt)),
+    ofTwo("numpy.minimum", extreme, int(Comparison::Lt)),
+    {"numpy.clip", clip, 3, 4, "a a_min a_max out"},
+    {"ndarray.clip", clip, 3, 4, "/ min max out"},
+    {"numpy.where", where, 3},
+    {"ndarray.astype", asType, 2, 2, "/ dtype"},
+
+    ofOne("numpy.arccos", ownLoop),
+    ofOne("numpy.arccosh", ownLoop),
+    ofOne("numpy.arcsin", ownLoop),
+    ofOne("numpy.arcsinh", ownLoop),
+    ofOne("numpy.arctan", ownLoop),
+    ofOne("numpy.arctanh", ownLoop),
+    ofOne("numpy.cbrt", ownLoop),
+    ofOne("numpy.cos", ownLoop),
+    ofOne("numpy.cosh", ownLoop),
+    ofOne("numpy.exp", ownLoop),
+    ofOne("numpy.exp2", ownLoop),
+    ofOne("numpy.expm1", ownLoop),
+    ofOne("numpy.log", ownLoop),
+    ofOne("numpy.log10", ownLoop),
+    ofOne("numpy.log1p", ownLoop),
+    ofOne("numpy.log2", ownLoop),
+    ofOne("numpy.sin", ownLoop),
+    ofOne("numpy.sinh", ownLoop),
+    ofOne("numpy.tan", ownLoop),
+    ofOne("numpy.tanh", ownLoop),
+    ofTwo("numpy.arctan2", ownLoop),
+    ofTwo("numpy.copysign", ownLoop),
+    ofTwo("numpy.hypot", ownLoop),
+    ofTwo("numpy.logaddexp", ownLoop),
+};
+
+} // namespace
+
+ArrayRef<Builtin> ufuncBuiltins() { return rows; }
+
+} // namespace pvjit::frontend

@@ -1,0 +1,236 @@
+// Python's int. A result normally has to fit 64 bits or exit. But hashes and random generators
+// overflow on purpose and reduce afterwards, so whatever feeds a mask or a modulus is kept exact in
+// a wider type. LLVM then drops the bits that nothing reads.
+#include "Frontend/Semantics.h"
+
+#include "pvjit/ABI/Limits.h"
+
+namespace pvjit::frontend {
+namespace {
+
+using llvm::APInt;
+
+IntBound boundOf(Value value) { return py::boundOf(value.getType()); }
+
+/// The operators that produce `value` and whose low bits depend only on their operands' low bits.
+void collectRing(Value value, llvm::SetVector<mlir::Operation *> &ring) {
+  using enum BinaryKind;
+  auto binary = value.getDefiningOp<py::BinaryOp>();
+  if (binary && isa<py::IntType>(binary.getLhs().getType()) &&
+      llvm::is_contained({Add, Sub, Mul, Shl, Or, Xor}, binary.getKind()) && ring.insert(binary)) {
+    collectRing(binary.getLhs(), ring);
+    if (binary.getKind() != Shl)
+      collectRing(binary.getRhs(), ring);
+  }
+}
+
+void keepExact(Emitter &emitter, Value reduced, bool evenSums) {
+  llvm::SetVector<mlir::Operation *> ring;
+  collectRing(reduced, ring);
+  // `(i + 1) % n` is far more common than a sum that overflows.
+  if (!evenSums && llvm::none_of(ring, [](mlir::Operation *op) {
+        BinaryKind kind = cast<py::BinaryOp>(op).getKind();
+        return kind == BinaryKind::Mul || kind == BinaryKind::Shl;
+      }))
+    return;
+  if (llvm::none_of(ring, [](mlir::Operation *op) { return py::stateOperand(op) != nullptr; }))
+    return;
+  for (mlir::Operation *op : ring)
+    if (auto site = emitter.intSites.find(op); site != emitter.intSites.end())
+      emitter.learn(emitter.decisions.wideSites, site->second);
+}
+
+/// Emits an operator whose exact result is within `exact`, in as many bits as this site may use.
+Value emitGrowing(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs, IntBound exact,
+                  bool mayFailAnyway = false) {
+  unsigned limit = 64;
+  if (emitter.decisions.wideSites.contains(emitter.site()))
+    limit = limits::widestInteger;
+  else if (emitter.generality() == Feedback::Wide || !boundOf(lhs).fitsIn(int64Bound) ||
+           !boundOf(rhs).fitsIn(int64Bound))
+    limit = 128;
+  bool fits = limit == 128 ? exact.bits <= limit : exact.signedBits() <= limit;
+  IntBound bound = fits ? exact : IntBound{exact.isSigned ? limit : limit - 1, exact.isSigned};
+  auto op = emitter.create<py::BinaryOp>(emitter.type<py::IntType>(bound), kind, lhs, rhs,
+                                         fits && !mayFailAnyway ? nullptr : emitter.state());
+  emitter.intSites[op] = emitter.site();
+  return op;
+}
+
+Value foldConstants(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs) {
+  std::optional<APInt> a = py::constantInt(lhs), b = py::constantInt(rhs);
+  if (!a || !b || !a->isSignedIntN(129) || !b->isSignedIntN(129))
+    return nullptr;
+  std::optional<APInt> result;
+  if (kind == BinaryKind::Add)
+    result = *a + *b;
+  else if (kind == BinaryKind::Sub)
+    result = *a - *b;
+  else if (kind == BinaryKind::Mul)
+    result = *a * *b;
+  else if (kind == BinaryKind::Shl && b->ule(128))
+    result = a->shl(*b);
+  else if (kind == BinaryKind::Pow && b->ule(128) &&
+           a->getSignificantBits() * b->getZExtValue() < 300)
+    result = llvm::APIntOps::pow(*a, b->getSExtValue());
+  return result && result->isSignedIntN(limits::widestInteger) ? emitter.integer(*result) : nullptr;
+}
+
+Value shiftLeft(Emitter &emitter, Value lhs, Value count) {
+  IntBound exact = boundOf(lhs), countBound = boundOf(count);
+  std::optional<int64_t> constant = py::constantInt64(count);
+  bool isBounded = !countBound.isSigned && (constant ? *constant <= 128 : countBound.bits <= 6);
+  exact.bits += isBounded ? constant.value_or((1 << countBound.bits) - 1) : 64;
+  return emitGrowing(emitter, BinaryKind::Shl, lhs, count, exact, !isBounded);
+}
+
+Value shiftRight(Emitter &emitter, Value lhs, Value count) {
+  IntBound bound = boundOf(lhs);
+  if (std::optional<int64_t> constant = py::constantInt64(count); constant >= 0) {
+    // Taking the high half of a product is another way to reduce it.
+    if (*constant >= 32)
+      keepExact(emitter, lhs, /*evenSums=*/false);
+    bound.bits = std::max<int64_t>(bound.bits - *constant, 1);
+  }
+  return emitter.create<py::BinaryOp>(emitter.type<py::IntType>(bound), BinaryKind::Shr, lhs, count,
+                                      boundOf(count).isSigned ? emitter.state() : nullptr);
+}
+
+Value bitwise(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs) {
+  IntBound bound = py::exactBound(kind, boundOf(lhs), boundOf(rhs));
+  if (bound.bits > limits::widestInteger)
+    return nullptr;
+  return emitter.create<py::BinaryOp>(emitter.type<py::IntType>(bound), kind, lhs, rhs, nullptr);
+}
+
+Value floorDivide(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs) {
+  if (kind == BinaryKind::Mod)
+    keepExact(emitter, lhs, /*evenSums=*/!boundOf(rhs).fitsIn(int64Bound));
+  std::optional<APInt> divisor = py::constantInt(rhs);
+  if (divisor && divisor->isPowerOf2())
+    return kind == BinaryKind::Mod
+               ? bitwise(emitter, BinaryKind::And, lhs, emitter.integer(*divisor - 1))
+               : shiftRight(emitter, lhs, emitter.integer(divisor->logBase2()));
+
+  IntBound bound = py::exactBound(kind, boundOf(lhs), boundOf(rhs));
+  // Only the lowest value over -1 needs the extra bit, and that exits.
+  if (bound.bits > 64 && boundOf(lhs).fitsIn(int64Bound) && boundOf(rhs).fitsIn(int64Bound))
+    bound = int64Bound;
+  bound.bits = std::min(bound.bits, limits::widestInteger);
+  bool cannotFail = divisor && divisor->isStrictlyPositive();
+  return emitter.create<py::BinaryOp>(emitter.type<py::IntType>(bound), kind, lhs, rhs,
+                                      cannotFail ? nullptr : emitter.state());
+}
+
+Value trueDivide(Emitter &emitter, Value lhs, Value rhs) {
+  // Scaling by a power of two does not round again.
+  std::optional<APInt> divisor = py::constantInt(rhs);
+  if ((divisor && divisor->isPowerOf2()) || (boundOf(lhs).bits <= 53 && boundOf(rhs).bits <= 53))
+    return emitter.create<py::BinaryOp>(emitter.type<py::FloatType>(), BinaryKind::Div,
+                                        toFloat(emitter, lhs), toFloat(emitter, rhs),
+                                        emitter.state());
+  lhs = narrowInt(emitter, lhs, {128, true});
+  rhs = narrowInt(emitter, rhs, {128, true});
+  return emitter.create<py::BinaryOp>(emitter.type<py::FloatType>(), BinaryKind::Div, lhs, rhs,
+                                      emitter.state());
+}
+
+Value power(Emitter &emitter, Value base, Value exponent) {
+  std::optional<int64_t> constant = py::constantInt64(exponent);
+  if (constant && *constant < 0)
+    return floatBinary(emitter, BinaryKind::Pow, base, exponent);
+  // A product, so that the result is not the very object.
+  if (constant == 1)
+    return intBinary(emitter, BinaryKind::Mul, base, exponent);
+  if (constant && *constant >= 2 && *constant <= 16)
+    return powerBySquaring(base, *constant, [&](Value a, Value b) {
+      return intBinary(emitter, BinaryKind::Mul, a, b);
+    });
+  if (emitter.generality() != Feedback::Narrow)
+    return nullptr;
+  base = narrowInt(emitter, base, int64Bound);
+  exponent = narrowInt(emitter, exponent, int64Bound);
+  return emitter.create<py::BinaryOp>(emitter.type<py::IntType>(int64Bound), BinaryKind::Pow, base,
+                                      exponent, emitter.state());
+}
+
+} // namespace
+
+Value uncheckedBinary(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs, IntBound bound) {
+  return emitter.create<py::BinaryOp>(emitter.type<py::IntType>(bound), kind, lhs, rhs, nullptr,
+                                      /*internal=*/true);
+}
+
+Value powerBySquaring(Value base, int64_t exponent,
+                      llvm::function_ref<Value(Value, Value)> multiply) {
+  Value result;
+  for (;; base = multiply(base, base)) {
+    if ((exponent & 1) != 0)
+      result = result ? multiply(result, base) : base;
+    exponent >>= 1;
+    if (exponent == 0)
+      return result;
+  }
+}
+
+Value intBinary(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs) {
+  if (Value folded = foldConstants(emitter, kind, lhs, rhs))
+    return folded;
+  switch (kind) {
+  case BinaryKind::Add:
+  case BinaryKind::Sub:
+  case BinaryKind::Mul:
+    return emitGrowing(emitter, kind, lhs, rhs, py::exactBound(kind, boundOf(lhs), boundOf(rhs)));
+  case BinaryKind::And:
+    keepExact(emitter, lhs, /*evenSums=*/true);
+    keepExact(emitter, rhs, /*evenSums=*/true);
+    [[fallthrough]];
+  case BinaryKind::Or:
+  case BinaryKind::Xor:
+    return bitwise(emitter, kind, lhs, rhs);
+  case BinaryKind::Shl:
+    return shiftLeft(emitter, lhs, narrowInt(emitter, rhs, int64Bound));
+  case BinaryKind::Shr:
+    return shiftRight(emitter, lhs, narrowInt(emitter, rhs, int64Bound));
+  case BinaryKind::FloorDiv:
+  case BinaryKind::Mod:
+    return floorDivide(emitter, kind, lhs, rhs);
+  case BinaryKind::Div:
+    return trueDivide(emitter, lhs, rhs);
+  case BinaryKind::Pow:
+    return power(emitter, lhs, rhs);
+  case BinaryKind::MatMul:
+    break;
+  }
+  return nullptr;
+}
+
+Value intUnary(Emitter &emitter, UnaryKind kind, Value input) {
+  Value zero = emitter.integer(0);
+  switch (kind) {
+  case UnaryKind::Neg:
+    return intBinary(emitter, BinaryKind::Sub, zero, input);
+  case UnaryKind::Invert:
+    return intBinary(emitter, BinaryKind::Xor, input, emitter.integer(-1));
+  case UnaryKind::Abs: {
+    if (!boundOf(input).isSigned)
+      return input;
+    Value magnitude = emitter.select(compareInts(emitter, Comparison::Lt, input, zero),
+                                     intUnary(emitter, UnaryKind::Neg, input), input);
+    IntBound bound{std::min(boundOf(magnitude).signedBits() - 1, boundOf(input).bits), false};
+    return convert(emitter, magnitude, emitter.type<py::IntType>(bound));
+  }
+  default:
+    return input;
+  }
+}
+
+Value compareInts(Emitter &emitter, Comparison kind, Value lhs, Value rhs) {
+  std::optional<APInt> a = py::constantInt(lhs), b = py::constantInt(rhs);
+  if (!a || !b)
+    return emitter.create<py::CompareOp>(kind, lhs, rhs);
+  const bool results[] = {a->slt(*b), a->sle(*b), a == b, a != b, a->sgt(*b), a->sge(*b)};
+  return emitter.boolean(results[static_cast<unsigned>(kind)]);
+}
+
+} // namespace pvjit::frontend

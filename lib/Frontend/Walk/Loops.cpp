@@ -1,0 +1,283 @@
+#include "Loops.h"
+
+#include "Frontend/Objects/Objects.h"
+
+namespace pvjit::frontend {
+namespace {
+
+constexpr IntBound turnBound{63, false};
+
+std::vector<unsigned> contextOf(Emitter &emitter) {
+  std::vector<unsigned> context = {emitter.directFunction.value_or(RootFunctionId), emitter.pass};
+  for (const Frame &frame : emitter.path.allFrames())
+    context.insert(context.end(), {frame.function, frame.instruction});
+  return context;
+}
+
+llvm::BitVector localsTouched(const Frame &frame, const bytecode::Block &loop, bytecode::Op op) {
+  llvm::BitVector locals(frame.localCount());
+  for (unsigned index : loop.loop.set_bits())
+    for (const bytecode::Block &block = frame.code().blocks[index];
+         unsigned at : llvm::seq(block.begin, block.end))
+      if (frame.code().instructions[at].op == op)
+        locals.set(frame.code().instructions[at].argument);
+  return locals;
+}
+
+} // namespace
+
+Loop::Loop(Emitter &emitter, const bytecode::Block &source)
+    : emitter(emitter), source(source), known(emitter.decisions.loopTypes[contextOf(emitter)]),
+      pinsOutside(emitter.path.pins.size()) {
+  emitter.finalise();
+  emitter.recheckAssumptions();
+  llvm::BitVector assigned = localsTouched(emitter.frame(), source, bytecode::Op::StoreLocal);
+  assigned |= localsTouched(emitter.frame(), source, bytecode::Op::StoreDeref);
+  forEachDeadLocal([&](Frame &owner, unsigned local) {
+    // Another frame's variables change only if the loop is an inlined generator's.
+    bool mayChange = &owner == &emitter.frame() ? assigned[local] : bool(emitter.frame().generator);
+    if (mayChange && emitter.mayRemember(owner, local))
+      emitter.remember(owner, local);
+  });
+  if (SmallVector<Value> values = emitter.flatten(); types.size() != values.size())
+    guessWhatVaries(values);
+  emitter.materializeShared([&](size_t slot) { return bool(types[slot]); });
+  // Before the pins, since it may give another slot's number its origin.
+  for (auto [type, value] : llvm::zip(types, emitter.flatten()))
+    if (Type joined = type ? py::join(type, value.getType()) : nullptr;
+        joined && py::holdsObject(joined) && py::numberCountOf(value.getType()) > 0 &&
+        !py::widensTo(value.getType(), joined))
+      emitter.box(value);
+  emitter.identity.pinAll();
+  header = emitter.newBlock();
+  SmallVector<Value> entering = emitter.flatten();
+  dead = emitter.deadSlots();
+  for (auto [type, value] : llvm::zip(types, entering)) {
+    if (type)
+      type = py::loosen(py::join(type, value.getType()));
+    atHeader.push_back(type ? header->addArgument(type, emitter.builder.getLoc()) : value);
+    originsAtHeader.push_back(emitter.identity.originsOf(value, atHeader.back().getType()));
+  }
+  widenOrigins(entering, /*isEntering=*/true);
+  for (auto [place, carrier] : known.origins)
+    originsAtHeader[place.first][place.second] =
+        header->addArgument(carrier, emitter.builder.getLoc());
+  // A counted loop's position will do.
+  unsigned depth = emitter.frame().code().behaviour.iteratorSlots;
+  bool isCounted = emitter.instruction().op == bytecode::Op::ForIter &&
+                   py::isLazy(emitter.peek(depth - 1).getType(), LazyKind::Iterator);
+  if (!isCounted)
+    turn = header->addArgument(emitter.type<py::IntType>(turnBound), emitter.builder.getLoc());
+  jumpToHeader(entering, emitter.integer(0));
+  emitter.resume({header, emitter.path});
+  emitter.path.turns.push_back(isCounted ? atHeader.end()[-int(depth)] : turn);
+  // The loop's body may undo any of this before it comes round.
+  emitter.forgetWhatMayChange();
+  emitter.path.isObserving = false;
+  emitter.unflatten(atHeader);
+  for (auto [slot, value] : llvm::enumerate(atHeader))
+    if (dead[slot])
+      continue;
+    else if (types[slot])
+      emitter.identity.define(value, originsAtHeader[slot]);
+    else if (originsAtHeader[slot] != emitter.identity.originsOf(value))
+      emitter.identity.update(value, originsAtHeader[slot]);
+}
+
+void Loop::forEachDeadLocal(llvm::function_ref<void(Frame &, unsigned)> visit) {
+  for (Frame &owner : emitter.path.allFrames())
+    for (unsigned local = 0; local < owner.localCount(); ++local)
+      if (emitter.isDead(owner, local))
+        visit(owner, local);
+}
+
+void Loop::widenOrigins(ArrayRef<Value> values, bool isEntering) {
+  // A type may have lost numbers since the last round.
+  std::erase_if(known.origins, [&](const auto &entry) {
+    auto [slot, index] = entry.first;
+    return slot >= atHeader.size() || index >= originsAtHeader[slot].size();
+  });
+  for (auto [slot, value] : llvm::enumerate(values)) {
+    if (dead[slot] || !py::widensTo(value.getType(), atHeader[slot].getType()))
+      continue;
+    for (auto [index, origin] :
+         llvm::enumerate(emitter.identity.originsOf(value, atHeader[slot].getType()))) {
+      auto found = known.origins.find({slot, index});
+      Type old = found == known.origins.end() ? nullptr : found->second;
+      Value expected = originsAtHeader[slot][index];
+      if (!old && (isEntering ? !types[slot] || !origin : origin == expected))
+        continue;
+      Type carrier = emitter.identity.carrierOf(
+          origin, old ? old : emitter.identity.carrierOf(expected, nullptr));
+      known.origins[{slot, index}] = carrier;
+      emitter.decisions.outdated |= !isEntering && carrier != old;
+    }
+  }
+}
+
+/// Only saves rounds: `repeat` finds whatever this misses.
+void Loop::guessWhatVaries(ArrayRef<Value> values) {
+  types.assign(values.size(), nullptr);
+  const Frame &frame = emitter.frame();
+  size_t iterators = llvm::count_if(
+      frame.slots, [](Value slot) { return py::isLazy(slot.getType(), LazyKind::Iterator); });
+  size_t firstLocal = values.size() - frame.slots.size() - iterators;
+  llvm::BitVector assigned = localsTouched(frame, source, bytecode::Op::StoreLocal);
+  assigned &= frame.code().liveLocals[frame.instruction];
+  llvm::BitVector inCells = localsTouched(frame, source, bytecode::Op::StoreDeref);
+  for (unsigned local : llvm::make_first_range(frame.bareCells))
+    assigned[local] = inCells[local];
+  for (unsigned local : assigned.set_bits())
+    types[firstLocal + local] = values[firstLocal + local].getType();
+  if (unsigned depth = frame.code().behaviour.iteratorSlots;
+      emitter.instruction().op == bytecode::Op::ForIter &&
+      py::isLazy(emitter.peek(depth - 1).getType(), LazyKind::Iterator))
+    *(types.end() - depth) = values.end()[-int(depth)].getType();
+}
+
+void Loop::jumpToHeader(ArrayRef<Value> values, Value nextTurn) {
+  SmallVector<Value> operands;
+  for (auto [type, value] : llvm::zip(types, values))
+    if (type)
+      operands.push_back(emitter.coerce(value, type));
+  for (auto [value, argument] : llvm::zip(values, atHeader))
+    emitter.identity.notePassed(value, argument);
+  // If the types have not settled, this round is lost.
+  for (auto [place, carrier] : known.origins) {
+    Type type = atHeader[place.first].getType();
+    operands.push_back(emitter.identity.carry(
+        py::widensTo(values[place.first].getType(), type)
+            ? emitter.identity.originsOf(values[place.first], type)[place.second]
+            : nullptr,
+        carrier));
+  }
+  if (turn)
+    operands.push_back(emitter.coerce(nextTurn, turn.getType()));
+  emitter.create<mlir::cf::BranchOp>(header, operands);
+  emitter.builder.clearInsertionPoint();
+}
+
+void Loop::repeat() {
+  emitter.finalise();
+  // A generator has escaped on the way, so this round is lost.
+  auto isLost = [&] {
+    if (emitter.flatten().size() != atHeader.size())
+      emitter.exit(ExitReason::Error);
+    return !emitter.isReachable();
+  };
+  if (isLost())
+    return;
+  size_t first = 0;
+  for (Frame &owner : emitter.path.allFrames()) {
+    for (unsigned local = 0; local < owner.localCount(); ++local) {
+      if (isRemembered(atHeader[first]) && emitter.isDead(owner, local))
+        emitter.rememberOrCarry(owner, local);
+      else if (isRemembered(atHeader[first]) != isRemembered(owner.slots[local]))
+        emitter.learn(emitter.decisions.carriedLocals, {owner.function, local});
+      first += py::isLazy(owner.slots[local].getType(), LazyKind::Iterator) ? 2 : 1;
+    }
+    for (Value slot : ArrayRef(owner.slots).drop_front(owner.localCount()))
+      first += py::isLazy(slot.getType(), LazyKind::Iterator) ? 2 : 1;
+  }
+  emitter.recheckAssumptions();
+  emitter.create<py::PollOp>(emitter.state(), mlir::ValueRange());
+  emitter.materializeShared([&](size_t slot) { return bool(types[slot]); });
+  if (isLost())
+    return;
+  SmallVector<Value> values = emitter.flatten();
+  for (auto [type, value, expected] : llvm::zip(types, values, atHeader)) {
+    if (!type && value == expected)
+      continue;
+    Type wider = py::loosen(py::join(type ? type : expected.getType(), value.getType()));
+    emitter.decisions.outdated |= std::exchange(type, wider) != wider;
+  }
+  // Boxing one slot may give another's number its object.
+  for (auto [type, value] : llvm::zip(types, values))
+    if (type && py::holdsObject(type) && !py::widensTo(value.getType(), type))
+      value = emitter.coerce(value, type);
+  widenOrigins(values, /*isEntering=*/false);
+  jumpToHeader(values,
+               turn ? uncheckedBinary(emitter, BinaryKind::Add, turn, emitter.integer(1), turnBound)
+                    : nullptr);
+}
+
+void Loop::leave() {
+  // Blocks are made in order, so those from the header on are the loop's.
+  llvm::DenseSet<mlir::Block *> inside;
+  for (mlir::Block *block = header; block; block = block->getNextNode())
+    inside.insert(block);
+
+  SmallVector<Value> values = emitter.flatten();
+  mlir::Block *landing = emitter.newBlock();
+  llvm::MapVector<Value, Value> passed;
+  auto pass = [&](Value value) {
+    if (!value || !inside.contains(value.getParentBlock()))
+      return value;
+    Value &argument = passed[value];
+    if (!argument)
+      argument = landing->addArgument(value.getType(), value.getLoc());
+    return argument;
+  };
+  Identity &identity = emitter.identity;
+  SmallVector<Value> released(ArrayRef(emitter.path.pins).drop_front(pinsOutside));
+  llvm::BitVector isDead = emitter.deadSlots();
+  std::vector<NumberOrigins> origins(values.size());
+  for (auto [slot, value] : llvm::enumerate(values))
+    for (Value origin : isDead[slot] ? NumberOrigins() : identity.originsOf(value)) {
+      // An address may be that of something which only the loop has kept alive.
+      if (origin && !released.empty() && isa<py::IntType>(origin.getType()) &&
+          inside.contains(origin.getParentBlock()))
+        origin =
+            identity.carry(origin, py::join(emitter.unbound().getType(), emitter.objectType()));
+      origins[slot].push_back(pass(origin));
+    }
+  for (Value pin : released)
+    emitter.create<py::KeepAliveOp>(pin);
+  emitter.path.pins.truncate(pinsOutside);
+  emitter.path.turns.pop_back();
+  for (Value &value : values) {
+    Value inner = std::exchange(value, pass(value));
+    identity.notePassed(inner, value);
+  }
+  emitter.create<mlir::cf::BranchOp>(landing, llvm::to_vector(passed.keys()));
+  emitter.resume({landing, emitter.path});
+  for (auto &[number, origin] : llvm::make_early_inc_range(emitter.path.origins))
+    if (inside.contains(origin.getParentBlock()))
+      emitter.path.origins.erase(number);
+  for (auto [value, own] : llvm::zip(values, origins))
+    if (own.empty())
+      continue;
+    else if (value.getParentBlock() == landing)
+      identity.define(value, own);
+    else if (own != identity.originsOf(value))
+      identity.update(value, own);
+  // Nothing that the loop defines may be used after it in any other way.
+  emitter.forgetWhatMayChange();
+  for (auto &[object, fact] : llvm::make_early_inc_range(emitter.path.facts))
+    if (inside.contains(object.getParentBlock()) ||
+        (fact.unboxed && inside.contains(fact.unboxed.getParentBlock())))
+      emitter.path.facts.erase(object);
+  emitter.unflatten(values);
+}
+
+void specialiseOnObjects(Emitter &emitter, const bytecode::Block &loop) {
+  Frame &frame = emitter.frame();
+  llvm::BitVector used = localsTouched(frame, loop, bytecode::Op::LoadLocal);
+  used &= frame.code().liveLocals[frame.instruction];
+  SmallVector<size_t> slots;
+  llvm::append_range(slots, used.set_bits());
+  if (llvm::none_of(slots, [&](size_t slot) {
+        return isObject(frame.slots[slot]) && !emitter.isSettledObject(frame.slots[slot]);
+      }))
+    return;
+  Speculation speculation(emitter, slots, Channel::LoopEntry);
+  // A probe that meets an array asks for better code at once.
+  if (emitter.isCold && !emitter.host.isHot())
+    emitter.create<py::PollOp>(emitter.state(), mlir::ValueRange());
+  speculation.narrow(
+      llvm::filter_to_vector(llvm::seq<unsigned>(slots.size()),
+                             [&](unsigned input) { return speculation.isAlwaysNumeric(input); }),
+      [] {});
+}
+
+} // namespace pvjit::frontend

@@ -1,0 +1,72 @@
+// Unrolls loops of a small constant length, such as those over three coordinates. The loop around
+// one is then innermost, and each of its stores has an element of its own.
+#include "Transforms/FunctionPass.h"
+#include "pvjit/Analysis/Loop.h"
+
+using namespace mlir;
+
+namespace pvjit {
+namespace {
+
+constexpr int64_t longest = 4;
+constexpr int64_t mostOperations = 400;
+
+/// Replaces the position with a constant.
+void fixPosition(BlockArgument position, int64_t value) {
+  ImplicitLocOpBuilder builder =
+      ImplicitLocOpBuilder::atBlockBegin(position.getLoc(), position.getOwner());
+  position.replaceAllUsesWith(
+      py::ConstantOp::create(builder, position.getType(), builder.getI64IntegerAttr(value)));
+}
+
+bool unroll(const Loop &loop) {
+  int64_t length =
+      loop.test && loop.inner.empty() ? py::constantInt64(loop.length()).value_or(0) : 0;
+  SmallVector<Operation *> operations = loop.operations();
+  if (length <= 0 || !loop.startsAtZero() || length > longest ||
+      length * int64_t(operations.size()) > mostOperations ||
+      llvm::any_of(operations, touchesObjects))
+    return false;
+  Blocks region = loop.blocksWithTails();
+  if (region.empty())
+    return false;
+
+  loop.remark("unrolled");
+  for (Operation *poll : llvm::make_filter_range(operations, llvm::IsaPred<py::PollOp>))
+    poll->erase();
+  for (int64_t position = 0; position < length; ++position) {
+    IRMapping copies;
+    cloneBlocks(region, loop.header, copies);
+    Block *copy = copies.lookup(loop.header);
+    auto backEdges = llvm::to_vector(llvm::make_pointer_range(copy->getUses()));
+    for (BlockOperand &edge : llvm::make_early_inc_range(loop.header->getUses()))
+      if (!loop.blocks.contains(edge.getOwner()->getBlock()))
+        edge.set(copy);
+    for (BlockOperand *edge : backEdges)
+      edge->set(loop.header);
+    fixPosition(cast<BlockArgument>(copies.lookup(loop.position())), position);
+    takeSide(copy, 0);
+  }
+  takeSide(loop.header, 1);
+  return true;
+}
+
+struct UnrollLoops : FunctionPass<UnrollLoops> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(UnrollLoops)
+  static constexpr llvm::StringLiteral name = "py-unroll-loops";
+  static constexpr llvm::StringLiteral summary =
+      "Unroll innermost loops of a small constant length";
+
+  void runOnOperation() override {
+    bool changed = false;
+    forEachLoop(findLoops(getOperation()), [&](const Loop &loop) { changed |= unroll(loop); });
+    if (changed)
+      removeDeadCode(getOperation());
+  }
+};
+
+} // namespace
+
+std::unique_ptr<Pass> createUnrollLoopsPass() { return std::make_unique<UnrollLoops>(); }
+
+} // namespace pvjit

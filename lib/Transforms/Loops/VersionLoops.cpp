@@ -1,0 +1,66 @@
+// Gives each innermost counted loop a fast copy, which LLVM can vectorise.
+#include "Transforms/FunctionPass.h"
+#include "FastCopy.h"
+
+#include "pvjit/ABI/Limits.h"
+
+using namespace mlir;
+
+namespace pvjit {
+namespace {
+
+/// In a loop of more operations than this, a poll is not worth a second body.
+constexpr size_t tightLoop = 60;
+
+void version(const Loop &loop) {
+  SmallVector<Operation *> operations = loop.operations();
+  if (llvm::any_of(operations, [](Operation *op) { return op->hasTrait<py::Slow>(); }))
+    return;
+  auto polls = llvm::filter_to_vector(operations, llvm::IsaPred<py::PollOp>);
+  if (py::constantInt64(loop.length()).value_or(INT64_MAX) <= limits::shortLoop) {
+    for (Operation *poll : polls)
+      poll->erase();
+    return;
+  }
+  Slopes slopes(loop);
+  Blocks region = loop.blocksWithTails();
+  if (region.empty() || !slopes.isInvariant(loop.length()))
+    return;
+
+  auto checks = llvm::filter_to_vector(operations, [&](Operation *op) {
+    return py::stateOperand(op) && SafeRange::canCover(op, slopes);
+  });
+  bool exitsRemain =
+      size_t(llvm::count_if(operations, py::stateOperand)) > checks.size() + polls.size();
+  if (checks.empty() && (polls.empty() || (exitsRemain && operations.size() > tightLoop)))
+    return;
+  loop.remark(exitsRemain ? "some checks are made before the loop"
+                          : "all checks are made before the loop");
+  SafeRange range(loop, slopes);
+  for (Operation *op : checks)
+    range.cover(op);
+  Value strip =
+      range.constant(std::max<int64_t>(limits::operationsPerPoll / int64_t(operations.size()), 1));
+  FastCopy(loop, region, checks, slopes, range).enterInStrips(strip);
+}
+
+struct VersionLoops : FunctionPass<VersionLoops> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(VersionLoops)
+  static constexpr llvm::StringLiteral name = "py-version-loops";
+  static constexpr llvm::StringLiteral summary = "Take checks and polls out of innermost loops";
+
+  void runOnOperation() override {
+    if (getOperation()->hasAttr(py::lanesAttribute))
+      return;
+    forEachLoop(findLoops(getOperation()), [](const Loop &loop) {
+      if (loop.test && loop.inner.empty())
+        version(loop);
+    });
+  }
+};
+
+} // namespace
+
+std::unique_ptr<Pass> createVersionLoopsPass() { return std::make_unique<VersionLoops>(); }
+
+} // namespace pvjit

@@ -1,0 +1,104 @@
+// Gives a loop of innermost loops a fast copy as a whole. Short inner loops then need no tests of
+// their own, and a copy with no check left may be reordered.
+#include "Transforms/FunctionPass.h"
+#include "FastCopy.h"
+#include "pvjit/Analysis/NestRange.h"
+
+#include "pvjit/ABI/Limits.h"
+#include "pvjit/Analysis/SharedMemory.h"
+
+using namespace mlir;
+
+namespace pvjit {
+namespace {
+
+constexpr size_t mostOperations = 600;
+/// A strip of whole inner loops may be longer than one of single iterations.
+constexpr int64_t operationsPerStrip = 16 * limits::operationsPerPoll;
+
+bool isPlainNest(const Loop &loop) {
+  SmallVector<Operation *> operations = loop.operations();
+  return loop.test && !loop.inner.empty() && operations.size() <= mostOperations &&
+         llvm::all_of(loop.inner,
+                      [](const Loop &inner) { return inner.test && inner.inner.empty(); }) &&
+         llvm::none_of(operations, [](Operation *op) {
+           return touchesObjects(op) || isWatched(op) || isa<py::SpeculateOp, py::ParallelOp>(op);
+         });
+}
+
+void version(const Loop &loop, bool keepsGil) {
+  using enum BinaryKind;
+  Slopes slopes(loop);
+  NestRange nest(loop, slopes);
+  if (keepsGil)
+    nest.allowIndexArrays();
+  Blocks region = loop.blocksWithTails();
+  if (region.empty() || !slopes.isInvariant(loop.length()) ||
+      !llvm::all_of(loop.inner, [&](const Loop &inner) { return nest.canBound(inner); }))
+    return;
+  llvm::SetVector<Operation *> checks = nest.coverableChecks();
+  // What varies otherwise is better left to the inner loops, which can split off their borders.
+  if (llvm::any_of(loop.inner, [&](const Loop &inner) {
+        return llvm::any_of(inner.operations(), [&](Operation *op) {
+          return isa<py::IndexOp>(op) && py::stateOperand(op) && !checks.contains(op);
+        });
+      }))
+    return;
+
+  SafeRange range(loop, slopes);
+  nest.coverChecks(checks.getArrayRef(), range);
+  Value work = range.constant(int64_t(loop.operations().size()));
+  for (const Loop &inner : loop.inner) {
+    Value run =
+        range.pick(Comparison::Gt, nest.longestRun(inner, range), range.toInt64(range.constant(0)));
+    work = range.binary(Add, work,
+                        range.binary(Mul, run, range.constant(int64_t(inner.operations().size()))));
+  }
+  // A long inner loop is better off in the checked nest, where it can have threads.
+  bool mayHaveThreads = llvm::any_of(
+      loop.inner, [](const Loop &inner) { return inner.test->hasAttr(threadsLaterAttribute); });
+  range.require(range.compare(
+      Comparison::Le, work,
+      range.constant(mayHaveThreads ? 2 * limits::operationsPerPoll : operationsPerStrip)));
+  loop.remark(nest.hasReadIndexArray()
+                  ? "checks are made once for the nest, and once for each index array"
+                  : "checks are made once for the nest");
+  if (nest.hasReadIndexArray()) {
+    FastCopy(loop, region, checks.getArrayRef(), slopes, range).enterOnce();
+    return;
+  }
+  // After an overflow it is not used, but must still divide.
+  work = range.pick(Comparison::Gt, work, range.toInt64(range.constant(1)));
+  Value strip = range.binary(FloorDiv, range.constant(operationsPerStrip), work);
+  FastCopy(loop, region, checks.getArrayRef(), slopes, range).enterInStrips(strip);
+}
+
+void visit(ArrayRef<Loop> loops, bool keepsGil) {
+  for (const Loop &loop : loops) {
+    // Beside lanes, the inner loops only see the borders.
+    bool hasLanes = llvm::any_of(loop.operations(), [&](Operation *op) {
+      return isa<py::SpeculateOp>(op) && !loop.innerLoopOf(op->getBlock());
+    });
+    if (isPlainNest(loop))
+      version(loop, keepsGil);
+    else if (!hasLanes)
+      visit(loop.inner, keepsGil);
+  }
+}
+
+struct VersionNests : FunctionPass<VersionNests> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(VersionNests)
+  static constexpr llvm::StringLiteral name = "py-version-nests";
+  static constexpr llvm::StringLiteral summary = "Take checks and polls out of whole nests";
+
+  void runOnOperation() override {
+    if (!getOperation()->hasAttr(py::lanesAttribute))
+      visit(findLoops(getOperation()), !py::isKernel(getOperation()));
+  }
+};
+
+} // namespace
+
+std::unique_ptr<Pass> createVersionNestsPass() { return std::make_unique<VersionNests>(); }
+
+} // namespace pvjit

@@ -1,0 +1,151 @@
+#include "pvjit/Runtime/Frames/Activation.h"
+#include "pvjit/Runtime/Values/Values.h"
+
+#include "pvjit/Runtime/CPython/CPython.h"
+#include "pvjit/Runtime/Frames/MachineStack.h"
+#include "pvjit/Runtime/Values/MemoryReserve.h"
+#include "pvjit/Runtime/Helpers/Primitives.h"
+
+namespace pvjit {
+
+[[gnu::flatten]] bool Activation::begin() {
+  thread = PyThreadState_Get();
+  auto here = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
+  // The same place is on the same stack, and a thread's variables are slow to reach.
+  if (std::exchange(lastBegunAt, here) != here)
+    stackLimit = hasSmallStack() ? UINTPTR_MAX : pvjit::stackLimit();
+  depthLeft = cpython::framesLeft(thread);
+  interruptFlag = cpython::interruptFlag(thread);
+  if (depthLeft <= 0 || here <= stackLimit || !pvjitMemoryReserve || cpython::whyNotNative(thread))
+    return false;
+  cpython::allowReentry(thread, 1);
+  return true;
+}
+
+bool Activation::release() {
+  if (detached || !cpython::hasOtherThreads(thread))
+    return false;
+  pvjitAllowCollector();
+  detached = PyEval_SaveThread();
+  return true;
+}
+
+void Activation::detach(NativeFrame *native, uint32_t site) {
+  if (!cpython::hasOtherThreads(thread))
+    return;
+  pollIsDue = 0;
+  ticker = Ticker::start([this] { pollIsDue = 1; });
+  if (!ticker)
+    return;
+  enterPython(shownWhileDetached = native, site, polled.data());
+  release();
+  interruptFlag = reinterpret_cast<const uint8_t *>(&pollIsDue);
+}
+
+void Activation::attach() {
+  if (!std::exchange(detached, nullptr))
+    return;
+  ticker.reset();
+  PyEval_RestoreThread(thread);
+  if (shownWhileDetached)
+    leavePython(std::exchange(shownWhileDetached, nullptr));
+  pvjitPostponeCollector(&interruptFlag);
+  ++pvjitEpoch;
+  pollSoon();
+}
+
+void Activation::pollSoon() {
+  pollIsDue = 1;
+  interruptFlag = reinterpret_cast<const uint8_t *>(&pollIsDue);
+}
+
+PyObject *Activation::run(NativeEntry entry, const Word *arguments) {
+  pvjitPostponeCollector(&interruptFlag);
+  auto *result = static_cast<PyObject *>(entry(this, arguments));
+  heldCount = 0;
+  // A consumer that has not been shown is still native code, and sees to the rest.
+  if (consumer.native) {
+    pvjitPostponeCollector(&consumer.native->context->interruptFlag);
+  } else {
+    pvjitAllowCollector();
+    pvjitRunFinalisers();
+  }
+  frames.clear();
+  madeTokens.reset();
+  return result;
+}
+
+void Consumer::show() {
+  if (native)
+    pvjitEnterPython(std::exchange(native, nullptr), site);
+}
+
+void Activation::showCallers() {
+  consumer.show();
+  llvm::SmallVector<NativeFrame *, 8> unshown;
+  for (NativeFrame *caller = callers; caller && caller->isShown == 0; caller = caller->caller)
+    unshown.push_back(caller);
+  for (NativeFrame *caller : llvm::reverse(unshown))
+    frames.show(caller, caller->site, caller->words());
+}
+
+void Activation::enterPython(NativeFrame *native, uint32_t site, Word *words) {
+  ++pvjitEpoch;
+  if (native->isShown == 0) {
+    if (consumer.native || (callers && callers->isShown == 0))
+      showCallers();
+    frames.show(native, site, words);
+  }
+  pvjitAllowCollector();
+  pvjitRunFinalisers();
+}
+
+bool Activation::leavePython(NativeFrame *native) {
+  if (frames.innermost() != native)
+    return !frames.amendment;
+  pvjitRunFinalisers();
+  pvjitPostponeCollector(&interruptFlag);
+  return frames.hide();
+}
+
+bool Activation::finishCall(NativeFrame *native, uint32_t site, bool hasSucceeded,
+                            llvm::function_ref<Ref()> result) {
+  // A direct callee that has exited leaves its frames to be finished first.
+  if (pvjitWaitingCount != 0 && exited.empty())
+    enterPython(native, site, native->words());
+  // On 3.11 this runs the exception's constructor. If that fails too, its own traceback stands.
+  if (Ref kind = Ref::borrow(hasSucceeded ? nullptr : PyErr_Occurred())) {
+    Ref raised = cpython::takeException();
+    Ref traceback = Ref::steal(PyException_GetTraceback(raised.get()));
+    isReraising |= PyErr_GivenExceptionMatches(raised.get(), kind.get()) == 0 && traceback &&
+                   PyTraceBack_Check(traceback.get());
+    cpython::raise(std::move(raised));
+  }
+  bool mayGoOn = leavePython(native);
+  if (!hasSucceeded ||
+      (mayGoOn && (!tables.sites[site].awaitsCall || !cpython::whyNotNative(thread))))
+    return hasSucceeded;
+  returned = result();
+  followsCall = true;
+  reason = ExitReason::Assumption;
+  return false;
+}
+
+Ref Activation::box(NativeFrame *native, const ValueType &type, const Word *words) {
+  return Boxer(*this, native).boxAt(type, words);
+}
+
+Ref Activation::recall(NativeFrame *native, const ValueType &mark) {
+  if (mark.lazyKind == LazyKind::Argument)
+    return Ref::borrow(static_cast<PyObject *>(numbers[mark.detail]));
+  // The first word is one more than the site that has its type, or 0 if it is unbound.
+  const Word *words = native->words() + mark.detail;
+  return *words == 0 ? Ref() : box(native, tables.sites[*words - 1].values[0], words + 1);
+}
+
+} // namespace pvjit
+
+void pvjitEnterPython(void *frame, uint32_t site) {
+  auto *native = static_cast<pvjit::NativeFrame *>(frame);
+  pvjit::Activation::of(native->context).enterPython(native, site, native->words());
+}

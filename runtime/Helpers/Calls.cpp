@@ -1,0 +1,135 @@
+// Calls objects, and makes functions.
+#include "CallSite.h"
+#include "pvjit/Runtime/CPython/CPython.h"
+#include "pvjit/Runtime/Helpers/Primitives.h"
+
+namespace pvjit {
+namespace {
+
+/// The parts of a function that its bytecode may give, by their bit in the instruction's argument.
+enum FunctionPart : uint8_t {
+  Defaults = 1,
+  KeywordDefaults = 2,
+  Annotations = 4,
+  Closure = 8,
+  Annotate = 16
+};
+
+/// The generator or coroutine whose `send` is being called with one value, or null.
+PyObject *receiverOfSend(llvm::ArrayRef<PyObject *> operands) {
+  PyObject *callee = operands[0], *receiver = nullptr;
+  const PyMethodDef *method = nullptr;
+  if (operands.size() == 2 && PyCFunction_CheckExact(callee)) {
+    receiver = PyCFunction_GET_SELF(callee);
+    method = reinterpret_cast<PyCFunctionObject *>(callee)->m_ml;
+  } else if (operands.size() == 3 && Py_IS_TYPE(callee, &PyMethodDescr_Type) &&
+             Py_IS_TYPE(operands[1], PyDescr_TYPE(callee))) {
+    receiver = operands[1];
+    method = reinterpret_cast<PyMethodDescrObject *>(callee)->d_method;
+  }
+  return receiver && (PyGen_CheckExact(receiver) || PyCoro_CheckExact(receiver)) &&
+                 llvm::StringRef(method->ml_name) == "send" &&
+                 pvjitIsResumable(receiver, operands.back())
+             ? receiver
+             : nullptr;
+}
+
+PyObject *sendTo(const Invocation &in, PyObject *generator, PyObject *sent) {
+  PyObject *result = nullptr;
+  if (in.activation.resume(generator, sent, &result, {in.native, in.site}) != PYGEN_RETURN)
+    return result;
+  cpython::stopIterationWith(Ref::steal(result).get());
+  return nullptr;
+}
+
+/// Takes the operands' references, and drops them when CPython would.
+PyObject *callWith(const Invocation &in, llvm::MutableArrayRef<PyObject *> operands,
+                   PyObject *names) {
+  size_t count = operands.size() - 1 - (names ? PyTuple_GET_SIZE(names) : 0);
+  PyObject *generator = names ? nullptr : receiverOfSend(operands);
+  PyObject *result = generator ? sendTo(in, generator, operands.back())
+                     : PyFunction_Check(operands[0]) || PyMethod_Check(operands[0])
+                         ? in.activation.call(operands, names)
+                         : PyObject_Vectorcall(operands[0], operands.data() + 1,
+                                               count | PY_VECTORCALL_ARGUMENTS_OFFSET, names);
+  if (in.code().code.behaviour.dropsInReverse)
+    std::ranges::reverse(operands);
+  for (PyObject *operand : operands)
+    pvjitReleaseOptional(operand);
+  return result;
+}
+
+void setPart(PyObject *object, int part, PyObject *value) {
+  auto *function = reinterpret_cast<PyFunctionObject *>(object);
+  if (part == Annotate) {
+    cpython::setAnnotate(object, value);
+    return;
+  }
+  PyObject **field = part == Defaults          ? &function->func_defaults
+                     : part == KeywordDefaults ? &function->func_kwdefaults
+                     : part == Annotations     ? &function->func_annotations
+                                               : &function->func_closure;
+  *field = Py_NewRef(value);
+}
+
+} // namespace
+
+PyObject *call(const Invocation &in, PyObject *callee, llvm::ArrayRef<PyObject *> arguments,
+               PyObject *names) {
+  llvm::SmallVector<PyObject *, 8> operands = {callee};
+  llvm::append_range(operands, arguments);
+  for (PyObject *operand : operands)
+    Py_INCREF(operand);
+  return callWith(in, operands, names);
+}
+
+PyObject *callPositional(const Invocation &in) { return call(in, in[0], in.inputs.drop_front()); }
+
+PyObject *callWithKeywords(const Invocation &in) {
+  return call(in, in[0], in.inputs.drop_front().drop_back(), in.inputs.back());
+}
+
+PyObject *callTaking(const Invocation &in) {
+  Ref names = Ref::steal(in.detail != 0 ? in.inputs.back() : nullptr);
+  return callWith(in, {const_cast<PyObject **>(in.inputs.data()), in.inputs.size() - in.detail},
+                  names.get());
+}
+
+PyObject *callUnpacked(const Invocation &in) {
+  PyObject *keywords = in.inputs.size() > 2 ? in[2] : nullptr;
+  if (!isIterable(in[1]) || (keywords && (!PyDict_CheckExact(keywords) ||
+                                          PyArg_ValidateKeywordArguments(keywords) == 0))) {
+    PyErr_Clear();
+    return nullptr;
+  }
+  Ref positional = Ref::steal(PySequence_Tuple(in[1]));
+  if (!positional)
+    return nullptr;
+  llvm::SmallVector<PyObject *> arguments(
+      llvm::ArrayRef(PySequence_Fast_ITEMS(positional.get()), PyTuple_GET_SIZE(positional.get())));
+  if (!keywords || PyDict_GET_SIZE(keywords) == 0)
+    return call(in, in[0], arguments);
+  Ref names = Ref::steal(PySequence_Tuple(keywords));
+  Ref values = Ref::steal(PyDict_Values(keywords));
+  if (!names || !values)
+    return nullptr;
+  arguments.append(PySequence_Fast_ITEMS(values.get()),
+                   PySequence_Fast_ITEMS(values.get()) + PyList_GET_SIZE(values.get()));
+  return call(in, in[0], arguments, names.get());
+}
+
+PyObject *makeFunction(const Invocation &in) {
+  PyObject *function = PyFunction_New(in.inputs.back(), in.function()->func_globals);
+  size_t next = 0;
+  for (int part : {Defaults, KeywordDefaults, Annotations, Closure})
+    if (function && (in.detail & part) != 0)
+      setPart(function, part, in[next++]);
+  return function;
+}
+
+PyObject *setFunctionAttribute(const Invocation &in) {
+  setPart(in[1], in.detail, in[0]);
+  return Py_NewRef(in[1]);
+}
+
+} // namespace pvjit

@@ -1,0 +1,97 @@
+// The usual cases of class and mapping patterns. CPython runs the instruction for the rest.
+
+#include "CallSite.h"
+
+#include "pvjit/Runtime/Helpers/Primitives.h"
+
+#include "llvm/ADT/SmallVectorExtras.h"
+
+namespace pvjit {
+namespace {
+
+llvm::ArrayRef<PyObject *> itemsOf(PyObject *tuple) {
+  return {PySequence_Fast_ITEMS(tuple), size_t(PyTuple_GET_SIZE(tuple))};
+}
+
+bool areDistinctNames(llvm::ArrayRef<PyObject *> names) {
+  return llvm::all_of(names, [&](PyObject *name) {
+    return PyUnicode_CheckExact(name) && PyUnicode_CHECK_INTERNED(name) != 0 &&
+           llvm::count(names, name) == 1;
+  });
+}
+
+bool isSurelyNoInstance(PyObject *subject, PyTypeObject *wanted) {
+  static PyObject *const className = PyUnicode_InternFromString("__class__");
+  PyTypeObject *type = Py_TYPE(subject);
+  return PyType_IsSubtype(type, wanted) == 0 && type->tp_getattro == PyObject_GenericGetAttr &&
+         _PyType_Lookup(type, className) == _PyType_Lookup(&PyBaseObject_Type, className);
+}
+
+/// The attributes that the pattern reads, of which null is the subject itself. Nothing if that is
+/// not plain to see, or is an error.
+std::optional<llvm::SmallVector<PyObject *>>
+attributesFor(PyTypeObject *type, size_t positionalCount, PyObject *keywords) {
+  static PyObject *const orderName = PyUnicode_InternFromString("__match_args__");
+  PyObject *order = _PyType_Lookup(type, orderName);
+  llvm::SmallVector<PyObject *> names(itemsOf(keywords));
+  bool matchesItself =
+      positionalCount == 1 && !order && PyType_HasFeature(type, _Py_TPFLAGS_MATCH_SELF);
+  if (positionalCount > 0 && !matchesItself) {
+    if (!order || !PyTuple_CheckExact(order) || itemsOf(order).size() < positionalCount)
+      return std::nullopt;
+    names.insert(names.begin(), itemsOf(order).begin(), itemsOf(order).begin() + positionalCount);
+  }
+  if (!areDistinctNames(names))
+    return std::nullopt;
+  names.insert(names.begin(), size_t(matchesItself), nullptr);
+  return names;
+}
+
+PyObject *readAttributes(PyObject *subject, llvm::ArrayRef<PyObject *> names) {
+  // A property may replace `__match_args__`.
+  auto values = llvm::map_to_vector(names, [](PyObject *name) { return Ref::borrow(name); });
+  for (Ref &value : values) {
+    value = value ? Ref::steal(PyObject_GetAttr(subject, value.get())) : Ref::borrow(subject);
+    if (value)
+      continue;
+    if (PyErr_ExceptionMatches(PyExc_AttributeError) == 0)
+      return nullptr;
+    PyErr_Clear();
+    Py_RETURN_NONE;
+  }
+  PyObject *tuple = PyTuple_New(Py_ssize_t(values.size()));
+  for (size_t index = 0; tuple && index < values.size(); ++index)
+    PyTuple_SET_ITEM(tuple, index, values[index].release());
+  return tuple;
+}
+
+} // namespace
+
+PyObject *matchClass(const Invocation &in) {
+  if (auto *type = reinterpret_cast<PyTypeObject *>(in[1]); PyType_CheckExact(in[1])) {
+    if (isSurelyNoInstance(in[0], type))
+      Py_RETURN_NONE;
+    if (auto names =
+            PyObject_TypeCheck(in[0], type) ? attributesFor(type, in.detail, in[2]) : std::nullopt)
+      return readAttributes(in[0], *names);
+  }
+  Ref results = Ref::steal(step(in));
+  return results ? Py_NewRef(PyTuple_GET_ITEM(results.get(), 0)) : nullptr;
+}
+
+PyObject *matchPlainKeys(PyObject *subject, PyObject *keys) {
+  Ref values = Ref::steal(PyDict_CheckExact(subject) && areDistinctNames(itemsOf(keys))
+                              ? PyTuple_New(PyTuple_GET_SIZE(keys))
+                              : nullptr);
+  if (!values)
+    return nullptr;
+  for (auto [index, key] : llvm::enumerate(itemsOf(keys))) {
+    PyObject *value = pvjitLookUp(subject, key);
+    if (!value || value == pvjitExhausted)
+      return value ? PyTuple_Pack(3, subject, keys, Py_None) : nullptr;
+    PyTuple_SET_ITEM(values.get(), index, Py_NewRef(value));
+  }
+  return PyTuple_Pack(3, subject, keys, values.get());
+}
+
+} // namespace pvjit
