@@ -1,30 +1,16 @@
 """What `explain` returns."""
 
 import json
-from typing import Any, TypedDict
+from typing import Any
+
+from pvjit.pages.notes import AnnotatedText
 
 
-class Note(TypedDict):
-    line: int
-    label: str
-    text: str
-
-
-class Annotated(TypedDict):
-    name: str
-    file: str
-    first_line: int
-    lines: list[int]
-    notes: list[Note]
-
-
-class Explanation(str):
+class Explanation(AnnotatedText):
     """The text, which a notebook shows as shaded source."""
 
-    record: dict[str, Any]
-    functions: list[Annotated]
-
     def _repr_html_(self) -> str:
+        # Imported late, so that only notebooks pay for loading the XML library.
         from pvjit.pages import markup, source
 
         return markup.fragment(source.STYLE, source.section(self))

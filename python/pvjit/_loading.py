@@ -18,7 +18,7 @@ def load_file(path: str | Path) -> ModuleType:
     spec = importlib.machinery.ModuleSpec(name, loader, origin=str(file))
     spec.has_location = True
     module = importlib.util.module_from_spec(spec)
-    # Not the cached bytecode, which misses an edit made within the same second.
+    # Compile the source, since cached bytecode misses an edit made within the same second.
     code = loader.source_to_code(loader.get_data(str(file)), str(file))
     if str(file.parent) not in sys.path:
         sys.path.insert(0, str(file.parent))

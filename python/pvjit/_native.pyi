@@ -1,18 +1,14 @@
 from collections.abc import Callable
-from typing import Any, ParamSpec, TypedDict, TypeVar
+from typing import Any, TypedDict
 
 from pvjit._explanation import Explanation
-from pvjit._jit_function import JitFunction
-
-_P = ParamSpec("_P")
-_R = TypeVar("_R")
 
 class CompileError(Exception): ...
 
 class GuardRuntimeError(RuntimeError):
     record: dict[str, str | None]
 
-class Trial(TypedDict):
+class IsolatedRun(TypedDict):
     record: dict[str, Any]
     explanation: Explanation
     listing: str
@@ -23,10 +19,10 @@ class Trial(TypedDict):
     cpython_ms: list[float]
     native_ms: list[float]
 
-def wrap(function: Callable[_P, _R], /, **options: Any) -> JitFunction[_P, _R]: ...
+def wrap(function: Callable[..., Any], /, **options: Any) -> Any: ...
 def is_jitted(value: object, /) -> bool: ...
 def run_isolated(
-    function: JitFunction[..., Any],
+    function: Callable[..., Any],
     args: tuple[Any, ...],
     runs: int,
     /,
@@ -34,7 +30,7 @@ def run_isolated(
     timed: bool = False,
     confined: bool = False,
     advice: str = "",
-) -> Trial: ...
+) -> IsolatedRun: ...
 def build_info() -> dict[str, Any]: ...
 
 # Empty if there is none.

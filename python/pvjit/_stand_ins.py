@@ -6,7 +6,7 @@ from pvjit import _interpreted
 
 
 def stand_ins(reason: str) -> dict[str, Any]:
-    # The record gives the reason. A warning would come once for each request of a web server.
+    # No warning: it would repeat for each request of a web server, and report() has the reason.
     vars(_interpreted).update(REASON=reason, has_warned=True)
     names = "CompileError", "GuardRuntimeError", "is_jitted", "build_info", "wrap"
     return {name: getattr(_interpreted, name) for name in names}

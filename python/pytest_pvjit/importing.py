@@ -11,7 +11,7 @@ import pvjit
 
 
 def replace(owner: object, name: str, value: object) -> None:
-    """Goes round a `__setattr__` in Python, which may refuse, but not one in C, such as ctypes'."""
+    """Bypasses a `__setattr__` in Python, which may refuse, but not one in C, such as ctypes'."""
     setters = (vars(each).get("__setattr__") for each in type(owner).__mro__)
     setter = next(each for each in setters if isinstance(each, WrapperDescriptorType))
     # An immutable class keeps its plain methods.
@@ -57,7 +57,7 @@ class Jitter:
 
     def jit_members(self, owner: object, module: str, prefix: str) -> None:
         for name, value in list(vars(owner).items()):
-            # Not `isinstance`, which would wake a lazy proxy by asking for its `__class__`.
+            # Not `isinstance`, which would make a lazy proxy load by asking for its `__class__`.
             if issubclass(type(value), type):
                 if (value.__module__, value.__qualname__) == (module, prefix + name):
                     self.jit_members(value, module, f"{prefix}{name}.")

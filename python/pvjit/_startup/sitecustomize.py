@@ -57,7 +57,8 @@ def write_report(native: "Any", settings: dict[str, str], search_path: list[str]
     finally:
         sys.path = its_path
         sys.modules.update(hidden)
-    # CPython ends by SIGINT if the last source that it ran was interrupted, and imports run some.
+    # After an uncaught KeyboardInterrupt CPython exits by SIGINT. The imports above cleared the
+    # flag for that, so set it again.
     if getattr(sys, "last_type", None) is KeyboardInterrupt:
         try:  # noqa: SIM105
             exec("raise KeyboardInterrupt")
@@ -75,7 +76,7 @@ def start() -> None:
     native = load_native(settings["NATIVE"])
     process, search_path = os.getpid(), list(sys.path)
 
-    # The first to be registered is the last to run.
+    # atexit runs handlers in reverse order, so this runs after all of the program's.
     @atexit.register
     def finish() -> None:
         native.stop_profiling()
@@ -94,6 +95,6 @@ def start() -> None:
 
 LIBRARY = os.__file__.rpartition(os.sep)[0]
 start()
-# The installation's own, if it has one. If not, `site` expects the ImportError.
+# Run the sitecustomize that this one hides. If there is none, `site` handles the ImportError.
 del sys.modules["sitecustomize"]
 __import__("sitecustomize")

@@ -60,7 +60,7 @@ def build_parser(arguments: Sequence[str]) -> argparse.ArgumentParser:
     # The default formatter would fold a long path.
     parser.formatter_class = argparse.RawDescriptionHelpFormatter
     commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
-    # Importing them all would make `bench` wait for Hypothesis.
+    # Import only the command that is needed, so that `bench` does not wait for Hypothesis.
     chosen = list(arguments[:1] if arguments and arguments[0] in COMMANDS else COMMANDS)
     if "missing" in info:
         if len(chosen) == 1 and chosen != ["run"]:

@@ -10,11 +10,12 @@ from typing import Any
 import pvjit
 from pvjit import _native
 from pvjit.cli import options as shared
-from pvjit.cli import output, subjects
+from pvjit.cli import output
 from pvjit.cli.status import CouldNotRunError, Status
+from pvjit.evidence import reports, subjects
 from pvjit.pages import markup, timings
 
-# The first run compiles, and the second compiles again with what the first one learned.
+# The first run compiles, and the second recompiles with the first one's type feedback.
 WARM_UP_RUNS = 2
 LONGEST_GROUND_TRUTH = 2000
 
@@ -40,19 +41,19 @@ def register(add_parser: shared.AddParser) -> None:
     parser.set_defaults(run=run)
 
 
-def run_checked(jitted: "pvjit.JitFunction[..., Any]", runs: int) -> "_native.Trial":
-    trial = _native.run_isolated(jitted, (), runs, timed=True)
-    if trial["ground_truth_error"] or not trial["cpython_ms"]:
-        cause = trial["ground_truth_error"] or trial["record"]["reason"]
+def run_checked(jitted: "pvjit.JitFunction[..., Any]", runs: int) -> "_native.IsolatedRun":
+    run = _native.run_isolated(jitted, (), runs, timed=True)
+    if run["ground_truth_error"] or not run["cpython_ms"]:
+        cause = run["ground_truth_error"] or run["record"]["reason"]
         raise CouldNotRunError(f"{subjects.GROUND_TRUTH_FAILED}{cause}")
-    return trial
+    return run
 
 
-def ground_truth(trial: "_native.Trial") -> object:
-    exact = trial["ground_truth_json"]
+def ground_truth(run: "_native.IsolatedRun") -> object:
+    exact = run["ground_truth_json"]
     if exact and len(exact) <= LONGEST_GROUND_TRUTH:
         return json.loads(exact)
-    return (trial["ground_truth"] or "")[:LONGEST_GROUND_TRUTH]
+    return (run["ground_truth"] or "")[:LONGEST_GROUND_TRUTH]
 
 
 def measure(options: argparse.Namespace) -> dict[str, Any]:
@@ -61,12 +62,12 @@ def measure(options: argparse.Namespace) -> dict[str, Any]:
         cause = f"{options.function}() requires arguments ({problem})"
         raise CouldNotRunError(f"{subjects.GROUND_TRUTH_FAILED}{cause}; bench passes none")
     jitted = pvjit.jit(function, cache=False, inject_fault=options.inject_fault)
-    trial = run_checked(jitted, 1)
-    if trial["record"]["correctness"]["correct"]:
-        trial = run_checked(jitted, WARM_UP_RUNS + options.runs)
-    record = trial["record"]
-    cpython_runs = trial["cpython_ms"][WARM_UP_RUNS:] if record["correctness"]["correct"] else []
-    native_runs = trial["native_ms"][WARM_UP_RUNS:] if record["public_claim_allowed"] else []
+    run = run_checked(jitted, 1)
+    if run["record"]["correctness"]["correct"]:
+        run = run_checked(jitted, WARM_UP_RUNS + options.runs)
+    record = run["record"]
+    cpython_runs = run["cpython_ms"][WARM_UP_RUNS:] if record["correctness"]["correct"] else []
+    native_runs = run["native_ms"][WARM_UP_RUNS:] if record["public_claim_allowed"] else []
     cpython_ms, native_ms = (
         statistics.median(runs) if runs else None for runs in (cpython_runs, native_runs)
     )
@@ -74,7 +75,7 @@ def measure(options: argparse.Namespace) -> dict[str, Any]:
         "file": str(options.file),
         "target": options.function,
         "correct": record["correctness"]["correct"],
-        "ground_truth": ground_truth(trial),
+        "ground_truth": ground_truth(run),
         "runs": options.runs,
         "cpython_ms": cpython_ms,
         "native_ms": native_ms,
@@ -115,7 +116,7 @@ def page(report: dict[str, Any]) -> str:
 
 def run(options: argparse.Namespace) -> Status:
     report = measure(options)
-    output.show(output.to_json(report) if options.json else output.table(rows(report)))
+    output.show(reports.to_json(report) if options.json else output.table(rows(report)))
     if options.html:
-        output.write_file(options.html, page(report))
+        reports.write_file(options.html, page(report))
     return Status.MISMATCH if output.report_mismatches(report["functions"]) else Status.OK

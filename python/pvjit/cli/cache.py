@@ -10,6 +10,7 @@ from pvjit import _native
 from pvjit.cli import options as shared
 from pvjit.cli import output
 from pvjit.cli.status import CouldNotRunError, Status
+from pvjit.evidence import reports
 
 ENTRY_PREFIX = "llvmcache-"
 NO_FOLDER = "there is no cache folder: set PVJIT_CACHE_DIR"
@@ -84,7 +85,7 @@ def run_info(options: argparse.Namespace) -> Status:
     ]
     if problem:
         rows.append(["Problem:", problem])
-    output.show(output.to_json(report) if options.json else output.table(rows))
+    output.show(reports.to_json(report) if options.json else output.table(rows))
     return Status.OK
 
 

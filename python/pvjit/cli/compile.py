@@ -8,6 +8,7 @@ from pvjit.cli import options as shared
 from pvjit.cli import output
 from pvjit.cli.examine import NEEDS_ARGUMENTS, Examined, examine_file
 from pvjit.cli.status import Status
+from pvjit.evidence import reports
 
 
 def register(add_parser: shared.AddParser) -> None:
@@ -50,11 +51,11 @@ def run(options: argparse.Namespace) -> Status:
     if options.emit:
         report["emitted"] = {each.record["name"]: each.listing for each in functions}
     if options.json:
-        output.show(output.to_json(report))
+        output.show(reports.to_json(report))
     else:
         output.show("".join(each.listing for each in functions) + output.table(rows(functions)))
     if options.report:
-        output.write_file(options.report, output.to_json(report))
+        reports.write_file(options.report, reports.to_json(report))
 
     if output.report_mismatches(records):
         return Status.MISMATCH

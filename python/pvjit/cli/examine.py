@@ -8,11 +8,11 @@ from typing import Any
 import pvjit
 from pvjit import _native
 from pvjit._explanation import Explanation
-from pvjit.cli import subjects
 from pvjit.cli.status import CouldNotRunError
+from pvjit.evidence import subjects
 
 NEEDS_ARGUMENTS = "Runtime validation not performed: function requires arguments"
-# The second run shows drift, and takes the code that the first one's exits led to.
+# A second run shows results that drift, and runs the code that was recompiled after exits.
 RUNS = 2
 
 
@@ -40,13 +40,13 @@ def examine(
     if not needs_arguments and not options.no_run:
         is_named = options.function is not None or arguments is not None
         advice = f"To run it for real, name it: --function {name}"
-        trial = _native.run_isolated(
+        run = _native.run_isolated(
             jitted, arguments or (), RUNS, confined=not is_named, advice=advice
         )
-        if trial["ground_truth_failed"]:
-            cause = f"{function.__qualname__}(): {trial['ground_truth_error']}"
+        if run["ground_truth_failed"]:
+            cause = f"{function.__qualname__}(): {run['ground_truth_error']}"
             raise CouldNotRunError(subjects.GROUND_TRUTH_FAILED + cause)
-        return Examined(trial["record"], trial["explanation"], trial["listing"])
+        return Examined(run["record"], run["explanation"], run["listing"])
 
     positional, keywords = subjects.placeholders(function) if arguments is None else (arguments, {})
     record = jitted.compile(*positional, **keywords)

@@ -7,6 +7,7 @@ from pvjit.cli import options as shared
 from pvjit.cli import output
 from pvjit.cli.examine import examine_file
 from pvjit.cli.status import Status
+from pvjit.evidence import reports
 from pvjit.pages import markup, source
 
 
@@ -29,6 +30,6 @@ def run(options: argparse.Namespace) -> Status:
     if options.html:
         sections = (source.section(each.explanation, each.advice) for each in functions)
         page = markup.page(str(options.file), source.STYLE, *sections)
-        output.write_file(options.html, page)
+        reports.write_file(options.html, page)
     mismatched = output.report_mismatches([each.record for each in functions])
     return Status.MISMATCH if mismatched else Status.OK

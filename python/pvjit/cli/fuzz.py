@@ -11,20 +11,10 @@ from typing import Any
 from pvjit.cli import options as shared
 from pvjit.cli import output
 from pvjit.cli.status import CouldNotRunError, Status
-from pvjit.evidence.fuzz import reduce
+from pvjit.evidence.fuzz import reduce, tuning
+from pvjit.evidence.fuzz.differential import Outcome, Settings, try_program
 from pvjit.evidence.fuzz.kinds import GENERATORS, kind_of
-from pvjit.evidence.fuzz.trial import Outcome, Settings, try_program
 from pvjit.evidence.workers import Lost, run_jobs
-
-# Programs in one worker, which saves starting LLVM for each.
-BATCH = 25
-EXIT_PERIODS = (1, 2, 3, 5, 7, 11, 19, 31)
-# Of the programs that are not `general`, the shares that are also run with forced exits, which
-# take several times as long, and that are compiled with `_eager`.
-FORCED_SHARE = 0.15
-EAGER_SHARE = 0.5
-# Loops on objects are mostly too short to get hot without it.
-EAGER_SHARE_ON_OBJECTS = 0.8
 
 
 def kind_list(text: str) -> list[str]:
@@ -61,7 +51,7 @@ def register(add_parser: shared.AddParser) -> None:
         metavar="SECONDS",
         help="each (60)",
     )
-    shared.add_workers(parser, 120, f"each batch of {BATCH} programs")
+    shared.add_workers(parser, 120, f"each batch of {tuning.BATCH} programs")
     shared.add_report(parser, "fuzz")
     shared.add_fault(parser)
     parser.set_defaults(run=run)
@@ -70,21 +60,23 @@ def register(add_parser: shared.AddParser) -> None:
 def settings_for(seed: int, options: argparse.Namespace) -> list[Settings]:
     kind = kind_of(seed, options.kind)
     is_general = kind == "general"
-    # Not a remainder of the seed, which could keep step with the turns that the kinds take.
+    # Not the seed modulo something, which could correlate with the kind of program.
     rng = random.Random(f"settings {seed}")
-    eager_share = EAGER_SHARE_ON_OBJECTS if kind in ("objects", "frames") else EAGER_SHARE
+    eager_share = (
+        tuning.EAGER_SHARE_ON_OBJECTS if kind in ("objects", "frames") else tuning.EAGER_SHARE
+    )
     plain = Settings(
         fault=options.inject_fault,
         threads=options.threads,
         eager=not is_general and rng.random() < eager_share,
-        # Lanes would take most of these nests first.
+        # Otherwise the vectoriser would claim most of these nests before they could be reordered.
         skipped_passes=("py-vectorise-loops",) if kind == "grids" and rng.random() < 0.7 else (),
     )
-    if not is_general and rng.random() >= FORCED_SHARE:
+    if not is_general and rng.random() >= tuning.FORCED_SHARE:
         return [plain]
     forced = dataclasses.replace(
         plain,
-        exit_period=EXIT_PERIODS[seed % len(EXIT_PERIODS)],
+        exit_period=tuning.EXIT_PERIODS[seed % len(tuning.EXIT_PERIODS)],
         # Forced exits compile many versions, so most of those runs leave out LLVM's optimiser.
         skipped_passes=("llvm",) if seed % 11 else (),
     )
@@ -151,12 +143,14 @@ def describe(failure: dict[str, Any]) -> str:
 def run(options: argparse.Namespace) -> Status:
     if not importlib.util.find_spec("numpy"):
         raise CouldNotRunError("the generated programs need NumPy")
-    # Once here, instead of in every worker.
+    # Import NumPy before forking, so that each worker need not.
     importlib.import_module("numpy")
     os.environ.pop("PVJIT_DISABLE", None)
     options.kind = [kind for kind in GENERATORS if kind in (options.kind or GENERATORS)]
     seeds = range(options.seed, options.seed + options.programs)
-    outcomes = try_batches([seeds[at : at + BATCH] for at in range(0, len(seeds), BATCH)], options)
+    outcomes = try_batches(
+        [seeds[at : at + tuning.BATCH] for at in range(0, len(seeds), tuning.BATCH)], options
+    )
     failures: list[dict[str, Any]] = [
         {"seed": seed, "kind": kind_of(seed, options.kind), "difference": outcome.difference}
         for seed, outcome in sorted(outcomes.items())

@@ -1,20 +1,15 @@
-"""Writes reports."""
+"""Prints reports to the terminal."""
 
 import argparse
-import contextlib
-import json
-import os
 import re
 import sys
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Any
 
 from termcolor import colored
 
-from pvjit.cli.status import CouldNotRunError
+from pvjit.evidence.reports import Json, to_json, write_file
 
-SCHEMA_VERSION = 1
 MISMATCH = "Oracle mismatch: compiled result differs from CPython"
 COLOURS = {
     "COMPILED_FULL": "green",
@@ -25,22 +20,6 @@ COLOURS = {
     "# exited": "red",
     "# not compiled": "red",
 }
-
-
-class Json(str):
-    """Text for programs, which is never coloured."""
-
-
-def to_json(report: dict[str, Any]) -> Json:
-    return Json(json.dumps({"schema_version": SCHEMA_VERSION, **report}, indent=2, allow_nan=False))
-
-
-def write_file(path: Path, text: str) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text + "\n", encoding="utf-8", errors="backslashreplace")
-    except OSError as error:
-        raise CouldNotRunError(f"cannot write {path}: {error.strerror}") from None
 
 
 def show(text: str) -> None:
@@ -62,21 +41,6 @@ def report_mismatches(records: Sequence[dict[str, Any]]) -> bool:
         where = record["correctness"]["first_difference"]
         print(f"{MISMATCH} in {record['name']}(): {where}", file=sys.stderr)
     return bool(failed)
-
-
-@contextlib.contextmanager
-def stdout_to_stderr() -> Iterator[None]:
-    """Keeps what users' code prints, from C too, out of a report on standard output."""
-    sys.stdout.flush()
-    saved = os.dup(1)
-    os.dup2(2, 1)
-    try:
-        with contextlib.redirect_stdout(sys.stderr):
-            yield
-    finally:
-        sys.stdout.flush()
-        os.dup2(saved, 1)
-        os.close(saved)
 
 
 def publish(options: argparse.Namespace, report: dict[str, Any], text: str) -> None:

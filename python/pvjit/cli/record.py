@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from pvjit.cli import options as shared
-from pvjit.cli import output, subjects
+from pvjit.cli import output
 from pvjit.cli.status import CouldNotRunError, Status
+from pvjit.evidence import reports, subjects
 from pvjit.evidence.database import recorder
 from pvjit.evidence.workers import Lost, run_job
 
@@ -76,7 +77,7 @@ def run(options: argparse.Namespace) -> Status:
         text = output.table([("Function", "Recorded", "Notes"), *cells])
         if report["recorded"]:
             text += f"\nCalls saved in {options.out}: {report['recorded']}"
-    output.show(output.to_json(report) if options.json else text)
+    output.show(reports.to_json(report) if options.json else text)
     if report["error"]:
         raise CouldNotRunError(subjects.GROUND_TRUTH_FAILED + report["error"])
     if not report["recorded"]:

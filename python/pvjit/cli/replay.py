@@ -15,6 +15,7 @@ from pvjit.cli import options as shared
 from pvjit.cli import output
 from pvjit.cli.jobs import add_scheduler, run_anywhere
 from pvjit.cli.status import CouldNotRunError, Status
+from pvjit.evidence import reports
 from pvjit.evidence.database import coverage, outside, records, tiers
 from pvjit.evidence.database.families import generated_families
 from pvjit.evidence.database.family import HAS_NUMPY
@@ -82,7 +83,7 @@ def database_jobs(options: argparse.Namespace, notes: list[str]) -> Jobs:
     if options.tier == "full":
         notes += [f"{name} is not installed" for name, found in sets.items() if not found]
     if HAS_NUMPY:
-        # Once, and not in every worker.
+        # Import NumPy before forking, so that each worker need not.
         importlib.import_module("numpy")
     else:
         notes.append("NumPy is not installed, so its records were left out")
@@ -140,7 +141,7 @@ def run(options: argparse.Namespace) -> Status:
     if options.coverage:
         if not HAS_NUMPY:
             raise CouldNotRunError("the coverage page needs NumPy")
-        output.write_file(options.coverage, coverage.page(generated_families()))
+        reports.write_file(options.coverage, coverage.page(generated_families()))
         return Status.OK
     started = time.monotonic()
     notes: list[str] = []

@@ -13,8 +13,8 @@ from typing import NoReturn
 
 from pvjit import _native
 from pvjit.cli import options as shared
-from pvjit.cli import output
 from pvjit.cli.status import CouldNotRunError
+from pvjit.evidence import reports
 
 STARTUP = Path(__file__).parents[1] / "_startup"
 # The members of sys.flags that count how often an option was given.
@@ -64,7 +64,7 @@ def count_own(arguments: Sequence[str]) -> int:
 
 
 def interpreter_options() -> list[str]:
-    """This interpreter's, but for -E and -I, which would hide the start-up module."""
+    """This interpreter's options, except -E and -I, which would hide the start-up module."""
     options = [
         f"-{letter}" for name, letter in FLAGS.items() for _ in range(getattr(sys.flags, name))
     ]
@@ -76,13 +76,14 @@ def interpreter_options() -> list[str]:
 
 
 def environment(report: Path | None) -> dict[str, str]:
-    """What the new interpreter starts with. The start-up module puts it all back."""
+    """The new interpreter's environment. The start-up module restores the original."""
     changed = dict(os.environ)
     if sys.flags.ignore_environment:
         changed = {name: value for name, value in changed.items() if not name.startswith("PYTHON")}
     path = [str(STARTUP), changed.get("PYTHONPATH")]
     changed["PYTHONPATH"] = os.pathsep.join(filter(None, path))
-    # In the C locale this one has set LC_CTYPE, from which the next would decide otherwise.
+    # In the C locale Python sets LC_CTYPE at start-up, which would turn UTF-8 mode off in the new
+    # interpreter.
     changed["PYTHONUTF8"] = str(sys.flags.utf8_mode)
     for name in os.environ.keys() | changed.keys():
         if name not in os.environ:
@@ -108,7 +109,8 @@ def check_readable(file: str) -> None:
 
 
 def start_report(options: argparse.Namespace) -> str:
-    """Writes what stands if the program is killed, and so finds a bad path before it runs."""
+    """Writes a placeholder report, which remains if the program is killed. This also finds a bad
+    path before the program runs."""
     path = options.report
     if (
         options.file
@@ -117,12 +119,12 @@ def start_report(options: argparse.Namespace) -> str:
         and path.samefile(options.file)
     ):
         raise CouldNotRunError(f"the report would overwrite {options.file}")
-    text = output.to_json(
+    text = reports.to_json(
         {"file": options.file, "module": options.module, "complete": False, "functions": []}
     )
-    # A pipe or a terminal cannot take it back, and gets only the final report.
+    # A pipe or a terminal cannot be overwritten, so it gets only the final report.
     if path.is_file() or path.is_dir() or not path.exists():
-        output.write_file(path, text)
+        reports.write_file(path, text)
     return text
 
 

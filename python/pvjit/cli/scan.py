@@ -8,9 +8,10 @@ from typing import Any
 from pvjit.cli import options as shared
 from pvjit.cli import output
 from pvjit.cli.status import CouldNotRunError, Status
+from pvjit.evidence import reports
 from pvjit.evidence.scan import regression
 from pvjit.evidence.scan.progress import Budget
-from pvjit.evidence.scan.witness import DEFAULT_TIMEOUT
+from pvjit.evidence.scan.tuning import DEFAULT_TIMEOUT
 
 CANDIDATE_MISMATCH = "Oracle mismatch: the candidate's result differs from CPython"
 
@@ -125,7 +126,7 @@ def run(options: argparse.Namespace) -> Status:
     report["saved"] = str(options.save) if tests else None
     output.publish(options, report, text(report))
     if tests:
-        output.write_file(options.save, tests)
+        reports.write_file(options.save, tests)
     headline = CANDIDATE_MISMATCH if options.candidate else output.MISMATCH
     for row in report["functions"]:
         if row["confirmed"]:

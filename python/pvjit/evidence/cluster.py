@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 import cloudpickle  # type: ignore[import-untyped]
 
 import pvjit
-from pvjit.cli.status import CouldNotRunError
+from pvjit.evidence.errors import CouldNotRunError
 from pvjit.evidence.workers import Lost, run_job
 
 T = TypeVar("T")

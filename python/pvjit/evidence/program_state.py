@@ -33,7 +33,7 @@ def variables_of(module: ModuleType) -> Iterator[tuple[str, object]]:
     for name, value in list(vars(module).items()):
         if not name.startswith("__"):
             yield f"{module.__name__}.{name}", value
-        # A snapshot only names a class.
+        # A snapshot records a class by name only, so list its attributes separately.
         if isinstance(value, type) and value.__module__ == module.__name__:
             for key, member in list(vars(value).items()):
                 if not key.startswith("__"):

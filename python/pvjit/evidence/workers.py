@@ -77,7 +77,7 @@ def run_jobs(
     results: list[Any] = [None] * len(jobs)
     waiting = list(reversed(range(len(jobs))))
     running: dict[Connection, Running] = {}
-    # Its monitor is a thread, which a process that forks should not have.
+    # tqdm's monitor is a thread, which is unsafe in a process that forks.
     tqdm.monitor_interval = 0
     progress = tqdm(total=len(jobs), desc=label, disable=None if label else True, leave=False)
 

@@ -1,6 +1,6 @@
 """What a user can do about a note on a line."""
 
-from pvjit._explanation import Note
+from pvjit.pages.notes import Note
 
 # The first whose key starts a note's text applies.
 HINTS = {

@@ -3,9 +3,9 @@
 import linecache
 from xml.etree.ElementTree import Element
 
-from pvjit._explanation import Annotated, Explanation, Note
 from pvjit.pages.hints import hint_for
 from pvjit.pages.markup import tag
+from pvjit.pages.notes import Annotated, AnnotatedText, Note
 
 STYLE = """
 .pvjit table { border-collapse: collapse; width: 100%; table-layout: fixed; margin: 0; }
@@ -66,7 +66,7 @@ def listing(function: Annotated, *, is_compiled: bool) -> Element:
     return tag("div", tag("h3", function["name"], " ", tag("small", function["file"])), table)
 
 
-def section(explanation: Explanation, advice: str = "") -> Element:
+def section(explanation: AnnotatedText, advice: str = "") -> Element:
     record = explanation.record
     is_compiled = record["status"] != "COMPATIBILITY_EXECUTED"
     summary = f"{record['status']}. Oracle: {record['cpython_oracle_status']}."

@@ -9,9 +9,9 @@ import pvjit
 import pytest
 from pvjit.cli.fuzz import settings_for
 from pvjit.evidence.fuzz import reduce
+from pvjit.evidence.fuzz.differential import Settings, try_program
 from pvjit.evidence.fuzz.kinds import GENERATORS, kind_of
 from pvjit.evidence.fuzz.programs import generate
-from pvjit.evidence.fuzz.trial import Settings, try_program
 from support import outcome
 
 
@@ -201,5 +201,5 @@ def test_planted_fault_is_found_shrunk_and_traced_to_its_pass(cli):
 )
 @pytest.mark.parametrize("period", [0, 1, 2, 3])
 def test_program_that_once_failed(path, period):
-    trial = try_program(path.read_text(), Settings(period))
-    assert (trial.difference, trial.native) == (None, True)
+    outcome = try_program(path.read_text(), Settings(period))
+    assert (outcome.difference, outcome.native) == (None, True)

@@ -3,10 +3,10 @@ import struct
 
 import numpy as np
 import pytest
-from pvjit.cli.status import CouldNotRunError
 from pvjit.evidence import edges
 from pvjit.evidence.database.records import read_calls
 from pvjit.evidence.database.values import UnrecordableError, decode, encode
+from pvjit.evidence.errors import CouldNotRunError
 
 PROGRAM = """
 import random

@@ -153,13 +153,13 @@ def fusable(kept):
         local = Noisy(turn)
 
 
-def fused_into_a_loop(kept):
+def inlined_into_a_loop(kept):
     local = Noisy("consumer")
     for item in fusable(kept):
         print(item)
 
 
-def fused_and_left_early(kept):
+def inlined_and_left_early(kept):
     local = Noisy("consumer")
     for item in fusable(kept):
         if item == 2:
@@ -167,13 +167,13 @@ def fused_and_left_early(kept):
         print(item)
 
 
-def fused_twice_over(kept):
+def inlined_twice_over(kept):
     local = Noisy("consumer")
     for item in (each + 1 for each in fusable(kept)):
         print(item)
 
 
-def fused_into_a_builtin(kept):
+def inlined_into_a_builtin(kept):
     local = Noisy("consumer")
     print(any(keeping_its_caller(kept) for each in [Noisy("first"), Noisy("second")]))
 
@@ -183,7 +183,7 @@ def with_nothing_to_keep_yet(kept):
     local = Noisy("late")
 
 
-def fused_before_it_has_variables(kept):
+def inlined_before_it_has_variables(kept):
     local = Noisy("consumer")
     for item in with_nothing_to_keep_yet(kept):
         print(item)
@@ -223,8 +223,8 @@ SUBJECTS = [
     *(not_kept, kept_by_a_callee, kept_by_interpreted_code, kept_late_in_a_loop),
     *(kept_in_a_recursion, in_a_cell, cleared, failed_import, import_after_a_catch),
     *(kept_by_a_generator, kept_at_a_generators_end, caller_of_one_held_for_a_while),
-    *(fused_into_a_loop, fused_and_left_early, fused_twice_over, fused_into_a_builtin),
-    fused_before_it_has_variables,
+    *(inlined_into_a_loop, inlined_and_left_early, inlined_twice_over, inlined_into_a_builtin),
+    inlined_before_it_has_variables,
 ]
 
 
@@ -240,8 +240,8 @@ def test_when_it_is_inlined(subject):
     explained = warmed(repeat, lambda: (subject, 30)).explain()
     assert f"Lines of {subject.__name__} " in explained
     assert (f"Guards of {subject.__name__}:" in explained) == (subject is kept_in_a_recursion)
-    # A fused generator gives way to a real one.
-    assert ("only CPython handles" in explained) == subject.__name__.startswith("fused")
+    # An inlined generator gives way to a real one.
+    assert ("only CPython handles" in explained) == subject.__name__.startswith("inlined")
 
 
 @pytest.mark.parametrize("subject", SUBJECTS, ids=name_of)

@@ -1,4 +1,4 @@
-"""Generators that are fused into their consumer, and functions and cells that are not allocated."""
+"""Generators that are inlined into their consumer, and functions and cells never allocated."""
 
 import sys
 from fractions import Fraction
@@ -221,7 +221,7 @@ def totals_of(items):
     return [total_of(items[:count]) for count in range(len(items))]
 
 
-def test_a_sum_that_keeps_exiting_is_no_longer_fused():
+def test_a_sum_that_keeps_exiting_is_no_longer_inlined():
     warmed(totals_of, lambda: ([Fraction(1, k) for k in range(1, 30)],))
 
 
@@ -249,7 +249,7 @@ def test_a_callee_sees_the_generators_frame():
     warmed(spying)
 
 
-def test_a_long_fused_loop_moves_on_to_better_code():
+def test_a_long_inlined_loop_moves_on_to_better_code():
     items = [k * 0.5 for k in range(400_000)]
     jitted = pvjit.jit(total_of)
     assert [jitted(items) for _ in range(2)] == [total_of(items)] * 2

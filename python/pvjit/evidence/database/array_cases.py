@@ -21,7 +21,8 @@ ELEMENTWISE_SHAPES: dict[int, list[Shape]] = {
 # From 256 KiB on, NumPy reuses a temporary for the result, which then has the temporary's layout.
 LARGE_SHAPES: dict[int, list[Shape]] = {1: [(70_001,)], 2: [(263, 263)], 3: [(41, 41, 41)]}
 SMALL_SHAPES: dict[int, list[Shape]] = {1: [(7,), (2,)], 2: [(4, 6), (5, 5)], 3: [(3, 4, 5)]}
-# In any other layout these would count as contiguous, and so compile again.
+# Shapes with an axis of 0 or 1, by layout. Other layouts are left out: NumPy would call the array
+# contiguous, which needs another version.
 DEGENERATE_SHAPES: dict[str, list[Shape]] = {
     "flat": [(1,), (0,)],
     "C": [(1, 1), (1, 137), (137, 1), (0, 3), (3, 0)],

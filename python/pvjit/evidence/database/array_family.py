@@ -22,7 +22,7 @@ def in_layouts(dtype: str, *signatures: str) -> list[Kinds]:
 
 EACH_DTYPE = every(of_dtypes("flat"))
 SAME_DTYPES: list[Kinds] = [(kind, kind) for kind in of_dtypes("flat")]
-# These have each rule of promotion.
+# Pairs that cover each of NumPy's promotion rules.
 MIXED_DTYPES = flat(
     *("int8[] uint8[]", "int64[] uint64[]", "float32[] int32[]", "float32[] float64[]"),
     *("bool[] int16[]", "int16[] float32[]", "uint64[] int32[]", "uint32[] int16[]"),
@@ -40,7 +40,7 @@ LAYOUT_PAIRS = ("strided strided", "F F", "C C", "C F", "sliced C", "F flat")
 def array_forms(
     code: str, signatures: Iterable[Kinds], cases: array_cases.Cases = array_cases.elementwise
 ) -> list[Variant]:
-    """With exact warnings NumPy would be called, and nothing new would be compared."""
+    """Variants that do not compare warnings. With exact warnings, native code just calls NumPy."""
     return [
         Variant(
             source_of(code, kinds), functools.partial(cases, kinds), kinds, False, label_of(code)

@@ -96,8 +96,8 @@ def forms(
                 if not (too_costly and too_costly(*arguments)):
                     yield Case(arguments)
 
-        # Only in a loop may NumPy's warnings be left out, so that is other code. The first
-        # variant is a loop too, since `explain` notes what stayed slow only there.
+        # NumPy operations compile differently in a loop, where warnings may be left out, so test
+        # both. The first variant is always a loop, since `explain` reports slow code only in loops.
         for in_loop in (True, False) if uses_numpy(code, kinds) or not variants else (False,):
             source = source_of(code, kinds, in_loop=in_loop)
             variants.append(Variant(source, cases, kinds, not in_loop, label_of(code)))

@@ -18,7 +18,8 @@ TRIES = 30_000
 
 @functools.cache
 def hard_inputs(exponent: float) -> tuple[float, ...]:
-    """They depend on the C library, so they are searched for. In glibc 0.08% of floats qualify."""
+    """Bases for which `pow` differs from the shortcut. They depend on the C library, so they are
+    searched for. In glibc 0.08% of floats qualify."""
     generator = random.Random(0)
     candidates = (2 ** generator.uniform(*scale) for scale in SCALES for _ in range(TRIES))
     return tuple(x for x in candidates if x**exponent != SHORTCUTS[exponent](x))
@@ -31,14 +32,14 @@ def hard_cases(exponent: float, kinds: Kinds) -> Iterator[Case]:
     dtype, layout = operands.split(kinds[0])
     hard = np.array(hard_inputs(exponent))
     ordinary = abs(operands.noise("float64", (37 * len(hard) + 3,)))
-    # Spread out, each is the only one among its lanes, and every lane has its turn.
+    # With a stride of 37, a vector holds at most one hard input, and each lane gets some.
     sparse = ordinary.copy()
     sparse[3::37] = hard
     with_edges = [np.insert(ordinary[:70], 41, value) for value in edges.values_of("float")]
     for bases in (hard, -hard, sparse, *with_edges, *(np.full(2, each) for each in hard)):
         with np.errstate(all="ignore"):
             powers = abs(bases) ** exponent
-            # A sum can hide the last bit of a power, or be nothing else.
+            # Adding to a power can hide its last bit, or cancel everything but that bit. Test both.
             contents = [each.astype(dtype) for each in (bases, 0 * bases, -powers, powers / 3)]
         for array in operands.arrangements(contents[0], layout):
             yield from (Case((array, addends)) for addends in contents[1:])

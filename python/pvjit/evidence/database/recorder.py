@@ -10,9 +10,9 @@ from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
 
-from pvjit.cli import subjects
-from pvjit.cli.status import CouldNotRunError
+from pvjit.evidence import subjects
 from pvjit.evidence.database import records, state, values
+from pvjit.evidence.errors import CouldNotRunError
 
 
 @dataclasses.dataclass(frozen=True)
@@ -121,7 +121,7 @@ class Spy:
 
 
 class Writer:
-    """Writes each line at once, to outlive a crash, and replaces the file only at the first."""
+    """Writes each line at once, to survive a crash. An old file stays until the first line."""
 
     def __init__(self, path: Path) -> None:
         # The program may change its working folder.
@@ -136,12 +136,12 @@ class Writer:
                 file.write(line + "\n")
             self.mode = "a"
         except OSError as error:
-            # Raised here, it would be the program's to catch.
+            # Report it later. If it were raised here, the recorded program might catch it.
             self.problem = f"cannot write {self.path}: {error.strerror}"
 
 
 def record(settings: Settings) -> dict[str, Any] | CouldNotRunError:
-    """A job for a worker, since it leaves the program's functions replaced."""
+    """Runs in a worker process, since it does not restore the functions that it replaces."""
     writer = Writer(settings.out)
     try:
         module = subjects.load(settings.file)

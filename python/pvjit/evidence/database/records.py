@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 import pvjit
-from pvjit.cli.status import CouldNotRunError
 from pvjit.evidence.database import values
+from pvjit.evidence.errors import CouldNotRunError
 
 FORMAT = "pvjit-call"
 VERSION = 1

@@ -6,11 +6,11 @@ from typing import Any
 
 import pvjit
 from pvjit import _native
-from pvjit.cli import subjects
-from pvjit.cli.status import CouldNotRunError
+from pvjit.evidence import subjects
 from pvjit.evidence.database import records, values
 from pvjit.evidence.database.records import Call
 from pvjit.evidence.database.tally import Tally, Verdict, compiled, why_not_native
+from pvjit.evidence.errors import CouldNotRunError
 from pvjit.evidence.program_state import ProgramState
 
 
@@ -69,7 +69,7 @@ def judge(jitted: "pvjit.JitFunction[..., Any]", call: Call) -> tuple[Verdict, s
 
 
 def replay_calls(path: Path, calls: Sequence[Call], fault: str | None) -> Tally | CouldNotRunError:
-    """A job for a worker. All the calls are of one function."""
+    """Runs in a worker process. All the calls are of one function."""
     first = calls[0]
     try:
         module = subjects.load((path.resolve().parent / first.file).resolve())

@@ -89,7 +89,7 @@ def replay_variant(variant: Variant, fault: str | None, tally: Tally) -> None:
 
 
 def replay_family(family: Family, fault: str | None) -> Tally:
-    """A job for a worker."""
+    """Runs in a worker process."""
     tally = Tally(family.name, gates=classify(family) != "unsupported")
     for variant in family.variants:
         replay_variant(variant, fault, tally)

@@ -8,7 +8,7 @@ from types import CodeType, FunctionType
 from typing import Any
 
 from pvjit import _native
-from pvjit.cli.subjects import plain_function
+from pvjit.evidence.subjects import plain_function
 
 MISSING = "<not defined>"
 

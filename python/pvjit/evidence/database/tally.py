@@ -43,7 +43,8 @@ class Tally:
 def compiled(
     function: Callable[..., Any], fault: str | None, eager: bool = False
 ) -> "pvjit.JitFunction[..., Any]":
-    # A site that learned from one exit would be generic for all the records after it.
+    # Without `_learns=False`, one exit would make a site generic, and later cases would not test
+    # its fast path.
     return pvjit.jit(
         function,
         _learns=False,

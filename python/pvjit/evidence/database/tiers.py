@@ -5,10 +5,10 @@ import fnmatch
 import subprocess
 from collections.abc import Callable, Iterable, Sequence
 
-from pvjit.cli.status import CouldNotRunError
 from pvjit.evidence.database.families import generated_families
 from pvjit.evidence.database.family import HAS_NUMPY, Family, Variant
 from pvjit.evidence.database.past_failures import past_failures
+from pvjit.evidence.errors import CouldNotRunError
 
 SENTINEL_FAMILIES = (
     *("a + b", "a - b", "a * b", "a / b", "a // b", "a % b", "a ** b", "a << b", "a | b"),
@@ -18,7 +18,7 @@ SENTINEL_FAMILIES = (
     *("array + array", "array // array", "array < array", "array *= array", "a[i:j]", "a.T"),
     *("overlapping assignment", "numpy.sum", "x ** 2 in a loop", "x ** 0.5 in a loop"),
 )
-# Of these, only the first variant.
+# The sentinel tier runs only the first variant of these families.
 SENTINEL_OBJECTS = ("sequence[i]", "sequence[i] += x", "dict[k]", "heapq.heappop", "boxed + boxed")
 SENTINEL_KINDS = {
     *("int", "word", "float", "complex", "small", "inexact", "np.int64", "np.complex128"),

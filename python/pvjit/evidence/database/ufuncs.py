@@ -18,7 +18,7 @@ from pvjit.evidence.database.operands import REAL_DTYPES
 
 new = functools.partial(array_family, "ufuncs")
 
-# These meet every type of scalar. The others share their code with one of them.
+# These are tested with every scalar type. Each of the others shares its code with one of them.
 OF_ANY_SCALAR = (
     "absolute fabs sqrt floor ceil trunc rint isnan isinf isfinite exp log sin cos tan tanh"
 )

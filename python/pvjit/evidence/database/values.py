@@ -68,7 +68,7 @@ class Encoder:
         if is_array or kind in (list, dict, set, bytearray):
             self.nodes[id(value)] = node
         node.update(self.array(value, node) if is_array else self.contents(value))
-        # Only now, since a reader cannot refer to these before it has their items.
+        # Register immutable containers last: a decoder cannot refer to one until it has its items.
         if kind in (tuple, frozenset):
             self.nodes.setdefault(id(value), node)
         return node

@@ -83,7 +83,7 @@ def sort_of(dtype: str) -> str:
 
 
 def axes_of(array: Operand) -> Shape:
-    """Less those of a fixed length, which a view takes one element of."""
+    """The array's axes, except those of fixed length, which a view indexes away."""
     return tuple(EXTENTS[extent][0] for extent in array.shape if extent in EXTENTS)
 
 

@@ -3,6 +3,7 @@
 import math
 import random
 
+from pvjit.evidence.fuzz import tuning
 from pvjit.evidence.fuzz.array_expressions import (
     AXES,
     ArrayExpressions,
@@ -13,9 +14,6 @@ from pvjit.evidence.fuzz.array_expressions import (
 from pvjit.evidence.fuzz.operands import Lengths, Operand, Shape, fit
 from pvjit.evidence.fuzz.templates import indented, normalised
 
-ELEMENTS = 30_000
-# Characters in the function's body. Compiling takes most of the time.
-LONGEST_SOURCE = 300
 # NumPy's sums change their method at 8 and 128 elements, and its buffers hold 8192.
 LONG = (7, 8, 9, 17, 33, 64, 100, 127, 128, 129, 137, 257, 300, 1023, 1024, 1025, 1100, 2051)
 LONGEST = (8191, 8192, 8193, 9000, 16391)
@@ -165,7 +163,7 @@ class Generator(ArrayExpressions):
     def lengths(self, longest: tuple[int, ...], others: tuple[int, ...]) -> Lengths:
         def fits(lengths: Lengths) -> bool:
             sizes = (math.prod(lengths.get(axis, 1) for axis in shape) for shape in self.shapes)
-            return max(sizes) <= ELEMENTS
+            return max(sizes) <= tuning.ARRAY_ELEMENTS
 
         spared = self.rng.choice(AXES[:1] * 4 + AXES)
         wanted = {axis: self.rng.choice(longest if axis == spared else others) for axis in AXES}
@@ -219,5 +217,5 @@ def generate(seed: int) -> str:
     rng = random.Random(seed)
     while True:
         generator = Generator(rng)
-        if len(body := generator.body()) <= LONGEST_SOURCE:
+        if len(body := generator.body()) <= tuning.ARRAY_PROGRAM_CHARACTERS:
             return normalised(generator.program(body))

@@ -5,16 +5,12 @@ import math
 import random
 import re
 
+from pvjit.evidence.fuzz import tuning
 from pvjit.evidence.fuzz.nest_expressions import PERMUTED, Counter, NestExpressions, sort_of
 from pvjit.evidence.fuzz.operands import Lengths, Operand, fit
 from pvjit.evidence.fuzz.templates import indented, normalised
 
 AXES = ("n", "p", "q")
-# Characters of source run in one call, which take CPython about 5 ms.
-WORK = 500_000
-WHILE_TRIPS = 12
-# Characters in a nest. Compiling takes most of the time, and grows faster than the source.
-LONGEST_SOURCE = 700
 
 # `{n}` is the length of the axis, `{l}` any way to write that, and `{o}` an outer counter on it.
 RANGES = """
@@ -117,7 +113,7 @@ TRAPS = [
     ("i8", "0", "99", "<R> + {vector}[{e}]"),
     ("i4", "-1", "-99", "{vector}[{i} * 0 + {e}]"),
     ("i2", "0", "99", "{vector}[{i} + {e}] * <R>"),
-    # These go on, with an int of more than 64 bits.
+    # These do not raise: execution continues with an int of more than 64 bits.
     ("i8", "3", "2**62", "(int({e}) * 12345 + int(<I>)) // 7"),
     ("i8", "3", "70", "<c> + 1 << int({e})"),
 ]
@@ -250,7 +246,7 @@ class Generator(NestExpressions):
             dtype, harmless, use = "i8", "7", "int({e}) * 2 + (<c> & 3)"
         contents = f"np.full(({', '.join(shape)},), {harmless}, '{dtype}')"
         trap = self.operands.add("trap", dtype, shape, contents).name
-        # Several, since loops skip elements and the first in the loops' order has to win.
+        # Plant several bad elements: loops may skip some, and the first one reached must raise.
         self.poison = f"{trap}.flat[random.randint({trap}.size // 4, {trap}.size, 3)] = {harmful}"
         element = f"{trap}[{', '.join(each.name for each in counters)}]"
         vector = self.source("r", shape[-1:]).name if "{vector}" in use else ""
@@ -263,7 +259,7 @@ class Generator(NestExpressions):
     def local(self) -> str:
         real, integer, trips = self.fresh("s"), self.fresh("t"), 1
         if self.chance(0.25):
-            template, trips = self.rng.choice(WHILES), WHILE_TRIPS
+            template, trips = self.rng.choice(WHILES), tuning.WHILE_TRIPS
         elif self.chance(0.25):
             self.helpers.append(self.rng.choice(list(HELPERS)))
             template, trips = f"{{s}}, {{t}} = {self.helpers[-1]}(<R>, <I>)", 4
@@ -377,7 +373,7 @@ class Generator(NestExpressions):
     def lengths(self, longest: range) -> Lengths:
         def fits(lengths: Lengths) -> bool:
             costs = (size * math.prod(lengths[axis] for axis in axes) for axes, size in self.work)
-            return sum(costs) <= WORK
+            return sum(costs) <= tuning.NEST_WORK
 
         wanted = {axis: self.rng.choice(longest) for axis in AXES}
         return fit(self.rng, wanted, self.rng.choice(AXES[:1] + AXES), fits)
@@ -409,5 +405,5 @@ def generate(seed: int) -> str:
     trap_level = rng.randint(1, depth) if rng.random() < 0.38 else 0
     while True:
         generator = Generator(rng, trap_level)
-        if len(nest := generator.loop(depth)) <= LONGEST_SOURCE:
+        if len(nest := generator.loop(depth)) <= tuning.NEST_CHARACTERS:
             return normalised(generator.program(nest))

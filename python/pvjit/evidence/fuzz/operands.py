@@ -27,7 +27,7 @@ def data(dtype, *shape):
     if dtype[0] == 'b':
         return values > 0
     return (abs(values) if dtype[0] == 'u' else values).astype('i8').astype(dtype)"""
-# The share of reals that are special, those values, and the rest.
+# Each is the share of special values among the reals, those values, and source for the others.
 PLAIN = (0.02, "0.0, 1.0", "values")
 FLAVOURS = [
     (0.3, "0.0, -0.0", "values"),
@@ -52,7 +52,7 @@ class Operand:
 def fit(
     rng: random.Random, lengths: Lengths, spared: str, fits: Callable[[Lengths], bool]
 ) -> Lengths:
-    """Shortens axes until the work fits. The spared one is the last to give way."""
+    """Shortens axes until the work fits. The axis named `spared` is shortened last."""
     lengths = dict(lengths)
     while not fits(lengths) and max(lengths.values()) > 2:
         others = [name for name, length in lengths.items() if name != spared and length > 3]

@@ -9,15 +9,16 @@ import warnings
 from collections.abc import Iterator, Sequence
 
 from pvjit import _native
-from pvjit.evidence.fuzz.trial import Outcome, Settings, interpret, try_program
+from pvjit.evidence.fuzz import tuning
+from pvjit.evidence.fuzz.differential import Outcome, Settings, interpret, try_program
 from pvjit.evidence.workers import Lost, run_job
 
-SECONDS_PER_TRY = 20
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
 
 def try_edited(source: str, settings: Settings) -> Outcome:
-    """An edit may leave a program that does not load, or that shows an address. Neither fails."""
+    """Runs a reduced program. One that does not load, or whose result varies between runs, does not
+    count as failing."""
     try:
         with warnings.catch_warnings(action="ignore"):
             first, second = interpret(source) or [], interpret(source) or []
@@ -31,7 +32,9 @@ def try_edited(source: str, settings: Settings) -> Outcome:
 
 def difference(source: str, settings: Settings) -> str | None:
     """In a worker, since the failure may be a crash."""
-    outcome = run_job(functools.partial(try_edited, source, settings), timeout=SECONDS_PER_TRY)
+    outcome = run_job(
+        functools.partial(try_edited, source, settings), timeout=tuning.SECONDS_PER_TRY
+    )
     return f"{outcome.kind}: {outcome.detail}" if isinstance(outcome, Lost) else outcome.difference
 
 
@@ -97,8 +100,8 @@ def shrink(source: str, settings: Settings, seconds: float) -> str:
 
 
 def bisect(source: str, settings: Settings) -> dict[str, list[str]]:
-    """Leaves out all that the failure does not need. With nothing left, it is in the entry's own
-    translation or lowering, or in the runtime."""
+    """Finds the passes and functions that the failure needs. If it needs none, the fault is in
+    the entry function's translation or lowering, or in the runtime."""
     names = [f.name for f in ast.parse(source).body if isinstance(f, ast.FunctionDef)]
     suspects = {
         "functions": [name for name in names if name not in ("subject", "inputs")],

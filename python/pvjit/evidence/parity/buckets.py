@@ -52,7 +52,8 @@ def add_state(found: "_native.Agreement", interpreted: Run, compiled: Run, rules
         )
         if own["doubt"] and not found["doubt"]:
             found["doubt"] = f"cannot see all of {name}"
-        # One that neither run changed may differ from the import on, as the time of that does.
+        # Skip variables that neither run changed. They may differ from the start, as a timestamp
+        # taken on import does.
         if name in changed and not found["difference"]:
             found["tolerated"] += own["tolerated"]
             if difference := own["difference"]:

@@ -10,8 +10,8 @@ from typing import Any
 
 import pvjit
 from pvjit import _native
-from pvjit.cli import subjects
-from pvjit.cli.status import CouldNotRunError
+from pvjit.evidence import subjects
+from pvjit.evidence.errors import CouldNotRunError
 from pvjit.evidence.program_state import ProgramState, seed_random_numbers
 
 # So many that no call falls back for want of a version.

@@ -7,11 +7,10 @@ import numpy as np
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import from_dtype
 
-from pvjit.evidence.scan import scalars
+from pvjit.evidence.scan import scalars, tuning
 from pvjit.evidence.scan.scalars import Strategy
 
 LAYOUTS = ("C", "strided", "reversed", "F", "read-only")
-LONG = 40
 
 
 def elements(dtype: np.dtype[Any]) -> Strategy:
@@ -53,8 +52,7 @@ def array(
     common = draw(st.shared(extent, key=("extent", len(shape) < 3)))
     style = draw(st.shared(st.sampled_from(["even"] * 4 + ["uneven", "long"]), key="style"))
     if style == "long" and len(shape) == 1:
-        # Enough for a vector loop and its remainder.
-        common += LONG
+        common += tuning.LONG_AXIS
     extents = [
         (draw(extent) if style == "uneven" else common) if each is None else each for each in shape
     ]

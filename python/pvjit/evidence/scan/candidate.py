@@ -6,7 +6,7 @@ import traceback
 from collections.abc import Mapping, MutableSequence
 from typing import Any
 
-# The Python function's way to say that the input is none of its business. A kernel without bounds
+# With these the Python function rejects an input as outside its domain. A kernel without bounds
 # checks must not be given such an input.
 OUT_OF_DOMAIN = (IndexError, AssertionError)
 REFUSAL_TYPES = {"TypeError", "NumbaError", "ArgumentError"}

@@ -13,12 +13,10 @@ from typing import Any
 from hypothesis import strategies as st
 
 from pvjit.evidence import edges
-from pvjit.evidence.scan import ranks, scalars, subject
+from pvjit.evidence.scan import ranks, scalars, subject, tuning
 from pvjit.evidence.scan.scalars import Strategy
 from pvjit.evidence.scan.subject import Arguments
 
-MOST_ITEMS = 8
-MOST_MODELS = 20
 SEQUENCES = (list, collections.abc.Sequence, collections.abc.Iterable)
 MAPPINGS = (dict, collections.abc.Mapping)
 
@@ -75,11 +73,11 @@ class Maker:
         if origin is tuple and parts and parts[-1] is not ...:
             return st.tuples(*map(self.of_type, parts))
         if origin is tuple or origin in SEQUENCES:
-            items = st.lists(self.of_type(parts[0] if parts else int), max_size=MOST_ITEMS)
+            items = st.lists(self.of_type(parts[0] if parts else int), max_size=tuning.MOST_ITEMS)
             return items.map(tuple) if origin is tuple else items
         if origin in MAPPINGS:
             keys, values = map(self.of_type, parts if len(parts) == 2 else (int, int))
-            return st.dictionaries(keys, values, max_size=MOST_ITEMS)
+            return st.dictionaries(keys, values, max_size=tuning.MOST_ITEMS)
         if is_array(hint):
             return self.of_array_type(*parts)
         if is_numpy(hint, "generic"):
@@ -116,12 +114,12 @@ class Maker:
         if kind is tuple:
             return st.tuples(*map(self.like, value))
         if kind is list and value:
-            return st.lists(self.like_any(value), max_size=MOST_ITEMS)
+            return st.lists(self.like_any(value), max_size=tuning.MOST_ITEMS)
         if kind is dict and value:
             same_keys = {key: self.like(item) for key, item in value.items()}
             any_keys = self.like_any(list(value)), self.like_any(list(value.values()))
             return st.fixed_dictionaries(same_keys) | st.dictionaries(
-                *any_keys, max_size=MOST_ITEMS
+                *any_keys, max_size=tuning.MOST_ITEMS
             )
         if is_numpy(kind, "ndarray") and value.dtype.kind in "biufc":
             from pvjit.evidence.scan import arrays
@@ -133,11 +131,11 @@ class Maker:
         return st.just(value)
 
     def like_any(self, values: list[Any]) -> Strategy:
-        return st.one_of([self.like(value) for value in values[:MOST_MODELS]])
+        return st.one_of([self.like(value) for value in values[: tuning.MOST_MODELS]])
 
 
 def hint_of(function: FunctionType, parameter: inspect.Parameter) -> Any:
-    """One at a time, since an annotation that is only for type checkers cannot be evaluated."""
+    """Evaluates one annotation on its own, since another may be valid only for type checkers."""
     if parameter.annotation is parameter.empty:
         return None
     holder = types.SimpleNamespace(__annotations__={"hint": parameter.annotation})
@@ -223,7 +221,7 @@ def inputs_for(function: FunctionType, samples: list[Arguments], for_candidate: 
         except NoInputsError:
             if each.default is each.empty:
                 raise
-            # It keeps its default, and so must those after it.
+            # This parameter keeps its default, so the positional ones after it must too.
             is_cut_short = True
             continue
         for _ in range(2 if each.kind is each.VAR_POSITIONAL else 1):
@@ -235,7 +233,7 @@ def inputs_for(function: FunctionType, samples: list[Arguments], for_candidate: 
     # A real call with some arguments changed gets past checks that wholly new ones fail.
     variations = [
         st.tuples(*(st.just(value) | new for value, new in zip(sample, columns, strict=True)))
-        for sample in samples[:MOST_MODELS]
+        for sample in samples[: tuning.MOST_MODELS]
         if len(sample) == len(columns)
     ]
     if variations:

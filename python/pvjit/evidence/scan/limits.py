@@ -10,15 +10,11 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import FrameType
 
+from pvjit.evidence.scan import tuning
 from pvjit.evidence.scan.subject import Arguments
 
 # The signals that end a worker: when CPython is stuck in C, and when compiled code hangs.
 STUCK, HUNG = signal.SIGVTALRM, signal.SIGALRM
-# A loaded machine must not change which inputs run, so the limit is on CPU time, and that on the
-# clock is only for calls that sleep.
-CLOCK_ALLOWANCE = 10
-STUCK_ALLOWANCE = 0.25
-LARGE, MODERATE = 1000, 20
 
 
 class TooSlow(BaseException):
@@ -50,14 +46,14 @@ def call_or_interrupt(body: Callable[[], object], seconds: float, clock_seconds:
     def expire(_: int, frame: FrameType | None) -> None:
         nonlocal expired
         expired = True
-        # Never in this module, where it could keep the timers from being cleared.
+        # Do not raise inside this module, where that could leave the timers running.
         if frame and frame.f_globals is not globals():
             raise TooSlow
 
     signal.signal(signal.SIGPROF, expire)
     signal.signal(signal.SIGALRM, expire)
     try:
-        set_timer(signal.ITIMER_VIRTUAL, 2 * seconds + STUCK_ALLOWANCE)
+        set_timer(signal.ITIMER_VIRTUAL, 2 * seconds + tuning.STUCK_ALLOWANCE)
         set_timer(signal.ITIMER_PROF, seconds)
         set_timer(signal.ITIMER_REAL, clock_seconds)
         return body()
@@ -122,14 +118,14 @@ class SlowInputs:
         if not covering:
             return False
         covering[0].matches += 1
-        # The guess may be wrong, so it is put to the test, less and less often.
+        # The guess may be wrong, so run such an input now and then, at growing intervals.
         is_probe = covering[0].matches in (2, 16, 128)
         return not is_probe or any(each.is_fatal for each in covering)
 
     def was_slow(self, arguments: Arguments, *, is_fatal: bool = False) -> None:
         if self.covering(arguments) and not is_fatal:
             return
-        for least in (LARGE, MODERATE):
+        for least in (tuning.LARGE_NUMBER, tuning.MODERATE_NUMBER):
             if big := {at: size for at, size in sizes(arguments).items() if abs(size) >= least}:
                 self.suspects.append(Suspect(big, is_fatal))
                 return

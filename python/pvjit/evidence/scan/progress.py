@@ -6,8 +6,8 @@ import pickle
 from pathlib import Path
 from typing import Any
 
+from pvjit.evidence.scan.differential import Outcome, Side
 from pvjit.evidence.scan.limits import SlowInputs
-from pvjit.evidence.scan.trial import Outcome, Side
 
 
 @dataclasses.dataclass(frozen=True)

@@ -11,13 +11,10 @@ from typing import Any
 
 from pvjit.evidence.database import values
 from pvjit.evidence.database.records import read_calls
-from pvjit.evidence.scan import subject
+from pvjit.evidence.scan import subject, tuning
 
 # Encoded arguments, by the function's name.
 Samples = dict[str, list[Any]]
-
-# A doctest may call a helper a million times.
-MOST_DOCTEST_CALLS = 50
 
 
 def from_doctests(file: Path, names: list[str]) -> Samples:
@@ -30,7 +27,7 @@ def from_doctests(file: Path, names: list[str]) -> Samples:
 
     def watch(frame: FrameType, event: str, _: object) -> None:
         name = by_code.get(frame.f_code) if event == "call" else None
-        if name and calls[name] < MOST_DOCTEST_CALLS:
+        if name and calls[name] < tuning.MOST_DOCTEST_CALLS:
             calls[name] += 1
             with contextlib.suppress(values.UnrecordableError, KeyError, TypeError):
                 encoded = values.encode(as_input(functions[name], frame.f_locals))
@@ -64,7 +61,7 @@ def run_watched(examples: list[doctest.Example], namespace: dict[str, Any], watc
 
 
 def as_input(function: FunctionType, given: dict[str, Any]) -> subject.Arguments:
-    """From the value of each parameter."""
+    """Builds an input tuple from the value of each parameter."""
     positional: list[Any] = []
     optional = 0
     for each in subject.parameters(function):
@@ -74,7 +71,7 @@ def as_input(function: FunctionType, given: dict[str, Any]) -> subject.Arguments
         elif each.kind in (each.POSITIONAL_ONLY, each.POSITIONAL_OR_KEYWORD):
             positional.append(given[each.name])
             optional = optional + 1 if given[each.name] is each.default else 0
-    # A default such as a function could not be encoded, and need not be.
+    # Drop trailing defaults: some, such as functions, cannot be encoded.
     del positional[len(positional) - optional :]
     return (*positional, *(given[name] for name in subject.keywords(function)))
 

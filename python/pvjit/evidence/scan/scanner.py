@@ -7,14 +7,14 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from pvjit.cli import subjects
-from pvjit.cli.status import CouldNotRunError
+from pvjit.evidence import subjects
 from pvjit.evidence.database import values
-from pvjit.evidence.scan import limits, samples, witness
+from pvjit.evidence.errors import CouldNotRunError
+from pvjit.evidence.scan import limits, samples, tuning, witness
+from pvjit.evidence.scan.differential import Outcome
 from pvjit.evidence.scan.progress import Budget, Progress, recover
 from pvjit.evidence.scan.search import search
 from pvjit.evidence.scan.subject import Subject, load_candidate, load_module, python_function
-from pvjit.evidence.scan.trial import Outcome
 from pvjit.evidence.scan.witness import Death
 from pvjit.evidence.workers import Lost, run_job, run_jobs
 
@@ -73,7 +73,7 @@ def survey(request: Request) -> samples.Samples | CouldNotRunError:
 
 def gather_samples(request: Request, notes: list[str]) -> samples.Samples:
     timeout = request.budget.timeout
-    found = run_job(functools.partial(survey, request), timeout=witness.LOADING_SECONDS + timeout)
+    found = run_job(functools.partial(survey, request), timeout=tuning.LOADING_SECONDS + timeout)
     if isinstance(found, Lost):
         raise CouldNotRunError(f"cannot load {request.file}: {found.detail}")
     if isinstance(found, CouldNotRunError):
@@ -93,7 +93,7 @@ def gather_samples(request: Request, notes: list[str]) -> samples.Samples:
 
 
 def can_resume(task: Task, lost: Lost, budget: Budget) -> bool:
-    """CPython stuck in C on a generated input, as in `sum(range(2**62))`, is nobody's bug."""
+    """CPython stuck in C on a generated input, as in `sum(range(2**62))`, is not a bug."""
     progress = task.progress
     if progress.side != "cpython" or lost.detail != signal.strsignal(limits.STUCK):
         return False
@@ -101,13 +101,13 @@ def can_resume(task: Task, lost: Lost, budget: Budget) -> bool:
     progress.discarded["too_costly"] += 1
     progress.causes["too_costly"] = limits.TooSlow.__name__
     progress.restarts += 1
-    progress.seconds += limits.STUCK_ALLOWANCE
+    progress.seconds += tuning.STUCK_ALLOWANCE
     progress.is_out_of_time = progress.seconds > budget.time_limit
     return True
 
 
 def search_all(tasks: list[Task], budget: Budget, workers: int | None) -> None:
-    timeout = 2 * budget.time_limit + witness.longest_trial(budget.timeout)
+    timeout = 2 * budget.time_limit + witness.worker_timeout(budget.timeout)
     while tasks:
         jobs = [
             functools.partial(

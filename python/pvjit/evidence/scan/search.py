@@ -9,16 +9,13 @@ from pathlib import Path
 import hypothesis
 from hypothesis import configuration
 
-from pvjit.cli.subjects import describe
 from pvjit.evidence.database import values
+from pvjit.evidence.scan import tuning
+from pvjit.evidence.scan.differential import DifferentialTester, Outcome, Side
 from pvjit.evidence.scan.inputs import Inputs, NoInputsError, inputs_for
 from pvjit.evidence.scan.progress import Budget, Progress
 from pvjit.evidence.scan.subject import Arguments, Subject, parameters
-from pvjit.evidence.scan.trial import Outcome, Side, Trials
-
-# CPU seconds for CPython on a generated input. The first may have to import something.
-FIRST_CALL_SECONDS, CALL_SECONDS = 1.0, 0.03
-MOST_SHRINKS = 600
+from pvjit.evidence.subjects import describe
 
 
 class Stop(BaseException):
@@ -32,11 +29,11 @@ class DifferenceError(Exception):
 class Search:
     def __init__(self, subject: Subject, budget: Budget, progress: Progress, journal: Path) -> None:
         self.budget, self.progress, self.journal = budget, progress, journal
-        self.trials = Trials(subject, budget.timeout, self.entering)
+        self.tester = DifferentialTester(subject, budget.timeout, self.entering)
         self.started = time.monotonic() - progress.seconds
         self.deadline = self.started + budget.time_limit
-        self.call_seconds = CALL_SECONDS if progress.restarts else FIRST_CALL_SECONDS
-        self.usual_seconds = CALL_SECONDS
+        self.call_seconds = tuning.CALL_SECONDS if progress.restarts else tuning.FIRST_CALL_SECONDS
+        self.usual_seconds = tuning.CALL_SECONDS
         self.shrinks = 0
 
     def entering(self, side: Side | None) -> None:
@@ -54,7 +51,7 @@ class Search:
         else:
             # Decoded, it is just what a fresh process would be given.
             arguments = values.decode(progress.running)
-            outcome = self.trials.run(arguments, seconds, repeats=2 if is_shrinking else 8)
+            outcome = self.tester.run(arguments, seconds, repeats=2 if is_shrinking else 8)
             self.entering(None)
         if outcome.kind in ("difference", "inconclusive"):
             if not is_shrinking:
@@ -79,7 +76,7 @@ class Search:
         if not progress.inputs:
             # A function that is slow on its simplest input needs longer for them all.
             slowest = self.budget.time_limit / 10
-            self.usual_seconds = max(CALL_SECONDS, min(4 * outcome.seconds, slowest))
+            self.usual_seconds = max(tuning.CALL_SECONDS, min(4 * outcome.seconds, slowest))
         progress.inputs += 1
         progress.native_inputs += outcome.is_native
         progress.completed_inputs += outcome.is_completed
@@ -99,7 +96,7 @@ class Search:
     def run_samples(self, samples: list[Arguments]) -> None:
         progress = self.progress
         for sample in samples[progress.samples_run :]:
-            # The other half is for generated inputs.
+            # Keep half of the time for generated inputs.
             if progress.outcome or progress.seconds > self.budget.time_limit / 2:
                 break
             progress.samples_run += 1
@@ -126,7 +123,7 @@ class Search:
         def agrees(arguments: Arguments) -> None:
             nonlocal has_failed
             self.shrinks += has_failed
-            if self.shrinks > MOST_SHRINKS:
+            if self.shrinks > tuning.MOST_SHRINKS:
                 raise Stop
             kind = self.attempt_generated(arguments).kind
             if kind == "difference":
@@ -145,7 +142,8 @@ class Search:
             raise NoInputsError(f"cannot make inputs: {describe(error)}") from None
 
     def shrink_integers(self, constrained: frozenset[int]) -> None:
-        """Hypothesis takes an edge value for an item of a list, and not for a number to lower."""
+        """Bisects integer arguments towards 0. Hypothesis cannot shrink our edge values, which it
+        sees as choices from a list."""
         for index, value in enumerate(values.decode(self.progress.witness)):
             if type(value) is not int or index in constrained:
                 continue
@@ -160,7 +158,7 @@ class Search:
                     agreeing = middle
 
     def run(self, samples: list[Arguments]) -> None:
-        function = self.trials.function
+        function = self.tester.function
         if inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function):
             raise NoInputsError("it is asynchronous")
         if not parameters(function):
@@ -169,7 +167,7 @@ class Search:
         # A generated string may be taken for the name of a file to write.
         with contextlib.chdir(self.journal.parent):
             self.run_samples(samples)
-            inputs = inputs_for(function, samples, self.trials.is_candidate)
+            inputs = inputs_for(function, samples, self.tester.is_candidate)
             self.generate(inputs)
             if self.progress.outcome and self.progress.outcome.kind == "difference":
                 self.shrink_integers(inputs.constrained)
@@ -178,7 +176,7 @@ class Search:
 def search(
     subject: Subject, budget: Budget, samples: list[object], progress: Progress, journal: Path
 ) -> Progress:
-    # It keeps caches even without a database.
+    # Hypothesis writes caches even without a database.
     configuration.set_hypothesis_home_dir(journal.parent / "hypothesis")
     warnings.simplefilter("ignore", hypothesis.errors.HypothesisWarning)
     try:

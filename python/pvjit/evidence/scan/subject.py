@@ -11,13 +11,12 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 import pvjit
-from pvjit.cli import subjects
-from pvjit.cli.status import CouldNotRunError
+from pvjit.evidence import subjects
+from pvjit.evidence.errors import CouldNotRunError
+from pvjit.evidence.scan import tuning
 
 Arguments = tuple[Any, ...]
 
-# Each dtype, layout and size of int has a version, and a call without one would prove nothing.
-MAX_SPECIALIZATIONS = 10_000
 PLAIN_DEFAULTS = (type(None), bool, int, float, complex, str, bytes)
 
 
@@ -38,7 +37,7 @@ class Subject:
         return function, pvjit.jit(
             function,
             _learns=False,
-            max_specializations=MAX_SPECIALIZATIONS,
+            max_specializations=tuning.MAX_SPECIALIZATIONS,
             cache=False,
             inject_fault=self.inject_fault,
         )

@@ -15,17 +15,11 @@ from pathlib import Path
 from typing import Any
 
 from pvjit.evidence.database import values
-from pvjit.evidence.scan import limits
+from pvjit.evidence.scan import limits, tuning
+from pvjit.evidence.scan.differential import DifferentialTester, Outcome, Side
 from pvjit.evidence.scan.progress import Progress, recover
 from pvjit.evidence.scan.subject import Arguments, Subject
-from pvjit.evidence.scan.trial import Outcome, Side, Trials
 from pvjit.evidence.workers import Lost, run_jobs
-
-DEFAULT_TIMEOUT = 20.0
-LOADING_SECONDS = 60
-# Enough that a coin toss will not pass for a constant.
-REPEATS = 40
-LONGEST_TEXT = 400
 
 
 @dataclasses.dataclass(frozen=True)
@@ -44,9 +38,9 @@ def death(lost: Lost, side: Side | None, timeout: float) -> Death:
     return Death("crashed", f"{who} crashed: {lost.detail}", side)
 
 
-def longest_trial(timeout: float) -> float:
-    """Only a backstop, since each call has a timer of its own."""
-    return LOADING_SECONDS + 16 * timeout
+def worker_timeout(timeout: float) -> float:
+    """A worker's time limit. It is only a backstop, since each call has its own timer."""
+    return tuning.LOADING_SECONDS + 16 * timeout
 
 
 def sha256(encoded: Any) -> str:
@@ -79,8 +73,8 @@ def describe(encoded: Any) -> dict[str, Any]:
         text = re.sub(r"\n\s*", " ", ", ".join(map(repr, arguments)))
     except ValueError:
         text = "an int too long to print"
-    if len(text) > LONGEST_TEXT:
-        text = text[:LONGEST_TEXT] + " ..."
+    if len(text) > tuning.LONGEST_TEXT:
+        text = text[: tuning.LONGEST_TEXT] + " ..."
     return {
         "text": text,
         "layout": layout_notes(arguments),
@@ -90,10 +84,10 @@ def describe(encoded: Any) -> dict[str, Any]:
 
 
 def run_once(subject: Subject, encoded: Any, timeout: float, journal: Path) -> Outcome:
-    trials = Trials(subject, timeout, lambda side: Progress(side=side).save(journal))
+    tester = DifferentialTester(subject, timeout, lambda side: Progress(side=side).save(journal))
     arguments = values.decode(encoded)
     with contextlib.chdir(journal.parent if arguments else Path.cwd()):
-        return trials.run(arguments, repeats=REPEATS)
+        return tester.run(arguments, repeats=tuning.REPEATS)
 
 
 def replay_all(
@@ -105,7 +99,7 @@ def replay_all(
             functools.partial(run_once, subject, encoded, timeout, journal)
             for (subject, encoded), journal in zip(pairs, journals, strict=True)
         ]
-        results = run_jobs(jobs, timeout=longest_trial(timeout), workers=workers, fresh=True)
+        results = run_jobs(jobs, timeout=worker_timeout(timeout), workers=workers, fresh=True)
         return [
             death(result, recover(journal).side, timeout) if isinstance(result, Lost) else result
             for result, journal in zip(results, journals, strict=True)
@@ -116,10 +110,10 @@ def shows_difference(result: Outcome | Death) -> bool:
     return result.side == "compiled" if isinstance(result, Death) else result.kind == "difference"
 
 
-def problem(subject: Subject, witness: str, timeout: float = DEFAULT_TIMEOUT) -> str | None:
+def problem(subject: Subject, witness: str, timeout: float = tuning.DEFAULT_TIMEOUT) -> str | None:
     """For the tests that `--save` writes: None if both sides agree on this JSON input."""
     (result,) = replay_all([(subject, json.loads(witness))], timeout)
-    # An input that the function has since ruled out is one way to mend a candidate.
+    # Making the function reject the input also counts as a fix.
     if result.kind in ("agreed", "out_of_domain"):
         return None
     return f"{result.kind}: {result.detail}"

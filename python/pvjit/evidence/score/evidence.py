@@ -11,11 +11,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from pvjit.cli.output import SCHEMA_VERSION
-from pvjit.cli.status import CouldNotRunError
 from pvjit.evidence.database import values
+from pvjit.evidence.errors import CouldNotRunError
+from pvjit.evidence.reports import SCHEMA_VERSION
 from pvjit.evidence.scan import witness
 from pvjit.evidence.scan.subject import Subject
+from pvjit.evidence.scan.tuning import DEFAULT_TIMEOUT
 from pvjit.evidence.score.manifest import build, read_text
 
 FETCH_SECONDS = 30
@@ -117,7 +118,7 @@ def source_problem(pin: Pin) -> str | None:
 
 def replay_problems(evidence: Evidence, workers: int | None) -> dict[str, str | None]:
     pairs = [(evidence.sides[outcome], evidence.witness) for outcome in ("bug", "clean")]
-    bug, clean = witness.replay_all(pairs, witness.DEFAULT_TIMEOUT, workers)
+    bug, clean = witness.replay_all(pairs, DEFAULT_TIMEOUT, workers)
     return {
         "the bug differs from CPython": (
             None if witness.shows_difference(bug) else bug.detail or "it agrees"

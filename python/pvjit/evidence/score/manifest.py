@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from pvjit import _native
-from pvjit.cli.status import CouldNotRunError
+from pvjit.evidence.errors import CouldNotRunError
 
 T = TypeVar("T")
 

@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Mapping
 from typing import Any
 
-# The verdict that counts for each, and the one that counts against.
+# For each rate, the verdict that is a success and the one that is a failure.
 RATES = {
     "recall": ("hit", "miss"),
     "precision": ("hit", "false_positive"),

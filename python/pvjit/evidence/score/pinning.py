@@ -8,7 +8,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from pvjit.cli import output
+from pvjit.evidence import reports
 from pvjit.evidence.scan.subject import Subject
 from pvjit.evidence.score.evidence import Pin, Side, files_of
 from pvjit.evidence.score.manifest import Case, Manifest, read_text
@@ -35,7 +35,7 @@ def write_evidence(path: Path, sides: dict[str, Subject], witness: Any) -> None:
         dataclasses.asdict(Pin(name, hashlib.sha256(content).hexdigest(), len(content)))
         for name, content in contents.items()
     ]
-    output.write_file(path, output.to_json(document | {"witness": witness}))
+    reports.write_file(path, reports.to_json(document | {"witness": witness}))
 
 
 def pin_all(manifest: Manifest, cases: list[Case], rows: list[dict[str, Any]]) -> None:

@@ -5,7 +5,7 @@ import platform
 from pathlib import Path
 from typing import Any
 
-from pvjit.cli.status import CouldNotRunError
+from pvjit.evidence.errors import CouldNotRunError
 from pvjit.evidence.score import certification, metrics, pinning
 from pvjit.evidence.score.evidence import Evidence, read_evidence, verify
 from pvjit.evidence.score.manifest import Case, Manifest

@@ -28,7 +28,7 @@ def obstacle(manifest: Manifest, case: Case) -> str | None:
     wanted = f"=={case.python_version}.*" if case.python_version else case.requires_python
     if wanted and not SpecifierSet(wanted).contains(running, prereleases=True):
         return f"it needs Python {case.python_version or wanted}, and this is {running}"
-    # Unlike Path's, these take a name that is too long for one that is not there.
+    # Unlike Path's methods, os.path's return False for a name that is too long.
     if not os.path.isdir(manifest.workspace(case)):  # noqa: PTH112
         return f"there is no workspace {case.workspace}"
     if not os.path.isfile(manifest.file(case)):  # noqa: PTH113
@@ -68,7 +68,7 @@ def judge(case: Case, report: dict[str, Any]) -> Judgement:
     if case.expected_outcome == "clean":
         if findings:
             return Judgement("false_positive", findings[0]["reason"], findings[0])
-        # Finding nothing is no credit to a scan that compared nothing.
+        # A scan that compared no inputs gets no credit for finding no difference.
         return Judgement("error", unchecked[0]) if unchecked else Judgement("correct_rejection")
     for finding in findings:
         if not shortfall(case, finding):

@@ -5,7 +5,8 @@ import random
 import re
 import textwrap
 
-from pvjit.evidence.fuzz.objects import containers, control, fusion, instances, lifetimes
+from pvjit.evidence.fuzz import tuning
+from pvjit.evidence.fuzz.objects import containers, control, inlining, instances, lifetimes
 from pvjit.evidence.fuzz.objects.hierarchy import hierarchy
 from pvjit.evidence.fuzz.objects.theme import COMMON, LEAVES, LOCALS, VARIABLES
 from pvjit.evidence.fuzz.templates import Filler, choices, indented, normalised
@@ -20,12 +21,9 @@ THEMES = (
     control.GENERATORS,
     control.FUNCTIONS,
     lifetimes.LIFETIMES,
-    fusion.FUSION,
+    inlining.INLINING,
 )
 WEIGHTS = (3, 1.5, 1.5, 1, 1, 1.5, 1.5, 1.5, 1.5, 2.5)
-CALLS = 4
-# Compiling takes most of a program's time, and grows with the number of tokens in the loop.
-LONGEST_LOOP = 130
 HANDLER = "except Exception as error:\n    log.append((repr(error), error.__traceback__.tb_lineno))"
 PARAMETERS = "start, stop, xs, d, log"
 INPUTS = """
@@ -76,7 +74,7 @@ class Generator(Filler):
 
     def late(self) -> str:
         """A condition that is false until the loop has warmed up."""
-        turn = self.rng.randrange(25, CALLS * self.length)
+        turn = self.rng.randrange(25, tuning.OBJECT_PROGRAM_CALLS * self.length)
         return self.pick(f"c == {turn} ; c == {turn} ; c > {turn} ; c % {turn} == {turn - 1}")
 
     def expression(self, sort: str, depth: int) -> str:
@@ -108,7 +106,7 @@ class Generator(Filler):
     def loop_body(self) -> str:
         while True:
             body = "\n".join(self.statement(1) for _ in range(self.rng.randint(2, 5)))
-            if len(re.findall(r"\w+", body)) <= LONGEST_LOOP:
+            if len(re.findall(r"\w+", body)) <= tuning.OBJECT_LOOP_TOKENS:
                 return body
 
     def subject(self) -> str:
@@ -118,7 +116,7 @@ class Generator(Filler):
             used.add("p")
         mine = {name: forms for name, forms in LOCALS.items() if name in used}
         start = [f"{name} = {self.decided(first)}" for name, (first, _) in mine.items()]
-        # Not all of them, so that some objects never escape.
+        # Return only some variables, so that some objects never escape.
         results = ", ".join(last for _, last in mine.values() if self.chance(0.7)) or "i"
         header = self.pick("for ; for ; for ; c = start - 1\nwhile c < stop - 1:\n    c += 1")
         if header == "for":
@@ -132,7 +130,7 @@ class Generator(Filler):
         return f"def steps({PARAMETERS}):\n{steps}\ndef subject({PARAMETERS}): return {consumer}"
 
     def program(self) -> str:
-        inputs = INPUTS.format(total=CALLS * self.length, length=self.length)
+        inputs = INPUTS.format(total=tuning.OBJECT_PROGRAM_CALLS * self.length, length=self.length)
         main = self.subject() + self.decided(inputs)
         library = "\n".join([COMMON.library, hierarchy(self), *(each.library for each in THEMES)])
         return f"{needed(self.decided(library), main)}\n{main}"

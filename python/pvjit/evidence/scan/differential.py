@@ -1,4 +1,4 @@
-"""Runs one input in CPython and in the fast version."""
+"""Differential testing: runs one input in CPython and in the fast version, and compares them."""
 
 import contextlib
 import dataclasses
@@ -10,19 +10,13 @@ from typing import Any, Literal
 
 from pvjit import JitFunction, _native
 from pvjit.evidence.program_state import seed_random_numbers
-from pvjit.evidence.scan import candidate, limits
+from pvjit.evidence.scan import candidate, limits, tuning
 from pvjit.evidence.scan.subject import Arguments, Subject, keywords, split
 
 Side = Literal["cpython", "compiled"]
 Kind = Literal[
     "agreed", "difference", "inconclusive", "too_costly", "out_of_domain", "refused", "unrecordable"
 ]
-
-MOST_YIELDS = 1000
-GENERATED_INPUT_MEMORY = 512 << 20
-# Room for a compiler as well.
-COMPILED_MEMORY = 4 << 30
-FAR_LONGER = 10
 
 
 @dataclasses.dataclass(frozen=True)
@@ -44,8 +38,8 @@ class Run:
     seconds: float
 
 
-class Trials:
-    """`entering` is told which side runs next, since that side may end the process."""
+class DifferentialTester:
+    """Compares the two sides. Calls `entering` before each runs, so a crash can be blamed on it."""
 
     def __init__(self, subject: Subject, timeout: float, entering: Callable[[Side], None]) -> None:
         self.function, self.fast = subject.load()
@@ -67,12 +61,12 @@ class Trials:
             if not isinstance(result, Generator):
                 return result
             with contextlib.closing(result):
-                return list(itertools.islice(result, MOST_YIELDS))
+                return list(itertools.islice(result, tuning.MOST_YIELDS))
 
         def call(*given: Any) -> Any:
             nonlocal error
             body = functools.partial(evaluate, given)
-            clock = max(seconds, min(limits.CLOCK_ALLOWANCE * seconds, self.timeout))
+            clock = max(seconds, min(tuning.CLOCK_ALLOWANCE * seconds, self.timeout))
             try:
                 with limits.memory_limit(memory):
                     if is_reference:
@@ -101,8 +95,8 @@ class Trials:
         return stats.get("native_calls", 0), stats.get("completed_calls", 0)
 
     def run(self, arguments: Arguments, seconds: float | None = None, repeats: int = 8) -> Outcome:
-        """`seconds` bounds CPython on a generated input. Any other has the whole timeout."""
-        memory = GENERATED_INPUT_MEMORY if seconds else None
+        """`seconds` limits CPython on a generated input. Without it, the full timeout applies."""
+        memory = tuning.GENERATED_INPUT_MEMORY if seconds else None
         expected = self.observe("cpython", arguments, seconds or self.timeout, memory)
         if is_costly(expected):
             return Outcome("too_costly", type(expected.error).__name__)
@@ -113,8 +107,8 @@ class Trials:
             return Outcome("out_of_domain", type(expected.error).__name__)
 
         before = self.counts()
-        patience = self.timeout + FAR_LONGER * expected.seconds
-        actual = self.observe("compiled", arguments, patience, memory and COMPILED_MEMORY)
+        patience = self.timeout + tuning.HANG_FACTOR * expected.seconds
+        actual = self.observe("compiled", arguments, patience, memory and tuning.COMPILED_MEMORY)
         is_native, is_completed = (a > b for a, b in zip(self.counts(), before, strict=True))
         ran = Outcome(
             "agreed", is_native=is_native, is_completed=is_completed, seconds=expected.seconds

@@ -1,4 +1,4 @@
-"""Runs one program in CPython and compiled."""
+"""Differential testing: runs one program in CPython and compiled, and compares them."""
 
 import dataclasses
 import signal
@@ -11,16 +11,15 @@ from typing import Any
 
 import pvjit
 from pvjit import _native
+from pvjit.evidence.fuzz import tuning
 from pvjit.evidence.fuzz.memory import placement
 
-# Repeated multiplication can make integers of any size.
-CPYTHON_SECONDS = 0.25
 # What each of a call's snapshots adds to the text of a difference.
 ASPECTS = ("", "traceback or globals", "memory", "traceback's locals", "identity")
 
 
 class TooSlow(KeyboardInterrupt):
-    """Of a class that no generated handler catches and the oracle passes on."""
+    """A KeyboardInterrupt, because no generated handler catches one and the oracle lets it pass."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -48,7 +47,8 @@ def identities(arguments: tuple[Any, ...], result: Any) -> list[int]:
 
 
 def variables_of(frame: FrameType) -> list[tuple[str, Any]]:
-    """An iterator counts by its class, since its insides may differ yet give the same items."""
+    """The frame's variables. Iterators are compared by class only, since equivalent ones may differ
+    internally."""
     return [
         (name, type(value).__name__ if isinstance(value, Iterator) else value)
         for name, value in sorted(frame.f_locals.items())
@@ -76,7 +76,7 @@ def run(source: str, settings: Settings | None) -> tuple[list[tuple[bytes, ...]]
     for arguments in namespace["inputs"]():
         seen = _native.observe(function, arguments)
         if isinstance(seen["exception"], RecursionError):
-            # It may come a few frames late, so only that it comes is compared.
+            # Native code may hit the limit a few frames later, so compare only the exception type.
             calls.append((_native.snapshot(RecursionError),) * len(ASPECTS))
             break
         frames = list(traceback.walk_tb(getattr(seen["exception"], "__traceback__", None)))
@@ -98,7 +98,7 @@ def interpret(source: str) -> list[Any] | None:
 
     previous = signal.signal(signal.SIGVTALRM, give_up)
     try:
-        signal.setitimer(signal.ITIMER_VIRTUAL, CPYTHON_SECONDS)
+        signal.setitimer(signal.ITIMER_VIRTUAL, tuning.CPYTHON_SECONDS)
         calls, _ = run(source, None)
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         return calls

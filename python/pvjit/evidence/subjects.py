@@ -1,6 +1,9 @@
 """Finds the functions in a user's file, and their arguments."""
 
+import contextlib
 import inspect
+import os
+import sys
 import traceback
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -9,8 +12,7 @@ from typing import Any
 
 from pvjit import JitFunction
 from pvjit._loading import load_file
-from pvjit.cli.output import stdout_to_stderr
-from pvjit.cli.status import CouldNotRunError
+from pvjit.evidence.errors import CouldNotRunError
 
 GROUND_TRUTH_FAILED = "Ground-truth execution failed: "
 SAMPLES: dict[str, object] = {"bool": True, "int": 1, "float": 1.0, "complex": 1j}
@@ -18,6 +20,21 @@ SAMPLES: dict[str, object] = {"bool": True, "int": 1, "float": 1.0, "complex": 1
 
 def describe(error: BaseException) -> str:
     return traceback.format_exception_only(error)[-1].strip()
+
+
+@contextlib.contextmanager
+def stdout_to_stderr() -> Iterator[None]:
+    """Keeps what users' code prints, from C too, out of a report on standard output."""
+    sys.stdout.flush()
+    saved = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(saved, 1)
+        os.close(saved)
 
 
 def load(path: Path) -> ModuleType:

@@ -1,8 +1,8 @@
-"""Generators that are consumed on the spot, and functions and cells that do not escape."""
+"""Generators that can be inlined, and functions and cells that do not escape."""
 
 from pvjit.evidence.fuzz.objects.theme import Theme
 
-FUSION = Theme(
+INLINING = Theme(
     statements="""
 <n> = <N> ; log.append(<N>) ; log.append(<C>) ; log.append(`list ? tuple ? sorted`(<Q>)) ;
 log.append(list(set(e % 3 * 8 for e in (<Q>)))) ;
