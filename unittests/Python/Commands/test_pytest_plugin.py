@@ -3,6 +3,8 @@
 import subprocess
 import sys
 import time
+from collections.abc import Callable
+from pathlib import Path
 
 import pvjit
 import pytest
@@ -120,6 +122,31 @@ def test_it_ends_with_what_ran_natively(run_pytest, more):
     ):
         assert line in text.splitlines(), text
     assert "test_area:" not in text
+
+
+@pytest.mark.parametrize("more", [[], ["-n", "1"]], ids=["alone", "xdist"])
+def test_it_says_why_a_function_ran_in_cpython(
+    run_pytest: Callable[..., str], write: Callable[[str, str], Path], more: list[str]
+) -> None:
+    reason = "a debugger, tracer or coverage tool is active"
+    write(
+        "import sys\n"
+        "from geometry.shapes import Kind, area\n"
+        "def test_plain(): assert area(3) == 9\n"
+        "def test_traced():\n"
+        "    sys.settrace(lambda *event: None)\n"
+        "    results = area(4), Kind.SQUARE.corners()\n"
+        "    sys.settrace(None)\n"
+        "    assert results == (16, 4)\n",
+        "geometry/test_shapes.py",
+    )
+    text = run_pytest("--pvjit=geometry", *more)
+    for line in (
+        f"geometry.shapes.area: 1 native, 1 in CPython ({reason})",
+        f"geometry.shapes.Kind.corners: 0 native, 1 in CPython ({reason})",
+        "1 of the 2 functions that were entered ran natively",
+    ):
+        assert line in text.splitlines(), text
 
 
 def test_it_does_nothing_unless_it_is_asked(run_pytest, write):

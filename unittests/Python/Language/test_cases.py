@@ -1,6 +1,11 @@
 """Runs each function of cases/ with a jit that does nothing, and then with pvjit."""
 
+import inspect
+import sys
+from collections.abc import Callable
 from pathlib import Path
+from types import FrameType, ModuleType
+from typing import Any
 
 import pvjit
 import pytest
@@ -13,21 +18,101 @@ CASES = {name: case for m in MODULES for name, case in vars(m).items() if name.s
 # An exit every few iterations would take minutes over this one's loop.
 TOO_LONG_TO_FORCE = {"case_signal_handler_interrupts_a_long_loop"}
 
+RAISES = "an exception"
+OVERFLOWS = "an integer outgrew its machine type"
+INEXACT = "an operand that only CPython handles exactly"
+# Each function must run natively to the end at least once, except in these cases, where every call
+# is meant to exit. They may exit only for the reasons given, in the words of `explain`.
+ALWAYS_EXITS = {
+    "case_except_star_splits_a_group": {RAISES},
+    "case_index_error_after_partial_writes": {"an index out of range"},
+    "case_locals_and_eval_see_every_bound_name": {OVERFLOWS, "a construct that is not compiled"},
+    "case_output_order_up_to_a_failure": {RAISES, OVERFLOWS},
+    "case_overflow_after_writes_does_not_replay_them": {OVERFLOWS},
+    "case_python_int_out_of_range_for_the_dtype": {INEXACT},
+    "case_raising_classes_non_exceptions_and_base_exceptions": {RAISES},
+    "case_runaway_recursion": {"deep recursion"},
+    "case_uint64_wraps_and_shifts_logically": {INEXACT},
+    "case_zero_divisor_messages": {RAISES},
+}
+# A workload that runs this many lines is hot enough to be recompiled.
+HOT_LINES = 100_000
+# Exits from a wrong speculation lead to better code, so a later call has none.
+WARM_UP_CALLS = 3
+
+
+def run_jitted(name: str, exit_period: int) -> tuple[object, list[Any]]:
+    """The case's outcome, and the functions that it jitted."""
+    wrapped = []
+
+    def jit(function: Callable[..., object]) -> Any:
+        wrapped.append(pvjit.jit(function, max_specializations=32, _exit_period=exit_period))
+        return wrapped[-1]
+
+    return outcome(lambda: CASES[name](jit)), wrapped
+
+
+def exit_reasons(jitted: Any) -> set[str]:
+    notes = (note for function in jitted.explain().functions for note in function["notes"])
+    return {note["text"] for note in notes if note["label"].startswith("exited")}
+
+
+def assert_no_early_exits(name: str, wrapped: list[Any]) -> None:
+    """Code that exits at once gives the right results too, because CPython does all the work."""
+    for jitted in wrapped:
+        if jitted.stats()["native_calls"] and not jitted.stats()["completed_calls"]:
+            reasons = exit_reasons(jitted)
+            assert reasons and reasons <= ALWAYS_EXITS.get(name, set()), (
+                f"no call ran natively to the end\n{jitted.explain()}"
+            )
+
 
 @pytest.mark.parametrize("name", CASES)
 def test_case(name):
     expected = outcome(lambda: CASES[name](lambda function: function))
     for period in (0,) if name in TOO_LONG_TO_FORCE else (0, 3):
-        wrapped = []
-
-        def jit(function):
-            wrapped.append(pvjit.jit(function, max_specializations=32, _exit_period=period))
-            return wrapped[-1]
-
-        assert outcome(lambda: CASES[name](jit)) == expected
+        actual, wrapped = run_jitted(name, period)
+        assert actual == expected
         reasons = [str(each.report()["compile_fallback_reason"]) for each in wrapped]
         assert not any("internal" in reason for reason in reasons)
         assert any(each.stats()["native_calls"] for each in wrapped)
+        if not period:
+            assert_no_early_exits(name, wrapped)
+
+
+@pytest.mark.parametrize(
+    "name", ["case_accumulator_outgrows_64_bits_mid_loop", "case_zero_divisor_messages"]
+)
+def test_code_that_exits_at_once_is_noticed(name: str) -> None:
+    _, wrapped = run_jitted(name, exit_period=1)
+    with pytest.raises(AssertionError, match="no call ran natively to the end"):
+        assert_no_early_exits(name, wrapped)
+
+
+def is_hot(workload: ModuleType) -> bool:
+    """Whether CPython runs many lines of it outside generators and what they call.
+
+    A generator that C resumes is never compiled, so its lines cannot lead to a recompilation.
+    """
+    lines = 0
+
+    def trace(frame: FrameType, event: str, _: object) -> Any:
+        nonlocal lines
+        if event == "call" and frame.f_code is not workload.run.__code__:
+            is_generator = frame.f_code.co_flags & inspect.CO_GENERATOR
+            return trace if frame.f_back and frame.f_back.f_trace and not is_generator else None
+        lines += event == "line"
+        if lines == HOT_LINES:
+            sys.settrace(None)
+        return trace
+
+    arguments, previous = workload.inputs(), sys.gettrace()
+    sys.settrace(trace)
+    try:
+        workload.run(*arguments)
+    finally:
+        sys.settrace(previous)
+    return lines >= HOT_LINES
 
 
 @pytest.mark.parametrize(
@@ -39,8 +124,11 @@ def test_workload_is_exact_and_native(path):
     assert outcome(jitted, *module.inputs()) == outcome(module.run, *module.inputs())
     assert_native(jitted)
     if path.parent.name == "objects":
-        # It has been compiled again for what its sites met, unless C resumes all its generators.
-        assert (jitted.stats()["compilations"] > 1) == (path.stem != "sensor_pipeline")
+        assert jitted.stats()["compilations"] > 1 or not is_hot(module)
+        for _ in range(WARM_UP_CALLS):
+            if not jitted.stats()["completed_calls"]:
+                jitted(*module.inputs())
+        assert jitted.stats()["completed_calls"], jitted.explain()
         assert "internal" not in jitted.explain()
         return
     assert jitted.stats()["completed_calls"] == 1
