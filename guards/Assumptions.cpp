@@ -2,8 +2,8 @@
 #include "pvjit/Guards/EntryGuard.h"
 
 #include "pvjit/Runtime/CPython/CPython.h"
-#include "pvjit/Runtime/NumPy/NumPy.h"
 #include "pvjit/Runtime/Helpers/Primitives.h"
+#include "pvjit/Runtime/NumPy/NumPy.h"
 
 #include <cstring>
 
@@ -137,7 +137,8 @@ const Assumption *Assumptions::firstFailure(PyObject *rootFunction) const {
 const Assumption *Assumptions::checkFixed(PyObject *rootFunction) const {
   if (const Assumption *failed = firstFailure(rootFunction))
     return failed;
-  // The same words will do, unless a class has lost its tag or got one, or code its monitors.
+  // The stamps can stay at their addresses, unless a class has lost or gained its version tag, or a
+  // code object its monitoring data.
   bool areUnsteady = llvm::any_of(entries, [&](const Assumption &entry) {
     const Source &source = entry.source;
     if (source.kind == Source::Monitored)

@@ -1,9 +1,11 @@
 #include "pvjit/Guards/Holdings.h"
 
+#include "RuntimeTuning.h"
+
 #include "pvjit/Runtime/CPython/CPython.h"
-#include "pvjit/Runtime/NumPy/NumPy.h"
-#include "pvjit/Runtime/Helpers/Primitives.h"
 #include "pvjit/Runtime/Frames/PythonCode.h"
+#include "pvjit/Runtime/Helpers/Primitives.h"
+#include "pvjit/Runtime/NumPy/NumPy.h"
 
 #include "llvm/ADT/STLExtras.h"
 
@@ -48,10 +50,7 @@ Ref weakReference(PyObject *object, PyObject *callback) {
 
 } // namespace
 
-bool isHarmless(PyObject *object) {
-  constexpr unsigned deepest = 8;
-  return isHarmless(object, deepest);
-}
+bool isHarmless(PyObject *object) { return isHarmless(object, tuning::deepestHarmless); }
 
 WeakPointer::WeakPointer(PyObject *object) : isWeak(!isHarmless(object)) {
   reference = isWeak ? weakReference(object, nullptr) : Ref::borrow(object);

@@ -1,5 +1,6 @@
 // Which functions a program compiles, and what it knows of their code.
 #include "Dispatch/Trampoline.h"
+#include "JitTuning.h"
 #include "pvjit/ABI/Limits.h"
 #include "pvjit/Jit/Python/JitFunction.h"
 
@@ -34,7 +35,7 @@ bool isInstalled(PyObject *function) {
 bool Program::isLibraryCode(PyObject *callee) {
   PyObject *globals = PyFunction_GET_GLOBALS(callee);
   auto [entry, isNew] = libraryGlobals.try_emplace(globals);
-  // A dict that dies may leave its answer to another, which costs only speed.
+  // A new dict may inherit the answer of a dead one at its address, which costs only speed.
   if (isNew)
     entry->second = isInstalled(callee) && packageOf(callee) != package;
   return entry->second;
@@ -79,7 +80,7 @@ Unit *Program::unitOf(PyObject *callee, PyObject *code) {
   unit.callsUntilHot =
       unit.info.isGenerator ||
               (unit.stops.empty() && unit.info.firstFreeVariable == unit.code.raw.localCount)
-          ? limits::callsBeforeLeafCompile
+          ? tuning::callsBeforeLeafCompile
           : 0;
   unit.callsUntilHot = std::max(unit.callsUntilHot, callsBeforeCalleeCompile);
   if (options.testing.eager && unit.info.isGenerator)
@@ -106,7 +107,8 @@ Unit &Program::rootFor(PyObject *callee) {
 
 Unit &Program::rootUnit() { return root ? *root : rootFor(function); }
 
-/// After an exit, native code takes over at a loop header, or before a call that may hide a loop.
+/// After an exit, native code takes over at a loop header, or before a call, as the callee may
+/// loop.
 std::vector<unsigned> Program::stopsOf(const Unit &unit) {
   std::vector<unsigned> stops;
   const bytecode::Code &code = unit.code;

@@ -1,5 +1,7 @@
 #include "LiveHost.h"
 
+#include "JitTuning.h"
+
 #include "pvjit/ABI/Limits.h"
 #include "pvjit/Jit/Python/JitFunction.h"
 #include "pvjit/Runtime/CPython/CPython.h"
@@ -7,9 +9,6 @@
 
 namespace pvjit {
 namespace {
-
-/// A function that has been rebound this often is looked up each time.
-constexpr unsigned changesBeforeLookup = 3;
 
 bool isCallableConstant(PyObject *object) {
   return PyFunction_Check(object) || numpy::isConstantObject(object) ||
@@ -163,7 +162,7 @@ std::optional<ObjectId> LiveHost::inlinableFunction(ObjectId object, bool evenFr
   Unit *unit = callee ? program.unitOf(callee) : nullptr;
   if (!unit || !unit->refusal.empty() || cpython::isMonitored(unit->object) ||
       cpython::isMonitored(PyFunction_GET_CODE(callee)) ||
-      program.changesOf({Source::Code, callee}) >= changesBeforeLookup)
+      program.changesOf({Source::Code, callee}) >= tuning::changesBeforeLookup)
     return std::nullopt;
   fix({Source::Code, callee}, unit->info.name);
   assumeUnmonitored(*unit);
@@ -210,7 +209,7 @@ Binding LiveHost::fix(const Source &source, std::string name) {
 }
 
 std::optional<PyObject *> LiveHost::assume(const Source &source, const std::string &name) {
-  if (program.changesOf(source) >= changesBeforeLookup)
+  if (program.changesOf(source) >= tuning::changesBeforeLookup)
     return std::nullopt;
   fix(source, name);
   return source.read(rootFunction);
@@ -221,7 +220,7 @@ Binding LiveHost::bind(const Source &source, std::string name) {
     return known->second;
   PyObject *value = source.read(rootFunction);
   unsigned changes = program.changesOf(source);
-  // The dict of an instance's attributes changes without a trace.
+  // A split dict, which holds an instance's attributes, can change without its version changing.
   bool isSplit = (source.kind == Source::Global || source.kind == Source::Item) &&
                  llvm::any_of(std::array{source.holder, source.builtins}, [](PyObject *dict) {
                    return dict && reinterpret_cast<PyDictObject *>(dict)->ma_values;
@@ -234,8 +233,8 @@ Binding LiveHost::bind(const Source &source, std::string name) {
   identifies = false;
   ValueType type = classify(value);
   if (type.kind == ValueType::Object)
-    return changes < changesBeforeLookup && isConstant(value) ? fix(source, std::move(name))
-                                                              : Binding();
+    return changes < tuning::changesBeforeLookup && isConstant(value) ? fix(source, std::move(name))
+                                                                      : Binding();
 
   watch(source);
   assumptions.entries.push_back(

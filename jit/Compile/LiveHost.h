@@ -10,7 +10,7 @@
 
 namespace pvjit {
 
-/// Whether its identity tells the compiler something.
+/// Whether the compiler gains from knowing exactly which object this is.
 bool isConstant(PyObject *object, unsigned depth = 0);
 
 class LiveHost final : public Host, private Classifier {
@@ -81,7 +81,7 @@ private:
   void assumeUnmonitored(const Unit &unit);
   /// False if its `__class__` has been assigned too often.
   bool assumeClassOf(PyObject *object);
-  /// Whether it is no descriptor of this kind, and the version assumes that it does not become one.
+  /// Whether the value's class lacks this descriptor method, which the version then assumes.
   bool assumeLacks(PyObject *value, const char *method);
   /// The function that a descriptor calls, or null.
   PyObject *assumeWrapped(PyObject *descriptor, bool isStore = false);
@@ -117,7 +117,7 @@ private:
   unsigned capturedWords = 0, numberCount = 0;
   std::vector<numpy::Extent> extents;
   bool identifies = false;
-  
+
   llvm::DenseSet<ObjectId> prototypes;
 
   llvm::StringMap<ObjectId> builtinClasses;

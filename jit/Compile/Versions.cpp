@@ -1,5 +1,6 @@
 // Finds the version for some arguments, or compiles it.
 #include "Environment.h"
+#include "JitTuning.h"
 #include "LiveHost.h"
 
 #include "pvjit/ABI/Limits.h"
@@ -34,12 +35,12 @@ void generalise(std::vector<ValueType> &slots, llvm::ArrayRef<ValueType> earlier
 }
 
 Policy policyFor(const Version &version, const Options &options) {
-  constexpr uint64_t runsToInline = 16, runsToPrune = 1000, eagerRunsToPrune = 2;
   bool isEager = options.testing.eager;
   return {.isHot = version.isHot,
-          .runsToInline = isEager ? 1 : runsToInline,
-          .runsToPrune = version.generation > limits::recompilesWhilePruning ? UINT64_MAX
-                         : isEager ? eagerRunsToPrune : runsToPrune};
+          .runsToInline = isEager ? 1 : tuning::runsToInline,
+          .runsToPrune = version.generation > tuning::recompilesWhilePruning ? UINT64_MAX
+                         : isEager ? tuning::eagerRunsToPrune
+                                   : tuning::runsToPrune};
 }
 
 double millisecondsSince(std::chrono::steady_clock::time_point start) {
@@ -50,7 +51,7 @@ double millisecondsSince(std::chrono::steady_clock::time_point start) {
 } // namespace
 
 unsigned Program::limitOf(const Entry &entry) const {
-  return root && &entry == &root->start ? options.maxSpecializations : limits::innerVersions;
+  return root && &entry == &root->start ? options.maxSpecializations : tuning::innerVersions;
 }
 
 Version *Program::find(const Entry &entry, PyObject *callee, Slots slots,
@@ -63,7 +64,8 @@ Version *Program::find(const Entry &entry, PyObject *callee, Slots slots,
   return nullptr;
 }
 
-/// They can never run again, so they make room, as long as the entry may be compiled again.
+/// A version that has lost an object can never run again. It is dropped to make room, as long as
+/// the entry may be compiled again.
 void Program::dropLostVersions(Entry &entry) {
   llvm::erase_if(entry.versions, [&](const Version *version) {
     bool isDropped = version->guard.assumptions().holdings.haveLostOne() &&
@@ -134,28 +136,30 @@ Version *Program::compileVersion(Unit &unit, Entry &entry, unsigned instruction,
   });
 
   Version version;
-  version.lessonsKnown = lessonCount;
+  version.compiledAtEpoch = feedbackEpoch;
   version.isHot = unit.isHot;
   version.generation = entry.recompiles + (entry.versions.empty() ? 0 : 1);
 
   LiveHost host(*this, unit, callee, version.tables);
   EntryPoint point = host.entryFor(instruction, slots, !isCrowded(entry));
-  if ((!root || &entry != &root->start) && entry.versions.size() >= 2)
+  if ((!root || &entry != &root->start) &&
+      entry.versions.size() >= tuning::versionsBeforeGeneralising)
     generalise(point.slots, entry.versions.front()->guard.slotTypes());
   for (const ValueType &slot : point.slots)
     host.countNumbers(slot);
   std::optional<CodeCache> cache = cacheFor(options, unit.info.name);
   const bytecode::Block &block = unit.code.blocks[unit.code.blockOf[instruction]];
   bool isMainEntry = instruction == 0 || (block.isLoopHeader() && block.begin == instruction);
-  // A new call has to start with whatever the last one came to, without going through drafts again.
+  // A new call starts at the tier that the last one reached, without going through drafts again.
   bool isSteady = (unit.isSteady && isMainEntry) ||
-                  (root && &entry == &root->start && unit.isHot && !isLearning);
-  bool mayDraft = !isSteady && entry.drafts < limits::draftsPerEntry && options.emit.empty() &&
+                  (root && &entry == &root->start && unit.isHot && !isFeedbackChanging);
+  bool mayDraft = !isSteady && entry.drafts < tuning::draftsPerEntry && options.emit.empty() &&
                   !options.testing.eager;
-  llvm::Expected<CompiledObject> object = compile(
-      host, point,
-      {hostTarget(), options.fault, options.emit, options.testing, sharing.threads > 1,
-       cache ? &*cache : nullptr, unit.isHot ? inlinedPrimitives() : "", mayDraft, options.nogil, policyFor(version, options)});
+  llvm::Expected<CompiledObject> object =
+      compile(host, point,
+              {hostTarget(), options.fault, options.emit, options.testing, sharing.threads > 1,
+               cache ? &*cache : nullptr, unit.isHot ? inlinedPrimitives() : "", mayDraft,
+               options.nogil, policyFor(version, options)});
   llvm::Expected<LoadedCode> code =
       object ? loadObject(object->bytes, allHelpers()) : object.takeError();
   if (!code) {
@@ -164,7 +168,8 @@ Version *Program::compileVersion(Unit &unit, Entry &entry, unsigned instruction,
   }
   version.code = std::move(*code);
   version.isDraft = object->isDraft;
-  size_t bytesPerMillisecond = version.isDraft ? 1000 : 200;
+  size_t bytesPerMillisecond =
+      version.isDraft ? tuning::draftBytesPerMillisecond : tuning::optimisedBytesPerMillisecond;
   version.weight += object->bytes.size() / bytesPerMillisecond;
   version.tables.sites = std::move(object->sites);
   for (const Site &site : version.tables.sites)
@@ -172,7 +177,7 @@ Version *Program::compileVersion(Unit &unit, Entry &entry, unsigned instruction,
         llvm::map_to_vector<2>(site.frames, [&](const FrameLayout &frame) {
           return version.tables.codes.lookup(frame.function);
         }));
-  // After an exit, what was inlined goes on in code that is as good.
+  // What a hot version inlines is hot too, so that it does not drop a tier after an exit.
   for (PythonCode *code : llvm::make_second_range(version.tables.codes))
     static_cast<Unit *>(code)->isHot |= version.isHot;
   version.tables.paces = std::make_unique<Pace[]>(version.tables.sites.size());

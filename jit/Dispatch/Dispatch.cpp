@@ -1,6 +1,6 @@
 // Sends each call to a version or to CPython.
-#include "Driver.h"
 #include "Compile/Environment.h"
+#include "Driver.h"
 #include "Trampoline.h"
 
 #include "pvjit/Runtime/CPython/CPython.h"
@@ -23,7 +23,7 @@ bool isDisabled() {
   return setting && !llvm::is_contained({"", "0"}, llvm::StringRef(setting));
 }
 
-/// They would keep their classes alive.
+/// Spare instances would keep their classes alive after the call.
 void freeSpareInstances() {
   if (pvjitHasSpareInstances)
     pvjitFreeSpareInstances();
@@ -154,7 +154,7 @@ PyObject *Program::call(PyObject *callee, CallArguments arguments,
     if (PyErr_Occurred())
       return nullptr;
     ++stats.fallbackCalls;
-    // For CPython's own message.
+    // The arguments do not fit, so CPython is left to raise its own TypeError.
     return arguments.passTo(function ? function : callee);
   }
   auto releaseAll = [&] {
@@ -202,8 +202,8 @@ std::optional<PyObject *> Program::callNatively(const BoundCall &call, Verifier 
 }
 
 void Program::makeReady(PyThreadState *thread, Version &version) {
-  // Only for a version that is wanted twice running, or calls that alternate would each pay for
-  // this.
+  // A version is cached only once two calls in a row have wanted it, or calls that alternate would
+  // each rebuild the cache.
   if (std::exchange(lastCalled, &version) != &version ||
       (ready && (ready->isRunning || &ready->activation.version == &version)))
     return;

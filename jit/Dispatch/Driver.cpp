@@ -1,10 +1,11 @@
 #include "Driver.h"
 
-#include "pvjit/ABI/Limits.h"
+#include "JitTuning.h"
+
 #include "pvjit/Runtime/CPython/CPython.h"
 #include "pvjit/Runtime/Frames/GeneratorFrames.h"
-#include "pvjit/Runtime/Helpers/Primitives.h"
 #include "pvjit/Runtime/Frames/Resume.h"
+#include "pvjit/Runtime/Helpers/Primitives.h"
 #include "pvjit/Runtime/Helpers/SpecialMethods.h"
 
 #include "llvm/ADT/SmallVectorExtras.h"
@@ -86,7 +87,7 @@ Ref Driver::finishFrames(Program::TakeBack takeBack) {
     auto isTakenBack = [&](bool needsCPython) {
       if (!takeBack || frames.size() > 1 || !takeBack(frames.back(), needsCPython))
         return false;
-      learnFromExit();
+      recordExitFeedback();
       return true;
     };
     std::optional<Ref> outcome;
@@ -148,11 +149,11 @@ void Driver::deliver(Ref result) {
   ++waiting.instruction;
 }
 
-void Driver::deliverFrom(PyObject *fused, Ref result) {
+void Driver::deliverFrom(PyObject *inlined, Ref result) {
   SuspendedFrame &consumer = frames.back();
-  bool hasYielded = pvjitLeaveGenerator(fused);
+  bool hasYielded = pvjitLeaveGenerator(inlined);
   if (!result) {
-    replaceStopIteration(fused);
+    replaceStopIteration(inlined);
     exception = cpython::takeException();
   } else if (consumer.next().op == bytecode::Op::Call) {
     restartConsumer(consumer, hasYielded ? result : Ref());
@@ -171,10 +172,10 @@ bool Driver::raise() {
 }
 
 bool Driver::isWorthWaiting(Entry &entry) const {
-  // A tenth of what the compilation is likely to take.
-  double patience = rareExitWeight * 1e-4;
+  double patience = rareExitWeight * tuning::secondsToWaitPerWeight;
   const SuspendedFrame &top = frames.back();
-  // What runs once may hide a long loop.
+  // Only code in a loop or in a callee waits. Other code gets here once, and CPython might then run
+  // a long loop with no further chance to enter native code.
   bool repeats =
       frames.size() > 1 || top.code->code.blocks[top.code->code.blockOf[top.instruction]].inLoop();
   return repeats && entry.versions.empty() && !program.options.testing.eager &&
@@ -209,14 +210,13 @@ void Driver::continueInCPython(std::optional<Ref> &outcome, bool mayStop) {
   if (!std::exchange(hasLeftNative, true) && goesOnNatively)
     ++program.stats.deoptCount;
   Resumption resumed = resumeInCPython(frames.back(), mayStop);
-  // If the instruction raised, no other form of it would have done better.
-  // An error is worth handling natively if it is caught, perhaps in a caller, or the code is on
-  // objects anyway.
+  // If the instruction raised, a more general form of it would have done no better. An error is
+  // worth handling natively only if it is caught, perhaps in a caller, or the version is hot.
   bool isError = avoidable && isCatchable(avoidable->reason);
   bool isSettled = resumed.stopped || resumed.result ||
                    (isError && frames.size() == 1 && avoidable->version->isHot);
   if (isSettled)
-    learnFromExit();
+    recordExitFeedback();
   if (!isError || isSettled)
     avoidable.reset();
   goesOnNatively = resumed.stopped;
@@ -248,33 +248,33 @@ void Driver::countExit(Version &version, const Activation &activation) {
     avoidable = {&version, &history, reason};
 }
 
-void Driver::learnFromExit() {
+void Driver::recordExitFeedback() {
   if (!avoidable)
     return;
   auto [version, history, reason] = *avoidable;
   Feedback::Generality &generality = history->feedback.generality;
   // The site is already marked as one that raises.
   if (reason == ExitReason::Exception) {
-    version->isOutdated |= history->learnedAt > version->lessonsKnown &&
-                           ++version->misses >= limits::exitsBeforeRecompile;
+    version->isOutdated |= history->changedAtEpoch > version->compiledAtEpoch &&
+                           ++version->misses >= tuning::exitsBeforeRecompile;
     return;
   }
-  if (history->learnedAt <= version->lessonsKnown) {
-    if (++history->exitsSinceLearning <
-            (isCatchable(reason) ? limits::errorsBeforeRecompile : limits::exitsBeforeRecompile) ||
+  if (history->changedAtEpoch <= version->compiledAtEpoch) {
+    if (++history->exitsSinceChange <
+            (isCatchable(reason) ? tuning::errorsBeforeRecompile : tuning::exitsBeforeRecompile) ||
         generality == Feedback::Generic)
       return;
     generality = reason == ExitReason::Overflow && generality == Feedback::Narrow
                      ? Feedback::Wide
                      : Feedback::Generic;
-    learn(*history);
+    noteFeedbackChange(*history);
   }
   version->isOutdated = true;
 }
 
-void Driver::learn(SiteHistory &history) {
-  history.learnedAt = ++program.lessonCount;
-  history.exitsSinceLearning = 0;
+void Driver::noteFeedbackChange(SiteHistory &history) {
+  history.changedAtEpoch = ++program.feedbackEpoch;
+  history.exitsSinceChange = 0;
 }
 
 } // namespace pvjit

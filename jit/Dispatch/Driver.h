@@ -25,7 +25,7 @@ public:
   /// For a call that began without a driver, and has exited.
   PyObject *carryOn(VersionActivation &activation, Program::TakeBack takeBack = nullptr);
 
-  /// For one that began in CPython.
+  /// For a call that began in CPython, and enters native code by OSR.
   PyObject *finish(SuspendedFrame frame, Program::TakeBack takeBack);
 
 private:
@@ -34,21 +34,22 @@ private:
             llvm::function_ref<void()> releaseArguments, SuspendedFrame *continued = nullptr);
   void takeFrames(VersionActivation &activation, std::chrono::steady_clock::duration duration);
   Ref finishFrames(Program::TakeBack takeBack = nullptr);
-  /// If the innermost frame ends, these pop it and set its result, which is null if it raised. The
-  /// first is false if there is no version to run.
+  /// If the innermost frame ends, these pop it and set `outcome`, to null if it raised.
+  /// `continueNatively` is false if there is no version to run.
   bool continueNatively(std::optional<Ref> &outcome);
   void continueInCPython(std::optional<Ref> &outcome, bool mayStop);
   /// Hands a callee's result to the frame that is waiting for it.
   void deliver(Ref result);
-  /// The same for what a generator that was fused has yielded or returned.
-  void deliverFrom(PyObject *fused, Ref result);
+  /// The same for what an inlined generator has yielded or returned.
+  void deliverFrom(PyObject *inlined, Ref result);
   /// Sends the exception to the innermost frame's handler. False if that frame has ended instead.
   bool raise();
-  /// Whether CPython should go on for now, because a new entry would cost more than it has.
+  /// Whether CPython should go on for now, because compiling this entry would cost more than
+  /// CPython has lost from it so far.
   bool isWorthWaiting(Entry &entry) const;
   void countExit(Version &version, const Activation &activation);
-  void learnFromExit();
-  void learn(SiteHistory &history);
+  void recordExitFeedback();
+  void noteFeedbackChange(SiteHistory &history);
 
   Program &program;
   PyThreadState *thread;
@@ -56,7 +57,7 @@ private:
   VersionActivation *caller;
   /// Outermost first.
   std::vector<SuspendedFrame> frames;
-  /// How many of them are on the thread's stack.
+  /// How many of the frames are linked into the thread's stack.
   size_t linked = 0;
   /// For the innermost frame to raise.
   Ref exception;

@@ -1,5 +1,6 @@
 // Sends each resumption of a generator to a version or to CPython.
 #include "Driver.h"
+#include "JitTuning.h"
 #include "Trampoline.h"
 
 #include "pvjit/Runtime/CPython/CPython.h"
@@ -12,9 +13,6 @@ namespace pvjit {
 namespace {
 
 using cpython::InterpreterFrame;
-
-/// Frames that have not been shown do not count against the recursion limit, so few may wait.
-constexpr int64_t mostUnshown = 8;
 
 /// Has a generator's trampoline go on at a landing pad, with this value on top of its stack.
 void land(InterpreterFrame frame, unsigned pad, unsigned slotCount, Ref value) {
@@ -107,13 +105,12 @@ private:
 
   /// A generator is one call, which has completed for as long as it has not exited.
   void count(bool isFirst, bool hasExited) {
-    constexpr size_t mostRemembered = 4096;
     Stats &stats = program.stats;
     llvm::DenseSet<PyObject *> &exited = program.exitedGenerators;
     if (isFirst) {
       ++stats.nativeCalls;
       ++stats.completedCalls;
-      exited.size() < mostRemembered ? void(exited.erase(generator)) : exited.clear();
+      exited.size() < tuning::mostExitedGenerators ? void(exited.erase(generator)) : exited.clear();
     }
     if (hasExited && exited.insert(generator).second && stats.completedCalls > 0)
       --stats.completedCalls;
@@ -150,21 +147,22 @@ PySendResult Program::resume(PyObject *generator, PyObject *sent, PyObject **res
   if (!pvjitIsResumable(generator, sent))
     return inCPython();
   InterpreterFrame frame = InterpreterFrame::of(generator);
-  // It keeps its program alive.
+  // A trampoline's code owns its program, which must outlive this resumption.
   Ref code = Ref::borrow(frame.code());
   Program *owner = programOfCode(code.get());
   Program &program = owner ? *owner : *this;
   Unit *unit = program.unitToResume(frame, owner != nullptr);
   if (!unit || !unit->refusal.empty())
     return inCPython();
-  if (Activation::of(consumer.native->context).unshownConsumers >= mostUnshown)
+  if (Activation::of(consumer.native->context).unshownConsumers >= tuning::mostUnshownConsumers)
     consumer.show();
   bool isFirst =
       frame.nextOffset() <= unit->code.instructions[unit->code.resumePoints.begin()->first].offset;
   Resumer resumer(program, *unit, generator);
   if (!resumer.takeReady(sent)) {
     consumer.show();
-    // A trampoline asks for itself. Compiling may have let another thread resume the generator.
+    // A trampoline selects its own version when CPython resumes it. Compiling may have let another
+    // thread resume the generator.
     if (owner || !resumer.select(sent, isFirst) || !pvjitIsResumable(generator, sent))
       return inCPython();
   }

@@ -1,8 +1,9 @@
 #include "Trampoline.h"
 
-#include "Tiering/Audit.h"
-#include "Python/Conversions.h"
 #include "Driver.h"
+#include "JitTuning.h"
+#include "Python/Conversions.h"
+#include "Tiering/SpeedCheck.h"
 
 #include "pvjit/Jit/Oracle/Oracle.h"
 #include "pvjit/Runtime/CPython/CPython.h"
@@ -22,9 +23,9 @@ enum class Kind : uint8_t {
 struct Hook {
   PyObject base;
   Program *program;
-  /// Null if the options rule one out.
-  Audit *audit;
-  unsigned callsUntilAudit;
+  /// Null if the options rule a speed check out.
+  SpeedCheck *speedCheck;
+  unsigned callsUntilSpeedCheck;
   unsigned parameterCount;
   Kind kind;
   /// The last code that was found to be its trampoline, by address only.
@@ -138,12 +139,12 @@ std::optional<PyObject *> dispatch(Hook &hook, const BoundCall &call) {
   Program &program = *hook.program;
   if (program.options.verify != Options::Verify::Off && program.function)
     return program.callNatively(call, [&] { return callVerified(program, call); });
-  if (--hook.callsUntilAudit != 0 || !hook.audit)
+  if (--hook.callsUntilSpeedCheck != 0 || !hook.speedCheck)
     return program.callNatively(call);
-  // Inner calls come here too.
-  hook.callsUntilAudit = 1;
-  std::optional<PyObject *> result = hook.audit->call(call);
-  hook.callsUntilAudit = hook.audit->wantsNextCall() ? 1 : Audit::interval;
+  // The calls that this one makes must reach the speed check too.
+  hook.callsUntilSpeedCheck = 1;
+  std::optional<PyObject *> result = hook.speedCheck->call(call);
+  hook.callsUntilSpeedCheck = hook.speedCheck->wantsNextCall() ? 1 : tuning::speedCheckInterval;
   return result;
 }
 
@@ -210,7 +211,7 @@ PyObject *reduce(PyObject *self, PyObject * /*unused*/) {
 }
 
 void deallocate(PyObject *self) {
-  delete asHook(self).audit;
+  delete asHook(self).speedCheck;
   delete asHook(self).program;
   PyObject_Free(self);
 }
@@ -227,7 +228,7 @@ PyTypeObject hookClass = {.ob_base = PyVarObject_HEAD_INIT(nullptr, 0).tp_name =
 
 Ref newHook(PyObject *source, const Options &options) {
   Hook *hook =
-      checkOptions(options) && cpython::learnHowGeneratorsClose() && PyType_Ready(&hookClass) == 0
+      checkOptions(options) && cpython::probeGeneratorClosing() && PyType_Ready(&hookClass) == 0
           ? PyObject_New(Hook, &hookClass)
           : nullptr;
   if (!hook)
@@ -236,8 +237,8 @@ Ref newHook(PyObject *source, const Options &options) {
   auto *program = new Program(source, options);
   *hook = {.base = hook->base,
            .program = program,
-           .audit = Audit::applies(options) ? new Audit(*program) : nullptr,
-           .callsUntilAudit = Audit::interval,
+           .speedCheck = SpeedCheck::applies(options) ? new SpeedCheck(*program) : nullptr,
+           .callsUntilSpeedCheck = tuning::speedCheckInterval,
            .parameterCount = parameterCountOf(source),
            .kind = (flags & (CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR)) != 0
                        ? Kind::Generator

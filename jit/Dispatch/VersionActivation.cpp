@@ -1,11 +1,13 @@
 #include "VersionActivation.h"
 
+#include "JitTuning.h"
+
 #include "pvjit/ABI/Limits.h"
 #include "pvjit/Runtime/CPython/CPython.h"
 #include "pvjit/Runtime/Frames/MachineStack.h"
-#include "pvjit/Runtime/Values/MemoryReserve.h"
-#include "pvjit/Runtime/NumPy/NumPy.h"
 #include "pvjit/Runtime/Helpers/Primitives.h"
+#include "pvjit/Runtime/NumPy/NumPy.h"
+#include "pvjit/Runtime/Values/MemoryReserve.h"
 
 namespace pvjit {
 
@@ -26,7 +28,7 @@ VersionActivation::VersionActivation(Program &program, PyThreadState *thread, Ve
   numbers = reinterpret_cast<void *const *>(admission.numbers.data());
   capturedArrays = CapturedArrays(admission.captured);
   bool ownsNumbers = false;
-  // Native code has only their addresses.
+  // Native code has only the addresses of the numbers' objects, so they must outlive the arguments.
   auto keepNumbers = [&] {
     llvm::for_each(admission.numbers, pvjitRetainOptional);
     ownsNumbers = true;
@@ -63,15 +65,17 @@ bool VersionActivation::mayContinue() {
 }
 
 uint64_t VersionActivation::observationsUntilHot() const {
-  return (program.options.testing.eager ? limits::eagerObservationsUntilHot
-                                        : limits::observationsUntilHot)
-         << (version.generation / 3);
+  return (program.options.testing.eager ? tuning::eagerObservationsUntilHot
+                                        : tuning::observationsUntilHot)
+         << (version.generation / tuning::recompilesPerHotDoubling);
 }
 
 bool VersionActivation::isOutgrown(bool atOutermostLoop) {
   // A short run can end as it is, and the next will have the better code.
-  uint64_t patience = observationsUntilHot() / (version.isHot && !version.isDraft ? 1 : 4);
-  // Moving on in an inner loop would take a version for each loop around it.
+  uint64_t patience = observationsUntilHot() /
+                      (version.isHot && !version.isDraft ? 1 : tuning::unoptimisedOsrDivisor);
+  // OSR in an inner loop would need a version for each loop around it, so an outer one is waited
+  // for.
   return version.isOutdated && observations >= patience &&
          (atOutermostLoop || overdue >= patience) &&
          version.generation < limits::recompilesPerEntry;
@@ -83,8 +87,8 @@ void VersionActivation::observe(const Site &site, llvm::ArrayRef<PyObject *> obj
   Probe &probe = unitOf(id).probes[number];
   bool isNew = probe.note(objects, channel, program, unitOf(id).globals);
   if (isNew)
-    probe.changedAt = ++program.lessonCount;
-  version.hasLearned |= isNew && (isMiss || channel != Channel::Branch);
+    probe.changedAtEpoch = ++program.feedbackEpoch;
+  version.hasNewFeedback |= isNew && (isMiss || channel != Channel::Branch);
   if (isMiss) {
     reason = ExitReason::Speculation;
     blame.emplace(id, number / channelCount);
@@ -96,34 +100,32 @@ void VersionActivation::observe(const Site &site, llvm::ArrayRef<PyObject *> obj
     return object && (numpy::arrayType(object) || numpy::scalarType(object));
   };
   uint64_t weight =
-      channel == Channel::Turn ? limits::observationsPerTurn
+      channel == Channel::Turn ? tuning::observationsPerTurn
       : channel == Channel::LoopEntry && !version.isHot && llvm::any_of(objects, isNumPy)
           ? observationsUntilHot()
           : 1;
   warm(weight, /*isOwn=*/true);
-  // A caller that becomes hot takes its callees with it, which saves compiling each for itself.
-  constexpr uint64_t batch = 1024;
-  if (++program.observationCount % batch != 0 || generator)
+  // A caller that becomes hot inlines its callees, which saves compiling each for itself.
+  if (++program.observationCount % tuning::observationBatch != 0 || generator)
     return;
   VersionActivation *outermost = nullptr;
   for (VersionActivation *each = caller; each && !each->version.isHot;
        each = each->generator ? nullptr : each->caller)
     outermost = each;
   if (outermost)
-    outermost->warm(batch, /*isOwn=*/false);
+    outermost->warm(tuning::observationBatch, /*isOwn=*/false);
 }
 
 void VersionActivation::warm(uint64_t count, bool isOwn) {
-  constexpr uint64_t patienceOfCallee = 4;
   Unit &unit = unitOf(RootFunctionId);
   observations += count;
   uint64_t total = (version.isHot ? version.observations : unit.observations) += count;
   bool waitsForCaller = isOwn && caller && !generator && !program.options.testing.eager &&
                         observations < observationsUntilHot();
-  if (total < observationsUntilHot() * (waitsForCaller ? patienceOfCallee : 1))
+  if (total < observationsUntilHot() * (waitsForCaller ? tuning::calleeDelayFactor : 1))
     return;
   if (!version.isOutdated && version.isHot)
-    setSteady(!version.hasLearned);
+    setSteady(!version.hasNewFeedback);
   unit.isHot = version.isOutdated = true;
   overdue += count;
   if (isOutgrown(/*atOutermostLoop=*/true))
@@ -132,20 +134,20 @@ void VersionActivation::warm(uint64_t count, bool isOwn) {
 
 void VersionActivation::setSteady(bool isSteady) {
   unitOf(RootFunctionId).isSteady = isSteady;
-  program.isLearning = !isSteady;
+  program.isFeedbackChanging = !isSteady;
 }
 
 void VersionActivation::noteMiss(Probe &probe, bool isNew) {
-  if (!isNew && probe.changedAt <= version.lessonsKnown &&
-      ++probe.blindMisses == Probe::blindMissesUntilUnreliable)
-    probe.changedAt = ++program.lessonCount;
+  if (!isNew && probe.changedAtEpoch <= version.compiledAtEpoch &&
+      ++probe.blindMisses == tuning::blindMissesUntilUnreliable)
+    probe.changedAtEpoch = ++program.feedbackEpoch;
   // Each compilation has to be paid for by more exits than the last.
-  constexpr unsigned steepest = 4, millisecondsPerMiss = 16;
   unsigned enough = program.options.testing.eager
                         ? 1
-                        : (1 + (version.weight / millisecondsPerMiss))
-                              << std::min(version.generation / 2, steepest);
-  if (probe.changedAt > version.lessonsKnown && ++version.misses >= enough) {
+                        : (1 + (version.weight / tuning::millisecondsPerMiss))
+                              << std::min(version.generation / tuning::recompilesPerMissDoubling,
+                                          tuning::mostMissDoublings);
+  if (probe.changedAtEpoch > version.compiledAtEpoch && ++version.misses >= enough) {
     version.isOutdated = true;
     setSteady(false);
   }
@@ -155,13 +157,13 @@ void VersionActivation::noteRaise(const Site &site) {
   SiteHistory &history =
       unitOf(site.frames.back().function).history[site.frames.back().instruction];
   if (!std::exchange(history.feedback.raises, true))
-    history.learnedAt = ++program.lessonCount;
+    history.changedAtEpoch = ++program.feedbackEpoch;
 }
 
 bool VersionActivation::assumptionsHold() {
   const Assumptions &assumptions = version.guard.assumptions();
-  if (program.isPaused || capturedArrays.haveLostOne() || !pvjitMemoryReserve || !assumptions.warningsAreAsAssumed() ||
-      cpython::whyNotNative(thread))
+  if (program.isPaused || capturedArrays.haveLostOne() || !pvjitMemoryReserve ||
+      !assumptions.warningsAreAsAssumed() || cpython::whyNotNative(thread))
     return false;
   const Assumption *failed = assumptions.recheck(function(), admission.captured);
   if (failed) {

@@ -26,7 +26,7 @@ public:
   Program &program;
   Version &version;
   Admission &admission;
-  /// In this run.
+  /// The observations that this run has made.
   uint64_t observations = 0;
   /// The run that made this call through the dispatcher, if any.
   VersionActivation *caller = nullptr;

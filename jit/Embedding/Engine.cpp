@@ -1,15 +1,13 @@
 // The embedding API, on top of the same objects that Python programs use.
 #include "pvjit/Engine.h"
 
-#include "Python/Conversions.h"
 #include "Compile/Environment.h"
 #include "HostValues.h"
+#include "Python/Conversions.h"
 
-#include "pvjit/Jit/Python/JitFunction.h"
 #include "pvjit/Jit/Oracle/Oracle.h"
+#include "pvjit/Jit/Python/JitFunction.h"
 #include "pvjit/Runtime/CPython/CPython.h"
-
-#include <fmt/format.h>
 
 #include <mutex>
 
@@ -55,7 +53,7 @@ std::filesystem::path installedPython() {
     return {};
   std::error_code ignored;
   auto python = (std::filesystem::absolute(library.dli_fname, ignored).parent_path() /
-                 "../../../../../bin" / fmt::format("python3.{}", PY_MINOR_VERSION))
+                 "../../../../../bin" / cpython::executableName())
                     .lexically_normal();
   return std::filesystem::exists(python, ignored) ? python : "";
 }
@@ -194,7 +192,7 @@ Result<Function> Engine::function(const Object &pythonFunction, const Options &o
   HoldGil gil;
   if (const char *reason = whyNotThisInterpreter())
     return Error{.kind = Error::Kind::Startup, .message = reason};
-  // It also finds the fields that every call reads. If it fails, the record says so.
+  // The self-test also finds the fields that every call reads. If it fails, the record says so.
   cpython::selfTestFailure();
   Result<Object> wrapper = objectOrError(newJitFunction(pythonFunction.get(), options));
   if (!wrapper)

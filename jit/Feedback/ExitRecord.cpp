@@ -1,16 +1,16 @@
 #include "pvjit/Jit/Feedback/ExitRecord.h"
 
+#include "JitTuning.h"
+
 namespace pvjit {
 
 void ExitRecord::noteExit(std::chrono::steady_clock::duration duration) {
-  // The exit alone takes most of this, so there was no time to gain what it costs.
-  constexpr std::chrono::nanoseconds quick(1500);
-  constexpr unsigned timedRuns = 100;
-  quickRuns += isSuspect() && duration < quick ? 1 : 0;
-  if (++streak < exitsBeforeTiming + timedRuns)
+  quickRuns += isSuspect() && duration < tuning::quickExit ? 1 : 0;
+  isTimed = ++streak >= tuning::exitsBeforeTiming;
+  if (streak < tuning::exitsBeforeTiming + tuning::timedExits)
     return;
-  if (quickRuns > timedRuns / 2)
-    rest = nextRest *= 2;
+  if (quickRuns > tuning::timedExits / 2)
+    rest = lastRest = lastRest == 0 ? tuning::firstRest : lastRest * 2;
   noteCompleted();
 }
 

@@ -1,9 +1,10 @@
 #include "pvjit/Jit/Feedback/Probe.h"
 
-#include "pvjit/ABI/Limits.h"
+#include "JitTuning.h"
+
 #include "pvjit/Jit/Python/JitFunction.h"
-#include "pvjit/Runtime/NumPy/NumPy.h"
 #include "pvjit/Runtime/Helpers/Primitives.h"
+#include "pvjit/Runtime/NumPy/NumPy.h"
 
 namespace pvjit {
 namespace {
@@ -116,7 +117,7 @@ bool Probe::note(llvm::ArrayRef<PyObject *> objects, Channel channel, Program &p
         input.seen.begin();
     if (found == input.seen.size()) {
       isNew = true;
-      input.isMany = found == limits::classesPerSite;
+      input.isMany = found == tuning::classesPerSite;
       if (input.isMany)
         continue;
       input.seen.push_back(channel == Channel::Branch
@@ -133,8 +134,9 @@ bool Probe::note(llvm::ArrayRef<PyObject *> objects, Channel channel, Program &p
 }
 
 Profile Probe::profile(llvm::function_ref<ObjectId(PyObject *, PyObject *)> idOf) const {
-  Profile result{
-      .pairs = pairs, .count = count, .isUnreliable = blindMisses >= blindMissesUntilUnreliable};
+  Profile result{.pairs = pairs,
+                 .count = count,
+                 .isUnreliable = blindMisses >= tuning::blindMissesUntilUnreliable};
   for (const Input &input : inputs) {
     std::optional<std::vector<Sighting>> &sightings = result.inputs.emplace_back();
     if (input.isMany)

@@ -1,4 +1,6 @@
 // The one comparison of results.
+#include "OracleTuning.h"
+
 #include "pvjit/Jit/Oracle/Snapshot.h"
 
 #include "llvm/ADT/MapVector.h"
@@ -93,13 +95,15 @@ std::string brief(const Snapshot &snapshot) {
 
 /// Two long texts, from a little before the point where they part.
 std::pair<std::string, std::string> excerpts(llvm::StringRef a, llvm::StringRef b) {
-  constexpr size_t longest = 120;
   size_t common = std::ranges::mismatch(a, b).in1 - a.begin();
   size_t start =
-      std::max(a.size(), b.size()) > longest && common > longest / 2 ? common - (longest / 2) : 0;
+      std::max(a.size(), b.size()) > tuning::longestExcerpt && common > tuning::longestExcerpt / 2
+          ? common - (tuning::longestExcerpt / 2)
+          : 0;
   auto cut = [&](llvm::StringRef text) {
-    std::string piece = (start > 0 ? "..." : "") + text.substr(start, longest).str() +
-                        (text.size() > start + longest ? "..." : "");
+    std::string piece = (start > 0 ? "..." : "") +
+                        text.substr(start, tuning::longestExcerpt).str() +
+                        (text.size() > start + tuning::longestExcerpt ? "..." : "");
     return llvm::json::isUTF8(piece) ? piece : llvm::json::fixUTF8(piece);
   };
   return {cut(a), cut(b)};

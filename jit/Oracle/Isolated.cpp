@@ -3,18 +3,18 @@
 
 namespace pvjit::oracle {
 
-std::optional<Trial> runIsolated(Program &program, CallArguments arguments,
-                                 const Request &request) {
+std::optional<Results> runIsolated(Program &program, CallArguments arguments,
+                                   const Request &request) {
   Experiment experiment{.program = program,
                         .arguments = arguments,
                         .freedom = request.isConfined ? Freedom::Confined : Freedom::Files,
                         .runs = request.runs,
                         .isTimed = request.isTimed,
                         .isForPeople = true};
-  std::optional<Finding> finding = holdTrial(experiment);
+  std::optional<Finding> finding = runExperiment(experiment);
   if (finding && finding->needsFreedom && !request.isConfined) {
     experiment.freedom = Freedom::Unlimited;
-    finding = holdTrial(experiment);
+    finding = runExperiment(experiment);
   }
   if (!finding)
     return std::nullopt;
@@ -22,18 +22,18 @@ std::optional<Trial> runIsolated(Program &program, CallArguments arguments,
     finding->detail += ". " + request.advice;
   finding->addTo(program.verdict);
 
-  Trial &trial = finding->trial;
-  // It can still be explained, unless compiling it is what crashed.
+  Results &results = finding->results;
+  // The function can still be explained, unless compiling it is what crashed.
   if (!finding->hasNativeRecord && finding->status != OracleStatus::Mismatch) {
     if (!program.compileFor(arguments))
       return std::nullopt;
-    trial.explained = {program.record(), program.details(), program.annotations(),
-                       program.listing()};
+    results.explained = {program.record(), program.details(), program.annotations(),
+                         program.listing()};
   } else if (!finding->hasNativeRecord) {
-    trial.explained.record = program.record();
+    results.explained.record = program.record();
   }
-  trial.explained.record.verdict = program.verdict;
-  return std::move(trial);
+  results.explained.record.verdict = program.verdict;
+  return std::move(results);
 }
 
 } // namespace pvjit::oracle

@@ -4,6 +4,7 @@
 #include "Oracle/State/Photographer.h"
 #include "Oracle/State/Reach.h"
 #include "Oracle/State/Settings.h"
+#include "OracleTuning.h"
 #include "Wire.h"
 
 #include "llvm/Support/JSON.h"
@@ -14,15 +15,6 @@
 
 namespace pvjit::oracle {
 namespace {
-
-/// A compiled run is taken to hang after this long, and so many times CPython's time.
-constexpr double graceSeconds = 10, slowdownAllowed = 20;
-/// For a call that may be spinning until another thread does something.
-constexpr double secondsAmongThreads = 120;
-/// A difference counts once CPython has repeated itself so often. It stops early if that is slow.
-constexpr unsigned fewestRepeats = 2, mostRepeats = 12;
-constexpr auto timeForRepeats = std::chrono::seconds(2);
-constexpr unsigned mostRestarts = 3;
 
 std::vector<Census::Root> rootsOf(const Experiment &experiment, const Reach &reach) {
   std::vector<Census::Root> roots;
@@ -62,7 +54,8 @@ public:
       if (std::optional<uint32_t> index = census.indexOf(object))
         secretive.push_back(*index);
     if (experiment.freedom == Freedom::Confined)
-      forCPython = {hadOtherThreads ? std::optional(secondsAmongThreads) : std::nullopt, true};
+      forCPython = {hadOtherThreads ? std::optional(tuning::secondsAmongThreads) : std::nullopt,
+                    true};
   }
 
   /// Nothing if the calls imported modules, which `imported` then names.
@@ -72,18 +65,18 @@ public:
       return withoutGroundTruth();
     if (imported = expected->imported; mayRestart && !imported.empty())
       return std::nullopt;
-    finding.trial.truth = expected->truth;
-    finding.trial.cpythonMs = timesOf(*expected);
+    finding.results.truth = expected->truth;
+    finding.results.cpythonMs = timesOf(*expected);
     double seconds = std::chrono::duration<double>(elapsed).count();
-    forNative.seconds = graceSeconds + (slowdownAllowed * seconds);
+    forNative.seconds = tuning::graceSeconds + (tuning::slowdownAllowed * seconds);
 
     std::optional<SideReport> actual = run(Side::Native, forNative);
     if (!actual)
       return withoutNativeRun(*expected);
     if (imported = actual->imported; mayRestart && !imported.empty())
       return std::nullopt;
-    finding.trial.nativeMs = timesOf(*actual);
-    finding.trial.explained = actual->explained;
+    finding.results.nativeMs = timesOf(*actual);
+    finding.results.explained = actual->explained;
     finding.hasNativeRecord = true;
     const Record &record = actual->explained.record;
     if (record.stats.nativeCalls == experiment.program.stats.nativeCalls)
@@ -111,7 +104,7 @@ private:
     Ending ending = forkAsItIs(
         [&] {
           if (repeat > 0)
-            disturbAllocators(repeat);
+            perturbAllocators(repeat);
           SideReport report = runSide(experiment, {descriptors, census, secretive}, side);
           return toWire(report);
         },
@@ -134,7 +127,7 @@ private:
   Finding withoutGroundTruth() {
     finding.needsFreedom = failure.kind == Ending::Stopped || failure.kind == Ending::TimedOut;
     if (!finding.needsFreedom)
-      finding.trial.truth = {.error = "it " + failure.text, .hasFailed = true};
+      finding.results.truth = {.error = "it " + failure.text, .hasFailed = true};
     return conclude(OracleStatus::NotRun, "the call " + failure.text);
   }
 
@@ -207,11 +200,11 @@ private:
   std::string findExcuse(const SideReport &expected, const SideReport *actual, size_t upTo) {
     // Each repeat would change the outside again.
     bool hasEffects = expected.hasReachedOutside || expected.hasChangedFiles;
-    auto deadline = std::chrono::steady_clock::now() + timeForRepeats;
+    auto deadline = std::chrono::steady_clock::now() + tuning::timeForRepeats;
     std::string excuse;
-    for (unsigned repeat = 1; excuse.empty() && repeat <= (hasEffects ? 1 : mostRepeats);
+    for (unsigned repeat = 1; excuse.empty() && repeat <= (hasEffects ? 1 : tuning::mostRepeats);
          ++repeat) {
-      if (repeat > fewestRepeats && std::chrono::steady_clock::now() > deadline)
+      if (repeat > tuning::fewestRepeats && std::chrono::steady_clock::now() > deadline)
         break;
       excuse = findInstability(Side::CPython, expected, upTo, repeat);
       // CPython may keep to a likely outcome, but then native code cannot keep to an unlikely one.
@@ -255,10 +248,10 @@ private:
 
 Finding judge(const Experiment &experiment, Descriptors &descriptors, bool hadOtherThreads) {
   // A module that is imported in mid-call has no shared start, as when NumPy then seeds its random
-  // numbers. So it is imported here, and the trial begins again.
+  // numbers. So it is imported here, and the experiment begins again.
   for (unsigned restarts = 0;; ++restarts) {
     Judge attempt(experiment, descriptors, hadOtherThreads);
-    if (std::optional<Finding> finding = attempt.decide(restarts < mostRestarts))
+    if (std::optional<Finding> finding = attempt.decide(restarts < tuning::mostRestarts))
       return std::move(*finding);
     for (const std::string &name : attempt.imported) {
       importModule(name.c_str());

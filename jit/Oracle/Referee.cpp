@@ -1,10 +1,10 @@
 #include "Referee.h"
 
-#include "Tiering/Run/Profile.h"
 #include "Judge.h"
 #include "Oracle/Process/Child.h"
 #include "Oracle/Process/Sandbox.h"
 #include "Oracle/Process/SharedMemory.h"
+#include "Tiering/Run/Profile.h"
 #include "Wire.h"
 
 #include "pvjit/Runtime/CPython/CPython.h"
@@ -44,7 +44,7 @@ void prepareInterpreter(const Ref &randomState) {
   if (randomState)
     importModule("random").attribute("setstate")(randomState);
   PySys_SetObject("dont_write_bytecode", Py_True);
-  // They would note when the collector runs, which may differ.
+  // The collector's callbacks would note when it runs, which may differ between the sides.
   importModule("gc").attribute("callbacks").attribute("clear")();
   // What the oracle itself uses has to be there before the census.
   for (const char *module : {"io", "warnings", "_signal"})
@@ -54,7 +54,7 @@ void prepareInterpreter(const Ref &randomState) {
 
 } // namespace
 
-std::optional<Finding> holdTrial(const Experiment &experiment) {
+std::optional<Finding> runExperiment(const Experiment &experiment) {
   cpython::Headroom headroom;
   Ref randomState =
       Ref::borrow(PyDict_GetItemString(PyImport_GetModuleDict(), "random")).attribute("getstate")();

@@ -1,4 +1,4 @@
-// Holds a trial apart from the program.
+// Runs an experiment apart from the program.
 //
 //   program ── fork ──► referee ── fork ──► CPython's side
 //                               ── fork ──► the native side
@@ -18,9 +18,9 @@ struct Finding {
   bool hasPassed = false;
   /// Whether the calls need more freedom than they had, or could not be confined.
   bool needsFreedom = false;
-  /// Whether the native side came to an end, and `trial.explained` is its own.
+  /// Whether the native side came to an end, and `results.explained` is its own.
   bool hasNativeRecord = false;
-  Trial trial;
+  Results results;
 
   void addTo(Verdict &verdict) const {
     if (hasPassed)
@@ -30,6 +30,6 @@ struct Finding {
 };
 
 /// Nothing if an exception is set, as by Ctrl-C.
-std::optional<Finding> holdTrial(const Experiment &experiment);
+std::optional<Finding> runExperiment(const Experiment &experiment);
 
 } // namespace pvjit::oracle

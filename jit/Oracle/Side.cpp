@@ -50,7 +50,7 @@ GroundTruth groundTruthOf(const Outcome &outcome) {
 }
 
 std::string excuseFor(const Outcome &outcome) {
-  // Where these come is not promised, and the last two are pvjit's own.
+  // Where these errors are raised is not promised, and the last two are pvjit's own.
   for (PyObject *type :
        {PyExc_RecursionError, PyExc_MemoryError, guardErrorClass(), compileErrorClass()})
     if (outcome.exception && PyErr_GivenExceptionMatches(outcome.exception.get(), type) != 0)
@@ -134,7 +134,7 @@ SideReport runSide(const Experiment &experiment, const Start &start, Side side) 
       return side == Side::Native ? program.call(experiment.arguments)
                                   : runReference(program.function, experiment.arguments);
     });
-    // When the collector gets its turn may differ, but not what it comes to.
+    // When the collector runs may differ between the sides, but not what a full collection leaves.
     if (showsState)
       importModule("gc").attribute("collect")();
     std::array printed = capture.finish();
@@ -165,7 +165,7 @@ SideReport runSide(const Experiment &experiment, const Start &start, Side side) 
 
 bool isInSide() { return isSide; }
 
-void disturbAllocators(unsigned seed) {
+void perturbAllocators(unsigned seed) {
   std::minstd_rand random(seed + 1);
   mallopt(M_PERTURB, int(1 + (seed * 37 % 255)));
   // Nothing that is made here is freed. The counts are enough to empty the lists of spare objects.

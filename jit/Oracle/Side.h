@@ -66,6 +66,6 @@ SideReport runSide(const Experiment &experiment, const Start &start, Side side);
 /// Whether this is such a process.
 bool isInSide();
 /// Makes new objects get other addresses, and uninitialised memory other contents.
-void disturbAllocators(unsigned seed);
+void perturbAllocators(unsigned seed);
 
 } // namespace pvjit::oracle

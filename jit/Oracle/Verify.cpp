@@ -51,7 +51,7 @@ bool verify(Program &program, CallArguments arguments) {
                  program.record().name.c_str());
     return false;
   }
-  // Here, so that the program has the very code that is verified.
+  // Compiled before the fork, so that the program has the very code that is verified.
   if (!program.compileFor(arguments))
     return false;
   if (isInSide() || program.verdict.status == OracleStatus::Mismatch)
@@ -61,12 +61,12 @@ bool verify(Program &program, CallArguments arguments) {
     return true;
   }
   Stats before = program.stats;
-  std::optional<Finding> finding = holdTrial({program, arguments});
+  std::optional<Finding> finding = runExperiment({program, arguments});
   if (!finding)
     return false;
   finding->addTo(program.verdict);
   if (finding->hasNativeRecord)
-    countCalls(program.stats, before, finding->trial.explained.record.stats);
+    countCalls(program.stats, before, finding->results.explained.record.stats);
   return true;
 }
 
@@ -74,14 +74,14 @@ PyObject *callVerified(Program &program, CallArguments arguments) {
   if (isInSide())
     return program.call(arguments);
   Stats before = program.stats;
-  std::optional<Finding> finding = holdTrial({program, arguments});
+  std::optional<Finding> finding = runExperiment({program, arguments});
   if (!finding)
     return nullptr;
   finding->addTo(program.verdict);
   if (finding->status == OracleStatus::Passed)
     return program.call(arguments);
   if (finding->hasNativeRecord)
-    countCalls(program.stats, before, finding->trial.explained.record.stats);
+    countCalls(program.stats, before, finding->results.explained.record.stats);
   // The call comes first, in case warnings are errors.
   Ref result = Ref::steal(runReference(program.function, arguments));
   if (finding->status != OracleStatus::Mismatch)

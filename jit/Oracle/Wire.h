@@ -55,9 +55,9 @@ private:
     (*this)(r.runs, r.truth, r.explained, r.imported, r.excuse, r.hasDrawnEntropy,
             r.hasChangedFiles, r.hasReachedOutside);
   }
-  void transfer(Trial &t) { (*this)(t.explained, t.truth, t.cpythonMs, t.nativeMs); }
+  void transfer(Results &t) { (*this)(t.explained, t.truth, t.cpythonMs, t.nativeMs); }
   void transfer(Finding &f) {
-    (*this)(f.status, f.detail, f.hasPassed, f.needsFreedom, f.hasNativeRecord, f.trial);
+    (*this)(f.status, f.detail, f.hasPassed, f.needsFreedom, f.hasNativeRecord, f.results);
   }
 
   size_t position = 0;

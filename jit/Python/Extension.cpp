@@ -1,4 +1,4 @@
-// The extension module is only a door to the shared library, which C++ hosts link too.
+// The extension module only forwards to the shared library, which C++ hosts link too.
 #include "pvjit/Jit/Python/NativeModule.h"
 
 // NOLINTNEXTLINE(readability-identifier-naming)

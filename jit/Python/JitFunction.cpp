@@ -111,7 +111,8 @@ bool copyAttributes(const Ref &copy, PyObject *original) {
       Ref::borrow(from->func_dict ? PyDict_GetItemString(from->func_dict, "__wrapped__") : nullptr);
   if (!importModule("functools").attribute("update_wrapper")(copy, Ref::borrow(original)))
     return false;
-  // That is only for a trampoline that has another signature.
+  // `__wrapped__` stays as it was just set only if the trampoline's signature is not the
+  // original's.
   if (parameterCountOf(to->func_code) != parameterCountOf(from->func_code) ||
       ((reinterpret_cast<PyCodeObject *>(to->func_code)->co_flags ^
         reinterpret_cast<PyCodeObject *>(from->func_code)->co_flags) != 0))

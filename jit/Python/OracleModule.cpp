@@ -43,21 +43,21 @@ PyObject *runIsolatedFunction(PyObject * /*module*/, PyObject *arguments, PyObje
   Program *program = programOf(function);
   if (!program)
     return PyErr_Format(PyExc_TypeError, "run_isolated() needs a jitted function");
-  std::optional<Trial> trial =
+  std::optional<Results> results =
       runIsolated(*program, positional(values),
                   {runs, isTimed != 0, isConfined != 0, advice ? textOf(advice) : ""});
-  if (!trial)
+  if (!results)
     return nullptr;
-  const auto &[record, details, annotations, listing] = trial->explained;
-  const GroundTruth &truth = trial->truth;
+  const auto &[record, details, annotations, listing] = results->explained;
+  const GroundTruth &truth = results->truth;
   auto toFloat = [](double value) { return Ref::steal(PyFloat_FromDouble(value)); };
   return Py_BuildValue(
       "{sNsNsNsNsNsNsNsNsN}", "record", toDict(record).release(), "explanation",
       toExplanation(record, details, annotations).release(), "listing", toStr(listing).release(),
       "ground_truth", textOrNone(truth.repr), "ground_truth_json", textOrNone(truth.json),
       "ground_truth_error", textOrNone(truth.error), "ground_truth_failed",
-      PyBool_FromLong(int(truth.hasFailed)), "cpython_ms", toList(trial->cpythonMs, toFloat),
-      "native_ms", toList(trial->nativeMs, toFloat));
+      PyBool_FromLong(int(truth.hasFailed)), "cpython_ms", toList(results->cpythonMs, toFloat),
+      "native_ms", toList(results->nativeMs, toFloat));
 }
 
 PyObject *observeCall(PyObject * /*module*/, PyObject *arguments, PyObject *keywords) {

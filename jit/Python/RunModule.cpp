@@ -17,22 +17,23 @@ PyObject *action(PyObject * /*module*/, PyObject * /*unused*/) {
 }
 
 PyObject *start(PyObject * /*module*/, PyObject * /*unused*/) {
-  // The sampler cannot, since it must run no Python code.
-  if (!cpython::learnHowGeneratorsClose())
+  // Probed now, because the sampler must run no Python code.
+  if (!cpython::probeGeneratorClosing())
     return nullptr;
   hot::startProfiling();
   Py_RETURN_NONE;
 }
 
 PyObject *hotRecords(PyObject * /*module*/, PyObject * /*unused*/) {
-  return toList(hot::allSpots(), [](const auto &spot) { return hot::reportOn(*spot); });
+  return toList(hot::allHotFunctions(),
+                [](const auto &hotFunction) { return hot::reportOn(*hotFunction); });
 }
 
 PyMethodDef functions[] = {
     {"start_profiling", start, METH_NOARGS, nullptr},
     {"stop_profiling", action<hot::stopProfiling>, METH_NOARGS, nullptr},
     {"hot_records", hotRecords, METH_NOARGS, nullptr},
-    {"release_hot_code", action<hot::releaseSpots>, METH_NOARGS, nullptr},
+    {"release_hot_code", action<hot::releaseHotFunctions>, METH_NOARGS, nullptr},
     {"before_fork", action<hot::sampler::beforeFork>, METH_NOARGS, nullptr},
     {"after_fork_in_parent", action<hot::sampler::afterFork, false>, METH_NOARGS, nullptr},
     {"after_fork_in_child", action<hot::sampler::afterFork, true>, METH_NOARGS, nullptr},

@@ -57,11 +57,11 @@ const Unit &entryUnitOf(const Version &version) {
   return *static_cast<const Unit *>(version.tables.codes.lookup(RootFunctionId));
 }
 
-/// What has been improved on no longer says anything.
+/// The remarks of a version that a better one has replaced are left out.
 bool isSuperseded(const Version &version, const std::list<Version> &versions) {
   return llvm::any_of(versions, [&](const Version &other) {
     return (version.isOutdated || (other.isHot && !version.isHot)) &&
-           other.lessonsKnown >= version.lessonsKnown && !other.isOutdated &&
+           other.compiledAtEpoch >= version.compiledAtEpoch && !other.isOutdated &&
            llvm::is_contained(llvm::make_second_range(other.tables.codes), &entryUnitOf(version));
   });
 }

@@ -16,7 +16,7 @@ llvm::json::Value textOrNull(const std::string &text) {
   return text.empty() ? llvm::json::Value(nullptr) : llvm::json::Value(text);
 }
 
-/// Why it is less than fully compiled.
+/// Why the function is less than fully compiled, or "".
 std::string shortfallOf(const Record &record) {
   switch (record.status()) {
   case Status::Failed:
@@ -32,7 +32,7 @@ std::string shortfallOf(const Record &record) {
   return "";
 }
 
-/// The same, and why it has no verdict.
+/// The shortfall, and why the oracle has no verdict.
 std::string reasonOf(const Record &record) {
   std::string shortfall = shortfallOf(record);
   const std::string &detail = record.verdict.detail;

@@ -27,7 +27,7 @@ std::string whyNotCalled(const Calls &calls) {
 }
 
 std::string whyNotEntered(const Nest &nest) {
-  switch (nest.verdict.value_or(Nest::State::Trial)) {
+  switch (nest.verdict.value_or(Nest::State::Comparing)) {
   case Nest::State::Slower:
     if (nest.speed == 0)
       return "given back to CPython, as the function's calls were";
@@ -54,19 +54,19 @@ Ref speedOrNone(double speed) {
 
 } // namespace
 
-Ref reportOn(Spot &spot) {
-  const Unit &unit = spot.unit;
-  const Calls &calls = spot.calls;
-  Record record = spot.program.record();
+Ref reportOn(HotFunction &hotFunction) {
+  const Unit &unit = hotFunction.unit;
+  const Calls &calls = hotFunction.calls;
+  Record record = hotFunction.program.record();
   record.name = unit.info.name;
-  record.compiled = spot.program.stats.versions() > 0;
+  record.compiled = hotFunction.program.stats.versions() > 0;
 
-  std::string reason = !spot.refusal.empty() ? spot.refusal
-                       : spot.isOverBudget
+  std::string reason = !hotFunction.refusal.empty() ? hotFunction.refusal
+                       : hotFunction.isOverBudget
                            ? "compiling it and its callees took too long for a run of this length"
                            : whyNotCalled(calls);
   uint64_t loopEntries = 0;
-  Ref loops = Ref::steal(toList(spot.loops.nests, [&](const auto &each) {
+  Ref loops = Ref::steal(toList(hotFunction.loops.nests, [&](const auto &each) {
     const auto &[header, nest] = each;
     int line = unit.code.instructions[unit.code.blocks[header].begin].line;
     std::string why = whyNotEntered(nest);
@@ -97,7 +97,7 @@ Ref reportOn(Spot &spot) {
       loopEntries, "call_speedup",
       speedOrNone(isTimed ? inMilliseconds(calls.inCPython) / inMilliseconds(calls.natively) : 0)
           .release(),
-      "loops", loops.get(), "details", toStr(spot.program.details()).release()));
+      "loops", loops.get(), "details", toStr(hotFunction.program.details()).release()));
   return report && more && PyDict_Update(report.get(), more.get()) == 0 ? report : Ref();
 }
 

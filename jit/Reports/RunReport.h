@@ -1,11 +1,11 @@
 #pragma once
 
-#include "Tiering/Run/Spot.h"
+#include "Tiering/Run/HotFunction.h"
 
 namespace pvjit::hot {
 
-/// The spot's record as a dict, with where it is, how it was entered and what was measured. Null
-/// with an exception set if that fails.
-Ref reportOn(Spot &spot);
+/// The hot function's record as a dict, with where it is, how it was entered and what was measured.
+/// Null with an exception set if that fails.
+Ref reportOn(HotFunction &hotFunction);
 
 } // namespace pvjit::hot

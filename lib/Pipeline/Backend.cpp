@@ -1,5 +1,7 @@
 #include "Backend.h"
 
+#include "PipelineTuning.h"
+
 #include "pvjit/Conversion/Conversion.h"
 #include "pvjit/Pipeline/Compiler.h"
 
@@ -54,8 +56,7 @@ llvm::Expected<llvm::TargetMachine &> hostMachine(bool optimises) {
   if (!builder)
     return builder.takeError();
   builder->getOptions().AllowFPOpFusion = llvm::FPOpFusion::Strict;
-  // A short loop that crosses a cache line can take half as long again.
-  builder->getOptions().LoopAlignment = 32;
+  builder->getOptions().LoopAlignment = tuning::loopAlignment;
   builder->setCodeGenOptLevel(optimises ? llvm::CodeGenOptLevel::Default
                                         : llvm::CodeGenOptLevel::None);
   builder->setRelocationModel(llvm::Reloc::PIC_).setCodeModel(llvm::CodeModel::Small);
@@ -76,14 +77,13 @@ llvm::Expected<llvm::TargetMachine &> aim(llvm::Module &module, bool optimises) 
 
 /// LLVM's choice of two-address instructions takes quadratic time in the length of a block.
 void splitLongBlocks(llvm::Module &module) {
-  constexpr unsigned longest = 1000;
   for (llvm::Function &function : module)
     for (llvm::BasicBlock &block : function) {
       unsigned length = 0;
       for (llvm::Instruction &instruction : block) {
-        // These have to stay at the start.
+        // Phis and allocas have to stay at the start of their block.
         length = llvm::isa<llvm::PHINode, llvm::AllocaInst>(instruction) ? 0 : length + 1;
-        if (length > longest) {
+        if (length > tuning::longestBasicBlock) {
           // A block that has an address is not joined on again.
           llvm::BlockAddress::get(block.splitBasicBlock(&instruction));
           break;
@@ -117,7 +117,7 @@ llvm::Error linkPrimitives(llvm::Module &module, llvm::StringRef bitcode) {
   if (llvm::Linker::linkModules(module, std::move(*library), llvm::Linker::LinkOnlyNeeded,
                                 makeInline))
     return llvm::createStringError("the runtime's primitives cannot be linked");
-  // They were compiled for any CPU.
+  // The primitives were compiled for any CPU, and their target attributes would prevent inlining.
   for (llvm::Function &function : module)
     for (llvm::StringRef attribute :
          {"target-cpu", "target-features", "tune-cpu", "min-legal-vector-width"})

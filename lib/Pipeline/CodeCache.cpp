@@ -1,5 +1,7 @@
 #include "pvjit/Pipeline/CodeCache.h"
 
+#include "PipelineTuning.h"
+
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/BLAKE3.h"
 #include "llvm/Support/CachePruning.h"
@@ -78,7 +80,7 @@ void CodeCache::store(llvm::StringRef key, llvm::StringRef code) const {
     std::ignore = fs::remove(temporary);
   stream.clear_error();
   llvm::pruneCache(folder, {.Interval = std::chrono::minutes(1),
-                            .Expiration = std::chrono::days(90),
+                            .Expiration = tuning::cacheExpiry,
                             .MaxSizeBytes = limit});
 }
 

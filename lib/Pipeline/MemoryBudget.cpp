@@ -1,5 +1,7 @@
 #include "pvjit/Pipeline/MemoryBudget.h"
 
+#include "PipelineTuning.h"
+
 #include "pvjit/Pipeline/ControlGroup.h"
 
 #include "llvm/Support/Memory.h"
@@ -8,12 +10,6 @@
 
 namespace pvjit {
 namespace {
-
-// These are estimates. If one is too low the compiler gives up when an allocation fails, but what
-// it has taken by then is lost.
-constexpr size_t megabyte = size_t(1) << 20;
-constexpr size_t bytesPerUnit = 1024, bytesPerOperand = 8 * size_t(1024), bytesPerObjectByte = 16;
-constexpr size_t smallStep = 4 * megabyte, largeStep = 32 * megabyte;
 
 bool hasMemoryFor(size_t bytes) {
   // The space first, since reading the group's files takes some.
@@ -27,17 +23,17 @@ bool hasMemoryFor(size_t bytes) {
 } // namespace
 
 bool hasMemoryToDecode(size_t units) {
-  return hasAddressSpaceFor(smallStep + (units * bytesPerUnit));
+  return hasAddressSpaceFor(tuning::smallStepBytes + (units * tuning::bytesPerUnit));
 }
 
-bool hasMemoryToTranslate() { return hasMemoryFor(largeStep); }
+bool hasMemoryToTranslate() { return hasMemoryFor(tuning::largeStepBytes); }
 
 bool hasMemoryToCompile(size_t operands) {
-  return hasMemoryFor(largeStep + (operands * bytesPerOperand));
+  return hasMemoryFor(tuning::largeStepBytes + (operands * tuning::bytesPerOperand));
 }
 
 bool hasMemoryToLink(size_t objectBytes) {
-  return hasAddressSpaceFor(smallStep + (objectBytes * bytesPerObjectByte));
+  return hasAddressSpaceFor(tuning::smallStepBytes + (objectBytes * tuning::bytesPerObjectByte));
 }
 
 bool isAddressSpaceCapped() {

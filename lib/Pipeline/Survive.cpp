@@ -1,5 +1,7 @@
 #include "Survive.h"
 
+#include "PipelineTuning.h"
+
 #include "pvjit/Pipeline/MemoryBudget.h"
 
 #include "llvm/Support/CrashRecoveryContext.h"
@@ -12,8 +14,6 @@
 namespace pvjit {
 namespace {
 
-/// Held back, so that CPython has something to go on with if the compiler takes all the rest.
-constexpr size_t ballastBytes = size_t(8) << 20;
 enum Failure : uint8_t { FatalError = 1, OutOfMemory };
 
 std::atomic<std::new_handler> otherNewHandler;
@@ -38,7 +38,7 @@ llvm::Error survive(llvm::function_ref<void()> work) {
   using llvm::sys::Memory;
   std::error_code error;
   llvm::sys::OwningMemoryBlock ballast(Memory::allocateMappedMemory(
-      ballastBytes, nullptr, Memory::MF_READ | Memory::MF_WRITE, error));
+      tuning::ballastBytes, nullptr, Memory::MF_READ | Memory::MF_WRITE, error));
   if (error || !hasMemoryToTranslate())
     return llvm::createStringError(tooLittleMemory);
 

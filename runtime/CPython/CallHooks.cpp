@@ -3,6 +3,8 @@
 // the evaluator counts the calls that it has slowed, and removes itself when they are not paid for.
 #include "Internals.h"
 
+#include "RuntimeTuning.h"
+
 #include "pvjit/Runtime/CPython/LiveFrames.h"
 #include "pvjit/Runtime/Frames/MachineStack.h"
 
@@ -26,14 +28,12 @@ vectorcallfunc plainCall() {
 }
 
 #if PY_VERSION_HEX < 0x030C0000
-constexpr std::chrono::nanoseconds costOfACall(50);
-constexpr std::chrono::nanoseconds mostCredit = std::chrono::milliseconds(5);
 std::chrono::nanoseconds credit;
 
 PyObject *evaluate(PyThreadState *thread, _PyInterpreterFrame *frame, int throws) {
   // Calls now nest in C too, which deep recursion could not afford.
   bool isDeep = reinterpret_cast<uintptr_t>(__builtin_frame_address(0)) <= stackLimit();
-  credit = isDeep ? std::chrono::nanoseconds() : credit - costOfACall;
+  credit = isDeep ? std::chrono::nanoseconds() : credit - tuning::costOfEvaluatorCall;
   if (credit.count() <= 0)
     restHooks();
   return _PyEval_EvalFrameDefault(thread, frame, throws);
@@ -74,7 +74,7 @@ bool hasOtherEvaluator(PyThreadState *thread) {
 
 void payForHooks([[maybe_unused]] std::chrono::nanoseconds time) {
 #if PY_VERSION_HEX < 0x030C0000
-  credit = std::min(credit + time, mostCredit);
+  credit = std::min(credit + time, tuning::mostHookCredit);
   if (credit.count() > 0)
     swapEvaluator(_PyEval_EvalFrameDefault, evaluate);
 #endif

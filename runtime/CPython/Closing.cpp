@@ -4,7 +4,7 @@
 namespace pvjit::cpython {
 namespace {
 
-constexpr const char *trial = R"(
+constexpr const char *probeSource = R"(
 from _weakref import ref
 from sys import _getframe
 
@@ -31,11 +31,11 @@ bool keepsResumer = false;
 
 } // namespace
 
-bool learnHowGeneratorsClose() {
+bool probeGeneratorClosing() {
   if (unwinds)
     return true;
   Ref names = Ref::steal(PyDict_New());
-  if (!names || !Ref::steal(PyRun_String(trial, Py_file_input, names.get(), names.get())))
+  if (!names || !Ref::steal(PyRun_String(probeSource, Py_file_input, names.get(), names.get())))
     return false;
   keepsResumer = PyDict_GetItemString(names.get(), "keeps_resumer") == Py_True;
   unwinds = PyDict_GetItemString(names.get(), "unwinds") == Py_True;

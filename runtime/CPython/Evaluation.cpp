@@ -87,7 +87,7 @@ PyObject *evaluate(PyObject *function, PyObject *code, unsigned offset,
     predecessor.handOverTo(own);
   PyObject *result = run(thread, own.frame, /*isUnderWay=*/offset != 0);
   if (PY_VERSION_HEX < 0x030C0000) {
-    // Back in the chain, so that a frame that is held learns its caller.
+    // Back in the chain, so that a frame that is held is given its caller.
     own.frame->previous = std::exchange(currentFrame(thread), own.frame);
     --framesLeft(thread);
     own.end(thread);

@@ -1,5 +1,7 @@
 #include "Internals.h"
 
+#include "RuntimeTuning.h"
+
 #include "pvjit/Runtime/CPython/CPython.h"
 #include "pvjit/Runtime/CPython/InterpreterFrame.h"
 #include "pvjit/Runtime/Helpers/Primitives.h"
@@ -11,13 +13,12 @@ constexpr unsigned unitBytes = sizeof(_Py_CODEUNIT);
 constexpr size_t headerBytes = offsetof(_PyInterpreterFrame, localsplus);
 
 /// Frames that are not in use, by their room for locals, linked through `previous`.
-constexpr unsigned localsPerSize = 8, sizeCount = 16, sparesOfEachSize = 64;
 struct {
   _PyInterpreterFrame *first = nullptr;
   unsigned count = 0;
-} spares[sizeCount];
+} spares[tuning::frameSizes];
 
-unsigned sizeOf(PyCodeObject *code) { return code->co_nlocalsplus / localsPerSize; }
+unsigned sizeOf(PyCodeObject *code) { return code->co_nlocalsplus / tuning::localsPerFrameSize; }
 
 /// From 3.15 a generator expression takes its iterator in a frame that is still invisible.
 bool isInvisibleAt(PyCodeObject *code, unsigned offset) {
@@ -37,14 +38,15 @@ void moveIntoObject(_PyInterpreterFrame *frame) {
   bool isGenerator = (code->co_flags & (CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR)) != 0;
   // Neither allocation may start the cycle collector, which would find the frame in two places.
   int collectorWasOn = PyGC_Disable();
-  Ref pending = takeException();
-  PyFrameObject *back =
-      !isGenerator || endedGeneratorKeepsResumer() ? PyFrame_GetBack(object) : nullptr;
-  Ref function = lastingFunction(functionOf(frame));
+  PyFrameObject *back = nullptr;
+  Ref function;
+  {
+    SavedException saved;
+    back = !isGenerator || endedGeneratorKeepsResumer() ? PyFrame_GetBack(object) : nullptr;
+    function = lastingFunction(functionOf(frame));
+  }
   if (!function)
     Py_FatalError("pvjit: no memory for a frame");
-  if (pending)
-    raise(std::move(pending));
   if (collectorWasOn != 0)
     PyGC_Enable();
 
@@ -83,13 +85,13 @@ void dropLocals(_PyInterpreterFrame *frame) {
 
 InterpreterFrame InterpreterFrame::allocate(PyObject *function, PyObject *code) {
   unsigned size = sizeOf(reinterpret_cast<PyCodeObject *>(code));
-  _PyInterpreterFrame *frame = size < sizeCount ? spares[size].first : nullptr;
+  _PyInterpreterFrame *frame = size < tuning::frameSizes ? spares[size].first : nullptr;
   if (frame) {
     spares[size].first = frame->previous;
     --spares[size].count;
   } else {
     frame = static_cast<_PyInterpreterFrame *>(
-        std::malloc(headerBytes + ((size + 1) * localsPerSize * sizeof(Slot))));
+        std::malloc(headerBytes + ((size + 1) * tuning::localsPerFrameSize * sizeof(Slot))));
   }
   if (!frame)
     Py_FatalError("pvjit: no memory for a frame");
@@ -110,7 +112,7 @@ PyObject *InterpreterFrame::free() const {
   unsigned size = sizeOf(codeOf(frame));
   Py_XDECREF(frame->f_locals);
   Py_DECREF(stealFrom(*codeSlotOf(frame)));
-  if (size >= sizeCount || spares[size].count == sparesOfEachSize) {
+  if (size >= tuning::frameSizes || spares[size].count == tuning::spareFramesPerSize) {
     std::free(frame);
   } else {
     frame->previous = std::exchange(spares[size].first, frame);
@@ -203,9 +205,11 @@ void InterpreterFrame::handOverTo(InterpreterFrame successor) const {
 void InterpreterFrame::addToTraceback() const {
   if (_PyFrame_IsIncomplete(frame))
     return;
-  Ref pending = takeException();
-  PyFrameObject *object = PyEval_GetFrame();
-  raise(std::move(pending));
+  PyFrameObject *object = nullptr;
+  {
+    SavedException saved;
+    object = PyEval_GetFrame();
+  }
   if (object)
     PyTraceBack_Here(object);
 }

@@ -12,7 +12,7 @@ namespace pvjit::cpython {
 namespace {
 
 constexpr unsigned unitBytes = sizeof(_Py_CODEUNIT);
-/// In the ending's units.
+/// Where the code from `endingFor` returns and raises, in two-byte units.
 constexpr unsigned returnsAt = 2, raisesAt = 3;
 
 _PyInterpreterFrame *asFrame(void *frame) { return static_cast<_PyInterpreterFrame *>(frame); }

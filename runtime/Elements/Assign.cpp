@@ -1,15 +1,13 @@
 // Writes an expression's elements. If NumPy might have warned, CPython runs the statement again,
 // and must find what it would have found.
 #include "Blocks.h"
+#include "RuntimeTuning.h"
 
 #include <cstring>
 #include <memory>
 
 namespace pvjit {
 namespace {
-
-/// More than this leaves the second cache, where computing twice is quicker than keeping a copy.
-constexpr int64_t largestCopy = 1 << 19;
 
 void write(const ElementTask &task, const Strided &destination, const Work &work) {
   // NumPy's loops may round differently if their output touches their input.
@@ -71,7 +69,7 @@ bool assignElements(const ElementTask &task, const Work &work) {
   }
   if (!plan.stages.empty() && task.size <= task.capacity)
     return writeOneBlock(task);
-  if (isShifted || task.size * task.valueSize <= largestCopy ||
+  if (isShifted || task.size * task.valueSize <= tuning::largestCopy ||
       llvm::any_of(plan.stages, [](const ElementPlan::Stage &stage) { return stage.loop; }))
     return writeThroughCopy(task, work);
   if (raisesFlags(task, work))

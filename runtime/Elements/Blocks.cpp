@@ -1,21 +1,17 @@
 #include "Blocks.h"
 
 #include "Flags.h"
-
-#include "pvjit/Runtime/Values/Values.h"
+#include "RuntimeTuning.h"
+#include "StageWords.h"
 
 #include <bit>
 
 namespace pvjit {
 namespace {
 
-constexpr int64_t blockBytes = 4096;
-/// Shorter rows are cheaper to copy than to take one at a time.
-constexpr int64_t shortestRun = 96;
-
 /// Longer than a block, so that the same element of two buffers is not in the same cache set.
 struct alignas(64) Buffer {
-  char bytes[blockBytes + 192];
+  char bytes[tuning::blockBytes + tuning::blockPadding];
 };
 
 int64_t sizeOf(const ValueType &type) { return infoOf(type.dtype).bytes(); }
@@ -26,42 +22,39 @@ ElementTask::ElementTask(const ElementPlan &plan, Word *words)
     : plan(plan), destination(reinterpret_cast<char *>(words), 0),
       valueSize(sizeOf(plan.registers.back())),
       heeded(plan.mayWarn ? numpy::heeded() : numpy::Heeded()) {
-  auto *next = reinterpret_cast<int64_t *>(words + 1);
+  StageWords reader(plan, words);
   // Counted from the last, so that operands of a lower rank line up.
   auto axisAt = [&](unsigned step) {
     return plan.layout == Layout::F ? plan.rank - 1 - step : step;
   };
   for (unsigned step = 0; step < plan.rank; ++step)
-    size *= shape.emplace_back(next[plan.rank - 1 - axisAt(step)]);
-  next += plan.rank;
-  functions = reinterpret_cast<Word *>(next);
-  next += llvm::count_if(plan.stages, [](const ElementPlan::Stage &stage) { return !stage.loop; });
+    size *= shape.emplace_back(reader.shape[plan.rank - 1 - axisAt(step)]);
+  functions = reader.functions;
 
   auto read = [&](Strided &array, unsigned rank) {
-    array.data = reinterpret_cast<char *>(objectIn(*next));
-    const int64_t *lastLength = next + rank, *lastStride = lastLength + rank;
+    StageWords::Array given = reader.takeArray(rank);
+    array.data = given.data;
     for (unsigned step = 0; step < plan.rank; ++step) {
       unsigned back = axisAt(step);
-      array.addAxis(shape[step],
-                    back < rank && *(lastLength - back) != 1 ? *(lastStride - back) : 0);
+      bool isBroadcast = back >= rank || given.lengths[rank - 1 - back] == 1;
+      array.addAxis(shape[step], isBroadcast ? 0 : given.strides[rank - 1 - back]);
     }
-    next += 1 + (2 * rank);
+    return llvm::ArrayRef(given.lengths, rank);
   };
   for (const ValueType &type : llvm::ArrayRef(plan.registers).take_front(plan.inputCount)) {
-    Strided &input = inputs.emplace_back(reinterpret_cast<char *>(next),
-                                         type.kind == ValueType::Array ? sizeOf(type) : 0);
-    if (type.kind == ValueType::Array) {
-      hasElementsToRead |= size != 0 || !llvm::is_contained(llvm::ArrayRef(next + 1, type.rank), 0);
-      read(input, type.rank);
-    } else {
-      ++next;
+    if (type.kind != ValueType::Array) {
+      inputs.emplace_back(reader.takeScalar(), 0);
+      continue;
     }
+    llvm::ArrayRef<int64_t> lengths =
+        read(inputs.emplace_back(reader.nextData(), sizeOf(type)), type.rank);
+    hasElementsToRead |= size != 0 || !llvm::is_contained(lengths, 0);
   }
   destination.elementSize = valueSize;
   if (plan.reduction == Reduction::None)
     read(destination, plan.destinationRank);
   else if (plan.destinationRank != 0)
-    destination.data = reinterpret_cast<char *>(objectIn(*next));
+    destination.data = reader.nextData();
   chooseBlocks();
 }
 
@@ -69,7 +62,7 @@ void ElementTask::chooseBlocks() {
   int64_t widest = 1;
   for (auto [index, type] : llvm::enumerate(plan.registers))
     widest = std::max(widest, index < inputs.size() ? inputs[index].elementSize : sizeOf(type));
-  blockLength = capacity = blockBytes >> std::countr_zero(uint64_t(widest));
+  blockLength = capacity = tuning::blockBytes >> std::countr_zero(uint64_t(widest));
   if (size == 0)
     return;
   int64_t unit = 1;
@@ -79,7 +72,7 @@ void ElementTask::chooseBlocks() {
     Strided::Axis row = array.axes[0];
     if (int64_t period = array.period(); period != 0 && period <= capacity)
       unit = std::max(unit, period);
-    else if (row.stride == array.elementSize && row.length >= shortestRun)
+    else if (row.stride == array.elementSize && row.length >= tuning::shortestUncopiedRow)
       runLength = std::min(runLength, row.length);
     else if (row.length <= capacity)
       unit = std::max(unit, row.length);

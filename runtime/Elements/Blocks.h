@@ -32,9 +32,9 @@ struct ElementTask {
   int64_t capacity;
   /// Whether some array among the inputs is not empty.
   bool hasElementsToRead = false;
-  /// It has no flags if nothing here can warn.
+  /// The floating-point flags that would make NumPy warn. None if no stage can warn.
   numpy::Heeded heeded;
-  /// Whether one of those has been raised, on any thread.
+  /// Whether a heeded flag has been raised, on any thread.
   mutable std::atomic<bool> isFlagged = false;
 
 private:
@@ -45,8 +45,8 @@ private:
   int64_t runLength = INT64_MAX;
 };
 
-/// Each thread has its own, and only one at a time. The task is told of the flags that are raised
-/// on the thread while it lives.
+/// Computes a task's blocks. A thread may have only one at a time, since they share its buffers.
+/// The task is told of the flags that are raised on the thread meanwhile.
 class BlockEvaluator {
 public:
   explicit BlockEvaluator(const ElementTask &task);
@@ -90,11 +90,12 @@ void forEachBlock(const ElementTask &task, const Work &work, Visitor visit) {
 /// Computes the elements only to see whether that raises a flag that is heeded.
 bool raisesFlags(const ElementTask &task, const Work &work);
 
-/// These two return false if NumPy has to do it, because it might warn.
+/// Returns false if NumPy has to do the operation, because it might warn.
 bool assignElements(const ElementTask &task, const Work &work);
-/// The same for the words of a py.stages. Nothing unless that is short and simple.
+/// The same, straight from the words of a py.stages. Nothing unless that is short and simple.
 std::optional<bool> collectFlat(const ElementPlan &plan, Word *words, int64_t mostElements);
-/// Or because the result depends on how its vector code meets zeros of both signs.
+/// Returns false if NumPy might warn, or the result depends on how its vector code meets zeros of
+/// both signs.
 bool reduceElements(const ElementTask &task, const Work &work);
 
 } // namespace pvjit

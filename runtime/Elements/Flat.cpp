@@ -2,6 +2,7 @@
 // contiguous arrays of one shape into a new array.
 #include "Blocks.h"
 #include "Flags.h"
+#include "StageWords.h"
 
 #include "pvjit/ABI/Limits.h"
 
@@ -13,34 +14,34 @@ std::optional<bool> collectFlat(const ElementPlan &plan, Word *words, int64_t mo
   if (!plan.isNew || plan.reduction != Reduction::None || plan.layout != Layout::C ||
       plan.stages.size() != 1 || plan.stages.front().loop || plan.inputCount > limits::fusedArrays)
     return std::nullopt;
-  const auto *shape = reinterpret_cast<const int64_t *>(words + 1);
+  StageWords reader(plan, words);
+  const int64_t *shape = reader.shape;
   int64_t size = 1;
   for (int64_t length : llvm::ArrayRef(shape, plan.rank))
     size *= length;
   if (size == 0 || size > mostElements)
     return std::nullopt;
-  Word *next = words + 1 + plan.rank;
-  auto stage = std::bit_cast<StageFunction>(*next++);
+  auto stage = std::bit_cast<StageFunction>(*reader.functions);
   // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init)
   std::array<char *, limits::fusedArrays + 1> inputs, operands;
   for (unsigned index = 0; index < plan.inputCount; ++index) {
     const ValueType &type = plan.registers[index];
     if (type.kind != ValueType::Array) {
-      inputs[index] = reinterpret_cast<char *>(next++);
+      inputs[index] = reader.takeScalar();
       continue;
     }
     if (type.rank != plan.rank)
       return std::nullopt;
-    inputs[index] = std::bit_cast<char *>(*next++);
+    StageWords::Array array = reader.takeArray(plan.rank);
+    inputs[index] = array.data;
     int64_t stride = infoOf(type.dtype).bytes();
     for (unsigned axis = plan.rank; axis-- > 0; stride *= shape[axis])
-      if (int64_t(next[axis]) != shape[axis] || int64_t(next[plan.rank + axis]) != stride)
+      if (array.lengths[axis] != shape[axis] || array.strides[axis] != stride)
         return std::nullopt;
-    next += size_t(2) * plan.rank;
   }
   char **output = llvm::transform(plan.stages.front().inputs, operands.begin(),
                                   [&](unsigned index) { return inputs[index]; });
-  *output = std::bit_cast<char *>(*next);
+  *output = reader.nextData();
   int flags = plan.mayWarn ? numpy::heeded().flags : 0;
   clearFlags(flags);
   stage(operands.data(), size);

@@ -1,6 +1,7 @@
 // Whole-array operations and NumPy's inner loops, as generated code calls them.
 #include "Blocks.h"
 #include "Cloned.h"
+#include "RuntimeTuning.h"
 
 #include "pvjit/Runtime/Frames/Activation.h"
 #include "pvjit/Runtime/Helpers/Helpers.h"
@@ -10,18 +11,15 @@
 namespace pvjit {
 namespace {
 
-/// With fewer elements it is not worth giving up the GIL, or timing the work for threads.
-constexpr int64_t manyElements = 1 << 14;
-
 int32_t runStages(NativeContext *context, uint32_t site, Word *words, PyObject *written) {
   auto &activation = *static_cast<Activation *>(context);
   const ElementPlan &plan = activation.tables.sites[site].plan;
   if (std::optional<bool> done =
-          collectFlat(plan, words, activation.sharing.eager ? 0 : manyElements))
+          collectFlat(plan, words, activation.sharing.eager ? 0 : tuning::manyElements))
     return int32_t(*done);
   ElementTask task(plan, words);
   auto run = task.plan.reduction == Reduction::None ? assignElements : reduceElements;
-  if (task.size < manyElements && !activation.sharing.eager)
+  if (task.size < tuning::manyElements && !activation.sharing.eager)
     return int32_t(run(task, {}));
   Activation::Unlocked unlocked(
       activation, !written || activation.sharing.nogil ||
@@ -39,7 +37,7 @@ void applyUfuncToBlock(uint64_t loop, char *from, char *to, int64_t count, int64
 /// As NumPy calls it for a scalar.
 template <typename Real>
 Real applyUfunc(uint64_t loop, Real input) {
-  // Apart, since a loop takes another path for operands that may overlap.
+  // Input and output are kept apart, since NumPy takes another path for operands that may overlap.
   std::array<Real, 32> values; // NOLINT(cppcoreguidelines-pro-type-member-init)
   values.front() = input;
   char *operands[] = {reinterpret_cast<char *>(&values.front()),

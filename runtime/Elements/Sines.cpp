@@ -2,6 +2,7 @@
 
 #include "Cloned.h"
 #include "Flags.h"
+#include "RuntimeTuning.h"
 
 #include <algorithm>
 #include <array>
@@ -60,10 +61,10 @@ PVJIT_INLINED Estimate estimate(bool isCosine, double x, double xLow) {
 /// Writes NaN where it is in doubt.
 PVJIT_FOR_EACH_FUSED_WIDTH void roundWave(Wave wave, const double *__restrict from,
                                           double *__restrict to, int64_t count) {
-  // Adding this leaves the nearest whole number in the low bits.
+  // Adding this constant leaves the nearest whole number in the low bits.
   constexpr double shift = 0x1.8p52;
   constexpr uint64_t exponentBits = uint64_t(0x7FF) << 52;
-  // One vector's steps wait for each other.
+  // Each step on one vector waits for the last, so several vectors are interleaved.
 #pragma clang loop interleave_count(4)
   for (int64_t index = 0; index < count; ++index) {
     double angle = from[index];
@@ -95,7 +96,7 @@ bool isLibms(Wave wave, BlockFunction own) {
 }
 
 void guardedWave(Wave wave, const double *from, double *to, int64_t count, BlockFunction own) {
-  constexpr int64_t batch = 256, fourVectors = 32;
+  constexpr int64_t batch = tuning::sineBatch, fourVectors = 32;
   int64_t rest = count % fourVectors;
   count -= rest;
   own(from + count, to + count, rest);

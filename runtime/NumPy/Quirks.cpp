@@ -1,4 +1,4 @@
-// Finds out by trial what NumPy's documentation leaves open.
+// Probes NumPy for the behaviour that its documentation leaves open.
 #include "Api.h"
 
 #include "pvjit/Runtime/CPython/CPython.h"
@@ -9,7 +9,7 @@ namespace {
 // The lengths reach both the vector code and its remainder. With 2**53 before them, each 1 is lost
 // or kept according to what it is added to first, and older versions start afresh with each
 // buffer. The default one has 8192 elements, and an empty context has NumPy's defaults.
-constexpr const char *trial = R"(
+constexpr const char *probeSource = R"(
 from _contextvars import Context
 from numpy._core import _multiarray_umath as u
 from numpy.version import short_version
@@ -37,7 +37,8 @@ touching = short_version in ("2.0.0", "2.0.1")
 NumPyQuirks findQuirks() {
   cpython::Headroom headroom;
   Ref names = Ref::steal(PyDict_New());
-  bool ran = names && Ref::steal(PyRun_String(trial, Py_file_input, names.get(), names.get()));
+  bool ran =
+      names && Ref::steal(PyRun_String(probeSource, Py_file_input, names.get(), names.get()));
   PyErr_Clear();
   auto found = [&](const char *name) {
     return ran && PyObject_IsTrue(PyDict_GetItemString(names.get(), name)) == 1;
@@ -58,7 +59,7 @@ Ref promotionStateReader() {
 }
 
 NumPyQuirks quirks() {
-  // Not a guarded static: the trial may hand the GIL to a thread that would then wait for the
+  // Not a guarded static: the probe may hand the GIL to a thread that would then wait for the
   // guard.
   static std::optional<NumPyQuirks> found;
   if (!found)

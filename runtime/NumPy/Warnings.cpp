@@ -1,8 +1,8 @@
 // Decides whether loops may leave out NumPy's warnings about scalars, and which warnings could be
 // shown. It is asked at every call, so the answer is kept for as long as the error state and the
 // filters are the same objects.
-#include "Elements/Flags.h"
 #include "Api.h"
+#include "Elements/Flags.h"
 
 #include "pvjit/Runtime/CPython/CPython.h"
 
@@ -83,7 +83,7 @@ struct Verdict {
   /// Nothing unless warnings may be omitted.
   std::optional<Heeded> heeded;
 
-  /// This can change with no other sign, and in NumPy 2.1 for one thread.
+  /// The promotion rules can change with no other sign, and in NumPy 2.1 for one thread alone.
   bool promotesAsNumPy2() const {
     Ref state = Ref::steal(promotionState ? PyObject_CallNoArgs(promotionState) : nullptr);
     return !promotionState || (state && PyUnicode_CompareWithASCIIString(state.get(), "weak") == 0);

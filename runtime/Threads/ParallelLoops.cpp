@@ -6,9 +6,10 @@
 // then between two iterations, where generated code polls before it calls again for the rest.
 #include "Elements/Strided.h"
 #include "Mappings.h"
+#include "RuntimeTuning.h"
 
-#include "pvjit/Runtime/Frames/Activation.h"
 #include "pvjit/Runtime/CPython/CPython.h"
+#include "pvjit/Runtime/Frames/Activation.h"
 #include "pvjit/Runtime/Helpers/Helpers.h"
 #include "pvjit/Runtime/NumPy/Ownership.h"
 #include "pvjit/Runtime/Values/Values.h"
@@ -19,20 +20,6 @@ namespace pvjit {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-
-/// A chunk's copy should stay in the second cache, and be too small for malloc to map pages for it.
-constexpr int64_t preferredCopyBytes = 100'000;
-/// Chunks that cannot fail and are shorter than this need no copy, since Ctrl-C can wait for them.
-constexpr std::chrono::milliseconds shortChunk(10);
-/// The same while another thread may want the GIL, in seconds. CPython switches every 5 ms.
-constexpr double chunkSecondsWithGil = 1e-3;
-/// The flag that asks for the GIL may also stay up for other reasons, which must not stall the
-/// loop.
-constexpr std::chrono::milliseconds shortestTurn(3);
-/// Only to guess the length of the first such chunk.
-constexpr double cyclesPerSecond = 3e9;
-/// After so many ticks the chunks that keep another thread waiting are cancelled.
-constexpr unsigned patience = 8;
 
 struct Slab {
   Strided elements;
@@ -61,7 +48,7 @@ public:
     inputs = words;
   }
 
-  /// Returns how many iterations stand.
+  /// Returns how many iterations are done and will not be undone.
   int64_t run(Work work, int64_t granule) {
     Activation::Unlocked unlocked(activation, isPrivate || activation.sharing.nogil);
     std::unique_ptr<Ticker> watch = Ticker::start([this] { tick(); });
@@ -70,12 +57,14 @@ public:
       return 0;
     }
     if (mayBlockOthers())
-      work.chunkSeconds = chunkSecondsWithGil;
+      work.chunkSeconds = tuning::chunkSecondsWithGil;
     if (work.chunkSeconds != 0 && work.firstChunk == 0)
-      work.firstChunk = 1 + int64_t(double(count) *
-                                    std::min(work.chunkSeconds * cyclesPerSecond / work.size, 1.0));
+      work.firstChunk =
+          1 + int64_t(double(count) *
+                      std::min(work.chunkSeconds * tuning::cyclesPerSecond / work.size, 1.0));
     shareChunks(work, count, granule,
-                mayFail ? preferredCopyBytes / std::max<int64_t>(bytesPerIteration, 1) : count,
+                mayFail ? tuning::preferredCopyBytes / std::max<int64_t>(bytesPerIteration, 1)
+                        : count,
                 [&](int64_t begin, int64_t end) { return runChunk(begin, end); });
     watch.reset();
     if (cpython::signalIsWaiting(activation.thread))
@@ -114,13 +103,13 @@ private:
 
   bool isGilWanted() const {
     const volatile uint8_t *flag = cpython::interruptFlag(activation.thread);
-    return mayBlockOthers() && *flag != 0 && Clock::now() - began > shortestTurn;
+    return mayBlockOthers() && *flag != 0 && Clock::now() - began > tuning::shortestTurn;
   }
 
   void tick() {
     std::scoped_lock lock(mutex);
     if (cpython::signalIsWaiting(activation.thread) ||
-        (isGilWanted() && ++ticksWaited >= patience)) {
+        (isGilWanted() && ++ticksWaited >= tuning::ticksBeforeCancelling)) {
       wasAskedToPause = true;
       cancelFrom(0);
     }
@@ -171,7 +160,7 @@ private:
       hasGivenUp |= chunk->isCancelled == 0;
       cancelFrom(begin);
     } else if (begin == 0 && chunks.size() == 1 && limit > 0) {
-      keepsCopies = mayFail || running > shortChunk;
+      keepsCopies = mayFail || running > tuning::shortChunk;
       if (keepsCopies && copied - started > running && !activation.sharing.eager && !isResumed) {
         hasGivenUp = true;
         cancelFrom(end);
@@ -204,7 +193,7 @@ private:
   Clock::time_point began = Clock::now();
 
   std::mutex mutex;
-  /// Those that have begun, and do not yet stand.
+  /// The chunks that have begun, and may yet be undone.
   std::map<int64_t, Chunk> chunks;
   int64_t succeeded = 0;
   int64_t limit = INT64_MAX;
@@ -224,7 +213,7 @@ int64_t runParallel(NativeContext *context, uint32_t site, Word *remembered, con
             .size = cycles * double(end - first) / double(end - begin)};
   // The chunks may have been cancelled for their length.
   if (paused < 0) {
-    work.chunkSeconds = chunkSecondsWithGil;
+    work.chunkSeconds = tuning::chunkSecondsWithGil;
     work.firstChunk = 1;
   }
   granule = work.sharing.eager ? 1 : granule;
@@ -236,7 +225,7 @@ int64_t runParallel(NativeContext *context, uint32_t site, Word *remembered, con
   ParallelLoop loop(activation, activation.tables.sites[site], remembered, kernel, words, begin,
                     first, end, mayFail != 0);
   int64_t next = first + loop.run(work, granule);
-  // An iteration that outlasts everyone's patience is left to the checked loop, which polls in it.
+  // An iteration that keeps being cancelled is left to the checked loop, which polls within it.
   if (!loop.isPaused() || ~next == paused)
     return next;
   // The pause says nothing of how the work gains from threads.

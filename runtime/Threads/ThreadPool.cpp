@@ -1,17 +1,13 @@
 #include "ThreadPool.h"
 
+#include "RuntimeTuning.h"
+
 #include "pvjit/Pipeline/MemoryBudget.h"
 
 #include <csignal>
 
 namespace pvjit {
 namespace {
-
-constexpr size_t mostThreads = 1024;
-/// Kernels do not recurse. The default would follow `ulimit -s`, which may be tiny or huge.
-constexpr size_t stackBytes = size_t(2) << 20;
-/// glibc aborts if it cannot allocate a thread's variables, and the program needs memory too.
-constexpr size_t spareBytes = size_t(16) << 20;
 
 struct Current {
   std::mutex mutex;
@@ -67,7 +63,8 @@ bool ThreadPool::submit(std::function<void()> task) {
 }
 
 bool ThreadPool::startThread() {
-  if (threads.size() == mostThreads || !hasAddressSpaceFor(stackBytes + spareBytes))
+  if (threads.size() == tuning::mostThreads ||
+      !hasAddressSpaceFor(tuning::workerStackBytes + tuning::workerSpareBytes))
     return false;
   // The thread inherits the mask. CPython may overlook a signal that is delivered to any but the
   // main thread.
@@ -78,7 +75,7 @@ bool ThreadPool::startThread() {
   pthread_sigmask(SIG_BLOCK, &all, &own);
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, stackBytes);
+  pthread_attr_setstacksize(&attributes, tuning::workerStackBytes);
   auto body = [](void *pool) -> void * {
     static_cast<ThreadPool *>(pool)->serve();
     return nullptr;

@@ -22,8 +22,8 @@ public:
   ThreadPool &operator=(const ThreadPool &) = delete;
   ~ThreadPool();
 
-  /// Gives it to an idle thread or a new one, so it never waits for another task. False if there is
-  /// no thread to be had.
+  /// Gives the task to an idle thread or a new one, so it never waits for another task. False if
+  /// there is no thread to be had.
   bool submit(std::function<void()> task);
 
 private:
@@ -34,7 +34,7 @@ private:
   std::condition_variable hasNews;
   std::deque<std::function<void()>> tasks;
   std::vector<pthread_t> threads;
-  /// Those that have no task.
+  /// The threads that have no task.
   size_t idle = 0;
   bool isEnding = false;
 };

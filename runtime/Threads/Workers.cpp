@@ -1,5 +1,6 @@
 #include "pvjit/Runtime/Threads/Workers.h"
 
+#include "RuntimeTuning.h"
 #include "ThreadPool.h"
 
 #include "pvjit/Pipeline/ControlGroup.h"
@@ -15,16 +16,6 @@
 
 namespace pvjit {
 namespace {
-
-using namespace std::chrono_literals;
-
-/// Waking a thread and warming its cache takes a good part of this.
-constexpr double leastSharedSeconds = 0.5e-3;
-constexpr double leastGain = 1.25;
-constexpr double paceLifetime = 0.05;
-constexpr double spinSeconds = 0.4e-3;
-constexpr auto tickInterval = 25ms;
-constexpr int64_t chunksPerThread = 16;
 
 double now() {
   return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
@@ -46,7 +37,8 @@ void moveTo(const cpu_set_t &cores) {
     sched_setaffinity(0, sizeof cores, &(current = cores));
 }
 
-/// Runs it here and on other threads. One that starts after this one has finished does nothing.
+/// Runs `work` on this thread and on others. A thread that starts after this one has finished does
+/// nothing.
 void runTogether(unsigned threads, llvm::function_ref<void()> work) {
   struct Gathering {
     std::mutex mutex;
@@ -76,7 +68,7 @@ void runTogether(unsigned threads, llvm::function_ref<void()> work) {
   }
   work();
   // The last chunk usually ends sooner than a sleep would.
-  for (double until = now() + spinSeconds; gathering->present > 0 && now() < until;)
+  for (double until = now() + tuning::spinSeconds; gathering->present > 0 && now() < until;)
     std::this_thread::yield();
   std::unique_lock lock(gathering->mutex);
   gathering->isOver = true;
@@ -86,12 +78,13 @@ void runTogether(unsigned threads, llvm::function_ref<void()> work) {
 } // namespace
 
 bool Work::mayBeShared() const {
-  return sharing.eager || pace->secondsPerUnit * size >= leastSharedSeconds || now() > pace->expiry;
+  return sharing.eager || pace->secondsPerUnit * size >= tuning::leastSharedSeconds ||
+         now() > pace->expiry;
 }
 
 void Work::rest() const {
-  pace->secondsPerUnit = leastSharedSeconds / 2 / size;
-  pace->expiry = now() + paceLifetime;
+  pace->secondsPerUnit = tuning::leastSharedSeconds / 2 / size;
+  pace->expiry = now() + tuning::paceLifetime;
 }
 
 void shareChunks(const Work &work, int64_t count, int64_t granule, int64_t largest,
@@ -99,7 +92,8 @@ void shareChunks(const Work &work, int64_t count, int64_t granule, int64_t large
   int64_t threads = work.sharing.threads;
   auto inGranules = [&](int64_t length) {
     return std::max<int64_t>(
-               std::min({length, count / (threads * chunksPerThread), largest}) / granule, 1) *
+               std::min({length, count / (threads * tuning::chunksPerThread), largest}) / granule,
+               1) *
            granule;
   };
   std::atomic<int64_t> chunk = inGranules(work.firstChunk != 0 ? work.firstChunk : count), next = 0;
@@ -112,19 +106,19 @@ void shareChunks(const Work &work, int64_t count, int64_t granule, int64_t large
     if (!body(begin, std::min(begin + length, count)))
       stopped = true;
     if (work.chunkSeconds != 0)
-      chunk =
-          inGranules(int64_t(double(length) * std::min(work.chunkSeconds / (now() - began), 4.0)));
+      chunk = inGranules(int64_t(
+          double(length) * std::min(work.chunkSeconds / (now() - began), tuning::mostChunkGrowth)));
     return next < count && !stopped;
   };
 
   double started = now();
   // With few chunks, running one alone would waste too much.
-  bool isLong = count / chunk < threads * chunksPerThread / 2 &&
+  bool isLong = count / chunk < threads * tuning::chunksPerThread / 2 &&
                 (work.sharing.eager || work.pace->expiry == 0 ||
-                 work.pace->secondsPerUnit * work.size >= leastSharedSeconds);
+                 work.pace->secondsPerUnit * work.size >= tuning::leastSharedSeconds);
   while (!isLong && runChunk())
     isLong = work.sharing.eager ||
-             (now() - started) * double(count - next) >= leastSharedSeconds * double(next);
+             (now() - started) * double(count - next) >= tuning::leastSharedSeconds * double(next);
   std::atomic<double> busy = now() - started;
   if (isLong && work.sharing.followsAffinity)
     threads = std::min<int64_t>(threads, coresByAffinity());
@@ -140,10 +134,10 @@ void shareChunks(const Work &work, int64_t count, int64_t granule, int64_t large
   // A site that stopped, or to which no other thread came in time, is left alone for a while too,
   // unless its work grows.
   double ended = now();
-  bool hasGained = !stopped && (!isLong || busy > leastGain * (ended - started));
+  bool hasGained = !stopped && (!isLong || busy > tuning::leastThreadGain * (ended - started));
   work.pace->secondsPerUnit =
-      (hasGained ? busy.load() : std::min(busy.load(), leastSharedSeconds / 2)) / work.size;
-  work.pace->expiry = ended + paceLifetime;
+      (hasGained ? busy.load() : std::min(busy.load(), tuning::leastSharedSeconds / 2)) / work.size;
+  work.pace->expiry = ended + tuning::paceLifetime;
 }
 
 struct Ticker::State {
@@ -161,7 +155,7 @@ std::unique_ptr<Ticker> Ticker::start(std::function<void()> tick) {
   ticker->pool = workers;
   bool hasStarted = workers->submit([state = ticker->state] {
     std::unique_lock lock(state->mutex);
-    while (!state->ended.wait_for(lock, tickInterval, [&] { return !state->tick; }))
+    while (!state->ended.wait_for(lock, tuning::tickInterval, [&] { return !state->tick; }))
       state->tick();
   });
   return hasStarted ? std::move(ticker) : nullptr;

@@ -1,5 +1,7 @@
 #include "pvjit/Runtime/Values/MemoryReserve.h"
 
+#include "RuntimeTuning.h"
+
 #include "pvjit/Runtime/Helpers/Primitives.h"
 
 #include <atomic>
@@ -11,13 +13,10 @@ void *pvjitMemoryReserve = nullptr;
 
 namespace {
 
-/// A few of the arenas from which CPython takes small objects. It is never touched.
-constexpr size_t reserveBytes = size_t(4) << 20;
-
 /// Any thread may call it.
 bool release() {
   void *reserve = std::atomic_ref(pvjitMemoryReserve).exchange(nullptr);
-  return reserve && munmap(reserve, reserveBytes) == 0;
+  return reserve && munmap(reserve, tuning::reserveBytes) == 0;
 }
 
 /// An exception could not pass through generated code.
@@ -29,8 +28,8 @@ void onFailedNew() {
 } // namespace
 
 int pvjitRenewMemoryReserve() {
-  void *memory =
-      mmap(nullptr, reserveBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  void *memory = mmap(nullptr, tuning::reserveBytes, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED)
     return 0;
   std::atomic_ref(pvjitMemoryReserve).store(memory);

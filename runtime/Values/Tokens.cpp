@@ -1,5 +1,7 @@
 #include "pvjit/Runtime/Values/Tokens.h"
 
+#include "RuntimeTuning.h"
+
 #include <cstring>
 
 namespace pvjit {
@@ -16,16 +18,15 @@ bool haveSameBits(PyObject *a, PyObject *b) {
 } // namespace
 
 Ref Tokens::identify(Word token, Ref number) {
-  constexpr size_t few = 64;
-  if (objects.size() > few + (2 * countAfterPruning)) {
-    // Nothing could tell these from new ones.
+  if (objects.size() > tuning::tokensBeforePruning + (2 * countAfterPruning)) {
+    // An object that only this table holds could not be told from a new one.
     std::erase_if(objects, [](const auto &entry) {
       return !entry.second || Py_REFCNT(entry.second.get()) == 1;
     });
     countAfterPruning = objects.size();
   }
   Ref &known = objects[token];
-  // Tokens are hashes, so the value has the last word.
+  // Tokens are hashes and may collide, so the values must match too.
   if (!known || !number || !haveSameBits(known.get(), number.get()))
     known = std::move(number);
   return known;

@@ -1,4 +1,4 @@
-// Every bound that the compiler and the dispatcher keep to.
+// The bounds on what is compiled. The thresholds for when to compile are in jit/JitTuning.h.
 #pragma once
 
 #include <cstdint>
@@ -35,25 +35,11 @@ constexpr unsigned fusedArrays = 24;
 /// differently.
 constexpr int64_t plainStride = 1 << 28;
 
-/// Exits at one site before it is compiled again in a more general form.
-constexpr unsigned exitsBeforeRecompile = 2;
+/// A version on objects with more operations than this starts as a draft.
+constexpr unsigned operationsWithoutDraft = 300;
+/// After so many recompiles of one entry, its last version stays.
 constexpr unsigned recompilesPerEntry = 24;
-/// The same for a check that fails with an exception which is then caught.
-constexpr unsigned errorsBeforeRecompile = 8;
-/// Observations before a function is compiled again for the classes that it has met.
-constexpr uint64_t observationsUntilHot = 300'000, eagerObservationsUntilHot = 20;
-/// A version on objects with more operations than this starts as a draft, in which each call and
-/// each turn of a loop counts as so many observations.
-constexpr unsigned operationsWithoutDraft = 300, observationsPerTurn = 4;
-constexpr unsigned draftsPerEntry = 12;
-/// A site that meets more classes than this takes the generic path.
-constexpr unsigned classesPerSite = 4;
-/// Recompiles after which a branch that has never been taken is compiled all the same.
-constexpr unsigned recompilesWhilePruning = 5;
-/// Versions of a callee, or of an entry in mid-function.
-constexpr unsigned innerVersions = 16;
+/// Further callees of one jitted function run in CPython.
 constexpr unsigned calleesPerProgram = 512;
-/// Calls before a callee with no loop and no callees of its own is worth compiling.
-constexpr unsigned callsBeforeLeafCompile = 200;
 
 } // namespace pvjit::limits

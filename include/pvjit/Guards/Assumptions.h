@@ -15,8 +15,8 @@ struct Source {
     Item,   // `key` in the dict `holder`
     Cell,
     RootCell, // the cell at `index` of whichever closure is being called
-    Code,     // these two are of the function `holder`
-    Default,  // of the parameter at `index` of the code `key`
+    Code,     // of the function `holder`
+    Default,  // of the function `holder`, for the parameter at `index` of the code `key`
     Class,
     TupleItem, // at `index`
     Wrapped,   // the function of the descriptor `holder`, or if `index` is 1 its setter
@@ -39,7 +39,7 @@ struct Source {
 
 struct Assumption {
   Source source;
-  /// For people.
+  /// What reports and errors call the source.
   std::string name;
   /// Whether it must be `expected`. Otherwise it is read at entry and must be of `type`.
   bool isFixed = true;
@@ -70,20 +70,21 @@ public:
   /// What numpy::mayOmitWarnings said, if the version asked.
   std::optional<bool> omitsWarnings;
 
-  /// At entry. Each of these returns the first that fails, or null. A lost object fails them all.
+  /// `capture` runs at entry and `recheck` in mid-call. Each returns the first assumption that
+  /// fails, or null. A lost object fails them all.
   const Assumption *capture(PyObject *rootFunction, Unboxer &unboxer,
                             CapturedObjects &captured) const;
   const Assumption *recheck(PyObject *rootFunction, const CapturedObjects &captured) const;
   /// The first fixed entry that fails, or null. It must not be asked once an object has been lost.
   const Assumption *firstFailure(PyObject *rootFunction) const;
   bool warningsAreAsAssumed() const;
-  /// True only if they hold, and there is nothing to capture and nothing to ask NumPy.
+  /// The fast check: true only if the assumptions hold, with nothing to capture or to ask NumPy.
   bool holdUnaided() const {
     return !holdings.haveLostOne() && stampsHold() && unstamped->empty() && !omitsWarnings;
   }
 
 private:
-  /// Whether no word has changed that would if a fixed entry did.
+  /// A stamp is a word, such as a dict's version, that changes whenever a fixed entry does.
   bool stampsHold() const;
   const Assumption *checkFixed(PyObject *rootFunction) const;
 

@@ -14,7 +14,8 @@ using Slots = llvm::ArrayRef<PyObject *>;
 struct Admission {
   llvm::SmallVector<Word, 32> words;
   CapturedObjects captured;
-  /// As in NativeContext, and then the other objects to which native code has no reference.
+  /// The objects of NativeContext::numbers, and then any others to which native code has no
+  /// reference.
   llvm::SmallVector<PyObject *, 8> numbers;
 };
 

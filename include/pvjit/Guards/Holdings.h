@@ -7,7 +7,8 @@
 
 namespace pvjit {
 
-/// Whether keeping it alive keeps no function, class, namespace or instance of the program's.
+/// Whether the object can be kept alive without keeping any of the program's functions, classes,
+/// namespaces or instances.
 bool isHarmless(PyObject *object);
 
 /// A pointer that knows whether its object is still there. It owns one that is harmless.

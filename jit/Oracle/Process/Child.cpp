@@ -1,5 +1,6 @@
 #include "Child.h"
 
+#include "Oracle/OracleTuning.h"
 #include "Sandbox.h"
 
 #include "pvjit/Runtime/Values/Ref.h"
@@ -19,8 +20,6 @@
 
 namespace pvjit::oracle {
 namespace {
-
-constexpr int tickMilliseconds = 50;
 
 struct Header {
   Ending::Kind kind;
@@ -66,7 +65,7 @@ public:
   /// Reads what comes within a tick. False once there will be no more.
   bool listen() {
     pollfd waiting{pipe, POLLIN, 0};
-    if (id < 0 || poll(&waiting, 1, tickMilliseconds) <= 0)
+    if (id < 0 || poll(&waiting, 1, tuning::childTickMilliseconds) <= 0)
       return id >= 0;
     size_t had = bytes.size();
     bytes.resize(had + (size_t(1) << 16));
@@ -129,13 +128,11 @@ private:
 /// Tells a child that waits, even by polling, from one that works or is kept from a core.
 class IdleMeter {
 public:
-  static constexpr int seconds = 5;
-
   bool hasLongBeenIdle(const Child &child) {
     double now = child.cpuSeconds();
-    bool isIdle = now - std::exchange(used, now) < tickMilliseconds / 10e3 && child.isAsleep();
-    ticks = isIdle ? ticks + 1 : std::max(ticks - 4, 0);
-    return ticks * tickMilliseconds >= seconds * 1000;
+    bool isIdle = now - std::exchange(used, now) < tuning::idleSecondsPerTick && child.isAsleep();
+    ticks = isIdle ? ticks + 1 : std::max(ticks - tuning::idleTicksPerBusyTick, 0);
+    return ticks * tuning::childTickMilliseconds >= tuning::idleSeconds * 1000;
   }
 
 private:
@@ -164,7 +161,7 @@ Ending forkAsItIs(llvm::function_ref<std::string()> work, Patience patience) {
   Child child(work);
   IdleMeter meter;
   for (Clock::time_point started = Clock::now(), sampled = started; child.listen();) {
-    if (Clock::now() - sampled < std::chrono::milliseconds(tickMilliseconds))
+    if (Clock::now() - sampled < std::chrono::milliseconds(tuning::childTickMilliseconds))
       continue;
     sampled = Clock::now();
     double elapsed = std::chrono::duration<double>(sampled - started).count();
@@ -172,7 +169,7 @@ Ending forkAsItIs(llvm::function_ref<std::string()> work, Patience patience) {
     if (isIdle && patience.endsIfIdle)
       return child.finish(Ending{
           Ending::TimedOut, fmt::format("waited for {} s, perhaps for another thread or process",
-                                        IdleMeter::seconds)});
+                                        tuning::idleSeconds)});
     if (patience.seconds && elapsed > *patience.seconds &&
         (isIdle || child.cpuSeconds() > *patience.seconds))
       return child.finish(

@@ -2,6 +2,7 @@
 #include "Photographer.h"
 
 #include "pvjit/Jit/Python/JitFunction.h"
+#include "pvjit/Runtime/CPython/CPython.h"
 
 #include <fmt/format.h>
 
@@ -36,8 +37,8 @@ void Photographer::addFunction(Snapshot &snapshot, PyObject *function) {
         {".__globals__", census ? fields->func_globals : nullptr}})
     if (part)
       add(snapshot, label, part);
-  // Later versions evaluate annotations only when they are asked for.
-  if (PY_MINOR_VERSION < 14 && census)
+  // Reading lazy annotations would run the code that evaluates them.
+  if (!cpython::hasLazyAnnotations() && census)
     addAttribute(snapshot, function, "__annotations__");
 }
 
@@ -113,11 +114,11 @@ void Photographer::addException(Snapshot &snapshot, PyObject *exception) {
   if (fields->context)
     add(snapshot, fields->suppress_context != 0 ? ".<suppressed context>" : ".__context__",
         fields->context);
-  // Without a census the callers may differ. The first of these may come a few frames late, and
-  // CPython 3.11 may report the second a line early once it has warmed a function up.
+  // Without a census the callers may differ. A RecursionError may come a few frames late, and
+  // CPython itself may report an UnboundLocalError a line early.
   if (census && fields->traceback &&
       PyErr_GivenExceptionMatches(exception, PyExc_RecursionError) == 0 &&
-      (PY_MINOR_VERSION > 11 ||
+      (!cpython::mayMisplaceUnboundLocalError() ||
        PyErr_GivenExceptionMatches(exception, PyExc_UnboundLocalError) == 0))
     add(snapshot, ".__traceback__", fields->traceback);
 }

@@ -4,6 +4,7 @@
 #include "Census.h"
 
 #include "ArrayHeader.h"
+#include "Oracle/OracleTuning.h"
 
 #include "llvm/ADT/BitVector.h"
 #include "llvm/ADT/DenseSet.h"
@@ -21,7 +22,6 @@ uint64_t hashOf(const void *data, size_t size) {
 
 /// For a small number or string, which is too common to be worth an entry.
 std::optional<uint64_t> hashOfSmallValue(PyObject *object) {
-  constexpr Py_ssize_t longest = 256;
   auto tagged = [&](const void *data, size_t size) {
     return hashOf(data, size) ^ reinterpret_cast<uintptr_t>(Py_TYPE(object));
   };
@@ -31,10 +31,10 @@ std::optional<uint64_t> hashOfSmallValue(PyObject *object) {
     long long value = PyLong_AsLongLongAndOverflow(object, &overflow);
     return overflow == 0 ? std::optional(tagged(&value, sizeof value)) : std::nullopt;
   }
-  if (PyUnicode_CheckExact(object) && PyUnicode_GET_LENGTH(object) <= longest)
+  if (PyUnicode_CheckExact(object) && PyUnicode_GET_LENGTH(object) <= tuning::longestSmallValue)
     return tagged(PyUnicode_DATA(object), PyUnicode_GET_LENGTH(object) * PyUnicode_KIND(object)) +
            PyUnicode_KIND(object);
-  if (PyBytes_CheckExact(object) && PyBytes_GET_SIZE(object) <= longest)
+  if (PyBytes_CheckExact(object) && PyBytes_GET_SIZE(object) <= tuning::longestSmallValue)
     return tagged(PyBytes_AS_STRING(object), PyBytes_GET_SIZE(object));
   return std::nullopt;
 }

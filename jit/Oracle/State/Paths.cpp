@@ -1,5 +1,6 @@
 // Names an object of a census by the way to it from a root.
 #include "Census.h"
+#include "Oracle/OracleTuning.h"
 
 #include <fmt/format.h>
 
@@ -46,14 +47,13 @@ std::string Census::tokenOf(uint32_t index) {
 }
 
 std::string Census::pathOf(uint32_t index) const {
-  constexpr size_t longest = 200;
   std::string path;
   for (; entries[index].parent != none; index = entries[index].parent)
-    if (path.size() < longest)
+    if (path.size() < tuning::longestPath)
       path.insert(0, stepTo(entries[entries[index].parent].object, entries[index].object));
   auto root = llvm::find_if(
       roots, [&](const Root &each) { return each.object.get() == entries[index].object; });
-  return root->name + (path.size() < longest ? "" : "...") + path;
+  return root->name + (path.size() < tuning::longestPath ? "" : "...") + path;
 }
 
 std::string Census::withNames(llvm::StringRef text) const {

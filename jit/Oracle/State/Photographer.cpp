@@ -1,5 +1,7 @@
 #include "Photographer.h"
 
+#include "Oracle/OracleTuning.h"
+
 #include "pvjit/Jit/Python/JitFunction.h"
 
 #include "llvm/ADT/STLExtras.h"
@@ -14,8 +16,6 @@
 
 namespace pvjit::oracle {
 namespace {
-
-constexpr unsigned deepest = 64;
 
 std::string integerText(PyObject *integer) {
   // Decimal has a length limit.
@@ -57,10 +57,10 @@ bool isValue(PyObject *object, Kind kind) {
 
 /// Keeps a long path short, and still unlike any other.
 std::string shortened(std::string path) {
-  constexpr size_t longest = 200;
-  return path.size() <= longest ? std::move(path)
-                                : fmt::format("...{:016x}...{}", llvm::xxh3_64bits(path),
-                                              path.substr(path.size() - (longest / 2)));
+  return path.size() <= tuning::longestPath
+             ? std::move(path)
+             : fmt::format("...{:016x}...{}", llvm::xxh3_64bits(path),
+                           path.substr(path.size() - (tuning::longestPath / 2)));
 }
 
 bool isHashedByAddress(PyObject *object) {
@@ -157,7 +157,7 @@ void Photographer::describe(Snapshot &snapshot, PyObject *object) {
   Kind kind = kindOf(Py_TYPE(object));
   if (!isValue(object, kind) && refer(snapshot, object))
     return;
-  if (depth >= deepest && kind != Kind::Atom)
+  if (depth >= tuning::deepestSnapshot && kind != Kind::Atom)
     postponed.push_back({path, held});
   else
     addContents(snapshot, object, kind);
@@ -304,7 +304,7 @@ void Photographer::addEntries(Snapshot &snapshot, PyObject *dict) {
 void Photographer::addMembers(Snapshot &snapshot, PyObject *set) {
   Ref members = Ref::steal(PySequence_List(Ref::steal(PySet_Type.tp_iter(set)).get()));
   llvm::MutableArrayRef items(PySequence_Fast_ITEMS(members.get()), PyList_GET_SIZE(members.get()));
-  // Their order then follows their addresses, so one is chosen by what they look like from near.
+  // The items' order then follows their addresses, so they are sorted by shallow snapshots.
   if (llvm::any_of(items, isHashedByAddress)) {
     if (isGlancing) {
       snapshot.text = std::to_string(items.size());
@@ -312,9 +312,8 @@ void Photographer::addMembers(Snapshot &snapshot, PyObject *set) {
     }
     llvm::DenseMap<PyObject *, uint64_t> digests;
     for (PyObject *item : items) {
-      constexpr unsigned near = 4;
       Photographer glance(census);
-      glance.depth = deepest - near;
+      glance.depth = tuning::deepestSnapshot - tuning::glanceDepth;
       glance.isGlancing = true;
       Snapshot look;
       glance.add(look, "", item);

@@ -1,29 +1,18 @@
-#include "Spot.h"
+#include "HotFunction.h"
+#include "JitTuning.h"
 
 namespace pvjit::hot {
 namespace {
 
-/// Entering native code takes a good part of this.
-constexpr Duration shortestCall = 600ns;
-constexpr Duration probeLength = 500us;
-constexpr unsigned fewCalls = 4, manyCalls = 1000;
-constexpr Duration interruptibleCall = 50us;
-constexpr Duration longCall = 8ms;
-/// What the hook adds to a call in CPython, which would otherwise stay inside the interpreter.
-constexpr Duration costOfHook = 60ns;
-constexpr unsigned mostHooksUnused = 5;
-/// Each nests in C, where deep recursion in CPython would not.
-constexpr unsigned mostHooksNested = 16;
-
 PyObject *hook(PyObject *function, PyObject *const *values, size_t count, PyObject *names) {
-  // Its inner calls, and those that native code sends back to CPython, then run as they always did.
+  // Unhooked, the inner calls and those that native code sends back to CPython run as usual.
   cpython::unhookCalls(function);
-  Spot *spot = spotOf(PyFunction_GET_CODE(function));
-  if (!spot || spot->isOverBudget || !spot->calls.isHooked())
+  HotFunction *hotFunction = hotFunctionOf(PyFunction_GET_CODE(function));
+  if (!hotFunction || hotFunction->isOverBudget || !hotFunction->calls.isHooked())
     return PyObject_Vectorcall(function, values, count, names);
   PyObject *result =
-      spot->calls.call(function, {values, size_t(PyVectorcall_NARGS(count)),
-                                  names && PyTuple_GET_SIZE(names) > 0 ? names : nullptr});
+      hotFunction->calls.call(function, {values, size_t(PyVectorcall_NARGS(count)),
+                                         names && PyTuple_GET_SIZE(names) > 0 ? names : nullptr});
   cpython::hookCalls(function, hook);
   return result;
 }
@@ -40,65 +29,68 @@ bool Calls::sample(PyObject *function, Duration weight) {
     return false;
   quiet = std::exchange(callsAtLastSample, callsSeen) == callsSeen ? quiet + weight : Duration();
 
-  if (!cpython::isHooked(function) && depth < mostHooksNested) {
+  if (!cpython::isHooked(function) && depth < tuning::mostHooksNested) {
     cpython::hookCalls(function, hook);
     if (depth == 0) {
       quiet = {};
-      if (++hooksSet > callsSeen + mostHooksUnused)
+      if (++hooksSet > callsSeen + tuning::mostHooksUnused)
         conclude(State::Fleeting);
     }
   }
-  cpython::payForHooks(weight / 32);
-  return quiet >= longCall;
+  cpython::payForHooks(weight / tuning::hookAllowanceDivisor);
+  return quiet >= tuning::longCall;
 }
 
 void Calls::review() {
-  // A call that is by now far slower than any native one has shown enough.
-  if (timed == this && stopwatch.elapsed() > std::max(longCall, trial.longestNative() * 3 / 2)) {
+  // A call in CPython that is already far slower than any native one need not be timed to its end.
+  if (timed == this &&
+      stopwatch.elapsed() > std::max(tuning::longCall, comparison.longestNative() *
+                                                           tuning::hopelessCallPercent / 100)) {
     timed = nullptr;
     noteInCPython(stopwatch.elapsed());
   }
   // A program may go on to other data, and the code that won may have been replaced.
   if (state == State::Native &&
-      Clock::now() >= (spot.program.stats.versions() == versionsJudged ? retryAt : affordableAt))
-    begin(State::Trial);
+      Clock::now() >=
+          (hotFunction.program.stats.versions() == versionsJudged ? retryAt : affordableAt))
+    begin(State::Comparing);
 }
 
 PyObject *Calls::call(PyObject *function, CallArguments arguments) {
   ++callsSeen;
   ++depth;
-  ++spot.running;
+  ++hotFunction.running;
   cpython::restHooks();
   PyObject *result = state == State::Native ? callNatively(function, arguments)
                      : timed                ? arguments.passTo(function)
-                     : state == State::Trial && trial.isNativeNext()
+                     : state == State::Comparing && comparison.isNativeNext()
                          ? timeNatively(function, arguments)
                          : timeInCPython(function, arguments);
-  cpython::payForHooks(isNative() ? (inCPython - natively) / 2 : Duration());
-  --spot.running;
+  cpython::payForHooks(isNative() ? (inCPython - natively) / tuning::hookGainDivisor : Duration());
+  --hotFunction.running;
   --depth;
   return result;
 }
 
 PyObject *Calls::callNatively(PyObject *function, CallArguments arguments) {
-  Program &program = spot.program;
+  Program &program = hotFunction.program;
   ++nativeCalls;
   return program.call(function, arguments);
 }
 
 Stopwatch Calls::startTiming() const {
-  return Stopwatch(probed >= interruptibleCall ? PyThreadState_Get()->native_thread_id : 0);
+  return Stopwatch(probed >= tuning::interruptibleCall ? PyThreadState_Get()->native_thread_id : 0);
 }
 
 PyObject *Calls::timeNatively(PyObject *function, CallArguments arguments) {
-  Duration compiling = spot.compileTime();
-  uint64_t observations = spot.program.observationCount;
+  Duration compiling = hotFunction.compileTime();
+  uint64_t observations = hotFunction.program.observationCount;
   Stopwatch own = startTiming();
   PyObject *result = callNatively(function, arguments);
-  bool hasCompiled = spot.compileTime() != compiling;
+  bool hasCompiled = hotFunction.compileTime() != compiling;
   Duration elapsed = own.elapsed();
-  if (state == State::Trial && !spot.isOverBudget) {
-    trial.addNative(elapsed, hasCompiled, spot.program.observationCount - observations);
+  if (state == State::Comparing && !hotFunction.isOverBudget) {
+    comparison.addNative(elapsed, hasCompiled, hotFunction.program.observationCount - observations);
     judge();
   }
   return result;
@@ -116,41 +108,42 @@ PyObject *Calls::timeInCPython(PyObject *function, CallArguments arguments) {
 }
 
 void Calls::noteInCPython(Duration time) {
-  trial.addInCPython(std::max(time - costOfHook, time / 2));
-  if (state == State::Trial)
+  comparison.addInCPython(std::max(time - tuning::costOfHook, time / 2));
+  if (state == State::Comparing)
     judge();
   // Among many calls, the longest may only have met the cycle collector.
-  unsigned count = trial.countInCPython();
-  Duration total = trial.length() - (count > fewCalls ? trial.longestInCPython() : Duration());
-  if (state != State::Probing || (total < probeLength && count < manyCalls))
+  unsigned count = comparison.countInCPython();
+  Duration total =
+      comparison.length() - (count > tuning::fewCalls ? comparison.longestInCPython() : Duration());
+  if (state != State::Probing || (total < tuning::probeLength && count < tuning::manyCalls))
     return;
   probed = total / count;
-  if (probed >= shortestCall)
-    return begin(State::Trial);
+  if (probed >= tuning::shortestCall)
+    return begin(State::Comparing);
   inCPython = probed;
   conclude(State::TooShort);
 }
 
 void Calls::judge() {
-  if (std::optional<bool> isFaster = trial.isNativeFaster()) {
-    inCPython = trial.typicalInCPython();
-    natively = trial.typicalNative();
+  if (std::optional<bool> isFaster = comparison.isNativeFaster()) {
+    inCPython = comparison.typicalInCPython();
+    natively = comparison.typicalNative();
     conclude(*isFaster ? State::Native : State::Slower);
   }
 }
 
 void Calls::begin(State next) {
   state = next;
-  trial = {};
+  comparison = {};
   hooksSet = callsSeen = callsAtLastSample = 0;
 }
 
 void Calls::conclude(State found) {
   verdictCount = verdict == found ? verdictCount + 1 : 0;
   verdict = state = found;
-  versionsJudged = spot.program.stats.versions();
-  affordableAt = Clock::now() + trial.timeToAfford();
-  retryAt = Clock::now() + trial.nextAfter(std::min(verdictCount, 6U));
+  versionsJudged = hotFunction.program.stats.versions();
+  affordableAt = Clock::now() + comparison.timeToAfford();
+  retryAt = Clock::now() + comparison.nextAfter(std::min(verdictCount, tuning::mostCallDoublings));
 }
 
 } // namespace pvjit::hot

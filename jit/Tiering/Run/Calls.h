@@ -1,8 +1,8 @@
 // Enters a hot function natively when it is called, if that proves quicker.
 #pragma once
 
-#include "Tiering/CallTrial.h"
 #include "Stopwatch.h"
+#include "Tiering/CallComparison.h"
 
 #include "pvjit/Runtime/CPython/LiveFrames.h"
 
@@ -12,7 +12,7 @@ struct CallArguments;
 
 namespace pvjit::hot {
 
-struct Spot;
+struct HotFunction;
 
 class Calls {
 public:
@@ -20,16 +20,16 @@ public:
     /// Calls are timed in CPython, to see whether they are long enough to gain.
     Probing,
     /// Calls go either way at random, and are timed.
-    Trial,
+    Comparing,
     Native,
-    /// It is left for its caller to inline.
+    /// Calls are too short to gain, so the function is left for its caller to inline.
     TooShort,
-    /// It is a new closure each time, which the hook on the last one misses. Also for its caller.
+    /// Each call is of a new closure, which has no hook. This too is left for the caller to inline.
     Fleeting,
     Slower,
   };
 
-  explicit Calls(Spot &spot) : spot(spot) {}
+  explicit Calls(HotFunction &hotFunction) : hotFunction(hotFunction) {}
 
   /// The function was found running in CPython. Returns whether that call seems to be a long one.
   bool sample(PyObject *function, Duration weight);
@@ -42,11 +42,11 @@ public:
   bool isForCaller() const { return state == State::TooShort || state == State::Fleeting; }
   bool isHooked() const { return state <= State::Native; }
 
-  /// Whose call is being timed in CPython. Other trials wait, or their losses would count in it.
+  /// Whose call is being timed in CPython. Other comparisons wait, or their cost would count in it.
   static inline const Calls *timed = nullptr;
 
   State state = State::Probing;
-  /// How the last probe or trial ended, and the typical times that it found.
+  /// How the last probe or comparison ended, and the typical times that it found.
   std::optional<State> verdict;
   Duration inCPython{}, natively{};
   uint64_t nativeCalls = 0;
@@ -61,8 +61,8 @@ private:
   void begin(State next);
   void conclude(State found);
 
-  Spot &spot;
-  CallTrial trial;
+  HotFunction &hotFunction;
+  CallComparison comparison;
   /// Times that the present state has hooked a function, and calls that it has seen.
   uint64_t hooksSet = 0, callsSeen = 0;
   uint64_t callsAtLastSample = 0;
@@ -76,7 +76,7 @@ private:
   unsigned verdictCount = 0;
   /// The program's count of versions at the last verdict.
   uint64_t versionsJudged = 0;
-  /// When the next trial is due, and how soon it may be if there is a reason.
+  /// When the next comparison is due, and how soon it may be if there is a reason.
   Clock::time_point retryAt, affordableAt;
 };
 

@@ -1,4 +1,5 @@
-#include "Spot.h"
+#include "HotFunction.h"
+#include "JitTuning.h"
 
 #include "pvjit/Runtime/CPython/CPython.h"
 
@@ -7,15 +8,6 @@ namespace {
 
 using cpython::LiveFrame;
 using State = Nest::State;
-
-/// An entry at the outermost loop covers the whole nest, so each level is waited for this long.
-constexpr Duration patience = 4ms;
-constexpr Duration longestWatch = 50ms;
-constexpr unsigned mostRounds = 7, roundsToLose = 3, mostRoundsWarming = 12;
-constexpr double clearGain = 1.25;
-/// An exit takes a few microseconds.
-constexpr double suspectExitsPerMillisecond = 20, ruinousExitsPerMillisecond = 200;
-constexpr double millisecondsUnwatched = 100;
 
 /// The frame whose loops are being watched.
 struct Watch {
@@ -33,9 +25,11 @@ void stopWatching() {
 void conclude(Nest &nest, State state) {
   nest.verdict = nest.state = state;
   if (!nest.isNative())
-    nest.restsUntil = Clock::now() + std::max<Duration>(1s, nest.trial.stretchLength() * 60) *
-                                         (1 << std::min(nest.trialsLost++, 10U));
-  nest.trial = {};
+    nest.restsUntil =
+        Clock::now() + std::max<Duration>(tuning::leastLoopRest, nest.comparison.stretchLength() *
+                                                                     tuning::stretchesPerRest) *
+                           (1 << std::min(nest.comparisonsLost++, tuning::mostLoopDoublings));
+  nest.comparison = {};
 }
 
 } // namespace
@@ -45,8 +39,8 @@ bool Loops::any(State verdict) const {
 }
 
 void Loops::sample(PyThreadState *thread, LiveFrame frame) {
-  const Unit &unit = spot.unit;
-  if (watch || spot.program.isPaused || !frame.canBeTakenOver() ||
+  const Unit &unit = hotFunction.unit;
+  if (watch || hotFunction.program.isPaused || !frame.canBeTakenOver() ||
       !unit.isFor(frame.function(), frame.code()))
     return;
   std::vector<unsigned> headers = loopsAround(unit.code, unit.code.instructionAt(frame.offset()));
@@ -57,15 +51,18 @@ void Loops::sample(PyThreadState *thread, LiveFrame frame) {
   if (now < nest.restsUntil || (Calls::timed && !nest.isNative()))
     return;
   if (!nest.isNative()) {
-    nest.state = State::Trial;
-    Nest::Trial &trial = nest.trial;
-    if (trial.frame != frame && now - trial.lastActive < trial.stretchLength() * 4 + longestWatch)
+    nest.state = State::Comparing;
+    Nest::Comparison &comparison = nest.comparison;
+    if (comparison.frame != frame &&
+        now - comparison.lastActive <
+            comparison.stretchLength() * tuning::stretchesUntilAbandoned + tuning::longestWatch)
       return;
-    if (trial.frame != frame)
-      trial = {.frame = frame};
-    trial.lastActive = now;
-    if (trial.startedAt && !trial.hasEnded &&
-        processorTime(thread->native_thread_id) - *trial.startedAt < trial.stretchLength())
+    if (comparison.frame != frame)
+      comparison = {.frame = frame};
+    comparison.lastActive = now;
+    if (comparison.startedAt && !comparison.hasEnded &&
+        processorTime(thread->native_thread_id) - *comparison.startedAt <
+            comparison.stretchLength())
       return;
   }
   if (cpython::watchLoops(thread, frame, atHeader))
@@ -73,9 +70,9 @@ void Loops::sample(PyThreadState *thread, LiveFrame frame) {
 }
 
 void Loops::reviewWatch(bool atOnce) {
-  if (!watch || (!atOnce && Clock::now() - watch->since < longestWatch))
+  if (!watch || (!atOnce && Clock::now() - watch->since < tuning::longestWatch))
     return;
-  watch->nest->restsUntil = Clock::now() + longestWatch * 20;
+  watch->nest->restsUntil = Clock::now() + tuning::restAfterFailedWatch;
   stopWatching();
 }
 
@@ -83,7 +80,7 @@ void Loops::atHeader(LiveFrame frame, unsigned offset) {
   if (!watch)
     return;
   Loops &loops = *watch->loops;
-  const bytecode::Code &code = loops.spot.unit.code;
+  const bytecode::Code &code = loops.hotFunction.unit.code;
   unsigned instruction = code.instructionAt(offset);
   const bytecode::Block &block = code.blocks[code.blockOf[instruction]];
   if (block.isLoopHeader() && code.instructions[block.begin].offset == offset)
@@ -91,30 +88,33 @@ void Loops::atHeader(LiveFrame frame, unsigned offset) {
 }
 
 void Loops::arrive(LiveFrame frame, unsigned instruction, Duration waited) {
-  Unit &unit = spot.unit;
+  Unit &unit = hotFunction.unit;
   std::vector<unsigned> headers = loopsAround(unit.code, instruction);
   Nest &nest = *watch->nest;
   if (auto found = nests.find(headers.front()); found == nests.end() || &found->second != &nest)
     return stopWatching();
 
   auto progress = [&] { return Progress(unit, instruction, frame.slots()); };
-  if (Nest::Trial &trial = nest.trial; nest.state == State::Trial && !trial.hasEnded) {
+  if (Nest::Comparison &comparison = nest.comparison;
+      nest.state == State::Comparing && !comparison.hasEnded) {
     Duration clock = processorTime(PyThreadState_Get()->native_thread_id);
     // A callee that was compiled meanwhile spoils the stretch.
-    if (std::exchange(trial.compiling, allCompiling) == allCompiling && trial.startedAt) {
-      trial.inCPython.to = progress();
-      trial.inCPython.milliseconds = inMilliseconds(clock - *trial.startedAt);
-      trial.hasEnded = true;
+    if (std::exchange(comparison.compiling, allCompiling) == allCompiling && comparison.startedAt) {
+      comparison.inCPython.to = progress();
+      comparison.inCPython.milliseconds = inMilliseconds(clock - *comparison.startedAt);
+      comparison.hasEnded = true;
     } else {
-      trial.inCPython.from = progress();
-      trial.startedAt = clock;
-      if (trial.inCPython.from.levels.empty())
-        conclude(nest, spot.calls.verdict == Calls::State::Slower ? State::Slower : State::Untimed);
+      comparison.inCPython.from = progress();
+      comparison.startedAt = clock;
+      if (comparison.inCPython.from.levels.empty())
+        conclude(nest, hotFunction.calls.verdict == Calls::State::Slower ? State::Slower
+                                                                         : State::Untimed);
       if (!nest.isNative())
         return stopWatching();
     }
   }
-  if (waited < patience * (headers.size() - 1) && !nest.entrances.contains(instruction))
+  if (waited < tuning::waitPerLoopLevel * (headers.size() - 1) &&
+      !nest.entrances.contains(instruction))
     return;
   stopWatching();
   if (!ending)
@@ -125,8 +125,8 @@ void Loops::arrive(LiveFrame frame, unsigned instruction, Duration waited) {
 }
 
 void Loops::enter(LiveFrame frame, unsigned instruction, Nest &nest, Progress progress) {
-  Program &program = spot.program;
-  Unit &unit = spot.unit;
+  Program &program = hotFunction.program;
+  Unit &unit = hotFunction.unit;
   const bytecode::Code &code = unit.code;
   const llvm::BitVector &blocks = code.blocks[loopsAround(code, instruction).front()].loop;
   // If a handler leaves the nest, resume code has to give the frame back before the next loop.
@@ -143,12 +143,12 @@ void Loops::enter(LiveFrame frame, unsigned instruction, Nest &nest, Progress pr
                                       .caller = frame.caller(),
                                       .stretch = {std::move(progress)},
                                       .clock = processorTime(thread->native_thread_id),
-                                      .versions = spot.program.stats.versions(),
-                                      .exits = spot.program.stats.exits()});
+                                      .versions = hotFunction.program.stats.versions(),
+                                      .exits = hotFunction.program.stats.exits()});
   std::optional<SuspendedFrame> rest;
   auto takeBack = [&](SuspendedFrame &suspended, bool hasNoVersion) {
     bool isInNest = blocks[code.blockOf[suspended.instruction]];
-    // The frame that was lent cannot take another's object over.
+    // The original frame cannot adopt the frame object that another frame has been given.
     if (suspended.held || (!hasNoVersion && !program.isPaused && (isInNest || !unit.info.isModule)))
       return false;
     if (hasNoVersion && isInNest && !cpython::whyNotNative(thread))
@@ -156,11 +156,11 @@ void Loops::enter(LiveFrame frame, unsigned instruction, Nest &nest, Progress pr
     rest = std::move(suspended);
     return true;
   };
-  ++spot.running;
+  ++hotFunction.running;
   cpython::restHooks();
   Ref result =
       Ref::steal(program.finishFrame(frame.function(), instruction, frame.suspend(), takeBack));
-  --spot.running;
+  --hotFunction.running;
 
   if (rest)
     frame.resumeAt(code.instructions[rest->instruction].offset, std::move(rest->slots));
@@ -168,14 +168,14 @@ void Loops::enter(LiveFrame frame, unsigned instruction, Nest &nest, Progress pr
     frame.finish(ending.get(), std::move(result));
 
   if (run->isPausing)
-    program.isPaused = spot.isOverBudget;
-  if (rest && run->isPausing && nest.state == State::Trial && nest.trial.hasEnded) {
+    program.isPaused = hotFunction.isOverBudget;
+  if (rest && run->isPausing && nest.state == State::Comparing && nest.comparison.hasEnded) {
     advanceClock(*run);
     run->stretch.to = Progress(unit, rest->instruction, frame.slots());
     judge(*run);
   }
-  nest.trial.startedAt.reset();
-  nest.trial.hasEnded = false;
+  nest.comparison.startedAt.reset();
+  nest.comparison.hasEnded = false;
   runs.erase(run);
 }
 
@@ -183,14 +183,16 @@ void Loops::enter(LiveFrame frame, unsigned instruction, Nest &nest, Progress pr
 void Loops::advanceClock(Run &run) {
   Duration clock = processorTime(run.threadId);
   Duration passed = clock - std::exchange(run.clock, clock);
-  if (std::exchange(run.versions, spot.program.stats.versions()) != spot.program.stats.versions())
+  if (std::exchange(run.versions, hotFunction.program.stats.versions()) !=
+      hotFunction.program.stats.versions())
     run.hasCompiled = true;
   else
     run.stretch.milliseconds += inMilliseconds(passed);
 }
 
 bool Loops::mayLoopLong(PyObject *code) {
-  if (const Spot *callee = spotOf(code); callee && callee != &spot && callee->calls.verdict)
+  if (const HotFunction *callee = hotFunctionOf(code);
+      callee && callee != &hotFunction && callee->calls.verdict)
     return callee->hasPaidOff() || callee->loops.any(State::Untimed);
   auto [entry, isNew] = hasLoop.try_emplace(code);
   if (isNew) {
@@ -214,8 +216,8 @@ Loops::Whereabouts Loops::find(const Run &run) {
     }
   // In resume code the offsets are not the original's.
   found.nest = &run.nest;
-  if (frame && frame.code() == spot.unit.object) {
-    const bytecode::Code &code = spot.unit.code;
+  if (frame && frame.code() == hotFunction.unit.object) {
+    const bytecode::Code &code = hotFunction.unit.code;
     std::vector<unsigned> headers = loopsAround(code, code.instructionAt(frame.offset()));
     found.nest = headers.empty() ? nullptr : &nests[headers.front()];
   }
@@ -223,7 +225,7 @@ Loops::Whereabouts Loops::find(const Run &run) {
 }
 
 bool Loops::review() {
-  bool isInTrial = watch.has_value();
+  bool isComparing = watch.has_value();
   for (Run &run : runs) {
     Nest &nest = run.nest;
     advanceClock(run);
@@ -231,46 +233,46 @@ bool Loops::review() {
     auto [canPause, present] = find(run);
     bool wantsPause = !nest.isNative();
     if (present != &nest) {
-      // A later nest of the function gets a trial of its own, if it lasts.
-      wantsPause = present && !present->isNative() && milliseconds >= millisecondsUnwatched;
-    } else if (nest.state == State::Trial) {
-      isInTrial = true;
-      nest.trial.lastActive = Clock::now();
-      wantsPause = milliseconds >= inMilliseconds(nest.trial.stretchLength());
-    } else if (nest.isNative() && milliseconds >= millisecondsUnwatched) {
-      double exits = double(spot.program.stats.exits() -
-                            std::exchange(run.exits, spot.program.stats.exits())) /
+      // A later nest of the function gets a comparison of its own, if it lasts.
+      wantsPause = present && !present->isNative() && milliseconds >= tuning::millisecondsUnwatched;
+    } else if (nest.state == State::Comparing) {
+      isComparing = true;
+      nest.comparison.lastActive = Clock::now();
+      wantsPause = milliseconds >= inMilliseconds(nest.comparison.stretchLength());
+    } else if (nest.isNative() && milliseconds >= tuning::millisecondsUnwatched) {
+      double exits = double(hotFunction.program.stats.exits() -
+                            std::exchange(run.exits, hotFunction.program.stats.exits())) /
                      std::exchange(run.stretch.milliseconds, 0);
-      if (nest.state == State::Faster && exits > suspectExitsPerMillisecond * nest.entries)
-        nest.state = State::Trial;
-      else if (exits > ruinousExitsPerMillisecond)
+      if (nest.state == State::Faster && exits > tuning::suspectExitsPerMillisecond * nest.entries)
+        nest.state = State::Comparing;
+      else if (exits > tuning::ruinousExitsPerMillisecond)
         conclude(nest, State::KeepsExiting);
     }
-    if (wantsPause && canPause && !spot.program.isPaused)
-      run.isPausing = spot.program.isPaused = true;
+    if (wantsPause && canPause && !hotFunction.program.isPaused)
+      run.isPausing = hotFunction.program.isPaused = true;
   }
-  return isInTrial;
+  return isComparing;
 }
 
 void Loops::judge(Run &run) {
   Nest &nest = run.nest;
-  Nest::Trial &trial = nest.trial;
-  auto [least, most] = compareSpeeds(trial.inCPython, run.stretch);
-  bool isPrecise = most < least * 1.3;
+  Nest::Comparison &comparison = nest.comparison;
+  auto [least, most] = compareSpeeds(comparison.inCPython, run.stretch);
+  bool isPrecise = most < least * tuning::preciseSpeedRatio;
   if (isPrecise || least > 1 || most < 1)
     nest.speed = isPrecise ? (least + most) / 2 : least > 1 ? least : most;
-  if (least > clearGain * (run.hasCompiled ? 2 : 1))
+  if (least > tuning::clearLoopGain * (run.hasCompiled ? tuning::gainFactorAfterCompiling : 1))
     return conclude(nest, State::Faster);
-  // It is still warming up.
-  if (run.hasCompiled && ++trial.roundsWarming < mostRoundsWarming)
+  // A round that compiled does not count: native code is still warming up.
+  if (run.hasCompiled && ++comparison.roundsWarming < tuning::mostRoundsWarming)
     return;
   bool hasLost = most < 1 || (isPrecise && nest.speed < 1);
-  if (hasLost && ++trial.roundsLost == roundsToLose)
+  if (hasLost && ++comparison.roundsLost == tuning::roundsToLose)
     return conclude(nest, State::Slower);
-  if (++trial.round > trial.roundsLost + roundsToLose && isPrecise && !hasLost)
+  if (++comparison.round > comparison.roundsLost + tuning::roundsToLose && isPrecise && !hasLost)
     return conclude(nest, State::Faster);
-  if (trial.round == mostRounds)
-    conclude(nest, trial.roundsLost > 0 || spot.calls.verdict == Calls::State::Slower
+  if (comparison.round == tuning::mostRounds)
+    conclude(nest, comparison.roundsLost > 0 || hotFunction.calls.verdict == Calls::State::Slower
                        ? State::Slower
                        : State::Untimed);
 }

@@ -1,25 +1,26 @@
-// Enters native code in a call that is already under way, at a loop header. The nest then runs for
-// a stretch in CPython and a stretch natively, by turns, until one has shown itself the quicker.
+// On-stack replacement (OSR): enters native code at a loop header, in a call that is under way. The
+// nest is then timed in CPython and natively by turns, until one has shown itself the quicker.
 #pragma once
 
-#include "Tiering/Time.h"
+#include "JitTuning.h"
 #include "Progress.h"
+#include "Tiering/Time.h"
 
-#include "pvjit/Runtime/Frames/Activation.h"
 #include "pvjit/Runtime/CPython/LiveFrames.h"
+#include "pvjit/Runtime/Frames/Activation.h"
 
 #include <list>
 #include <set>
 
 namespace pvjit::hot {
 
-struct Spot;
+struct HotFunction;
 
 struct Nest {
   enum class State : uint8_t {
-    Trial,
+    Comparing,
     Faster,
-    /// It runs natively, and nothing shows how far it has got.
+    /// The nest runs natively, and cannot be timed because nothing shows how far it has got.
     Untimed,
     Slower,
     KeepsExiting,
@@ -28,19 +29,19 @@ struct Nest {
 
   bool isNative() const { return state == State::Faster || state == State::Untimed; }
 
-  State state = State::Trial;
-  /// How the last trial ended.
+  State state = State::Comparing;
+  /// How the last comparison ended.
   std::optional<State> verdict;
   /// How many times as fast as CPython it last ran natively, or 0.
   double speed = 0;
   uint64_t entries = 0;
   /// The instructions at which it has been entered, which need no more compiling.
   std::set<unsigned> entrances;
-  /// It is left alone until then.
+  /// The nest is neither watched nor entered until this time.
   Clock::time_point restsUntil;
-  unsigned trialsLost = 0;
+  unsigned comparisonsLost = 0;
 
-  struct Trial {
+  struct Comparison {
     /// Frames of other calls wait for the verdict.
     cpython::LiveFrame frame;
     Clock::time_point lastActive;
@@ -51,17 +52,17 @@ struct Nest {
     Duration compiling{};
     bool hasEnded = false;
 
-    Duration stretchLength() const { return 8ms * (1 << round); }
-  } trial;
+    Duration stretchLength() const { return tuning::firstStretch * (1 << round); }
+  } comparison;
 };
 
 class Loops {
 public:
-  explicit Loops(Spot &spot) : spot(spot) {}
+  explicit Loops(HotFunction &hotFunction) : hotFunction(hotFunction) {}
 
   /// The frame was found in CPython, in a call that has lasted long.
   void sample(PyThreadState *thread, cpython::LiveFrame frame);
-  /// At every tick. Returns whether a trial needs the next one soon.
+  /// At every tick. Returns whether a comparison needs the next one soon.
   bool review();
   bool any(Nest::State verdict) const;
 
@@ -79,7 +80,7 @@ private:
     unsigned long threadId;
     cpython::LiveFrame caller;
     Stretch stretch;
-    /// At the last tick.
+    /// The thread's processor time and the program's counts at the last tick.
     Duration clock;
     uint64_t versions, exits;
     bool hasCompiled = false;
@@ -87,9 +88,10 @@ private:
   };
 
   struct Whereabouts {
-    /// A callee that is paused runs to its end in CPython, so not within one that may gain much.
+    /// False within a callee that may gain much, since a pause would leave the rest of it to
+    /// CPython.
     bool canPause = false;
-    /// Null if it is in none, or cannot pause.
+    /// The nest that the frame is in now. Null if there is none, or the frame cannot pause.
     const Nest *nest = nullptr;
   };
 
@@ -101,7 +103,7 @@ private:
   Whereabouts find(const Run &run);
   void judge(Run &run);
 
-  Spot &spot;
+  HotFunction &hotFunction;
   Ref ending;
   std::list<Run> runs;
   /// By the address of a callee's code.

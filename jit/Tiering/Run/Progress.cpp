@@ -31,7 +31,7 @@ std::optional<int64_t> positionOf(PyObject *iterator) {
     return type == &PyEnum_Type ? integerOf(PyTuple_GET_ITEM(parts, 1))
                                 : positionOf(PyTuple_GET_ITEM(parts, type == &PyMap_Type ? 1 : 0));
   }
-  // These two would call the sequence's __len__.
+  // For these types the length hint could call Python code, such as the sequence's __len__.
   if (PyType_HasFeature(type, Py_TPFLAGS_HEAPTYPE) || type == &PySeqIter_Type ||
       type == &PyReversed_Type)
     return std::nullopt;
@@ -70,7 +70,7 @@ std::optional<int64_t> counterOf(const PythonCode &code, unsigned header,
         int64_t &known = steps.try_emplace({store.op, store.argument}, step).first->second;
         known = known == step ? step : 0;
       }
-  // The last is the likeliest to be stepped every time round.
+  // The variable that is stored last is the likeliest to be stepped in every iteration.
   for (auto [variable, step] : llvm::reverse(steps)) {
     auto [store, index] = variable;
     bool isLocal = store == Op::StoreLocal;

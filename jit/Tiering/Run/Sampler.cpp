@@ -1,5 +1,7 @@
 #include "Sampler.h"
 
+#include "JitTuning.h"
+
 #include "pvjit/Runtime/CPython/CPython.h"
 #include "pvjit/Runtime/CPython/LiveFrames.h"
 
@@ -28,7 +30,7 @@ struct Run {
 Tick tick = nullptr;
 PyThreadState *mainThread = nullptr;
 Run *run = nullptr;
-std::atomic<Duration> pause = Duration(2ms);
+std::atomic<Duration> pause = tuning::shortestPause;
 std::atomic<bool> isPending = false;
 /// The call of `fork` that is under way.
 std::pair<LiveFrame, unsigned> forking;
@@ -73,7 +75,10 @@ void *keepInterrupting(void *argument) {
   while (!own.wake.wait_for(lock, pause.load() + idle, [&] { return own.isEnding; }) &&
          !cpython::isFinalising()) {
     lock.unlock();
-    idle = interrupt() ? std::min<Duration>(idle + idle / 8 + 100us, 100ms) : Duration();
+    idle = interrupt()
+               ? std::min<Duration>(idle + idle / tuning::idleGrowthDivisor + tuning::idleStep,
+                                    tuning::longestIdle)
+               : Duration();
     lock.lock();
   }
   return nullptr;
@@ -104,7 +109,7 @@ void endThread() {
   }
   ending->wake.notify_one();
   pthread_join(ending->handle, nullptr);
-  // The kernel counts it for a moment longer.
+  // The kernel still counts a joined thread for a moment, and CPython would warn of it at a fork.
   while (tgkill(getpid(), ending->id, 0) == 0)
     std::this_thread::yield();
   PyEval_RestoreThread(thread);

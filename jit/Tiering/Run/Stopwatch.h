@@ -4,7 +4,7 @@
 
 namespace pvjit::hot {
 
-/// All spots' compile time, as far as they have been asked for it.
+/// The compile time of all hot functions, as of the last HotFunction::compileTime of each.
 inline Duration allCompiling{};
 
 /// Times a call, leaving out what was spent on compiling.
@@ -17,7 +17,7 @@ public:
         processor(thread != 0 ? processorTime(thread) : Duration()), start(Clock::now()) {}
 
   Duration elapsed() const {
-    // A spot may be asked for its compile time only after that has passed.
+    // Compile time is added up late, so some that passed before the start may be subtracted here.
     Duration passed = std::max(Clock::now() - start - (allCompiling - compiling), Duration());
     return thread != 0 ? std::min(passed, processorTime(thread) - processor) : passed;
   }

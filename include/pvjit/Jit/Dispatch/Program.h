@@ -25,9 +25,9 @@ struct Version {
   std::string bitcode;
   std::set<Remark> remarks;
   std::string listing;
-  /// Program::lessonCount when it was compiled.
-  unsigned lessonsKnown = 0;
-  /// Something has since been learned, so it is compiled again when it is next wanted.
+  /// Program::feedbackEpoch when the version was compiled. Later feedback is not reflected in it.
+  unsigned compiledAtEpoch = 0;
+  /// Feedback or an assumption has changed since, so it is compiled again when it is next wanted.
   bool isOutdated = false;
   bool isVerified = false;
   /// It speculates on what probes have seen.
@@ -35,7 +35,7 @@ struct Version {
   /// LLVM has not optimised it.
   bool isDraft = false;
   /// One of its probes has met something new.
-  bool hasLearned = false;
+  bool hasNewFeedback = false;
   /// How often its entry had been compiled again.
   unsigned generation = 0;
   uint64_t observations = 0;
@@ -58,9 +58,9 @@ struct Entry {
 
 struct SiteHistory {
   Feedback feedback;
-  /// Program::lessonCount when the feedback last changed.
-  unsigned learnedAt = 0;
-  unsigned exitsSinceLearning = 0;
+  /// Program::feedbackEpoch when the feedback last changed.
+  unsigned changedAtEpoch = 0;
+  unsigned exitsSinceChange = 0;
   std::map<ExitReason, uint64_t> exits;
 };
 
@@ -76,13 +76,13 @@ struct Unit : PythonCode {
   std::map<unsigned, Probe> probes;
   uint64_t observations = 0;
   bool isHot = false;
-  /// Its last speculating version ran long, and learned nothing. The next need not be a draft.
+  /// Its last speculating version ran long with no new feedback, so the next need not be a draft.
   bool isSteady = false;
   /// For a generator, what its last resumption used.
   std::shared_ptr<ReadyCall> ready;
   /// One of its generators is being resumed natively.
   bool isResuming = false;
-  /// It is a jitted generator's, whose runs are the program's calls.
+  /// It is the trampoline of a jitted generator, whose runs count as the program's calls.
   bool isTrampoline = false;
 };
 
@@ -108,7 +108,7 @@ struct BoundCall {
   PyObject *runInCPython(PyObject *code) const;
 };
 
-/// It keeps no function alive, so each call brings its own.
+/// Holds no reference to a function object, so each call passes the function that it is for.
 class Program {
 public:
   Program(PyObject *source, Options options);
@@ -162,11 +162,12 @@ public:
   /// For a jitted function, that of its original code.
   Unit *unitOf(PyObject *function);
   PyObject *prototypeOf(PyObject *model, PyObject *code);
-  /// How often what a source holds has been found changed. In mid-call counts as always.
+  /// How often a source has been found changed. After a change in mid-call it is UINT_MAX.
   unsigned changesOf(const Source &source) const;
   void compileKernelOf(Version &version, uint32_t site);
   void noteChange(const Source &source, bool inMidCall);
-  /// Whether so many versions differ by a function among their arguments that they should stop.
+  /// Whether the entry has so many versions that new ones should not specialise on which function
+  /// an argument is.
   bool isCrowded(const Entry &entry) const { return entry.versions.size() * 2 > limitOf(entry); }
 
   const Ref source;
@@ -179,7 +180,7 @@ public:
   /// Counts towards the next forced exit.
   uint64_t checksVisited = 0;
   uint64_t observationCount = 0;
-  /// For tests: the stats count a generator once.
+  /// Only for tests, since `stats` counts a generator once however often it is resumed.
   uint64_t nativeResumptions = 0;
   /// While it is set, running code exits at its next poll, and calls go to CPython.
   bool isPaused = false;
@@ -187,16 +188,16 @@ public:
   unsigned callsBeforeCalleeCompile = 0;
 
 private:
-  friend class Audit;
+  friend class SpeedCheck;
   friend class Driver;
   friend class Resumer;
   friend class VersionActivation;
 
   struct Selection {
     Version *version = nullptr;
-    /// There is none because every version's guards fail, and no more may be compiled.
+    /// There is no version: every one's guards fail, and no more may be compiled.
     bool isGuardFailure = false;
-    /// There is one, but it has lately been slower than CPython.
+    /// A version fits, but it has lately been slower than CPython.
     bool isResting = false;
   };
 
@@ -204,7 +205,7 @@ private:
       "native code kept exiting at once, which was slower than CPython";
 
   unsigned limitOf(const Entry &entry) const;
-  /// Null if CPython has to run it whatever the arguments.
+  /// Why CPython has to run the unit whatever the arguments, or null.
   const char *whyInterpreted(PyThreadState *thread, const Unit &unit) const;
   Version *find(const Entry &entry, PyObject *callee, Slots slots, Admission &admission) const;
   /// Finds a version that admits the slots, compiling one if need be.
@@ -214,9 +215,10 @@ private:
   /// Null if the call goes to CPython, or with an exception set if the options forbid that.
   Version *selectForCall(PyThreadState *thread, Unit &unit, PyObject *callee, Slots slots,
                          Admission &admission);
-  /// False if they do not fit, with an exception set if the options make that a guard's failure.
+  /// False if the arguments do not fit, with an exception set if the options make that an error.
   bool bind(PyObject *callee, CallArguments arguments, BoundArguments &bound);
-  /// The quickest way, if the last call's version will do.
+  /// The fast path, an inline cache of the last call's version. Nothing if that version does not
+  /// fit.
   std::optional<PyObject *> callAgain(const BoundCall &call);
   GuardRecord nearestMiss(const Unit &unit, PyObject *callee, Slots slots) const;
   void dropLostVersions(Entry &entry);
@@ -238,7 +240,7 @@ private:
   /// The top-level package of the first function that was called.
   std::string package;
   Unit *lastResumed = nullptr;
-  /// By address only, those that have been taken out of the completed calls.
+  /// The addresses of generators that have exited, and so no longer count as completed calls.
   llvm::DenseSet<PyObject *> exitedGenerators;
   bool disabled;
   Unit *root = nullptr;
@@ -248,9 +250,9 @@ private:
   const Version *lastCalled = nullptr;
   std::map<Source, unsigned> changes;
   llvm::DenseMap<PyObject *, bool> libraryGlobals;
-  unsigned lessonCount = 0;
+  unsigned feedbackEpoch = 0;
   /// The last speculating version to be outdated was not steady.
-  bool isLearning = false;
+  bool isFeedbackChanging = false;
   double compileTimeMs = 0;
   std::string fallbackReason;
 };

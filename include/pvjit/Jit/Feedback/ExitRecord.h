@@ -8,9 +8,12 @@ namespace pvjit {
 
 class ExitRecord {
 public:
-  void noteCompleted() { streak = quickRuns = 0; }
+  void noteCompleted() {
+    streak = quickRuns = 0;
+    isTimed = false;
+  }
   /// Whether runs should now be timed. That costs too much to do always.
-  bool isSuspect() const { return streak >= exitsBeforeTiming; }
+  bool isSuspect() const { return isTimed; }
   /// `duration` is that of the native part, and matters only if `isSuspect`.
   void noteExit(std::chrono::steady_clock::duration duration);
   /// Whether CPython should have this run. Native code gets another try after a while.
@@ -18,12 +21,13 @@ public:
   bool needsWatching() const { return isSuspect() || rest > 0; }
 
 private:
-  static constexpr unsigned exitsBeforeTiming = 500;
-
+  /// Runs in a row that have exited.
   unsigned streak = 0;
   unsigned quickRuns = 0;
+  /// Runs that CPython has still to take, and how many it was last given.
   uint64_t rest = 0;
-  uint64_t nextRest = 20'000;
+  uint64_t lastRest = 0;
+  bool isTimed = false;
 };
 
 } // namespace pvjit

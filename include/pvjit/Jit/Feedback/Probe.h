@@ -1,4 +1,4 @@
-// What one site of a function has been seen to work on.
+// The type feedback of one site: the classes and objects that it has met.
 #pragma once
 
 #include "pvjit/Frontend/Host.h"
@@ -18,11 +18,10 @@ public:
   /// None.
   Profile profile(llvm::function_ref<ObjectId(PyObject *, PyObject *)> idOf) const;
 
-  /// Program::lessonCount when it last changed.
-  unsigned changedAt = 0;
+  /// Program::feedbackEpoch when the probe last met something new.
+  unsigned changedAtEpoch = 0;
   /// Guesses that failed although they met nothing new.
   unsigned blindMisses = 0;
-  static constexpr unsigned blindMissesUntilUnreliable = 2;
 
 private:
   struct Seen {

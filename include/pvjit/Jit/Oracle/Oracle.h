@@ -19,7 +19,7 @@ struct GroundTruth {
   std::string json;
   /// Its exception, or what else became of it.
   std::string error;
-  /// Whether it did not even come to an exception.
+  /// Whether the run gave neither a result nor an exception, as when it crashed.
   bool hasFailed = false;
 };
 
@@ -30,7 +30,7 @@ struct Explained {
   std::string listing;
 };
 
-struct Trial {
+struct Results {
   Explained explained;
   GroundTruth truth;
   std::vector<double> cpythonMs;
@@ -44,13 +44,14 @@ struct Request {
   bool isTimed = false;
   /// Whether the calls have to be kept from changing anything outside their process.
   bool isConfined = false;
-  /// Added to the reason if that prevents a verdict.
+  /// Added to the reason if confinement prevents a verdict.
   std::string advice;
 };
 
 /// The oracle of the command line, where compiling too is left to the native side. Nothing if an
 /// exception is set.
-std::optional<Trial> runIsolated(Program &program, CallArguments arguments, const Request &request);
+std::optional<Results> runIsolated(Program &program, CallArguments arguments,
+                                   const Request &request);
 
 struct Outcome {
   Ref result;

@@ -12,8 +12,16 @@ namespace pvjit::cpython {
 /// Null if the internal layouts are as they were at build time, else what is wrong.
 const char *selfTestFailure();
 
-/// Runs a little Python code, to give the next function its answer. False if that raised.
-bool learnHowGeneratorsClose();
+/// "python3.12" or the like.
+std::string executableName();
+/// Whether a function's annotations are evaluated only when they are asked for.
+bool hasLazyAnnotations();
+/// Whether the interpreter may report that error a line early, once it has warmed a function up.
+bool mayMisplaceUnboundLocalError();
+
+/// Runs a little Python code to find the answers of `unwindsOnClose` and
+/// `endedGeneratorKeepsResumer`. False if that raised.
+bool probeGeneratorClosing();
 /// See `bytecode::Behaviour`.
 bool unwindsOnClose();
 /// Whether the frame of a generator that has run to its end has an `f_back`.

@@ -34,7 +34,7 @@ public:
   /// Of the instruction that it is running, in bytes.
   unsigned offset() const;
 
-  // These two change no count.
+  // `slot` and `setSlot` change no reference count.
   PyObject *slot(unsigned index) const;
   void setSlot(unsigned index, PyObject *object) const;
   Ref take(unsigned index) const;
@@ -47,7 +47,8 @@ public:
 
   /// Whether Python code has asked for its object or its variables.
   bool wasSeen() const;
-  /// Whether what it was given still matters. If not, this drops its object.
+  /// Whether Python code still holds the frame's object or variables. If not, this drops its
+  /// object.
   bool isHeld() const;
   /// Gives its object, and the dict of its variables, to the frame that carries its call on.
   void handOverTo(InterpreterFrame successor) const;

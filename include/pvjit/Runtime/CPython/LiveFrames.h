@@ -46,7 +46,7 @@ Ref endingFor(PyObject *code);
 
 /// Called when the frame has jumped back to the instruction at this offset.
 using LoopHandler = void (*)(LiveFrame frame, unsigned offset);
-/// Comes before the program does, because it would call the program's audit hooks.
+/// Must be called before the program starts, because it would call the program's audit hooks.
 void prepareToWatchLoops();
 /// Watches one frame at a time, which slows it. False if that cannot be done now.
 bool watchLoops(PyThreadState *thread, LiveFrame frame, LoopHandler handler);
@@ -55,7 +55,7 @@ void stopWatchingLoops();
 /// Sends the function's calls to `hook`, as long as the hooks are paid for.
 void hookCalls(PyObject *function, vectorcallfunc hook);
 void unhookCalls(PyObject *function);
-/// Anyone's, not only pvjit's.
+/// Whether the function has any hook, not only pvjit's.
 bool isHooked(PyObject *function);
 /// Whether a debugger or the like has replaced the interpreter's loop.
 bool hasOtherEvaluator(PyThreadState *thread);

@@ -10,7 +10,7 @@ namespace pvjit::numpy {
 
 /// Whether NumPy 2 has been imported.
 bool isLoaded();
-/// "" if it has not.
+/// NumPy's version, or "" if it is not loaded.
 std::string version();
 void describeLayouts(Target &target);
 
@@ -74,7 +74,7 @@ struct Heeded {
 /// As of when this thread last asked whether it may omit warnings. Needs no GIL.
 Heeded heeded();
 
-/// Tries NumPy out, the first time.
+/// Probes NumPy on the first call, which runs Python code.
 NumPyQuirks quirks();
 
 /// `mayGuard` lets faster code stand in for it, where that is sure to give the same bits.

@@ -30,7 +30,7 @@ struct Pace {
 struct Work {
   Sharing sharing;
   Pace *pace = nullptr;
-  /// In any unit that goes with the time that it takes.
+  /// The amount of work, in any unit that is proportional to its time.
   double size = 0;
   /// If not 0, chunks grow or shrink so as to take about so many seconds.
   double chunkSeconds = 0;
@@ -39,7 +39,7 @@ struct Work {
 
   /// False if it is known to be too little for threads.
   bool mayBeShared() const;
-  /// Makes that false for a while, unless the work grows.
+  /// Makes `mayBeShared` false for a while, unless the work grows.
   void rest() const;
 };
 

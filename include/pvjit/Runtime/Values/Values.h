@@ -61,7 +61,7 @@ public:
   llvm::SmallVector<PyObject *, 8> arrays;
   /// If set, it is given the object of each number that ValueType::forEachNumber would visit.
   llvm::SmallVectorImpl<PyObject *> *numbers = nullptr;
-  /// The objects that were as known.
+  /// The objects that matched a Known type.
   llvm::SmallVector<PyObject *, 4> known;
 
 private:
@@ -109,7 +109,7 @@ private:
   /// Within a LazyKind::Identified, the object or the token of each number by where its words are.
   llvm::SmallVector<std::tuple<const Word *, const ValueType *, Ref, Word>, 2> origins;
   llvm::SmallVector<std::tuple<int64_t, ValueType::Kind, DType, Ref>, 4> numbers;
-  /// Those that marks have stood for. They start empty.
+  /// The cells that marks have stood for. They start empty.
   llvm::SmallDenseMap<int64_t, Ref> cells;
 };
 

@@ -1,4 +1,4 @@
-// A piece of code that has proved hot.
+// A function or module body that sampling has found to be hot.
 #pragma once
 
 #include "Calls.h"
@@ -8,8 +8,8 @@
 
 namespace pvjit::hot {
 
-struct Spot {
-  explicit Spot(PyObject *function);
+struct HotFunction {
+  explicit HotFunction(PyObject *function);
 
   Duration compileTime();
   bool hasPaidOff() const { return calls.isNative() || loops.any(Nest::State::Faster); }
@@ -33,6 +33,6 @@ private:
 };
 
 /// Null unless that code is hot.
-Spot *spotOf(PyObject *code);
+HotFunction *hotFunctionOf(PyObject *code);
 
 } // namespace pvjit::hot

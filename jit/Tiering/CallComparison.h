@@ -2,6 +2,7 @@
 // interrupted, so it assigns them at random and compares the logarithms of their times.
 #pragma once
 
+#include "JitTuning.h"
 #include "Time.h"
 
 #include <optional>
@@ -9,7 +10,7 @@
 
 namespace pvjit {
 
-class CallTrial {
+class CallComparison {
 public:
   bool isNativeNext();
   /// `observations` are those that the call's probes made.
@@ -19,11 +20,11 @@ public:
   /// Nothing until there is enough evidence.
   std::optional<bool> isNativeFaster() const;
   Duration length() const { return warmUp + native.total + cpython.total; }
-  /// After so long, another like it would have taken a small share of the time.
+  /// The wait after which another such comparison would take only a small share of the time.
   Duration timeToAfford() const;
-  /// How long to wait for the next, so that trials take a falling share of the time.
+  /// The wait for the next comparison. It doubles, so that they take a falling share of the time.
   Duration nextAfter(unsigned doublings) const {
-    return std::max<Duration>(500ms, timeToAfford()) * (1 << doublings);
+    return std::max<Duration>(tuning::leastComparisonWait, timeToAfford()) * (1 << doublings);
   }
   unsigned countInCPython() const { return cpython.count; }
   Duration longestInCPython() const { return cpython.longest; }

@@ -1,25 +1,21 @@
-#include "Spot.h"
+#include "HotFunction.h"
+
+#include "JitTuning.h"
 
 #include "pvjit/Runtime/CPython/CPython.h"
 
 namespace pvjit::hot {
-namespace {
 
-/// A callee that is called less, and is hot all the same, is found by sampling.
-constexpr unsigned callsBeforeCalleeCompile = 500;
-
-} // namespace
-
-Spot::Spot(PyObject *function)
+HotFunction::HotFunction(PyObject *function)
     : program(PyFunction_GET_CODE(function), {}), unit(program.rootFor(function)) {
-  program.callsBeforeCalleeCompile = callsBeforeCalleeCompile;
+  program.callsBeforeCalleeCompile = tuning::callsBeforeCalleeCompile;
   unit.callsUntilHot = 0;
   refusal = unit.refusal;
   if (unit.info.isGenerator)
     refusal = "a generator or coroutine that CPython has started stays there";
 }
 
-Duration Spot::compileTime() {
+Duration HotFunction::compileTime() {
   if (std::exchange(versionsTimed, program.stats.versions()) != program.stats.versions()) {
     auto total = std::chrono::duration_cast<Duration>(
         std::chrono::duration<double, std::milli>(program.record().compileTimeMs));
