@@ -22,26 +22,29 @@ target_include_directories(pvjit-runtime PRIVATE include jit runtime)
 # A call passes through a few lines of each of these, so they are optimised as one. Only Clang's own
 # linker can do that.
 if(PVJIT_LLD MATCHES "lld-22$" AND NOT PVJIT_SANITIZE)
+  file(GLOB call_path guards/*.cpp runtime/CPython/Primitives/*.c runtime/Helpers/*.cpp)
+  list(APPEND call_path
+    jit/Dispatch/Dispatch.cpp jit/Dispatch/Resumption.cpp jit/Dispatch/Trampoline.cpp
+    jit/Dispatch/VersionActivation.cpp jit/Python/JitFunction.cpp
+    runtime/CPython/Allocator.c runtime/CPython/CodeObjects.cpp runtime/CPython/Evaluation.cpp
+    runtime/CPython/Frames.cpp runtime/CPython/InterpreterFields.c runtime/CPython/Objects.cpp
+    runtime/CPython/Threads.cpp runtime/CPython/Tools.cpp
+    runtime/Frames/Activation.cpp runtime/Frames/MachineStack.cpp runtime/Frames/ShownFrames.cpp
+    runtime/NumPy/Arrays.cpp runtime/NumPy/Loading.cpp runtime/NumPy/Ownership.cpp
+    runtime/NumPy/Warnings.cpp runtime/Values/Values.cpp)
   set_source_files_properties(
-    guards/Assumptions.cpp guards/EntryGuard.cpp jit/Dispatch/Dispatch.cpp jit/Python/JitFunction.cpp jit/Dispatch/Trampoline.cpp jit/Dispatch/Resumption.cpp
-    runtime/CPython/Primitives/Allocation.c runtime/CPython/Primitives/Strings.c runtime/CPython/Primitives/Tables.c
-    runtime/CPython/Primitives/Control.c runtime/CPython/Primitives/Sequences.c runtime/Helpers/Operators.cpp
-    runtime/Helpers/Calls.cpp runtime/CPython/Primitives/Inlined.c runtime/CPython/Primitives/Iteration.c runtime/CPython/Primitives/Parsing.c
-    runtime/CPython/CodeObjects.cpp runtime/CPython/Allocator.c runtime/CPython/Frames.cpp guards/Exits.cpp jit/Dispatch/VersionActivation.cpp
-    runtime/Frames/Activation.cpp runtime/Frames/ShownFrames.cpp runtime/CPython/Evaluation.cpp runtime/CPython/Tools.cpp runtime/CPython/Primitives/Finalisers.c guards/Holdings.cpp
-    runtime/CPython/InterpreterFields.c runtime/CPython/Objects.cpp
-    runtime/CPython/Threads.cpp runtime/Frames/MachineStack.cpp runtime/NumPy/Arrays.cpp
-    runtime/NumPy/Loading.cpp runtime/NumPy/Ownership.cpp runtime/NumPy/Warnings.cpp runtime/Helpers/Boxing.cpp runtime/Values/Values.cpp
-    PROPERTIES COMPILE_OPTIONS -flto)
+    ${call_path} PROPERTIES COMPILE_OPTIONS -flto)
 endif()
 target_compile_options(pvjit-runtime PRIVATE -fno-plt -fno-semantic-interposition)
 
 # The small primitives are embedded as bitcode too, for LLVM to inline into generated code.
 set(inlined "${PROJECT_SOURCE_DIR}/runtime/CPython/Primitives/Inlined.c")
 list(TRANSFORM Python_INCLUDE_DIRS PREPEND -isystem OUTPUT_VARIABLE python_includes)
-add_custom_command(OUTPUT Inlined.inc DEPENDS "${inlined}" DEPFILE Inlined.bc.d
+get_target_property(core_includes pvjit-core INTERFACE_INCLUDE_DIRECTORIES)
+list(TRANSFORM core_includes PREPEND -I)
+add_custom_command(OUTPUT Inlined.inc DEPENDS "${inlined}" $<TARGET_NAME_IF_EXISTS:pvjit-generated> DEPFILE Inlined.bc.d
   COMMAND "${CMAKE_C_COMPILER}" -O2 -DNDEBUG -fPIC -fno-exceptions -fno-asynchronous-unwind-tables -emit-llvm -MD -MF Inlined.bc.d -MT Inlined.inc
-          ${python_includes} "-I${PROJECT_SOURCE_DIR}/include" -c "${inlined}" -o Inlined.bc
+          ${python_includes} ${core_includes} "-I${PROJECT_SOURCE_DIR}/runtime" -c "${inlined}" -o Inlined.bc
   COMMAND "${CMAKE_COMMAND}" -DINPUT=Inlined.bc -DOUTPUT=Inlined.inc -P "${PROJECT_SOURCE_DIR}/cmake/BytesAsList.cmake")
 target_sources(pvjit-runtime PRIVATE "${PROJECT_BINARY_DIR}/Inlined.inc")
 target_include_directories(pvjit-runtime PRIVATE "${PROJECT_BINARY_DIR}")

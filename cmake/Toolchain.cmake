@@ -1,5 +1,5 @@
-# pvjit is built with Clang: its precompiled headers are several times quicker, and GCC 12 miscompiles
-# guards/Exits.cpp. CXX is not consulted, because pip's build sets it to Python's own compiler.
+# Clang alone: GCC 12's -fipa-modref loses the writes of a lambda that llvm::map_to_vector calls.
+# CXX is not consulted, because pip's build sets it to Python's own compiler.
 if(NOT DEFINED CMAKE_CXX_COMPILER)
   find_program(PVJIT_CLANG clang-22)
   find_program(PVJIT_CLANGXX clang++-22)

@@ -5,10 +5,10 @@
 
 #include "pvjit/Runtime/CPython/CPython.h"
 #include "pvjit/Runtime/Frames/GeneratorFrames.h"
+#include "pvjit/Runtime/Frames/Resume.h"
+#include "pvjit/Runtime/Helpers/Primitives.h"
 #include "pvjit/Runtime/NumPy/NumPy.h"
 #include "pvjit/Runtime/NumPy/Ownership.h"
-#include "pvjit/Runtime/Helpers/Primitives.h"
-#include "pvjit/Runtime/Frames/Resume.h"
 #include "pvjit/Runtime/Values/Values.h"
 
 namespace pvjit {
@@ -65,7 +65,7 @@ void takeExit(NativeContext *context, NativeFrame *native, uint32_t siteIndex, c
 
 PyObject *catchException(NativeFrame *native, uint32_t site, uint32_t framesLeft) {
   Activation &activation = Activation::of(native->context);
-  if (!activation.exited.empty() || activation.frames.amendment || !PyErr_Occurred()) {
+  if (!activation.exited.empty() || activation.frames.hasAmendment() || !PyErr_Occurred()) {
     takeExit(&activation, native, site, nullptr);
     return nullptr;
   }
@@ -86,7 +86,7 @@ PyObject *catchException(NativeFrame *native, uint32_t site, uint32_t framesLeft
   }
   exception = cpython::takeException();
   activation.leavePython(native);
-  activation.frames.amendment.reset();
+  activation.frames.takeAmendment();
   return exception.release();
 }
 

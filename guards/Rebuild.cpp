@@ -21,6 +21,9 @@ public:
     };
     Boxer boxer(activation, native);
     boxer.nameOf = nameOf;
+    for (auto &[mark, cell] : amendment.cells)
+      if (auto found = llvm::find(site.values, mark); found != site.values.end())
+        amendment.objects.emplace_back(found - site.values.begin(), cell);
     for (auto &[index, object] : amendment.objects)
       if (values[index] = object; isCell(index))
         boxer.useCell(site.values[index], object);
@@ -95,7 +98,7 @@ void rebuild(Activation &activation, NativeFrame *native, const Site &site, cons
            : source.kind == Site::Source::Passed ? passed[source.index]
                                                  : native->words()[source.index];
   });
-  Amendment amendment = std::exchange(activation.frames.amendment, {}).value_or(Amendment());
+  Amendment amendment = activation.frames.takeAmendment();
   std::vector<Amendment::Write> writes = std::move(amendment.writes);
   Rebuilder rebuilder(activation, native, site, words, std::move(amendment));
   for (size_t depth = site.frames.size(); depth-- > 0;) {

@@ -4,16 +4,37 @@ set(generated_include "${PROJECT_BINARY_DIR}/include")
 file(GLOB_RECURSE definitions CONFIGURE_DEPENDS "${source_include}/*.td")
 list(TRANSFORM MLIR_INCLUDE_DIRS PREPEND -I OUTPUT_VARIABLE tablegen_includes)
 
+add_executable(pvjit-tblgen "${PROJECT_SOURCE_DIR}/tools/pvjit-tblgen/pvjit-tblgen.cpp")
+target_include_directories(pvjit-tblgen SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
+target_link_libraries(pvjit-tblgen PRIVATE LLVMTableGen LLVMSupport fmt::fmt-header-only)
+if(PVJIT_SANITIZE)
+  # LLVM's libraries are not instrumented, and the generator is not what is being tested.
+  target_compile_options(pvjit-tblgen PRIVATE -fno-sanitize=all)
+  target_link_options(pvjit-tblgen PRIVATE -fno-sanitize=all)
+endif()
+
+# Runs the program that `generator` names.
 function(generate input output)
   set(path "${generated_include}/pvjit/${output}")
   cmake_path(GET path PARENT_PATH folder)
   file(MAKE_DIRECTORY "${folder}")
-  add_custom_command(OUTPUT "${path}" DEPENDS ${definitions}
-    COMMAND "${PVJIT_TABLEGEN}" ${ARGN} ${tablegen_includes} "-I${source_include}"
+  add_custom_command(OUTPUT "${path}" DEPENDS ${definitions} "${generator}"
+    COMMAND "${generator}" ${ARGN} ${tablegen_includes} "-I${source_include}"
             "${source_include}/pvjit/${input}" --write-if-changed -o "${path}")
   set(generated ${generated} "${path}" PARENT_SCOPE)
 endfunction()
 
+set(generator pvjit-tblgen)
+generate(ABI/Primitives.td ABI/PrimitiveNames.inc -gen-names)
+generate(ABI/Primitives.td ABI/PrimitiveTable.inc -gen-table)
+generate(ABI/Primitives.td ABI/PrimitivePrototypes.inc -gen-prototypes)
+generate(ABI/Primitives.td ABI/PrimitiveEntries.inc -gen-entries)
+
+set(generator "${PVJIT_TABLEGEN}")
+generate(Transforms/Passes.td Transforms/Passes.h.inc -gen-pass-decls -name=Transforms)
+generate(Conversion/Passes.td Conversion/Passes.h.inc -gen-pass-decls -name=Conversion)
+generate(Dialect/Interfaces.td Dialect/Interfaces.h.inc -gen-op-interface-decls)
+generate(Dialect/Interfaces.td Dialect/Interfaces.cpp.inc -gen-op-interface-defs)
 generate(ABI/Enums.td ABI/Enums.h.inc -gen-enum-decls)
 generate(ABI/Enums.td ABI/Enums.cpp.inc -gen-enum-defs)
 generate(Dialect/Ops.td Dialect/Dialect.h.inc -gen-dialect-decls -dialect=py)

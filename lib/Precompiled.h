@@ -1,6 +1,8 @@
 // The headers that dominate the build time of lib/.
 #pragma once
 
+#include "pvjit/Dialect/TypeRules.h"
+
 #include "mlir/Analysis/CFGLoopInfo.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"

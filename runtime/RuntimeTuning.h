@@ -83,4 +83,7 @@ constexpr Duration costOfEvaluatorCall = 50ns;
 /// The most of that cost that can be paid for in advance.
 constexpr Duration mostHookCredit = 5ms;
 
+/// A longer list or tuple is not searched to find out whether an operator on it runs Python code.
+constexpr int64_t inertRowLength = 16;
+
 } // namespace pvjit::tuning

@@ -3,6 +3,7 @@ include(GoogleTest)
 
 if(NOT PVJIT_CORE_DIR)
   add_executable(pvjit-core-tests Bytecode/BytecodeTest.cpp Dialect/LatticeTest.cpp
+                 Frontend/FakeHost.cpp Frontend/FrontendTest.cpp
                  Pipeline/CodeCacheTest.cpp Pipeline/ControlGroupTest.cpp
                  Runtime/Elements/SinesTest.cpp ../runtime/Elements/Sines.cpp)
   target_include_directories(pvjit-core-tests PRIVATE ../lib ../runtime)

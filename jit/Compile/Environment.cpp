@@ -3,8 +3,8 @@
 #include "pvjit/Guards/Exits.h"
 #include "pvjit/Pipeline/Compiler.h"
 #include "pvjit/Runtime/Frames/MachineStack.h"
-#include "pvjit/Runtime/Values/MemoryReserve.h"
 #include "pvjit/Runtime/NumPy/NumPy.h"
+#include "pvjit/Runtime/Values/MemoryReserve.h"
 
 #include "llvm/Support/FileSystem.h"
 
@@ -36,9 +36,8 @@ unsigned threadsNamedBy(const char *variable) {
 } // namespace
 
 llvm::ArrayRef<HelperSymbol> allHelpers() {
-  static const auto helpers = llvm::to_vector_of<HelperSymbol>(
-      llvm::concat<const HelperSymbol>(mathHelpers(), valueHelpers(), 
-                                       arrayHelpers(), threadHelpers(), exitHelpers()));
+  static const auto helpers = llvm::to_vector_of<HelperSymbol>(llvm::concat<const HelperSymbol>(
+      mathHelpers(), valueHelpers(), arrayHelpers(), threadHelpers(), exitHelpers()));
   return helpers;
 }
 

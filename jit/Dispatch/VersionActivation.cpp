@@ -26,7 +26,7 @@ VersionActivation::VersionActivation(Program &program, PyThreadState *thread, Ve
 [[gnu::flatten]] PyObject *VersionActivation::enter(llvm::function_ref<void()> release) {
   captured = admission.words.data() + version.guard.slotWords();
   numbers = reinterpret_cast<void *const *>(admission.numbers.data());
-  capturedArrays = CapturedArrays(admission.captured);
+  capturedArrays.reset(admission.captured);
   bool ownsNumbers = false;
   // Native code has only the addresses of the numbers' objects, so they must outlive the arguments.
   auto keepNumbers = [&] {

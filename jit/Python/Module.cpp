@@ -1,8 +1,8 @@
 // The module pvjit._native.
-#include "Conversions.h"
 #include "Compile/Environment.h"
-#include "RunModule.h"
+#include "Conversions.h"
 #include "OracleModule.h"
+#include "RunModule.h"
 
 #include "Dispatch/Trampoline.h"
 #include "pvjit/Jit/Python/JitFunction.h"

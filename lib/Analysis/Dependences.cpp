@@ -1,4 +1,5 @@
 #include "pvjit/Analysis/Dependences.h"
+#include "pvjit/Analysis/SharedMemory.h"
 
 using namespace mlir;
 
@@ -6,12 +7,6 @@ namespace pvjit {
 namespace {
 
 py::ArrayType typeOf(const Access &access) { return cast<py::ArrayType>(access.array.getType()); }
-
-Value parentOf(Value array) {
-  while (isa_and_nonnull<py::ViewOp, py::RestrideOp>(array.getDefiningOp()))
-    array = array.getDefiningOp()->getOperand(0);
-  return array;
-}
 
 Value withoutOffset(Value index) {
   if (auto checked = index.getDefiningOp<py::IndexOp>())

@@ -1,75 +1,81 @@
 #include "pvjit/Analysis/Divergence.h"
 
-#include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
-#include "mlir/IR/RegionGraphTraits.h"
-#include "llvm/ADT/PostOrderIterator.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 
 using namespace mlir;
 
-namespace pvjit::lanes {
+namespace pvjit {
 namespace {
 
-OpOperand &operandFor(BlockOperand &edge, unsigned argument) {
-  SuccessorOperands operands =
-      cast<BranchOpInterface>(edge.getOwner()).getSuccessorOperands(edge.getOperandNumber());
-  return edge.getOwner()->getOpOperand(operands.getOperandIndex(argument));
-}
+/// What an op does to an integer or an address, before the lowering or after it.
+enum class Arithmetic : uint8_t { Other, Add, Subtract, Multiply };
 
-/// Lanes that `continue` then wait there for the others, and the loop's counter stays uniform.
-void mergeBackEdges(CFGLoop *loop) {
-  Block *header = loop->getHeader();
-  auto edges = llvm::to_vector(
-      llvm::make_pointer_range(llvm::make_filter_range(header->getUses(), [&](BlockOperand &edge) {
-        return loop->contains(edge.getOwner()->getBlock());
-      })));
-  Block *latch = &header->getParent()->emplaceBlock();
-  SmallVector<Value> passed;
-  for (BlockArgument argument : header->getArguments()) {
-    auto values = llvm::map_to_vector(edges, [&](BlockOperand *edge) {
-      return operandFor(*edge, argument.getArgNumber()).get();
-    });
-    Value merged = latch->addArgument(argument.getType(), argument.getLoc());
-    passed.push_back(llvm::all_equal(values) ? values.front() : merged);
-  }
-  for (BlockOperand *edge : edges)
-    edge->set(latch);
-  OpBuilder builder = OpBuilder::atBlockEnd(latch);
-  cf::BranchOp::create(builder, header->getTerminator()->getLoc(), header, passed);
+Arithmetic arithmeticOf(Operation *op) {
+  using enum Arithmetic;
+  if (auto binary = dyn_cast<py::BinaryOp>(op); binary && isa<py::IntType>(binary.getType()))
+    return binary.getKind() == BinaryKind::Add   ? Add
+           : binary.getKind() == BinaryKind::Sub ? Subtract
+           : binary.getKind() == BinaryKind::Mul ? Multiply
+                                                 : Other;
+  // An index and a conversion between integers add nothing.
+  auto convert = dyn_cast<py::ConvertOp>(op);
+  if (isa<arith::AddIOp, LLVM::GEPOp, py::IndexOp>(op) ||
+      (convert && isa<py::IntType>(convert.getType())))
+    return Add;
+  return isa<arith::SubIOp>(op) ? Subtract : isa<arith::MulIOp>(op) ? Multiply : Other;
 }
 
 } // namespace
 
-Divergence::Divergence(LLVM::LLVMFuncOp kernel) : kernel(kernel) {
-  // The dominator tree is only built for more than one block.
-  Block &entry = kernel.front();
-  Block *rest = entry.splitBlock(entry.getTerminator());
-  OpBuilder builder = OpBuilder::atBlockEnd(&entry);
-  cf::BranchOp::create(builder, kernel.getLoc(), rest);
-  auto analyse = [&] { loops.emplace(dominance.emplace(kernel).getDomTree(&kernel.getBody())); };
-  analyse();
-  // Inner loops last, so that no new latch is yet in a loop that is still to come.
-  llvm::for_each(loops->getLoopsInPreorder(), mergeBackEdges);
-  analyse();
-
-  llvm::append_range(order, llvm::ReversePostOrderTraversal<Block *>(&entry));
+Divergence::Divergence(ArrayRef<Block *> blocks, ArrayRef<Loop> loops, Value lane,
+                       function_ref<bool(Value)> isInvariant)
+    : order(blocks) {
+  for (auto [rank, block] : llvm::enumerate(order))
+    ranks[block] = rank;
+  addLoops(loops, nullptr);
   buildTree();
-  shapes[kernel.getArgument(laneArgument)] = Shape::Affine;
-  while (propagate()) {
+  shapes[lane] = Shape::Adjacent;
+  while (propagate(isInvariant)) {
   }
+}
+
+void Divergence::addLoops(ArrayRef<Loop> loops, const Loop *parent) {
+  for (const Loop &loop : loops) {
+    if (!ranks.contains(loop.header))
+      continue;
+    parents[&loop] = parent;
+    for (Block *block : loop.blocks)
+      innermost[block] = &loop;
+    addLoops(loop.inner, &loop);
+  }
+}
+
+/// In a reducible graph the forward edges decide it, so one pass in order is enough.
+Block *Divergence::findDominator(Block *block) const {
+  Block *common = nullptr;
+  for (Block *from : block->getPredecessors()) {
+    if (ranks.lookup_or(from, SIZE_MAX) >= ranks.lookup(block))
+      continue;
+    for (common = common ? common : from; common != from;) {
+      Block *&later = ranks.lookup(common) > ranks.lookup(from) ? common : from;
+      later = dominators.lookup(later);
+    }
+  }
+  return common;
 }
 
 void Divergence::buildTree() {
   for (Block *block : order)
     tree.try_emplace(block);
   for (Block *block : llvm::drop_begin(order)) {
-    Block *parent = dominance->getNode(block)->getIDom()->getBlock();
-    CFGLoop *left = nullptr;
-    for (CFGLoop *loop = loopOf(parent); loop && !loop->contains(block);
-         loop = loop->getParentLoop())
+    Block *parent = findDominator(block);
+    dominators[block] = parent;
+    const Loop *left = nullptr;
+    for (const Loop *loop = loopOf(parent); loop && !loop->blocks.contains(block);
+         loop = parents.lookup(loop))
       left = loop;
-    (left ? tree[left->getHeader()].after : tree[parent].inside).push_back(block);
-    if (Block *from = left ? left->getLoopPredecessor() : parent; allPathsMeetAt(from, block))
+    (left ? tree[left->header].after : tree[parent].inside).push_back(block);
+    if (Block *from = left ? left->preheader : parent; allPathsMeetAt(from, block))
       followers[block] = from;
   }
   // The likely side first, so that the unlikely one is what blends into it.
@@ -87,9 +93,10 @@ bool Divergence::allPathsMeetAt(Block *from, Block *block) const {
     if (reached[next]->hasNoSuccessors())
       return false;
     for (Block *successor : reached[next]->getSuccessors()) {
-      if (isHeader(successor) && loopOf(successor)->contains(from))
+      if (successor == order.front() ||
+          (isHeader(successor) && loopOf(successor)->blocks.contains(from)))
         return false;
-      if (successor != block)
+      if (successor != block && ranks.contains(successor))
         reached.insert(successor);
     }
   }
@@ -97,15 +104,16 @@ bool Divergence::allPathsMeetAt(Block *from, Block *block) const {
 }
 
 bool Divergence::leavesDivergentLoop(Block *from, Block *to) const {
-  for (CFGLoop *loop = loopOf(from); loop && !loop->contains(to); loop = loop->getParentLoop())
+  for (const Loop *loop = loopOf(from); loop && !loop->blocks.contains(to);
+       loop = parents.lookup(loop))
     if (divergentLoops.contains(loop))
       return true;
   return false;
 }
 
 bool Divergence::escapes(OpOperand &use) const {
-  CFGLoop *loop = loopOf(use.get().getParentBlock());
-  return loop && !loop->contains(use.getOwner()->getBlock());
+  const Loop *loop = loopOf(use.get().getParentBlock());
+  return loop && !loop->blocks.contains(use.getOwner()->getBlock());
 }
 
 Shape Divergence::shapeOf(OpOperand &use) const {
@@ -120,13 +128,15 @@ Shape Divergence::shapeOf(OpOperand &use) const {
 
 bool Divergence::branchDiverges(Block *block) const {
   Operation *branch = block->getTerminator();
-  return isa<cf::CondBranchOp>(branch) && shapeOf(branch->getOpOperand(0)) != Shape::Uniform;
+  // The first block's test is made before the lanes start, and an exit gives up all of them.
+  return isa<cf::CondBranchOp>(branch) && shapeOf(branch->getOpOperand(0)) != Shape::Uniform &&
+         block != order.front() && llvm::none_of(block->getSuccessors(), leadsToExit);
 }
 
 void Divergence::assignOwner(Block *block) {
   if (isHeader(block)) {
-    CFGLoop *loop = loopOf(block);
-    owners[block] = divergentLoops.contains(loop) ? block : ownerOf(loop->getLoopPredecessor());
+    const Loop *loop = loopOf(block);
+    owners[block] = divergentLoops.contains(loop) ? block : ownerOf(loop->preheader);
     return;
   }
   // Null stands for an edge that only some lanes take.
@@ -145,38 +155,59 @@ void Divergence::assignOwner(Block *block) {
 }
 
 Shape Divergence::computeShape(Operation *op) const {
-  auto inputs =
-      llvm::map_to_vector(op->getOpOperands(), [&](OpOperand &use) { return shapeOf(use); });
+  SmallVector<Shape> inputs;
+  for (OpOperand &use : op->getOpOperands())
+    if (!isa<py::StateType>(use.get().getType()))
+      inputs.push_back(shapeOf(use));
   Shape widest = inputs.empty() ? Shape::Uniform : *llvm::max_element(inputs);
-  bool isLinear = isa<arith::AddIOp, arith::SubIOp, LLVM::GEPOp>(op) ||
-                  (isa<arith::MulIOp>(op) && llvm::is_contained(inputs, Shape::Uniform));
-  return widest == Shape::Affine && !isLinear ? Shape::Varying : widest;
+  if (!isAffine(widest))
+    return widest;
+  bool isAlone = llvm::count_if(inputs, isAffine) == 1;
+  switch (arithmeticOf(op)) {
+  case Arithmetic::Add:
+    return isAlone ? widest : Shape::Strided;
+  case Arithmetic::Subtract:
+    return inputs.back() == Shape::Uniform ? widest : Shape::Strided;
+  case Arithmetic::Multiply:
+    return isAlone ? Shape::Strided : Shape::Varying;
+  case Arithmetic::Other:
+    break;
+  }
+  return Shape::Varying;
 }
 
-bool Divergence::propagate() {
+bool Divergence::propagate(function_ref<bool(Value)> isInvariant) {
   bool changed = false;
   auto raise = [&](Value value, Shape shape) {
     changed |= shape > shapeOf(value);
     shapes[value] = std::max(shapeOf(value), shape);
   };
+  auto passesVarying = [&](BlockOperand &edge, BlockArgument argument) {
+    SuccessorOperands operands =
+        cast<BranchOpInterface>(edge.getOwner()).getSuccessorOperands(edge.getOperandNumber());
+    return shapeOf(edge.getOwner()->getOpOperand(
+               operands.getOperandIndex(argument.getArgNumber()))) != Shape::Uniform;
+  };
   owners[order.front()] = order.front();
   for (Block *block : order) {
-    if (!block->isEntryBlock()) {
+    if (block != order.front()) {
       assignOwner(block);
       for (BlockArgument argument : block->getArguments())
         if (blends(block) || llvm::any_of(block->getUses(), [&](BlockOperand &edge) {
-              return shapeOf(operandFor(edge, argument.getArgNumber())) != Shape::Uniform;
+              return passesVarying(edge, argument);
             }))
           raise(argument, Shape::Varying);
     }
     for (Operation &op : *block)
       for (Value result : op.getResults())
-        raise(result, computeShape(&op));
+        if (!isInvariant || !isInvariant(result))
+          raise(result, computeShape(&op));
   }
-  for (CFGLoop *loop : loops->getLoopsInPreorder())
-    if (ownerOf(loop->getLoopLatch()) != ownerOf(loop->getHeader()))
-      changed |= divergentLoops.insert(loop).second;
+  for (const Loop *loop : parents.keys())
+    for (Block *latch : loop->header->getPredecessors())
+      if (loop->blocks.contains(latch) && ownerOf(latch) != ownerOf(loop->header))
+        changed |= divergentLoops.insert(loop).second;
   return changed;
 }
 
-} // namespace pvjit::lanes
+} // namespace pvjit

@@ -103,7 +103,7 @@ bool Loop::startsAtZero() const {
 
 bool Loop::alwaysRunsWhole() const {
   return startsAtZero() && llvm::none_of(operations(), [&](Operation *op) {
-           return py::stateOperand(op) || touchesObjects(op) ||
+           return py::stateOperand(op) || py::needsGil(op) ||
                   (op->getBlock() != header && llvm::any_of(op->getSuccessors(), [&](Block *next) {
                      return !blocks.contains(next);
                    }));
@@ -129,11 +129,11 @@ void Loop::remark(const llvm::Twine &text) const {
   emitRemark(header->getTerminator()->getLoc(), text);
 }
 
-std::vector<Loop> findLoops(func::FuncOp function) {
-  if (function.getBody().hasOneBlock())
+std::vector<Loop> findLoops(FunctionOpInterface function) {
+  if (function.getFunctionBody().hasOneBlock())
     return {};
   DominanceInfo dominance(function);
-  CFGLoopInfo info(dominance.getDomTree(&function.getBody()));
+  CFGLoopInfo info(dominance.getDomTree(&function.getFunctionBody()));
   std::vector<Loop> loops;
   for (CFGLoop *loop : llvm::reverse(info))
     loops.push_back(describe(loop, dominance));
@@ -153,14 +153,6 @@ bool leadsToExit(Block *block) {
     block = block->getSuccessor(0);
   return isa<py::ExitOp>(block->getTerminator());
 }
-
-bool touchesObjects(Operation *op) {
-  return op->hasTrait<py::Slow>() ||
-         isa<py::BoxOp, py::UnboxOp, py::MaterializeOp, py::TupleItemOp, py::PeekOp, py::ExpectOp,
-             py::RetainOp, py::ReleaseOp, py::MayContinueOp>(op);
-}
-
-bool onlyServesExits(Operation *op) { return isa<py::StateOp, py::PollOp, py::KeepAliveOp>(op); }
 
 SmallVector<Value> incomingValues(BlockArgument argument) {
   SmallVector<Value> values;

@@ -1,4 +1,5 @@
 #include "pvjit/Analysis/NestRange.h"
+#include "Analysis/AnalysisTuning.h"
 
 using namespace mlir;
 
@@ -7,8 +8,6 @@ namespace {
 
 /// Stands for every element that is read, as the lower bits stand for positions.
 constexpr uint64_t elementBit = uint64_t(1) << 63;
-/// A longer index array is probably used only in part, and not worth looking at.
-constexpr int64_t elementsPerIteration = 256;
 
 py::RangeLengthOp asUnitRange(Value length) {
   auto range = length ? length.getDefiningOp<py::RangeLengthOp>() : nullptr;
@@ -118,8 +117,8 @@ NestRange::Interval NestRange::computeInterval(Value value, SafeRange &range) {
   if (auto load = value.getDefiningOp<py::LoadOp>()) {
     Value &highest = largest[load.getArray()];
     if (!highest) {
-      Value most =
-          range.binary(Mul, range.hoisted(loop.length()), range.constant(elementsPerIteration));
+      Value most = range.binary(Mul, range.hoisted(loop.length()),
+                                range.constant(tuning::elementsPerIteration));
       highest = py::LargestOp::create(range.builder, most.getType(), load.getArray(), most);
       range.require(range.compare(Comparison::Ge, highest, range.constant(0)));
     }

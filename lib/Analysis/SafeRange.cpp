@@ -22,8 +22,8 @@ Value both(ImplicitLocOpBuilder &builder, Value a, Value b) {
 SafeRange::SafeRange(const Loop &loop, Slopes &slopes, Operation *place)
     : builder(loop.header->getTerminator()->getLoc(),
               place ? place : loop.preheader->getTerminator()),
-      loop(loop), slopes(slopes), dryRun(py::DryRunOp::create(builder)), begin(toInt64(constant(0))),
-      atFirst(standingAt(begin)) {
+      loop(loop), slopes(slopes), dryRun(py::DryRunOp::create(builder)),
+      begin(toInt64(constant(0))), atFirst(standingAt(begin)) {
   end = toInt64(hoisted(loop.length()));
   // If the loop is empty this means nothing, and nothing depends on it.
   atLast = standingAt(binary(BinaryKind::Sub, end, constant(1)));

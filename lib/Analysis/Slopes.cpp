@@ -1,28 +1,17 @@
 #include "pvjit/Analysis/Slopes.h"
+#include "Analysis/AnalysisTuning.h"
 
 using namespace mlir;
 
 namespace pvjit {
 namespace {
 
-/// Whether it is cheap and harmless to run on any operands, even where the loop would not have.
-bool mayRunEarly(Operation *op) {
-  if (auto binary = dyn_cast<py::BinaryOp>(op)) {
-    using enum BinaryKind;
-    return isa<py::IntType>(binary.getType()) &&
-           (!binary.getState() || llvm::is_contained({Add, Sub, Mul}, binary.getKind()));
-  }
-  return isa<py::ConvertOp, py::IndexOp, py::DimOp, py::StrideOp, py::FieldOp, py::CompareOp,
-             py::SelectOp, py::WidenOp, py::RangeLengthOp, py::ConstantOp, py::AddressOp,
-             py::TokenOp>(op);
-}
-
 bool isSame(Value a, Value b, std::pair<Value, Value> alike, unsigned depthLeft) {
   if (a == b || std::pair(a, b) == alike ||
       (isa<py::StateType>(a.getType()) && isa<py::StateType>(b.getType())))
     return true;
   Operation *x = a.getDefiningOp(), *y = b.getDefiningOp();
-  return x && y && depthLeft > 0 && mayRunEarly(x) && x->getName() == y->getName() &&
+  return x && y && depthLeft > 0 && py::mayRunEarly(x) && x->getName() == y->getName() &&
          a.getType() == b.getType() &&
          x->getName().compareOpProperties(x->getPropertiesStorage(), y->getPropertiesStorage()) &&
          llvm::equal(x->getOperands(), y->getOperands(),
@@ -34,7 +23,7 @@ bool isSame(Value a, Value b, std::pair<Value, Value> alike, unsigned depthLeft)
 bool isSameExpression(Value a, Value b) { return isSameGiven(a, b, {}); }
 
 bool isSameGiven(Value a, Value b, std::pair<Value, Value> alike) {
-  return isSame(a, b, alike, /*depthLeft=*/10);
+  return isSame(a, b, alike, tuning::comparedDepth);
 }
 
 bool keepsInteger(py::ConvertOp convert) {
@@ -60,7 +49,7 @@ Slope Slopes::of(Value value) {
 
 Slope Slopes::compute(Operation *op) {
   using enum Slope;
-  if (!mayRunEarly(op))
+  if (!py::mayRunEarly(op))
     return Unknown;
   SmallVector<Slope> inputs;
   for (Value operand : op->getOperands())

@@ -2,12 +2,17 @@
 #include "pvjit/Conversion/Conversion.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "llvm/BinaryFormat/Dwarf.h"
 
 using namespace mlir;
 
 namespace pvjit {
+
+#define GEN_PASS_DEF_DESCRIBELINES
+#include "pvjit/Conversion/Passes.h.inc"
+
 namespace {
 
 /// The frames of a location, outermost first. A pass may have merged several, or left none.
@@ -26,12 +31,7 @@ SmallVector<NameLoc> framesOf(Location location) {
 
 FileLineColLoc lineOf(NameLoc frame) { return cast<FileLineColLoc>(frame.getChildLoc()); }
 
-struct DescribeLines : PassWrapper<DescribeLines, OperationPass<ModuleOp>> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(DescribeLines)
-
-  StringRef getArgument() const final { return "py-describe-lines"; }
-  StringRef getDescription() const final { return "Add Python's names and lines for debuggers"; }
-
+struct DescribeLines : impl::DescribeLinesBase<DescribeLines> {
   void runOnOperation() override {
     for (LLVM::LLVMFuncOp function : getOperation().getOps<LLVM::LLVMFuncOp>())
       describe(function);
@@ -88,7 +88,5 @@ struct DescribeLines : PassWrapper<DescribeLines, OperationPass<ModuleOp>> {
 };
 
 } // namespace
-
-std::unique_ptr<Pass> createDescribeLinesPass() { return std::make_unique<DescribeLines>(); }
 
 } // namespace pvjit

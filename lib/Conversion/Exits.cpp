@@ -209,17 +209,16 @@ Parts lower(Lowering &lowering, py::MayContinueOp /*op*/) {
 }
 
 Parts lower(Lowering &lowering, py::AssumeOp op) {
-  Value now = lowering.primitive("CurrentEpoch", lowering.i64, {});
-  lowering.ifThen(lowering.compare(CmpIPredicate::ne, now,
-                                   lowering.load(lowering.i64, lowering.epochSeen)),
-                  false, [&] {
-                    lowering.create<LLVM::StoreOp>(now, lowering.epochSeen);
-                    Value arrays = storeArrays(lowering, op.getState(), op.getArrays(), 0);
-                    Value holds = lowering.call(helperPrefix + "assume", lowering.i32,
-                                                {lowering.context, arrays, lowering.scratch(0)},
-                                                Effect::Cold);
-                    lowering.guard(isNotZero(lowering, holds), ExitReason::Exception);
-                  });
+  Value now = lowering.primitive(Primitive::CurrentEpoch);
+  lowering.ifThen(
+      lowering.compare(CmpIPredicate::ne, now, lowering.load(lowering.i64, lowering.epochSeen)),
+      false, [&] {
+        lowering.create<LLVM::StoreOp>(now, lowering.epochSeen);
+        Value arrays = storeArrays(lowering, op.getState(), op.getArrays(), 0);
+        Value holds = lowering.call(helperPrefix + "assume", lowering.i32,
+                                    {lowering.context, arrays, lowering.scratch(0)}, Effect::Cold);
+        lowering.guard(isNotZero(lowering, holds), ExitReason::Exception);
+      });
   return {};
 }
 

@@ -7,22 +7,19 @@
 #include "mlir/Conversion/LLVMCommon/TypeConverter.h"
 #include "mlir/Conversion/MathToLLVM/MathToLLVM.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/BuiltinOps.h"
 
 using namespace mlir;
 
 namespace pvjit {
+
+#define GEN_PASS_DEF_FINISHLOWERING
+#include "pvjit/Conversion/Passes.h.inc"
+
 namespace {
 
-struct FinishLowering : PassWrapper<FinishLowering, OperationPass<ModuleOp>> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(FinishLowering)
-
-  StringRef getArgument() const final { return "py-finish-lowering"; }
-  StringRef getDescription() const final { return "Convert arith, math and cf to llvm"; }
-  void getDependentDialects(DialectRegistry &registry) const override {
-    registry.insert<LLVM::LLVMDialect>();
-  }
-
+struct FinishLowering : impl::FinishLoweringBase<FinishLowering> {
   void runOnOperation() override {
     LLVMTypeConverter types(&getContext());
     RewritePatternSet patterns(&getContext());
@@ -40,7 +37,5 @@ struct FinishLowering : PassWrapper<FinishLowering, OperationPass<ModuleOp>> {
 };
 
 } // namespace
-
-std::unique_ptr<Pass> createFinishLoweringPass() { return std::make_unique<FinishLowering>(); }
 
 } // namespace pvjit

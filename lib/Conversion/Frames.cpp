@@ -20,14 +20,6 @@ Value hasHeldFrames(Lowering &lowering) {
 
 } // namespace
 
-bool mayShowFrames(mlir::Operation *op) {
-  auto call = dyn_cast<py::CallOp>(op);
-  return call ? call.getFramed()
-              : isa<py::InvokeOp, py::ActOp, py::CatchOp, py::FinaliseOp, py::EndFrameOp,
-                    py::HeldOp>(op) &&
-                    py::stateOperand(op);
-}
-
 void layOutRemembered(ModuleLowering &shared) {
   std::map<unsigned, unsigned> sizes;
   shared.module.walk([&](py::RememberOp op) {
@@ -47,7 +39,7 @@ void Lowering::openFrame() {
   if (convention == Convention::Parallel)
     create<LLVM::MemsetOp>(rememberedWords(), constant(i8, int8_t(notRemembered)),
                            constant(i64, int64_t(frameWords * sizeof(Word))), /*isVolatile=*/false);
-  if (llvm::none_of(source.getOps(), [](mlir::Operation &op) { return mayShowFrames(&op); }))
+  if (llvm::none_of(source.getOps(), [](mlir::Operation &op) { return py::showsFrames(&op); }))
     return;
   create<LLVM::StoreOp>(context, frame);
   create<LLVM::StoreOp>(zero(i64), offset(frame, offsetof(NativeFrame, site)));
@@ -81,11 +73,11 @@ std::pair<unsigned, unsigned> Lowering::homeOf(Value part) {
   return entry->second;
 }
 
-Value Lowering::shownSite(bool awaitsCall) {
-  Value &site = shownSites[state];
+Value Lowering::shownSite(Site::Follow follow, ExitReason reason) {
+  Value &site = shownSites[{state.getAsOpaquePointer(), follow, reason}];
   if (!site) {
-    Site described = describeState(ExitReason::Exception, Storage::Frame);
-    described.awaitsCall = awaitsCall;
+    Site described = describeState(reason, Storage::Frame);
+    described.follow = follow;
     shared.sites.push_back(std::move(described));
     mlir::OpBuilder::InsertionGuard restore(builder);
     builder.setInsertionPointAfter(frame);
@@ -96,7 +88,7 @@ Value Lowering::shownSite(bool awaitsCall) {
 
 Value Lowering::needsSettling() {
   Value isShown = resize(load(i32, frame, offsetof(NativeFrame, isShown)), 64, false);
-  return isNotZero(*this, create<arith::OrIOp>(isShown, primitive("Waiting", i64, {})));
+  return isNotZero(*this, create<arith::OrIOp>(isShown, primitive(Primitive::Waiting)));
 }
 
 void Lowering::checkCall(Value result, Value succeeded, Value site) {
@@ -105,10 +97,13 @@ void Lowering::checkCall(Value result, Value succeeded, Value site) {
 
     return;
   }
-  if (!site) {
+  if (site)
+    exitUnless(succeeded, site);
+  else
     guard(succeeded, ExitReason::Exception);
-    return;
-  }
+}
+
+void Lowering::exitUnless(Value condition, Value site) {
   if (!failure) {
     mlir::OpBuilder::InsertionGuard restore(builder);
     builder.setInsertionPointToEnd(failure = newBlock(i32));
@@ -117,15 +112,23 @@ void Lowering::checkCall(Value result, Value succeeded, Value site) {
     returnFailure();
   }
   mlir::Block *next = newBlock();
-  branch(succeeded, next, failure, site);
+  branch(condition, next, failure, site);
   builder.setInsertionPointToEnd(next);
 }
 
 Parts lower(Lowering &lowering, py::FinaliseOp /*op*/) {
   Value site = lowering.shownSite();
-  lowering.ifThen(isNotZero(lowering, lowering.primitive("Waiting", lowering.i64, {})), false, [&] {
+  lowering.ifThen(isNotZero(lowering, lowering.primitive(Primitive::Waiting)), false, [&] {
     lowering.call(helperPrefix + "settle", nullptr, {lowering.frame, site}, Effect::Cold);
   });
+  return {};
+}
+
+Parts lower(Lowering &lowering, py::CheckFramesOp /*op*/) {
+  Value writes =
+      lowering.load(lowering.i64, lowering.context, offsetof(NativeContext, hasFrameWrites));
+  lowering.exitUnless(lowering.negate(isNotZero(lowering, writes)),
+                      lowering.shownSite(Site::Follow::Never, ExitReason::Assumption));
   return {};
 }
 

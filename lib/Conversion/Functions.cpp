@@ -88,7 +88,7 @@ void Lowering::enter() {
                   : second;
   if (!source.getOps<py::AssumeOp>().empty()) {
     epochSeen = stackSpace(sizeof(Word), sizeof(Word));
-    create<LLVM::StoreOp>(primitive("CurrentEpoch", i64, {}), epochSeen);
+    create<LLVM::StoreOp>(primitive(Primitive::CurrentEpoch), epochSeen);
   }
   unsigned nextWord = 0, nextArgument = 2;
   for (Value argument : source.getArguments()) {
@@ -139,13 +139,13 @@ Parts Lowering::lowerOp(mlir::Operation *op) {
   return llvm::TypeSwitch<mlir::Operation *, Parts>(op)
       .Case<AbandonOp, AdoptOp, ApartOp, AssumeOp, AttachOp, AddressOp, TokenOp, EndFrameOp,
             FinaliseOp, RememberOp, BinaryOp, BoxOp, BufferOp, CallOp, CanRecurseOp, CapturedOp,
-            CatchOp, ActOp, ExpectOp, FailedOp, MakeOp, MatchesOp, ObserveOp, PeekOp, RunningOp,
-            CompareOp, ComplexOp, ConstantOp, ConvertOp, CopyArrayOp, DimOp, ExitOp, FieldOp,
-            GuardOp, HasNextOp, HeldOp, HoldsOp, IndexOp, InvokeOp, LargestOp, LoadOp,
-            MaterializeOp, MathOp, MayContinueOp, NarrowOp, NewArrayOp, PackOp, ParallelOp, PollOp,
-            RangeLengthOp, RecordedOp, RecordOp, ReleaseOp, RestrideOp, RetainOp, ReturnOp, SameOp,
-            SelectOp, SpeculateOp, StagesOp, StoreOp, StrideOp, SucceededOp, DryRunOp, TupleItemOp,
-            UnaryOp, UnboxOp, NoInterruptOp, ViewOp, WidenOp>(
+            CatchOp, CheckFramesOp, ExpectOp, FailedOp, MatchesOp, ObserveOp, PrimitiveOp,
+            RunningOp, CompareOp, ComplexOp, ConstantOp, ConvertOp, CopyArrayOp, DimOp, ExitOp,
+            FieldOp, GuardOp, HasNextOp, HeldOp, HoldsOp, IndexOp, LargestOp, LoadOp, MaterializeOp,
+            MathOp, MayContinueOp, NarrowOp, NewArrayOp, PackOp, ParallelOp, PollOp, RangeLengthOp,
+            RecordedOp, RecordOp, ReleaseOp, RestrideOp, RetainOp, ReturnOp, SameOp, SelectOp,
+            SpeculateOp, StagesOp, StoreOp, StrideOp, SucceededOp, DryRunOp, TupleItemOp, UnaryOp,
+            UnboxOp, NoInterruptOp, ViewOp, WidenOp>(
           [&](auto typed) { return lower(*this, typed); })
       .Default([&](mlir::Operation *other) {
         lowerBranch(other);
@@ -200,7 +200,7 @@ Parts lower(Lowering &lowering, py::CallOp op) {
   Value depthLeft =
       lowering.create<arith::SubIOp>(lowering.depthLeft, lowering.constant(lowering.i64, frames));
   Value callers = lowering.offset(lowering.context, offsetof(NativeContext, callers)), previous;
-  Value site = op.getFramed() ? lowering.shownSite(/*awaitsCall=*/true) : nullptr;
+  Value site = op.getFramed() ? lowering.shownSite(Site::Follow::AfterCall) : nullptr;
   if (site) {
     previous = lowering.load(lowering.pointer, callers);
     lowering.create<LLVM::StoreOp>(previous,

@@ -1,8 +1,14 @@
 #include "Lowering.h"
 
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "pvjit/Conversion/Conversion.h"
 
 namespace pvjit {
+
+#define GEN_PASS_DEF_LOWERPY
+#include "pvjit/Conversion/Passes.h.inc"
+
 namespace {
 
 using namespace lowering;
@@ -22,17 +28,7 @@ std::map<unsigned, mlir::Attribute> aliasScopesFor(mlir::ModuleOp module) {
   return scopes;
 }
 
-struct LowerPy : mlir::PassWrapper<LowerPy, mlir::OperationPass<mlir::ModuleOp>> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(LowerPy)
-
-  LowerPy(const Target &target, std::vector<Site> *sites) : target(target), sites(sites) {}
-
-  llvm::StringRef getArgument() const final { return "py-lower"; }
-  llvm::StringRef getDescription() const final { return "Lower py to arith, math, cf and llvm"; }
-  void getDependentDialects(mlir::DialectRegistry &registry) const override {
-    registry.insert<LLVM::LLVMDialect, mlir::math::MathDialect>();
-  }
-
+struct LowerPy : impl::LowerPyBase<LowerPy> {
   void runOnOperation() override {
     mlir::ModuleOp module = getOperation();
     std::vector<Site> unwanted;
@@ -48,13 +44,16 @@ struct LowerPy : mlir::PassWrapper<LowerPy, mlir::OperationPass<mlir::ModuleOp>>
   }
 
   Target target;
-  std::vector<Site> *sites;
+  std::vector<Site> *sites = nullptr;
 };
 
 } // namespace
 
-std::unique_ptr<mlir::Pass> createLowerPyPass(const Target &target, std::vector<Site> *sites) {
-  return std::make_unique<LowerPy>(target, sites);
+std::unique_ptr<mlir::Pass> createLowerPy(const Target &target, std::vector<Site> &sites) {
+  auto pass = std::make_unique<LowerPy>();
+  pass->target = target;
+  pass->sites = &sites;
+  return pass;
 }
 
 } // namespace pvjit

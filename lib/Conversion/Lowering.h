@@ -38,6 +38,8 @@ struct ModuleLowering {
   std::map<unsigned, std::pair<unsigned, unsigned>> remembered;
   unsigned rememberedWords = 0;
   llvm::MapVector<Type, size_t> typeTags;
+  /// By the symbols of those that have been called.
+  llvm::StringMap<Primitive> primitives;
 };
 
 enum class Effect : uint8_t { Any, None, Cold };
@@ -86,9 +88,8 @@ public:
   /// Calls a helper or a libm function by its full symbol. A null `result` means none.
   Value call(const llvm::Twine &symbol, Type result, ArrayRef<Value> inputs,
              Effect effect = Effect::Any);
-  Value primitive(const llvm::Twine &name, Type result, ArrayRef<Value> inputs) {
-    return call(primitivePrefix + name, result, inputs);
-  }
+  /// The inputs are those of its C function. Null if it has no result.
+  Value primitive(Primitive primitive, ArrayRef<Value> inputs = {});
   mlir::Block *newBlock(mlir::TypeRange arguments = {});
   void branch(Value condition, mlir::Block *likely, mlir::Block *unlikely,
               mlir::ValueRange toUnlikely = {});
@@ -121,12 +122,15 @@ public:
 
   // Frames.cpp
   /// A site from which the current op's state can be shown, or exited to.
-  Value shownSite(bool awaitsCall = false);
+  Value shownSite(Site::Follow follow = Site::Follow::Never,
+                  ExitReason reason = ExitReason::Exception);
   /// Whether something has shown the frames, or left finalisers to run.
   Value needsSettling();
   /// Exits unless a call succeeded, or leaves that to the py.failed of its result. `site` is the
   /// call's shown site, if it has one.
   void checkCall(Value result, Value succeeded, Value site);
+  /// Exits to a shown site unless the condition holds. All such exits share their code.
+  void exitUnless(Value condition, Value site);
   Value callSucceeded(Value result) { return successes.lookup(result); }
   Value rememberedWords();
   /// A kernel on a thread gives what it has remembered to the runtime.
@@ -165,7 +169,7 @@ private:
   /// By reason and the contents of the state.
   std::map<std::pair<ExitReason, std::vector<const void *>>, mlir::Block *> exits;
   llvm::DenseMap<std::pair<mlir::Block *, size_t>, mlir::Block *> misses;
-  llvm::DenseMap<Value, Value> shownSites;
+  std::map<std::tuple<const void *, Site::Follow, ExitReason>, Value> shownSites;
   llvm::DenseMap<Value, std::pair<unsigned, unsigned>> homes;
   unsigned frameWords = 0;
   /// It is given the site of a call that has failed.
@@ -317,10 +321,7 @@ Parts lower(Lowering &lowering, py::ReleaseOp op);
 Parts lower(Lowering &lowering, py::AdoptOp op);
 
 // Primitives.cpp
-Parts lower(Lowering &lowering, py::PeekOp op);
-Parts lower(Lowering &lowering, py::MakeOp op);
-Parts lower(Lowering &lowering, py::ActOp op);
-Parts lower(Lowering &lowering, py::InvokeOp op);
+Parts lower(Lowering &lowering, py::PrimitiveOp op);
 Parts lower(Lowering &lowering, py::FailedOp op);
 Parts lower(Lowering &lowering, py::CatchOp op);
 
@@ -328,9 +329,9 @@ Parts lower(Lowering &lowering, py::ObserveOp op);
 Parts lower(Lowering &lowering, py::ExpectOp op);
 
 // Frames.cpp
-bool mayShowFrames(mlir::Operation *op);
 void layOutRemembered(ModuleLowering &shared);
 Parts lower(Lowering &lowering, py::HeldOp op);
+Parts lower(Lowering &lowering, py::CheckFramesOp op);
 Parts lower(Lowering &lowering, py::EndFrameOp op);
 Parts lower(Lowering &lowering, py::FinaliseOp op);
 Parts lower(Lowering &lowering, py::RememberOp op);

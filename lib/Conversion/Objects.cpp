@@ -8,40 +8,41 @@ namespace {
 /// A retain of the reference, since which nothing can have died or left. A release then only moves
 /// it.
 mlir::Operation *recentRetain(Lowering &lowering, Value reference) {
-  constexpr llvm::StringLiteral harmless[] = {
-      "Retain",   "RetainOptional", "NewTuple", "FillTuple", "FinishTuple",
-      "BoxFloat", "BoxInt",         "PutSlot",  "TakeSlot",  "Suspend"};
   for (mlir::Operation &op : llvm::reverse(*lowering.builder.getInsertionBlock())) {
     auto call = dyn_cast<LLVM::CallOp>(op);
     if (!call)
       continue;
-    llvm::StringRef name = call.getCallee().value_or("");
-    if (!name.consume_front(primitivePrefix) || !llvm::is_contained(harmless, name))
+    auto called = lowering.shared.primitives.find(call.getCallee().value_or(""));
+    if (called == lowering.shared.primitives.end() || infoOf(called->second).mayFree)
       break;
-    if (name.starts_with("Retain") && call.getOperand(0) == reference)
+    if (llvm::is_contained({Primitive::Retain, Primitive::RetainOptional}, called->second) &&
+        call.getOperand(0) == reference)
       return call;
   }
   return nullptr;
 }
 
-void changeCounts(Lowering &lowering, llvm::StringRef how, ArrayRef<Value> references,
-                  bool mayBeNull = true) {
+void retain(Lowering &lowering, ArrayRef<Value> references, bool mayBeNull = true) {
   for (Value reference : references)
-    if (mlir::Operation *retain = how == "Release" ? recentRetain(lowering, reference) : nullptr)
-      retain->erase();
+    lowering.primitive(mayBeNull ? Primitive::RetainOptional : Primitive::Retain, reference);
+}
+
+void release(Lowering &lowering, ArrayRef<Value> references, bool mayBeNull) {
+  for (Value reference : references)
+    if (mlir::Operation *recent = recentRetain(lowering, reference))
+      recent->erase();
     else
-      lowering.primitive(how + (mayBeNull ? "Optional" : ""), nullptr, reference);
+      lowering.primitive(mayBeNull ? Primitive::ReleaseOptional : Primitive::Release, reference);
 }
 
 /// An object can be null only where it is made. Any part of another type can be.
 bool mayBeNull(Value value) {
   return !isa<py::ObjectType>(value.getType()) ||
-         llvm::isa_and_nonnull<py::BoxOp, py::MakeOp, py::PeekOp, py::ActOp, py::InvokeOp,
-                               py::CallOp>(value.getDefiningOp());
+         llvm::isa_and_nonnull<py::BoxOp, py::PrimitiveOp, py::CallOp>(value.getDefiningOp());
 }
 
 Value retained(Lowering &lowering, Value object) {
-  changeCounts(lowering, "Retain", object, /*mayBeNull=*/false);
+  retain(lowering, object, /*mayBeNull=*/false);
   return object;
 }
 
@@ -126,14 +127,14 @@ Value boxTuple(Lowering &lowering, Type type, ArrayRef<Value> parts, NumberOrigi
   auto allocate = [&] {
     ArrayRef<Type> fields = py::fieldsOf(type);
     Value size = lowering.constant(lowering.i64, int64_t(fields.size()));
-    Value tuple = lowering.primitive("NewTuple", lowering.pointer, size);
+    Value tuple = lowering.primitive(Primitive::NewTuple, size);
     for (auto [index, field] : llvm::enumerate(fields))
-      lowering.primitive("FillTuple", nullptr,
+      lowering.primitive(Primitive::FillTuple,
                          {tuple, lowering.constant(lowering.i64, int64_t(index)),
                           box(lowering, field, fieldParts(type, parts, index),
                               originsOfField(type, index, origins))});
     if (!llvm::all_of(fields, py::isNumber))
-      lowering.primitive("FinishTuple", nullptr, {tuple, size});
+      lowering.primitive(Primitive::FinishTuple, {tuple, size});
     return tuple;
   };
   if (parts[0].getDefiningOp<LLVM::ZeroOp>())
@@ -172,7 +173,7 @@ Value box(Lowering &lowering, Type type, ArrayRef<Value> parts, NumberOrigins or
     return lowering.zero(lowering.pointer);
   if (isa<py::UnionType>(type) &&
       llvm::all_of(py::fieldsOf(type), llvm::IsaPred<py::ObjectType, py::UnboundType>)) {
-    changeCounts(lowering, "Retain", parts.back());
+    retain(lowering, parts.back());
     return parts.back();
   }
   if (isa<py::UnionType>(type))
@@ -180,9 +181,9 @@ Value box(Lowering &lowering, Type type, ArrayRef<Value> parts, NumberOrigins or
   if (isa<py::TupleType>(type))
     return boxTuple(lowering, type, parts, origins);
   if (isa<py::FloatType>(type))
-    return lowering.primitive("BoxFloat", lowering.pointer, parts);
+    return lowering.primitive(Primitive::BoxFloat, parts);
   if (isa<py::IntType>(type) && py::boundOf(type).fitsIn(int64Bound))
-    return lowering.primitive("BoxInt", lowering.pointer, parts);
+    return lowering.primitive(Primitive::BoxInt, parts);
   unsigned next = 0;
   storeWords(lowering, lowering.scratch(0), next, type, parts);
   if (auto scalar = dyn_cast<py::ScalarType>(type))
@@ -195,7 +196,7 @@ Value box(Lowering &lowering, Type type, ArrayRef<Value> parts, NumberOrigins or
 }
 
 void retainAll(Lowering &lowering, Type type, ArrayRef<Value> parts) {
-  changeCounts(lowering, "Retain", referencesIn(type, parts));
+  retain(lowering, referencesIn(type, parts));
 }
 
 Parts materialize(Lowering &lowering, Type type, Parts parts, NumberOrigins origins) {
@@ -317,9 +318,8 @@ Parts lower(Lowering &lowering, py::CapturedOp op) {
 }
 
 Parts lower(Lowering &lowering, py::RetainOp op) {
-  changeCounts(lowering, "Retain",
-               referencesIn(op.getInput().getType(), lowering.partsOf(op.getInput())),
-               mayBeNull(op.getInput()));
+  retain(lowering, referencesIn(op.getInput().getType(), lowering.partsOf(op.getInput())),
+         mayBeNull(op.getInput()));
   return {};
 }
 
@@ -328,7 +328,7 @@ Parts lower(Lowering &lowering, py::ReleaseOp op) {
   SmallVector<Value> references =
       referencesIn(op.getInput().getType(), lowering.partsOf(op.getInput()));
   std::ranges::reverse(references);
-  changeCounts(lowering, "Release", references, mayBeNull(op.getInput()));
+  release(lowering, references, mayBeNull(op.getInput()));
   return {};
 }
 

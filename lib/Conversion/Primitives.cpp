@@ -8,38 +8,18 @@ Value isNotNull(Lowering &lowering, Value object) {
   return lowering.compare(CmpIPredicate::ne, object, lowering.zero(lowering.pointer));
 }
 
-template <typename Op>
-Parts callPrimitive(Lowering &lowering, Op op) {
-  Parts inputs;
-  for (Value input : op.getInputs()) {
-    if (isa<py::StateType>(input.getType()))
-      inputs.append({lowering.frame, lowering.shownSite()});
-    else
-      inputs.push_back(py::isBool(input.getType())
-                           ? lowering.resize(lowering.scalarOf(input), 64, false)
-                           : lowering.scalarOf(input));
-  }
-  Type type = op.getResult() ? op.getResult().getType() : nullptr;
-  Value result =
-      lowering.primitive(op.getSymbol(), type ? partTypes(type).back() : nullptr, inputs);
-  // Unbound, or else an object.
-  if (llvm::isa_and_nonnull<py::UnionType>(type))
-    return {lowering.resize(isNotNull(lowering, result), 8, false), result};
-  return result ? Parts{result} : Parts();
-}
-
 Value objectOrNull(Lowering &lowering, Value input) {
   return isa<py::ObjectType>(input.getType()) ? lowering.scalarOf(input)
                                               : lowering.zero(lowering.pointer);
 }
 
 /// Returns how many words it wrote.
-Value storeObjects(Lowering &lowering, mlir::ValueRange inputs) {
+Value storeObjects(Lowering &lowering, mlir::ValueRange inputs, Type countType) {
   unsigned count = 0;
   for (Value input : inputs)
     storePart(lowering, lowering.scratch(0), count, objectOrNull(lowering, input));
   lowering.scratch(count);
-  return lowering.constant(lowering.i32, count);
+  return lowering.constant(countType, count);
 }
 
 Value probeSite(Lowering &lowering, ArrayRef<int32_t> probe) {
@@ -50,34 +30,41 @@ Value probeSite(Lowering &lowering, ArrayRef<int32_t> probe) {
 
 } // namespace
 
-Parts lower(Lowering &lowering, py::PeekOp op) { return callPrimitive(lowering, op); }
-Parts lower(Lowering &lowering, py::MakeOp op) { return callPrimitive(lowering, op); }
-
-Parts lower(Lowering &lowering, py::ActOp op) {
-  Parts result = callPrimitive(lowering, op);
-  if (!lowering.isChecked())
-    return result;
-  Value site = lowering.shownSite();
-  lowering.ifThen(lowering.needsSettling(), false,
-                  [&] { lowering.call(helperPrefix + "settle", nullptr, {lowering.frame, site}); });
-  lowering.checkCall(
-      op.getResult(),
-      result[0].getType() == lowering.pointer
-          ? isNotNull(lowering, result[0])
-          : lowering.compare(CmpIPredicate::sge, result[0], lowering.zero(lowering.i64)),
-      site);
-  return result;
+Value Lowering::primitive(Primitive primitive, ArrayRef<Value> inputs) {
+  const PrimitiveInfo &info = infoOf(primitive);
+  shared.primitives[info.symbol] = primitive;
+  Type result = py::resultTypeOf(builder.getContext(), primitive);
+  return call(info.symbol, result ? partTypes(result).back() : nullptr, inputs);
 }
 
-Parts lower(Lowering &lowering, py::InvokeOp op) {
-  Value site = lowering.shownSite(/*awaitsCall=*/op.getTakesAll());
-  Value result =
-      lowering.call(helperPrefix + "invoke", lowering.pointer,
-                    {lowering.frame, site, lowering.constant(lowering.i32, int(op.getHelper())),
-                     lowering.constant(lowering.i32, op.getDetail()), lowering.scratch(0),
-                     storeObjects(lowering, op.getInputs())});
-  lowering.checkCall(op.getResult(), isNotNull(lowering, result), site);
-  return {result};
+Parts lower(Lowering &lowering, py::PrimitiveOp op) {
+  const PrimitiveInfo &info = op.getInfo();
+  Value site = !info.mayRaise()
+                   ? nullptr
+                   : lowering.shownSite(op.awaitsResult() ? Site::Follow::AfterCall
+                                        : op.getQuiet()   ? Site::Follow::Never
+                                                          : Site::Follow::AfterInstruction);
+  Parts inputs = site ? Parts{lowering.frame, site} : Parts();
+  size_t fixed = info.parameters.size() - size_t(info.isVariadic());
+  for (Value input : op.getInputs().take_front(fixed))
+    inputs.push_back(py::isBool(input.getType())
+                         ? lowering.resize(lowering.scalarOf(input), 64, false)
+                         : lowering.scalarOf(input));
+  if (info.isVariadic())
+    inputs.append({lowering.scratch(0),
+                   storeObjects(lowering, op.getInputs().drop_front(fixed), lowering.i64)});
+
+  Value result = lowering.primitive(info.primitive, inputs);
+  if (op.getState())
+    lowering.checkCall(
+        op.getResult(),
+        result.getType() == lowering.pointer
+            ? isNotNull(lowering, result)
+            : lowering.compare(CmpIPredicate::sge, result, lowering.zero(lowering.i64)),
+        site);
+  if (info.result == PrimitiveInfo::Result::NewOrUnbound)
+    return {lowering.resize(isNotNull(lowering, result), 8, false), result};
+  return result ? Parts{result} : Parts();
 }
 
 Parts lower(Lowering &lowering, py::FailedOp op) {
@@ -97,7 +84,7 @@ Parts lower(Lowering &lowering, py::CatchOp op) {
 Parts lower(Lowering &lowering, py::ObserveOp op) {
   lowering.call(helperPrefix + "observe", nullptr,
                 {lowering.context, probeSite(lowering, op.getProbe()), lowering.scratch(0),
-                 storeObjects(lowering, op.getInputs())});
+                 storeObjects(lowering, op.getInputs(), lowering.i32)});
   return {};
 }
 

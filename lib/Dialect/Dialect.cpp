@@ -5,6 +5,8 @@
 
 #include "pvjit/Dialect/Dialect.cpp.inc"
 
+#include "pvjit/Dialect/Interfaces.cpp.inc"
+
 #define GET_TYPEDEF_CLASSES
 #include "pvjit/Dialect/Types.cpp.inc"
 

@@ -48,6 +48,13 @@ std::optional<int64_t> constantInt64(Value value) {
   return constant ? constant->trySExtValue() : std::nullopt;
 }
 
+std::optional<bool> constantBool(Value value) {
+  auto constant = value.getDefiningOp<ConstantOp>();
+  if (!constant || !isBool(value.getType()))
+    return std::nullopt;
+  return cast<BoolAttr>(constant.getValueAttr()).getValue();
+}
+
 std::optional<double> constantFloat(Value value) {
   auto constant = value.getDefiningOp<ConstantOp>();
   if (auto number = constant ? dyn_cast_or_null<FloatAttr>(constant.getValueAttr()) : nullptr)
@@ -97,7 +104,7 @@ bool sharesOperands(Operation *op) {
   // A lazy object is nothing but its fields, so it dies with them.
   bool isLazyPack = isa<PackOp>(op) && isa<LazyType>(op->getResult(0).getType());
   return isa<StateOp>(op) || isLazyPack || isBorrowedBox(op) ||
-         (op->hasTrait<Borrows>() && llvm::none_of(op->getOperandTypes(), holdsObject));
+         (borrows(op) && llvm::none_of(op->getOperandTypes(), holdsObject));
 }
 
 bool isKernel(func::FuncOp function) {
@@ -109,30 +116,6 @@ std::vector<FrameLayout> StateOp::getFrameLayouts() { return layoutsIn(getFrames
 
 std::vector<FrameLayout> StateOp::getWaitingLayouts() {
   return layoutsIn(getWaiting().value_or(ArrayRef<int32_t>()));
-}
-
-LogicalResult StateOp::verify() {
-  if (getFrames().empty() || getFrames().size() % 4 != 0)
-    return emitOpError("needs four numbers for each frame");
-  size_t slotCount = 0;
-  for (const FrameLayout &frame : llvm::concat<FrameLayout>(getFrameLayouts(), getWaitingLayouts()))
-    slotCount += frame.localCount + frame.stackCount;
-  if (slotCount != getSlots().size())
-    return emitOpError("needs a slot for each local and stack entry");
-  if (llvm::any_of(getSlots(), [&](int slot) { return slot >= int(getValues().size()); }))
-    return emitOpError("has a slot with no value");
-
-  // An exit replays from the state, so it would repeat such an effect. An invoke only raises.
-  for (Operation *user : getResult().getUsers()) {
-    if (isa<InvokeOp, ActOp, CatchOp, EndFrameOp, FinaliseOp>(user))
-      continue;
-    for (Operation *op = user->getPrevNode(); op && op != *this; op = op->getPrevNode()) {
-      auto invoke = dyn_cast<InvokeOp>(op);
-      if (op->hasTrait<Observable>() && !(invoke && invoke.getPure()))
-        return user->emitOpError("would repeat an effect that follows its state");
-    }
-  }
-  return success();
 }
 
 LogicalResult BinaryOp::verify() {

@@ -1,8 +1,10 @@
 // Builds the module again and again until its types settle.
 #include "pvjit/Frontend/Frontend.h"
 
-#include "Semantics.h"
-
+#include "Frontend/Builder/Boxing.h"
+#include "Frontend/Builder/Composites.h"
+#include "Frontend/Calls/Calls.h"
+#include "Frontend/Walk/Walk.h"
 #include "pvjit/ABI/Limits.h"
 
 namespace pvjit {
@@ -14,29 +16,29 @@ using namespace frontend;
 /// origins of its numbers.
 Value takenApart(Emitter &emitter, Value value) {
   if (isa<py::TupleType>(value.getType()) && py::numberCountOf(value.getType()) > 0)
-    emitter.identity.define(
-        value, emitter.identity.itemsOf(emitter.create<py::BoxOp>(value), value.getType()));
+    emitter.identity().define(
+        value, emitter.identity().itemsOf(emitter.create<py::BoxOp>(value), value.getType()));
   auto lazy = dyn_cast<py::LazyType>(value.getType());
   return !lazy ? value
-               : emitter.lazy(lazy.getKind(), lazy.getDetail(),
-                              llvm::map_to_vector(emitter.fields(value), [&](Value field) {
-                                return takenApart(emitter, field);
-                              }));
+               : emitter.ir().lazy(lazy.getKind(), lazy.getDetail(),
+                                   llvm::map_to_vector(fieldsOf(emitter, value), [&](Value field) {
+                                     return takenApart(emitter, field);
+                                   }));
 }
 
 class Round {
 public:
-  Round(mlir::MLIRContext &context, Host &host, Decisions &decisions, Findings &findings)
-      : builder(&context), module(mlir::ModuleOp::create(builder.getUnknownLoc())), host(host),
-        decisions(decisions), findings(findings) {
+  Round(mlir::MLIRContext &context, Translation translation)
+      : builder(&context), module(mlir::ModuleOp::create(builder.getUnknownLoc())),
+        translation(std::move(translation)) {
     builder.setInsertionPointToEnd(module->getBody());
   }
 
   mlir::OwningOpRef<mlir::ModuleOp> build(const EntryPoint &entry) && {
     buildEntry(entry);
-    // NOLINTNEXTLINE(modernize-loop-convert): it grows on the way.
-    for (size_t next = 0; next < callees.size(); ++next)
-      buildDirect(callees[next]);
+    // The list grows on the way.
+    for (size_t next = 0; next < translation.index.directCallees().size(); ++next)
+      buildDirect(translation.index.directCallees()[next]);
     return std::move(module);
   }
 
@@ -51,44 +53,43 @@ private:
     Frame frame{function, &host.function(function), start};
     // A generator is given only what it is sent.
     if (frame.info->isGenerator && start == 0)
-      frame.slots.assign(frame.localCount(), emitter.unbound());
+      frame.slots.assign(frame.localCount(), emitter.ir().unbound());
     for (Value argument : arguments) {
       if (py::isLazy(argument.getType(), LazyKind::Iterator))
         argument = takenApart(emitter, argument);
       frame.slots.push_back(argument);
     }
     if (frame.slots.size() < frame.localCount())
-      frame.slots.resize(frame.localCount(), emitter.unbound());
-    emitter.path.frames.push_back(std::move(frame));
-    emitter.allocationSites = allocationSites;
-    emitter.rememberedVariables = rememberedVariables;
-    Value result = interpretFrame(emitter, /*isEntry=*/true);
-    allocationSites = emitter.allocationSites;
-    rememberedVariables = emitter.rememberedVariables;
-    callees.insert_range(emitter.directCallees);
-    return result;
+      frame.slots.resize(frame.localCount(), emitter.ir().unbound());
+    emitter.frames().enter(std::move(frame));
+    return interpretFrame(emitter, /*isEntry=*/true);
+  }
+
+  static void finish(Emitter &emitter, mlir::func::FuncOp op) {
+    emitter.identity().finish(op.getArguments());
+    emitter.ir().finish();
   }
 
   void buildEntry(const EntryPoint &entry) {
     auto parameters = llvm::map_to_vector(
         entry.slots, [&](const ValueType &slot) { return py::toType(builder.getContext(), slot); });
     mlir::func::FuncOp op = declare(entryName, parameters, builder.getType<py::ObjectType>());
-    Emitter emitter(op, host, decisions, findings);
+    Emitter emitter(op, translation, std::nullopt);
     unsigned firstNumber = 0;
     for (Value argument : op.getArguments())
-      emitter.noteArgument(
-          argument,
-          std::exchange(firstNumber, firstNumber + py::numberCountOf(argument.getType())));
+      noteArgument(emitter, argument,
+                   std::exchange(firstNumber, firstNumber + py::numberCountOf(argument.getType())));
     if (Value result = interpret(emitter, op.getArguments(), RootFunctionId, entry.instruction)) {
 
-      emitter.create<py::ReturnOp>(emitter.box(result));
+      emitter.create<py::ReturnOp>(box(emitter, result));
     }
-    emitter.finish();
+    finish(emitter, op);
     // An array that is never rebound can be told from the caller's only by code that this calls.
     const FunctionInfo &info = host.function(RootFunctionId);
     if (entry.instruction != 0 ||
-        (!info.isGenerator && (DirectFunction{parameters}.takesArguments(info) ||
-                               (emitter.callsOut > 0 && llvm::any_of(parameters, py::holdsArray)))))
+        (!info.isGenerator &&
+         (DirectFunction{parameters}.takesArguments(info) ||
+          (emitter.progress().callsOut() > 0 && llvm::any_of(parameters, py::holdsArray)))))
       op->setAttr(py::adoptsArgumentsAttribute, builder.getUnitAttr());
   }
 
@@ -99,8 +100,7 @@ private:
     op.setPrivate();
     if (signature.takesArguments(host.function(function)))
       op->setAttr(py::adoptsArgumentsAttribute, builder.getUnitAttr());
-    Emitter emitter(op, host, decisions, findings);
-    emitter.directFunction = function;
+    Emitter emitter(op, translation, function);
     mlir::ValueRange parameters = op.getArguments().take_front(signature.parameters.size());
     ArrayRef<Type> carriers = signature.parameterOrigins;
     unsigned next = parameters.size();
@@ -108,11 +108,11 @@ private:
       NumberOrigins origins(py::numberCountOf(parameter.getType()));
       for (Value &origin : origins)
         origin = carriers.consume_front() ? op.getArgument(next++) : Value();
-      emitter.identity.define(parameter, origins);
+      emitter.identity().define(parameter, origins);
     }
     if (Value result = interpret(emitter, parameters, function, 0))
       emitter.create<py::ReturnOp>(asResult(emitter, signature, result));
-    emitter.finish();
+    finish(emitter, op);
   }
 
   Value asResult(Emitter &emitter, DirectFunction &signature, Value result) {
@@ -120,30 +120,30 @@ private:
     decisions.outdated |= std::exchange(signature.result, wider) != wider;
     // The caller could not tell which of a tuple's numbers are one.
     if (isa<py::TupleType>(result.getType()))
-      emitter.identity.beforeBoxing(result);
-    SmallVector<Value> fields = {emitter.coerce(result, wider)};
-    NumberOrigins origins = emitter.identity.originsOf(result, wider);
+      emitter.identity().beforeBoxing(result);
+    SmallVector<Value> fields = {coerce(emitter, result, wider)};
+    NumberOrigins origins = emitter.identity().originsOf(result, wider);
     decisions.outdated |= widenCarriers(emitter, signature.resultOrigins, origins);
     for (auto [origin, carrier] : llvm::zip(origins, signature.resultOrigins))
-      fields.push_back(carrier ? emitter.identity.carry(origin, carrier) : emitter.none());
+      fields.push_back(carrier ? emitter.identity().carry(origin, carrier) : emitter.ir().none());
     return py::isLazy(signature.wholeResult(builder.getContext()), LazyKind::Identified)
-               ? emitter.lazy(LazyKind::Identified, 0, fields)
+               ? emitter.ir().lazy(LazyKind::Identified, 0, fields)
                : fields.front();
   }
 
   mlir::OpBuilder builder;
   mlir::OwningOpRef<mlir::ModuleOp> module;
-  Host &host;
-  Decisions &decisions;
-  Findings &findings;
-  llvm::SetVector<ObjectId> callees;
-  unsigned allocationSites = 0, rememberedVariables = 0;
+  Translation translation;
+  Host &host = translation.host;
+  Decisions &decisions = translation.decisions;
 };
 
 } // namespace
 
-llvm::Expected<mlir::OwningOpRef<mlir::ModuleOp>>
-translate(mlir::MLIRContext &context, Host &host, const EntryPoint &entry, Findings &findings) {
+llvm::Expected<mlir::OwningOpRef<mlir::ModuleOp>> translate(mlir::MLIRContext &context, Host &host,
+                                                            const Policy &policy,
+                                                            const EntryPoint &entry,
+                                                            Findings &findings) {
   context.loadDialect<py::PyDialect>();
   // In mid-function the frame may hold the last reference to an array that has already escaped.
   Decisions decisions{.arraysEscape = entry.instruction != 0};
@@ -151,7 +151,8 @@ translate(mlir::MLIRContext &context, Host &host, const EntryPoint &entry, Findi
     decisions.outdated = false;
     findings = {};
     size_t escapes = decisions.escapeCount();
-    mlir::OwningOpRef<mlir::ModuleOp> module = Round(context, host, decisions, findings).build(entry);
+    mlir::OwningOpRef<mlir::ModuleOp> module =
+        Round(context, {host, policy, decisions, findings}).build(entry);
     if (!decisions.outdated)
       return module;
     // The slots now mean something else.

@@ -6,13 +6,13 @@
 #include "Transforms.h"
 
 #include "pvjit/ABI/Limits.h"
+#include "pvjit/Analysis/SharedMemory.h"
 #include "pvjit/Conversion/Conversion.h"
 #include "pvjit/Dialect/TypeRules.h"
 #include "pvjit/Frontend/Frontend.h"
 #include "pvjit/Pipeline/CodeCache.h"
 #include "pvjit/Pipeline/MemoryBudget.h"
 #include "pvjit/Transforms/Passes.h"
-#include "pvjit/Analysis/SharedMemory.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/Verifier.h"
@@ -51,16 +51,7 @@ bool isWorthDrafting(mlir::ModuleOp module) {
 
 llvm::Error checkMemory(mlir::ModuleOp module) {
   size_t count = 0;
-  bool growsObjects = false;
-  module.walk([&](mlir::Operation *op) {
-    count += op->getNumOperands();
-    growsObjects |= llvm::isa<py::MakeOp, py::ActOp>(op);
-  });
-  if (getenv("PVJIT_COUNT"))
-    llvm::errs() << "ops " << count << "\n";
-  // A primitive cannot raise, and may need more at once than the runtime holds in reserve.
-  if (growsObjects && isAddressSpaceCapped())
-    return llvm::createStringError("it makes objects, and the process's memory is capped");
+  module.walk([&](mlir::Operation *op) { count += op->getNumOperands(); });
   return hasMemoryToCompile(count) ? llvm::Error::success()
                                    : llvm::createStringError(tooLittleMemory);
 }
@@ -82,19 +73,18 @@ public:
   }
 
   llvm::Expected<CompiledObject> run(Host &host, const EntryPoint &entry) {
-    auto module = translate(context, host, entry, result.findings);
+    auto module = translate(context, host, settings.policy, entry, result.findings);
     if (!module)
       return module.takeError();
     if (llvm::Error error = checkMemory(**module))
       return error;
     if (settings.nogil)
       (*module)->getOperation()->setAttr(nogilAttribute, mlir::UnitAttr::get(&context));
-    result.isDraft = settings.mayDraft && (host.isHot() || result.findings.observes) &&
+    result.isDraft = settings.mayDraft && (settings.policy.isHot || result.findings.observes) &&
                      isWorthDrafting(**module);
     // The frontend's output is always verified: it is small, and a slip there would be a
     // miscompile.
-    if (mlir::failed(mlir::verify(**module)) || !transform(**module, host.isHot()) ||
-        !lower(**module))
+    if (mlir::failed(mlir::verify(**module)) || !transform(**module) || !lower(**module))
       return internalError();
     llvm::LLVMContext llvmContext;
     std::unique_ptr<llvm::Module> llvmModule = mlir::translateModuleToLLVMIR(**module, llvmContext);
@@ -172,10 +162,10 @@ private:
     return mlir::succeeded(passes.run(module));
   }
 
-  bool transform(mlir::ModuleOp module, bool isHot) {
+  bool transform(mlir::ModuleOp module) {
     bool succeeded = runPasses(module, [&](mlir::PassManager &passes) {
-      if (result.isDraft || isHot)
-        passes.addNestedPass<mlir::func::FuncOp>(createSettleProbesPass(result.isDraft));
+      if (result.isDraft || settings.policy.isHot)
+        passes.addNestedPass<mlir::func::FuncOp>(createSettleProbes({result.isDraft}));
       addTransforms(passes, settings);
     });
     list("py", *module.getOperation());
@@ -184,15 +174,15 @@ private:
 
   bool lower(mlir::ModuleOp module) {
     if (!runPasses(module, [&](auto &passes) {
-          passes.addPass(createLowerPyPass(settings.target, &result.sites));
-          passes.addPass(createWidenLanesPass(settings.target));
+          passes.addPass(createLowerPy(settings.target, result.sites));
+          passes.addPass(createWidenLanes({settings.target.hasMaskRegisters()}));
         }))
       return false;
     list("mlir", *module.getOperation());
     return runPasses(module, [](auto &passes) {
-      passes.addPass(createFinishLoweringPass());
+      passes.addPass(createFinishLowering());
       if (showsSymbols())
-        passes.addPass(createDescribeLinesPass());
+        passes.addPass(createDescribeLines());
     });
   }
 

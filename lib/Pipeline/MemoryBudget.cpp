@@ -6,8 +6,6 @@
 
 #include "llvm/Support/Memory.h"
 
-#include <sys/resource.h>
-
 namespace pvjit {
 namespace {
 
@@ -34,14 +32,6 @@ bool hasMemoryToCompile(size_t operands) {
 
 bool hasMemoryToLink(size_t objectBytes) {
   return hasAddressSpaceFor(tuning::smallStepBytes + (objectBytes * tuning::bytesPerObjectByte));
-}
-
-bool isAddressSpaceCapped() {
-  auto isCapped = [](auto resource) {
-    rlimit limit{};
-    return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
-  };
-  return isCapped(RLIMIT_AS) || isCapped(RLIMIT_DATA);
 }
 
 bool hasAddressSpaceFor(size_t bytes) {

@@ -1,7 +1,7 @@
 #include "Transforms.h"
 
-#include "pvjit/Transforms/Passes.h"
 #include "pvjit/Analysis/SharedMemory.h"
+#include "pvjit/Transforms/Passes.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
@@ -17,32 +17,34 @@ struct Step {
 
 auto stepsFor(const CompileSettings &settings) {
   constexpr bool optional = true, needed = false;
-  LoopSettings loops{settings.target.vectorBytes, settings.testing.eager};
+  bool eager = settings.testing.eager;
   return std::array{
-      Step{createRemoveDeadCodePass(), needed},
-      Step{createInjectFaultPass(settings.fault), optional, !settings.fault.empty()},
-      Step{createOrderForeignAccessesPass(), needed},
-      Step{createFuseArraysPass()},
-      Step{createOutlineStagesPass(), needed},
-      Step{createUnrollLoopsPass()},
-      Step{createParalleliseLoopsPass(loops), optional, settings.usesThreads},
-      Step{createTabulateCallsPass()},
-      Step{createVectoriseLoopsPass(loops)},
-      Step{createRemoveDeadCodePass(), needed},
-      Step{createForceExitsPass(), needed, settings.testing.exitPeriod != 0},
-      Step{createVersionNestsPass()},
-      Step{createRemoveDeadCodePass(), needed},
-      Step{createFuseLoopsPass()},
-      Step{createInterchangeLoopsPass()},
-      Step{createParalleliseLoopsPass({loops.vectorBytes, loops.eager, /*isLate=*/true}), optional,
-           settings.usesThreads},
-      Step{createVersionLoopsPass()},
-      Step{createRemoveDeadCodePass(), needed},
-      Step{createSinkSquaresPass()},
-      Step{createPrepareDivisorsPass()},
-      Step{createInsertReferenceCountsPass(), needed},
-      Step{createCancelReferenceCountsPass()},
-      Step{createDetachLoopsPass()},
+      Step{createRemoveDeadCode(), needed},
+      Step{createInjectFault({settings.fault}), optional, !settings.fault.empty()},
+      Step{createOrderForeignAccesses(), needed},
+      Step{createSimplify()},
+      Step{createMergeReads()},
+      Step{createHoistGuards()},
+      Step{createFuseArrays()},
+      Step{createOutlineStages(), needed},
+      Step{createUnrollLoops()},
+      Step{createParalleliseLoops({eager}), optional, settings.usesThreads},
+      Step{createTabulateCalls()},
+      Step{createVectoriseLoops({settings.target.vectorBytes, eager})},
+      Step{createRemoveDeadCode(), needed},
+      Step{createForceExits(), needed, settings.testing.exitPeriod != 0},
+      Step{createVersionNests()},
+      Step{createRemoveDeadCode(), needed},
+      Step{createFuseLoops()},
+      Step{createInterchangeLoops()},
+      Step{createParalleliseLoops({eager, /*isLate=*/true}), optional, settings.usesThreads},
+      Step{createVersionLoops()},
+      Step{createRemoveDeadCode(), needed},
+      Step{createSinkSquares()},
+      Step{createPrepareDivisors()},
+      Step{createInsertReferenceCounts(), needed},
+      Step{createCancelReferenceCounts()},
+      Step{createDetachLoops()},
   };
 }
 

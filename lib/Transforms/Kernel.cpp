@@ -1,7 +1,7 @@
 #include "Kernel.h"
 
-#include "FunctionPass.h"
 #include "pvjit/Analysis/Loop.h"
+#include "pvjit/Transforms/Passes.h"
 
 using namespace mlir;
 
@@ -16,6 +16,12 @@ bool isConstant(Value value) {
 }
 
 } // namespace
+
+void forEachOriginalFunction(ModuleOp module, function_ref<void(func::FuncOp)> visit) {
+  for (func::FuncOp function : llvm::to_vector(module.getOps<func::FuncOp>()))
+    if (!function->hasAttr(py::stageAttribute))
+      visit(function);
+}
 
 Kernel::Kernel(Operation *origin, StringRef attribute, Attribute value, TypeRange leading)
     : builder(origin->getLoc(), origin->getContext()) {

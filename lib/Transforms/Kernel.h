@@ -7,6 +7,10 @@
 
 namespace pvjit {
 
+/// Visits the functions that are there now, other than stages. The visitor may add kernels.
+void forEachOriginalFunction(mlir::ModuleOp module,
+                             llvm::function_ref<void(mlir::func::FuncOp)> visit);
+
 class Kernel {
 public:
   /// Makes it beside the function that has `origin`, with the builder in its entry block.

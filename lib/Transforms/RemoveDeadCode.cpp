@@ -1,17 +1,17 @@
 // Stands in for canonicalisation, which would merge tuples that Python can tell apart.
-#include "FunctionPass.h"
+#include "pvjit/Transforms/Passes.h"
 
 #include "mlir/IR/PatternMatch.h"
 #include "mlir/Transforms/RegionUtils.h"
 
 namespace pvjit {
+
+#define GEN_PASS_DEF_REMOVEDEADCODE
+#include "pvjit/Transforms/Passes.h.inc"
+
 namespace {
 
-struct RemoveDeadCode : FunctionPass<RemoveDeadCode> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(RemoveDeadCode)
-  static constexpr llvm::StringLiteral name = "py-remove-dead-code";
-  static constexpr llvm::StringLiteral summary = "Remove unused blocks, ops and block arguments";
-
+struct RemoveDeadCode : impl::RemoveDeadCodeBase<RemoveDeadCode> {
   void runOnOperation() override { removeDeadCode(getOperation()); }
 };
 
@@ -21,10 +21,6 @@ void removeDeadCode(mlir::func::FuncOp function) {
   mlir::IRRewriter rewriter(function.getContext());
   (void)mlir::eraseUnreachableBlocks(rewriter, function->getRegions());
   (void)mlir::runRegionDCE(rewriter, function->getRegions());
-}
-
-std::unique_ptr<mlir::Pass> createRemoveDeadCodePass() {
-  return std::make_unique<RemoveDeadCode>();
 }
 
 } // namespace pvjit

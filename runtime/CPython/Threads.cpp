@@ -2,8 +2,8 @@
 #include "Internals.h"
 
 #include "pvjit/Runtime/CPython/CPython.h"
-#include "pvjit/Runtime/Helpers/Primitives.h"
 #include "pvjit/Runtime/Frames/SuspendedFrame.h"
+#include "pvjit/Runtime/Helpers/Primitives.h"
 
 #include <bit>
 

@@ -2,8 +2,8 @@
 #include "Internals.h"
 #include "pvjit/Runtime/CPython/CPython.h"
 
-#include <emmintrin.h>
 #include <cfenv>
+#include <emmintrin.h>
 
 extern "C" const void *pvjitFindAllocator(void);
 extern "C" int pvjitTracesAllocations(void);
@@ -45,11 +45,11 @@ bool tracesAllocations() {
 } // namespace
 
 const char *whyNotNative(PyThreadState *thread) {
-  return isTracing(thread)      ? "a debugger, tracer or coverage tool is active"
-         : tracesAllocations()  ? "tracemalloc is active"
+  return isTracing(thread)        ? "a debugger, tracer or coverage tool is active"
+         : tracesAllocations()    ? "tracemalloc is active"
          : trapsFloatExceptions() ? "the thread traps floating-point exceptions"
- : !hasUsualFloatMode() ? "the thread's rounding mode or flush-to-zero is set"
-                                : nullptr;
+         : !hasUsualFloatMode()   ? "the thread's rounding mode or flush-to-zero is set"
+                                  : nullptr;
 }
 
 /// Only before 3.14 do events outlast their tool's id, which is otherwise enough to go by.

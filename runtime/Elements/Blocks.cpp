@@ -52,7 +52,7 @@ ElementTask::ElementTask(const ElementPlan &plan, Word *words)
   }
   destination.elementSize = valueSize;
   if (plan.reduction == Reduction::None)
-    read(destination, plan.destinationRank);
+    (void)read(destination, plan.destinationRank);
   else if (plan.destinationRank != 0)
     destination.data = reader.nextData();
   chooseBlocks();

@@ -3,8 +3,8 @@
 
 #include "pvjit/Runtime/CPython/CPython.h"
 #include "pvjit/Runtime/Frames/MachineStack.h"
-#include "pvjit/Runtime/Values/MemoryReserve.h"
 #include "pvjit/Runtime/Helpers/Primitives.h"
+#include "pvjit/Runtime/Values/MemoryReserve.h"
 
 namespace pvjit {
 
@@ -37,7 +37,7 @@ void Activation::detach(NativeFrame *native, uint32_t site) {
   ticker = Ticker::start([this] { pollIsDue = 1; });
   if (!ticker)
     return;
-  enterPython(shownWhileDetached = native, site, polled.data());
+  enterPython(shownWhileDetached = native, site, polled.data(), /*keepsArrays=*/true);
   release();
   interruptFlag = reinterpret_cast<const uint8_t *>(&pollIsDue);
 }
@@ -89,12 +89,15 @@ void Activation::showCallers() {
     frames.show(caller, caller->site, caller->words());
 }
 
-void Activation::enterPython(NativeFrame *native, uint32_t site, Word *words) {
+void Activation::enterPython(NativeFrame *native, uint32_t site, Word *words, bool keepsArrays) {
   ++pvjitEpoch;
   if (native->isShown == 0) {
     if (consumer.native || (callers && callers->isShown == 0))
       showCallers();
-    frames.show(native, site, words);
+    if (capturedArrays.isEmpty() || keepsArrays)
+      frames.show(native, site, words);
+    else
+      capturedArrays.lend([&] { frames.show(native, site, words); }, callers != nullptr);
   }
   pvjitAllowCollector();
   pvjitRunFinalisers();
@@ -102,8 +105,10 @@ void Activation::enterPython(NativeFrame *native, uint32_t site, Word *words) {
 
 bool Activation::leavePython(NativeFrame *native) {
   if (frames.innermost() != native)
-    return !frames.amendment;
+    return !frames.hasAmendment();
   pvjitRunFinalisers();
+  if (!capturedArrays.isEmpty())
+    capturedArrays.reclaim([&] { return assumptionsHold(); });
   pvjitPostponeCollector(&interruptFlag);
   return frames.hide();
 }
@@ -122,8 +127,8 @@ bool Activation::finishCall(NativeFrame *native, uint32_t site, bool hasSucceede
     cpython::raise(std::move(raised));
   }
   bool mayGoOn = leavePython(native);
-  if (!hasSucceeded ||
-      (mayGoOn && (!tables.sites[site].awaitsCall || !cpython::whyNotNative(thread))))
+  if (!hasSucceeded || !tables.sites[site].awaitsCall() ||
+      (mayGoOn && !cpython::whyNotNative(thread)))
     return hasSucceeded;
   returned = result();
   followsCall = true;

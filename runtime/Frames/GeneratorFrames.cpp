@@ -1,8 +1,8 @@
 #include "pvjit/Runtime/Frames/GeneratorFrames.h"
 
 #include "pvjit/Runtime/CPython/CPython.h"
-#include "pvjit/Runtime/Helpers/Primitives.h"
 #include "pvjit/Runtime/Frames/Resume.h"
+#include "pvjit/Runtime/Helpers/Primitives.h"
 
 namespace pvjit {
 namespace {

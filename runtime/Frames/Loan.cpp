@@ -42,7 +42,7 @@ public:
     llvm::append_range(loan.shared, inside);
     for (size_t index = site.sources.size() - site.ownedCount; index < site.sources.size(); ++index)
       // Unless an exit can follow, a callee that rebinds a variable must not free its object.
-      if (Place place = wordAt(index); site.awaitsCall
+      if (Place place = wordAt(index); site.awaitsCall()
                                            ? counts.contains(place) || inside.contains(place)
                                            : operands.contains(place))
         --counts[place];

@@ -49,10 +49,8 @@ void ShownFrames::makeTemporaries(const Shown &entry, const Site &site, const Lo
       std::transform(sources, sources + words.size(), words.begin(), wordAt);
       if (!boxer)
         boxer.emplace(activation, entry.native);
-      Ref pending = cpython::takeException();
+      cpython::SavedException saved;
       temporaries.push_back(boxer->boxAt(type, words.data()).release());
-      if (pending)
-        cpython::raise(std::move(pending));
     }
     if (temporary.contents)
       PyCell_Set(temporaries.back(), objectAt(entry, *temporary.contents));
@@ -131,20 +129,37 @@ void ShownFrames::checkForChanges(const Shown &entry, const Site &site, const Lo
   }
   for (Place place : rebound) {
     // It may have died, so native code has to let go of something else instead.
-    if (site.awaitsCall && place.kind == Place::Word && !llvm::is_contained(loan.shared, place) &&
+    if (site.awaitsCall() && place.kind == Place::Word && !llvm::is_contained(loan.shared, place) &&
         llvm::count(rebound, place) == llvm::count(loan.locals, place))
       entry.words[place.index] = reinterpret_cast<Word>(Py_None);
     Py_XINCREF(objectAt(entry, place));
   }
 
-  bool hasChanged = !rebound.empty() || loan.hasInstance;
+  bool hasChanged = !rebound.empty() || (loan.hasInstance && site.awaitsCall());
   for (auto [index, temporary] : llvm::enumerate(loan.temporaries)) {
     PyObject *object = temporaries[entry.firstTemporary + index];
-    hasChanged |= temporary.contents && PyCell_GET(object) != objectAt(entry, *temporary.contents);
-    found.objects.emplace_back(temporary.value, Ref::borrow(object));
+    bool isRebound =
+        temporary.contents && PyCell_GET(object) != objectAt(entry, *temporary.contents);
+    hasChanged |= isRebound;
+    if (site.awaitsCall())
+      found.objects.emplace_back(temporary.value, Ref::borrow(object));
+    else if (isRebound)
+      found.cells.emplace_back(site.values[temporary.value], Ref::borrow(object));
   }
-  if (hasChanged && site.awaitsCall)
-    amendment = std::move(found);
+  if (!hasChanged || site.follow == Site::Follow::Never)
+    return;
+  // One instruction may run Python code more than once.
+  if (amendment) {
+    found.writes.insert(found.writes.begin(), amendment->writes.begin(), amendment->writes.end());
+    found.cells.insert(found.cells.begin(), amendment->cells.begin(), amendment->cells.end());
+  }
+  amendment = std::move(found);
+  activation.hasFrameWrites = 1;
+}
+
+Amendment ShownFrames::takeAmendment() {
+  activation.hasFrameWrites = 0;
+  return std::exchange(amendment, {}).value_or(Amendment());
 }
 
 void ShownFrames::putAway(const Shown &entry, const Site &site, unsigned depth) {
@@ -217,11 +232,8 @@ Ref ShownFrames::iteratorOf(const Shown &entry, unsigned depth) const {
     first += earlier.wordCount();
   auto words = llvm::map_to_vector(llvm::drop_begin(site.sources, first),
                                    [&](Site::Source source) { return entry.wordAt(source); });
-  Ref pending = cpython::takeException();
-  Ref iterator = activation.box(entry.native, site.values[site.slots[slot]], words.data());
-  if (pending)
-    cpython::raise(std::move(pending));
-  return iterator;
+  cpython::SavedException saved;
+  return activation.box(entry.native, site.values[site.slots[slot]], words.data());
 }
 
 void ShownFrames::endInnermost() {

@@ -34,25 +34,25 @@ PyObject *receiverOfSend(llvm::ArrayRef<PyObject *> operands) {
              : nullptr;
 }
 
-PyObject *sendTo(const Invocation &in, PyObject *generator, PyObject *sent) {
+PyObject *sendTo(const CallSite &from, PyObject *generator, PyObject *sent) {
   PyObject *result = nullptr;
-  if (in.activation.resume(generator, sent, &result, {in.native, in.site}) != PYGEN_RETURN)
+  if (from.activation.resume(generator, sent, &result, {from.native, from.site}) != PYGEN_RETURN)
     return result;
   cpython::stopIterationWith(Ref::steal(result).get());
   return nullptr;
 }
 
 /// Takes the operands' references, and drops them when CPython would.
-PyObject *callWith(const Invocation &in, llvm::MutableArrayRef<PyObject *> operands,
+PyObject *callWith(const CallSite &from, llvm::MutableArrayRef<PyObject *> operands,
                    PyObject *names) {
   size_t count = operands.size() - 1 - (names ? PyTuple_GET_SIZE(names) : 0);
   PyObject *generator = names ? nullptr : receiverOfSend(operands);
-  PyObject *result = generator ? sendTo(in, generator, operands.back())
+  PyObject *result = generator ? sendTo(from, generator, operands.back())
                      : PyFunction_Check(operands[0]) || PyMethod_Check(operands[0])
-                         ? in.activation.call(operands, names)
+                         ? from.activation.call(operands, names)
                          : PyObject_Vectorcall(operands[0], operands.data() + 1,
                                                count | PY_VECTORCALL_ARGUMENTS_OFFSET, names);
-  if (in.code().code.behaviour.dropsInReverse)
+  if (from.code().code.behaviour.dropsInReverse)
     std::ranges::reverse(operands);
   for (PyObject *operand : operands)
     pvjitReleaseOptional(operand);
@@ -74,62 +74,83 @@ void setPart(PyObject *object, int part, PyObject *value) {
 
 } // namespace
 
-PyObject *call(const Invocation &in, PyObject *callee, llvm::ArrayRef<PyObject *> arguments,
+PyObject *call(const CallSite &from, PyObject *callee, llvm::ArrayRef<PyObject *> arguments,
                PyObject *names) {
   llvm::SmallVector<PyObject *, 8> operands = {callee};
   llvm::append_range(operands, arguments);
   for (PyObject *operand : operands)
     Py_INCREF(operand);
-  return callWith(in, operands, names);
+  return callWith(from, operands, names);
 }
 
-PyObject *callPositional(const Invocation &in) { return call(in, in[0], in.inputs.drop_front()); }
+} // namespace pvjit
 
-PyObject *callWithKeywords(const Invocation &in) {
-  return call(in, in[0], in.inputs.drop_front().drop_back(), in.inputs.back());
+using namespace pvjit;
+
+PyObject *pvjitCall(SITE, PyObject **operands, int64_t count) {
+  CallSite from(native, site);
+  Operands all(operands, count);
+  return call(from, all[0], all.drop_front());
 }
 
-PyObject *callTaking(const Invocation &in) {
-  Ref names = Ref::steal(in.detail != 0 ? in.inputs.back() : nullptr);
-  return callWith(in, {const_cast<PyObject **>(in.inputs.data()), in.inputs.size() - in.detail},
-                  names.get());
+PyObject *pvjitCallKeywords(SITE, PyObject **operands, int64_t count) {
+  CallSite from(native, site);
+  Operands all(operands, count);
+  return call(from, all[0], all.drop_front().drop_back(), all.back());
 }
 
-PyObject *callUnpacked(const Invocation &in) {
-  PyObject *keywords = in.inputs.size() > 2 ? in[2] : nullptr;
-  if (!isIterable(in[1]) || (keywords && (!PyDict_CheckExact(keywords) ||
-                                          PyArg_ValidateKeywordArguments(keywords) == 0))) {
+PyObject *pvjitCallTaking(SITE, int64_t hasNames, PyObject **operands, int64_t count) {
+  CallSite from(native, site);
+  Operands all(operands, count);
+  Ref names = Ref::steal(hasNames != 0 ? all.back() : nullptr);
+  return callWith(from, {operands, all.size() - hasNames}, names.get());
+}
+
+PyObject *pvjitCallUnpacked(SITE, PyObject **operands, int64_t count) {
+  CallSite from(native, site);
+  Operands all(operands, count);
+  PyObject *keywords = all.size() > 2 ? all[2] : nullptr;
+  if (!isIterable(all[1]) || (keywords && (!PyDict_CheckExact(keywords) ||
+                                           PyArg_ValidateKeywordArguments(keywords) == 0))) {
     PyErr_Clear();
     return nullptr;
   }
-  Ref positional = Ref::steal(PySequence_Tuple(in[1]));
+  Ref positional = Ref::steal(PySequence_Tuple(all[1]));
   if (!positional)
     return nullptr;
   llvm::SmallVector<PyObject *> arguments(
       llvm::ArrayRef(PySequence_Fast_ITEMS(positional.get()), PyTuple_GET_SIZE(positional.get())));
   if (!keywords || PyDict_GET_SIZE(keywords) == 0)
-    return call(in, in[0], arguments);
+    return call(from, all[0], arguments);
   Ref names = Ref::steal(PySequence_Tuple(keywords));
   Ref values = Ref::steal(PyDict_Values(keywords));
   if (!names || !values)
     return nullptr;
   arguments.append(PySequence_Fast_ITEMS(values.get()),
                    PySequence_Fast_ITEMS(values.get()) + PyList_GET_SIZE(values.get()));
-  return call(in, in[0], arguments, names.get());
+  return call(from, all[0], arguments, names.get());
 }
 
-PyObject *makeFunction(const Invocation &in) {
-  PyObject *function = PyFunction_New(in.inputs.back(), in.function()->func_globals);
+PyObject *pvjitCallInert(SITE, int64_t isMethod, PyObject **operands, int64_t count) {
+  // A method's row answers for its receiver.
+  enterPythonUnless(native, site, Operands(operands, count).drop_front(1 + isMethod),
+                    isInertOrRowOfThem);
+  return PyObject_Vectorcall(operands[0], operands + 1, count - 1, nullptr);
+}
+
+PyObject *pvjitFunction(SITE, int64_t parts, PyObject **operands, int64_t count) {
+  CallSite from(native, site);
+  Operands all(operands, count);
+  pvjitAskForCollection();
+  PyObject *function = PyFunction_New(all.back(), from.function()->func_globals);
   size_t next = 0;
   for (int part : {Defaults, KeywordDefaults, Annotations, Closure})
-    if (function && (in.detail & part) != 0)
-      setPart(function, part, in[next++]);
+    if (function && (parts & part) != 0)
+      setPart(function, part, all[next++]);
   return function;
 }
 
-PyObject *setFunctionAttribute(const Invocation &in) {
-  setPart(in[1], in.detail, in[0]);
-  return Py_NewRef(in[1]);
+PyObject *pvjitFunctionAttribute(SITE, int64_t part, PyObject *value, PyObject *function) {
+  setPart(function, part, value);
+  return Py_NewRef(function);
 }
-
-} // namespace pvjit

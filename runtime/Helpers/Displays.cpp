@@ -26,88 +26,114 @@ Ref take(PyObject *iterator, Py_ssize_t count) {
 
 } // namespace
 
-PyObject *buildTuple(const Invocation &in) {
-  return fill(PyTuple_New(Py_ssize_t(in.inputs.size())), in.inputs);
+} // namespace pvjit
+
+using namespace pvjit;
+
+PyObject *pvjitTuple(SITE, PyObject **operands, int64_t count) {
+  Operands items(operands, count);
+  pvjitAskForCollection();
+  return fill(PyTuple_New(Py_ssize_t(items.size())), items);
 }
 
-PyObject *buildSet(const Invocation &in) {
+PyObject *pvjitSet(SITE, PyObject **operands, int64_t count) {
+  Operands items(operands, count);
+  enterPythonUnless(native, site, items, isInert);
   Ref set = Ref::steal(PySet_New(nullptr));
-  for (PyObject *item : in.inputs)
+  for (PyObject *item : items)
     if (!set || PySet_Add(set.get(), item) < 0)
       return nullptr;
   return set.release();
 }
 
-PyObject *buildDict(const Invocation &in) {
+PyObject *pvjitDict(SITE, PyObject **operands, int64_t count) {
+  Operands items(operands, count);
+  enterPythonUnless(native, site, items, isInert);
   Ref dict = Ref::steal(PyDict_New());
-  for (size_t index = 0; dict && index < in.inputs.size(); index += 2)
-    if (PyDict_SetItem(dict.get(), in[index], in[index + 1]) < 0)
+  for (size_t index = 0; dict && index < items.size(); index += 2)
+    if (PyDict_SetItem(dict.get(), items[index], items[index + 1]) < 0)
       return nullptr;
   return dict.release();
 }
 
-PyObject *joinStrings(const Invocation &in) {
-  if (PyObject *joined = pvjitJoinAscii(nullptr, in.inputs.data(), int64_t(in.inputs.size())))
+PyObject *pvjitListToTuple(SITE, PyObject *list) {
+  pvjitAskForCollection();
+  return PyList_AsTuple(list);
+}
+
+PyObject *pvjitSlice(SITE, PyObject **bounds, int64_t count) {
+  pvjitAskForCollection();
+  return PySlice_New(bounds[0], bounds[1], count > 2 ? bounds[2] : nullptr);
+}
+
+PyObject *pvjitJoin(SITE, PyObject **pieces, int64_t count) {
+  if (PyObject *joined = pvjitJoinAscii(nullptr, pieces, count))
     return joined;
-  Ref pieces = Ref::steal(buildTuple(in));
-  return pieces ? PyUnicode_Join(Ref::steal(PyUnicode_New(0, 0)).get(), pieces.get()) : nullptr;
+  Ref tuple = Ref::steal(pvjitTuple(native, site, pieces, count));
+  return tuple ? PyUnicode_Join(Ref::steal(PyUnicode_New(0, 0)).get(), tuple.get()) : nullptr;
 }
 
-PyObject *convertValue(const Invocation &in) {
+PyObject *pvjitConvert(SITE, int64_t flags, PyObject *object) {
   const unaryfunc conversions[] = {Py_NewRef, PyObject_Str, PyObject_Repr, PyObject_ASCII};
-  return conversions[in.detail & bytecode::formatConversionMask](in[0]);
+  enterPythonUnless(native, site, object, isInert);
+  return conversions[flags & bytecode::formatConversionMask](object);
 }
 
-PyObject *formatValue(const Invocation &in) {
-  if (in.detail == 0 && PyUnicode_CheckExact(in[0]))
-    return Py_NewRef(in[0]);
-  Ref value = Ref::steal(convertValue(in));
-  return value ? PyObject_Format(value.get(), in.inputs.size() > 1 ? in[1] : nullptr) : nullptr;
+/// The operands are the value, and perhaps its format.
+PyObject *pvjitFormat(SITE, int64_t flags, PyObject **operands, int64_t count) {
+  if (flags == 0 && PyUnicode_CheckExact(operands[0]))
+    return Py_NewRef(operands[0]);
+  enterPythonUnless(native, site, Operands(operands, count), isInert);
+  Ref value = Ref::steal(pvjitConvert(native, site, flags, operands[0]));
+  return value ? PyObject_Format(value.get(), count > 1 ? operands[1] : nullptr) : nullptr;
 }
 
-PyObject *extendList(const Invocation &in) {
-  return isIterable(in[1]) ? PySequence_InPlaceConcat(in[0], in[1]) : nullptr;
+int64_t pvjitListExtend(SITE, PyObject *list, PyObject *iterable) {
+  return isIterable(iterable) ? statusOf(Ref::steal(PySequence_InPlaceConcat(list, iterable))) : -1;
 }
 
-PyObject *updateSet(const Invocation &in) {
-  if (PyAnySet_CheckExact(in[1]))
-    return PyNumber_InPlaceOr(in[0], in[1]);
-  return Ref::borrow(in[0]).attribute("update")(Ref::borrow(in[1])).release();
+int64_t pvjitSetAdd(SITE, PyObject *set, PyObject *item) { return PySet_Add(set, item); }
+
+int64_t pvjitSetUpdate(SITE, PyObject *set, PyObject *iterable) {
+  if (PyAnySet_CheckExact(iterable))
+    return statusOf(Ref::steal(PyNumber_InPlaceOr(set, iterable)));
+  return statusOf(Ref::borrow(set).attribute("update")(Ref::borrow(iterable)));
 }
 
-PyObject *updateDict(const Invocation &in) {
-  return PyDict_Check(in[1]) ? noneUnlessFailed(PyDict_Update(in[0], in[1])) : nullptr;
+int64_t pvjitDictUpdate(SITE, PyObject *dict, PyObject *other) {
+  return PyDict_Check(other) ? PyDict_Update(dict, other) : -1;
 }
 
-PyObject *mergeKeywords(const Invocation &in) {
-  if (!PyDict_CheckExact(in[1]))
-    return nullptr;
+int64_t pvjitDictMerge(SITE, PyObject *dict, PyObject *other) {
+
+  if (!PyDict_CheckExact(other))
+    return -1;
   PyObject *key = nullptr;
-  for (Py_ssize_t at = 0; PyDict_Next(in[1], &at, &key, nullptr) != 0;)
-    if (!PyUnicode_CheckExact(key) || PyDict_Contains(in[0], key) != 0)
-      return nullptr;
-  return updateDict(in);
+  for (Py_ssize_t at = 0; PyDict_Next(other, &at, &key, nullptr) != 0;)
+    if (!PyUnicode_CheckExact(key) || PyDict_Contains(dict, key) != 0)
+      return -1;
+  return PyDict_Update(dict, other);
 }
 
-PyObject *unpack(const Invocation &in) {
-  if ((PyTuple_CheckExact(in[0]) || PyList_CheckExact(in[0])) && Py_SIZE(in[0]) == in.detail)
-    return PySequence_Tuple(in[0]);
+PyObject *pvjitUnpack(SITE, int64_t wanted, PyObject *iterable) {
+  if ((PyTuple_CheckExact(iterable) || PyList_CheckExact(iterable)) && Py_SIZE(iterable) == wanted)
+    return PySequence_Tuple(iterable);
   Ref items =
-      isIterable(in[0]) ? take(Ref::steal(PyObject_GetIter(in[0])).get(), in.detail + 1) : Ref();
+      isIterable(iterable) ? take(Ref::steal(PyObject_GetIter(iterable)).get(), wanted + 1) : Ref();
   if (!items)
     return nullptr;
   Py_ssize_t count = PyList_GET_SIZE(items.get());
-  if (count > in.detail)
-    return PyErr_Format(PyExc_ValueError, "too many values to unpack (expected %d)", in.detail);
-  if (count < in.detail)
-    return PyErr_Format(PyExc_ValueError, "not enough values to unpack (expected %d, got %zd)",
-                        in.detail, count);
+  if (count > wanted)
+    return PyErr_Format(PyExc_ValueError, "too many values to unpack (expected %zd)", wanted);
+  if (count < wanted)
+    return PyErr_Format(PyExc_ValueError, "not enough values to unpack (expected %zd, got %zd)",
+                        wanted, count);
   return PyList_AsTuple(items.get());
 }
 
-PyObject *unpackStar(const Invocation &in) {
-  Py_ssize_t before = in.detail & 0xFF, after = in.detail >> 8;
-  Ref iterator = Ref::steal(isIterable(in[0]) ? PyObject_GetIter(in[0]) : nullptr);
+PyObject *pvjitUnpackStar(SITE, int64_t counts, PyObject *iterable) {
+  Py_ssize_t before = counts & 0xFF, after = counts >> 8;
+  Ref iterator = Ref::steal(isIterable(iterable) ? PyObject_GetIter(iterable) : nullptr);
   Ref items = take(iterator.get(), before);
   if (items && PyList_GET_SIZE(items.get()) == before)
     items = Ref::steal(PySequence_InPlaceConcat(items.get(), iterator.get()));
@@ -124,5 +150,3 @@ PyObject *unpackStar(const Invocation &in) {
     return nullptr;
   return PyList_AsTuple(items.get());
 }
-
-} // namespace pvjit

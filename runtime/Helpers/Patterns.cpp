@@ -67,18 +67,6 @@ PyObject *readAttributes(PyObject *subject, llvm::ArrayRef<PyObject *> names) {
 
 } // namespace
 
-PyObject *matchClass(const Invocation &in) {
-  if (auto *type = reinterpret_cast<PyTypeObject *>(in[1]); PyType_CheckExact(in[1])) {
-    if (isSurelyNoInstance(in[0], type))
-      Py_RETURN_NONE;
-    if (auto names =
-            PyObject_TypeCheck(in[0], type) ? attributesFor(type, in.detail, in[2]) : std::nullopt)
-      return readAttributes(in[0], *names);
-  }
-  Ref results = Ref::steal(step(in));
-  return results ? Py_NewRef(PyTuple_GET_ITEM(results.get(), 0)) : nullptr;
-}
-
 PyObject *matchPlainKeys(PyObject *subject, PyObject *keys) {
   Ref values = Ref::steal(PyDict_CheckExact(subject) && areDistinctNames(itemsOf(keys))
                               ? PyTuple_New(PyTuple_GET_SIZE(keys))
@@ -95,3 +83,19 @@ PyObject *matchPlainKeys(PyObject *subject, PyObject *keys) {
 }
 
 } // namespace pvjit
+
+using namespace pvjit;
+
+PyObject *pvjitMatchClass(SITE, int64_t positionalCount, PyObject **operands, int64_t count) {
+
+  Operands all(operands, count);
+  if (auto *type = reinterpret_cast<PyTypeObject *>(all[1]); PyType_CheckExact(all[1])) {
+    if (isSurelyNoInstance(all[0], type))
+      Py_RETURN_NONE;
+    if (auto names = PyObject_TypeCheck(all[0], type) ? attributesFor(type, positionalCount, all[2])
+                                                      : std::nullopt)
+      return readAttributes(all[0], *names);
+  }
+  Ref results = Ref::steal(pvjitStep(native, site, operands, count));
+  return results ? Py_NewRef(PyTuple_GET_ITEM(results.get(), 0)) : nullptr;
+}

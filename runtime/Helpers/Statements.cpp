@@ -2,8 +2,8 @@
 #include "CallSite.h"
 
 #include "pvjit/Runtime/CPython/CPython.h"
-#include "pvjit/Runtime/Helpers/Primitives.h"
 #include "pvjit/Runtime/Frames/Resume.h"
+#include "pvjit/Runtime/Helpers/Primitives.h"
 
 namespace pvjit {
 namespace {
@@ -21,10 +21,10 @@ Ref instanceOf(PyObject *object) {
       object, Py_TYPE(instance.get())));
 }
 
-PyObject *raiseAgain(const Invocation &in, Ref exception) {
-  in.activation.isReraising = true;
+int64_t raiseAgain(const CallSite &from, Ref exception) {
+  from.activation.isReraising = true;
   cpython::raise(std::move(exception));
-  return nullptr;
+  return -1;
 }
 
 Ref boundSpecial(PyObject *object, PyObject *method) {
@@ -37,7 +37,7 @@ Ref boundSpecial(PyObject *object, PyObject *method) {
 PyObject *alone(const Ref &result) { return result ? PyTuple_Pack(1, result.get()) : nullptr; }
 
 /// What the instruction leaves, or null if this is not its usual case.
-PyObject *takeShortcut(bytecode::Shortcut shortcut, const Invocation &in) {
+PyObject *takeShortcut(bytecode::Shortcut shortcut, Operands in) {
   using enum bytecode::Shortcut;
   switch (shortcut) {
   case None:
@@ -66,106 +66,6 @@ PyObject *takeShortcut(bytecode::Shortcut shortcut, const Invocation &in) {
 
 } // namespace
 
-PyObject *raiseException(const Invocation &in) {
-  if (in.inputs.empty()) {
-    Ref handled = Ref::steal(PyErr_GetHandledException());
-    return handled ? raiseAgain(in, std::move(handled)) : nullptr;
-  }
-  PyObject *cause = in.inputs.size() > 1 ? in[1] : nullptr;
-  if (!canBeRaised(in[0]) || (cause && cause != Py_None && !canBeRaised(cause)))
-    return nullptr;
-  Ref exception = instanceOf(in[0]),
-      itsCause = exception && cause && cause != Py_None ? instanceOf(cause) : Ref();
-  if (PyErr_Occurred())
-    return nullptr;
-  if (cause)
-    PyException_SetCause(exception.get(), itsCause.release());
-  PyErr_SetObject(reinterpret_cast<PyObject *>(Py_TYPE(exception.get())), exception.get());
-  return nullptr;
-}
-
-PyObject *reraise(const Invocation &in) { return raiseAgain(in, Ref::borrow(in[0])); }
-
-PyObject *matchException(const Invocation &in) {
-  llvm::ArrayRef<PyObject *> classes =
-      PyTuple_Check(in[1])
-          ? llvm::ArrayRef<PyObject *>(PySequence_Fast_ITEMS(in[1]), PyTuple_GET_SIZE(in[1]))
-          : in.inputs.drop_front();
-  bool isValid = llvm::all_of(classes, [](PyObject *each) { return PyExceptionClass_Check(each); });
-  return isValid ? PyBool_FromLong(PyErr_GivenExceptionMatches(in[0], in[1])) : nullptr;
-}
-
-PyObject *enterWith(const Invocation &in) {
-  static PyObject *const enterName = PyUnicode_InternFromString("__enter__"),
-                         *const exitName = PyUnicode_InternFromString("__exit__");
-  Ref enter = Ref::borrow(_PyType_Lookup(Py_TYPE(in[0]), enterName)),
-      exit = Ref::borrow(_PyType_Lookup(Py_TYPE(in[0]), exitName));
-  if (!enter || !exit)
-    return nullptr;
-  enter = boundSpecial(in[0], enter.get());
-  exit = enter ? boundSpecial(in[0], exit.get()) : Ref();
-  Ref entered = Ref::steal(exit ? call(in, enter.get(), {}) : nullptr);
-  return entered ? PyTuple_Pack(2, exit.get(), entered.get()) : nullptr;
-}
-
-PyObject *getSpecial(const Invocation &in) {
-  static PyObject *const names[] = {
-      PyUnicode_InternFromString("__enter__"), PyUnicode_InternFromString("__exit__"),
-      PyUnicode_InternFromString("__aenter__"), PyUnicode_InternFromString("__aexit__")};
-  PyObject *method = _PyType_Lookup(Py_TYPE(in[0]), names[in.detail]);
-  return method ? boundSpecial(in[0], method).release() : nullptr;
-}
-
-PyObject *delegate(const Invocation &in) {
-  if (!PyCoro_CheckExact(in[0]))
-    return PyObject_GetIter(in[0]);
-  return in.code().info.isCoroutine ? Py_NewRef(in[0]) : nullptr;
-}
-
-PyObject *superAttribute(const Invocation &in) {
-  // With its arguments left out, anything else would be called with none.
-  if (in[0] != reinterpret_cast<PyObject *>(&PySuper_Type))
-    return nullptr;
-  Ref proxy = Ref::borrow(in[0])(Ref::borrow(in[1]), Ref::borrow(in[2]));
-  return proxy ? PyObject_GetAttr(proxy.get(), in[3]) : nullptr;
-}
-
-PyObject *send(const Invocation &in) {
-  PyObject *result = nullptr;
-  Consumer consumer{in.native, in.site};
-  PySendResult outcome = PYGEN_ERROR;
-  if (PyGen_CheckExact(in[0]) || PyCoro_CheckExact(in[0])) {
-    outcome = in.activation.resume(in[0], in[1], &result, consumer);
-  } else {
-    consumer.show();
-    PyObject *generator = cpython::generatorOfRequest(in[0]);
-    outcome = !generator
-                  ? PyIter_Send(in[0], in[1], &result)
-                  : cpython::serveRequest(in[0], in[1], &result, [&](PyObject *sent) {
-                      return in.activation.resume(generator, sent, &result, {in.native, in.site});
-                    });
-  }
-  if (outcome != PYGEN_RETURN)
-    return result;
-  in.activation.returned = Ref::steal(result);
-  return Py_NewRef(pvjitExhausted);
-}
-
-PyObject *step(const Invocation &in) {
-  bytecode::Shortcut shortcut = in.code().code.instructions[in.frame().instruction].shortcut;
-  if (PyObject *results = takeShortcut(shortcut, in); results || PyErr_Occurred())
-    return results;
-  pvjitEnterPython(in.native, in.site);
-  Ref results = stepInCPython(reinterpret_cast<PyObject *>(in.function()), in.code(),
-                              in.frame().instruction, in.inputs);
-  // The end of an `async for` hands on its operand, whose traceback has this frame already.
-  if (Ref raised = results ? Ref() : cpython::takeException()) {
-    in.activation.isReraising = !in.inputs.empty() && raised.get() == in.inputs.back();
-    cpython::raise(std::move(raised));
-  }
-  return results.release();
-}
-
 } // namespace pvjit
 
 PyObject *pvjitNextFrom(void *frame, uint32_t site, PyObject *generator) {
@@ -178,4 +78,119 @@ PyObject *pvjitNextFrom(void *frame, uint32_t site, PyObject *generator) {
     pvjit::cpython::stopIterationWith(result);
   pvjitReleaseOptional(result);
   return nullptr;
+}
+
+using namespace pvjit;
+
+int64_t pvjitRaise(SITE, PyObject **operands, int64_t count) {
+  CallSite from(native, site);
+  Operands given(operands, count);
+  if (given.empty()) {
+    Ref handled = Ref::steal(PyErr_GetHandledException());
+    return handled ? raiseAgain(from, std::move(handled)) : -1;
+  }
+  PyObject *cause = given.size() > 1 ? given[1] : nullptr;
+  if (!canBeRaised(given[0]) || (cause && cause != Py_None && !canBeRaised(cause)))
+    return -1;
+  Ref exception = instanceOf(given[0]),
+      itsCause = exception && cause && cause != Py_None ? instanceOf(cause) : Ref();
+  if (PyErr_Occurred())
+    return -1;
+  if (cause)
+    PyException_SetCause(exception.get(), itsCause.release());
+  PyErr_SetObject(reinterpret_cast<PyObject *>(Py_TYPE(exception.get())), exception.get());
+  return -1;
+}
+
+int64_t pvjitReraise(SITE, PyObject *exception) {
+  CallSite from(native, site);
+  return raiseAgain(from, Ref::borrow(exception));
+}
+
+int64_t pvjitMatchException(SITE, PyObject *exception, PyObject *wanted) {
+  Operands classes =
+      PyTuple_Check(wanted)
+          ? llvm::ArrayRef<PyObject *>(PySequence_Fast_ITEMS(wanted), PyTuple_GET_SIZE(wanted))
+          : Operands(wanted);
+  bool isValid = llvm::all_of(classes, [](PyObject *each) { return PyExceptionClass_Check(each); });
+  return isValid ? PyErr_GivenExceptionMatches(exception, wanted) : -1;
+}
+
+PyObject *pvjitEnterWith(SITE, PyObject *manager) {
+  CallSite from(native, site);
+  static PyObject *const enterName = PyUnicode_InternFromString("__enter__"),
+                         *const exitName = PyUnicode_InternFromString("__exit__");
+  Ref enter = Ref::borrow(_PyType_Lookup(Py_TYPE(manager), enterName)),
+      exit = Ref::borrow(_PyType_Lookup(Py_TYPE(manager), exitName));
+  if (!enter || !exit)
+    return nullptr;
+  enter = boundSpecial(manager, enter.get());
+  exit = enter ? boundSpecial(manager, exit.get()) : Ref();
+  Ref entered = Ref::steal(exit ? call(from, enter.get(), {}) : nullptr);
+  return entered ? PyTuple_Pack(2, exit.get(), entered.get()) : nullptr;
+}
+
+PyObject *pvjitGetSpecial(SITE, int64_t which, PyObject *manager) {
+  static PyObject *const names[] = {
+      PyUnicode_InternFromString("__enter__"), PyUnicode_InternFromString("__exit__"),
+      PyUnicode_InternFromString("__aenter__"), PyUnicode_InternFromString("__aexit__")};
+  PyObject *method = _PyType_Lookup(Py_TYPE(manager), names[which]);
+  return method ? boundSpecial(manager, method).release() : nullptr;
+}
+
+PyObject *pvjitDelegate(SITE, PyObject *iterable) {
+  CallSite from(native, site);
+  if (!PyCoro_CheckExact(iterable))
+    return PyObject_GetIter(iterable);
+  return from.code().info.isCoroutine ? Py_NewRef(iterable) : nullptr;
+}
+
+PyObject *pvjitSuperAttr(SITE, PyObject *callee, PyObject *after, PyObject *instance,
+                         PyObject *name) {
+  // With its arguments left out, anything else would be called with none.
+  if (callee != reinterpret_cast<PyObject *>(&PySuper_Type))
+    return nullptr;
+  Ref proxy = Ref::borrow(callee)(Ref::borrow(after), Ref::borrow(instance));
+  return proxy ? PyObject_GetAttr(proxy.get(), name) : nullptr;
+}
+
+PyObject *pvjitSend(SITE, PyObject *receiver, PyObject *sent) {
+  CallSite from(native, site);
+  PyObject *result = nullptr;
+  Consumer consumer{from.native, site};
+  PySendResult outcome = PYGEN_ERROR;
+  if (PyGen_CheckExact(receiver) || PyCoro_CheckExact(receiver)) {
+    outcome = from.activation.resume(receiver, sent, &result, consumer);
+  } else {
+    consumer.show();
+    PyObject *generator = cpython::generatorOfRequest(receiver);
+    outcome = !generator
+                  ? PyIter_Send(receiver, sent, &result)
+                  : cpython::serveRequest(receiver, sent, &result, [&](PyObject *value) {
+                      return from.activation.resume(generator, value, &result, {from.native, site});
+                    });
+  }
+  if (outcome != PYGEN_RETURN)
+    return result;
+  from.activation.returned = Ref::steal(result);
+  return Py_NewRef(pvjitExhausted);
+}
+
+PyObject *pvjitReturned(SITE) { return CallSite(native, site).activation.returned.release(); }
+
+PyObject *pvjitStep(SITE, PyObject **operands, int64_t count) {
+  CallSite from(native, site);
+  Operands inputs(operands, count);
+  bytecode::Shortcut shortcut = from.instruction().shortcut;
+  if (PyObject *results = takeShortcut(shortcut, inputs); results || PyErr_Occurred())
+    return results;
+  pvjitEnterPython(native, site);
+  Ref results = stepInCPython(reinterpret_cast<PyObject *>(from.function()), from.code(),
+                              from.frame().instruction, inputs);
+  // The end of an `async for` hands on its operand, whose traceback has this frame already.
+  if (Ref raised = results ? Ref() : cpython::takeException()) {
+    from.activation.isReraising = !inputs.empty() && raised.get() == inputs.back();
+    cpython::raise(std::move(raised));
+  }
+  return results.release();
 }

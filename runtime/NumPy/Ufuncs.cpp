@@ -1,6 +1,6 @@
 // NumPy's own inner loops, which generated code and the element runner call without the GIL.
-#include "Elements/Sines.h"
 #include "Api.h"
+#include "Elements/Sines.h"
 
 #define NO_IMPORT_UFUNC
 #include <numpy/ufuncobject.h>

@@ -1,8 +1,8 @@
 // Ranges and iterators. Their pickling protocol is the public way to read and set their position.
-#include "pvjit/Runtime/Frames/Activation.h"
 #include "pvjit/Runtime/CPython/CPython.h"
-#include "pvjit/Runtime/NumPy/NumPy.h"
+#include "pvjit/Runtime/Frames/Activation.h"
 #include "pvjit/Runtime/Helpers/Primitives.h"
+#include "pvjit/Runtime/NumPy/NumPy.h"
 #include "pvjit/Runtime/Values/Values.h"
 
 namespace pvjit {

@@ -16,7 +16,7 @@ namespace {
 /// Any thread may call it.
 bool release() {
   void *reserve = std::atomic_ref(pvjitMemoryReserve).exchange(nullptr);
-  return reserve && munmap(reserve, tuning::reserveBytes) == 0;
+  return reserve && munmap(reserve, pvjit::tuning::reserveBytes) == 0;
 }
 
 /// An exception could not pass through generated code.
@@ -28,7 +28,7 @@ void onFailedNew() {
 } // namespace
 
 int pvjitRenewMemoryReserve() {
-  void *memory = mmap(nullptr, tuning::reserveBytes, PROT_READ | PROT_WRITE,
+  void *memory = mmap(nullptr, pvjit::tuning::reserveBytes, PROT_READ | PROT_WRITE,
                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED)
     return 0;

@@ -2,10 +2,10 @@
 #include "llvm/Support/SaveAndRestore.h"
 
 #include "pvjit/ABI/Limits.h"
-#include "pvjit/Runtime/Frames/Activation.h"
 #include "pvjit/Runtime/CPython/CPython.h"
-#include "pvjit/Runtime/NumPy/NumPy.h"
+#include "pvjit/Runtime/Frames/Activation.h"
 #include "pvjit/Runtime/Helpers/Primitives.h"
+#include "pvjit/Runtime/NumPy/NumPy.h"
 
 #include <bit>
 

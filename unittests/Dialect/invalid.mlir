@@ -26,6 +26,7 @@ func.func @slot_value() {
 
 func.func @repeated_store(%a: !py.array<Int8, 1, C, origins = 1>, %i: !py.int<u8>, %x: !py.np<Int8>) {
   %s = py.state [0, 0, 0, 0] []
+  // expected-note @+1 {{the effect is py.store}}
   py.store %x, %a[%i] : !py.np<Int8>, !py.array<Int8, 1, C, origins = 1>, !py.int<u8>
   // expected-error @+1 {{would repeat an effect that follows its state}}
   py.poll %s
@@ -34,9 +35,10 @@ func.func @repeated_store(%a: !py.array<Int8, 1, C, origins = 1>, %i: !py.int<u8
 
 // -----
 
-func.func @repeated_invoke(%o: !py.object) {
+func.func @repeated_call(%o: !py.object) {
   %s = py.state [0, 0, 0, 0] []
-  %r = py.invoke Call 0(%o) or %s
+  // expected-note @+1 {{the effect is py.primitive}}
+  %r = py.primitive Call(%o) or %s : (!py.object) -> !py.object
   // expected-error @+1 {{would repeat an effect that follows its state}}
   py.poll %s
   return
@@ -126,3 +128,87 @@ func.func @store_read_only(%a: !py.array<Int8, 1, C, origins = 1, writable = fal
 
 // expected-error @+1 {{expected a bound such as s64 or u8}}
 func.func private @bound(!py.int<i64>)
+
+// -----
+
+func.func @effect_in_another_block(%list: !py.object, %c: i1) {
+  %s = py.state [0, 0, 0, 0] []
+  cf.cond_br %c, ^changes, ^joined
+^changes:
+  // expected-note @+1 {{the effect is py.primitive}}
+  py.primitive Append(%list, %list) : (!py.object, !py.object) -> ()
+  cf.br ^joined
+^joined:
+  // expected-error @+1 {{would repeat an effect that follows its state}}
+  py.guard %c or %s Error
+  return
+}
+
+// -----
+
+func.func @effect_of_the_last_iteration(%list: !py.object, %c: i1) {
+  %s = py.state [0, 0, 0, 0] []
+  cf.br ^loop
+^loop:
+  // expected-error @+1 {{would repeat an effect that follows its state}}
+  py.guard %c or %s Error
+  // expected-note @+1 {{the effect is py.primitive}}
+  py.primitive Append(%list, %list) : (!py.object, !py.object) -> ()
+  cf.br ^loop
+}
+
+// -----
+
+// No error: the effect is on another path, and the loop makes its state afresh.
+func.func @effects_elsewhere(%list: !py.object, %c: i1) {
+  cf.br ^loop
+^loop:
+  %s = py.state [0, 0, 0, 0] []
+  cf.cond_br %c, ^changes, ^guarded
+^changes:
+  py.primitive Append(%list, %list) : (!py.object, !py.object) -> ()
+  cf.br ^loop
+^guarded:
+  py.guard %c or %s Error
+  return
+}
+
+// -----
+
+func.func @unknown_primitive(%o: !py.object) {
+  // expected-error @+1 {{there is no primitive named Missing}}
+  py.primitive Missing(%o) : (!py.object) -> ()
+  return
+}
+
+// -----
+
+func.func @too_few_operands(%o: !py.object) {
+  // expected-error @+1 {{needs 2 operands for Append}}
+  py.primitive Append(%o) : (!py.object) -> ()
+  return
+}
+
+// -----
+
+func.func @wrong_operand(%o: !py.object) {
+  // expected-error @+1 {{has the wrong type for operand 1 of ListItem}}
+  %r = py.primitive ListItem(%o, %o) : (!py.object, !py.object) -> !py.object
+  return
+}
+
+// -----
+
+func.func @wrong_result(%o: !py.object) {
+  // expected-error @+1 {{has the wrong result for Exists}}
+  %r = py.primitive Exists(%o) : (!py.object) -> !py.object
+  return
+}
+
+// -----
+
+func.func @no_state(%o: !py.object) {
+  // expected-error @+1 {{needs a state if and only if the primitive can fail}}
+  %r = py.primitive Length(%o) : (!py.object) -> !py.object
+  return
+}

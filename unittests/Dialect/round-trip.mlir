@@ -22,9 +22,9 @@ func.func @exits(%n: !py.int<s64>, %o: !py.object) {
   py.guard %ok or %s Overflow
   // CHECK-NEXT: py.unbox %arg1 or %0 : !py.float
   %x = py.unbox %o or %s : !py.float
-  // A pure invoke may be repeated, so the state outlasts it.
-  // CHECK-NEXT: py.invoke Tuple 0(%arg1, %arg1) or %0 {pure}
-  %t = py.invoke Tuple 0(%o, %o) or %s {pure}
+  // A quiet call may be repeated, so the state outlasts it.
+  // CHECK-NEXT: py.primitive Tuple(%arg1, %arg1) or %0 {quiet}
+  %t = py.primitive Tuple(%o, %o) or %s {quiet} : (!py.object, !py.object) -> !py.object
   // CHECK-NEXT: py.exit %0 Unsupported
   py.exit %s Unsupported
 }

@@ -74,16 +74,4 @@ def Reduction : SharedEnum<"Reduction", "how elements are combined", [
 
 def ArrayInit : SharedEnum<"ArrayInit", "contents of a new array", ["Empty", "Zeros", "Filled"]>;
 
-// What py.invoke asks of the C API.
-def Helper : SharedEnum<"Helper", "operation on objects", [
-  "Unary", "Binary", "InPlace", "Compare", "Contains",  "Length",
-  "GetItem", "SetItem", "DelItem", "GetAttr", "SetAttr", "DelAttr",
-  "GetGlobal", "SetGlobal", "DelGlobal", "SuperAttr",
-  "Tuple", "Set", "Dict", "Slice", "Join", "Format", "Convert",
-   "ListExtend", "ListToTuple", "SetAdd", "SetUpdate", "DictUpdate", "DictMerge",
-  "Unpack", "UnpackStar", "Delegate", "Send", "Returned",
-  "Call", "CallKeywords", "CallTaking", "CallUnpacked", "CallInert", "Function", "FunctionAttribute",
-  "Raise", "Reraise", "MatchException", "EnterWith", "GetSpecial",
-  "MatchClass", "Finish", "Step"]>;
-
 #endif

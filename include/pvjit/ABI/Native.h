@@ -35,6 +35,8 @@ struct NativeContext {
   NativeFrame *callers;
   /// How many of the frames are *held*: a traceback, a callee or a variable has their object.
   uint64_t heldCount;
+  /// Not zero if Python code has written to the frames' variables, so that an exit is due.
+  uint64_t hasFrameWrites;
   /// The objects of the numbers among the arguments and captured values, in order.
   void *const *numbers;
   /// Where a kernel on a thread leaves its copy of the NativeFrame's remembered variables.
@@ -51,8 +53,6 @@ constexpr llvm::StringLiteral entryName = "entry";
 /// nothing of such names, so it cannot fold a call with another libm's rounding.
 constexpr llvm::StringLiteral helperPrefix = "pvjit.";
 constexpr llvm::StringLiteral libmPrefix = "libm.";
-/// A primitive is a C function that the runtime exports, named with this prefix.
-constexpr llvm::StringLiteral primitivePrefix = "pvjit";
 
 /// What is observed at an instruction.
 enum class Channel : uint8_t { Operands, LoopEntry, Branch, Turn };
@@ -78,6 +78,8 @@ struct Target {
   /// guarded.
   bool guardedPowers = true;
   unsigned vectorBytes = 32;
+
+  bool hasMaskRegisters() const { return vectorBytes == 64; }
 };
 
 /// The first entries of every table of objects.
@@ -143,8 +145,16 @@ struct Site {
   ExitReason reason = ExitReason::Error;
   /// Whether it is in the function that was entered, and not in one that was called directly.
   bool isInEntry = false;
-  /// Whether the innermost frame is waiting for a call too, so that an exit can follow that.
-  bool awaitsCall = false;
+  /// When native code can exit, if Python code has written to the variables of these frames.
+  enum class Follow : uint8_t {
+    Never,
+    /// At once, since the innermost frame is waiting for a call's result.
+    AfterCall,
+    /// At the py.check_frames before the next instruction.
+    AfterInstruction,
+  };
+  Follow follow = Follow::Never;
+  bool awaitsCall() const { return follow == Follow::AfterCall; }
   /// Outermost first. All but the last are waiting for a call to return.
   std::vector<FrameLayout> frames;
   /// For each local and stack slot of each frame, an index into `values`, or -1 if it is empty.

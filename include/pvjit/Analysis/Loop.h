@@ -49,16 +49,12 @@ struct Loop {
 };
 
 /// The outermost loops.
-std::vector<Loop> findLoops(mlir::func::FuncOp function);
+std::vector<Loop> findLoops(mlir::FunctionOpInterface function);
 /// Visits inner loops first.
 void forEachLoop(llvm::ArrayRef<Loop> loops, llvm::function_ref<void(const Loop &)> visit);
 
 /// Whether every path from the block ends in a py.exit without branching.
 bool leadsToExit(mlir::Block *block);
-/// Whether the op needs the GIL.
-bool touchesObjects(mlir::Operation *op);
-/// What a kernel leaves out because it only serves exits.
-bool onlyServesExits(mlir::Operation *op);
 /// The values that branches pass to a block's argument.
 llvm::SmallVector<mlir::Value> incomingValues(mlir::BlockArgument argument);
 /// Makes a block that ends in a choice always take one side.

@@ -28,6 +28,8 @@ constexpr llvm::StringLiteral asksSystemAttribute = "py.asks_system";
 /// Whether two values are arrays that could be the same memory at different addresses.
 bool mayBeMappedTwice(mlir::Value a, mlir::Value b);
 
-std::unique_ptr<mlir::Pass> createOrderForeignAccessesPass();
+/// The array that a view looks into, or else the array itself.
+mlir::Value parentOf(mlir::Value array);
+bool isForeignArray(mlir::Value value);
 
 } // namespace pvjit

@@ -7,12 +7,12 @@
 
 namespace pvjit {
 
-/// Appends to `sites`, if given, what the runtime must know of each place that calls it.
-std::unique_ptr<mlir::Pass> createLowerPyPass(const Target &target = {},
-                                              std::vector<Site> *sites = nullptr);
-std::unique_ptr<mlir::Pass> createWidenLanesPass(const Target &target = {});
-std::unique_ptr<mlir::Pass> createFinishLoweringPass();
-std::unique_ptr<mlir::Pass> createDescribeLinesPass();
+#define GEN_PASS_DECL
+#define GEN_PASS_REGISTRATION
+#include "pvjit/Conversion/Passes.h.inc"
+
+/// Appends to `sites` what the runtime must know of each place that calls it.
+std::unique_ptr<mlir::Pass> createLowerPy(const Target &target, std::vector<Site> &sites);
 
 /// On a load or store of a lane's own memory, which inactive lanes may touch too.
 constexpr llvm::StringLiteral privateAttribute = "py.private";

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "pvjit/ABI/Native.h"
+#include "pvjit/Dialect/Traits.h"
 
 #include "mlir/Bytecode/BytecodeOpInterface.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -20,13 +21,9 @@
 
 namespace pvjit::py {
 
-// Ops.td says what these mean.
-template <typename Op>
-struct Observable : mlir::OpTrait::TraitBase<Op, Observable> {};
-template <typename Op>
-struct Borrows : mlir::OpTrait::TraitBase<Op, Borrows> {};
-template <typename Op>
-struct Slow : mlir::OpTrait::TraitBase<Op, Slow> {};
+/// The effects of an op of Ops.td's class Py_ValueOp, other than what it reads.
+void getValueEffects(mlir::Operation *op,
+                     llvm::SmallVectorImpl<mlir::MemoryEffects::EffectInstance> &effects);
 
 } // namespace pvjit::py
 
@@ -43,9 +40,17 @@ constexpr unsigned constantBits = 320;
 std::optional<llvm::APInt> constantInt(mlir::Value value);
 std::optional<int64_t> constantInt64(mlir::Value value);
 std::optional<double> constantFloat(mlir::Value value);
+std::optional<bool> constantBool(mlir::Value value);
+/// The exact result of an operator on two constant ints, if it is worth folding.
+std::optional<llvm::APInt> evaluate(BinaryKind kind, mlir::Value lhs, mlir::Value rhs);
 mlir::IntegerAttr intAttribute(mlir::Builder &builder, const llvm::APInt &value);
 
 mlir::Value createInt(mlir::ImplicitLocOpBuilder &builder, int64_t value);
+
+/// Null if it has no result.
+mlir::Type resultTypeOf(mlir::MLIRContext *context, Primitive primitive);
+mlir::ParseResult parsePrimitiveName(mlir::OpAsmParser &parser, mlir::IntegerAttr &number);
+void printPrimitiveName(mlir::OpAsmPrinter &printer, PrimitiveOp op, mlir::IntegerAttr number);
 
 /// On a function that takes over its arguments' references, so that they die when it drops them.
 constexpr llvm::StringLiteral adoptsArgumentsAttribute = "py.adopts_arguments";

@@ -3,15 +3,8 @@
 
 include "mlir/Interfaces/InferTypeOpInterface.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
+include "pvjit/Dialect/Interfaces.td"
 include "pvjit/Dialect/Types.td"
-
-class Py_Trait<string name> : NativeOpTrait<name> { let cppNamespace = "::pvjit::py"; }
-// Python code could tell that it ran, so it must not be repeated after an exit.
-def Observable : Py_Trait<"Observable">;
-// Its result shares its operands' references instead of owning new ones.
-def Borrows : Py_Trait<"Borrows">;
-// It calls out, so a loop with it gains nothing from losing its checks.
-def Slow : Py_Trait<"Slow">;
 
 def Py_Number : AnyTypeOf<[I1, Py_Int, Py_Float, Py_Complex, Py_Scalar], "a number">;
 def Py_Composite : AnyTypeOf<[Py_Tuple, Py_Lazy], "a tuple or a lazy object">;
@@ -22,20 +15,21 @@ class Py_Op<string mnemonic, string what, list<Trait> traits = []>
   let summary = what;
 }
 
-// Pure unless it has a state to exit to.
-class Py_CheckedOp<string mnemonic, string what, list<Trait> traits = []>
+// Computes a value. It may exit if it has a state, and otherwise has no effect but to read `source`
+// and to create an identity.
+class Py_ValueOp<string mnemonic, string what, list<Trait> traits = [], list<Resource> source = []>
     : Py_Op<mnemonic, what, traits # [DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
   let extraClassDefinition = [{
     void $cppClass::getEffects(::llvm::SmallVectorImpl<::mlir::MemoryEffects::EffectInstance> &effects) {
-      if (getState())
-        effects.emplace_back(::mlir::MemoryEffects::Write::get());
-    }
-  }];
+      getValueEffects(*this, effects);
+  }] # !interleave(!foreach(each, source,
+      "effects.emplace_back(::mlir::MemoryEffects::Read::get(), " # each.name # "::get());"), "") # "}";
 }
 
 //--- States and exits
 
-def Py_StateOp : Py_Op<"state", "the frames at an instruction", [Pure, AttrSizedOperandSegments]> {
+def Py_StateOp : Py_Op<"state", "the frames at an instruction",
+    [MemoryEffects<[MemRead]>, ServesExits, AttrSizedOperandSegments]> {
   let description = [{
     `frames` has four numbers for each frame, outermost first: function, instruction, number of
     locals and depth of stack. `slots` gives each local and stack slot's index in `values`, or -1.
@@ -59,7 +53,7 @@ def Py_StateOp : Py_Op<"state", "the frames at an instruction", [Pure, AttrSized
   }];
 }
 
-def Py_GuardOp : Py_Op<"guard", "exits unless the condition holds"> {
+def Py_GuardOp : Py_Op<"guard", "exits unless the condition holds", [InOrder, Guard, LaneWise]> {
   let arguments = (ins I1:$condition, Py_State:$state, ExitReason:$reason);
   let assemblyFormat = "$condition `or` $state $reason attr-dict";
 }
@@ -69,48 +63,67 @@ def Py_ExitOp : Py_Op<"exit", "always exits", [Terminator]> {
   let assemblyFormat = "$state $reason attr-dict";
 }
 
-def Py_ObserveOp : Py_Op<"observe", "notes the classes of some objects", [Slow]> {
+def Py_ObserveOp : Py_Op<"observe", "notes the classes of some objects", [InOrder, Slow]> {
   let description = "`probe` is a function and one of its probes. An input that is no object is not noted.";
   let arguments = (ins DenseI32ArrayAttr:$probe, Variadic<AnyType>:$inputs);
   let assemblyFormat = "$probe `(` $inputs `)` attr-dict (`:` type($inputs)^)?";
 }
 
-def Py_ExpectOp : Py_Op<"expect", "unless the condition holds, acts as py.observe and exits"> {
+def Py_ExpectOp : Py_Op<"expect", "unless the condition holds, acts as py.observe and exits",
+    [InOrder, Guard, NeedsGil]> {
   let arguments = (ins I1:$condition, Py_State:$state, DenseI32ArrayAttr:$probe, Variadic<AnyType>:$inputs);
   let assemblyFormat = "$condition `or` $state $probe `(` $inputs `)` attr-dict (`:` type($inputs)^)?";
 }
 
-def Py_FailedOp : Py_Op<"failed", "whether the call that gave this result failed"> {
+def Py_FailedOp : Py_Op<"failed", "whether the call that gave this result failed", [InOrder]> {
   let description = "Such a call then does not exit, and its result may only be released.";
   let arguments = (ins AnyType:$input);
   let results = (outs I1:$result);
   let assemblyFormat = "$input attr-dict `:` type($input)";
 }
 
-def Py_CatchOp : Py_Op<"catch", "takes the exception of a failed call, or exits if it has none", [Observable, Slow]> {
+def Py_CatchOp : Py_Op<"catch", "takes the exception of a failed call, or exits if it has none",
+    [Observable, Slow, ShowsFrames]> {
   let description = "The exception has then left so many of the state's frames, and reached the next.";
   let arguments = (ins I32Attr:$frames, Py_State:$state);
   let results = (outs Py_Object:$result);
   let assemblyFormat = "$frames `or` $state attr-dict";
 }
 
-def Py_HeldOp : Py_Op<"held", "whether Python code holds the object of the state's innermost frame", [Slow]> {
+def Py_HeldOp : Py_Op<"held", "whether Python code holds the object of the state's innermost frame",
+    [InOrder, Slow, ShowsFrames]> {
   let arguments = (ins Py_State:$state);
   let results = (outs I1:$result);
   let assemblyFormat = "$state attr-dict";
 }
 
-def Py_EndFrameOp : Py_Op<"end_frame", "leaves a returning frame's variables to its object, if that is held", [Observable, Slow]> {
+def Py_EndFrameOp : Py_Op<"end_frame", "leaves a returning frame's variables to its object, if that is held",
+    [Observable, Slow, ShowsFrames]> {
   let arguments = (ins Py_State:$state);
   let assemblyFormat = "$state attr-dict";
 }
 
-def Py_FinaliseOp : Py_Op<"finalise", "runs the finalisers of what has been released, under the state's frames", [Observable, Slow]> {
+def Py_FinaliseOp : Py_Op<"finalise", "runs the finalisers of what has been released, under the state's frames",
+    [Observable, Slow, ShowsFrames]> {
   let arguments = (ins Py_State:$state);
   let assemblyFormat = "$state attr-dict";
 }
 
-def Py_RememberOp : Py_Op<"remember", "keeps the value of a variable that only frames will show"> {
+def Py_CheckFramesOp : Py_Op<"check_frames", "exits if Python code has written to the frames' variables",
+    [InOrder, Slow, ShowsFrames]> {
+  let description = "It stands before the instruction after one that ran Python code.";
+  let arguments = (ins Py_State:$state);
+  let assemblyFormat = "$state attr-dict";
+}
+
+def Py_LoopHeaderOp : Py_Op<"loop_header", "offers a state for the guards that are hoisted out of a loop",
+    [InOrder]> {
+  let arguments = (ins Py_State:$state);
+  let assemblyFormat = "$state attr-dict";
+}
+
+def Py_RememberOp : Py_Op<"remember", "keeps the value of a variable that only frames will show",
+    [InOrder, LaneWise]> {
   let description = "A state finds it through a lazy `Remembered` of that number. It takes no reference.";
   let arguments = (ins AnyType:$value, I32Attr:$variable);
   let assemblyFormat = "$value `as` $variable attr-dict `:` type($value)";
@@ -132,7 +145,8 @@ def Py_SucceededOp : Py_Op<"succeeded", "whether nothing has failed in a dry run
   let assemblyFormat = "$dryRun attr-dict";
 }
 
-def Py_MayContinueOp : Py_Op<"may_continue", "false when a test wants an exit"> {
+def Py_MayContinueOp : Py_Op<"may_continue", "false when a test wants an exit",
+    [InOrder, NeedsGil]> {
   let results = (outs I1:$result);
   let assemblyFormat = "attr-dict";
 }
@@ -143,13 +157,15 @@ def Py_AssumeOp : Py_Op<"assume", "exits if Python code changed what the version
   let assemblyFormat = "$state (`(` $arrays^ `:` type($arrays) `)`)? attr-dict";
 }
 
-def Py_PollOp : Py_Op<"poll", "gives a waiting signal or thread its turn, then acts as py.assume"> {
+def Py_PollOp : Py_Op<"poll", "gives a waiting signal or thread its turn, then acts as py.assume",
+    [ServesExits]> {
   let description = "If it `detaches`, the code goes on without the GIL until a py.attach or an exit.";
   let arguments = (ins Py_State:$state, Variadic<AnyType>:$arrays, UnitAttr:$detaches);
   let assemblyFormat = "$state (`(` $arrays^ `:` type($arrays) `)`)? attr-dict";
 }
 
-def Py_NoInterruptOp : Py_Op<"no_interrupt", "whether the GIL is held, and nothing waits for its turn"> {
+def Py_NoInterruptOp : Py_Op<"no_interrupt", "whether the GIL is held, and nothing waits for its turn",
+    [InOrder]> {
   let results = (outs I1:$result);
   let assemblyFormat = "attr-dict";
 }
@@ -160,13 +176,16 @@ def Py_AttachOp : Py_Op<"attach", "takes the GIL back, if a poll gave it away"> 
 
 //--- Numbers
 
-def Py_ConstantOp : Py_Op<"constant", "a number, or the one value of its type", [Pure, Borrows]> {
+def Py_ConstantOp : Py_ValueOp<"constant", "a number, or the one value of its type",
+    [ConstantLike, CreatesIdentity, Borrows, Cheap, LaneWise]> {
   let arguments = (ins OptionalAttr<AnyAttr>:$value);
   let results = (outs AnyType:$result);
   let assemblyFormat = "(`(` $value^ `)`)? attr-dict `:` type($result)";
+  let hasFolder = 1;
 }
 
-def Py_BinaryOp : Py_CheckedOp<"binary", "an arithmetic or bitwise operator"> {
+def Py_BinaryOp : Py_ValueOp<"binary", "an arithmetic or bitwise operator",
+    [CreatesIdentity, LaneWise, PerElement]> {
   let description = [{
     The operands are of one type, except that ints may differ in their bounds. With a state, Python's
     numbers exit where CPython would raise or the result does not fit, and NumPy's where NumPy would
@@ -177,43 +196,53 @@ def Py_BinaryOp : Py_CheckedOp<"binary", "an arithmetic or bitwise operator"> {
   let results = (outs Py_Number:$result);
   let assemblyFormat = "$kind $lhs `,` $rhs (`or` $state^)? attr-dict `:` type($lhs) `,` type($rhs) `->` type($result)";
   let hasVerifier = 1;
+  let hasFolder = 1;
 }
 
-def Py_UnaryOp : Py_CheckedOp<"unary", "an operation on one number"> {
+def Py_UnaryOp : Py_ValueOp<"unary", "an operation on one number",
+    [CreatesIdentity, LaneWise, PerElement]> {
   let arguments = (ins UnaryKind:$kind, Py_Number:$input, MaybeState:$state);
   let results = (outs Py_Number:$result);
   let assemblyFormat = "$kind $input (`or` $state^)? attr-dict `:` type($input) `->` type($result)";
 }
 
-def Py_CompareOp : Py_Op<"compare", "compares numbers of one type", [Pure]> {
+def Py_CompareOp : Py_Op<"compare", "compares numbers of one type",
+    [Pure, Cheap, LaneWise, PerElement]> {
   let arguments = (ins Comparison:$kind, Py_Number:$lhs, Py_Number:$rhs);
   let results = (outs I1:$result);
   let assemblyFormat = "$kind $lhs `,` $rhs attr-dict `:` type($lhs) `,` type($rhs)";
   let hasVerifier = 1;
+  let hasFolder = 1;
 }
 
-def Py_ConvertOp : Py_CheckedOp<"convert", "converts a number as C would"> {
+def Py_ConvertOp : Py_ValueOp<"convert", "converts a number as C would",
+    [CreatesIdentity, Cheap, LaneWise, PerElement]> {
   let description = "With a state it exits if the value is out of the result's range.";
   let arguments = (ins Py_Number:$input, MaybeState:$state);
   let results = (outs Py_Number:$result);
   let assemblyFormat = "$input (`or` $state^)? attr-dict `:` type($input) `->` type($result)";
+  let hasFolder = 1;
 }
 
-def Py_ComplexOp : Py_Op<"complex", "a complex number from its parts", [Pure]> {
+def Py_ComplexOp : Py_ValueOp<"complex", "a complex number from its parts",
+    [CreatesIdentity, LaneWise]> {
   let arguments = (ins Py_Float:$real, Py_Float:$imag);
   let results = (outs Py_Complex:$result);
   let assemblyFormat = "$real `,` $imag attr-dict";
 }
 
-def Py_MathOp : Py_Op<"math", "calls a pure function of libm or the runtime", [Pure]> {
-  let arguments = (ins StrAttr:$symbol, Variadic<Py_Number>:$inputs);
+def Py_MathOp : Py_ValueOp<"math", "calls a pure function of libm or the runtime",
+    [CreatesIdentity, LaneWise]> {
+  let description = "A `ufunc` is one of NumPy's inner loops, which can take many lanes in one call.";
+  let arguments = (ins StrAttr:$symbol, Variadic<Py_Number>:$inputs, UnitAttr:$ufunc);
   let results = (outs Py_Number:$result);
   let assemblyFormat = "$symbol `(` $inputs `)` attr-dict `:` functional-type($inputs, $result)";
 }
 
 //--- Tuples, lazy objects and unions
 
-def Py_PackOp : Py_Op<"pack", "a tuple or lazy object from its fields", [Pure, Borrows]> {
+def Py_PackOp : Py_ValueOp<"pack", "a tuple or lazy object from its fields",
+    [CreatesIdentity, Borrows, LaneWise]> {
   let description = "`object` names the tuple if it already exists, as a constant does.";
   let arguments = (ins Variadic<AnyType>:$fields, OptionalAttr<I32Attr>:$object);
   let results = (outs Py_Composite:$result);
@@ -221,34 +250,38 @@ def Py_PackOp : Py_Op<"pack", "a tuple or lazy object from its fields", [Pure, B
   let hasVerifier = 1;
 }
 
-def Py_FieldOp : Py_Op<"field", "one field of a tuple or lazy object", [Pure, Borrows]> {
+def Py_FieldOp : Py_ValueOp<"field", "one field of a tuple or lazy object",
+    [Borrows, Cheap, LaneWise]> {
   let arguments = (ins Py_Composite:$input, I32Attr:$index);
   let results = (outs AnyType:$result);
   let assemblyFormat = "$input `[` $index `]` attr-dict `:` type($input) `->` type($result)";
   let hasVerifier = 1;
 }
 
-def Py_SelectOp : Py_Op<"select", "one of two values",
-                        [Pure, Borrows, AllTypesMatch<["ifTrue", "ifFalse", "result"]>]> {
+def Py_SelectOp : Py_ValueOp<"select", "one of two values",
+    [Borrows, Cheap, LaneWise, PerElement, AllTypesMatch<["ifTrue", "ifFalse", "result"]>]> {
   let arguments = (ins I1:$condition, AnyType:$ifTrue, AnyType:$ifFalse);
   let results = (outs AnyType:$result);
   let assemblyFormat = "$condition `,` $ifTrue `,` $ifFalse attr-dict `:` type($result)";
+  let hasFolder = 1;
 }
 
-def Py_WidenOp : Py_Op<"widen", "the same value in a type that covers its own", [Pure, Borrows]> {
+def Py_WidenOp : Py_ValueOp<"widen", "the same value in a type that covers its own",
+    [Borrows, Cheap, LaneWise, PerElement]> {
   let arguments = (ins AnyType:$input);
   let results = (outs AnyType:$result);
   let assemblyFormat = "$input attr-dict `:` type($input) `->` type($result)";
   let hasVerifier = 1;
 }
 
-def Py_HoldsOp : Py_Op<"holds", "whether a union holds an alternative", [Pure]> {
+def Py_HoldsOp : Py_Op<"holds", "whether a union holds an alternative", [Pure, LaneWise]> {
   let arguments = (ins Py_Union:$input, I32Attr:$index);
   let results = (outs I1:$result);
   let assemblyFormat = "$input `[` $index `]` attr-dict `:` qualified(type($input))";
 }
 
-def Py_NarrowOp : Py_Op<"narrow", "the alternative that a union is known to hold", [Pure, Borrows]> {
+def Py_NarrowOp : Py_ValueOp<"narrow", "the alternative that a union is known to hold",
+    [Borrows, LaneWise]> {
   let arguments = (ins Py_Union:$input);
   let results = (outs AnyType:$result);
   let assemblyFormat = "$input attr-dict `:` qualified(type($input)) `->` type($result)";
@@ -257,13 +290,14 @@ def Py_NarrowOp : Py_Op<"narrow", "the alternative that a union is known to hold
 
 //--- Loops
 
-def Py_RangeLengthOp : Py_Op<"range_length", "the length of a range whose step is not 0", [Pure]> {
+def Py_RangeLengthOp : Py_ValueOp<"range_length", "the length of a range whose step is not 0",
+    [CreatesIdentity, Cheap, LaneWise]> {
   let arguments = (ins Py_Int:$start, Py_Int:$stop, Py_Int:$step);
   let results = (outs Py_Int:$result);
   let assemblyFormat = "$start `,` $stop `,` $step attr-dict `:` functional-type(operands, results)";
 }
 
-def Py_HasNextOp : Py_Op<"has_next", "the test of a counted loop", [Pure]> {
+def Py_HasNextOp : Py_Op<"has_next", "the test of a counted loop", [Pure, LaneWise]> {
   let description = "`position` counts up in ones.";
   let arguments = (ins Py_Int:$position, Py_Int:$length);
   let results = (outs I1:$result);
@@ -272,13 +306,14 @@ def Py_HasNextOp : Py_Op<"has_next", "the test of a counted loop", [Pure]> {
 
 //--- Arrays
 
-def Py_DimOp : Py_Op<"dim", "the length of an axis", [Pure]> {
+def Py_DimOp : Py_ValueOp<"dim", "the length of an axis", [CreatesIdentity, Cheap, LaneWise]> {
   let arguments = (ins Py_Array:$array, I32Attr:$axis);
   let results = (outs Py_Int:$result);
   let assemblyFormat = "$array `[` $axis `]` attr-dict `:` functional-type(operands, results)";
 }
 
-def Py_StrideOp : Py_Op<"stride", "the bytes from one element to the next along an axis", [Pure]> {
+def Py_StrideOp : Py_Op<"stride", "the bytes from one element to the next along an axis",
+    [Pure, Cheap, LaneWise]> {
   let arguments = (ins Py_Array:$array, I32Attr:$axis);
   let results = (outs Py_Int:$result);
   let assemblyFormat = "$array `[` $axis `]` attr-dict `:` functional-type(operands, results)";
@@ -291,14 +326,15 @@ def Py_ApartOp : Py_Op<"apart", "whether no two elements can share memory", [Pur
   let assemblyFormat = "$array (`,` $other^)? attr-dict `:` type(operands)";
 }
 
-def Py_LargestOp : Py_Op<"largest", "the largest of a contiguous row of integers", [MemoryEffects<[MemRead]>]> {
+def Py_LargestOp : Py_ValueOp<"largest", "the largest of a contiguous row of integers",
+    [], [Elements]> {
   let description = "It is negative if any of them is, or if there are more than `most` to look at.";
   let arguments = (ins Py_Array:$array, Py_Int:$most);
   let results = (outs Py_Int:$result);
   let assemblyFormat = "$array `,` $most attr-dict `:` functional-type(operands, results)";
 }
 
-def Py_IndexOp : Py_CheckedOp<"index", "wraps a negative index and checks it"> {
+def Py_IndexOp : Py_ValueOp<"index", "wraps a negative index and checks it", [Cheap, LaneWise]> {
   let description = [{
     Without a state the index is known to be in range(length). If it is `direct`, a negative one
     fails instead of wrapping.
@@ -308,26 +344,28 @@ def Py_IndexOp : Py_CheckedOp<"index", "wraps a negative index and checks it"> {
   let assemblyFormat = "$index `in` $length (`or` $state^)? attr-dict `:` qualified(type($index)) `,` qualified(type($length)) `->` qualified(type($result))";
 }
 
-def Py_LoadOp : Py_Op<"load", "reads an element", [MemoryEffects<[MemRead]>]> {
+def Py_LoadOp : Py_ValueOp<"load", "reads an element", [CreatesIdentity, LaneWise], [Elements]> {
   let arguments = (ins Py_Array:$array, Variadic<Py_Int>:$indices);
   let results = (outs Py_Scalar:$result);
   let assemblyFormat = "$array `[` $indices `]` attr-dict `:` functional-type(operands, results)";
   let hasVerifier = 1;
 }
 
-def Py_StoreOp : Py_Op<"store", "writes an element", [Observable]> {
+def Py_StoreOp : Py_Op<"store", "writes an element",
+    [MemoryEffects<[MemWrite<Elements>]>, Observable, LaneWise]> {
   let arguments = (ins Py_Scalar:$value, Py_Array:$array, Variadic<Py_Int>:$indices);
   let assemblyFormat = "$value `,` $array `[` $indices `]` attr-dict `:` type(operands)";
   let hasVerifier = 1;
 }
 
-def Py_ViewOp : Py_Op<"view", "indexes the leading axes", [Pure, Borrows]> {
+def Py_ViewOp : Py_Op<"view", "indexes the leading axes", [Pure, Borrows, LaneWise]> {
   let arguments = (ins Py_Array:$array, Variadic<Py_Int>:$indices);
   let results = (outs Py_Array:$result);
   let assemblyFormat = "$array `[` $indices `]` attr-dict `:` functional-type(operands, results)";
 }
 
-def Py_RestrideOp : Py_Op<"restride", "any view of an array", [Pure, Borrows, SameVariadicOperandSize]> {
+def Py_RestrideOp : Py_Op<"restride", "any view of an array",
+    [Pure, Borrows, LaneWise, SameVariadicOperandSize]> {
   let arguments = (ins Py_Array:$array, Py_Int:$offset, Variadic<Py_Int>:$shape, Variadic<Py_Int>:$strides);
   let results = (outs Py_Array:$result);
   let assemblyFormat = "$array `+` $offset `[` $shape `]` `[` $strides `]` attr-dict `:` functional-type(operands, results)";
@@ -351,13 +389,15 @@ def Py_CopyArrayOp : Py_Op<"copy_array", "copies into the result's layout", [Slo
 // An operation on arrays is the same operation on scalars, between a py.element for each operand
 // and one of the three ops that run over all elements. Operands are broadcast as in NumPy.
 
-def Py_ElementOp : Py_Op<"element", "stands for each element of an array in turn", [MemoryEffects<[MemRead]>]> {
+def Py_ElementOp : Py_ValueOp<"element", "stands for each element of an array in turn",
+    [CreatesIdentity], [Elements]> {
   let arguments = (ins Py_Array:$array);
   let results = (outs Py_Scalar:$result);
   let assemblyFormat = "$array attr-dict `:` functional-type(operands, results)";
 }
 
-def Py_UfuncOp : Py_Op<"ufunc", "applies NumPy's own inner loop to elements", [Pure]> {
+def Py_UfuncOp : Py_ValueOp<"ufunc", "applies NumPy's own inner loop to elements",
+    [CreatesIdentity, PerElement]> {
   let description = "`loop` is a number that Host::ufuncLoop gave.";
   let arguments = (ins I32Attr:$loop, Variadic<Py_Scalar>:$inputs);
   let results = (outs Py_Scalar:$result);
@@ -423,7 +463,8 @@ def Py_RecordOp : Py_Op<"record", "keeps a lane's value"> {
   let assemblyFormat = "$value `,` $buffer `[` $word `,` $lane `]` attr-dict `:` type(operands)";
 }
 
-def Py_RecordedOp : Py_Op<"recorded", "the value that a lane kept", [MemoryEffects<[MemRead]>, Borrows]> {
+def Py_RecordedOp : Py_ValueOp<"recorded", "the value that a lane kept",
+    [CreatesIdentity, Borrows], [DefaultResource]> {
   let arguments = (ins Py_Buffer:$buffer, Py_Int:$lane, I32Attr:$word);
   let results = (outs AnyType:$result);
   let assemblyFormat = "$buffer `[` $word `,` $lane `]` attr-dict `:` functional-type(operands, results)";
@@ -445,61 +486,68 @@ def Py_ParallelOp : Py_Op<"parallel", "runs iterations on threads, and gives the
 
 //--- Objects
 
-def Py_BoxOp : Py_Op<"box", "the value as an object", [Pure]> {
+def Py_BoxOp : Py_ValueOp<"box", "the value as an object", [CreatesIdentity, NeedsGil]> {
   let arguments = (ins AnyType:$input);
   let results = (outs Py_Object:$result);
   let assemblyFormat = "$input attr-dict `:` type($input)";
 }
 
-def Py_MaterializeOp : Py_Op<"materialize", "allocates a tuple or view, so that it keeps its identity",
-                             [Pure]> {
+def Py_MaterializeOp : Py_ValueOp<"materialize", "allocates a tuple or view, so that it keeps its identity",
+    [CreatesIdentity, NeedsGil]> {
   let description = "The input may come with the origins of its numbers, as a lazy `Identified`.";
   let arguments = (ins AnyTypeOf<[Py_Tuple, Py_Array, Py_Union, Py_Lazy]>:$input);
   let results = (outs AnyTypeOf<[Py_Tuple, Py_Array, Py_Union]>:$result);
   let assemblyFormat = "$input attr-dict `:` type($input) `->` type($result)";
 }
 
-def Py_AddressOp : Py_Op<"address", "where an object is, or 0 if it is unbound", [Pure]> {
+def Py_AddressOp : Py_Op<"address", "where an object is, or 0 if it is unbound", [Pure, Cheap]> {
   let arguments = (ins AnyType:$input);
   let results = (outs Py_Int:$result);
   let assemblyFormat = "$input attr-dict `:` functional-type(operands, results)";
 }
 
-def Py_TokenOp : Py_Op<"token", "an odd address, which stands for the object of a number that has none yet", [Pure]> {
+def Py_TokenOp : Py_Op<"token", "an odd address, which stands for the object of a number that has none yet",
+    [Pure, Cheap, LaneWise]> {
   let description = "It differs for each site, and for each turn of the loops around that.";
   let arguments = (ins I32Attr:$site, Variadic<Py_Int>:$turns);
   let results = (outs Py_Int:$result);
   let assemblyFormat = "$site `(` $turns `)` attr-dict `:` functional-type(operands, results)";
 }
 
-def Py_UnboxOp : Py_CheckedOp<"unbox", "the native form of an object", [Borrows]> {
+def Py_UnboxOp : Py_ValueOp<"unbox", "the native form of an object",
+    [Borrows, NeedsGil]> {
   let arguments = (ins Py_Object:$input, MaybeState:$state,
                        DefaultValuedAttr<ExitReason, "::pvjit::ExitReason::Type">:$reason);
   let results = (outs AnyType:$result);
   let assemblyFormat = "$input (`or` $state^)? attr-dict `:` type($result)";
 }
 
-def Py_MatchesOp : Py_Op<"matches", "whether py.unbox would succeed", [Slow, MemoryEffects<[MemRead]>]> {
+def Py_MatchesOp : Py_Op<"matches", "whether py.unbox would succeed",
+    [Slow, MemoryEffects<[MemRead<Headers>]>]> {
   let arguments = (ins Py_Object:$input, TypeAttr:$form);
   let results = (outs I1:$result);
   let assemblyFormat = "$input `as` $form attr-dict";
 }
 
-// A call of one of the runtime's primitives, which LLVM inlines if it is small. If it `takes`, it is
-// given the reference to its last input.
-class Py_PrimitiveOp<string mnemonic, string what, list<Trait> traits> : Py_Op<mnemonic, what, traits> {
-  let arguments = (ins StrAttr:$symbol, Variadic<AnyType>:$inputs, UnitAttr:$takes);
-  let results = (outs Optional<AnyType>:$result);
-  let assemblyFormat = "$symbol `(` $inputs `)` attr-dict `:` functional-type($inputs, results)";
-}
-
-def Py_PeekOp : Py_PrimitiveOp<"peek", "reads from objects", [Borrows, MemoryEffects<[MemRead]>]>;
-def Py_MakeOp : Py_PrimitiveOp<"make", "allocates an object, or fills one that nothing has seen", [Slow]>;
-def Py_ActOp : Py_PrimitiveOp<"act", "changes objects", [Observable, Slow]> {
+def Py_PrimitiveOp : Py_Op<"primitive", "calls a function of the runtime", [
+    NeedsGil, AttrSizedOperandSegments, DeclareOpInterfaceMethods<MemoryEffectsOpInterface>,
+    DeclareOpInterfaceMethods<Observable, ["isObservable"]>, DeclareOpInterfaceMethods<Slow, ["isSlow"]>,
+    DeclareOpInterfaceMethods<Borrows, ["borrows"]>, DeclareOpInterfaceMethods<ShowsFrames, ["showsFrames"]>,
+    DeclareOpInterfaceMethods<TakesReferences>]> {
   let description = [{
-    If its first input is a state it is given the context and a site instead, may run Python code and
-    may raise, as py.invoke does. It then gives null or a negative number.
+    Its record in Primitives.td gives its signature and effects. It has a state if it can fail. An
+    exception is raised in the state's frames. `quiet` says that on these operands it runs no Python
+    code and changes nothing.
   }];
+  let arguments = (ins I32Attr:$number, Variadic<AnyType>:$inputs, MaybeState:$state, UnitAttr:$quiet);
+  let results = (outs Optional<AnyType>:$result);
+  let builders = [OpBuilder<(ins "::pvjit::Primitive":$primitive, "::mlir::ValueRange":$inputs,
+                                 CArg<"::mlir::Value", "{}">:$state, CArg<"bool", "false">:$isQuiet)>];
+  let assemblyFormat = [{
+    custom<PrimitiveName>($number) `(` $inputs `)` (`or` $state^)? attr-dict `:` functional-type($inputs, results)
+  }];
+  let hasVerifier = 1;
+  let extraClassDeclaration = "const PrimitiveInfo &getInfo() { return infoOf(Primitive(getNumber())); }";
 }
 
 def Py_RunningOp : Py_Op<"running", "the function that was entered, or the generator", [Pure, Borrows]> {
@@ -514,22 +562,11 @@ def Py_SameOp : Py_Op<"same", "the `is` operator", [Pure]> {
   let assemblyFormat = "$lhs `,` $rhs attr-dict";
 }
 
-def Py_TupleItemOp : Py_Op<"tuple_item", "an item of an object known to be a tuple", [Pure, Borrows]> {
+def Py_TupleItemOp : Py_ValueOp<"tuple_item", "an item of an object known to be a tuple",
+    [Borrows, NeedsGil]> {
   let arguments = (ins Py_Object:$tuple, I32Attr:$index);
   let results = (outs Py_Object:$result);
   let assemblyFormat = "$tuple `[` $index `]` attr-dict";
-}
-
-def Py_InvokeOp : Py_Op<"invoke", "does something through the C API", [Observable, Slow]> {
-  let description = [{
-    The state's frames are on CPython's stack meanwhile. If it raises, the exception is raised in
-    them. `pure` says that it runs no Python code and changes nothing. If it `takes_all`, it is given a
-    reference to each input, and its state is waiting for the result.
-  }];
-  let arguments = (ins Helper:$helper, I32Attr:$detail, Variadic<Py_Object>:$inputs,
-                       Py_State:$state, UnitAttr:$pure, UnitAttr:$takes_all);
-  let results = (outs Py_Object:$result);
-  let assemblyFormat = "$helper $detail `(` $inputs `)` `or` $state attr-dict";
 }
 
 def Py_CapturedOp : Py_Op<"captured", "a global or closure variable read at entry", [Pure, Borrows]> {
@@ -540,17 +577,18 @@ def Py_CapturedOp : Py_Op<"captured", "a global or closure variable read at entr
 
 //--- References
 
-def Py_KeepAliveOp : Py_Op<"keep_alive", "where CPython would drop its reference"> {
+def Py_KeepAliveOp : Py_Op<"keep_alive", "where CPython would drop its reference",
+    [InOrder, ServesExits]> {
   let arguments = (ins AnyType:$input);
   let assemblyFormat = "$input attr-dict `:` type($input)";
 }
 
-def Py_RetainOp : Py_Op<"retain", "takes a reference to each object in a value"> {
+def Py_RetainOp : Py_Op<"retain", "takes a reference to each object in a value", [NeedsGil]> {
   let arguments = (ins AnyType:$input);
   let assemblyFormat = "$input attr-dict `:` type($input)";
 }
 
-def Py_ReleaseOp : Py_Op<"release", "drops a reference to each object in a value"> {
+def Py_ReleaseOp : Py_Op<"release", "drops a reference to each object in a value", [NeedsGil]> {
   let arguments = (ins AnyType:$input);
   let assemblyFormat = "$input attr-dict `:` type($input)";
 }
@@ -565,7 +603,8 @@ def Py_CanRecurseOp : Py_Op<"can_recurse", "whether both stacks have room for a 
   let assemblyFormat = "$frames attr-dict";
 }
 
-def Py_CallOp : Py_Op<"call", "calls a function of the same module", [Observable, Slow]> {
+def Py_CallOp : Py_Op<"call", "calls a function of the same module",
+    [Observable, Slow, ShowsFrames, TakesReferences]> {
   let description = [{
     If the callee exits, so does the caller: its state is waiting for the result. A callee that is
     `framed` may run Python code, which has to see the caller's frames. One that `takes_all` is
@@ -575,6 +614,11 @@ def Py_CallOp : Py_Op<"call", "calls a function of the same module", [Observable
                        UnitAttr:$takes_all);
   let results = (outs AnyType:$result);
   let assemblyFormat = "$callee `(` $inputs `)` `or` $state attr-dict `:` functional-type($inputs, $result)";
+  let extraClassDeclaration = [{
+    bool showsFrames() { return getFramed(); }
+    bool awaitsResult() { return getTakesAll(); }
+    ::mlir::OperandRange getTakenOperands() { return getInputs().take_front(getTakesAll() ? getInputs().size() : 0); }
+  }];
 }
 
 def Py_ReturnOp : Py_Op<"return", "returns a new reference", [Terminator]> {

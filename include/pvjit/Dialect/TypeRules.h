@@ -1,7 +1,7 @@
 // Questions about py types, and the lattice that they form.
 #pragma once
 
-#include "pvjit/Dialect/Ops.h"
+#include "pvjit/Dialect/Effects.h"
 
 namespace pvjit::py {
 

@@ -17,6 +17,7 @@ def Py_Dialect : Dialect {
   let dependentDialects = ["::mlir::cf::ControlFlowDialect", "::mlir::func::FuncDialect",
                            "::mlir::arith::ArithDialect"];
   let useDefaultTypePrinterParser = 1;
+  let hasConstantMaterializer = 1;
 }
 
 class Py_Type<string name, string spelling, string what> : TypeDef<Py_Dialect, name> {

@@ -11,7 +11,9 @@
 namespace pvjit {
 
 /// Builds a module whose function `entry` runs the host's root function from `entry`.
-llvm::Expected<mlir::OwningOpRef<mlir::ModuleOp>>
-translate(mlir::MLIRContext &context, Host &host, const Policy &policy, const EntryPoint &entry, Findings &findings);
+llvm::Expected<mlir::OwningOpRef<mlir::ModuleOp>> translate(mlir::MLIRContext &context, Host &host,
+                                                            const Policy &policy,
+                                                            const EntryPoint &entry,
+                                                            Findings &findings);
 
 } // namespace pvjit

@@ -15,8 +15,6 @@ bool hasMemoryToTranslate();
 bool hasMemoryToCompile(size_t operands);
 bool hasMemoryToLink(size_t objectBytes);
 
-/// Whether the process has a limit at which allocations fail.
-bool isAddressSpaceCapped();
 bool hasAddressSpaceFor(size_t bytes);
 
 } // namespace pvjit

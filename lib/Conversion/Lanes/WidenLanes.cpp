@@ -4,32 +4,64 @@
 // reducible graph. So its blocks are laid end to end, each under the mask of the lanes that reach
 // it, and skipped if there are none. Masks and block arguments go through variables, which LLVM
 // promotes.
-#include "pvjit/Analysis/Divergence.h"
 #include "VectorOps.h"
+#include "pvjit/Analysis/Divergence.h"
 
+#include "Conversion/LoweringTuning.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "pvjit/ABI/Limits.h"
 #include "pvjit/Conversion/Conversion.h"
 #include "pvjit/Dialect/Ops.h"
 #include "pvjit/Transforms/Passes.h"
+#include "llvm/ADT/PostOrderIterator.h"
 
 using namespace mlir;
 
 namespace pvjit {
+
+#define GEN_PASS_DEF_WIDENLANES
+#include "pvjit/Conversion/Passes.h.inc"
+
 namespace {
 
 using namespace lanes;
 
-/// Running more than this with an empty mask costs more than testing the mask.
-constexpr int64_t speculatedOperations = 24;
-constexpr int64_t operationsPerCall = 50;
-/// Iterations of idle lanes that are let pass before any have been paid for.
-constexpr int64_t idleAllowance = 32;
+/// A kernel's arguments after the context and the depth.
+constexpr unsigned laneArgument = 2, countArgument = 3;
+
+/// Lanes that `continue` then wait there for the others, and the loop's counter stays uniform.
+void mergeBackEdges(const Loop &loop) {
+  Block *header = loop.header, *latch = &header->getParent()->emplaceBlock();
+  for (BlockArgument argument : header->getArguments())
+    latch->addArgument(argument.getType(), argument.getLoc());
+  // An inner loop's new latch is not among the blocks, but leads only to its own header.
+  redirectBackEdges(loop, latch);
+  auto passed = llvm::map_to_vector(latch->getArguments(), [](BlockArgument merged) -> Value {
+    SmallVector<Value> values = incomingValues(merged);
+    return llvm::all_equal(values) ? values.front() : merged;
+  });
+  OpBuilder builder = OpBuilder::atBlockEnd(latch);
+  cf::BranchOp::create(builder, header->getTerminator()->getLoc(), header, passed);
+}
+
+/// Gives the kernel an entry that does not branch, and each loop a single back edge.
+std::vector<Loop> normalise(LLVM::LLVMFuncOp kernel) {
+  Block &entry = kernel.front();
+  Block *rest = entry.splitBlock(entry.getTerminator());
+  OpBuilder builder = OpBuilder::atBlockEnd(&entry);
+  cf::BranchOp::create(builder, kernel.getLoc(), rest);
+  forEachLoop(findLoops(kernel), mergeBackEdges);
+  return findLoops(kernel);
+}
 
 class Widener {
 public:
   Widener(LLVM::LLVMFuncOp source, LLVM::LLVMFuncOp target, unsigned width, int64_t fewestBusy,
           bool hasMaskRegisters)
-      : source(source), target(target), fewestBusy(fewestBusy), divergence(source),
+      : source(source), target(target), fewestBusy(fewestBusy), loops(normalise(source)),
+        divergence(llvm::to_vector(llvm::ReversePostOrderTraversal<Block *>(&source.front())),
+                   loops, source.getArgument(laneArgument)),
         ops(target, width, hasMaskRegisters), builder(ops.builder) {}
 
   void run() {
@@ -140,17 +172,17 @@ private:
         return INT32_MAX;
       cost += isUniform ? 0
               : isa<LLVM::LoadOp, LLVM::StoreOp>(op) && !op.hasAttr(privateAttribute)
-                  ? speculatedOperations
+                  ? tuning::speculatedOperations
                   : 1;
     }
-    for (Block *child : divergence.tree[block].inside)
+    for (Block *child : divergence.childrenOf(block).inside)
       cost += speculationCost(child);
     return cost;
   }
 
   void emit(Block *block) {
     bool isSkippable = !divergence.alwaysRuns(block) &&
-                       !(ownsMask(block) && speculationCost(block) <= speculatedOperations);
+                       !(ownsMask(block) && speculationCost(block) <= tuning::speculatedOperations);
     Block *after = isSkippable ? ops.newBlock() : nullptr;
     if (after) {
       Block *then = ops.newBlock();
@@ -173,22 +205,22 @@ private:
   }
 
   /// The most iterations that a loop will run, if that is known before it and it has no other exit.
-  Value lengthOf(CFGLoop *loop) {
-    auto fork = dyn_cast<cf::CondBranchOp>(loop->getHeader()->getTerminator());
+  Value lengthOf(const Loop *loop) {
+    auto fork = dyn_cast<cf::CondBranchOp>(loop->header->getTerminator());
     Operation *test = fork ? fork.getCondition().getDefiningOp() : nullptr;
-    if (!test || !test->hasAttr(countsAttribute) || loop->getExitingBlock() != loop->getHeader())
+    if (!test || !test->hasAttr(countsAttribute) ||
+        llvm::any_of(loop->exits(), [&](auto edge) { return edge.first != loop->header; }))
       return nullptr;
     OpOperand &length = test->getOpOperand(1);
-    bool isKnown = !loop->contains(length.get().getParentBlock()) &&
-                   divergence.shapeOf(length) == Shape::Uniform;
+    bool isKnown = !loop->defines(length.get()) && divergence.shapeOf(length) == Shape::Uniform;
     return isKnown ? lanesOf(length).value : nullptr;
   }
 
-  void spendFuel(CFGLoop *loop, Value iterations) {
+  void spendFuel(const Loop *loop, Value iterations) {
     int64_t operations = 0;
-    for (Block *block : loop->blocks())
+    for (Block *block : loop->blocks)
       for (Operation &op : *block)
-        operations += isa<LLVM::CallOp>(op) ? operationsPerCall : 1;
+        operations += isa<LLVM::CallOp>(op) ? tuning::operationsPerCall : 1;
     iterations =
         ops.create<arith::MinUIOp>(iterations, ops.constant(fuel.type, limits::operationsPerBlock));
     write(fuel, ops.create<arith::SubIOp>(
@@ -207,15 +239,15 @@ private:
                       read(credit),
                       ops.create<arith::SubIOp>(busy, ops.constant(credit.type, fewestBusy))));
     ops.abandonIf(ops.create<arith::CmpIOp>(arith::CmpIPredicate::slt, read(credit),
-                                            ops.constant(credit.type, -idleAllowance)));
+                                            ops.constant(credit.type, -tuning::idleAllowance)));
   }
 
   void emitLoop(Block *header) {
-    CFGLoop *loop = divergence.loopOf(header);
+    const Loop *loop = divergence.loopOf(header);
     Value length = lengthOf(loop);
     if (length)
       spendFuel(loop, length);
-    prepare(divergence.tree[header].after);
+    prepare(divergence.childrenOf(header).after);
     Block *again = ops.newBlock(), *done = ops.newBlock();
     ops.create<cf::BranchOp>(again);
     builder.setInsertionPointToEnd(again);
@@ -226,7 +258,7 @@ private:
     emitInside(header);
     ops.create<cf::CondBranchOp>(hasArrivals(header), again, done);
     builder.setInsertionPointToEnd(done);
-    for (Block *child : divergence.tree[header].after)
+    for (Block *child : divergence.childrenOf(header).after)
       emit(child);
   }
 
@@ -239,11 +271,11 @@ private:
       for (Value argument : block->getArguments())
         define(argument, {read(argumentVariable(argument))});
     }
-    prepare(divergence.tree[block].inside);
+    prepare(divergence.childrenOf(block).inside);
     for (Operation &op : block->without_terminator())
       emitOp(&op);
     emitBranch(block->getTerminator());
-    for (Block *child : divergence.tree[block].inside)
+    for (Block *child : divergence.childrenOf(block).inside)
       emit(child);
   }
 
@@ -264,9 +296,8 @@ private:
       copy->setOperands(llvm::map_to_vector(inputs, [](Lanes input) { return input.value; }));
       result = {copy->getNumResults() == 1 ? copy->getResult(0) : Value()};
     } else {
-      bool isAffine =
-          op->getNumResults() == 1 && divergence.shapeOf(op->getResult(0)) == Shape::Affine;
-      result = isAffine ? ops.affine(op, inputs) : Lanes{ops.varying(op, inputs)};
+      bool hasStep = op->getNumResults() == 1 && isAffine(divergence.shapeOf(op->getResult(0)));
+      result = hasStep ? ops.affine(op, inputs) : Lanes{ops.varying(op, inputs)};
     }
     if (op->getNumResults() == 1)
       define(op->getResult(0), result);
@@ -314,6 +345,7 @@ private:
 
   LLVM::LLVMFuncOp source, target;
   int64_t fewestBusy;
+  std::vector<Loop> loops;
   Divergence divergence;
   VectorOps ops;
   ImplicitLocOpBuilder &builder;
@@ -326,13 +358,8 @@ private:
   Variable fuel, credit;
 };
 
-struct WidenLanes : PassWrapper<WidenLanes, OperationPass<ModuleOp>> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(WidenLanes)
-
-  explicit WidenLanes(bool hasMaskRegisters) : hasMaskRegisters(hasMaskRegisters) {}
-
-  StringRef getArgument() const final { return "py-widen-lanes"; }
-  StringRef getDescription() const final { return "Make vector code of the kernels for lanes"; }
+struct WidenLanes : impl::WidenLanesBase<WidenLanes> {
+  using Base::Base;
 
   void runOnOperation() override {
     for (LLVM::LLVMFuncOp source : llvm::to_vector(getOperation().getOps<LLVM::LLVMFuncOp>())) {
@@ -346,14 +373,8 @@ struct WidenLanes : PassWrapper<WidenLanes, OperationPass<ModuleOp>> {
       source.erase();
     }
   }
-
-  bool hasMaskRegisters;
 };
 
 } // namespace
-
-std::unique_ptr<Pass> createWidenLanesPass(const Target &target) {
-  return std::make_unique<WidenLanes>(target.vectorBytes == 64);
-}
 
 } // namespace pvjit

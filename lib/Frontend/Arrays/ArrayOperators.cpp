@@ -1,5 +1,9 @@
 // Operators on whole arrays. Unlike those on NumPy's scalars, they wrap and never fail on a value.
+#include "Arrays.h"
 #include "Elementwise.h"
+#include "Frontend/Builder/Composites.h"
+#include "Frontend/Builder/Exits.h"
+#include "Frontend/Numbers/Numbers.h"
 
 #include <cfloat>
 #include <cmath>
@@ -12,7 +16,7 @@ Value emit(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs) {
 }
 
 Value number(Emitter &emitter, int64_t value, Value like) {
-  return convert(emitter, emitter.integer(value), like.getType());
+  return convert(emitter, emitter.ir().integer(value), like.getType());
 }
 
 /// A divisor of 0 gives 0, and the lowest value over -1 wraps. NumPy warns of both.
@@ -20,14 +24,14 @@ Value divideIntegers(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs, bo
   auto equals = [&](Value value, int64_t constant) -> Value {
     return emitter.create<py::CompareOp>(Comparison::Eq, value, number(emitter, constant, value));
   };
-  Value no = emitter.boolean(false), zero = number(emitter, 0, lhs), isZero = equals(rhs, 0);
+  Value no = emitter.ir().boolean(false), zero = number(emitter, 0, lhs), isZero = equals(rhs, 0);
   bool isSigned = categoryOf(lhs.getType()) == Category::Signed;
   Value isMinusOne = isSigned ? equals(rhs, -1) : no;
-  Value isSpecial = emitter.select(isZero, emitter.boolean(true), isMinusOne);
+  Value isSpecial = select(emitter, isZero, emitter.ir().boolean(true), isMinusOne);
   bool mayWrap = isSigned && kind == BinaryKind::FloorDiv;
   if (!divisorVaries)
-    emitter.guard(emitter.logicalNot(mayWrap ? isSpecial : isZero), ExitReason::Inexact);
-  Value result = emit(emitter, kind, lhs, emitter.select(isSpecial, number(emitter, 1, rhs), rhs));
+    guard(emitter, logicalNot(emitter, mayWrap ? isSpecial : isZero), ExitReason::Inexact);
+  Value result = emit(emitter, kind, lhs, select(emitter, isSpecial, number(emitter, 1, rhs), rhs));
   if (!divisorVaries)
     return result;
 
@@ -35,15 +39,15 @@ Value divideIntegers(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs, bo
   auto real = [&](Value value) { return toScalar(emitter, value, DType::Float64); };
   Value divisor = real(rhs);
   if (mayWrap) {
-    result = emitter.select(isMinusOne, emit(emitter, BinaryKind::Sub, zero, lhs), result);
+    result = select(emitter, isMinusOne, emit(emitter, BinaryKind::Sub, zero, lhs), result);
     Value isLowest = equals(lhs, INT64_MIN >> (64 - infoOf(dtypeOf(lhs)).bits));
-    divisor =
-        emitter.select(emitter.select(isMinusOne, isLowest, no), real(emitter.real(0.5)), divisor);
+    divisor = select(emitter, select(emitter, isMinusOne, isLowest, no),
+                     real(emitter.ir().real(0.5)), divisor);
   }
   Value warns = emitter.create<py::CompareOp>(
-      Comparison::Eq, emit(emitter, BinaryKind::Div, real(emitter.real(DBL_MAX)), divisor),
-      real(emitter.real(INFINITY)));
-  return emitter.select(warns, emitter.select(isZero, zero, lhs), result);
+      Comparison::Eq, emit(emitter, BinaryKind::Div, real(emitter.ir().real(DBL_MAX)), divisor),
+      real(emitter.ir().real(INFINITY)));
+  return select(emitter, warns, select(emitter, isZero, zero, lhs), result);
 }
 
 Value elementBinary(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs, bool rhsVaries) {
@@ -79,9 +83,10 @@ Value power(Emitter &emitter, Value base, Value exponent, Value out, bool isOper
   if (!mayFuse(emitter, {base, exponent}) || dtypeOf(base) == DType::Bool)
     return nullptr;
   if (isArray(exponent)) {
-    emitter.guard(
-        compareInts(emitter, Comparison::Gt, shapeOf(emitter, exponent).back(), emitter.integer(1)),
-        ExitReason::Inexact);
+    guard(emitter,
+          compareInts(emitter, Comparison::Gt, shapeOf(emitter, exponent).back(),
+                      emitter.ir().integer(1)),
+          ExitReason::Inexact);
     return mapUfunc(emitter, "power", {base, exponent}, out);
   }
 
@@ -98,15 +103,16 @@ Value power(Emitter &emitter, Value base, Value exponent, Value out, bool isOper
   if (isFloat && isOperator && constant == 0.5)
     return arrayUnary(emitter, UnaryKind::Sqrt, base, out);
   if (isFloat && isOperator && constant == -1)
-    return arrayBinary(emitter, BinaryKind::Div, emitter.integer(1), base, out, isOperator);
+    return arrayBinary(emitter, BinaryKind::Div, emitter.ir().integer(1), base, out, isOperator);
   if (isOperator && constant && (isFloat || constant != 0.5) &&
       llvm::is_contained(shortcuts, *constant))
     return nullptr;
   if (isOperator && !constant)
     for (double shortcut : shortcuts)
-      emitter.guard(emitter.create<py::CompareOp>(Comparison::Ne, toFloat(emitter, exponent),
-                                                  emitter.real(shortcut)),
-                    ExitReason::Inexact);
+      guard(emitter,
+            emitter.create<py::CompareOp>(Comparison::Ne, toFloat(emitter, exponent),
+                                          emitter.ir().real(shortcut)),
+            ExitReason::Inexact);
   return mapUfunc(emitter, "power", {base, exponent}, out);
 }
 
@@ -171,12 +177,13 @@ bool assignArray(Emitter &emitter, Value array, Value value) {
       (source.getOrigins() & type.getOrigins()) != 0 && !value.getDefiningOp<py::CollectOp>()) {
     Value steps = uncheckedBinary(emitter, BinaryKind::Mul, strideOf(emitter, array, 0),
                                   strideOf(emitter, value, 0), {128, true});
-    Value isSafe = emitter.select(compareInts(emitter, Comparison::Eq, strideOf(emitter, array, 0),
-                                              strideOf(emitter, value, 0)),
-                                  emitter.boolean(source.getDtype() == type.getDtype()),
-                                  compareInts(emitter, Comparison::Lt, steps, emitter.integer(0)));
-    emitter.guard(emitter.select(isSafe, isSafe, emitter.create<py::ApartOp>(array, value)),
-                  ExitReason::Inexact);
+    Value isSafe = select(emitter,
+                          compareInts(emitter, Comparison::Eq, strideOf(emitter, array, 0),
+                                      strideOf(emitter, value, 0)),
+                          emitter.ir().boolean(source.getDtype() == type.getDtype()),
+                          compareInts(emitter, Comparison::Lt, steps, emitter.ir().integer(0)));
+    guard(emitter, select(emitter, isSafe, isSafe, emitter.create<py::ApartOp>(array, value)),
+          ExitReason::Inexact);
   }
   return bool(mapElements(emitter, value, array, [&](ArrayRef<Value> v) {
     return source ? toScalar(emitter, v[0], type.getDtype())

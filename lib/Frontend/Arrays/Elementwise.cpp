@@ -1,5 +1,10 @@
 #include "Elementwise.h"
 
+#include "Arrays.h"
+#include "Frontend/Builder/Composites.h"
+#include "Frontend/Builder/Exits.h"
+#include "Frontend/Builder/Feedback.h"
+#include "Frontend/Numbers/Numbers.h"
 #include "pvjit/ABI/Limits.h"
 #include "pvjit/Analysis/SharedMemory.h"
 
@@ -12,27 +17,28 @@ namespace {
 py::ArrayType typeOf(Value array) { return cast<py::ArrayType>(array.getType()); }
 
 Value either(Emitter &emitter, Value a, Value b) {
-  return emitter.select(a, emitter.boolean(true), b);
+  return select(emitter, a, emitter.ir().boolean(true), b);
 }
 
 Value equals(Emitter &emitter, Value length, int64_t value) {
-  return compareInts(emitter, Comparison::Eq, length, emitter.integer(value));
+  return compareInts(emitter, Comparison::Eq, length, emitter.ir().integer(value));
 }
 
 /// Widens `shape` to take in the array's, or if it is fixed checks that it already does.
 void broadcast(Emitter &emitter, SmallVector<Value> &shape, Value array, bool isFixed) {
   SmallVector<Value> own = shapeOf(emitter, array);
   if (own.size() > shape.size())
-    shape.insert(shape.begin(), own.size() - shape.size(), emitter.integer(1));
+    shape.insert(shape.begin(), own.size() - shape.size(), emitter.ir().integer(1));
   for (auto [length, other] : llvm::zip(llvm::reverse(shape), llvm::reverse(own))) {
     if (length == other || py::constantInt64(other) == 1)
       continue;
-    Value stretches = isFixed ? emitter.boolean(false) : equals(emitter, length, 1);
-    emitter.guard(either(emitter, stretches,
-                         either(emitter, compareInts(emitter, Comparison::Eq, length, other),
-                                equals(emitter, other, 1))),
-                  ExitReason::Error);
-    length = emitter.select(stretches, other, length);
+    Value stretches = isFixed ? emitter.ir().boolean(false) : equals(emitter, length, 1);
+    guard(emitter,
+          either(emitter, stretches,
+                 either(emitter, compareInts(emitter, Comparison::Eq, length, other),
+                        equals(emitter, other, 1))),
+          ExitReason::Error);
+    length = select(emitter, stretches, other, length);
   }
 }
 
@@ -48,22 +54,22 @@ Layout likelyOrder(Value array) {
 
 /// Whether no axis that matters has a longer stride than one before it.
 Value isInCOrder(Emitter &emitter, Value array) {
-  Value ordered = emitter.boolean(true), previous = emitter.integer(INT64_MAX);
+  Value ordered = emitter.ir().boolean(true), previous = emitter.ir().integer(INT64_MAX);
   for (auto [axis, length] : llvm::enumerate(shapeOf(emitter, array))) {
     Value stride = intUnary(emitter, UnaryKind::Abs, strideOf(emitter, array, axis));
     Value isIdle = either(emitter, equals(emitter, length, 1), equals(emitter, stride, 0));
-    ordered = emitter.select(
-        either(emitter, isIdle, compareInts(emitter, Comparison::Le, stride, previous)), ordered,
-        emitter.boolean(false));
-    previous = emitter.select(isIdle, previous, stride);
+    ordered = select(
+        emitter, either(emitter, isIdle, compareInts(emitter, Comparison::Le, stride, previous)),
+        ordered, emitter.ir().boolean(false));
+    previous = select(emitter, isIdle, previous, stride);
   }
   return ordered;
 }
 
 void guardLongAxes(Emitter &emitter, Value array) {
   for (Value length : shapeOf(emitter, array))
-    emitter.guard(compareInts(emitter, Comparison::Gt, length, emitter.integer(1)),
-                  ExitReason::Inexact);
+    guard(emitter, compareInts(emitter, Comparison::Gt, length, emitter.ir().integer(1)),
+          ExitReason::Inexact);
 }
 
 /// Given an output whose extent meets an input's, and that is not the input itself, NumPy's vector
@@ -72,10 +78,10 @@ bool guardApart(Emitter &emitter, ArrayRef<Value> operands, Value out) {
   for (Value array : llvm::make_filter_range(operands, isArray)) {
     if (array == out)
       continue;
-    if (emitter.host.numpyQuirks().touchingOverlaps && !array.getDefiningOp<py::CollectOp>())
+    if (emitter.host().numpyQuirks().touchingOverlaps && !array.getDefiningOp<py::CollectOp>())
       return false;
     if ((typeOf(array).getOrigins() & typeOf(out).getOrigins()) != 0)
-      emitter.guard(emitter.create<py::ApartOp>(out, array), ExitReason::Inexact);
+      guard(emitter, emitter.create<py::ApartOp>(out, array), ExitReason::Inexact);
   }
   return true;
 }
@@ -104,7 +110,7 @@ bool mayFuse(Emitter &emitter, ArrayRef<Value> operands) {
                                          infoOf(dtypeOf(operand)).category != Category::Complex
                                    : isReal(operand.getType());
                       }) &&
-         llvm::any_of(operands, isArray) && !emitter.isGeneric() && emitter.host.mayOmitWarnings();
+         llvm::any_of(operands, isArray) && !isGeneric(emitter) && emitter.host().mayOmitWarnings();
 }
 
 std::optional<Layout> resultLayout(Emitter &emitter, ArrayRef<Value> operands) {
@@ -118,13 +124,13 @@ std::optional<Layout> resultLayout(Emitter &emitter, ArrayRef<Value> operands) {
         return typeOf(m).getRank() == 2 && likelyOrder(m) == Layout::F;
       })) {
     for (Value matrix : matrices)
-      emitter.guard(emitter.logicalNot(isInCOrder(emitter, matrix)), ExitReason::Inexact);
+      guard(emitter, logicalNot(emitter, isInCOrder(emitter, matrix)), ExitReason::Inexact);
     return Layout::F;
   }
   SmallVector<Value> fortran = having(Layout::F), c = having(Layout::C);
   if (fortran.empty()) {
     for (Value matrix : having(Layout::Strided))
-      emitter.guard(isInCOrder(emitter, matrix), ExitReason::Inexact);
+      guard(emitter, isInCOrder(emitter, matrix), ExitReason::Inexact);
     return Layout::C;
   }
   if (llvm::any_of(matrices,
@@ -144,7 +150,8 @@ std::optional<Layout> resultLayout(Emitter &emitter, ArrayRef<Value> operands) {
 
 Value elementOf(Emitter &emitter, Value operand, bool mayFillWord) {
   if (isArray(operand))
-    return emitter.create<py::ElementOp>(emitter.type<py::ScalarType>(dtypeOf(operand)), operand);
+    return emitter.create<py::ElementOp>(emitter.ir().type<py::ScalarType>(dtypeOf(operand)),
+                                         operand);
   // A scalar has one word. Only beside an array of uint64 is all of it of use.
   bool isTooWide = isa<py::IntType>(operand.getType()) &&
                    !(mayFillWord && py::boundOf(operand.getType()).bits <= 64);
@@ -152,7 +159,7 @@ Value elementOf(Emitter &emitter, Value operand, bool mayFillWord) {
 }
 
 Value toScalar(Emitter &emitter, Value value, DType dtype) {
-  return convert(emitter, value, emitter.type<py::ScalarType>(dtype));
+  return convert(emitter, value, emitter.ir().type<py::ScalarType>(dtype));
 }
 
 Value withCheckedCasts(Emitter &emitter, ArrayRef<Value> operands,
@@ -162,7 +169,7 @@ Value withCheckedCasts(Emitter &emitter, ArrayRef<Value> operands,
     return !isArray(operand) && (!constant || std::abs(*constant) > FLT_MAX) &&
            llvm::is_contained({DType::Float64, DType::Complex128}, dtypeOf(operand));
   });
-  Value state = emitter.state();
+  Value state = currentState(emitter);
   llvm::SmallPtrSet<mlir::Operation *, 16> earlier;
   for (Value number : doubles)
     earlier.insert_range(number.getUsers());
@@ -189,7 +196,7 @@ Value mapElements(Emitter &emitter, ArrayRef<Value> operands, Value out, Element
   // Where two mappings are the same memory, the result depends on the order of NumPy's own loop.
   if (out && llvm::any_of(operands, [&](Value in) { return mayBeMappedTwice(in, out); }))
     return nullptr;
-  emitter.recheckAssumptions();
+  recheckAssumptions(emitter);
   bool isUnsigned = operands.size() == 2 && llvm::any_of(operands, [](Value operand) {
                       return dtypeOf(operand) == DType::UInt64;
                     });
@@ -205,16 +212,17 @@ Value mapElements(Emitter &emitter, ArrayRef<Value> operands, Value out, Element
     broadcast(emitter, shape, array, bool(out));
   if (out) {
     if (typeOf(out).getLayout() == Layout::Strided)
-      emitter.guard(emitter.create<py::ApartOp>(out, nullptr), ExitReason::Inexact);
-    emitter.findings.written |= typeOf(out).getOrigins();
-    emitter.create<py::AssignOp>(toScalar(emitter, element, dtypeOf(out)), out, emitter.state());
+      guard(emitter, emitter.create<py::ApartOp>(out, nullptr), ExitReason::Inexact);
+    emitter.findings().written |= typeOf(out).getOrigins();
+    emitter.create<py::AssignOp>(toScalar(emitter, element, dtypeOf(out)), out,
+                                 currentState(emitter));
     return out;
   }
   std::optional<Layout> layout = resultLayout(emitter, operands);
   if (!layout)
     return nullptr;
   return emitter.create<py::CollectOp>(freshArray(emitter, dtypeOf(element), shape.size(), *layout),
-                                       element, shape, emitter.state());
+                                       element, shape, currentState(emitter));
 }
 
 std::optional<DType> floatLoopFor(DType dtype) {
@@ -234,7 +242,7 @@ Value mapUfunc(Emitter &emitter, llvm::StringRef name, ArrayRef<Value> operands,
     // both.
     if (elements.size() > 1 && dtype != common)
       return nullptr;
-    std::optional<unsigned> loop = dtype ? emitter.host.ufuncLoop(name, *dtype) : std::nullopt;
+    std::optional<unsigned> loop = dtype ? emitter.host().ufuncLoop(name, *dtype) : std::nullopt;
     if (!loop)
       return nullptr;
     if (isArray(out) && !guardApart(emitter, operands, out))
@@ -243,11 +251,12 @@ Value mapUfunc(Emitter &emitter, llvm::StringRef name, ArrayRef<Value> operands,
       if (isArray(array) && typeOf(array).getLayout() == Layout::Strided)
         for (unsigned axis = 0; axis < typeOf(array).getRank(); ++axis) {
           Value stride = strideOf(emitter, array, axis);
-          emitter.guard(compareInts(emitter, Comparison::Ge, stride, emitter.integer(0)),
-                        ExitReason::Inexact);
-          emitter.guard(
-              compareInts(emitter, Comparison::Le, stride, emitter.integer(limits::plainStride)),
-              ExitReason::Inexact);
+          guard(emitter, compareInts(emitter, Comparison::Ge, stride, emitter.ir().integer(0)),
+                ExitReason::Inexact);
+          guard(emitter,
+                compareInts(emitter, Comparison::Le, stride,
+                            emitter.ir().integer(limits::plainStride)),
+                ExitReason::Inexact);
         }
     auto inputs = llvm::map_to_vector(
         elements, [&](Value element) { return toOperand(emitter, element, *dtype); });

@@ -1,7 +1,8 @@
 // What NumPy's operations on whole arrays have in common: broadcasting, layout and `out`.
 #pragma once
 
-#include "Frontend/Semantics.h"
+#include "Arrays.h"
+#include "Frontend/Numbers/Numbers.h"
 
 namespace pvjit::frontend {
 

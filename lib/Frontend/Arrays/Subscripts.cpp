@@ -1,12 +1,19 @@
 // Indexing and unpacking of arrays and tuples.
+#include "Arrays.h"
+#include "Frontend/Builder/Composites.h"
+#include "Frontend/Builder/ControlFlow.h"
+#include "Frontend/Builder/Exits.h"
+#include "Frontend/Builder/Feedback.h"
+#include "Frontend/Builder/RuntimeCalls.h"
+#include "Frontend/Numbers/Numbers.h"
 #include "Frontend/Objects/Objects.h"
 
 namespace pvjit::frontend {
 namespace {
 
 Value checkedIndex(Emitter &emitter, Value index, Value length) {
-  return emitter.create<py::IndexOp>(emitter.type<py::IntType>(axisBound), index, length,
-                                     emitter.state());
+  return emitter.create<py::IndexOp>(emitter.ir().type<py::IntType>(axisBound), index, length,
+                                     currentState(emitter));
 }
 
 /// The same element in the array that a row was taken from, so that loops see one array.
@@ -20,7 +27,7 @@ std::pair<Value, SmallVector<Value>> throughRows(Value array, ArrayRef<Value> in
 /// The checked indices if the key is nothing but integers, else nothing.
 std::optional<SmallVector<Value>> arrayIndices(Emitter &emitter, Value array, Value key) {
   SmallVector<Value> indices =
-      isa<py::TupleType>(key.getType()) ? emitter.fields(key) : SmallVector<Value>{key};
+      isa<py::TupleType>(key.getType()) ? fieldsOf(emitter, key) : SmallVector<Value>{key};
   // To NumPy a bool is a mask.
   auto mayBeBool = [](Value v) {
     return llvm::any_of(py::alternativesOf(v.getType()), py::isBool);
@@ -36,7 +43,7 @@ std::optional<SmallVector<Value>> arrayIndices(Emitter &emitter, Value array, Va
     if (!index)
       return std::nullopt;
   }
-  emitter.recheckAssumptions();
+  recheckAssumptions(emitter);
   for (auto [axis, index] : llvm::enumerate(indices))
     index = checkedIndex(emitter, index, dimension(emitter, array, axis));
   return indices;
@@ -54,8 +61,8 @@ Value getItemNatively(Emitter &emitter, Value container, Value key) {
     return nullptr;
   if (std::optional<int64_t> constant = py::constantInt64(index);
       constant >= -size && constant < size)
-    return emitter.field(container, (*constant + size) % size);
-  return tupleItem(emitter, container, checkedIndex(emitter, index, emitter.integer(size)));
+    return fieldOf(emitter, container, (*constant + size) % size);
+  return tupleItem(emitter, container, checkedIndex(emitter, index, emitter.ir().integer(size)));
 }
 
 bool setElement(Emitter &emitter, Value container, Value key, Value value) {
@@ -63,14 +70,15 @@ bool setElement(Emitter &emitter, Value container, Value key, Value value) {
   bool isComplexArray = infoOf(array.getDtype()).category == Category::Complex;
   auto isStorable = [&](Type type) { return isComplexArray ? py::isNumber(type) : isReal(type); };
   size_t indexCount = isa<py::TupleType>(key.getType()) ? py::fieldsOf(key.getType()).size() : 1;
-  if (!array.getWritable() || emitter.isGeneric() || indexCount != array.getRank() ||
+  if (!array.getWritable() || isGeneric(emitter) || indexCount != array.getRank() ||
       !llvm::all_of(py::alternativesOf(value.getType()), isStorable))
     return false;
   std::optional<SmallVector<Value>> indices = arrayIndices(emitter, container, key);
   if (!indices)
     return false;
-  Value element = emitter.split(
-      value, [&](ArrayRef<Value> v) { return toElement(emitter, v[0], array.getDtype()); });
+  Value element = split(emitter, value, [&](ArrayRef<Value> v) {
+    return toElement(emitter, v[0], array.getDtype());
+  });
   auto [whole, all] = throughRows(container, *indices);
   emitter.create<py::StoreOp>(element, whole, all);
   return true;
@@ -80,10 +88,10 @@ bool setItemNatively(Emitter &emitter, Value container, Value key, Value value) 
   auto array = dyn_cast<py::ArrayType>(container.getType());
   if (!array)
     return false;
-  emitter.findings.written |= array.getOrigins();
+  emitter.findings().written |= array.getOrigins();
   if (setElement(emitter, container, key, value))
     return true;
-  if (!array.getWritable() || emitter.isGeneric() || isa<py::UnionType>(value.getType()))
+  if (!array.getWritable() || isGeneric(emitter) || isa<py::UnionType>(value.getType()))
     return false;
   Value view = sliceArray(emitter, container, key);
   return view && assignArray(emitter, view, value);
@@ -97,88 +105,93 @@ Value dimension(Emitter &emitter, Value array, unsigned axis) {
     return dimension(emitter, view.getArray(), axis + view.getIndices().size());
   if (auto view = array.getDefiningOp<py::RestrideOp>())
     return view.getShape()[axis];
-  emitter.recheckAssumptions();
+  recheckAssumptions(emitter);
   // Asking the array itself would keep it from being fused away.
   if (auto collect = array.getDefiningOp<py::CollectOp>())
     return collect.getShape()[axis];
   if (auto reduce = array.getDefiningOp<py::ReduceOp>()) {
     bool keepsAxis = cast<py::ArrayType>(array.getType()).getRank() == reduce.getShape().size();
     if (keepsAxis && axis == reduce.getAxis())
-      return emitter.integer(1);
+      return emitter.ir().integer(1);
     return reduce.getShape()[axis + (!keepsAxis && axis >= reduce.getAxis() ? 1 : 0)];
   }
-  return emitter.create<py::DimOp>(emitter.type<py::IntType>(axisBound), array, axis);
+  return emitter.create<py::DimOp>(emitter.ir().type<py::IntType>(axisBound), array, axis);
 }
 
 Value arrayItem(Emitter &emitter, Value array, ArrayRef<Value> indices) {
   auto type = cast<py::ArrayType>(array.getType());
   if (indices.size() == type.getRank()) {
     auto [whole, all] = throughRows(array, indices);
-    return emitter.create<py::LoadOp>(emitter.type<py::ScalarType>(type.getDtype()), whole, all);
+    return emitter.create<py::LoadOp>(emitter.ir().type<py::ScalarType>(type.getDtype()), whole,
+                                      all);
   }
   auto view =
-      emitter.type<py::ArrayType>(type.getDtype(), unsigned(type.getRank() - indices.size()),
-                                  type.getLayout() == Layout::C ? Layout::C : Layout::Strided,
-                                  type.getOrigins(), type.getWritable(), /*mayBeView=*/true);
+      emitter.ir().type<py::ArrayType>(type.getDtype(), unsigned(type.getRank() - indices.size()),
+                                       type.getLayout() == Layout::C ? Layout::C : Layout::Strided,
+                                       type.getOrigins(), type.getWritable(), /*mayBeView=*/true);
   return emitter.create<py::ViewOp>(view, array, indices);
 }
 
 Value tupleItem(Emitter &emitter, Value tuple, Value index) {
-  SmallVector<Value> items = emitter.fields(tuple);
+  SmallVector<Value> items = fieldsOf(emitter, tuple);
   Value item = items.back();
   for (auto [position, candidate] : llvm::enumerate(ArrayRef(items).drop_back()))
-    item = emitter.pick(
-        compareInts(emitter, Comparison::Eq, index, emitter.integer(int64_t(position))), candidate,
-        item);
+    item =
+        pick(emitter,
+             compareInts(emitter, Comparison::Eq, index, emitter.ir().integer(int64_t(position))),
+             candidate, item);
   return item;
 }
 
 Value getItem(Emitter &emitter, Value container, Value key) {
-  return emitter.split(container, [&](ArrayRef<Value> narrowed) {
+  return split(emitter, container, [&](ArrayRef<Value> narrowed) {
     Value item = applySlot(emitter, "__getitem__", {narrowed[0], key});
-    if (!item && !emitter.isGeneric())
+    if (!item && !isGeneric(emitter))
       item = getItemNatively(emitter, narrowed[0], key);
-    return item ? item : emitter.invoke(Helper::GetItem, {narrowed[0], key});
+    return item ? item : callPrimitive(emitter, Primitive::GetItem, {narrowed[0], key});
   });
 }
 
 void setItem(Emitter &emitter, Value container, Value key, Value value) {
-  emitter.split(container, [&](ArrayRef<Value> narrowed) {
+  split(emitter, container, [&](ArrayRef<Value> narrowed) {
     if (!applySlot(emitter, "__setitem__", {narrowed[0], key, value}) &&
         !setItemNatively(emitter, narrowed[0], key, value))
-      emitter.invoke(Helper::SetItem, {narrowed[0], key, value});
-    return emitter.none();
+      callPrimitive(emitter, Primitive::SetItem, {narrowed[0], key, value});
+    return emitter.ir().none();
   });
 }
 
 SmallVector<Value> unpack(Emitter &emitter, Value value, unsigned count) {
   auto collect = [&](llvm::function_ref<Value(unsigned)> item) {
-    return emitter.tuple(llvm::map_to_vector(llvm::seq(count), item));
+    return emitter.ir().tuple(llvm::map_to_vector(llvm::seq(count), item));
   };
-  Value items = emitter.split(value, [&](ArrayRef<Value> narrowed) {
+  Value items = split(emitter, value, [&](ArrayRef<Value> narrowed) {
     Value source = narrowed[0];
     if (isa<py::TupleType>(source.getType()) && py::fieldsOf(source.getType()).size() == count)
       return source;
     if (isa<py::ArrayType>(source.getType())) {
-      emitter.guard(compareInts(emitter, Comparison::Eq, dimension(emitter, source, 0),
-                                emitter.integer(count)),
-                    ExitReason::Error);
-      return collect([&](unsigned i) { return arrayItem(emitter, source, emitter.integer(i)); });
+      guard(emitter,
+            compareInts(emitter, Comparison::Eq, dimension(emitter, source, 0),
+                        emitter.ir().integer(count)),
+            ExitReason::Error);
+      return collect(
+          [&](unsigned i) { return arrayItem(emitter, source, emitter.ir().integer(i)); });
     }
     if (std::optional<Container> container =
-            emitter.expectsFailure() ? std::nullopt : containerOf(emitter, source)) {
-      emitter.expect(compareInts(emitter, Comparison::Eq,
-                                 containerLength(emitter, *container, source),
-                                 emitter.integer(count)));
+            expectsFailure(emitter) ? std::nullopt : containerOf(emitter, source)) {
+      expect(emitter,
+             compareInts(emitter, Comparison::Eq, containerLength(emitter, *container, source),
+                         emitter.ir().integer(count)));
       return collect([&](unsigned i) {
-        return containerItem(emitter, *container, source, emitter.integer(i));
+        return containerItem(emitter, *container, source, emitter.ir().integer(i));
       });
     }
-    Value tuple = emitter.invoke(Helper::Unpack, source, int(count));
+    Value tuple =
+        callPrimitive(emitter, Primitive::Unpack, {emitter.ir().integer(int64_t(count)), source});
     return collect([&](unsigned i) { return emitter.create<py::TupleItemOp>(tuple, i); });
   });
   if (isa<py::TupleType>(items.getType()))
-    return emitter.fields(items);
+    return fieldsOf(emitter, items);
   // The alternatives' items had no common native form.
   return llvm::map_to_vector(llvm::seq(count), [&](unsigned i) -> Value {
     return emitter.create<py::TupleItemOp>(items, i);

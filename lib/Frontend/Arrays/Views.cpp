@@ -1,6 +1,11 @@
 // Basic indexing of arrays: slices, None and Ellipsis. The result is not allocated unless it
 // escapes.
-#include "Frontend/Semantics.h"
+#include "Arrays.h"
+#include "Frontend/Builder/Composites.h"
+#include "Frontend/Builder/Exits.h"
+#include "Frontend/Builder/RuntimeCalls.h"
+#include "Frontend/Numbers/Numbers.h"
+#include "Frontend/Walk/Walk.h"
 
 namespace pvjit::frontend {
 namespace {
@@ -16,53 +21,53 @@ bool isInteger(Value value) {
 class Slicer {
 public:
   Slicer(Emitter &emitter, Value array)
-      : emitter(emitter), array(array), offset(emitter.integer(0)) {}
+      : emitter(emitter), array(array), offset(emitter.ir().integer(0)) {}
 
   void keep() { add(dimension(emitter, array, axis), strideOf(emitter, array, axis), 1); }
-  void insert() { add(emitter.integer(1), emitter.integer(0), 0); }
+  void insert() { add(emitter.ir().integer(1), emitter.ir().integer(0), 0); }
 
   void pick(Value index) {
-    skipTo(emitter.create<py::IndexOp>(emitter.type<py::IntType>(axisBound),
+    skipTo(emitter.create<py::IndexOp>(emitter.ir().type<py::IntType>(axisBound),
                                        toIndex(emitter, index), dimension(emitter, array, axis),
-                                       emitter.state()));
+                                       currentState(emitter)));
     ++axis;
   }
 
   void slice(ArrayRef<Value> bounds) {
     using enum BinaryKind;
-    Value length = dimension(emitter, array, axis), zero = emitter.integer(0),
-          one = emitter.integer(1);
+    Value length = dimension(emitter, array, axis), zero = emitter.ir().integer(0),
+          one = emitter.ir().integer(1);
     Value step =
         isNone(bounds[2]) ? one : narrowInt(emitter, toIndex(emitter, bounds[2]), {32, true});
-    emitter.guard(truth(emitter, step), ExitReason::Error);
+    guard(emitter, truth(emitter, step), ExitReason::Error);
     Value descends = compareInts(emitter, Comparison::Lt, step, zero);
-    Value lowest = emitter.select(descends, emitter.integer(-1), zero);
-    Value highest = emitter.select(descends, compute(Sub, length, one), length);
+    Value lowest = select(emitter, descends, emitter.ir().integer(-1), zero);
+    Value highest = select(emitter, descends, compute(Sub, length, one), length);
     auto clamp = [&](Value bound, Value ifAscending, Value ifDescending) {
       if (isNone(bound))
-        return emitter.select(descends, ifDescending, ifAscending);
+        return select(emitter, descends, ifDescending, ifAscending);
       bound = toIndex(emitter, bound);
       Value fromEnd = compute(Add, bound, length);
-      return emitter.select(
-          compareInts(emitter, Comparison::Lt, bound, zero),
-          emitter.select(compareInts(emitter, Comparison::Lt, fromEnd, lowest), lowest, fromEnd),
-          emitter.select(compareInts(emitter, Comparison::Gt, bound, highest), highest, bound));
+      return select(
+          emitter, compareInts(emitter, Comparison::Lt, bound, zero),
+          select(emitter, compareInts(emitter, Comparison::Lt, fromEnd, lowest), lowest, fromEnd),
+          select(emitter, compareInts(emitter, Comparison::Gt, bound, highest), highest, bound));
     };
     Value start = clamp(bounds[0], lowest, highest), stop = clamp(bounds[1], highest, lowest);
-    Value count =
-        emitter.create<py::RangeLengthOp>(emitter.type<py::IntType>(axisBound), start, stop, step);
+    Value count = emitter.create<py::RangeLengthOp>(emitter.ir().type<py::IntType>(axisBound),
+                                                    start, stop, step);
     // NumPy starts an empty slice at the first element, with a step of 1.
     Value hasItems = truth(emitter, count);
-    skipTo(emitter.select(hasItems, start, zero));
-    add(count, compute(Mul, strideOf(emitter, array, axis), emitter.select(hasItems, step, one)),
+    skipTo(select(emitter, hasItems, start, zero));
+    add(count, compute(Mul, strideOf(emitter, array, axis), select(emitter, hasItems, step, one)),
         1);
   }
 
   Value finish(Layout layout) {
     auto type = cast<py::ArrayType>(array.getType());
     auto view =
-        emitter.type<py::ArrayType>(type.getDtype(), unsigned(shape.size()), layout,
-                                    type.getOrigins(), type.getWritable(), /*mayBeView=*/true);
+        emitter.ir().type<py::ArrayType>(type.getDtype(), unsigned(shape.size()), layout,
+                                         type.getOrigins(), type.getWritable(), /*mayBeView=*/true);
     return emitter.create<py::RestrideOp>(view, array, offset, shape, strides);
   }
 
@@ -92,11 +97,11 @@ enum class Part : uint8_t { Integer, Whole, Run, Steps, NewAxis, Ellipsis, Other
 
 Part partOf(Emitter &emitter, Value index) {
   if (py::isLazy(index.getType(), LazyKind::Slice)) {
-    SmallVector<Value> bounds = emitter.fields(index);
+    SmallVector<Value> bounds = fieldsOf(emitter, index);
     return llvm::all_of(bounds, isNone) ? Part::Whole : isNone(bounds[2]) ? Part::Run : Part::Steps;
   }
   if (std::optional<ObjectId> object = knownObject(index))
-    return emitter.host.builtinName(*object) == "Ellipsis" ? Part::Ellipsis : Part::Other;
+    return emitter.host().builtinName(*object) == "Ellipsis" ? Part::Ellipsis : Part::Other;
   return isNone(index) ? Part::NewAxis : isInteger(index) ? Part::Integer : Part::Other;
 }
 
@@ -112,15 +117,16 @@ bool keepsContiguous(ArrayRef<Part> parts) {
 
 Value makeSlice(Emitter &emitter, ArrayRef<Value> bounds) {
   if (!llvm::all_of(bounds, [](Value bound) { return isNone(bound) || isInteger(bound); }))
-    return emitter.invokePure(Helper::Slice, bounds);
-  return emitter.lazy(LazyKind::Slice, 0,
-                      {bounds[0], bounds[1], bounds.size() > 2 ? bounds[2] : emitter.none()});
+    return callQuietly(emitter, Primitive::Slice, bounds);
+  return emitter.ir().lazy(
+      LazyKind::Slice, 0,
+      {bounds[0], bounds[1], bounds.size() > 2 ? bounds[2] : emitter.ir().none()});
 }
 
 Value sliceArray(Emitter &emitter, Value array, Value key) {
   auto type = cast<py::ArrayType>(array.getType());
   SmallVector<Value> indices =
-      isa<py::TupleType>(key.getType()) ? emitter.fields(key) : SmallVector<Value>{key};
+      isa<py::TupleType>(key.getType()) ? fieldsOf(emitter, key) : SmallVector<Value>{key};
   auto parts = llvm::map_to_vector(indices, [&](Value index) { return partOf(emitter, index); });
   auto count = [&](Part part) { return size_t(llvm::count(parts, part)); };
   size_t used = parts.size() - count(Part::NewAxis) - count(Part::Ellipsis);
@@ -135,7 +141,7 @@ Value sliceArray(Emitter &emitter, Value array, Value key) {
   parts.insert(parts.begin() + gap, type.getRank() - used, Part::Whole);
   indices.insert(indices.begin() + gap, type.getRank() - used, nullptr);
 
-  emitter.recheckAssumptions();
+  recheckAssumptions(emitter);
   Slicer slicer(emitter, array);
   for (auto [part, index] : llvm::zip(parts, indices)) {
     if (part == Part::Whole)
@@ -145,7 +151,7 @@ Value sliceArray(Emitter &emitter, Value array, Value key) {
     else if (part == Part::Integer)
       slicer.pick(index);
     else
-      slicer.slice(emitter.fields(index));
+      slicer.slice(fieldsOf(emitter, index));
   }
   bool isVector = parts.size() - count(Part::Integer) == 1;
   if (type.getLayout() == Layout::F)
@@ -165,13 +171,13 @@ Value transpose(Emitter &emitter, Value array) {
                   : type.getLayout() == Layout::C                            ? Layout::F
                                                                              : Layout::C;
   auto view =
-      emitter.type<py::ArrayType>(type.getDtype(), type.getRank(), layout, type.getOrigins(),
-                                  type.getWritable(), /*mayBeView=*/true);
-  return emitter.create<py::RestrideOp>(view, array, emitter.integer(0), shape, strides);
+      emitter.ir().type<py::ArrayType>(type.getDtype(), type.getRank(), layout, type.getOrigins(),
+                                       type.getWritable(), /*mayBeView=*/true);
+  return emitter.create<py::RestrideOp>(view, array, emitter.ir().integer(0), shape, strides);
 }
 
 Value strideOf(Emitter &emitter, Value array, unsigned axis) {
-  return emitter.create<py::StrideOp>(emitter.type<py::IntType>(int64Bound), array, axis);
+  return emitter.create<py::StrideOp>(emitter.ir().type<py::IntType>(int64Bound), array, axis);
 }
 
 SmallVector<Value> shapeOf(Emitter &emitter, Value array) {
@@ -180,9 +186,10 @@ SmallVector<Value> shapeOf(Emitter &emitter, Value array) {
 }
 
 py::ArrayType freshArray(Emitter &emitter, DType dtype, size_t rank, Layout layout) {
-  unsigned bit = entryOriginCount + (emitter.allocationSites++ % (64 - entryOriginCount));
-  return emitter.type<py::ArrayType>(dtype, unsigned(rank), rank == 1 ? Layout::C : layout,
-                                     Origins(1) << bit, true, false);
+  unsigned bit =
+      entryOriginCount + (emitter.index().nextAllocationSite() % (64 - entryOriginCount));
+  return emitter.ir().type<py::ArrayType>(dtype, unsigned(rank), rank == 1 ? Layout::C : layout,
+                                          Origins(1) << bit, true, false);
 }
 
 } // namespace pvjit::frontend

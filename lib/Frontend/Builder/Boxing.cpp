@@ -1,34 +1,37 @@
-// Moves values between their native forms and objects, keeping their identity.
-#include "Frontend/Calls/InlinedGenerators.h"
+#include "Boxing.h"
+
+#include "Composites.h"
+#include "Frontend/Objects/Objects.h"
+#include "Merging.h"
 
 namespace pvjit::frontend {
+namespace {
 
-bool hasIdentity(Type type) {
-  return llvm::any_of(py::alternativesOf(type), py::isAllocatedLazily);
-}
-
-Value Emitter::escape(Value value) {
+/// Gives up on this round, and stands in for an object that the next will allocate.
+Value escape(Emitter &emitter, Value value) {
   if (isBareFunction(value))
-    decisions.escapingFunctions.insert(detailOf(value));
-  for (const Frame &owner : path.allFrames())
+    emitter.decisions().escapingFunctions.insert(detailOf(value));
+  for (const Frame &owner : emitter.frames().all())
     for (auto [local, cell] : owner.bareCells)
       if (holdsMark(value, cell))
-        decisions.escapingCells.insert({owner.function, local});
-  if (waitingFrameOf(*this, value)) {
-    Frame lost = takeWaiting(*this, value);
-    decisions.escapingGenerators.insert(lost.origin);
+        emitter.decisions().escapingCells.insert({owner.function, local});
+  if (emitter.frames().findWaiting(value)) {
+    Frame lost = emitter.frames().takeWaiting(value);
+    emitter.decisions().escapingGenerators.insert(lost.origin);
     // These would otherwise be found a round at a time.
-    decisions.escapingFunctions.insert(lost.function);
+    emitter.decisions().escapingFunctions.insert(lost.function);
     for (Value slot : lost.slots)
       if (py::isUnallocated(slot.getType()) && !isVirtual(slot))
-        escape(slot);
+        escape(emitter, slot);
   }
-  decisions.outdated = true;
-  return create<py::BoxOp>(value);
+  emitter.decisions().outdated = true;
+  return emitter.create<py::BoxOp>(value);
 }
 
-Value Emitter::materialize(Value value) {
-  if (Value done = path.materialized.lookup(value))
+} // namespace
+
+Value materialize(Emitter &emitter, Value value) {
+  if (Value done = emitter.facts().latestFormOf(value); done != value)
     return done;
   auto pack = value.getDefiningOp<py::PackOp>();
   if (!hasIdentity(value.getType()) || value.getDefiningOp<py::MaterializeOp>() ||
@@ -36,128 +39,107 @@ Value Emitter::materialize(Value value) {
     return value;
 
   if (py::isUnallocated(value.getType())) {
-    Value object = isVirtual(value) ? allocateInstance(*this, value) : escape(value);
-    path.materialized[value] = object;
-    replaceEverywhere(value, object);
+    Value object = isVirtual(value) ? allocateInstance(emitter, value) : escape(emitter, value);
+    emitter.facts().noteAllocated(value, object);
+    emitter.frames().replaceEverywhere(value, object);
     return object;
   }
   Value input = value;
   Type resultType;
   if (auto array = dyn_cast<py::ArrayType>(value.getType())) {
-    resultType = type<py::ArrayType>(array.getDtype(), array.getRank(), array.getLayout(),
-                                     array.getOrigins(), array.getWritable(), false);
+    resultType =
+        emitter.ir().type<py::ArrayType>(array.getDtype(), array.getRank(), array.getLayout(),
+                                         array.getOrigins(), array.getWritable(), false);
   } else {
     if (pack)
-      input = tuple(llvm::map_to_vector(fields(value), [&](Value f) { return materialize(f); }));
+      input = emitter.ir().tuple(llvm::map_to_vector(
+          fieldsOf(emitter, value), [&](Value f) { return materialize(emitter, f); }));
     resultType = input.getType();
   }
-  identity.beforeBoxing(input);
-  Value result = create<py::MaterializeOp>(resultType, identity.withOrigins(input));
+  emitter.identity().beforeBoxing(input);
+  Value result =
+      emitter.create<py::MaterializeOp>(resultType, emitter.identity().withOrigins(input));
   if (isa<py::TupleType>(resultType) && py::numberCountOf(resultType) > 0) {
-    NumberOrigins items = identity.itemsOf(create<py::BoxOp>(result), resultType);
-    for (auto [item, origin] : llvm::zip(items, identity.originsOf(input)))
+    NumberOrigins items = emitter.identity().itemsOf(emitter.create<py::BoxOp>(result), resultType);
+    for (auto [item, origin] : llvm::zip(items, emitter.identity().originsOf(input)))
       item = item && !(origin && isa<py::KnownType, py::LazyType, py::ObjectType>(origin.getType()))
                  ? item
                  : origin;
-    identity.define(result, items);
-    identity.update(input, items);
+    emitter.identity().define(result, items);
+    emitter.identity().update(input, items);
   } else {
-    identity.define(result, identity.originsOf(input));
+    emitter.identity().define(result, emitter.identity().originsOf(input));
   }
-  path.materialized[value] = result;
-  replaceEverywhere(value, result);
+  emitter.facts().noteAllocated(value, result);
+  emitter.frames().replaceEverywhere(value, result);
   // A tuple that holds it would otherwise get a copy of its own later.
-  for (Value slot : flatten())
+  for (Value slot : flatten(emitter))
     if (auto holder = slot.getDefiningOp<py::PackOp>();
         holder && llvm::is_contained(holder.getFields(), value))
-      materialize(slot);
+      materialize(emitter, slot);
   return result;
 }
 
-void Emitter::replaceEverywhere(Value from, Value to) {
-  for (Frame &frame : path.allFrames())
-    std::ranges::replace(frame.slots, from, to);
-  forgetState();
-}
-
-Value Emitter::box(Value value) {
-  if (Value origin = identity.certainOriginOf(value))
-    return box(origin);
-  value = materialize(value);
+Value box(Emitter &emitter, Value value) {
+  if (Value origin = emitter.identity().certainOriginOf(value))
+    return box(emitter, origin);
+  value = materialize(emitter, value);
   if (isObject(value))
     return value;
   if (isa<py::TupleType>(value.getType()) || py::numberCountOf(value.getType()) == 0)
-    return create<py::BoxOp>(value);
-  identity.beforeBoxing(value);
-  Value object = create<py::BoxOp>(identity.withOrigins(value));
-  identity.update(value, identity.itemsOf(object, value.getType()));
+    return emitter.create<py::BoxOp>(value);
+  emitter.identity().beforeBoxing(value);
+  Value object = emitter.create<py::BoxOp>(emitter.identity().withOrigins(value));
+  emitter.identity().update(value, emitter.identity().itemsOf(object, value.getType()));
   return object;
 }
 
-Value Emitter::shareable(Value value) {
+Value shareable(Emitter &emitter, Value value) {
   if (isVirtual(value) || isBareFunction(value))
     return value;
   bool isIterator = py::anyPart(value.getType(), [](Type part) {
     return isa<py::LazyType>(part) && !py::isLazy(part, LazyKind::Range) &&
            !py::isLazy(part, LazyKind::Slice);
   });
-  return isIterator ? box(value) : value;
+  return isIterator ? box(emitter, value) : value;
 }
 
-Value Emitter::outliving(Value value) {
-  return isBareFunction(value) ? box(value) : shareable(value);
+Value outliving(Emitter &emitter, Value value) {
+  return isBareFunction(value) ? box(emitter, value) : shareable(emitter, value);
 }
 
-Value Emitter::coerce(Value value, Type target) {
+Value coerce(Emitter &emitter, Value value, Type target) {
   if (value.getType() == target)
     return value;
   if (py::widensTo(value.getType(), target))
-    return create<py::WidenOp>(target, value);
+    return emitter.create<py::WidenOp>(target, value);
   if (isa<py::ObjectType>(target))
-    return box(value);
+    return box(emitter, value);
   // The target is an object that may be unbound.
-  Value boxed = create<py::WidenOp>(target, box(value));
+  Value boxed = emitter.create<py::WidenOp>(target, box(emitter, value));
   int unboundIndex =
-      py::alternativeFor(type<py::UnboundType>(), py::alternativesOf(value.getType()));
+      py::alternativeFor(emitter.ir().type<py::UnboundType>(), py::alternativesOf(value.getType()));
   if (unboundIndex < 0)
     return boxed;
-  return create<py::SelectOp>(create<py::HoldsOp>(value, unboundIndex),
-                              create<py::WidenOp>(target, unbound()), boxed);
+  return emitter.create<py::SelectOp>(emitter.create<py::HoldsOp>(value, unboundIndex),
+                                      emitter.create<py::WidenOp>(target, emitter.ir().unbound()),
+                                      boxed);
 }
 
-Value Emitter::unbox(Value object, Type type) {
-  Value value = create<py::UnboxOp>(type, object, nullptr);
-  identity.define(value, identity.itemsOf(object, type));
+Value unbox(Emitter &emitter, Value object, Type type) {
+  Value value = emitter.create<py::UnboxOp>(type, object, nullptr);
+  emitter.identity().define(value, emitter.identity().itemsOf(object, type));
   return value;
 }
 
-bool Emitter::isSettledObject(Value value) {
-  return path.facts.contains(value) || py::isBorrowedBox(value.getDefiningOp()) ||
+bool isSettledObject(Emitter &emitter, Value value) {
+  return emitter.facts().about(value) || py::isBorrowedBox(value.getDefiningOp()) ||
          value.getParentBlock()->isEntryBlock();
 }
 
-std::optional<ObjectId> Emitter::classOf(Value value) {
-  Type type = value.getType();
-  if (std::optional<ObjectId> object = knownObject(value)) {
-    ObjectId itsClass = host.classOf(*object);
-    return host.isMutableClass(itsClass) ? std::nullopt : std::optional(itsClass);
-  }
-  if (isVirtual(value))
-    return host.describeLayout(cast<py::LazyType>(type).getDetail()).first;
-  if (auto fact = path.facts.find(value); fact != path.facts.end())
-    return fact->second.type;
-  llvm::StringRef name = py::isBool(type)           ? "bool"
-                         : isa<py::IntType>(type)   ? "int"
-                         : isa<py::FloatType>(type) ? "float"
-                         : isa<py::TupleType>(type) ? "tuple"
-                         : isa<py::NoneType>(type)  ? "NoneType"
-                                                    : "";
-  return name.empty() ? std::nullopt : std::optional(host.builtinClass(name));
-}
-
-Value Emitter::withClass(Value object, ObjectId type) {
-  path.facts[object] = {type, host.isMutableClass(type)};
-  return object;
+Value isSame(Emitter &emitter, Value object, ObjectId other) {
+  Value own = box(emitter, object);
+  return emitter.create<py::SameOp>(own, box(emitter, emitter.ir().known(other)));
 }
 
 } // namespace pvjit::frontend

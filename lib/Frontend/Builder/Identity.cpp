@@ -1,4 +1,8 @@
-#include "Emitter.h"
+#include "Identity.h"
+
+#include "Boxing.h"
+#include "Composites.h"
+#include "RuntimeCalls.h"
 
 namespace pvjit::frontend {
 namespace {
@@ -27,10 +31,17 @@ const void *keyOf(Value value) { return value.getAsOpaquePointer(); }
 
 } // namespace
 
+Value Identity::constant(ObjectId object, Value shared) {
+  Value &number = constants[object];
+  if (!number)
+    define(number = emitter.ir().unshared(shared), emitter.ir().known(object));
+  return number;
+}
+
 Value Identity::originOf(Value number) const {
   if (isCached(number))
     return nullptr;
-  Value recent = emitter.path.origins.lookup(number);
+  Value recent = emitter.origins().find(number);
   return recent ? recent : lasting.lookup(number);
 }
 
@@ -48,17 +59,15 @@ Value Identity::partOf(Value whole, unsigned index) {
   if (Value part = existingPart(whole, index))
     return part;
   Type type = py::fieldsOf(whole.getType())[index];
-  mlir::OpBuilder::InsertionGuard restore(emitter.builder);
-  bool hasNumbers = numberCountOf(type) > 0;
-  if (hasNumbers)
-    emitter.builder.setInsertionPointAfterValue(whole);
-  Value part = isa<py::UnionType>(whole.getType())
-                   ? Value(emitter.create<py::NarrowOp>(type, whole))
-                   : emitter.create<py::FieldOp>(type, whole, index);
-  if (hasNumbers) {
-    parts[{whole, index}] = part;
-    relatives.unionSets(keyOf(whole), keyOf(part));
-  }
+  auto extract = [&]() -> Value {
+    if (isa<py::UnionType>(whole.getType()))
+      return emitter.create<py::NarrowOp>(type, whole);
+    return emitter.create<py::FieldOp>(type, whole, index);
+  };
+  if (numberCountOf(type) == 0)
+    return extract();
+  Value part = parts[{whole, index}] = emitter.ir().besideDefinitionOf(whole, extract);
+  relatives.unionSets(keyOf(whole), keyOf(part));
   return part;
 }
 
@@ -86,8 +95,10 @@ NumberOrigins Identity::originsOf(Value value, Type type) const {
 
 void Identity::assign(Value value, ArrayRef<Value> &origins, bool isLasting) {
   if (isDistinct(value.getType())) {
-    if (Value origin = origins.consume_front())
-      (isLasting ? lasting[value] : emitter.path.origins[value]) = origin;
+    if (Value origin = origins.consume_front(); origin && isLasting)
+      lasting[value] = origin;
+    else if (origin)
+      emitter.origins().set(value, origin);
     return;
   }
   for (auto [index, part] : llvm::enumerate(partsWithNumbers(value.getType())))
@@ -101,7 +112,7 @@ void Identity::assign(Value value, ArrayRef<Value> &origins, bool isLasting) {
 void Identity::define(Value value, ArrayRef<Value> origins) { assign(value, origins, true); }
 void Identity::update(Value value, ArrayRef<Value> origins) {
   assign(value, origins, false);
-  emitter.forgetState();
+  emitter.frames().forgetState();
 }
 
 NumberOrigins Identity::itemsOf(Value object, Type tuple) {
@@ -125,8 +136,8 @@ Value Identity::withOrigins(Value value) {
     return value;
   SmallVector<Value> fields = {value};
   for (Value origin : origins)
-    fields.push_back(origin ? origin : emitter.none());
-  return emitter.lazy(LazyKind::Identified, 0, fields);
+    fields.push_back(origin ? origin : emitter.ir().none());
+  return emitter.ir().lazy(LazyKind::Identified, 0, fields);
 }
 
 Value Identity::forState(Value value) {
@@ -140,48 +151,47 @@ Value Identity::forState(Value value) {
     });
     return llvm::equal(fields, pack.getFields())
                ? value
-               : emitter.lazy(lazy.getKind(), lazy.getDetail(), fields);
+               : emitter.ir().lazy(lazy.getKind(), lazy.getDetail(), fields);
   }
-  bool hasObject = isa<py::TupleType>(value.getType()) &&
-                   (pack ? pack.getObject().has_value()
-                         : value.getDefiningOp<py::MaterializeOp>() ||
-                               (!emitter.directFunction && value.getParentBlock()->isEntryBlock()));
+  bool hasObject =
+      isa<py::TupleType>(value.getType()) &&
+      (pack ? pack.getObject().has_value()
+            : value.getDefiningOp<py::MaterializeOp>() ||
+                  (!emitter.progress().directFunction() && value.getParentBlock()->isEntryBlock()));
   return hasObject ? value : withOrigins(value);
 }
 
 Type Identity::carrierOf(Value origin, Type type) const {
   if (!origin || llvm::isa_and_nonnull<py::UnionType>(type))
     return type;
-  return isOwned(origin) && !llvm::is_contained(emitter.path.pins, origin)
-             ? py::join(emitter.unbound().getType(), emitter.objectType())
-             : emitter.type<py::IntType>(IntBound{64, false});
+  return isOwned(origin) && !llvm::is_contained(emitter.origins().pins(), origin)
+             ? py::join(emitter.ir().unbound().getType(), emitter.ir().objectType())
+             : emitter.ir().type<py::IntType>(IntBound{64, false});
 }
 
 Value Identity::carry(Value origin, Type carrier) {
   bool isAddress = isa<py::IntType>(carrier);
   if (!origin)
-    return emitter.coerce(isAddress ? emitter.integer(0) : emitter.unbound(), carrier);
+    return coerce(emitter, isAddress ? emitter.ir().integer(0) : emitter.ir().unbound(), carrier);
   if (origin.getType() == carrier)
     return origin;
-  emitter.decisions.ownsAddresses |= isa<py::IntType>(origin.getType());
+  emitter.decisions().ownsAddresses |= isa<py::IntType>(origin.getType());
   if (!isAddress)
     return isa<py::IntType>(origin.getType())
-               ? emitter.make("ObjectAt", carrier, origin)
-               : emitter.coerce(isOwned(origin) ? origin : emitter.box(origin), carrier);
+               ? callPrimitive(emitter, Primitive::ObjectAt, origin)
+               : coerce(emitter, isOwned(origin) ? origin : box(emitter, origin), carrier);
   Value &address = addresses[origin];
-  if (!address) {
-    mlir::OpBuilder::InsertionGuard restore(emitter.builder);
-    emitter.builder.setInsertionPointAfterValue(origin);
-    address = emitter.create<py::AddressOp>(carrier, origin);
-  }
+  if (!address)
+    address = emitter.ir().besideDefinitionOf(
+        origin, [&] { return emitter.create<py::AddressOp>(carrier, origin); });
   return address;
 }
 
 void Identity::pinAll() {
-  for (Value value : emitter.liveValues())
+  for (Value value : emitter.frames().liveValues())
     for (Value origin : originsOf(value))
-      if (origin && isOwned(origin) && !llvm::is_contained(emitter.path.pins, origin))
-        emitter.path.pins.push_back(origin);
+      if (origin && isOwned(origin))
+        emitter.origins().pin(origin);
 }
 
 void Identity::addNumbers(Value value, llvm::SmallVectorImpl<Value> &numbers) const {
@@ -197,7 +207,7 @@ void Identity::addNumbers(Value value, llvm::SmallVectorImpl<Value> &numbers) co
 
 SmallVector<Value> Identity::liveNumbers() {
   SmallVector<Value> numbers;
-  for (Value value : emitter.liveValues())
+  for (Value value : emitter.frames().liveValues())
     addNumbers(value, numbers);
   return numbers;
 }
@@ -208,30 +218,32 @@ bool Identity::isShared(Value number) {
 
 /// Nothing tells one direct call from another.
 bool Identity::mayUseTokens() const {
-  return !emitter.decisions.boxesToShare && !emitter.directFunction;
+  return !emitter.decisions().boxesToShare && !emitter.progress().directFunction();
 }
 
 bool Identity::boxesHere() const {
-  return !mayUseTokens() && emitter.decisions.identifyingSites.contains(emitter.site());
+  return !mayUseTokens() && emitter.decisions().identifyingSites.contains(emitter.site());
 }
 
 void Identity::identify(Value number) {
   NumberOrigins origins = originsOf(number);
   if (!mayUseTokens() ||
       llvm::any_of(origins, [](Value origin) { return origin && isOwned(origin); })) {
-    emitter.box(number);
+    box(emitter, number);
     return;
   }
-  emitter.decisions.hasTokens = true;
-  Type address = emitter.type<py::IntType>(IntBound{64, false});
+  emitter.decisions().hasTokens = true;
+  Type address = emitter.ir().type<py::IntType>(IntBound{64, false});
   for (Value &origin : origins) {
     if (origin && !isa<py::IntType>(origin.getType()))
       continue;
-    Value token = emitter.create<py::TokenOp>(address, emitter.tokenSites++, emitter.path.turns);
-    origin = !origin ? token
-                     : emitter.select(emitter.create<py::CompareOp>(Comparison::Eq, origin,
-                                                                    carry(nullptr, address)),
-                                      token, origin);
+    Value token = emitter.create<py::TokenOp>(address, tokenSites++, emitter.origins().turns());
+    origin =
+        !origin
+            ? token
+            : select(emitter,
+                     emitter.create<py::CompareOp>(Comparison::Eq, origin, carry(nullptr, address)),
+                     token, origin);
     identified.insert(origin);
   }
   update(number, origins);
@@ -246,7 +258,7 @@ void Identity::beforePassing(Value value) {
   for (Value number : own)
     if (llvm::count(all, number) <= 1 || identified.contains(originOf(number)))
       continue;
-    else if (emitter.decisions.identifyingSites.contains(emitter.site()))
+    else if (emitter.decisions().identifyingSites.contains(emitter.site()))
       identify(number);
     else
       sharings.emplace_back(number, emitter.site());
@@ -279,12 +291,19 @@ void Identity::beforeBoxing(Value value) {
   all.append(own);
   for (Value number : own) {
     if (number != value && llvm::count(own, number) > 1 && !isa<py::TupleType>(number.getType()))
-      emitter.box(number);
+      box(emitter, number);
     // Two numbers in a tuple that has been passed along may be one.
     bool hasMany = !isa<py::UnionType>(number.getType()) && numberCountOf(number.getType()) > 1;
     boxings.push_back({number, llvm::filter_to_vector(
                                    all, [&](Value other) { return other != number || hasMany; })});
   }
+}
+
+void Identity::beforeUnseenCode() {
+  SmallVector<Value> all = liveNumbers();
+  for (Value number : all)
+    boxings.push_back(
+        {number, llvm::filter_to_vector(all, [&](Value other) { return other != number; })});
 }
 
 void Identity::finish(mlir::ValueRange parameters) {
@@ -298,12 +317,13 @@ void Identity::finish(mlir::ValueRange parameters) {
   }
   for (auto [number, site] : sharings)
     if (confusable.contains(leaderOf(number)))
-      emitter.learn(emitter.decisions.identifyingSites, site);
-  if (Decisions &decisions = emitter.decisions; decisions.hasTokens && decisions.ownsAddresses)
+      emitter.decisions().add(emitter.decisions().identifyingSites, site);
+  if (Decisions &decisions = emitter.decisions(); decisions.hasTokens && decisions.ownsAddresses)
     decisions.outdated |= !std::exchange(decisions.boxesToShare, true);
-  if (emitter.directFunction &&
+  if (emitter.progress().directFunction() &&
       llvm::any_of(parameters, [&](Value each) { return boxed.contains(leaderOf(each)); }))
-    emitter.learn(emitter.decisions.boxingFunctions, *emitter.directFunction);
+    emitter.decisions().add(emitter.decisions().boxingFunctions,
+                            *emitter.progress().directFunction());
 }
 
 } // namespace pvjit::frontend

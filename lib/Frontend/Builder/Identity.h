@@ -6,47 +6,77 @@
 // It may be a *token*, which stands for an object that is made only if the number is ever boxed.
 #pragma once
 
-#include "pvjit/Dialect/TypeRules.h"
+#include "Values.h"
 
 #include "llvm/ADT/EquivalenceClasses.h"
 
 #include <map>
-#include <set>
 
 namespace pvjit::frontend {
 
-class Emitter;
-
 /// For each number in a type, in the order of ValueType::forEachNumber, an origin or null.
-using NumberOrigins = llvm::SmallVector<mlir::Value, 2>;
+using NumberOrigins = SmallVector<Value, 2>;
+
+/// The part of that which depends on the path.
+class PathOrigins {
+public:
+  /// The origin that a number has got since it was made, or null.
+  Value find(Value number) const { return origins.lookup(number); }
+  void set(Value number, Value origin) { origins[number] = origin; }
+
+  /// The origins that loops keep alive, so that they can carry their addresses.
+  ArrayRef<Value> pins() const { return pinned; }
+  void pin(Value origin) {
+    if (!llvm::is_contained(pinned, origin))
+      pinned.push_back(origin);
+  }
+  /// For each loop around this point, a number that differs on each of its turns.
+  ArrayRef<Value> turns() const { return loopTurns; }
+  void enterLoop(Value turn) { loopTurns.push_back(turn); }
+  void leaveLoop(size_t pinsOutside, llvm::function_ref<bool(Value)> isInside) {
+    pinned.truncate(pinsOutside);
+    loopTurns.pop_back();
+    for (auto &[number, origin] : llvm::make_early_inc_range(origins))
+      if (isInside(origin))
+        origins.erase(number);
+  }
+  /// Where another path joins.
+  void meet(const PathOrigins &other) { keepCommon(origins, other.origins); }
+
+private:
+  llvm::SmallDenseMap<Value, Value> origins;
+  SmallVector<Value, 2> pinned, loopTurns;
+};
 
 class Identity {
 public:
   explicit Identity(Emitter &emitter) : emitter(emitter) {}
 
-  mlir::Value originOf(mlir::Value number) const;
+  /// The one value for a number that is this object, given the shared constant for it.
+  Value constant(ObjectId object, Value shared);
+  Value originOf(Value number) const;
   /// Null unless the number is sure to have an object.
-  mlir::Value certainOriginOf(mlir::Value number) const;
+  Value certainOriginOf(Value number) const;
   /// Those of a value that is about to be widened to `type`.
-  NumberOrigins originsOf(mlir::Value value, mlir::Type type) const;
-  NumberOrigins originsOf(mlir::Value value) const { return originsOf(value, value.getType()); }
+  NumberOrigins originsOf(Value value, Type type) const;
+  NumberOrigins originsOf(Value value) const { return originsOf(value, value.getType()); }
   /// For a value that has just been made.
-  void define(mlir::Value value, llvm::ArrayRef<mlir::Value> origins);
+  void define(Value value, ArrayRef<Value> origins);
   /// For the rest of the present path.
-  void update(mlir::Value value, llvm::ArrayRef<mlir::Value> origins);
+  void update(Value value, ArrayRef<Value> origins);
   /// The origins of the numbers in a tuple that is this object.
-  NumberOrigins itemsOf(mlir::Value object, mlir::Type tuple);
+  NumberOrigins itemsOf(Value object, Type tuple);
 
   /// A field or an alternative, which is the same value each time if it has numbers.
-  mlir::Value partOf(mlir::Value whole, unsigned index);
+  Value partOf(Value whole, unsigned index);
   /// What a state has in the value's place.
-  mlir::Value forState(mlir::Value value);
+  Value forState(Value value);
   /// The value together with its origins, if it has any.
-  mlir::Value withOrigins(mlir::Value value);
+  Value withOrigins(Value value);
 
   /// The type of a block argument or parameter that covers `type` and takes this origin too.
-  mlir::Type carrierOf(mlir::Value origin, mlir::Type type) const;
-  mlir::Value carry(mlir::Value origin, mlir::Type carrier);
+  Type carrierOf(Value origin, Type type) const;
+  Value carry(Value origin, Type carrier);
   /// Keeps the origins of live numbers alive, so that a loop can carry their addresses.
   void pinAll();
 
@@ -54,45 +84,48 @@ public:
   // is noted, and if it could then be seen, the next round gives it a token or an object first.
 
   /// Must precede passing the value to a block argument, a select or a parameter.
-  void beforePassing(mlir::Value value);
-  void notePassed(mlir::Value value, mlir::Value result);
+  void beforePassing(Value value);
+  void notePassed(Value value, Value result);
   /// Returns `result`, which is the object of `number` if the condition holds.
-  mlir::Value sameIf(mlir::Value condition, mlir::Value number, mlir::Value result);
+  Value sameIf(Value condition, Value number, Value result);
   /// Whether beforePassing would box anything.
   bool boxesHere() const;
   /// Must precede making an object of it.
-  void beforeBoxing(mlir::Value value);
+  void beforeBoxing(Value value);
+  /// Must precede an exit into code that this version lacks, which may compare any live numbers.
+  void beforeUnseenCode();
   /// Whether another live slot has the number too.
-  bool isShared(mlir::Value number);
+  bool isShared(Value number);
   void finish(mlir::ValueRange parameters);
 
 private:
-  using Site = std::pair<ObjectId, unsigned>;
   struct Boxing {
-    mlir::Value value;
-    llvm::SmallVector<mlir::Value> others;
+    Value value;
+    SmallVector<Value> others;
   };
 
   bool mayUseTokens() const;
   /// Gives it an origin, if it has none.
-  void identify(mlir::Value number);
-  mlir::Value existingPart(mlir::Value whole, unsigned index) const;
-  void collect(mlir::Value value, mlir::Type type, NumberOrigins &origins) const;
-  void assign(mlir::Value value, llvm::ArrayRef<mlir::Value> &origins, bool isLasting);
+  void identify(Value number);
+  Value existingPart(Value whole, unsigned index) const;
+  void collect(Value value, Type type, NumberOrigins &origins) const;
+  void assign(Value value, ArrayRef<Value> &origins, bool isLasting);
   /// The numbers in it, or where its parts are not known the value itself.
-  void addNumbers(mlir::Value value, llvm::SmallVectorImpl<mlir::Value> &numbers) const;
-  llvm::SmallVector<mlir::Value> liveNumbers();
+  void addNumbers(Value value, llvm::SmallVectorImpl<Value> &numbers) const;
+  SmallVector<Value> liveNumbers();
 
   Emitter &emitter;
-  llvm::DenseMap<mlir::Value, mlir::Value> lasting;
-  llvm::DenseMap<std::pair<mlir::Value, unsigned>, mlir::Value> parts;
-  llvm::DenseMap<mlir::Value, mlir::Value> addresses;
+  llvm::DenseMap<Value, Value> lasting;
+  llvm::DenseMap<std::pair<Value, unsigned>, Value> parts;
+  llvm::DenseMap<Value, Value> addresses;
   /// The addresses that are sure not to be 0.
-  llvm::DenseSet<mlir::Value> identified;
+  llvm::DenseSet<Value> identified;
   /// Values that may be one number.
   llvm::EquivalenceClasses<const void *> relatives;
-  std::vector<std::pair<mlir::Value, Site>> sharings;
+  std::vector<std::pair<Value, SiteKey>> sharings;
   std::vector<Boxing> boxings;
+  std::map<ObjectId, Value> constants;
+  unsigned tokenSites = 0;
 };
 
 } // namespace pvjit::frontend

@@ -1,18 +1,42 @@
 // Finds a builtin's row and binds its arguments.
 #include "Builtins.h"
 
+#include "Frontend/Builder/Boxing.h"
+#include "Frontend/Builder/Composites.h"
+#include "Frontend/Builder/ControlFlow.h"
+#include "Frontend/Builder/Exits.h"
+#include "Frontend/Builder/Feedback.h"
+#include "Frontend/Builder/RuntimeCalls.h"
+#include "Frontend/Calls/Calls.h"
+#include "Frontend/FrontendTuning.h"
+#include "Frontend/Objects/Classes.h"
+
 namespace pvjit::frontend {
 namespace {
 
-/// Splitting more combinations than this costs more code than it saves time.
-constexpr size_t mostCombinations = 32;
+/// A row for each builtin that a record of Primitives.td names.
+ArrayRef<Builtin> primitiveBuiltins() {
+  static const auto &rows = *new std::vector<Builtin>([] {
+    std::vector<Builtin> made;
+    auto emit = [](const BuiltinCall &call) { return call.through(Primitive(call.row.detail)); };
+    for (const PrimitiveInfo &info : allPrimitives())
+      for (llvm::StringRef name : info.builtins) {
+        unsigned allowed =
+            info.parameters.size() - llvm::count(info.parameters, PrimitiveInfo::Parameter::Callee);
+        made.push_back(
+            {name, emit, allowed - info.optionalCount, allowed, "", "", int(info.primitive), true});
+      }
+    return made;
+  }());
+  return rows;
+}
 
 const llvm::StringMap<const Builtin *> &allRows() {
   static const llvm::StringMap<const Builtin *> rows = [] {
     llvm::StringMap<const Builtin *> byName;
     for (ArrayRef<Builtin> table :
-         {coreBuiltins(), containerBuiltins(), operatorBuiltins(), mathBuiltins(), numpyBuiltins(),
-          ufuncBuiltins(), reductionBuiltins()})
+         {primitiveBuiltins(), coreBuiltins(), containerBuiltins(), operatorBuiltins(),
+          mathBuiltins(), numpyBuiltins(), ufuncBuiltins(), reductionBuiltins()})
       for (const Builtin &row : table)
         byName[row.name] = &row;
     return byName;
@@ -43,16 +67,17 @@ std::optional<SmallVector<int>> bind(const Builtin &row, size_t positionalCount,
 
 /// A method's row may take its receiver's class for granted.
 bool hasReceiver(Emitter &emitter, ObjectId method, const Arguments &arguments) {
-  std::optional<ObjectId> owner = emitter.host.ownerOf(method);
+  std::optional<ObjectId> owner = emitter.host().ownerOf(method);
   if (!owner || arguments.positional.empty())
     return !owner;
   Value receiver = arguments.positional.front();
-  if (std::optional<ObjectId> type = emitter.classOf(receiver))
-    return emitter.host.isSubclass(*type, *owner) == true;
-  if (!isObject(receiver) || emitter.expectsFailure())
+  if (std::optional<ObjectId> type = classOf(emitter, receiver))
+    return emitter.host().isSubclass(*type, *owner) == true;
+  if (!isObject(receiver) || expectsFailure(emitter))
     return false;
-  emitter.expect(emitter.test("HasClass", {receiver, emitter.box(emitter.known(*owner))}));
-  emitter.withClass(receiver, *owner);
+  expect(emitter,
+         callPrimitive(emitter, Primitive::HasClass, {receiver, emitter.ir().known(*owner)}));
+  withClass(emitter, receiver, *owner);
   return true;
 }
 
@@ -60,19 +85,31 @@ bool hasReceiver(Emitter &emitter, ObjectId method, const Arguments &arguments) 
 
 bool narrowsArguments(Emitter &emitter, Value callee) {
   std::optional<ObjectId> object = knownObject(callee);
-  const Builtin *row = object ? findBuiltin(emitter.host.builtinName(*object)) : nullptr;
+  const Builtin *row = object ? findBuiltin(emitter.host().builtinName(*object)) : nullptr;
   return row ? !row->takesAnyObject : py::isLazy(callee.getType(), LazyKind::Method);
 }
 
 Value BuiltinCall::throughApi(Type result, bool pure) const {
-  return emitter.unbox(callThroughApi(emitter, callee, given, pure), result);
+  return unbox(emitter, callThroughApi(emitter, callee, given, pure), result);
+}
+
+Value BuiltinCall::through(Primitive primitive) const {
+  SmallVector<Value> inputs;
+  size_t next = 0;
+  for (PrimitiveInfo::Parameter parameter : infoOf(primitive).parameters) {
+    Value given = parameter == PrimitiveInfo::Parameter::Callee ? callee : (*this)[next++];
+    inputs.push_back(given ? given : emitter.ir().known(ExhaustedId));
+  }
+  Value result = callPrimitive(emitter, primitive, inputs);
+  return result ? result : emitter.ir().none();
 }
 
 Value BuiltinCall::inert() const {
   if (given.names)
     return callThroughApi(emitter, callee, given);
-  bool isMethod = emitter.host.ownerOf(*knownObject(callee)).has_value();
-  return emitter.invoke(Helper::CallInert, given.after(callee).positional, int(isMethod));
+  bool isMethod = emitter.host().ownerOf(*knownObject(callee)).has_value();
+  return callPrimitive(emitter, Primitive::CallInert,
+                       withDetail(emitter, int64_t(isMethod), given.after(callee).positional));
 }
 
 const Builtin *findMethod(Type receiver, llvm::StringRef name) {
@@ -85,27 +122,27 @@ Value callBuiltin(Emitter &emitter, Value callee, const Arguments &arguments) {
   const Builtin *row = nullptr;
   SmallVector<Value> values;
   if (std::optional<ObjectId> object = knownObject(callee)) {
-    row = findBuiltin(emitter.host.builtinName(*object));
+    row = findBuiltin(emitter.host().builtinName(*object));
     if (row && !hasReceiver(emitter, *object, arguments))
       return nullptr;
   } else if (py::isLazy(callee.getType(), LazyKind::Method)) {
-    values.push_back(emitter.field(callee, 0));
+    values.push_back(fieldOf(emitter, callee, 0));
     ObjectId name = cast<py::LazyType>(callee.getType()).getDetail();
-    row = findMethod(values[0].getType(), emitter.host.text(name).value_or(""));
+    row = findMethod(values[0].getType(), emitter.host().text(name).value_or(""));
   }
-  if (!row || emitter.isGeneric())
+  if (!row || isGeneric(emitter))
     return nullptr;
   llvm::append_range(values, arguments.positional);
   std::optional<SmallVector<int>> sources = bind(*row, values.size(), arguments);
   llvm::append_range(values, llvm::make_second_range(arguments.keywords));
   size_t combinations = 1;
   for (Value value : values)
-    combinations =
-        std::min(combinations * py::alternativesOf(value.getType()).size(), mostCombinations + 1);
-  if (!sources || combinations > mostCombinations)
+    combinations = std::min(combinations * py::alternativesOf(value.getType()).size(),
+                            tuning::casesPerBuiltin + 1);
+  if (!sources || combinations > tuning::casesPerBuiltin)
     return nullptr;
 
-  return emitter.split(values, [&](ArrayRef<Value> narrowed) {
+  return split(emitter, values, [&](ArrayRef<Value> narrowed) {
     auto bound =
         llvm::map_to_vector(*sources, [&](int i) { return i < 0 ? Value() : narrowed[i]; });
     Value result = row->emit({emitter, *row, callee, arguments, bound});

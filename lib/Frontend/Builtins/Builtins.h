@@ -1,7 +1,7 @@
 // The table of builtins that have a native form.
 #pragma once
 
-#include "Frontend/Semantics.h"
+#include "Frontend/Calls/Calls.h"
 
 namespace pvjit::frontend {
 
@@ -23,6 +23,8 @@ struct BuiltinCall {
   Value throughApi(Type result, bool pure) const;
   /// The same for a builtin that runs no Python code when it is given numbers and strings.
   Value inert() const;
+  /// Has a primitive do it. The marker stands for an argument that was left out.
+  Value through(Primitive primitive) const;
 };
 
 struct Builtin {

@@ -1,6 +1,11 @@
 // NumPy's constructors of arrays and scalars.
 #include "Builtins.h"
+#include "Frontend/Arrays/Arrays.h"
 #include "Frontend/Arrays/Elementwise.h"
+#include "Frontend/Builder/Boxing.h"
+#include "Frontend/Builder/Composites.h"
+#include "Frontend/Builder/Exits.h"
+#include "Frontend/Numbers/Numbers.h"
 
 namespace pvjit::frontend {
 namespace {
@@ -12,14 +17,14 @@ std::optional<DType> dtypeArgument(Emitter &emitter, Value argument,
   if (!argument || isa<py::NoneType>(argument.getType()))
     return fallback;
   std::optional<ObjectId> object = knownObject(argument);
-  return object ? emitter.host.dtypeNamedBy(*object) : std::nullopt;
+  return object ? emitter.host().dtypeNamedBy(*object) : std::nullopt;
 }
 
 Value allocate(const BuiltinCall &call, ArrayRef<Value> shape, Layout layout,
                std::optional<DType> inherited) {
   Emitter &emitter = call.emitter;
   bool isFull = call.row.detail == Full;
-  Value fill = isFull ? call[1] : call.row.detail == Ones ? emitter.integer(1) : nullptr;
+  Value fill = isFull ? call[1] : call.row.detail == Ones ? emitter.ir().integer(1) : nullptr;
   if (fill && !py::isNumber(fill.getType()))
     return nullptr;
   std::optional<DType> dtype =
@@ -38,13 +43,13 @@ Value allocate(const BuiltinCall &call, ArrayRef<Value> shape, Layout layout,
     init = ArrayInit::Filled;
   }
   return emitter.create<py::NewArrayOp>(freshArray(emitter, *dtype, shape.size(), layout), init,
-                                        shape, fill, emitter.state());
+                                        shape, fill, currentState(emitter));
 }
 
 Value withShape(const BuiltinCall &call) {
   Emitter &emitter = call.emitter;
-  SmallVector<Value> shape =
-      isa<py::TupleType>(call[0].getType()) ? emitter.fields(call[0]) : SmallVector<Value>{call[0]};
+  SmallVector<Value> shape = isa<py::TupleType>(call[0].getType()) ? fieldsOf(emitter, call[0])
+                                                                   : SmallVector<Value>{call[0]};
   for (Value &length : shape)
     length = llvm::any_of(py::alternativesOf(length.getType()), py::isBool)
                  ? nullptr
@@ -77,11 +82,11 @@ Value copy(const BuiltinCall &call) {
       call.row.name == "ndarray.copy" ? Layout::C : keptLayout(call[0].getType());
   if (!layout)
     return nullptr;
-  emitter.recheckAssumptions();
+  recheckAssumptions(emitter);
   auto type = cast<py::ArrayType>(call[0].getType());
-  Value source = emitter.box(call[0]);
+  Value source = box(emitter, call[0]);
   return emitter.create<py::CopyArrayOp>(
-      freshArray(emitter, type.getDtype(), type.getRank(), *layout), source, emitter.state());
+      freshArray(emitter, type.getDtype(), type.getRank(), *layout), source, currentState(emitter));
 }
 
 Value scalar(const BuiltinCall &call) {
@@ -89,7 +94,7 @@ Value scalar(const BuiltinCall &call) {
   Type source = call[0].getType();
   // One NumPy integer wraps into another, where a Python int would raise.
   if (isa<py::ScalarType>(source) && isIntegral(source) && infoOf(dtype).isInteger())
-    return convert(call.emitter, call[0], call.emitter.type<py::ScalarType>(dtype));
+    return convert(call.emitter, call[0], call.emitter.ir().type<py::ScalarType>(dtype));
   return toElement(call.emitter, call[0], dtype);
 }
 

@@ -4,23 +4,36 @@
 // after an exit: what has been gathered, and beside it the error of a sum or a set. A step runs
 // while the generator's frame is still the innermost, so it may exit but must run no Python code.
 
+#include "Frontend/Builder/Boxing.h"
+#include "Frontend/Builder/Composites.h"
+#include "Frontend/Builder/ControlFlow.h"
+#include "Frontend/Builder/Exits.h"
+#include "Frontend/Builder/Feedback.h"
+#include "Frontend/Builder/Lifetimes.h"
+#include "Frontend/Builder/RuntimeCalls.h"
+#include "Frontend/Calls/Calls.h"
 #include "Frontend/Calls/InlinedGenerators.h"
+#include "Frontend/Numbers/Numbers.h"
+#include "Frontend/Objects/Classes.h"
+#include "Frontend/Objects/Objects.h"
+#include "Frontend/Walk/Speculation.h"
+#include "Frontend/Walk/Walk.h"
 
 namespace pvjit::frontend {
 namespace {
 
-struct Progress {
+struct Gathered {
   Value gathered;
   Value beside;
 };
 
 struct Consumer;
 
-/// One item, and one alternative of each part of the progress.
+/// One item, and one alternative of each part of what has been gathered.
 struct Step {
   Emitter &emitter;
   const Consumer &row;
-  Progress progress;
+  Gathered soFar;
   Value item;
 };
 
@@ -36,75 +49,75 @@ struct Consumer {
   llvm::StringRef name;
   Kind kind;
   /// Leaves `gathered` null if the item has no native form.
-  Progress (*step)(const Step &step);
+  Gathered (*step)(const Step &step);
   int detail = 0;
   /// Where the generator is among the arguments.
   unsigned position = 0;
 };
 
-Progress collect(const Step &step) {
-  step.emitter.act("Append", nullptr, {step.progress.gathered, step.emitter.box(step.item)},
-                   /*takes=*/true);
-  return step.progress;
+Gathered collect(const Step &step) {
+  callPrimitive(step.emitter, Primitive::Append,
+                {step.soFar.gathered, box(step.emitter, step.item)});
+  return step.soFar;
 }
 
-Progress search(const Step &step) {
-  auto [emitter, row, progress, item] = step;
-  if (!isObject(item) || emitter.classOf(item))
-    return {truth(emitter, item), progress.beside};
-  Value status = emitter.read("PlainTruth", emitter.type<py::IntType>(int64Bound), item);
-  emitter.guard(compareInts(emitter, Comparison::Ge, status, emitter.integer(0)), ExitReason::Type);
-  return {isPositive(emitter, status), progress.beside};
+Gathered search(const Step &step) {
+  auto [emitter, row, soFar, item] = step;
+  if (!isObject(item) || classOf(emitter, item))
+    return {truth(emitter, item), soFar.beside};
+  Value status = callPrimitive(emitter, Primitive::PlainTruth, item);
+  guard(emitter, compareInts(emitter, Comparison::Ge, status, emitter.ir().integer(0)),
+        ExitReason::Type);
+  return {isPositive(emitter, status), soFar.beside};
 }
 
-Progress distinguish(const Step &step) {
-  auto [emitter, row, progress, item] = step;
-  Value key = emitter.box(item);
-  Value found =
-      emitter.read("FindInSet", emitter.type<py::IntType>(int64Bound), {progress.beside, key});
-  emitter.guard(compareInts(emitter, Comparison::Ge, found, emitter.integer(0)), ExitReason::Type);
-  emitter.act("AddIfNew", nullptr, {progress.beside, progress.gathered, found, key});
-  return progress;
+Gathered distinguish(const Step &step) {
+  auto [emitter, row, soFar, item] = step;
+  Value key = box(emitter, item);
+  Value found = callPrimitive(emitter, Primitive::FindInSet, {soFar.beside, key});
+  guard(emitter, compareInts(emitter, Comparison::Ge, found, emitter.ir().integer(0)),
+        ExitReason::Type);
+  callPrimitive(emitter, Primitive::AddIfNew, {soFar.beside, soFar.gathered, found, key});
+  return soFar;
 }
 
-Progress take(const Step &step) { return {step.item, step.progress.beside}; }
+Gathered take(const Step &step) { return {step.item, step.soFar.beside}; }
 
-Progress choose(const Step &step) {
-  auto [emitter, row, progress, item] = step;
+Gathered choose(const Step &step) {
+  auto [emitter, row, soFar, item] = step;
   if (!isReal(item.getType()))
     return {};
-  if (isa<py::UnboundType>(progress.gathered.getType()))
-    return {item, progress.beside};
-  Value isBetter =
-      truth(emitter, compare(emitter, Comparison(row.detail), item, progress.gathered));
-  return {emitter.pick(isBetter, item, progress.gathered), progress.beside};
+  if (isa<py::UnboundType>(soFar.gathered.getType()))
+    return {item, soFar.beside};
+  Value isBetter = truth(emitter, compare(emitter, Comparison(row.detail), item, soFar.gathered));
+  return {pick(emitter, isBetter, item, soFar.gathered), soFar.beside};
 }
 
-Value corrected(Emitter &emitter, Progress progress) {
-  bool hasError = isa<py::FloatType>(progress.gathered.getType()) &&
-                  isa<py::FloatType>(progress.beside.getType());
-  return hasError ? floatBinary(emitter, BinaryKind::Add, progress.gathered, progress.beside)
-                  : progress.gathered;
+Value corrected(Emitter &emitter, Gathered soFar) {
+  bool hasError =
+      isa<py::FloatType>(soFar.gathered.getType()) && isa<py::FloatType>(soFar.beside.getType());
+  return hasError ? floatBinary(emitter, BinaryKind::Add, soFar.gathered, soFar.beside)
+                  : soFar.gathered;
 }
 
 /// Neumaier's step.
-Progress addWithError(Emitter &emitter, Progress progress, Value item) {
+Gathered addWithError(Emitter &emitter, Gathered soFar, Value item) {
   auto plus = [&](Value a, Value b) { return floatBinary(emitter, BinaryKind::Add, a, b); };
   auto size = [&](Value a) { return floatUnary(emitter, UnaryKind::Abs, a); };
-  Value total = plus(progress.gathered, item);
-  Value isSmaller = compareAsFloats(emitter, Comparison::Ge, size(progress.gathered), size(item));
+  Value total = plus(soFar.gathered, item);
+  Value isSmaller = compareAsFloats(emitter, Comparison::Ge, size(soFar.gathered), size(item));
   Value lost = plus(floatBinary(emitter, BinaryKind::Sub,
-                                emitter.select(isSmaller, progress.gathered, item), total),
-                    emitter.select(isSmaller, item, progress.gathered));
-  Value error = plus(progress.beside, lost);
-  emitter.guard(
-      compareAsFloats(emitter, Comparison::Lt, size(error), emitter.real(largestSumError)),
-      ExitReason::Inexact);
+                                select(emitter, isSmaller, soFar.gathered, item), total),
+                    select(emitter, isSmaller, item, soFar.gathered));
+  Value error = plus(soFar.beside, lost);
+  guard(emitter,
+        compareAsFloats(emitter, Comparison::Lt, size(error), emitter.ir().real(largestSumError)),
+        ExitReason::Inexact);
   return {total, error};
 }
 
-Progress add(const Step &step) {
-  auto [emitter, row, progress, item] = step;
+Gathered add(const Step &step) {
+  auto [emitter, row, soFar, item] = step;
   if (!isReal(item.getType()))
     return {};
   // Beyond 64 bits CPython changes to another loop, and stays there.
@@ -113,14 +126,11 @@ Progress add(const Step &step) {
   };
   bool compensatesInts =
       emitter.frame().code().behaviour.compensation == bytecode::Compensation::FloatsAndInts;
-  if (isa<py::FloatType>(progress.gathered.getType()) &&
-      isa<py::FloatType>(progress.beside.getType()) &&
+  if (isa<py::FloatType>(soFar.gathered.getType()) && isa<py::FloatType>(soFar.beside.getType()) &&
       (compensatesInts ? !isa<py::ScalarType>(item.getType()) : isa<py::FloatType>(item.getType())))
-    return addWithError(emitter, progress,
-                        convert(emitter, bounded(item), progress.beside.getType()));
-  Value total =
-      isa<py::ScalarType>(item.getType()) ? corrected(emitter, progress) : progress.gathered;
-  return {bounded(binary(emitter, BinaryKind::Add, total, bounded(item))), progress.beside};
+    return addWithError(emitter, soFar, convert(emitter, bounded(item), soFar.beside.getType()));
+  Value total = isa<py::ScalarType>(item.getType()) ? corrected(emitter, soFar) : soFar.gathered;
+  return {bounded(binary(emitter, BinaryKind::Add, total, bounded(item))), soFar.beside};
 }
 
 constexpr Consumer rows[] = {
@@ -141,24 +151,24 @@ constexpr Consumer rows[] = {
 /// float.
 Value guessNumber(Emitter &emitter, Value object) {
   auto isA = [&](llvm::StringRef name) {
-    return emitter.test("HasClass",
-                        {object, emitter.box(emitter.known(emitter.host.builtinClass(name)))});
+    return callPrimitive(emitter, Primitive::HasClass,
+                         {object, emitter.ir().known(emitter.host().builtinClass(name))});
   };
-  emitter.choose(
-      emitter.test("IsSmallInt", object),
+  choose(
+      emitter, callPrimitive(emitter, Primitive::IsSmallInt, object),
       [&] {
-        emitter.push(emitter.read("IntValue", emitter.type<py::IntType>(smallIntBound), object));
-        emitter.identity.define(emitter.peek(), object);
+        emitter.frames().push(callPrimitive(emitter, Primitive::IntValue, object));
+        emitter.identity().define(emitter.frames().peek(), object);
       },
       [&] {
-        emitter.choose(
-            isA("bool"), [&] { emitter.push(emitter.isSame(object, TrueId)); },
+        choose(
+            emitter, isA("bool"), [&] { emitter.frames().push(isSame(emitter, object, TrueId)); },
             [&] {
-              emitter.guard(isA("float"), ExitReason::Type);
-              emitter.push(emitter.unbox(object, emitter.type<py::FloatType>()));
+              guard(emitter, isA("float"), ExitReason::Type);
+              emitter.frames().push(unbox(emitter, object, emitter.ir().type<py::FloatType>()));
             });
       });
-  return emitter.pop();
+  return emitter.frames().pop();
 }
 
 bool accepts(const Consumer &row, const Arguments &arguments, const FunctionInfo &source) {
@@ -176,22 +186,22 @@ bool accepts(const Consumer &row, const Arguments &arguments, const FunctionInfo
 class Consumption {
 public:
   Consumption(Emitter &emitter, const Consumer &row, Value generator)
-      : emitter(emitter), row(row), generator(generator), depth(emitter.path.frames.size() - 1),
-        first(emitter.frame().slots.size()) {}
+      : emitter(emitter), row(row), generator(generator),
+        depth(emitter.frames().running().size() - 1), first(emitter.frame().slots.size()) {}
 
   /// Leaves what has been gathered on top of the operands.
   void run() {
     Value beside = startBeside();
-    emitter.push(start());
-    emitter.push(beside);
+    emitter.frames().push(start());
+    emitter.frames().push(beside);
     interpretGenerator(emitter, generator, [&] { return onYield(); });
-    if (!emitter.isReachable())
+    if (!emitter.ir().isReachable())
       return;
-    beside = emitter.pop();
+    beside = emitter.frames().pop();
     if (row.kind == Consumer::Distinguishes)
-      emitter.replaceTop(1, beside);
+      replaceTop(emitter, 1, beside);
     if (row.kind == Consumer::Adds)
-      emitter.push(emitter.split(emitter.pop(), [&](ArrayRef<Value> total) {
+      emitter.frames().push(split(emitter, emitter.frames().pop(), [&](ArrayRef<Value> total) {
         return corrected(emitter, {total[0], beside});
       }));
   }
@@ -200,65 +210,65 @@ private:
   Value start() {
     return row.kind == Consumer::Collects || row.kind == Consumer::Distinguishes
                ? buildList(emitter, {})
-           : row.kind == Consumer::Searches ? emitter.boolean(row.detail != 0)
-           : row.kind == Consumer::Adds     ? emitter.integer(0)
-                                            : emitter.unbound();
+           : row.kind == Consumer::Searches ? emitter.ir().boolean(row.detail != 0)
+           : row.kind == Consumer::Adds     ? emitter.ir().integer(0)
+                                            : emitter.ir().unbound();
   }
 
   Value startBeside() {
     if (row.kind == Consumer::Distinguishes)
-      return emitter.withClass(emitter.make("NewSet", emitter.objectType(), {}), "set");
+      return callPrimitive(emitter, Primitive::NewSet);
     bool compensates =
         emitter.frame().code().behaviour.compensation != bytecode::Compensation::None;
-    return row.kind == Consumer::Adds && compensates ? emitter.real(0) : emitter.none();
+    return row.kind == Consumer::Adds && compensates ? emitter.ir().real(0) : emitter.ir().none();
   }
 
-  Frame &caller() { return emitter.path.frames[depth]; }
+  const Frame &caller() { return emitter.frames().running()[depth]; }
 
   Value onYield() {
-    unsigned callsOut = emitter.callsOut;
+    unsigned callsOut = emitter.progress().callsOut();
     if (llvm::is_contained({Consumer::Collects, Consumer::Distinguishes, Consumer::TakesOne},
                            row.kind))
       store(row.step({emitter,
                       row,
                       {caller().slots[first], caller().slots[first + 1]},
-                      emitter.outliving(emitter.peek())}));
+                      outliving(emitter, emitter.frames().peek())}));
     else
       Speculation::onTop(emitter, 1).narrow(0U, [&] { stepOnEachAlternative(); });
-    if (emitter.callsOut != callsOut || emitter.generality() != Feedback::Narrow)
+    if (emitter.progress().callsOut() != callsOut || generality(emitter) != Feedback::Narrow)
       giveUp();
-    if (!emitter.isReachable())
+    if (!emitter.ir().isReachable())
       return nullptr;
-    emitter.replaceTop(1, emitter.none());
+    replaceTop(emitter, 1, emitter.ir().none());
     Value gathered = caller().slots[first];
     if (row.kind == Consumer::Searches)
-      return row.detail != 0 ? emitter.logicalNot(gathered) : gathered;
-    return row.kind == Consumer::TakesOne ? emitter.boolean(true) : nullptr;
+      return row.detail != 0 ? logicalNot(emitter, gathered) : gathered;
+    return row.kind == Consumer::TakesOne ? emitter.ir().boolean(true) : nullptr;
   }
 
   void stepOnEachAlternative() {
-    Value item = emitter.peek();
-    if (row.kind != Consumer::Searches && isObject(item) && !emitter.classOf(item))
+    Value item = emitter.frames().peek();
+    if (row.kind != Consumer::Searches && isObject(item) && !classOf(emitter, item))
       item = guessNumber(emitter, item);
     Value beside = caller().slots[first + 1];
-    emitter.split({caller().slots[first], item}, [&](ArrayRef<Value> narrowed) {
+    split(emitter, {caller().slots[first], item}, [&](ArrayRef<Value> narrowed) {
       store(row.step({emitter, row, {narrowed[0], beside}, narrowed[1]}));
-      return emitter.none();
+      return emitter.ir().none();
     });
   }
 
-  void store(Progress progress) {
-    if (!progress.gathered) {
+  void store(Gathered soFar) {
+    if (!soFar.gathered) {
       giveUp();
       return;
     }
-    emitter.replaceSlot(caller(), first, progress.gathered);
-    emitter.replaceSlot(caller(), first + 1, progress.beside);
+    emitter.frames().replaceSlot(caller(), first, soFar.gathered);
+    emitter.frames().replaceSlot(caller(), first + 1, soFar.beside);
   }
 
   void giveUp() {
-    if (emitter.isReachable())
-      emitter.learn(emitter.decisions.escapingGenerators, emitter.frame().origin);
+    if (emitter.ir().isReachable())
+      emitter.decisions().add(emitter.decisions().escapingGenerators, emitter.frame().origin);
   }
 
   Emitter &emitter;
@@ -270,17 +280,18 @@ private:
 };
 
 Value exhaustedIterator(Emitter &emitter) {
-  Value zero = emitter.integer(0);
-  return emitter.lazy(LazyKind::Iterator, 0,
-                      {emitter.lazy(LazyKind::Range, 1, {zero, zero, emitter.integer(1)}), zero});
+  Value zero = emitter.ir().integer(0);
+  return emitter.ir().lazy(
+      LazyKind::Iterator, 0,
+      {emitter.ir().lazy(LazyKind::Range, 1, {zero, zero, emitter.ir().integer(1)}), zero});
 }
 
 /// Calls the builtin in the ordinary way, with something else in the generator's place.
 void callWith(Emitter &emitter, Value callee, Arguments arguments, unsigned operandCount,
               unsigned position, Value items) {
-  emitter.replaceEverywhere(std::exchange(arguments.positional[position], items), items);
+  emitter.frames().replaceEverywhere(std::exchange(arguments.positional[position], items), items);
   // Running the generator may have allocated or changed these.
-  llvm::copy(emitter.top(arguments.keywords.size()),
+  llvm::copy(emitter.frames().top(arguments.keywords.size()),
              llvm::make_second_range(arguments.keywords).begin());
   call(emitter, callee, arguments, operandCount);
 }
@@ -295,20 +306,18 @@ bool consumeGenerator(Emitter &emitter, llvm::StringRef name, Value callee,
       emitter.instruction().op != bytecode::Op::Call)
     return false;
   Value generator = arguments.positional[row->position];
-  const Frame *source = waitingFrameOf(emitter, generator);
-  if (!source || emitter.peek(emitter.instruction().argument - 1) != generator ||
+  const Frame *source = emitter.frames().findWaiting(generator);
+  if (!source || emitter.frames().peek(emitter.instruction().argument - 1) != generator ||
       !accepts(*row, arguments, *source->info) ||
-      (row->position > 0 && !emitter.hasClass(arguments.positional.front(), "str")))
+      (row->position > 0 && !hasClass(emitter, arguments.positional.front(), "str")))
     return false;
   Consumption(emitter, *row, generator).run();
-  if (!emitter.isReachable())
+  if (!emitter.ir().isReachable())
     return true;
-  Value gathered = emitter.pop();
+  Value gathered = emitter.frames().pop();
   if (row->name == "tuple") {
-    emitter.replaceEverywhere(generator, gathered);
-    emitter.replaceTop(
-        operandCount,
-        emitter.withClass(emitter.invokePure(Helper::ListToTuple, gathered), "tuple"));
+    emitter.frames().replaceEverywhere(generator, gathered);
+    replaceTop(emitter, operandCount, callQuietly(emitter, Primitive::ListToTuple, gathered));
     return true;
   }
   if (row->kind == Consumer::Collects && row->name != "list") {
@@ -316,20 +325,20 @@ bool consumeGenerator(Emitter &emitter, llvm::StringRef name, Value callee,
     return true;
   }
   if (row->name == "list")
-    emitter.make("FitGathered", nullptr, gathered);
-  emitter.push(gathered);
-  emitter.splitUnbound(emitter.frame().slots.size() - 1, [&] {
-    Value result = emitter.pop();
+    callPrimitive(emitter, Primitive::FitGathered, gathered);
+  emitter.frames().push(gathered);
+  splitUnbound(emitter, emitter.frame().slots.size() - 1, [&] {
+    Value result = emitter.frames().pop();
     if (!isa<py::UnboundType>(result.getType()))
-      emitter.replaceTop(operandCount, result);
-    else if (emitter.peek() != generator)
-      emitter.replaceTop(operandCount, emitter.peek());
-    else if (emitter.isGeneric())
+      replaceTop(emitter, operandCount, result);
+    else if (emitter.frames().peek() != generator)
+      replaceTop(emitter, operandCount, emitter.frames().peek());
+    else if (isGeneric(emitter))
       callWith(emitter, callee, arguments, operandCount, 0, exhaustedIterator(emitter));
     else {
       // It is about to raise, and a result of any type would spoil the others.
-      emitter.replaceEverywhere(generator, exhaustedIterator(emitter));
-      emitter.exit(ExitReason::Error);
+      emitter.frames().replaceEverywhere(generator, exhaustedIterator(emitter));
+      exitHere(emitter, ExitReason::Error);
     }
   });
   return true;

@@ -1,5 +1,14 @@
 // The `builtins` module.
 #include "Builtins.h"
+#include "Frontend/Builder/Boxing.h"
+#include "Frontend/Builder/Composites.h"
+#include "Frontend/Builder/Exits.h"
+#include "Frontend/Builder/Feedback.h"
+#include "Frontend/Builder/RuntimeCalls.h"
+#include "Frontend/Numbers/Numbers.h"
+#include "Frontend/Objects/Classes.h"
+#include "Frontend/Objects/Objects.h"
+#include "Frontend/Walk/Walk.h"
 
 namespace pvjit::frontend {
 namespace {
@@ -14,10 +23,10 @@ Value absolute(const BuiltinCall &call) { return unary(call.emitter, UnaryKind::
 
 Value toBool(const BuiltinCall &call) { return truth(call.emitter, call[0]); }
 
-Value parse(const BuiltinCall &call, llvm::StringRef symbol) {
+Value parse(const BuiltinCall &call, Primitive primitive) {
   Emitter &emitter = call.emitter;
-  return emitter.hasClass(call[0], "str")
-             ? emitter.actOrRaise(symbol, emitter.objectType(), {call.callee, call[0]})
+  return hasClass(emitter, call[0], "str")
+             ? callPrimitive(emitter, primitive, {call.callee, call[0]})
              : call.inert();
 }
 
@@ -25,19 +34,19 @@ Value toPythonInt(const BuiltinCall &call) {
   if (isIntegral(call[0].getType()))
     return toInt(call.emitter, call[0]);
   return isReal(call[0].getType()) ? roundToInt(call.emitter, UnaryKind::Trunc, call[0])
-                                   : parse(call, "ParseInt");
+                                   : parse(call, Primitive::ParseInt);
 }
 
 Value toPythonFloat(const BuiltinCall &call) {
-  return isReal(call[0].getType())
-             ? toFloat(call.emitter, call[0])
-             : call.emitter.unbox(parse(call, "ParseFloat"), call.emitter.type<py::FloatType>());
+  return isReal(call[0].getType()) ? toFloat(call.emitter, call[0])
+                                   : unbox(call.emitter, parse(call, Primitive::ParseFloat),
+                                           call.emitter.ir().type<py::FloatType>());
 }
 
 Value toPythonComplex(const BuiltinCall &call) {
   Emitter &emitter = call.emitter;
   if (!call[1] && py::isNumber(call[0].getType()))
-    return convert(emitter, call[0], emitter.type<py::ComplexType>());
+    return convert(emitter, call[0], emitter.ir().type<py::ComplexType>());
   if (!allAre(call, isReal))
     return nullptr;
   return emitter.create<py::ComplexOp>(toFloat(emitter, call[0]), toFloat(emitter, call[1]));
@@ -46,7 +55,7 @@ Value toPythonComplex(const BuiltinCall &call) {
 Value conjugate(const BuiltinCall &call) {
   Emitter &emitter = call.emitter;
   auto part = [&](UnaryKind kind) -> Value {
-    return emitter.create<py::UnaryOp>(emitter.type<py::FloatType>(), kind, call[0], nullptr);
+    return emitter.create<py::UnaryOp>(emitter.ir().type<py::FloatType>(), kind, call[0], nullptr);
   };
   return emitter.create<py::ComplexOp>(part(UnaryKind::Real),
                                        floatUnary(emitter, UnaryKind::Neg, part(UnaryKind::Imag)));
@@ -67,12 +76,13 @@ Value round(const BuiltinCall &call) {
 Value divmod(const BuiltinCall &call) {
   // NumPy would warn twice, and about other operators.
   bool mayWarn =
-      !allAre(call, [](Type t) { return !isa<py::ScalarType>(t); }) && call.emitter.isPrecise();
+      !allAre(call, [](Type t) { return !isa<py::ScalarType>(t); }) && isPrecise(call.emitter);
   if (!allAre(call, isReal) || mayWarn ||
       allAre(call, [](Type t) { return categoryOf(t) == Category::Bool; }))
     return nullptr;
   Value quotient = binary(call.emitter, BinaryKind::FloorDiv, call[0], call[1]);
-  return call.emitter.tuple({quotient, binary(call.emitter, BinaryKind::Mod, call[0], call[1])});
+  return call.emitter.ir().tuple(
+      {quotient, binary(call.emitter, BinaryKind::Mod, call[0], call[1])});
 }
 
 Value power(const BuiltinCall &call) {
@@ -85,12 +95,12 @@ Value power(const BuiltinCall &call) {
   Value base = narrowInt(emitter, toInt(emitter, call[0]), {128, true});
   Value exponent = narrowInt(emitter, toInt(emitter, call[1]), {64, false});
   Value modulus = narrowInt(emitter, toInt(emitter, call[2]), {64, false});
-  emitter.guard(truth(emitter, modulus), ExitReason::Error);
+  guard(emitter, truth(emitter, modulus), ExitReason::Error);
   base = intBinary(emitter, BinaryKind::Mod, base, modulus);
   IntBound bound = py::boundOf(toInt(emitter, call[2]).getType()).fitsIn(int64Bound)
                        ? IntBound{63, false}
                        : IntBound{64, false};
-  return emitter.create<py::MathOp>(emitter.type<py::IntType>(bound), "pvjit.powerModulo",
+  return emitter.create<py::MathOp>(emitter.ir().type<py::IntType>(bound), "pvjit.powerModulo",
                                     mlir::ValueRange{base, exponent, modulus});
 }
 
@@ -99,15 +109,16 @@ Value extreme(const BuiltinCall &call) {
   Emitter &emitter = call.emitter;
   SmallVector<Value> values(call.arguments);
   if (values.size() == 1)
-    values = isa<py::TupleType>(call[0].getType()) ? emitter.fields(call[0]) : SmallVector<Value>();
+    values =
+        isa<py::TupleType>(call[0].getType()) ? fieldsOf(emitter, call[0]) : SmallVector<Value>();
   if (values.empty() || !llvm::all_of(values, [](Value v) {
         return llvm::all_of(py::alternativesOf(v.getType()), isReal);
       }))
     return call.inert();
   Value best = values.front();
   for (Value value : llvm::drop_begin(values))
-    best = emitter.pick(truth(emitter, compare(emitter, Comparison(call.row.detail), value, best)),
-                        value, best);
+    best = pick(emitter, truth(emitter, compare(emitter, Comparison(call.row.detail), value, best)),
+                value, best);
   return best;
 }
 
@@ -119,28 +130,29 @@ Value range(const BuiltinCall &call) {
   if (llvm::is_contained(bounds, nullptr))
     return nullptr;
   if (bounds.size() == 1)
-    bounds.insert(bounds.begin(), emitter.integer(0));
+    bounds.insert(bounds.begin(), emitter.ir().integer(0));
   if (bounds.size() == 2)
-    bounds.push_back(emitter.integer(1));
-  emitter.guard(truth(emitter, bounds[2]), ExitReason::Error);
-  return emitter.lazy(LazyKind::Range, py::constantInt64(bounds[2]).value_or(0), bounds);
+    bounds.push_back(emitter.ir().integer(1));
+  guard(emitter, truth(emitter, bounds[2]), ExitReason::Error);
+  return emitter.ir().lazy(LazyKind::Range, py::constantInt64(bounds[2]).value_or(0), bounds);
 }
 
 Value enumerate(const BuiltinCall &call) {
   Emitter &emitter = call.emitter;
   Value sequence = asSequence(emitter, call[0]);
-  Value start = !sequence ? nullptr : call[1] ? toIndex(emitter, call[1]) : emitter.integer(0);
+  Value start = !sequence ? nullptr : call[1] ? toIndex(emitter, call[1]) : emitter.ir().integer(0);
   if (!start)
     return nullptr;
-  return emitter.lazy(LazyKind::Enumerate, 0,
-                      {sequence, narrowInt(emitter, start, enumerateStartBound)});
+  return emitter.ir().lazy(LazyKind::Enumerate, 0,
+                           {sequence, narrowInt(emitter, start, enumerateStartBound)});
 }
 
 Value zip(const BuiltinCall &call) {
   auto sequences =
       llvm::map_to_vector(call.arguments, [&](Value v) { return asSequence(call.emitter, v); });
-  return llvm::is_contained(sequences, nullptr) ? nullptr
-                                                : call.emitter.lazy(LazyKind::Zip, 0, sequences);
+  return llvm::is_contained(sequences, nullptr)
+             ? nullptr
+             : call.emitter.ir().lazy(LazyKind::Zip, 0, sequences);
 }
 
 Value reversed(const BuiltinCall &call) {
@@ -150,8 +162,8 @@ Value reversed(const BuiltinCall &call) {
       knownObject(call[0]) || !asSequence(emitter, call[0]))
     return nullptr;
   Value last =
-      uncheckedBinary(emitter, BinaryKind::Sub, length(call), emitter.integer(1), int64Bound);
-  return emitter.lazy(LazyKind::Walk, -1, {call[0], last});
+      uncheckedBinary(emitter, BinaryKind::Sub, length(call), emitter.ir().integer(1), int64Bound);
+  return emitter.ir().lazy(LazyKind::Walk, -1, {call[0], last});
 }
 
 constexpr Builtin rows[] = {

@@ -1,5 +1,8 @@
 // The `math` module.
 #include "Builtins.h"
+#include "Frontend/Builder/Composites.h"
+#include "Frontend/Builder/Exits.h"
+#include "Frontend/Numbers/Numbers.h"
 
 #include <numbers>
 
@@ -15,7 +18,7 @@ std::optional<SmallVector<Value>> floatsOf(const BuiltinCall &call) {
 
 Value floatThroughApi(const BuiltinCall &call) {
   bool pure = llvm::all_of(call.arguments, [](Value v) { return isReal(v.getType()); });
-  return call.throughApi(call.emitter.type<py::FloatType>(), pure);
+  return call.throughApi(call.emitter.ir().type<py::FloatType>(), pure);
 }
 
 Value isNan(Emitter &emitter, Value real) {
@@ -29,9 +32,10 @@ Value callLibm(Emitter &emitter, llvm::StringRef name, ArrayRef<Value> inputs) {
 /// `math` raises, or at least looks closer, where libm makes NaN or infinity out of a number.
 Value checkedLibm(Emitter &emitter, llvm::StringRef name, ArrayRef<Value> inputs) {
   Value result = callLibm(emitter, name, inputs);
-  emitter.guard(
-      emitter.select(isFinite(emitter, result), emitter.boolean(true), isNan(emitter, inputs[0])),
-      ExitReason::Inexact);
+  guard(emitter,
+        select(emitter, isFinite(emitter, result), emitter.ir().boolean(true),
+               isNan(emitter, inputs[0])),
+        ExitReason::Inexact);
   return result;
 }
 
@@ -67,8 +71,9 @@ Value exact(const BuiltinCall &call) {
   Value input = toFloat(emitter, call[0]);
   auto kind = UnaryKind(call.row.detail);
   if (kind == UnaryKind::Sqrt)
-    emitter.guard(
-        emitter.logicalNot(compareAsFloats(emitter, Comparison::Lt, input, emitter.real(0))),
+    guard(
+        emitter,
+        logicalNot(emitter, compareAsFloats(emitter, Comparison::Lt, input, emitter.ir().real(0))),
         ExitReason::Error);
   return floatUnary(emitter, kind, input);
 }
@@ -78,7 +83,7 @@ Value angle(const BuiltinCall &call) {
     return floatThroughApi(call);
   double factor = call.row.symbol == "degrees" ? 180 / std::numbers::pi : std::numbers::pi / 180;
   return floatBinary(call.emitter, BinaryKind::Mul, toFloat(call.emitter, call[0]),
-                     call.emitter.real(factor));
+                     call.emitter.ir().real(factor));
 }
 
 Value toWhole(const BuiltinCall &call) {
@@ -96,7 +101,7 @@ Value toWhole(const BuiltinCall &call) {
 Value classify(const BuiltinCall &call) {
   Emitter &emitter = call.emitter;
   if (!isReal(call[0].getType()))
-    return call.throughApi(emitter.builder.getI1Type(), /*pure=*/false);
+    return call.throughApi(emitter.ir().boolType(), /*pure=*/false);
   return classifyFloat(emitter, call.row.symbol, toFloat(emitter, call[0]));
 }
 
@@ -111,7 +116,7 @@ Value onNaturals(const BuiltinCall &call) {
       input = intUnary(emitter, UnaryKind::Abs, input);
     inputs.push_back(narrowInt(emitter, input, {63, false}));
   }
-  return emitter.create<py::MathOp>(emitter.type<py::IntType>(IntBound{63, false}),
+  return emitter.create<py::MathOp>(emitter.ir().type<py::IntType>(IntBound{63, false}),
                                     (helperPrefix + call.row.symbol).str(), inputs);
 }
 
@@ -171,7 +176,7 @@ Value classifyFloat(Emitter &emitter, llvm::StringRef test, Value real) {
   if (test == "isfinite")
     return isFinite(emitter, real);
   return compareAsFloats(emitter, Comparison::Eq, floatUnary(emitter, UnaryKind::Abs, real),
-                         emitter.real(std::numeric_limits<double>::infinity()));
+                         emitter.ir().real(std::numeric_limits<double>::infinity()));
 }
 
 ArrayRef<Builtin> mathBuiltins() { return rows; }

@@ -1,6 +1,7 @@
 // The `operator` module.
 
 #include "Builtins.h"
+#include "Frontend/Walk/Walk.h"
 
 namespace pvjit::frontend {
 namespace {

@@ -1,6 +1,10 @@
 // NumPy's reductions, as functions and as methods.
 #include "Builtins.h"
+#include "Frontend/Arrays/Arrays.h"
 #include "Frontend/Arrays/Elementwise.h"
+#include "Frontend/Builder/Exits.h"
+#include "Frontend/Numbers/Numbers.h"
+#include "Frontend/Walk/Walk.h"
 
 namespace pvjit::frontend {
 namespace {
@@ -55,26 +59,26 @@ Value Reducer::reduce(Reduction kind, DType dtype) const {
   auto type = cast<py::ArrayType>(array.getType());
   // With several strided axes, the order depends on how NumPy fills its buffers.
   bool isOrdered = hasFloats() && (kind == Reduction::Sum || kind == Reduction::Product);
-  if (isOrdered && (!emitter.host.numpyQuirks().sumOrderIsKnown ||
+  if (isOrdered && (!emitter.host().numpyQuirks().sumOrderIsKnown ||
                     (type.getLayout() == Layout::Strided && type.getRank() > 1)))
     return nullptr;
-  emitter.recheckAssumptions();
+  recheckAssumptions(emitter);
   SmallVector<Value> shape = shapeOf(emitter, array);
   for (Value length : shape)
-    emitter.guard(truth(emitter, length), ExitReason::Error);
+    guard(emitter, truth(emitter, length), ExitReason::Error);
   Layout layout = axis                            ? *resultLayout(emitter, array)
                   : type.getLayout() == Layout::F ? Layout::F
                                                   : Layout::C;
   Type result = axis
                     ? Type(freshArray(emitter, dtype, type.getRank() - (keepsAxis ? 0 : 1), layout))
-                    : emitter.type<py::ScalarType>(dtype);
+                    : emitter.ir().type<py::ScalarType>(dtype);
   Value element = elementOf(emitter, array);
   // A view of other bytes can hold a true that is not 1.
   if (dtype == DType::Bool)
     element = truth(emitter, element);
   return emitter.create<py::ReduceOp>(
-      result, kind, toScalar(emitter, element, dtype), shape, emitter.state(), layout,
-      axis ? emitter.builder.getI32IntegerAttr(int(*axis)) : nullptr);
+      result, kind, toScalar(emitter, element, dtype), shape, currentState(emitter), layout,
+      axis ? emitter.ir().attributes().getI32IntegerAttr(int(*axis)) : nullptr);
 }
 
 /// Applies it to a scalar, or to each element.
@@ -85,7 +89,7 @@ Value onEach(Emitter &emitter, Value value, llvm::function_ref<Value(Value)> fun
   Value element = function(elementOf(emitter, value));
   return emitter.create<py::CollectOp>(
       freshArray(emitter, dtypeOf(element), type.getRank(), type.getLayout()), element,
-      shapeOf(emitter, value), emitter.state());
+      shapeOf(emitter, value), currentState(emitter));
 }
 
 /// The count is an np.intp, so even a float32 sum is divided as a double.
@@ -105,7 +109,8 @@ Value orThroughApi(const BuiltinCall &call, const Reducer &reducer, Value result
   bool isOneFloat = !reducer.axis && reducer.hasFloats();
   return result || !isOneFloat
              ? result
-             : call.throughApi(call.emitter.type<py::ScalarType>(dtypeOf(call[0])), /*pure=*/false);
+             : call.throughApi(call.emitter.ir().type<py::ScalarType>(dtypeOf(call[0])),
+                               /*pure=*/false);
 }
 
 Value accumulate(const BuiltinCall &call) {
@@ -142,14 +147,14 @@ Value mean(const BuiltinCall &call) {
 Value spread(const BuiltinCall &call) {
   Emitter &emitter = call.emitter;
   std::optional<Reducer> reducer = Reducer::of(call);
-  Value ddof = call[call.row.allowed - 2] ? call[call.row.allowed - 2] : emitter.integer(0);
+  Value ddof = call[call.row.allowed - 2] ? call[call.row.allowed - 2] : emitter.ir().integer(0);
   if (!reducer || !reducer->hasFloats() || !isa<py::IntType>(ddof.getType()))
     return nullptr;
   Value count = reducer->count();
   Value freedom = uncheckedBinary(emitter, BinaryKind::Sub, count,
                                   narrowInt(emitter, ddof, {32, true}), int64Bound);
-  emitter.guard(compareInts(emitter, Comparison::Gt, freedom, emitter.integer(0)),
-                ExitReason::Error);
+  guard(emitter, compareInts(emitter, Comparison::Gt, freedom, emitter.ir().integer(0)),
+        ExitReason::Error);
   Value centre = Reducer{emitter, call[0], reducer->axis, reducer->axis.has_value()}.mean(count);
   reducer->array =
       !centre ? nullptr

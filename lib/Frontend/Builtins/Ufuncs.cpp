@@ -1,6 +1,11 @@
 // NumPy's elementwise functions, on arrays and on scalars.
 #include "Builtins.h"
+#include "Frontend/Arrays/Arrays.h"
 #include "Frontend/Arrays/Elementwise.h"
+#include "Frontend/Builder/Composites.h"
+#include "Frontend/Builder/Exits.h"
+#include "Frontend/Builder/Feedback.h"
+#include "Frontend/Numbers/Numbers.h"
 
 #include <numbers>
 
@@ -32,7 +37,7 @@ Value floatOperand(Emitter &emitter, Value input) {
 }
 
 Value isTrue(Emitter &emitter, Value element) {
-  return convert(emitter, element, emitter.builder.getI1Type());
+  return convert(emitter, element, emitter.ir().boolType());
 }
 
 /// NumPy has its own vector code for these, which need not round as libm does.
@@ -44,13 +49,13 @@ Value ownLoop(const BuiltinCall &call) {
   return call.row.required > 1 ? nullptr : apply(call, [&](ArrayRef<Value> v) -> Value {
     Value input = floatOperand(emitter, v[0]);
     std::optional<unsigned> loop =
-        input ? emitter.host.ufuncLoop(name, dtypeOf(input)) : std::nullopt;
-    if (!loop || emitter.isPrecise())
+        input ? emitter.host().ufuncLoop(name, dtypeOf(input)) : std::nullopt;
+    if (!loop || isPrecise(emitter))
       return input ? call.throughApi(input.getType(), /*pure=*/false) : nullptr;
     return emitter.create<py::MathOp>(
         input.getType(),
         (helperPrefix + (dtypeOf(input) == DType::Float32 ? "ufuncf" : "ufunc")).str(),
-        mlir::ValueRange{emitter.integer(*loop), input});
+        mlir::ValueRange{emitter.ir().integer(*loop), input}, /*ufunc=*/true);
   });
 }
 
@@ -65,10 +70,11 @@ Value unaryOperator(const BuiltinCall &call) {
     Value input = hasForm ? floatOperand(emitter, v[0]) : nullptr;
     if (!input)
       return nullptr;
-    if (kind == UnaryKind::Sqrt && emitter.isPrecise())
-      emitter.guard(emitter.logicalNot(emitter.create<py::CompareOp>(
-                        Comparison::Lt, toFloat(emitter, input), emitter.real(0))),
-                    ExitReason::Inexact);
+    if (kind == UnaryKind::Sqrt && isPrecise(emitter))
+      guard(emitter,
+            logicalNot(emitter, emitter.create<py::CompareOp>(
+                                    Comparison::Lt, toFloat(emitter, input), emitter.ir().real(0))),
+            ExitReason::Inexact);
     return emitter.create<py::UnaryOp>(input.getType(), kind, input, nullptr);
   });
 }
@@ -98,7 +104,7 @@ Value square(const BuiltinCall &call) {
 
 Value angle(const BuiltinCall &call) {
   Emitter &emitter = call.emitter;
-  if (!hasArray(call) && emitter.isPrecise())
+  if (!hasArray(call) && isPrecise(emitter))
     return nullptr;
   return apply(call, [&](ArrayRef<Value> v) -> Value {
     Value input = floatOperand(emitter, v[0]);
@@ -108,8 +114,8 @@ Value angle(const BuiltinCall &call) {
       return emitter.create<py::BinaryOp>(a.getType(), kind, a, b, nullptr);
     };
     // NumPy divides these in the operand's own precision.
-    std::pair turn(convert(emitter, emitter.real(std::numbers::pi), input.getType()),
-                   convert(emitter, emitter.real(180), input.getType()));
+    std::pair turn(convert(emitter, emitter.ir().real(std::numbers::pi), input.getType()),
+                   convert(emitter, emitter.ir().real(180), input.getType()));
     if (call.row.symbol == "degrees")
       std::swap(turn.first, turn.second);
     return combine(BinaryKind::Mul, input, combine(BinaryKind::Div, turn.first, turn.second));
@@ -129,7 +135,7 @@ Value classify(const BuiltinCall &call) {
 Value logical(const BuiltinCall &call) {
   Emitter &emitter = call.emitter;
   return !hasArray(call) ? nullptr : apply(call, [&](ArrayRef<Value> v) {
-    Value other = v.size() > 1 ? isTrue(emitter, v[1]) : emitter.boolean(true);
+    Value other = v.size() > 1 ? isTrue(emitter, v[1]) : emitter.ir().boolean(true);
     return toScalar(emitter,
                     emitter.create<py::BinaryOp>(other.getType(), BinaryKind(call.row.detail),
                                                  isTrue(emitter, v[0]), other, nullptr),
@@ -144,7 +150,7 @@ Value better(Emitter &emitter, Comparison kind, Value first, Value second) {
     wins = emitter.create<py::BinaryOp>(wins.getType(), BinaryKind::Or, wins,
                                         emitter.create<py::CompareOp>(Comparison::Ne, first, first),
                                         nullptr);
-  return emitter.select(wins, first, second);
+  return select(emitter, wins, first, second);
 }
 
 Value extreme(const BuiltinCall &call) {
@@ -154,7 +160,7 @@ Value extreme(const BuiltinCall &call) {
     return nullptr;
   return apply(call, [&](ArrayRef<Value> v) -> Value {
     DType common = commonType(v[0].getType(), v[1].getType());
-    if (infoOf(common).category == Category::Float && !emitter.host.numpyQuirks().secondZeroWins)
+    if (infoOf(common).category == Category::Float && !emitter.host().numpyQuirks().secondZeroWins)
       return nullptr;
     Value first = toOperand(emitter, v[0], common);
     return better(emitter, Comparison(call.row.detail), first, toOperand(emitter, v[1], common));
@@ -170,14 +176,14 @@ Value clip(const BuiltinCall &call) {
     DType common = dtypeOf(v[0]);
     if (commonType(v[0].getType(), v[1].getType()) != common ||
         commonType(v[0].getType(), v[2].getType()) != common ||
-        (infoOf(common).category == Category::Float && !emitter.host.numpyQuirks().clipKeepsTies))
+        (infoOf(common).category == Category::Float && !emitter.host().numpyQuirks().clipKeepsTies))
       return nullptr;
     Value low = toOperand(emitter, v[1], common), high = toOperand(emitter, v[2], common);
-    emitter.guard(emitter.create<py::CompareOp>(Comparison::Lt, low, high), ExitReason::Inexact);
+    guard(emitter, emitter.create<py::CompareOp>(Comparison::Lt, low, high), ExitReason::Inexact);
     Value raised =
-        emitter.select(emitter.create<py::CompareOp>(Comparison::Lt, v[0], low), low, v[0]);
-    return emitter.select(emitter.create<py::CompareOp>(Comparison::Gt, raised, high), high,
-                          raised);
+        select(emitter, emitter.create<py::CompareOp>(Comparison::Lt, v[0], low), low, v[0]);
+    return select(emitter, emitter.create<py::CompareOp>(Comparison::Gt, raised, high), high,
+                  raised);
   });
 }
 
@@ -194,13 +200,13 @@ Value where(const BuiltinCall &call) {
                        common);
     };
     Value condition = isTrue(emitter, v[0]), ifTrue = operand(v[1]);
-    return emitter.select(condition, ifTrue, operand(v[2]));
+    return select(emitter, condition, ifTrue, operand(v[2]));
   });
 }
 
 Value asType(const BuiltinCall &call) {
   std::optional<ObjectId> object = knownObject(call[1]);
-  std::optional<DType> dtype = object ? call.emitter.host.dtypeNamedBy(*object) : std::nullopt;
+  std::optional<DType> dtype = object ? call.emitter.host().dtypeNamedBy(*object) : std::nullopt;
   auto source = cast<py::ArrayType>(call[0].getType());
   if (!dtype || infoOf(*dtype).category == Category::Complex ||
       (source.getLayout() == Layout::Strided && source.getRank() > 1) ||

@@ -1,8 +1,22 @@
 // A call is a builtin's row, an inlined or directly called Python function, or goes through the C
 // API.
-#include "Frontend/Builtins/Builtins.h"
-#include "InlinedGenerators.h"
+#include "Calls.h"
 
+#include "Frontend/Builder/Boxing.h"
+#include "Frontend/Builder/Composites.h"
+#include "Frontend/Builder/ControlFlow.h"
+#include "Frontend/Builder/Exits.h"
+#include "Frontend/Builder/Feedback.h"
+#include "Frontend/Builder/Lifetimes.h"
+#include "Frontend/Builder/Merging.h"
+#include "Frontend/Builder/RuntimeCalls.h"
+#include "Frontend/Builtins/Builtins.h"
+#include "Frontend/FrontendTuning.h"
+#include "Frontend/Objects/Classes.h"
+#include "Frontend/Objects/Objects.h"
+#include "Frontend/Walk/Walk.h"
+#include "Handlers.h"
+#include "InlinedGenerators.h"
 #include "pvjit/ABI/Limits.h"
 
 #include <fmt/format.h>
@@ -11,67 +25,67 @@ namespace pvjit::frontend {
 namespace {
 
 Frame frameFor(Emitter &emitter, Callee callee, ArrayRef<Value> parameters) {
-  Frame frame{callee.function, &emitter.host.function(callee.function), 0,
+  Frame frame{callee.function, &emitter.host().function(callee.function), 0,
               SmallVector<Value, 16>(parameters)};
-  frame.slots.resize(frame.localCount(), emitter.unbound());
+  frame.slots.resize(frame.localCount(), emitter.ir().unbound());
   unsigned firstFree = frame.info->firstFreeVariable;
   for (unsigned cell = 0; callee.object && firstFree + cell < frame.localCount(); ++cell)
     frame.slots[firstFree + cell] =
         isBareFunction(callee.object)
-            ? emitter.field(callee.object, cell)
-            : emitter.read("Cell", emitter.objectType(), {callee.object, emitter.integer(cell)});
-  emitter.inlinedInstructions += frame.code().instructions.size();
-  emitter.inlinedFunctions.insert(callee.function);
+            ? fieldOf(emitter, callee.object, cell)
+            : callPrimitive(emitter, Primitive::Cell, {callee.object, emitter.ir().integer(cell)});
+  emitter.progress().noteInlined(callee.function, frame.code().instructions.size());
   return frame;
 }
 
 void inlineCall(Emitter &emitter, Frame frame) {
-  emitter.path.frames.push_back(std::move(frame));
+  emitter.frames().enter(std::move(frame));
   if (Value result = interpretFrame(emitter, /*isEntry=*/false)) {
     emitter.moveTo(emitter.frame().instruction);
-    emitter.push(result);
-    emitter.finalise();
+    emitter.frames().push(result);
+    finalise(emitter);
   }
 }
 
 /// One signature serves all of a function's direct calls, so it grows to cover each.
 void directCall(Emitter &emitter, ObjectId function, SmallVector<Value> parameters) {
-  auto [entry, isNew] = emitter.decisions.directFunctions.try_emplace(function);
+  auto [entry, isNew] = emitter.decisions().directFunctions.try_emplace(function);
   DirectFunction &callee = entry->second;
   callee.parameters.resize(parameters.size());
-  Identity &identity = emitter.identity;
+  Identity &identity = emitter.identity();
   SmallVector<Value> given = parameters;
   // They count as being in slots, as they will be in the callee.
   for (Value &value : given)
-    emitter.push(value = emitter.materialize(value));
-  if (emitter.decisions.boxingFunctions.contains(function) &&
+    emitter.frames().push(value = materialize(emitter, value));
+  if (emitter.decisions().boxingFunctions.contains(function) &&
       llvm::any_of(given, [&](Value value) { return identity.isShared(value); }))
-    emitter.learn(emitter.decisions.identifyingSites, emitter.site());
+    emitter.decisions().add(emitter.decisions().identifyingSites, emitter.site());
   for (Value value : given)
     identity.beforePassing(value);
   for (auto [type, value, original] : llvm::zip(callee.parameters, parameters, given)) {
-    emitter.pop();
+    emitter.frames().pop();
     Type wider = py::loosen(py::join(type, original.getType()));
-    emitter.decisions.outdated |= std::exchange(type, wider) != wider && !isNew;
-    value = emitter.coerce(original, type);
+    emitter.decisions().outdated |= std::exchange(type, wider) != wider && !isNew;
+    value = coerce(emitter, original, type);
   }
   NumberOrigins origins;
   for (auto [type, value] : llvm::zip(callee.parameters, given))
     origins.append(identity.originsOf(value, type));
-  emitter.decisions.outdated |= widenCarriers(emitter, callee.parameterOrigins, origins) && !isNew;
+  emitter.decisions().outdated |=
+      widenCarriers(emitter, callee.parameterOrigins, origins) && !isNew;
   for (auto [origin, carrier] : llvm::zip(origins, callee.parameterOrigins))
     if (carrier)
       parameters.push_back(identity.carry(origin, carrier));
 
-  emitter.directCallees.insert(function);
-  bool isFramed = emitter.decisions.framedFunctions.contains(function);
-  Value result = emitter.create<py::CallOp>(callee.wholeResult(emitter.builder.getContext()),
-                                            directFunctionName(emitter.host, function), parameters,
-                                            emitter.state(), isFramed,
-                                            callee.takesArguments(emitter.host.function(function)));
+  emitter.index().noteDirectCall(function);
+  bool isFramed = emitter.decisions().framedFunctions.contains(function);
+  Value result = emitter.create<py::CallOp>(
+      callee.wholeResult(emitter.ir().context()), directFunctionName(emitter.host(), function),
+      parameters, currentState(emitter), isFramed,
+      callee.takesArguments(emitter.host().function(function)));
   if (isFramed) {
-    emitter.disturb();
-    emitter.catchFailure(result);
+    notePythonCode(emitter);
+    catchFailure(emitter, result);
   }
   if (py::isLazy(result.getType(), LazyKind::Identified)) {
     SmallVector<Value> fields = llvm::map_to_vector(
@@ -84,48 +98,52 @@ void directCall(Emitter &emitter, ObjectId function, SmallVector<Value> paramete
   }
   for (Value value : given)
     identity.notePassed(value, result);
-  emitter.push(result);
+  emitter.frames().push(result);
   if (!callee.result) {
     // The callee never returns, so neither does this.
     emitter.moveTo(emitter.frame().instruction + 1);
-    emitter.exit(ExitReason::Error);
+    exitHere(emitter, ExitReason::Error);
     return;
   }
   // A poll in the callee checked only its own arrays.
-  for (Value value : emitter.flatten())
-    emitter.path.dirty |= py::holdsArray(value.getType()) && !llvm::is_contained(parameters, value);
+  for (Value value : flatten(emitter))
+    if (py::holdsArray(value.getType()) && !llvm::is_contained(parameters, value))
+      emitter.effects().owe(Due::AssumptionCheck);
 }
 
 enum class Strategy : uint8_t { Dispatch, Inline, Direct };
 
 Strategy strategyFor(Emitter &emitter, ObjectId function, ArrayRef<Value> arguments) {
-  constexpr size_t tiny = 32, small = 100, smallOnObjects = 60, largeOnObjects = 300;
-  const FunctionInfo &info = emitter.host.function(function);
+
+  const FunctionInfo &info = emitter.host().function(function);
   size_t size = info.code->instructions.size();
-  bool onObjects = emitter.host.isHot() && (llvm::any_of(arguments, isObject) ||
-                                            emitter.decisions.framedFunctions.contains(function));
+  bool onObjects =
+      emitter.policy().isHot &&
+      (llvm::any_of(arguments, isObject) || emitter.decisions().framedFunctions.contains(function));
   // A small recursive function is inlined into itself, so that most of its calls, which are of the
   // base case, are no calls at all.
-  size_t selfInlinings = !emitter.directFunction || onObjects ? 0
-                         : size <= tiny                       ? 2
-                         : size <= small                      ? 1
-                                                              : 0;
-  bool isRecursive = size_t(llvm::count_if(emitter.path.frames, [&](const Frame &f) {
+  size_t selfInlinings = !emitter.progress().directFunction() || onObjects ? 0
+                         : size <= tuning::tinyFunction                    ? 2
+                         : size <= tuning::smallFunction                   ? 1
+                                                                           : 0;
+  bool isRecursive = size_t(llvm::count_if(emitter.frames().running(), [&](const Frame &f) {
                        return f.info->code == info.code;
                      })) > selfInlinings;
-  bool isTooBig = emitter.path.frames.size() >= limits::inlineDepth ||
-                  emitter.inlinedInstructions + size > limits::inlinedInstructions;
+  bool isTooBig = emitter.frames().running().size() >= limits::inlineDepth ||
+                  emitter.progress().inlinedInstructions() + size > limits::inlinedInstructions;
   // Code on objects is several times as large, and gains from inlining mostly by what it need not
   // allocate.
-  if (onObjects && size > smallOnObjects && !emitter.host.isPrototype(function))
-    isTooBig |= size > largeOnObjects || (llvm::none_of(arguments, isVirtual) &&
-                                          (emitter.inlinedFunctions.contains(function) ||
-                                           emitter.decisions.directFunctions.contains(function)));
+  if (onObjects && size > tuning::smallOnObjects && !emitter.host().isPrototype(function))
+    isTooBig |=
+        size > tuning::largeOnObjects || (llvm::none_of(arguments, isVirtual) &&
+                                          (emitter.progress().hasInlined(function) ||
+                                           emitter.decisions().directFunctions.contains(function)));
   if (!isRecursive && !isTooBig)
     return Strategy::Inline;
   // Until it is hot, only the dispatcher can move a recursion on to better code.
-  bool isDispatched = emitter.host.isPrototype(function) ||
-                      (!emitter.host.isHot() && emitter.decisions.framedFunctions.contains(function));
+  bool isDispatched =
+      emitter.host().isPrototype(function) ||
+      (!emitter.policy().isHot && emitter.decisions().framedFunctions.contains(function));
   return isDispatched ? Strategy::Dispatch : Strategy::Direct;
 }
 
@@ -150,9 +168,9 @@ std::optional<Arguments> implicitSuperArguments(Emitter &emitter) {
 
 bool callInstance(Emitter &emitter, Value callee, const Arguments &arguments,
                   unsigned operandCount) {
-  std::optional<ObjectId> type = emitter.classOf(callee);
-  std::optional<ObjectId> method = type && emitter.host.isMutableClass(*type)
-                                       ? emitter.host.special(*type, "__call__")
+  std::optional<ObjectId> type = classOf(emitter, callee);
+  std::optional<ObjectId> method = type && emitter.host().isMutableClass(*type)
+                                       ? emitter.host().special(*type, "__call__")
                                        : std::nullopt;
   return method && callPythonFunction(emitter, {*method}, arguments.after(callee), operandCount);
 }
@@ -162,7 +180,7 @@ SmallVector<Value> inputsOf(Emitter &emitter, Value callee, const Arguments &arg
   llvm::append_range(inputs, arguments.positional);
   llvm::append_range(inputs, llvm::make_second_range(arguments.keywords));
   if (arguments.names)
-    inputs.push_back(emitter.known(*arguments.names));
+    inputs.push_back(emitter.ir().known(*arguments.names));
   return inputs;
 }
 
@@ -172,41 +190,41 @@ void callNarrowed(Emitter &emitter, Value callee, const Arguments &arguments,
   if (isBareFunction(callee) ? callPythonFunction(emitter, {ObjectId(detailOf(callee)), callee},
                                                   arguments, operandCount)
       : !object              ? callInstance(emitter, callee, arguments, operandCount)
-      : emitter.host.isClass(*object)
+      : emitter.host().isClass(*object)
           ? construct(emitter, *object, arguments, operandCount)
           : callPythonFunction(emitter, {*object}, arguments, operandCount))
     return;
-  std::string name = object ? emitter.host.builtinName(*object) : "";
+  std::string name = object ? emitter.host().builtinName(*object) : "";
   if (name == "super" && arguments.positional.empty() && !arguments.names)
     if (std::optional<Arguments> implicit = implicitSuperArguments(emitter)) {
-      if (emitter.isReachable())
-        emitter.replaceTop(operandCount, callThroughApi(emitter, callee, *implicit));
+      if (emitter.ir().isReachable())
+        replaceTop(emitter, operandCount, callThroughApi(emitter, callee, *implicit));
       return;
     }
   if (consumeGenerator(emitter, name, callee, arguments, operandCount))
     return;
   if (readsCallersFrame(name, arguments.positional.size())) {
-    emitter.remark(Remark::Unsupported, name + "() runs in CPython");
-    emitter.exit(ExitReason::Unsupported);
+    remark(emitter, Remark::Unsupported, name + "() runs in CPython");
+    leaveRestToCPython(emitter, ExitReason::Unsupported);
     return;
   }
   Value result = callBuiltin(emitter, callee, arguments);
 
   // A class may be worth constructing natively, although no argument needed a probe.
-  if (!result && object && !emitter.host.isHot() && !emitter.isCold && name.empty())
-    emitter.observe({});
+  if (!result && object && !emitter.policy().isHot && !emitter.progress().isCold() && name.empty())
+    observe(emitter, {});
   if (result)
-    emitter.replaceTop(operandCount, result);
+    replaceTop(emitter, operandCount, result);
   else
-    emitter.push(emitter.invokeTaking(inputsOf(emitter, callee, arguments),
-                                      arguments.names.has_value(), operandCount));
+    emitter.frames().push(callTaking(emitter, inputsOf(emitter, callee, arguments),
+                                     arguments.names.has_value(), operandCount));
 }
 
 } // namespace
 
 std::optional<SmallVector<Value>> bindParameters(Emitter &emitter, ObjectId function,
                                                  const Arguments &arguments) {
-  const FunctionInfo &info = emitter.host.function(function);
+  const FunctionInfo &info = emitter.host().function(function);
   ArrayRef<Value> positional = arguments.positional;
   ArrayRef<Value> extra =
       positional.drop_front(std::min<size_t>(positional.size(), info.positionalCount));
@@ -220,8 +238,8 @@ std::optional<SmallVector<Value>> bindParameters(Emitter &emitter, ObjectId func
   for (auto [index, argument] : llvm::enumerate(arguments.keywords)) {
     const auto *name = llvm::find(names.drop_front(info.positionalOnlyCount), argument.first);
     if (name == names.end() && info.takesVarKeywords)
-      others.append(
-          {emitter.known(emitter.host.constant(*arguments.names).items[index]), argument.second});
+      others.append({emitter.ir().known(emitter.host().constant(*arguments.names).items[index]),
+                     argument.second});
     else if (name == names.end() ||
              std::exchange(parameters[name - names.begin()], argument.second))
       return std::nullopt;
@@ -229,70 +247,69 @@ std::optional<SmallVector<Value>> bindParameters(Emitter &emitter, ObjectId func
   for (auto [index, parameter] : llvm::enumerate(parameters)) {
     if (parameter)
       continue;
-    std::optional<ObjectId> fallback = emitter.host.defaultOf(function, index);
+    std::optional<ObjectId> fallback = emitter.host().defaultOf(function, index);
     if (!fallback)
       return std::nullopt;
-    parameter = emitter.valueOf(*fallback);
+    parameter = valueOf(emitter, *fallback);
   }
   if (info.isComprehension())
     return parameters;
-  auto shareable = [&](Value value) { return emitter.shareable(value); };
+  auto shared = [&](Value value) { return shareable(emitter, value); };
   if (info.takesVarArgs)
-    parameters.push_back(emitter.tuple(llvm::map_to_vector(extra, [&](Value value) {
-      return py::isUnallocated(value.getType()) ? emitter.box(value) : shareable(value);
+    parameters.push_back(emitter.ir().tuple(llvm::map_to_vector(extra, [&](Value value) {
+      return py::isUnallocated(value.getType()) ? box(emitter, value) : shared(value);
     })));
   if (info.takesVarKeywords)
-    parameters.push_back(emitter.withClass(emitter.invokePure(Helper::Dict, others), "dict"));
-  return llvm::map_to_vector(parameters, shareable);
+    parameters.push_back(callQuietly(emitter, Primitive::Dict, others));
+  return llvm::map_to_vector(parameters, shared);
 }
 
 bool callPythonFunction(Emitter &emitter, Callee callee, const Arguments &arguments,
                         unsigned operandCount, ArrayRef<Value> waiting) {
-  constexpr size_t smallLibraryFunction = 250;
   auto values = llvm::to_vector_of<Value>(
       llvm::concat<const Value>(arguments.positional, llvm::make_second_range(arguments.keywords)));
   // Until the call has proved hot, the dispatcher specialises on what such an object turns out to
   // be.
-  bool isHot = emitter.host.isHot() && !emitter.isCold;
+  bool isHot = emitter.policy().isHot && !emitter.progress().isCold();
   // One that is made on the spot is as good as a part of its caller.
   bool isBare = callee.object && isBareFunction(callee.object);
   if (!isHot && !isBare && llvm::any_of(values, [&](Value v) {
-        return isObject(v) && (emitter.host.isHot() || !emitter.isSettledObject(v));
+        return isObject(v) && (emitter.policy().isHot || !isSettledObject(emitter, v));
       }))
     return false;
   std::optional<ObjectId> own =
-      emitter.host.inlinableFunction(callee.function, /*evenFromLibrary=*/isBare);
+      emitter.host().inlinableFunction(callee.function, /*evenFromLibrary=*/isBare);
   std::optional<ObjectId> function =
       own || !isHot ? own
-                    : emitter.host.inlinableFunction(callee.function, /*evenFromLibrary=*/true);
+                    : emitter.host().inlinableFunction(callee.function, /*evenFromLibrary=*/true);
   if (!function)
     return false;
   callee.function = *function;
-  const FunctionInfo &info = emitter.host.function(*function);
+  const FunctionInfo &info = emitter.host().function(*function);
   Strategy strategy = strategyFor(emitter, *function, values);
   if (!info.unsupported.empty() || info.isModule ||
       (info.isGenerator &&
-       (strategy != Strategy::Inline || !waiting.empty() || !mayFuse(emitter, info))) ||
+       (strategy != Strategy::Inline || !waiting.empty() || !mayInlineGenerator(emitter, info))) ||
       strategy == Strategy::Dispatch ||
-      (!own && info.code->instructions.size() > smallLibraryFunction))
+      (!own && info.code->instructions.size() > tuning::smallLibraryFunction))
     return false;
   std::optional<SmallVector<Value>> parameters = bindParameters(emitter, *function, arguments);
   if (!parameters)
     return false;
 
-  emitter.recheckAssumptions();
-  if (strategy == Strategy::Direct && !std::exchange(emitter.path.checkedRecursion, true)) {
-    emitter.create<py::PollOp>(emitter.state(), mlir::ValueRange());
-    emitter.guard(emitter.create<py::CanRecurseOp>(emitter.path.frames.size()),
-                  ExitReason::Recursion);
+  recheckAssumptions(emitter);
+  if (strategy == Strategy::Direct && emitter.effects().take(Due::RecursionCheck)) {
+    emitter.create<py::PollOp>(currentState(emitter), mlir::ValueRange());
+    guard(emitter, emitter.create<py::CanRecurseOp>(emitter.frames().running().size()),
+          ExitReason::Recursion);
   }
   // The operands live on as the parameters, so they are not dropped.
   while (operandCount-- > 0)
-    emitter.pop();
+    emitter.frames().pop();
   for (Value value : waiting)
-    emitter.push(value);
+    emitter.frames().push(value);
   for (Value &parameter : *parameters)
-    parameter = emitter.path.materialized.lookup_or(parameter, parameter);
+    parameter = emitter.facts().latestFormOf(parameter);
   if (strategy == Strategy::Direct)
     directCall(emitter, *function, *parameters);
   else
@@ -303,16 +320,16 @@ bool callPythonFunction(Emitter &emitter, Callee callee, const Arguments &argume
 
 Value callThroughApi(Emitter &emitter, Value callee, const Arguments &arguments, bool pure) {
   SmallVector<Value> inputs = inputsOf(emitter, callee, arguments);
-  Helper helper = arguments.names ? Helper::CallKeywords : Helper::Call;
-  return pure ? emitter.invokePure(helper, inputs) : emitter.invoke(helper, inputs);
+  Primitive primitive = arguments.names ? Primitive::CallKeywords : Primitive::Call;
+  return pure ? callQuietly(emitter, primitive, inputs) : callPrimitive(emitter, primitive, inputs);
 }
 
 void call(Emitter &emitter, Value callee, const Arguments &arguments, unsigned operandCount) {
-  Value result = emitter.split(callee, [&](ArrayRef<Value> narrowed) {
+  Value result = split(emitter, callee, [&](ArrayRef<Value> narrowed) {
     callNarrowed(emitter, narrowed[0], arguments, operandCount);
-    return emitter.isReachable() ? emitter.pop() : nullptr;
+    return emitter.ir().isReachable() ? emitter.frames().pop() : nullptr;
   });
-  emitter.replaceTop(0, result);
+  replaceTop(emitter, 0, result);
 }
 
 bool widenCarriers(Emitter &emitter, SmallVector<Type> &carriers, ArrayRef<Value> origins) {
@@ -320,7 +337,7 @@ bool widenCarriers(Emitter &emitter, SmallVector<Type> &carriers, ArrayRef<Value
   carriers.resize(origins.size());
   before.resize(origins.size());
   for (auto [carrier, origin] : llvm::zip(carriers, origins))
-    carrier = emitter.identity.carrierOf(origin, carrier);
+    carrier = emitter.identity().carrierOf(origin, carrier);
   return carriers != before;
 }
 

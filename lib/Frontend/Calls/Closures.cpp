@@ -1,7 +1,14 @@
 // Cells and nested functions. Until it is known to escape, a cell is only its frame's slot, and a
 // function only a pack of its cells.
 
+#include "Calls.h"
+#include "Frontend/Builder/Boxing.h"
+#include "Frontend/Builder/Composites.h"
+#include "Frontend/Builder/Exits.h"
+#include "Frontend/Builder/Lifetimes.h"
+#include "Frontend/Builder/RuntimeCalls.h"
 #include "Frontend/Objects/Objects.h"
+#include "Frontend/Walk/Walk.h"
 
 namespace pvjit::frontend {
 namespace {
@@ -11,8 +18,8 @@ constexpr int closurePart = 8;
 bool isBareCell(Value value) { return py::isLazy(value.getType(), LazyKind::Cell); }
 
 /// The frame and the slot that hold a bare cell's contents.
-std::pair<Frame *, unsigned> homeOf(Emitter &emitter, Value cell) {
-  for (Frame &frame : emitter.path.allFrames())
+std::pair<const Frame *, unsigned> homeOf(Emitter &emitter, Value cell) {
+  for (const Frame &frame : emitter.frames().all())
     for (auto [local, mark] : frame.bareCells)
       if (mark.getType() == cell.getType())
         return {&frame, local};
@@ -23,7 +30,7 @@ Value loadBare(Emitter &emitter, Value cell) {
   auto [owner, local] = homeOf(emitter, cell);
   Value value = ifBound(emitter, owner->slots[local]);
   if (value)
-    homeOf(emitter, cell).first->slots[local] = value;
+    emitter.frames().replaceSlot(*homeOf(emitter, cell).first, local, value);
   return value;
 }
 
@@ -31,13 +38,13 @@ void storeBare(Emitter &emitter, Value cell, Value value) {
   bool isOwn = homeOf(emitter, cell).first == &emitter.frame();
   if (!value && !loadBare(emitter, cell))
     return;
-  Value contents = !value  ? emitter.unbound()
-                   : isOwn ? emitter.shareable(value)
-                           : emitter.outliving(value);
+  Value contents = !value  ? emitter.ir().unbound()
+                   : isOwn ? shareable(emitter, value)
+                           : outliving(emitter, value);
   auto [owner, local] = homeOf(emitter, cell);
   Value old = owner->slots[local];
-  emitter.replaceSlot(*owner, local, contents);
-  emitter.drop(old);
+  emitter.frames().replaceSlot(*owner, local, contents);
+  drop(emitter, old);
 }
 
 } // namespace
@@ -55,33 +62,35 @@ Value cellOf(Emitter &emitter, unsigned local) {
   unsigned firstFree = frame.info->firstFreeVariable;
   if (local < firstFree || isObject(frame.slots[local]) || isBareCell(frame.slots[local]))
     return boundLocal(emitter, local);
-  Value function = frame.function == RootFunctionId ? emitter.create<py::RunningOp>(false)
-                                                    : emitter.box(emitter.known(frame.function));
-  return emitter.read("Cell", emitter.objectType(), {function, emitter.integer(local - firstFree)});
+  Value function = frame.function == RootFunctionId
+                       ? emitter.create<py::RunningOp>(false)
+                       : box(emitter, emitter.ir().known(frame.function));
+  return callPrimitive(emitter, Primitive::Cell,
+                       {function, emitter.ir().integer(local - firstFree)});
 }
 
 void makeCell(Emitter &emitter, unsigned local) {
-  Frame &frame = emitter.frame();
+  const Frame &frame = emitter.frame();
   if (frame.code().lastingCells[local] &&
-      !emitter.decisions.escapingCells.contains({frame.function, local})) {
-    frame.bareCells.emplace_back(local, emitter.mark(LazyKind::Cell));
+      !emitter.decisions().escapingCells.contains({frame.function, local})) {
+    emitter.frames().edit().bareCells.emplace_back(local, emitter.ir().mark(LazyKind::Cell));
     return;
   }
-  emitter.replaceSlot(
-      local, emitter.make("NewCell", emitter.objectType(), emitter.box(frame.slots[local])));
+  emitter.frames().replaceSlot(local,
+                               callPrimitive(emitter, Primitive::NewCell, frame.slots[local]));
 }
 
 Value loadDeref(Emitter &emitter, unsigned local) {
   const Frame &frame = emitter.frame();
   if (unsigned firstFree = frame.info->firstFreeVariable; local >= firstFree)
     if (Value value =
-            boundValue(emitter, emitter.host.freeVariable(frame.function, local - firstFree)))
+            boundValue(emitter, emitter.host().freeVariable(frame.function, local - firstFree)))
       return value;
   Value cell = cellOf(emitter, local);
   if (isBareCell(cell))
     return loadBare(emitter, cell);
-  Value value = emitter.read("CellValue", emitter.objectType(), cell);
-  emitter.expect(emitter.test("Exists", value));
+  Value value = callPrimitive(emitter, Primitive::CellValue, cell);
+  expect(emitter, callPrimitive(emitter, Primitive::Exists, value));
   return value;
 }
 
@@ -92,31 +101,32 @@ void storeDeref(Emitter &emitter, unsigned local, Value value) {
     return;
   }
   if (!value)
-    emitter.expect(emitter.test("Exists", emitter.read("CellValue", emitter.objectType(), cell)));
-  emitter.act("SetCell", nullptr, {cell, emitter.box(value ? value : emitter.unbound())},
-              /*takes=*/true);
-  emitter.noteReplaced();
+    expect(emitter, callPrimitive(emitter, Primitive::Exists,
+                                  callPrimitive(emitter, Primitive::CellValue, cell)));
+  callPrimitive(emitter, Primitive::SetCell, {cell, value ? value : emitter.ir().unbound()});
+  noteReplaced(emitter);
 }
 
 Value buildClosure(Emitter &emitter, ArrayRef<Value> items) {
-  return llvm::any_of(items, isBareCell) ? emitter.tuple(items) : nullptr;
+  return llvm::any_of(items, isBareCell) ? emitter.ir().tuple(items) : nullptr;
 }
 
 Value makeFunction(Emitter &emitter, int parts, ArrayRef<Value> operands) {
   ObjectId prototype =
-      emitter.host.prototypeOf(emitter.frame().function, *knownObject(operands.back()));
+      emitter.host().prototypeOf(emitter.frame().function, *knownObject(operands.back()));
   bool isPlain =
       parts == 0 || (parts == closurePart && isa<py::TupleType>(operands.front().getType()));
-  if (!isPlain || emitter.decisions.escapingFunctions.contains(prototype))
-    return emitter.invoke(Helper::Function, operands, parts);
-  return emitter.lazy(LazyKind::Function, prototype,
-                      parts == 0 ? SmallVector<Value>() : emitter.fields(operands.front()));
+  if (!isPlain || emitter.decisions().escapingFunctions.contains(prototype))
+    return callPrimitive(emitter, Primitive::Function, withDetail(emitter, parts, operands));
+  return emitter.ir().lazy(LazyKind::Function, prototype,
+                           parts == 0 ? SmallVector<Value>() : fieldsOf(emitter, operands.front()));
 }
 
 Value setFunctionPart(Emitter &emitter, int part, Value value, Value function) {
   if (part == closurePart && isBareFunction(function) && isa<py::TupleType>(value.getType()))
-    return emitter.lazy(LazyKind::Function, detailOf(function), emitter.fields(value));
-  return emitter.invoke(Helper::FunctionAttribute, {value, function}, part);
+    return emitter.ir().lazy(LazyKind::Function, detailOf(function), fieldsOf(emitter, value));
+  return callPrimitive(emitter, Primitive::FunctionAttribute,
+                       {emitter.ir().integer(part), value, function});
 }
 
 } // namespace pvjit::frontend

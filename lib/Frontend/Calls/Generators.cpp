@@ -1,7 +1,11 @@
 // A generator keeps its state in CPython's own frame for it. Native code takes the slots out when
 // it resumes and puts them back when it yields, so CPython can carry on from any `yield`, and
 // `throw`, `close` and the cycle collector need nothing new.
-#include "Frontend/Objects/Objects.h"
+#include "Calls.h"
+#include "Frontend/Builder/Boxing.h"
+#include "Frontend/Builder/ControlFlow.h"
+#include "Frontend/Builder/RuntimeCalls.h"
+#include "Frontend/Numbers/Numbers.h"
 
 namespace pvjit::frontend {
 namespace {
@@ -35,9 +39,8 @@ unsigned iteratorsAt(const bytecode::Code &code, unsigned point) {
 }
 
 Value takeSlot(Emitter &emitter, Value generator, unsigned slot, bool isBound) {
-  Type type = emitter.objectType();
-  return emitter.make("TakeSlot", isBound ? type : py::join(type, emitter.unbound().getType()),
-                      {generator, emitter.integer(slot)});
+  return callPrimitive(emitter, isBound ? Primitive::TakeBoundSlot : Primitive::TakeSlot,
+                       {generator, emitter.ir().integer(slot)});
 }
 
 } // namespace
@@ -45,26 +48,26 @@ Value takeSlot(Emitter &emitter, Value generator, unsigned slot, bool isBound) {
 std::vector<Edge> resumeGenerator(Emitter &emitter, Value sent) {
   const bytecode::Code &code = emitter.frame().code();
   Value generator = emitter.create<py::RunningOp>(true),
-        offset = emitter.read("ResumeOffset", emitter.sizeType(), generator);
+        offset = callPrimitive(emitter, Primitive::ResumeOffset, generator);
   std::vector<Edge> edges;
   for (auto [point, depth] : code.resumePoints) {
     std::optional<Edge> others;
     if (point != code.resumePoints.rbegin()->first)
-      others = emitter.branch(compareInts(emitter, Comparison::Eq, offset,
-                                          emitter.integer(code.instructions[point].offset)));
+      others = branch(emitter, compareInts(emitter, Comparison::Eq, offset,
+                                           emitter.ir().integer(code.instructions[point].offset)));
     emitter.moveTo(point);
     for (unsigned local = 0; local < emitter.frame().info->firstFreeVariable; ++local)
-      emitter.replaceSlot(
+      emitter.frames().replaceSlot(
           local, takeSlot(emitter, generator, local, isSurelyBound(emitter.frame(), local)));
     // Anything else on the stack may be the NULL beside something that is about to be called.
     unsigned width = code.behaviour.iteratorSlots;
     bool hasOnlyIterators = iteratorsAt(code, point) * width == depth - 1;
     for (unsigned slot = 0; slot + 1 < depth; ++slot)
-      emitter.push(
+      emitter.frames().push(
           hasOnlyIterators && slot % width != 0
-              ? emitter.unbound()
+              ? emitter.ir().unbound()
               : takeSlot(emitter, generator, code.raw.localCount + slot, hasOnlyIterators));
-    emitter.push(sent);
+    emitter.frames().push(sent);
     edges.push_back(emitter.suspend());
     if (others)
       emitter.resume(std::move(*others));
@@ -76,23 +79,24 @@ void suspendGenerator(Emitter &emitter) {
 
   Value generator = emitter.create<py::RunningOp>(true);
 
-  emitter.replaceSlot(emitter.frame().slots.size() - 1, emitter.box(emitter.peek()));
-  auto &slots = emitter.frame().slots;
+  emitter.frames().replaceSlot(emitter.frame().slots.size() - 1,
+                               box(emitter, emitter.frames().peek()));
+  const auto &slots = emitter.frame().slots;
   auto count = unsigned(slots.size() - 1);
   for (unsigned slot = 0; slot < count; ++slot)
     // Above the locals, the frame may hold anything.
     if (slot >= emitter.frame().localCount() || (slot < emitter.frame().info->firstFreeVariable &&
                                                  !isa<py::UnboundType>(slots[slot].getType())))
-      emitter.act("PutSlot", nullptr, {generator, emitter.integer(slot), emitter.box(slots[slot])},
-                  /*takes=*/true);
+      callPrimitive(emitter, Primitive::PutSlot,
+                    {generator, emitter.ir().integer(slot), slots[slot]});
   unsigned next = emitter.frame().instruction + 1;
-  emitter.act("Suspend", nullptr,
-              {generator, emitter.integer(emitter.frame().code().instructions[next].offset),
-               emitter.integer(count),
-               emitter.boolean(isDelegating(emitter.frame().code(), next))});
-  Value yielded = emitter.pop();
-  slots.assign(emitter.frame().localCount(), emitter.unbound());
-  emitter.push(yielded);
+  callPrimitive(emitter, Primitive::Suspend,
+                {generator, emitter.ir().integer(emitter.frame().code().instructions[next].offset),
+                 emitter.ir().integer(count),
+                 emitter.ir().boolean(isDelegating(emitter.frame().code(), next))});
+  Value yielded = emitter.frames().pop();
+  emitter.frames().edit().slots.assign(emitter.frame().localCount(), emitter.ir().unbound());
+  emitter.frames().push(yielded);
 }
 
 } // namespace pvjit::frontend

@@ -2,6 +2,9 @@
 
 #include "InlinedGenerators.h"
 
+#include "Frontend/Builder/Lifetimes.h"
+#include "Frontend/Walk/Walk.h"
+
 namespace pvjit::frontend {
 namespace {
 
@@ -14,64 +17,46 @@ bool isKeptForLater(const bytecode::Instruction &next) {
 
 } // namespace
 
-bool mayFuse(Emitter &emitter, const FunctionInfo &info) {
+bool mayInlineGenerator(Emitter &emitter, const FunctionInfo &info) {
   // Without these, closing it runs none of its code.
   bool isSimple = llvm::none_of(info.code->instructions, [](const bytecode::Instruction &each) {
     return each.op == Op::PushException || each.op == Op::Send;
   });
   return isSimple && !info.isCoroutine && info.keywordOnlyCount == 0 &&
-         !emitter.decisions.escapingGenerators.contains(emitter.site()) &&
+         !emitter.decisions().escapingGenerators.contains(emitter.site()) &&
          !isKeptForLater((&emitter.instruction())[1]);
 }
 
 void makeGenerator(Emitter &emitter, Frame frame) {
   frame.origin = emitter.site();
-  emitter.path.frames.push_back(std::move(frame));
+  emitter.frames().enter(std::move(frame));
   // From 3.15 this takes a generator expression's iterator, which may fail.
   for (emitter.moveTo(0); emitter.instruction().op != Op::ReturnGenerator;
        emitter.moveTo(emitter.frame().instruction + 1)) {
     interpretSimple(emitter, emitter.instruction());
-    if (!emitter.isReachable())
+    if (!emitter.ir().isReachable())
       return;
   }
-  Value generator = emitter.frame().generator = emitter.mark(LazyKind::Generator);
+  Value generator = emitter.frames().edit().generator = emitter.ir().mark(LazyKind::Generator);
   parkGenerator(emitter);
-  emitter.push(generator);
-}
-
-const Frame *waitingFrameOf(Emitter &emitter, Value generator) {
-  const Frame *found = llvm::find_if(
-      emitter.path.waiting, [&](const Frame &frame) { return frame.generator == generator; });
-  return found == emitter.path.waiting.end() ? nullptr : found;
-}
-
-Frame takeWaiting(Emitter &emitter, Value generator) {
-  const Frame *found = waitingFrameOf(emitter, generator);
-  Frame frame = *found;
-  emitter.path.waiting.erase(found);
-  emitter.forgetState();
-  return frame;
+  emitter.frames().push(generator);
 }
 
 void wakeGenerator(Emitter &emitter, Value generator) {
-  emitter.path.frames.push_back(takeWaiting(emitter, generator));
+  emitter.frames().enter(emitter.frames().takeWaiting(generator));
   emitter.moveTo(emitter.frame().instruction + 1);
-  emitter.push(emitter.none());
+  emitter.frames().push(emitter.ir().none());
 }
 
 void parkGenerator(Emitter &emitter) {
-  Frame frame = emitter.path.frames.pop_back_val();
-  Frame *later = llvm::partition_point(emitter.path.waiting, [&](const Frame &other) {
-    return detailOf(other.generator) < detailOf(frame.generator);
-  });
-  emitter.path.waiting.insert(later, std::move(frame));
+  emitter.frames().park();
   emitter.moveTo(emitter.frame().instruction);
 }
 
 void closeGenerator(Emitter &emitter, Value generator) {
-  if (!waitingFrameOf(emitter, generator))
+  if (!emitter.frames().findWaiting(generator))
     return;
-  Frame frame = takeWaiting(emitter, generator);
+  Frame frame = emitter.frames().takeWaiting(generator);
   if (frame.code().behaviour.dropsInReverse) {
     // CPython has the iterator in its variable too, and drops that last.
     if (frame.info->isComprehension() && isa<py::UnboundType>(frame.slots[0].getType()) &&
@@ -83,7 +68,7 @@ void closeGenerator(Emitter &emitter, Value generator) {
     std::ranges::rotate(frame.slots, frame.slots.begin() + frame.localCount());
   }
   for (Value slot : frame.slots)
-    emitter.release(slot);
+    release(emitter, slot);
 }
 
 } // namespace pvjit::frontend

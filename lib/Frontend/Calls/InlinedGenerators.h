@@ -3,18 +3,15 @@
 
 #pragma once
 
-#include "Frontend/Objects/Objects.h"
+#include "Calls.h"
 
 namespace pvjit::frontend {
 
-// Fusion.cpp
-/// Whether the current call, of this generator function, should be fused.
-bool mayFuse(Emitter &emitter, const FunctionInfo &info);
+// InlinedGenerators.cpp
+/// Whether the current call, of this generator function, should be inlined.
+bool mayInlineGenerator(Emitter &emitter, const FunctionInfo &info);
 /// Leaves the frame waiting, and pushes its mark.
 void makeGenerator(Emitter &emitter, Frame frame);
-/// Null unless it is an inlined generator that is not running.
-const Frame *waitingFrameOf(Emitter &emitter, Value generator);
-Frame takeWaiting(Emitter &emitter, Value generator);
 /// Makes it the innermost frame, after its last `yield`.
 void wakeGenerator(Emitter &emitter, Value generator);
 /// The opposite, at a `yield` whose value has been popped.
@@ -29,7 +26,7 @@ using YieldHandler = llvm::function_ref<Value()>;
 /// Runs a waiting generator until it ends, and discards what it returns.
 void interpretGenerator(Emitter &emitter, Value generator, YieldHandler onYield);
 
-// ConsumerBuiltins.cpp
+// Builtins/Consumers.cpp
 /// Like `call`, for a builtin that is given an inlined generator. False if it has no such form.
 bool consumeGenerator(Emitter &emitter, llvm::StringRef name, Value callee,
                       const Arguments &arguments, unsigned operandCount);

@@ -1,5 +1,7 @@
 // Python's complex.
-#include "Frontend/Semantics.h"
+#include "Frontend/Builder/Composites.h"
+#include "Frontend/Builder/Exits.h"
+#include "Numbers.h"
 
 namespace pvjit::frontend {
 namespace {
@@ -7,18 +9,18 @@ namespace {
 using enum BinaryKind;
 
 Value toComplex(Emitter &emitter, Value value) {
-  return convert(emitter, value, emitter.type<py::ComplexType>());
+  return convert(emitter, value, emitter.ir().type<py::ComplexType>());
 }
 
 Value partOf(Emitter &emitter, UnaryKind part, Value complex) {
-  return emitter.create<py::UnaryOp>(emitter.type<py::FloatType>(), part, complex, nullptr);
+  return emitter.create<py::UnaryOp>(emitter.ir().type<py::FloatType>(), part, complex, nullptr);
 }
 
 Value byTheBook(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs) {
   lhs = toComplex(emitter, lhs);
   rhs = toComplex(emitter, rhs);
   return emitter.create<py::BinaryOp>(lhs.getType(), kind, lhs, rhs,
-                                      kind == Div ? emitter.state() : nullptr);
+                                      kind == Div ? currentState(emitter) : nullptr);
 }
 
 Value power(Emitter &emitter, Value base, Value exponent) {
@@ -26,14 +28,14 @@ Value power(Emitter &emitter, Value base, Value exponent) {
   std::optional<int64_t> constant = py::constantInt64(exponent);
   if (!constant || *constant < 1 || *constant > 100)
     return nullptr;
-  Value result = toComplex(emitter, emitter.real(1));
+  Value result = toComplex(emitter, emitter.ir().real(1));
   for (int64_t rest = *constant; rest != 0; rest >>= 1) {
     if ((rest & 1) != 0)
       result = byTheBook(emitter, Mul, result, base);
     base = byTheBook(emitter, Mul, base, base);
   }
   for (UnaryKind part : {UnaryKind::Real, UnaryKind::Imag})
-    emitter.guard(isFinite(emitter, partOf(emitter, part, result)), ExitReason::Inexact);
+    guard(emitter, isFinite(emitter, partOf(emitter, part, result)), ExitReason::Inexact);
   return result;
 }
 
@@ -43,9 +45,10 @@ Value unlessLost(Emitter &emitter, Value result) {
     Value value = partOf(emitter, part, result);
     return compareAsFloats(emitter, Comparison::Eq, value, value);
   };
-  emitter.guard(
-      emitter.select(isNumber(UnaryKind::Real), emitter.boolean(true), isNumber(UnaryKind::Imag)),
-      ExitReason::Inexact);
+  guard(emitter,
+        select(emitter, isNumber(UnaryKind::Real), emitter.ir().boolean(true),
+               isNumber(UnaryKind::Imag)),
+        ExitReason::Inexact);
   return result;
 }
 
@@ -55,19 +58,19 @@ Value divideReal(Emitter &emitter, Value x, Value real, Value imag) {
   Value realIsLarger =
       compareAsFloats(emitter, Comparison::Ge, floatUnary(emitter, UnaryKind::Abs, real),
                       floatUnary(emitter, UnaryKind::Abs, imag));
-  Value larger = emitter.select(realIsLarger, real, imag),
-        smaller = emitter.select(realIsLarger, imag, real);
+  Value larger = select(emitter, realIsLarger, real, imag),
+        smaller = select(emitter, realIsLarger, imag, real);
   Value ratio = apply(Div, smaller, larger), scaled = apply(Mul, x, ratio),
         denominator = apply(Add, larger, apply(Mul, smaller, ratio));
-  Value first = apply(Div, emitter.select(realIsLarger, x, scaled), denominator),
-        second = apply(Div, emitter.select(realIsLarger, scaled, x), denominator);
+  Value first = apply(Div, select(emitter, realIsLarger, x, scaled), denominator),
+        second = apply(Div, select(emitter, realIsLarger, scaled, x), denominator);
   return unlessLost(
       emitter, emitter.create<py::ComplexOp>(first, floatUnary(emitter, UnaryKind::Neg, second)));
 }
 
 Value withRealOperand(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs) {
   bool realIsFirst = isReal(lhs.getType());
-  Value x = convert(emitter, realIsFirst ? lhs : rhs, emitter.type<py::FloatType>()),
+  Value x = convert(emitter, realIsFirst ? lhs : rhs, emitter.ir().type<py::FloatType>()),
         real = partOf(emitter, UnaryKind::Real, realIsFirst ? rhs : lhs),
         imag = partOf(emitter, UnaryKind::Imag, realIsFirst ? rhs : lhs);
   if (realIsFirst && kind == Div)

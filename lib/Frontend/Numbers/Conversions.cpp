@@ -1,5 +1,8 @@
 // Conversions between numbers.
-#include "Frontend/Semantics.h"
+#include "Frontend/Builder/ControlFlow.h"
+#include "Frontend/Builder/Exits.h"
+#include "Frontend/Builder/Feedback.h"
+#include "Numbers.h"
 
 namespace pvjit::frontend {
 namespace {
@@ -16,11 +19,11 @@ Value toFloatElement(Emitter &emitter, Value value, Type target, bool isSinglePr
     if (isSinglePrecision && isa<py::ScalarType>(source))
       value = narrowInt(emitter, toInt(emitter, value), {54, true});
     bool mayOverflow = isSinglePrecision && py::boundOf(source).bits > 127;
-    return convert(emitter, toFloat(emitter, value), target, mayOverflow && emitter.isPrecise());
+    return convert(emitter, toFloat(emitter, value), target, mayOverflow && isPrecise(emitter));
   }
   DType natural = naturalDType(source);
   bool narrows = isSinglePrecision && (natural == DType::Float64 || natural == DType::Complex128);
-  return convert(emitter, value, target, narrows && emitter.isPrecise());
+  return convert(emitter, value, target, narrows && isPrecise(emitter));
 }
 
 } // namespace
@@ -46,15 +49,11 @@ DType naturalDType(Type type) {
 Value convert(Emitter &emitter, Value value, Type target, bool checked) {
   if (value.getType() == target)
     return value;
-  // Undo a conversion that lost nothing, so that a constant stays one.
-  if (auto earlier = value.getDefiningOp<py::ConvertOp>();
-      earlier && py::isBool(target) && py::isBool(earlier.getInput().getType()))
-    return earlier.getInput();
-  return emitter.create<py::ConvertOp>(target, value, checked ? emitter.state() : nullptr);
+  return emitter.ir().fold<py::ConvertOp>(target, value, checked ? currentState(emitter) : nullptr);
 }
 
 Value toInt(Emitter &emitter, Value value) {
-  return convert(emitter, value, emitter.type<py::IntType>(py::boundOf(value.getType())));
+  return convert(emitter, value, emitter.ir().type<py::IntType>(py::boundOf(value.getType())));
 }
 
 Value narrowInt(Emitter &emitter, Value value, IntBound bound) {
@@ -63,29 +62,29 @@ Value narrowInt(Emitter &emitter, Value value, IntBound bound) {
     return value;
   if (!own.isSigned && bound.isSigned)
     bound = {bound.bits - 1, false};
-  return convert(emitter, value, emitter.type<py::IntType>(bound), /*checked=*/true);
+  return convert(emitter, value, emitter.ir().type<py::IntType>(bound), /*checked=*/true);
 }
 
 Value toFloat(Emitter &emitter, Value value) {
   if (std::optional<llvm::APInt> constant = py::constantInt(value)) {
     llvm::APFloat converted(llvm::APFloat::IEEEdouble());
     converted.convertFromAPInt(*constant, /*IsSigned=*/true, llvm::RoundingMode::NearestTiesToEven);
-    return emitter.real(converted.convertToDouble());
+    return emitter.ir().real(converted.convertToDouble());
   }
-  return convert(emitter, value, emitter.type<py::FloatType>());
+  return convert(emitter, value, emitter.ir().type<py::FloatType>());
 }
 
 Value toIndex(Emitter &emitter, Value value) {
   if (!llvm::all_of(py::alternativesOf(value.getType()), hasIndex))
     return nullptr;
-  return emitter.split(value, [&](ArrayRef<Value> narrowed) {
+  return split(emitter, value, [&](ArrayRef<Value> narrowed) {
     return narrowInt(emitter, toInt(emitter, narrowed[0]), int64Bound);
   });
 }
 
 Value toElement(Emitter &emitter, Value value, DType dtype) {
   Type source = value.getType();
-  Type target = emitter.type<py::ScalarType>(dtype);
+  Type target = emitter.ir().type<py::ScalarType>(dtype);
   const DTypeInfo &info = infoOf(dtype);
   if (!py::isNumber(source) || (!isReal(source) && info.category != Category::Complex))
     return nullptr;

@@ -1,5 +1,7 @@
 // Python's float.
-#include "Frontend/Semantics.h"
+#include "Frontend/Builder/Exits.h"
+#include "Frontend/Builder/Feedback.h"
+#include "Numbers.h"
 
 #include <limits>
 
@@ -17,15 +19,15 @@ Value withoutRounding(Emitter &emitter, Value value) {
 
 Value isFinite(Emitter &emitter, Value real) {
   return emitter.create<py::CompareOp>(Comparison::Lt, floatUnary(emitter, UnaryKind::Abs, real),
-                                       emitter.real(std::numeric_limits<double>::infinity()));
+                                       emitter.ir().real(std::numeric_limits<double>::infinity()));
 }
 
 Value roundToInt(Emitter &emitter, UnaryKind kind, Value real) {
   real = toFloat(emitter, real);
   if (kind != UnaryKind::Trunc)
     real = floatUnary(emitter, kind, real);
-  IntBound bound{emitter.generality() == Feedback::Wide ? 128U : 64U, true};
-  return convert(emitter, real, emitter.type<py::IntType>(bound), /*checked=*/true);
+  IntBound bound{generality(emitter) == Feedback::Wide ? 128U : 64U, true};
+  return convert(emitter, real, emitter.ir().type<py::IntType>(bound), /*checked=*/true);
 }
 
 Value floatBinary(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs) {
@@ -38,7 +40,7 @@ Value floatBinary(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs) {
   if (kind != Pow && py::constantFloat(rhs).value_or(0) != 0)
     mayFail = false;
   return emitter.create<py::BinaryOp>(lhs.getType(), kind, lhs, rhs,
-                                      mayFail ? emitter.state() : nullptr);
+                                      mayFail ? currentState(emitter) : nullptr);
 }
 
 Value compareAsFloats(Emitter &emitter, Comparison kind, Value lhs, Value rhs) {
@@ -47,7 +49,7 @@ Value compareAsFloats(Emitter &emitter, Comparison kind, Value lhs, Value rhs) {
     return nullptr;
   lhs = withoutRounding(emitter, lhs);
   rhs = withoutRounding(emitter, rhs);
-  if (Type complex = emitter.type<py::ComplexType>(); isComplex)
+  if (Type complex = emitter.ir().type<py::ComplexType>(); isComplex)
     return emitter.create<py::CompareOp>(kind, convert(emitter, lhs, complex),
                                          convert(emitter, rhs, complex));
   return emitter.create<py::CompareOp>(kind, lhs, rhs);
@@ -61,8 +63,8 @@ Value floatUnary(Emitter &emitter, UnaryKind kind, Value input) {
   if (kind != UnaryKind::Abs || isReal(input.getType()))
     return emitter.create<py::UnaryOp>(input.getType(), kind, input, nullptr);
   Value magnitude =
-      emitter.create<py::UnaryOp>(emitter.type<py::FloatType>(), kind, input, nullptr);
-  emitter.guard(isFinite(emitter, magnitude), ExitReason::Inexact);
+      emitter.create<py::UnaryOp>(emitter.ir().type<py::FloatType>(), kind, input, nullptr);
+  guard(emitter, isFinite(emitter, magnitude), ExitReason::Inexact);
   return magnitude;
 }
 

@@ -1,8 +1,11 @@
 // Python's int. A result normally has to fit 64 bits or exit. But hashes and random generators
 // overflow on purpose and reduce afterwards, so whatever feeds a mask or a modulus is kept exact in
 // a wider type. LLVM then drops the bits that nothing reads.
-#include "Frontend/Semantics.h"
-
+#include "Frontend/Builder/Composites.h"
+#include "Frontend/Builder/Exits.h"
+#include "Frontend/Builder/Feedback.h"
+#include "Frontend/FrontendTuning.h"
+#include "Numbers.h"
 #include "pvjit/ABI/Limits.h"
 
 namespace pvjit::frontend {
@@ -36,44 +39,25 @@ void keepExact(Emitter &emitter, Value reduced, bool evenSums) {
   if (llvm::none_of(ring, [](mlir::Operation *op) { return py::stateOperand(op) != nullptr; }))
     return;
   for (mlir::Operation *op : ring)
-    if (auto site = emitter.intSites.find(op); site != emitter.intSites.end())
-      emitter.learn(emitter.decisions.wideSites, site->second);
+    if (std::optional<SiteKey> site = emitter.progress().siteOf(op))
+      emitter.decisions().add(emitter.decisions().wideSites, *site);
 }
 
 /// Emits an operator whose exact result is within `exact`, in as many bits as this site may use.
 Value emitGrowing(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs, IntBound exact,
                   bool mayFailAnyway = false) {
   unsigned limit = 64;
-  if (emitter.decisions.wideSites.contains(emitter.site()))
+  if (emitter.decisions().wideSites.contains(emitter.site()))
     limit = limits::widestInteger;
-  else if (emitter.generality() == Feedback::Wide || !boundOf(lhs).fitsIn(int64Bound) ||
+  else if (generality(emitter) == Feedback::Wide || !boundOf(lhs).fitsIn(int64Bound) ||
            !boundOf(rhs).fitsIn(int64Bound))
     limit = 128;
   bool fits = limit == 128 ? exact.bits <= limit : exact.signedBits() <= limit;
   IntBound bound = fits ? exact : IntBound{exact.isSigned ? limit : limit - 1, exact.isSigned};
-  auto op = emitter.create<py::BinaryOp>(emitter.type<py::IntType>(bound), kind, lhs, rhs,
-                                         fits && !mayFailAnyway ? nullptr : emitter.state());
-  emitter.intSites[op] = emitter.site();
+  auto op = emitter.create<py::BinaryOp>(emitter.ir().type<py::IntType>(bound), kind, lhs, rhs,
+                                         fits && !mayFailAnyway ? nullptr : currentState(emitter));
+  emitter.progress().noteSite(op, emitter.site());
   return op;
-}
-
-Value foldConstants(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs) {
-  std::optional<APInt> a = py::constantInt(lhs), b = py::constantInt(rhs);
-  if (!a || !b || !a->isSignedIntN(129) || !b->isSignedIntN(129))
-    return nullptr;
-  std::optional<APInt> result;
-  if (kind == BinaryKind::Add)
-    result = *a + *b;
-  else if (kind == BinaryKind::Sub)
-    result = *a - *b;
-  else if (kind == BinaryKind::Mul)
-    result = *a * *b;
-  else if (kind == BinaryKind::Shl && b->ule(128))
-    result = a->shl(*b);
-  else if (kind == BinaryKind::Pow && b->ule(128) &&
-           a->getSignificantBits() * b->getZExtValue() < 300)
-    result = llvm::APIntOps::pow(*a, b->getSExtValue());
-  return result && result->isSignedIntN(limits::widestInteger) ? emitter.integer(*result) : nullptr;
 }
 
 Value shiftLeft(Emitter &emitter, Value lhs, Value count) {
@@ -88,19 +72,21 @@ Value shiftRight(Emitter &emitter, Value lhs, Value count) {
   IntBound bound = boundOf(lhs);
   if (std::optional<int64_t> constant = py::constantInt64(count); constant >= 0) {
     // Taking the high half of a product is another way to reduce it.
-    if (*constant >= 32)
+    if (*constant >= tuning::reducingShift)
       keepExact(emitter, lhs, /*evenSums=*/false);
     bound.bits = std::max<int64_t>(bound.bits - *constant, 1);
   }
-  return emitter.create<py::BinaryOp>(emitter.type<py::IntType>(bound), BinaryKind::Shr, lhs, count,
-                                      boundOf(count).isSigned ? emitter.state() : nullptr);
+  return emitter.create<py::BinaryOp>(emitter.ir().type<py::IntType>(bound), BinaryKind::Shr, lhs,
+                                      count,
+                                      boundOf(count).isSigned ? currentState(emitter) : nullptr);
 }
 
 Value bitwise(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs) {
   IntBound bound = py::exactBound(kind, boundOf(lhs), boundOf(rhs));
   if (bound.bits > limits::widestInteger)
     return nullptr;
-  return emitter.create<py::BinaryOp>(emitter.type<py::IntType>(bound), kind, lhs, rhs, nullptr);
+  return emitter.create<py::BinaryOp>(emitter.ir().type<py::IntType>(bound), kind, lhs, rhs,
+                                      nullptr);
 }
 
 Value floorDivide(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs) {
@@ -109,8 +95,8 @@ Value floorDivide(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs) {
   std::optional<APInt> divisor = py::constantInt(rhs);
   if (divisor && divisor->isPowerOf2())
     return kind == BinaryKind::Mod
-               ? bitwise(emitter, BinaryKind::And, lhs, emitter.integer(*divisor - 1))
-               : shiftRight(emitter, lhs, emitter.integer(divisor->logBase2()));
+               ? bitwise(emitter, BinaryKind::And, lhs, emitter.ir().integer(*divisor - 1))
+               : shiftRight(emitter, lhs, emitter.ir().integer(divisor->logBase2()));
 
   IntBound bound = py::exactBound(kind, boundOf(lhs), boundOf(rhs));
   // Only the lowest value over -1 needs the extra bit, and that exits.
@@ -118,21 +104,21 @@ Value floorDivide(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs) {
     bound = int64Bound;
   bound.bits = std::min(bound.bits, limits::widestInteger);
   bool cannotFail = divisor && divisor->isStrictlyPositive();
-  return emitter.create<py::BinaryOp>(emitter.type<py::IntType>(bound), kind, lhs, rhs,
-                                      cannotFail ? nullptr : emitter.state());
+  return emitter.create<py::BinaryOp>(emitter.ir().type<py::IntType>(bound), kind, lhs, rhs,
+                                      cannotFail ? nullptr : currentState(emitter));
 }
 
 Value trueDivide(Emitter &emitter, Value lhs, Value rhs) {
   // Scaling by a power of two does not round again.
   std::optional<APInt> divisor = py::constantInt(rhs);
   if ((divisor && divisor->isPowerOf2()) || (boundOf(lhs).bits <= 53 && boundOf(rhs).bits <= 53))
-    return emitter.create<py::BinaryOp>(emitter.type<py::FloatType>(), BinaryKind::Div,
+    return emitter.create<py::BinaryOp>(emitter.ir().type<py::FloatType>(), BinaryKind::Div,
                                         toFloat(emitter, lhs), toFloat(emitter, rhs),
-                                        emitter.state());
+                                        currentState(emitter));
   lhs = narrowInt(emitter, lhs, {128, true});
   rhs = narrowInt(emitter, rhs, {128, true});
-  return emitter.create<py::BinaryOp>(emitter.type<py::FloatType>(), BinaryKind::Div, lhs, rhs,
-                                      emitter.state());
+  return emitter.create<py::BinaryOp>(emitter.ir().type<py::FloatType>(), BinaryKind::Div, lhs, rhs,
+                                      currentState(emitter));
 }
 
 Value power(Emitter &emitter, Value base, Value exponent) {
@@ -142,22 +128,23 @@ Value power(Emitter &emitter, Value base, Value exponent) {
   // A product, so that the result is not the very object.
   if (constant == 1)
     return intBinary(emitter, BinaryKind::Mul, base, exponent);
-  if (constant && *constant >= 2 && *constant <= 16)
+  if (constant && *constant >= 2 && *constant <= tuning::multipliedExponent)
     return powerBySquaring(base, *constant, [&](Value a, Value b) {
       return intBinary(emitter, BinaryKind::Mul, a, b);
     });
-  if (emitter.generality() != Feedback::Narrow)
+  if (generality(emitter) != Feedback::Narrow)
     return nullptr;
   base = narrowInt(emitter, base, int64Bound);
   exponent = narrowInt(emitter, exponent, int64Bound);
-  return emitter.create<py::BinaryOp>(emitter.type<py::IntType>(int64Bound), BinaryKind::Pow, base,
-                                      exponent, emitter.state());
+  return emitter.create<py::BinaryOp>(emitter.ir().type<py::IntType>(int64Bound), BinaryKind::Pow,
+                                      base, exponent, currentState(emitter));
 }
 
 } // namespace
 
 Value uncheckedBinary(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs, IntBound bound) {
-  return emitter.create<py::BinaryOp>(emitter.type<py::IntType>(bound), kind, lhs, rhs, nullptr,
+  return emitter.create<py::BinaryOp>(emitter.ir().type<py::IntType>(bound), kind, lhs, rhs,
+                                      nullptr,
                                       /*internal=*/true);
 }
 
@@ -174,8 +161,9 @@ Value powerBySquaring(Value base, int64_t exponent,
 }
 
 Value intBinary(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs) {
-  if (Value folded = foldConstants(emitter, kind, lhs, rhs))
-    return folded;
+  // Before there is an op, since the result's type depends on its value.
+  if (std::optional<APInt> result = py::evaluate(kind, lhs, rhs))
+    return emitter.ir().integer(*result);
   switch (kind) {
   case BinaryKind::Add:
   case BinaryKind::Sub:
@@ -206,19 +194,19 @@ Value intBinary(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs) {
 }
 
 Value intUnary(Emitter &emitter, UnaryKind kind, Value input) {
-  Value zero = emitter.integer(0);
+  Value zero = emitter.ir().integer(0);
   switch (kind) {
   case UnaryKind::Neg:
     return intBinary(emitter, BinaryKind::Sub, zero, input);
   case UnaryKind::Invert:
-    return intBinary(emitter, BinaryKind::Xor, input, emitter.integer(-1));
+    return intBinary(emitter, BinaryKind::Xor, input, emitter.ir().integer(-1));
   case UnaryKind::Abs: {
     if (!boundOf(input).isSigned)
       return input;
-    Value magnitude = emitter.select(compareInts(emitter, Comparison::Lt, input, zero),
-                                     intUnary(emitter, UnaryKind::Neg, input), input);
+    Value magnitude = select(emitter, compareInts(emitter, Comparison::Lt, input, zero),
+                             intUnary(emitter, UnaryKind::Neg, input), input);
     IntBound bound{std::min(boundOf(magnitude).signedBits() - 1, boundOf(input).bits), false};
-    return convert(emitter, magnitude, emitter.type<py::IntType>(bound));
+    return convert(emitter, magnitude, emitter.ir().type<py::IntType>(bound));
   }
   default:
     return input;
@@ -226,11 +214,34 @@ Value intUnary(Emitter &emitter, UnaryKind kind, Value input) {
 }
 
 Value compareInts(Emitter &emitter, Comparison kind, Value lhs, Value rhs) {
-  std::optional<APInt> a = py::constantInt(lhs), b = py::constantInt(rhs);
-  if (!a || !b)
-    return emitter.create<py::CompareOp>(kind, lhs, rhs);
-  const bool results[] = {a->slt(*b), a->sle(*b), a == b, a != b, a->sgt(*b), a->sge(*b)};
-  return emitter.boolean(results[static_cast<unsigned>(kind)]);
+  return emitter.ir().fold<py::CompareOp>(kind, lhs, rhs);
+}
+
+Value identifyRemainder(Emitter &emitter, Value lhs, Value rhs, Value remainder) {
+  constexpr unsigned digitBits = 30;
+  Identity &identity = emitter.identity();
+  if (boundOf(rhs).bits <= digitBits || (!identity.originOf(lhs) && !identity.isShared(lhs)))
+    return remainder;
+  auto above = [&](Value value, unsigned bits) {
+    Value isNegative = compareInts(emitter, Comparison::Lt, value, emitter.ir().integer(0));
+    IntBound bound{boundOf(value).bits, false};
+    Value magnitude =
+        select(emitter, isNegative,
+               uncheckedBinary(emitter, BinaryKind::Sub, emitter.ir().integer(0), value, bound),
+               convert(emitter, value, emitter.ir().type<py::IntType>(bound)));
+    return uncheckedBinary(emitter, BinaryKind::Shr, magnitude, emitter.ir().integer(bits), bound);
+  };
+  // CPython's long_rem gives the dividend itself if that is smaller in the divisor's leading digit.
+  // A divisor of one digit takes another path.
+  Value isSmaller = emitter.ir().boolean(false);
+  for (unsigned bits = digitBits; bits < boundOf(rhs).bits; bits += digitBits) {
+    Value leading = above(rhs, bits);
+    isSmaller =
+        select(emitter, compareInts(emitter, Comparison::Ne, leading, emitter.ir().integer(0)),
+               compareInts(emitter, Comparison::Lt, above(lhs, bits), leading), isSmaller);
+  }
+  Value isUnchanged = compareInts(emitter, Comparison::Eq, remainder, lhs);
+  return identity.sameIf(select(emitter, isUnchanged, isSmaller, isUnchanged), lhs, remainder);
 }
 
 } // namespace pvjit::frontend

@@ -1,5 +1,6 @@
 // The promotion rules of NumPy 2.
 #include "Frontend/Arrays/Elementwise.h"
+#include "Numbers.h"
 
 namespace pvjit::frontend {
 namespace {
@@ -59,13 +60,13 @@ DType commonType(Type lhs, Type rhs) {
 }
 
 bool knowsPromotion(Emitter &emitter, Value lhs, Value rhs) {
-  return lhs.getType() == rhs.getType() || !emitter.host.numpyQuirks().hasPromotionState ||
-         emitter.host.mayOmitWarnings();
+  return lhs.getType() == rhs.getType() || !emitter.host().numpyQuirks().hasPromotionState ||
+         emitter.host().mayOmitWarnings();
 }
 
 Value toOperand(Emitter &emitter, Value value, DType dtype) {
   if (isa<py::ScalarType>(value.getType()))
-    return convert(emitter, value, emitter.type<py::ScalarType>(dtype));
+    return convert(emitter, value, emitter.ir().type<py::ScalarType>(dtype));
   return toElement(emitter, value, dtype);
 }
 

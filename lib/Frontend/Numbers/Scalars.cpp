@@ -1,5 +1,8 @@
 // NumPy's scalars.
 #include "Frontend/Arrays/Elementwise.h"
+#include "Frontend/Builder/Exits.h"
+#include "Frontend/Builder/Feedback.h"
+#include "Numbers.h"
 
 namespace pvjit::frontend {
 namespace {
@@ -15,7 +18,7 @@ bool usesScalarCode(DType common, Type lhs, Type rhs) {
 
 Value emit(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs, bool checked) {
   return emitter.create<py::BinaryOp>(lhs.getType(), kind, lhs, rhs,
-                                      checked ? emitter.state() : nullptr);
+                                      checked ? currentState(emitter) : nullptr);
 }
 
 Value boolBinary(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs) {
@@ -31,7 +34,7 @@ Value integerBinary(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs,
   case Add:
   case Sub:
   case Mul:
-    return emit(emitter, kind, lhs, rhs, emitter.isPrecise());
+    return emit(emitter, kind, lhs, rhs, isPrecise(emitter));
   case FloorDiv:
   case Mod:
     return emit(emitter, kind, lhs, rhs, constantRhs.value_or(0) <= 0);
@@ -58,7 +61,7 @@ Value scalarBinary(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs) {
               (kind == Pow && isScalarCode);
   else if (category == Category::Complex)
     hasForm = (kind == Add || kind == Sub || ((kind == Mul || kind == Div) && isScalarCode)) &&
-              !emitter.isPrecise();
+              !isPrecise(emitter);
   if (!hasForm || !knowsPromotion(emitter, lhs, rhs))
     return nullptr;
 
@@ -73,7 +76,7 @@ Value scalarBinary(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs) {
   case Category::Bool:
     return boolBinary(emitter, kind, a, b);
   case Category::Float:
-    return emit(emitter, kind, a, b, emitter.isPrecise());
+    return emit(emitter, kind, a, b, isPrecise(emitter));
   case Category::Complex:
     return emit(emitter, kind, a, b, kind == Div);
   default:
@@ -92,12 +95,12 @@ Value scalarUnary(Emitter &emitter, UnaryKind kind, Value input) {
       (kind == UnaryKind::Abs && (isBool || info.category == Category::Unsigned)))
     return input;
   if (kind == UnaryKind::Abs && info.category == Category::Complex) {
-    if (emitter.isPrecise())
+    if (isPrecise(emitter))
       return nullptr;
-    type = emitter.type<py::ScalarType>(dtypeOf(Category::Float, info.bits / 2));
+    type = emitter.ir().type<py::ScalarType>(dtypeOf(Category::Float, info.bits / 2));
   }
-  bool mayWarn = info.isInteger() && kind != UnaryKind::Invert && emitter.isPrecise();
-  return emitter.create<py::UnaryOp>(type, kind, input, mayWarn ? emitter.state() : nullptr);
+  bool mayWarn = info.isInteger() && kind != UnaryKind::Invert && isPrecise(emitter);
+  return emitter.create<py::UnaryOp>(type, kind, input, mayWarn ? currentState(emitter) : nullptr);
 }
 
 Value scalarCompare(Emitter &emitter, Comparison kind, Value lhs, Value rhs) {
@@ -122,7 +125,7 @@ Value scalarCompare(Emitter &emitter, Comparison kind, Value lhs, Value rhs) {
     Value a = toOperand(emitter, lhs, common);
     result = emitter.create<py::CompareOp>(kind, a, toOperand(emitter, rhs, common));
   }
-  return convert(emitter, result, emitter.type<py::ScalarType>(DType::Bool));
+  return convert(emitter, result, emitter.ir().type<py::ScalarType>(DType::Bool));
 }
 
 } // namespace pvjit::frontend

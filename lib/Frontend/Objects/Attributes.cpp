@@ -1,5 +1,12 @@
 // Attributes of arrays, numbers and modules.
+#include "Frontend/Arrays/Arrays.h"
+#include "Frontend/Builder/Composites.h"
+#include "Frontend/Builder/ControlFlow.h"
+#include "Frontend/Builder/Exits.h"
+#include "Frontend/Builder/RuntimeCalls.h"
 #include "Frontend/Builtins/Builtins.h"
+#include "Frontend/Numbers/Numbers.h"
+#include "Objects.h"
 
 namespace pvjit::frontend {
 namespace {
@@ -12,11 +19,11 @@ Value arrayAttribute(Emitter &emitter, Value array, llvm::StringRef name) {
     return nullptr;
   SmallVector<Value> shape = shapeOf(emitter, array);
   if (name == "shape")
-    return emitter.tuple(shape);
+    return emitter.ir().tuple(shape);
   if (name == "ndim")
-    return emitter.integer(type.getRank());
+    return emitter.ir().integer(type.getRank());
   if (name == "dtype")
-    return emitter.known(emitter.host.dtypeObject(type.getDtype()));
+    return emitter.ir().known(emitter.host().dtypeObject(type.getDtype()));
   Value size = shape.front();
   for (Value length : llvm::drop_begin(shape))
     size = uncheckedBinary(emitter, BinaryKind::Mul, size, length, {63, false});
@@ -28,21 +35,21 @@ Value numberAttribute(Emitter &emitter, Value number, llvm::StringRef name) {
   if ((name != "real" && name != "imag") || py::isBool(type))
     return nullptr;
   if (isReal(type))
-    return name == "real" ? number : convert(emitter, emitter.integer(0), type);
-  Type part = emitter.type<py::FloatType>();
+    return name == "real" ? number : convert(emitter, emitter.ir().integer(0), type);
+  Type part = emitter.ir().type<py::FloatType>();
   if (isa<py::ScalarType>(type))
-    part = emitter.type<py::ScalarType>(naturalDType(type) == DType::Complex64 ? DType::Float32
-                                                                               : DType::Float64);
+    part = emitter.ir().type<py::ScalarType>(
+        naturalDType(type) == DType::Complex64 ? DType::Float32 : DType::Float64);
   return emitter.create<py::UnaryOp>(part, name == "real" ? UnaryKind::Real : UnaryKind::Imag,
                                      number, nullptr);
 }
 
 Value nativeAttribute(Emitter &emitter, Value object, ObjectId name) {
   if (std::optional<ObjectId> known = knownObject(object))
-    return boundValue(emitter, emitter.host.attribute(*known, name));
-  std::string text = emitter.host.text(name).value_or("");
+    return boundValue(emitter, emitter.host().attribute(*known, name));
+  std::string text = emitter.host().text(name).value_or("");
   if (findMethod(object.getType(), text))
-    return emitter.lazy(LazyKind::Method, name, object);
+    return emitter.ir().lazy(LazyKind::Method, name, object);
   if (isa<py::ArrayType>(object.getType()))
     return arrayAttribute(emitter, object, text);
   return py::isNumber(object.getType()) ? numberAttribute(emitter, object, text) : nullptr;
@@ -53,15 +60,17 @@ Value nativeAttribute(Emitter &emitter, Value object, ObjectId name) {
 Value boundValue(Emitter &emitter, const Binding &binding) {
   if (binding.kind == Binding::Dynamic)
     return nullptr;
-  emitter.recheckAssumptions();
-  return binding.kind == Binding::Fixed ? emitter.valueOf(binding.object)
-                                        : emitter.captured(binding);
+  recheckAssumptions(emitter);
+  return binding.kind == Binding::Fixed ? valueOf(emitter, binding.object)
+                                        : captured(emitter, binding);
 }
 
 Value getAttribute(Emitter &emitter, Value object, ObjectId name) {
-  return emitter.split(object, [&](ArrayRef<Value> narrowed) {
+  return split(emitter, object, [&](ArrayRef<Value> narrowed) {
     Value value = nativeAttribute(emitter, narrowed[0], name);
-    return value ? value : emitter.invoke(Helper::GetAttr, {emitter.known(name), narrowed[0]});
+    return value ? value
+                 : callPrimitive(emitter, Primitive::GetAttr,
+                                 {emitter.ir().known(name), narrowed[0]});
   });
 }
 

@@ -1,5 +1,15 @@
 // Subscripts, lengths and membership of the builtin containers, on the real objects. A row is named
 // after the method that the class has, so a subclass that does not replace it gets the row too.
+#include "Classes.h"
+#include "Frontend/Builder/Boxing.h"
+#include "Frontend/Builder/Composites.h"
+#include "Frontend/Builder/Exits.h"
+#include "Frontend/Builder/Feedback.h"
+#include "Frontend/Builder/Lifetimes.h"
+#include "Frontend/Builder/Merging.h"
+#include "Frontend/Builder/RuntimeCalls.h"
+#include "Frontend/Numbers/Numbers.h"
+#include "Frontend/Walk/Walk.h"
 #include "Objects.h"
 
 namespace pvjit::frontend {
@@ -9,13 +19,13 @@ namespace {
 using Operands = ArrayRef<Value>;
 
 Value sizeOf(Emitter &emitter, Operands operands) {
-  return emitter.read("Size", emitter.sizeType(), operands[0]);
+  return callPrimitive(emitter, Primitive::Size, operands[0]);
 }
 Value dictSize(Emitter &emitter, Operands operands) {
-  return emitter.read("DictSize", emitter.sizeType(), operands[0]);
+  return callPrimitive(emitter, Primitive::DictSize, operands[0]);
 }
 Value setSize(Emitter &emitter, Operands operands) {
-  return emitter.read("SetSize", emitter.sizeType(), operands[0]);
+  return callPrimitive(emitter, Primitive::SetSize, operands[0]);
 }
 Value strLength(Emitter &emitter, Operands operands) {
   return containerLength(emitter, Container::Str, operands[0]);
@@ -23,47 +33,46 @@ Value strLength(Emitter &emitter, Operands operands) {
 
 /// The index in range, or null if the key is not an integer or the site has had bad ones.
 Value checkedIndex(Emitter &emitter, Value key, llvm::function_ref<Value()> lengthOf) {
-  if (emitter.expectsFailure() || !llvm::all_of(py::alternativesOf(key.getType()), isIntegral))
+  if (expectsFailure(emitter) || !llvm::all_of(py::alternativesOf(key.getType()), isIntegral))
     return nullptr;
   Value index = toIndex(emitter, key);
   if (!index)
     return nullptr;
   Value length = lengthOf();
   if (py::boundOf(index.getType()).isSigned)
-    index =
-        emitter.select(compareInts(emitter, Comparison::Lt, index, emitter.integer(0)),
-                       uncheckedBinary(emitter, BinaryKind::Add, index, length, int64Bound), index);
-  index = convert(emitter, index, emitter.type<py::IntType>(IntBound{64, false}));
-  emitter.expect(compareInts(emitter, Comparison::Lt, index, length));
+    index = select(emitter, compareInts(emitter, Comparison::Lt, index, emitter.ir().integer(0)),
+                   uncheckedBinary(emitter, BinaryKind::Add, index, length, int64Bound), index);
+  index = convert(emitter, index, emitter.ir().type<py::IntType>(IntBound{64, false}));
+  expect(emitter, compareInts(emitter, Comparison::Lt, index, length));
   return index;
 }
 
 /// A container and the start, stop and step of a slice whose step is not 0. Empty for any other
 /// key.
 SmallVector<Value> sliceOperands(Emitter &emitter, Operands operands) {
-  if (!py::isLazy(operands[1].getType(), LazyKind::Slice) || emitter.expectsFailure())
+  if (!py::isLazy(operands[1].getType(), LazyKind::Slice) || expectsFailure(emitter))
     return {};
   SmallVector<Value> result = {operands[0]};
-  for (Value bound : emitter.fields(operands[1])) {
+  for (Value bound : fieldsOf(emitter, operands[1])) {
     if (isa<py::NoneType>(bound.getType())) {
-      result.push_back(emitter.integer(noBound));
+      result.push_back(emitter.ir().integer(noBound));
       continue;
     }
     Value index = isIntegral(bound.getType()) ? toIndex(emitter, bound) : nullptr;
     if (!index)
       return {};
     if (!py::boundOf(index.getType()).fitsIn(smallIntBound))
-      emitter.expect(compareInts(emitter, Comparison::Ne, index, emitter.integer(noBound)));
+      expect(emitter, compareInts(emitter, Comparison::Ne, index, emitter.ir().integer(noBound)));
     result.push_back(index);
   }
-  emitter.expect(truth(emitter, result.back()));
+  expect(emitter, truth(emitter, result.back()));
   return result;
 }
 
 /// Whether it is a new object that only this instruction's operand has been.
 bool isTemporary(Emitter &emitter, Value value) {
-  return llvm::isa_and_nonnull<py::MakeOp, py::ActOp>(value.getDefiningOp()) &&
-         llvm::count(emitter.flatten(), value) == 1 &&
+  auto source = value.getDefiningOp<py::PrimitiveOp>();
+  return source && !source.borrows() && llvm::count(flatten(emitter), value) == 1 &&
          llvm::is_contained(
              ArrayRef(emitter.frame().slots).drop_front(emitter.frame().localCount()), value) &&
          llvm::none_of(value.getUsers(), llvm::IsaPred<py::PackOp, py::WidenOp, py::SelectOp>);
@@ -81,34 +90,31 @@ Value sequenceItem(Emitter &emitter, Operands operands) {
   if (Kind == Container::List && py::constantInt64(slice[1]) == noBound &&
       py::constantInt64(slice[2]) == noBound && py::constantInt64(slice[3]) == -1 &&
       isTemporary(emitter, operands[0]))
-    return emitter.withClass(emitter.act("ReverseTemporary", emitter.objectType(), operands[0]),
-                             "list");
-  return Kind == Container::List
-             ? emitter.withClass(emitter.make("ListSlice", emitter.objectType(), slice), "list")
-             : emitter.withClass(emitter.make("StrSlice", emitter.objectType(), slice), "str");
+    return callPrimitive(emitter, Primitive::ReverseTemporary, operands[0]);
+  return Kind == Container::List ? callPrimitive(emitter, Primitive::ListSlice, slice)
+                                 : callPrimitive(emitter, Primitive::StrSlice, slice);
 }
 
 Value setListItem(Emitter &emitter, Operands operands) {
   if (Value index = checkedIndex(emitter, operands[1], [&] { return sizeOf(emitter, operands); })) {
-    storeObject(emitter, "SetListItem", operands[0], index, operands[2]);
-    return emitter.none();
+    storeObject(emitter, Primitive::SetListItem, operands[0], index, operands[2]);
+    return emitter.ir().none();
   }
-  SmallVector<Value> slice = emitter.hasClass(operands[2], "list")
+  SmallVector<Value> slice = hasClass(emitter, operands[2], "list")
                                  ? sliceOperands(emitter, operands)
                                  : SmallVector<Value>();
   if (slice.empty() || py::constantInt64(slice.pop_back_val()) != noBound)
     return nullptr;
-  slice.append({emitter.box(operands[2]), emitter.boolean(isTemporary(emitter, operands[2]))});
-  emitter.act("SetListSlice", nullptr, slice);
-  emitter.noteReplaced();
-  return emitter.none();
+  slice.append(
+      {box(emitter, operands[2]), emitter.ir().boolean(isTemporary(emitter, operands[2]))});
+  callPrimitive(emitter, Primitive::SetListSlice, slice);
+  noteReplaced(emitter);
+  return emitter.ir().none();
 }
 
-Value byteItem(Emitter &emitter, Operands operands, llvm::StringRef symbol) {
+Value byteItem(Emitter &emitter, Operands operands, Primitive primitive) {
   Value index = checkedIndex(emitter, operands[1], [&] { return sizeOf(emitter, operands); });
-  return index ? emitter.read(symbol, emitter.type<py::IntType>(IntBound{8, false}),
-                              {operands[0], index})
-               : nullptr;
+  return index ? callPrimitive(emitter, primitive, {operands[0], index}) : nullptr;
 }
 
 Value setByte(Emitter &emitter, Operands operands) {
@@ -118,18 +124,17 @@ Value setByte(Emitter &emitter, Operands operands) {
                     : nullptr;
   if (!index)
     return nullptr;
-  emitter.act("SetByte", nullptr,
-              {operands[0], index, narrowInt(emitter, toInt(emitter, value), {8, false})});
-  return emitter.none();
+  callPrimitive(emitter, Primitive::SetByte,
+                {operands[0], index, narrowInt(emitter, toInt(emitter, value), {8, false})});
+  return emitter.ir().none();
 }
 
 Value dequeItem(Emitter &emitter, Operands operands) {
   Value index = checkedIndex(emitter, operands[1], [&] { return sizeOf(emitter, operands); });
-  return index
-             ? emitter.make("DequeItem", emitter.objectType(),
-                            {operands[0],
-                             emitter.box(emitter.known(emitter.host.builtinClass("deque"))), index})
-             : nullptr;
+  return index ? callPrimitive(
+                     emitter, Primitive::DequeItem,
+                     {operands[0], emitter.ir().known(emitter.host().builtinClass("deque")), index})
+               : nullptr;
 }
 
 struct Slot {
@@ -139,18 +144,21 @@ struct Slot {
 
 constexpr Slot rows[] = {
     {"bytearray.__getitem__",
-     [](Emitter &e, Operands o) { return byteItem(e, o, "ByteArrayItem"); }},
+     [](Emitter &e, Operands o) { return byteItem(e, o, Primitive::ByteArrayItem); }},
     {"bytearray.__len__", sizeOf},
     {"bytearray.__setitem__", setByte},
-    {"bytes.__getitem__", [](Emitter &e, Operands o) { return byteItem(e, o, "BytesItem"); }},
+    {"bytes.__getitem__",
+     [](Emitter &e, Operands o) { return byteItem(e, o, Primitive::BytesItem); }},
     {"bytes.__len__", sizeOf},
     {"deque.__getitem__", dequeItem},
     {"deque.__len__", sizeOf},
     {"dict.__contains__", dictContains},
-    {"dict.__delitem__", [](Emitter &e, Operands o) { return status(e, "DeleteDictItem", o); }},
+    {"dict.__delitem__",
+     [](Emitter &e, Operands o) { return status(e, Primitive::DeleteDictItem, o); }},
     {"dict.__getitem__", dictItem},
     {"dict.__len__", dictSize},
-    {"dict.__setitem__", [](Emitter &e, Operands o) { return status(e, "SetDictItem", o); }},
+    {"dict.__setitem__",
+     [](Emitter &e, Operands o) { return status(e, Primitive::SetDictItem, o); }},
     {"frozenset.__contains__", setContains},
     {"frozenset.__len__", setSize},
     {"list.__getitem__", sequenceItem<Container::List>},
@@ -159,8 +167,10 @@ constexpr Slot rows[] = {
     {"set.__contains__", setContains},
     {"set.__len__", setSize},
     {"str.__contains__",
-     [](Emitter &e, Operands o) {
-       return e.hasClass(o[1], "str") ? e.test("StrContains", {o[0], e.box(o[1])}) : nullptr;
+     [](Emitter &emitter, Operands o) {
+       return hasClass(emitter, o[1], "str")
+                  ? callPrimitive(emitter, Primitive::StrContains, {o[0], o[1]})
+                  : nullptr;
      }},
     {"str.__getitem__", sequenceItem<Container::Str>},
     {"str.__len__", strLength},
@@ -171,21 +181,21 @@ constexpr Slot rows[] = {
 /// The name of the builtin method that the value's class has, or "".
 std::string builtinSpecial(Emitter &emitter, Value value, llvm::StringRef name) {
   std::optional<ObjectId> type =
-      isObject(value) || knownObject(value) ? emitter.classOf(value) : std::nullopt;
-  std::optional<ObjectId> method = type ? emitter.host.special(*type, name) : std::nullopt;
-  std::optional<ObjectId> owner = method ? emitter.host.ownerOf(*method) : std::nullopt;
-  if (!owner || emitter.host.isSubclass(*type, *owner) != true)
+      isObject(value) || knownObject(value) ? classOf(emitter, value) : std::nullopt;
+  std::optional<ObjectId> method = type ? emitter.host().special(*type, name) : std::nullopt;
+  std::optional<ObjectId> owner = method ? emitter.host().ownerOf(*method) : std::nullopt;
+  if (!owner || emitter.host().isSubclass(*type, *owner) != true)
     return "";
-  if (emitter.host.isMutableClass(*type))
-    emitter.recheckAssumptions();
-  std::string found = emitter.host.builtinName(*method);
+  if (emitter.host().isMutableClass(*type))
+    recheckAssumptions(emitter);
+  std::string found = emitter.host().builtinName(*method);
   return llvm::StringRef(found).ends_with(name) ? found : "";
 }
 
 } // namespace
 
 Value isPositive(Emitter &emitter, Value status) {
-  return compareInts(emitter, Comparison::Gt, status, emitter.integer(0));
+  return compareInts(emitter, Comparison::Gt, status, emitter.ir().integer(0));
 }
 
 Value applySlot(Emitter &emitter, llvm::StringRef name, ArrayRef<Value> arguments) {
@@ -194,7 +204,7 @@ Value applySlot(Emitter &emitter, llvm::StringRef name, ArrayRef<Value> argument
   if (row == std::end(rows))
     return nullptr;
   SmallVector<Value> operands(arguments);
-  operands.front() = emitter.box(operands.front());
+  operands.front() = box(emitter, operands.front());
   return row->emit(emitter, operands);
 }
 
@@ -208,26 +218,25 @@ std::optional<Container> containerOf(Emitter &emitter, Value value) {
 }
 
 Value containerLength(Emitter &emitter, Container container, Value object) {
-  return emitter.read(container == Container::Str ? "StrLength" : "Size", emitter.sizeType(),
-                      emitter.box(object));
+  return callPrimitive(
+      emitter, container == Container::Str ? Primitive::StrLength : Primitive::Size, object);
 }
 
 Value containerItem(Emitter &emitter, Container container, Value object, Value index) {
   if (container == Container::Str)
-    return emitter.withClass(
-        emitter.make("StrItem", emitter.objectType(), {emitter.box(object), index}), "str");
-  return emitter.read(container == Container::List ? "ListItem" : "TupleItem", emitter.objectType(),
-                      {emitter.box(object), index});
+    return callPrimitive(emitter, Primitive::StrItem, {object, index});
+  return callPrimitive(emitter,
+                       container == Container::List ? Primitive::ListItem : Primitive::TupleItem,
+                       {object, index});
 }
 
 Value buildList(Emitter &emitter, ArrayRef<Value> items) {
-  auto objects = llvm::map_to_vector(items, [&](Value item) { return emitter.box(item); });
+  auto objects = llvm::map_to_vector(items, [&](Value item) { return box(emitter, item); });
   Value list =
-      emitter.make("NewList", emitter.objectType(), emitter.integer(int64_t(items.size())));
+      callPrimitive(emitter, Primitive::NewList, emitter.ir().integer(int64_t(items.size())));
   for (auto [index, item] : llvm::enumerate(objects))
-    emitter.make("FillList", nullptr, {list, emitter.integer(int64_t(index)), item},
-                 /*takes=*/true);
-  return emitter.withClass(list, "list");
+    callPrimitive(emitter, Primitive::FillList, {list, emitter.ir().integer(int64_t(index)), item});
+  return list;
 }
 
 } // namespace pvjit::frontend

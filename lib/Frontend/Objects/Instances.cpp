@@ -1,5 +1,16 @@
 // Attributes and construction. A new instance starts as a pack of its attributes, which a store
 // replaces with another, and is allocated only when it escapes.
+#include "Classes.h"
+#include "Frontend/Builder/Boxing.h"
+#include "Frontend/Builder/Composites.h"
+#include "Frontend/Builder/Exits.h"
+#include "Frontend/Builder/Feedback.h"
+#include "Frontend/Builder/Lifetimes.h"
+#include "Frontend/Builder/RuntimeCalls.h"
+#include "Frontend/Calls/Calls.h"
+#include "Frontend/Numbers/Numbers.h"
+#include "Frontend/Walk/Speculation.h"
+#include "Frontend/Walk/Walk.h"
 #include "Objects.h"
 
 namespace pvjit::frontend {
@@ -8,140 +19,144 @@ namespace {
 using bytecode::NullSlot;
 
 std::pair<ObjectId, std::vector<int64_t>> layoutOf(Emitter &emitter, Value instance) {
-  return emitter.host.describeLayout(cast<py::LazyType>(instance.getType()).getDetail());
+  return emitter.host().describeLayout(cast<py::LazyType>(instance.getType()).getDetail());
 }
 
 void pushMethod(Emitter &emitter, unsigned operandCount, ObjectId function, Value receiver) {
-  emitter.replaceTop(operandCount, receiver);
+  replaceTop(emitter, operandCount, receiver);
 
-  emitter.replaceSlot(emitter.frame().slots.size() - 1, emitter.known(function));
-  emitter.push(receiver);
+  emitter.frames().replaceSlot(emitter.frame().slots.size() - 1, emitter.ir().known(function));
+  emitter.frames().push(receiver);
 }
 
-Value readOrMiss(Emitter &emitter, llvm::StringRef symbol, Value object, Value place) {
-  Value value = emitter.read(symbol, emitter.objectType(), {object, place});
-  emitter.expect(emitter.test("Exists", value));
+Value readOrMiss(Emitter &emitter, Primitive primitive, Value object, Value place) {
+  Value value = callPrimitive(emitter, primitive, {object, place});
+  expect(emitter, callPrimitive(emitter, Primitive::Exists, value));
   return value;
 }
 
 Value storedAttribute(Emitter &emitter, Value instance, int64_t place) {
   if (!isVirtual(instance))
-    return readOrMiss(emitter, "Attribute", instance, emitter.integer(place));
+    return readOrMiss(emitter, Primitive::Attribute, instance, emitter.ir().integer(place));
   std::vector<int64_t> places = layoutOf(emitter, instance).second;
   auto found = llvm::find(places, place);
-  return found == places.end() ? nullptr : emitter.field(instance, found - places.begin());
+  return found == places.end() ? nullptr : fieldOf(emitter, instance, found - places.begin());
 }
 
 void setVirtualAttribute(Emitter &emitter, int64_t place) {
   // What has an identity cannot be built once for the instance and once for another holder.
-  Value value = emitter.materialize(emitter.shareable(emitter.peek(1))), instance = emitter.peek();
+  Value value = materialize(emitter, shareable(emitter, emitter.frames().peek(1))),
+        instance = emitter.frames().peek();
   if (!isVirtual(instance)) {
-    storeObject(emitter, "SetAttribute", instance, emitter.integer(place), value);
+    storeObject(emitter, Primitive::SetAttribute, instance, emitter.ir().integer(place), value);
     return;
   }
   auto [type, places] = layoutOf(emitter, instance);
-  SmallVector<Value> fields = emitter.fields(instance);
+  SmallVector<Value> fields = fieldsOf(emitter, instance);
   size_t index = llvm::find(places, place) - places.begin();
   if (index == places.size()) {
     // The fields die in their order. That of shared keys is also the order in `__dict__`.
     index = llvm::count_if(places, [&](int64_t other) {
-      return emitter.host.clearingRank(type, other) < emitter.host.clearingRank(type, place);
+      return emitter.host().clearingRank(type, other) < emitter.host().clearingRank(type, place);
     });
     if (place < 0 && index < places.size() && py::holdsObject(value.getType())) {
-      storeObject(emitter, "SetAttribute", emitter.materialize(instance), emitter.integer(place),
-                  value);
+      storeObject(emitter, Primitive::SetAttribute, materialize(emitter, instance),
+                  emitter.ir().integer(place), value);
       return;
     }
     index = place < 0 ? places.size() : index;
     places.insert(places.begin() + ptrdiff_t(index), place);
-    fields.insert(fields.begin() + index, emitter.none());
+    fields.insert(fields.begin() + index, emitter.ir().none());
   }
   Value old = std::exchange(fields[index], value);
-  emitter.replaceEverywhere(
+  emitter.frames().replaceEverywhere(
       instance,
-      emitter.lazy(LazyKind::Instance, emitter.host.instanceLayout(type, places), fields));
-  emitter.drop(old);
+      emitter.ir().lazy(LazyKind::Instance, emitter.host().instanceLayout(type, places), fields));
+  drop(emitter, old);
 }
 
 Attribute attributeOf(Emitter &emitter, Value receiver, ObjectId name, bool isStore) {
   std::optional<ObjectId> object = knownObject(receiver);
-  if (object && emitter.host.isClass(*object))
-    return isStore ? Attribute() : emitter.host.classAttribute(*object, name);
-  std::optional<ObjectId> type = emitter.classOf(receiver);
-  Attribute attribute = type ? emitter.host.instanceAttribute(*type, name, isStore) : Attribute();
+  if (object && emitter.host().isClass(*object))
+    return isStore ? Attribute() : emitter.host().classAttribute(*object, name);
+  std::optional<ObjectId> type = classOf(emitter, receiver);
+  Attribute attribute = type ? emitter.host().instanceAttribute(*type, name, isStore) : Attribute();
   bool canMiss = attribute.needsSharedKeys || attribute.kind == Attribute::Stored ||
                  attribute.kind == Attribute::TupleItem;
-  return canMiss && emitter.expectsFailure() ? Attribute() : attribute;
+  return canMiss && expectsFailure(emitter) ? Attribute() : attribute;
 }
 
 Value typeValueOf(Emitter &emitter, Value receiver) {
   std::optional<ObjectId> object = knownObject(receiver);
-  return object && emitter.host.isClass(*object) ? receiver
-                                                 : emitter.known(*emitter.classOf(receiver));
+  return object && emitter.host().isClass(*object)
+             ? receiver
+             : emitter.ir().known(*classOf(emitter, receiver));
 }
 
 bool constructNamedTuple(Emitter &emitter, ObjectId type, ObjectId maker, Arguments arguments,
                          unsigned operandCount) {
-  arguments.positional.insert(arguments.positional.begin(), emitter.known(type));
+  arguments.positional.insert(arguments.positional.begin(), emitter.ir().known(type));
   std::optional<ObjectId> function =
-      emitter.host.inlinableFunction(maker, /*evenFromLibrary=*/true);
+      emitter.host().inlinableFunction(maker, /*evenFromLibrary=*/true);
   std::optional<SmallVector<Value>> parameters =
       function ? bindParameters(emitter, *function, arguments) : std::nullopt;
   if (!parameters)
     return false;
-  emitter.recheckAssumptions();
+  recheckAssumptions(emitter);
   auto items = llvm::map_to_vector(llvm::drop_begin(*parameters),
-                                   [&](Value item) { return emitter.box(item); });
+                                   [&](Value item) { return box(emitter, item); });
   Value tuple =
-      emitter.make("NewTupleOf", emitter.objectType(),
-                   {emitter.box(emitter.known(type)), emitter.integer(int64_t(items.size()))});
+      callPrimitive(emitter, Primitive::NewTupleOf,
+                    {emitter.ir().known(type), emitter.ir().integer(int64_t(items.size()))});
   for (auto [index, item] : llvm::enumerate(items))
-    emitter.make("FillTuple", nullptr, {tuple, emitter.integer(int64_t(index)), item},
-                 /*takes=*/true);
-  emitter.replaceTop(operandCount, emitter.withClass(tuple, type));
+    callPrimitive(emitter, Primitive::FillTuple,
+                  {tuple, emitter.ir().integer(int64_t(index)), item});
+  replaceTop(emitter, operandCount, withClass(emitter, tuple, type));
   return true;
 }
 
 } // namespace
 
-void storeObject(Emitter &emitter, llvm::StringRef symbol, Value container, Value place,
-                 Value value) {
+void storeObject(Emitter &emitter, Primitive primitive, Value container, Value place, Value value) {
   Type type = value.getType();
-  bool isFresh =
-      py::isNumber(type) && !emitter.identity.originOf(value) && !emitter.identity.isShared(value);
+  bool isAttribute = primitive == Primitive::SetAttribute;
+  bool isFresh = py::isNumber(type) && !emitter.identity().originOf(value) &&
+                 !emitter.identity().isShared(value);
   if (isFresh)
-    emitter.identity.beforeBoxing(value);
+    emitter.identity().beforeBoxing(value);
   if (isFresh && isa<py::FloatType>(type))
-    emitter.act((symbol + "ToFloat").str(), nullptr, {container, place, value});
+    callPrimitive(emitter,
+                  isAttribute ? Primitive::SetAttributeToFloat : Primitive::SetListItemToFloat,
+                  {container, place, value});
   else if (isFresh && isa<py::IntType>(type) && py::boundOf(type).fitsIn(int64Bound))
-    emitter.act((symbol + "ToInt").str(), nullptr, {container, place, value});
+    callPrimitive(emitter, isAttribute ? Primitive::SetAttributeToInt : Primitive::SetListItemToInt,
+                  {container, place, value});
   else
-    emitter.act(symbol, nullptr, {container, place, emitter.box(value)}, /*takes=*/true);
-  emitter.noteReplaced();
+    callPrimitive(emitter, primitive, {container, place, value});
+  noteReplaced(emitter);
 }
 
 Value allocateInstance(Emitter &emitter, Value instance) {
   auto [type, places] = layoutOf(emitter, instance);
-  auto values = llvm::map_to_vector(emitter.fields(instance),
-                                    [&](Value field) { return emitter.box(field); });
-  Value object =
-      emitter.make("NewInstance", emitter.objectType(), emitter.box(emitter.known(type)));
+  auto values = llvm::map_to_vector(fieldsOf(emitter, instance),
+                                    [&](Value field) { return box(emitter, field); });
+  Value object = callPrimitive(emitter, Primitive::NewInstance, emitter.ir().known(type));
   for (auto [place, value] : llvm::zip(places, values))
-    emitter.make("FillAttribute", nullptr, {object, emitter.integer(place), value}, /*takes=*/true);
-  return emitter.withClass(object, type);
+    callPrimitive(emitter, Primitive::FillAttribute, {object, emitter.ir().integer(place), value});
+  return withClass(emitter, object, type);
 }
 
 bool getKnownAttribute(Emitter &emitter, ObjectId name, NullSlot nullSlot) {
-  Value receiver = emitter.peek();
+  Value receiver = emitter.frames().peek();
   Attribute attribute = attributeOf(emitter, receiver, name, /*isStore=*/false);
   bool isCalled = nullSlot != NullSlot::None,
        isMethod = attribute.kind == Attribute::Method || attribute.kind == Attribute::ClassMethod;
   if (attribute.kind == Attribute::Unknown || (isMethod && !isCalled) ||
       (attribute.kind == Attribute::Property && isCalled))
     return false;
-  emitter.recheckAssumptions();
+  recheckAssumptions(emitter);
   if (attribute.needsSharedKeys && !isVirtual(receiver))
-    emitter.expect(emitter.test("HasSharedKeys", emitter.box(receiver)));
+    expect(emitter, callPrimitive(emitter, Primitive::HasSharedKeys, receiver));
 
   Attempt value;
   switch (attribute.kind) {
@@ -155,20 +170,22 @@ bool getKnownAttribute(Emitter &emitter, ObjectId name, NullSlot nullSlot) {
       value = stored;
     break;
   case Attribute::TupleItem:
-    emitter.expect(compareInts(emitter, Comparison::Lt, emitter.integer(attribute.place),
-                               containerLength(emitter, Container::Tuple, receiver)));
-    value = containerItem(emitter, Container::Tuple, receiver, emitter.integer(attribute.place));
+    expect(emitter, compareInts(emitter, Comparison::Lt, emitter.ir().integer(attribute.place),
+                                containerLength(emitter, Container::Tuple, receiver)));
+    value =
+        containerItem(emitter, Container::Tuple, receiver, emitter.ir().integer(attribute.place));
     break;
   case Attribute::Property:
     value = callAndWait(emitter, attribute.object, receiver);
     break;
   case Attribute::Constant:
-    value = emitter.valueOf(attribute.object);
+    value = valueOf(emitter, attribute.object);
     break;
   default:
-    if (!emitter.expectsFailure())
-      value = readOrMiss(emitter, "ClassAttribute", emitter.box(typeValueOf(emitter, receiver)),
-                         emitter.box(emitter.known(name)));
+    if (!expectsFailure(emitter))
+      value = readOrMiss(emitter, Primitive::ClassAttribute,
+                         box(emitter, typeValueOf(emitter, receiver)),
+                         box(emitter, emitter.ir().known(name)));
   }
   if (value)
     pushCallable(emitter, 1, *value, nullSlot);
@@ -176,71 +193,71 @@ bool getKnownAttribute(Emitter &emitter, ObjectId name, NullSlot nullSlot) {
 }
 
 bool setKnownAttribute(Emitter &emitter, ObjectId name) {
-  Value receiver = emitter.peek();
+  Value receiver = emitter.frames().peek();
   Attribute attribute = attributeOf(emitter, receiver, name, /*isStore=*/true);
   if (attribute.kind == Attribute::Unknown)
     return false;
-  emitter.recheckAssumptions();
+  recheckAssumptions(emitter);
   if (attribute.kind == Attribute::Property) {
-    if (!callAndWait(emitter, attribute.object, {receiver, emitter.peek(1)}))
+    if (!callAndWait(emitter, attribute.object, {receiver, emitter.frames().peek(1)}))
       return false;
   } else if (isVirtual(receiver)) {
     setVirtualAttribute(emitter, attribute.place);
   } else {
     if (attribute.needsSharedKeys)
-      emitter.expect(emitter.test("HasNoDict", receiver));
-    storeObject(emitter, "SetAttribute", receiver, emitter.integer(attribute.place),
-                emitter.peek(1));
+      expect(emitter, callPrimitive(emitter, Primitive::HasNoDict, receiver));
+    storeObject(emitter, Primitive::SetAttribute, receiver, emitter.ir().integer(attribute.place),
+                emitter.frames().peek(1));
   }
-  emitter.replaceTop(2, nullptr);
+  replaceTop(emitter, 2, nullptr);
   return true;
 }
 
 void getSuperAttribute(Emitter &emitter, ObjectId name, NullSlot nullSlot) {
-  std::optional<ObjectId> callee = knownObject(emitter.peek(2)),
-                          after = knownObject(emitter.peek(1)),
-                          type = emitter.classOf(emitter.peek());
+  std::optional<ObjectId> callee = knownObject(emitter.frames().peek(2)),
+                          after = knownObject(emitter.frames().peek(1)),
+                          type = classOf(emitter, emitter.frames().peek());
   if (callee && after && type && nullSlot != NullSlot::None &&
-      emitter.host.builtinName(*callee) == "super")
-    if (std::optional<ObjectId> method = emitter.host.superMethod(*type, *after, name)) {
-      emitter.recheckAssumptions();
-      pushMethod(emitter, 3, *method, emitter.peek());
+      emitter.host().builtinName(*callee) == "super")
+    if (std::optional<ObjectId> method = emitter.host().superMethod(*type, *after, name)) {
+      recheckAssumptions(emitter);
+      pushMethod(emitter, 3, *method, emitter.frames().peek());
       return;
     }
-  SmallVector<Value> inputs = emitter.top(3);
-  inputs.push_back(emitter.known(name));
-  pushCallable(emitter, 3, emitter.invoke(Helper::SuperAttr, inputs), nullSlot);
+  SmallVector<Value> inputs = emitter.frames().top(3);
+  inputs.push_back(emitter.ir().known(name));
+  pushCallable(emitter, 3, callPrimitive(emitter, Primitive::SuperAttr, inputs), nullSlot);
 }
 
 bool callSuperMethod(Emitter &emitter) {
   const Frame &frame = emitter.frame();
   unsigned here = frame.instruction;
   const bytecode::Instruction &next = frame.code().instructions[here + 1];
-  std::optional<ObjectId> callee = knownObject(emitter.peek());
+  std::optional<ObjectId> callee = knownObject(emitter.frames().peek());
   if (emitter.instruction().argument != 0 || next.op != bytecode::Op::GetAttr ||
       next.nullSlot == NullSlot::None ||
       frame.code().blockOf[here] != frame.code().blockOf[here + 1] || !callee ||
-      emitter.host.builtinName(*callee) != "super" || !frame.info->classCell ||
+      emitter.host().builtinName(*callee) != "super" || !frame.info->classCell ||
       frame.info->positionalCount == 0 || frame.code().lastingCells[0] ||
-      !isa<py::UnboundType>(emitter.peek(1).getType()))
+      !isa<py::UnboundType>(emitter.frames().peek(1).getType()))
     return false;
-  ObjectId name = emitter.host.codeName(frame.function, next.argument);
+  ObjectId name = emitter.host().codeName(frame.function, next.argument);
   Value after = boundValue(
-      emitter, emitter.host.freeVariable(frame.function,
-                                         *frame.info->classCell - frame.info->firstFreeVariable));
+      emitter, emitter.host().freeVariable(frame.function,
+                                           *frame.info->classCell - frame.info->firstFreeVariable));
   if (!after || !knownObject(after))
     return false;
   Speculation(emitter, size_t(0)).narrow(0U, [&] {
     Value self = emitter.frame().slots.front();
-    std::optional<ObjectId> type = emitter.classOf(self);
+    std::optional<ObjectId> type = classOf(emitter, self);
     if (std::optional<ObjectId> method =
-            type ? emitter.host.superMethod(*type, *knownObject(after), name) : std::nullopt) {
+            type ? emitter.host().superMethod(*type, *knownObject(after), name) : std::nullopt) {
       pushMethod(emitter, 2, *method, self);
       emitter.moveTo(here + 1);
       return;
     }
-    call(emitter, emitter.peek(), {}, 2);
-    if (emitter.isReachable()) {
+    call(emitter, emitter.frames().peek(), {}, 2);
+    if (emitter.ir().isReachable()) {
       emitter.moveTo(here + 1);
       interpretSimple(emitter, next);
     }
@@ -249,31 +266,34 @@ bool callSuperMethod(Emitter &emitter) {
 }
 
 bool construct(Emitter &emitter, ObjectId type, const Arguments &arguments, unsigned operandCount) {
-  Constructor constructor =
-      emitter.host.isHot() && !emitter.isCold ? emitter.host.constructor(type) : Constructor();
+  Constructor constructor = emitter.policy().isHot && !emitter.progress().isCold()
+                                ? emitter.host().constructor(type)
+                                : Constructor();
   if (constructor.kind == Constructor::NamedTuple)
     return constructNamedTuple(emitter, type, *constructor.function, arguments, operandCount);
   if (constructor.kind == Constructor::Metaclass)
     return callPythonFunction(emitter, {*constructor.function},
-                              arguments.after(emitter.known(type)), operandCount);
+                              arguments.after(emitter.ir().known(type)), operandCount);
   if (constructor.kind == Constructor::Unknown || constructor.hasFinaliser ||
       (!constructor.function && !(arguments.positional.empty() && arguments.keywords.empty())))
     return false;
 
-  emitter.recheckAssumptions();
-  Value instance = emitter.lazy(LazyKind::Instance, emitter.host.instanceLayout(type, {}), {});
+  recheckAssumptions(emitter);
+  Value instance =
+      emitter.ir().lazy(LazyKind::Instance, emitter.host().instanceLayout(type, {}), {});
   if (!constructor.function) {
-    emitter.replaceTop(operandCount, instance);
+    replaceTop(emitter, operandCount, instance);
     return true;
   }
   if (!callPythonFunction(emitter, {*constructor.function}, arguments.after(instance), operandCount,
-                          {instance, emitter.known(ExhaustedId)}))
+                          {instance, emitter.ir().known(ExhaustedId)}))
     return false;
-  if (emitter.isReachable()) {
-    Value result = emitter.pop();
-    emitter.pop();
+  if (emitter.ir().isReachable()) {
+    Value result = emitter.frames().pop();
+    emitter.frames().pop();
     if (!isa<py::NoneType>(result.getType()))
-      emitter.replaceTop(1, emitter.invoke(Helper::Finish, {result, emitter.peek()}));
+      replaceTop(emitter, 1,
+                 callPrimitive(emitter, Primitive::Finish, {result, emitter.frames().peek()}));
   }
   return true;
 }

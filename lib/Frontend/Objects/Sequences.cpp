@@ -1,3 +1,8 @@
+#include "Frontend/Arrays/Arrays.h"
+#include "Frontend/Builder/Boxing.h"
+#include "Frontend/Builder/Composites.h"
+#include "Frontend/Builder/RuntimeCalls.h"
+#include "Frontend/Numbers/Numbers.h"
 #include "Objects.h"
 
 namespace pvjit::frontend {
@@ -16,11 +21,11 @@ IntBound rangeItemBound(Value start, Value stop, int64_t step) {
 
 Value rangeStep(Emitter &emitter, Value range) {
   int64_t step = cast<py::LazyType>(range.getType()).getDetail();
-  return step != 0 ? emitter.integer(step) : emitter.field(range, 2);
+  return step != 0 ? emitter.ir().integer(step) : fieldOf(emitter, range, 2);
 }
 
 Value rangeLength(Emitter &emitter, Value range) {
-  Value start = emitter.field(range, 0), stop = emitter.field(range, 1);
+  Value start = fieldOf(emitter, range, 0), stop = fieldOf(emitter, range, 1);
   Value step = rangeStep(emitter, range);
   if (py::constantInt64(step) == 1 && py::constantInt64(start) == 0 &&
       !py::boundOf(stop.getType()).isSigned)
@@ -28,19 +33,19 @@ Value rangeLength(Emitter &emitter, Value range) {
   IntBound span{py::join(py::boundOf(start.getType()), py::boundOf(stop.getType())).bits, false};
   if (auto a = py::constantInt(start), b = py::constantInt(stop);
       a && b && py::constantInt64(step) == 1)
-    return emitter.integer(llvm::APIntOps::smax(*a, *b) - *a);
-  return emitter.create<py::RangeLengthOp>(emitter.type<py::IntType>(span), start, stop, step);
+    return emitter.ir().integer(llvm::APIntOps::smax(*a, *b) - *a);
+  return emitter.create<py::RangeLengthOp>(emitter.ir().type<py::IntType>(span), start, stop, step);
 }
 
 Value rangeItem(Emitter &emitter, Value range, Value position) {
-  Value start = emitter.field(range, 0);
+  Value start = fieldOf(emitter, range, 0);
   int64_t step = cast<py::LazyType>(range.getType()).getDetail();
   // The product may wrap, but the sum is in the range, so it comes out right.
   Value distance = step == 1 ? position
                              : uncheckedBinary(emitter, BinaryKind::Mul, position,
                                                rangeStep(emitter, range), int64Bound);
   return uncheckedBinary(emitter, BinaryKind::Add, start, distance,
-                         rangeItemBound(start, emitter.field(range, 1), step));
+                         rangeItemBound(start, fieldOf(emitter, range, 1), step));
 }
 
 } // namespace
@@ -48,9 +53,9 @@ Value rangeItem(Emitter &emitter, Value range, Value position) {
 Value asSequence(Emitter &emitter, Value value) {
   Type type = value.getType();
   if (isa<py::ArrayType>(type) || (isa<py::TupleType>(type) && !py::fieldsOf(type).empty()))
-    return emitter.lazy(LazyKind::Walk, 1, {value, emitter.integer(0)});
+    return emitter.ir().lazy(LazyKind::Walk, 1, {value, emitter.ir().integer(0)});
   if (std::optional<Container> container = containerOf(emitter, value))
-    return emitter.lazy(LazyKind::Items, int64_t(*container), emitter.box(value));
+    return emitter.ir().lazy(LazyKind::Items, int64_t(*container), box(emitter, value));
   bool isSequence = isa<py::LazyType>(type) && !py::isUnallocated(type) &&
                     !py::isLazy(type, LazyKind::Method) && !py::isLazy(type, LazyKind::Iterator) &&
                     !py::isLazy(type, LazyKind::Slice);
@@ -63,18 +68,18 @@ Value lengthOf(Emitter &emitter, Value value) {
     return narrowInt(emitter, sequenceLength(emitter, value), int64Bound);
   Value length = applySlot(emitter, "__len__", value);
   return length ? length
-                : emitter.unbox(emitter.invoke(Helper::Length, value),
-                                emitter.type<py::IntType>(IntBound{63, false}));
+                : unbox(emitter, callPrimitive(emitter, Primitive::Length, value),
+                        emitter.ir().type<py::IntType>(IntBound{63, false}));
 }
 
 Value sequenceLength(Emitter &emitter, Value sequence) {
   if (isa<py::ArrayType>(sequence.getType()))
     return dimension(emitter, sequence, 0);
   if (isa<py::TupleType>(sequence.getType()))
-    return emitter.integer(int64_t(py::fieldsOf(sequence.getType()).size()));
+    return emitter.ir().integer(int64_t(py::fieldsOf(sequence.getType()).size()));
 
   auto type = cast<py::LazyType>(sequence.getType());
-  SmallVector<Value> fields = emitter.fields(sequence);
+  SmallVector<Value> fields = fieldsOf(emitter, sequence);
   switch (type.getKind()) {
   case LazyKind::Range:
     return rangeLength(emitter, sequence);
@@ -82,7 +87,8 @@ Value sequenceLength(Emitter &emitter, Value sequence) {
     return containerLength(emitter, Container(type.getDetail()), fields[0]);
   case LazyKind::Walk:
     if (type.getDetail() < 0)
-      return uncheckedBinary(emitter, BinaryKind::Add, fields[1], emitter.integer(1), {63, false});
+      return uncheckedBinary(emitter, BinaryKind::Add, fields[1], emitter.ir().integer(1),
+                             {63, false});
     if (py::constantInt64(fields[1]) == 0)
       return sequenceLength(emitter, fields[0]);
     return uncheckedBinary(emitter, BinaryKind::Sub, sequenceLength(emitter, fields[0]), fields[1],
@@ -92,7 +98,7 @@ Value sequenceLength(Emitter &emitter, Value sequence) {
     for (Value other : llvm::drop_begin(fields)) {
       Value length = sequenceLength(emitter, other);
       shortest =
-          emitter.select(compareInts(emitter, Comparison::Lt, length, shortest), length, shortest);
+          select(emitter, compareInts(emitter, Comparison::Lt, length, shortest), length, shortest);
     }
     return shortest;
   }
@@ -108,7 +114,7 @@ Value sequenceItem(Emitter &emitter, Value sequence, Value position) {
     return tupleItem(emitter, sequence, position);
 
   auto type = cast<py::LazyType>(sequence.getType());
-  SmallVector<Value> fields = emitter.fields(sequence);
+  SmallVector<Value> fields = fieldsOf(emitter, sequence);
   switch (type.getKind()) {
   case LazyKind::Range:
     return rangeItem(emitter, sequence, position);
@@ -120,15 +126,16 @@ Value sequenceItem(Emitter &emitter, Value sequence, Value position) {
                                         type.getDetail() < 0 ? BinaryKind::Sub : BinaryKind::Add,
                                         fields[1], position, {63, false}));
   case LazyKind::Zip:
-    return emitter.tuple(llvm::map_to_vector(
+    return emitter.ir().tuple(llvm::map_to_vector(
         fields, [&](Value source) { return sequenceItem(emitter, source, position); }));
   default: {
     IntBound start = py::boundOf(fields[1].getType());
     IntBound taken = py::boundOf(sequenceLength(emitter, fields[0]).getType());
     IntBound bound = py::exactBound(BinaryKind::Add, start, taken);
     bound.bits = std::min(bound.bits, bound.isSigned ? 64U : 63U);
-    return emitter.tuple({uncheckedBinary(emitter, BinaryKind::Add, fields[1], position, bound),
-                          sequenceItem(emitter, fields[0], position)});
+    return emitter.ir().tuple(
+        {uncheckedBinary(emitter, BinaryKind::Add, fields[1], position, bound),
+         sequenceItem(emitter, fields[0], position)});
   }
   }
 }

@@ -1,6 +1,13 @@
 // The effect on the frame of each instruction that does not jump.
+#include "Frontend/Arrays/Arrays.h"
+#include "Frontend/Builder/Boxing.h"
+#include "Frontend/Builder/Composites.h"
+#include "Frontend/Builder/Exits.h"
+#include "Frontend/Builder/Lifetimes.h"
+#include "Frontend/Builder/RuntimeCalls.h"
+#include "Frontend/Calls/Calls.h"
 #include "Frontend/Objects/Objects.h"
-
+#include "Walk.h"
 #include "pvjit/ABI/Limits.h"
 
 namespace pvjit::frontend {
@@ -10,127 +17,133 @@ using bytecode::Instruction;
 using bytecode::NullSlot;
 using bytecode::Op;
 
-/// An instruction that is one call of a helper on the top of the stack.
+/// An instruction that is one call of a primitive on the top of the stack.
 struct GenericRow {
   Op op;
-  Helper helper;
+  Primitive primitive;
   /// It takes `fixed + perArgument * argument` values.
   unsigned fixed;
   unsigned perArgument;
   bool hasResult;
-  /// The helper's first input is the instruction's name.
+  /// The primitive's first input is the instruction's name.
   bool named = false;
-  /// The class of its result, if that is certain.
-  llvm::StringRef makes;
 };
 
 constexpr GenericRow genericRows[] = {
 
-    {Op::DelAttr, Helper::DelAttr, 1, 0, false, true},
+    {Op::DelAttr, Primitive::DelAttr, 1, 0, false, true},
 
-    {Op::DeleteGlobal, Helper::DelGlobal, 0, 0, false, true},
+    {Op::DeleteGlobal, Primitive::DelGlobal, 0, 0, false, true},
 
-    {Op::BuildSet, Helper::Set, 0, 1, true, false, "set"},
-    {Op::BuildDict, Helper::Dict, 0, 2, true, false, "dict"},
+    {Op::BuildSet, Primitive::Set, 0, 1, true},
+    {Op::BuildDict, Primitive::Dict, 0, 2, true},
 
-    {Op::BuildString, Helper::Join, 0, 1, true, false, "str"},
-    {Op::ListToTuple, Helper::ListToTuple, 1, 0, true},
-    {Op::Convert, Helper::Convert, 1, 0, true},
+    {Op::BuildString, Primitive::Join, 0, 1, true},
+    {Op::ListToTuple, Primitive::ListToTuple, 1, 0, true},
+    {Op::Convert, Primitive::Convert, 1, 0, true},
 
 };
 
 ObjectId nameOf(Emitter &emitter, const Instruction &instruction) {
-  return emitter.host.codeName(emitter.frame().function, instruction.argument);
+  return emitter.host().codeName(emitter.frame().function, instruction.argument);
 }
 
 void interpretGeneric(Emitter &emitter, const Instruction &instruction) {
   const GenericRow &row =
       *llvm::find_if(genericRows, [&](const GenericRow &r) { return r.op == instruction.op; });
   unsigned count = row.fixed + (row.perArgument * instruction.argument);
-  SmallVector<Value> inputs = emitter.top(count);
+  SmallVector<Value> inputs = emitter.frames().top(count);
   if (row.named)
-    inputs.insert(inputs.begin(), emitter.known(nameOf(emitter, instruction)));
-  Value result = emitter.invoke(row.helper, inputs, instruction.argument);
-  if (!row.makes.empty())
-    emitter.withClass(result, row.makes);
-  emitter.replaceTop(count, row.hasResult ? result : nullptr);
+    inputs.insert(inputs.begin(), emitter.ir().known(nameOf(emitter, instruction)));
+  bool takesArgument = !infoOf(row.primitive).takesObjectAt(0);
+  Value result =
+      callPrimitive(emitter, row.primitive,
+                    takesArgument ? withDetail(emitter, instruction.argument, inputs) : inputs);
+  replaceTop(emitter, count, row.hasResult ? result : nullptr);
 }
 
 /// Adds the top `count` values to the display that is `argument` slots below them.
-void addToDisplay(Emitter &emitter, const Instruction &instruction, Helper helper, unsigned count) {
-  SmallVector<Value> inputs = emitter.top(count);
-  inputs.insert(inputs.begin(), emitter.peek(count + instruction.argument - 1));
-  emitter.invoke(helper, inputs);
-  emitter.replaceTop(count, nullptr);
+void addToDisplay(Emitter &emitter, const Instruction &instruction, Primitive primitive,
+                  unsigned count) {
+  SmallVector<Value> inputs = emitter.frames().top(count);
+  inputs.insert(inputs.begin(), emitter.frames().peek(count + instruction.argument - 1));
+  callPrimitive(emitter, primitive, inputs);
+  replaceTop(emitter, count, nullptr);
 }
 
 Value buildTuple(Emitter &emitter, unsigned count) {
   if (count > limits::tupleLength)
-    return emitter.invokePure(Helper::Tuple, emitter.top(count));
-  if (Value closure = buildClosure(emitter, emitter.top(count)))
+    return callQuietly(emitter, Primitive::Tuple, emitter.frames().top(count));
+  if (Value closure = buildClosure(emitter, emitter.frames().top(count)))
     return closure;
   // An exit would build the item once for the tuple and once for the variable that also has it.
-  for (Value item : emitter.top(count))
+  for (Value item : emitter.frames().top(count))
     if (hasIdentity(item.getType()) &&
-        (py::isUnallocated(item.getType()) || llvm::count(emitter.liveValues(), item) > 1))
-      emitter.materialize(item);
-  return emitter.tuple(
-      llvm::map_to_vector(emitter.top(count), [&](Value v) { return emitter.shareable(v); }));
+        (py::isUnallocated(item.getType()) || llvm::count(emitter.frames().liveValues(), item) > 1))
+      materialize(emitter, item);
+  return emitter.ir().tuple(llvm::map_to_vector(emitter.frames().top(count),
+                                                [&](Value v) { return shareable(emitter, v); }));
 }
 
 Value buildKeyedDict(Emitter &emitter, unsigned count) {
-  SmallVector<Value> keys = unpack(emitter, emitter.peek(), count);
+  SmallVector<Value> keys = unpack(emitter, emitter.frames().peek(), count);
   SmallVector<Value> inputs;
-  for (auto [key, value] : llvm::zip(keys, emitter.top(count + 1)))
+  for (auto [key, value] : llvm::zip(keys, emitter.frames().top(count + 1)))
     inputs.append({key, value});
-  return emitter.withClass(emitter.invoke(Helper::Dict, inputs), "dict");
+  return callPrimitive(emitter, Primitive::Dict, inputs);
 }
 
 /// From 3.14 a slice may be a constant, alone or in a tuple.
 Value literal(Emitter &emitter, ObjectId object) {
-  auto isSlice = [&](ObjectId each) { return emitter.host.constant(each).isSlice; };
-  Constant constant = emitter.host.constant(object);
+  auto isSlice = [&](ObjectId each) { return emitter.host().constant(each).isSlice; };
+  Constant constant = emitter.host().constant(object);
   if (!constant.isSlice &&
       (constant.type.kind != ValueType::Tuple || llvm::none_of(constant.items, isSlice)))
-    return emitter.valueOf(object);
+    return valueOf(emitter, object);
   auto items =
       llvm::map_to_vector(constant.items, [&](ObjectId item) { return literal(emitter, item); });
-  return constant.isSlice ? makeSlice(emitter, items) : emitter.tuple(items);
+  return constant.isSlice ? makeSlice(emitter, items) : emitter.ir().tuple(items);
 }
 
 void unpackStar(Emitter &emitter, int argument) {
-  Value items = emitter.invoke(Helper::UnpackStar, emitter.peek(), argument);
+  Value items = callPrimitive(emitter, Primitive::UnpackStar,
+                              {emitter.ir().integer(argument), emitter.frames().peek()});
   unsigned count = (argument & 0xFF) + 1 + (argument >> 8);
-  emitter.replaceTop(1, nullptr);
+  replaceTop(emitter, 1, nullptr);
   for (unsigned index = count; index-- > 0;)
-    emitter.push(emitter.create<py::TupleItemOp>(items, index));
+    emitter.frames().push(emitter.create<py::TupleItemOp>(items, index));
 }
 
 /// CPython runs the instruction alone, on its operands.
-void step(Emitter &emitter, Helper helper, unsigned inputs, unsigned outputs,
+void step(Emitter &emitter, Primitive primitive, unsigned inputs, unsigned outputs,
           bool keepsInputs = false) {
-  Value results = emitter.invoke(helper, emitter.top(inputs));
-  emitter.replaceTop(keepsInputs ? 0 : inputs, nullptr);
+  Value results = callPrimitive(emitter, primitive, emitter.frames().top(inputs));
+  replaceTop(emitter, keepsInputs ? 0 : inputs, nullptr);
   for (unsigned index = 0; index < outputs; ++index)
-    emitter.push(emitter.create<py::TupleItemOp>(results, index));
+    emitter.frames().push(emitter.create<py::TupleItemOp>(results, index));
 }
 
-void raise(Emitter &emitter, Helper helper, unsigned count) {
-  emitter.invoke(helper, emitter.top(count));
+void swapWithTop(Emitter &emitter, int depth) {
+  auto &slots = emitter.frames().edit().slots;
+  std::swap(slots.back(), slots.end()[-depth]);
+}
+
+void raise(Emitter &emitter, Primitive primitive, unsigned count) {
+  callPrimitive(emitter, primitive, emitter.frames().top(count));
   // It never succeeds, so this state is never used.
   emitter.moveTo(emitter.frame().instruction);
-  emitter.exit(ExitReason::Error);
+  exitHere(emitter, ExitReason::Error);
 }
 
 } // namespace
 
 void pushCallable(Emitter &emitter, unsigned operandCount, Value value, NullSlot nullSlot) {
-  emitter.replaceTop(operandCount, value);
-  if (nullSlot == NullSlot::None || !emitter.isReachable())
+  replaceTop(emitter, operandCount, value);
+  if (nullSlot == NullSlot::None || !emitter.ir().isReachable())
     return;
-  emitter.push(emitter.unbound());
+  emitter.frames().push(emitter.ir().unbound());
   if (nullSlot == NullSlot::Below)
-    std::swap(emitter.frame().slots.back(), emitter.frame().slots.end()[-2]);
+    swapWithTop(emitter, 2);
 }
 
 void interpretSimple(Emitter &emitter, const Instruction &instruction) {
@@ -140,72 +153,76 @@ void interpretSimple(Emitter &emitter, const Instruction &instruction) {
 
   switch (instruction.op) {
   case Op::Unsupported:
-    return emitter.exit(ExitReason::Unsupported);
+    return leaveRestToCPython(emitter, ExitReason::Unsupported);
   case Op::Raise:
-    return raise(emitter, Helper::Raise, argument);
+    return raise(emitter, Primitive::Raise, argument);
   case Op::Reraise:
-    return raise(emitter, Helper::Reraise, 1);
+    return raise(emitter, Primitive::Reraise, 1);
   case Op::PushException: {
-    Value exception = emitter.box(emitter.pop());
-    emitter.push(emitter.act("SwapException", emitter.objectType(), exception, /*takes=*/true));
-    return emitter.push(exception);
+    Value exception = box(emitter, emitter.frames().pop());
+    emitter.frames().push(callPrimitive(emitter, Primitive::SwapException, exception));
+    return emitter.frames().push(exception);
   }
   case Op::PopException:
-    return emitter.drop(emitter.act("SwapException", emitter.objectType(),
-                                    emitter.box(emitter.pop()), /*takes=*/true));
+    return drop(emitter, callPrimitive(emitter, Primitive::SwapException, emitter.frames().pop()));
   case Op::MatchException:
-    return emitter.replaceTop(
-        1, emitter.isSame(emitter.invoke(Helper::MatchException, emitter.top(2)), TrueId));
+    return replaceTop(emitter, 1,
+                      status(emitter, Primitive::MatchException, emitter.frames().top(2)));
   case Op::EnterWith:
-    return step(emitter, Helper::EnterWith, 1, 2);
+    return step(emitter, Primitive::EnterWith, 1, 2);
   case Op::MatchClass:
-    return emitter.replaceTop(3, emitter.invoke(Helper::MatchClass, emitter.top(3), argument));
+    return replaceTop(emitter, 3,
+                      callPrimitive(emitter, Primitive::MatchClass,
+                                    withDetail(emitter, argument, emitter.frames().top(3))));
   case Op::GetSpecial:
-    return pushCallable(emitter, 1, emitter.invoke(Helper::GetSpecial, emitter.peek(), argument),
+    return pushCallable(emitter, 1,
+                        callPrimitive(emitter, Primitive::GetSpecial,
+                                      {emitter.ir().integer(argument), emitter.frames().peek()}),
                         NullSlot::Above);
   case Op::Step:
   case Op::StepAbove:
-    return step(emitter, Helper::Step, instruction.inputs, instruction.outputs,
+    return step(emitter, Primitive::Step, instruction.inputs, instruction.outputs,
                 instruction.op == Op::StepAbove);
   case Op::MatchFlag:
-    if (isa<py::TupleType>(emitter.peek().getType()))
-      return emitter.push(emitter.boolean(argument == bytecode::sequenceFlag));
-    return emitter.push(
-        emitter.test("HasFlag", {emitter.box(emitter.peek()), emitter.integer(argument)}));
+    if (isa<py::TupleType>(emitter.frames().peek().getType()))
+      return emitter.frames().push(emitter.ir().boolean(argument == bytecode::sequenceFlag));
+    return emitter.frames().push(callPrimitive(
+        emitter, Primitive::HasFlag, {emitter.frames().peek(), emitter.ir().integer(argument)}));
   case Op::EndSend:
-    return emitter.replaceTop(emitter.frame().code().behaviour.iteratorSlots + 1, emitter.peek());
+    return replaceTop(emitter, emitter.frame().code().behaviour.iteratorSlots + 1,
+                      emitter.frames().peek());
   case Op::Nop:
     return;
   case Op::Pop:
-    return emitter.drop(emitter.pop());
+    return drop(emitter, emitter.frames().pop());
   case Op::Copy: {
-    Value &slot = emitter.frame().slots.end()[-argument];
-    slot = emitter.shareable(slot);
-    return emitter.push(slot);
+    Value copied = shareable(emitter, emitter.frames().peek(argument - 1));
+    emitter.frames().replaceSlot(emitter.frame().slots.size() - argument, copied);
+    return emitter.frames().push(copied);
   }
   case Op::Swap:
-    return std::swap(emitter.frame().slots.back(), emitter.frame().slots.end()[-argument]);
+    return swapWithTop(emitter, argument);
   case Op::PushNull:
-    return emitter.push(emitter.unbound());
+    return emitter.frames().push(emitter.ir().unbound());
   case Op::LoadConst:
-    return emitter.push(
-        literal(emitter, emitter.host.codeConstant(emitter.frame().function, argument)));
+    return emitter.frames().push(
+        literal(emitter, emitter.host().codeConstant(emitter.frame().function, argument)));
   case Op::LoadLocal:
     // From 3.13 this is also how a closure is built.
     if (isCell(emitter.frame(), argument))
-      return emitter.push(cellOf(emitter, argument));
+      return emitter.frames().push(cellOf(emitter, argument));
     // It is read once, and an iterator that is not allocated cannot be in two places.
     if (argument == 0 && emitter.frame().info->isComprehension() &&
         isa<py::LazyType>(emitter.frame().slots[0].getType()))
-      return emitter.push(std::exchange(emitter.frame().slots[0], emitter.unbound()));
-    return emitter.replaceTop(0, boundLocal(emitter, argument));
+      return emitter.frames().push(emitter.frames().replaceSlot(0, emitter.ir().unbound()));
+    return replaceTop(emitter, 0, boundLocal(emitter, argument));
   case Op::TakeLocal:
-    return emitter.push(std::exchange(emitter.frame().slots[argument], emitter.unbound()));
+    return emitter.frames().push(emitter.frames().replaceSlot(argument, emitter.ir().unbound()));
   case Op::StoreLocal:
-    return storeLocal(emitter, argument, emitter.shareable(emitter.pop()));
+    return storeLocal(emitter, argument, shareable(emitter, emitter.frames().pop()));
   case Op::DeleteLocal:
     if (boundLocal(emitter, argument))
-      storeLocal(emitter, argument, emitter.unbound());
+      storeLocal(emitter, argument, emitter.ir().unbound());
     return;
   case Op::LoadGlobal:
     return pushCallable(emitter, 0, loadGlobal(emitter, nameOf(emitter, instruction)),
@@ -213,57 +230,61 @@ void interpretSimple(Emitter &emitter, const Instruction &instruction) {
   case Op::MakeCell:
     return makeCell(emitter, argument);
   case Op::LoadCell:
-    return emitter.push(cellOf(emitter, argument));
+    return emitter.frames().push(cellOf(emitter, argument));
   case Op::LoadDeref:
-    return emitter.replaceTop(0, loadDeref(emitter, argument));
+    return replaceTop(emitter, 0, loadDeref(emitter, argument));
   case Op::StoreDeref:
-    storeDeref(emitter, argument, emitter.peek());
-    return emitter.replaceTop(1, nullptr);
+    storeDeref(emitter, argument, emitter.frames().peek());
+    return replaceTop(emitter, 1, nullptr);
   case Op::DeleteDeref:
     storeDeref(emitter, argument, nullptr);
-    return emitter.replaceTop(0, nullptr);
+    return replaceTop(emitter, 0, nullptr);
   case Op::StoreGlobal:
-    storeGlobal(emitter, nameOf(emitter, instruction), emitter.peek());
-    return emitter.replaceTop(1, nullptr);
+    storeGlobal(emitter, nameOf(emitter, instruction), emitter.frames().peek());
+    return replaceTop(emitter, 1, nullptr);
   case Op::Is: {
-    Value isSame = identical(emitter, emitter.peek(1), emitter.peek());
-    return emitter.replaceTop(2, argument != 0 ? emitter.logicalNot(isSame) : isSame);
+    Value same = identical(emitter, emitter.frames().peek(1), emitter.frames().peek());
+    return replaceTop(emitter, 2, argument != 0 ? logicalNot(emitter, same) : same);
   }
   case Op::BuildList:
-    return emitter.replaceTop(argument, buildList(emitter, emitter.top(argument)));
+    return replaceTop(emitter, argument, buildList(emitter, emitter.frames().top(argument)));
   case Op::BuildTuple:
-    return emitter.replaceTop(argument, buildTuple(emitter, argument));
+    return replaceTop(emitter, argument, buildTuple(emitter, argument));
   case Op::BuildKeyedDict:
-    return emitter.replaceTop(argument + 1, buildKeyedDict(emitter, argument));
+    return replaceTop(emitter, argument + 1, buildKeyedDict(emitter, argument));
   case Op::ListAppend:
-    emitter.act("Append", nullptr,
-                {emitter.box(emitter.peek(argument)), emitter.box(emitter.peek())}, /*takes=*/true);
-    return emitter.replaceTop(1, nullptr);
+    callPrimitive(emitter, Primitive::Append,
+                  {emitter.frames().peek(argument), emitter.frames().peek()});
+    return replaceTop(emitter, 1, nullptr);
   case Op::ListExtend:
-    return addToDisplay(emitter, instruction, Helper::ListExtend, 1);
+    return addToDisplay(emitter, instruction, Primitive::ListExtend, 1);
   case Op::SetAdd:
-    return addToDisplay(emitter, instruction, Helper::SetAdd, 1);
+    return addToDisplay(emitter, instruction, Primitive::SetAdd, 1);
   case Op::SetUpdate:
-    return addToDisplay(emitter, instruction, Helper::SetUpdate, 1);
+    return addToDisplay(emitter, instruction, Primitive::SetUpdate, 1);
   case Op::DictAdd:
-    emitter.actOrRaise("SetDictItem", emitter.type<py::IntType>(int64Bound),
-                       {emitter.peek(argument + 1), emitter.peek(1), emitter.peek()});
-    return emitter.replaceTop(2, nullptr);
+    callPrimitive(
+        emitter, Primitive::SetDictItem,
+        {emitter.frames().peek(argument + 1), emitter.frames().peek(1), emitter.frames().peek()});
+    return replaceTop(emitter, 2, nullptr);
   case Op::DictUpdate:
-    return addToDisplay(emitter, instruction, Helper::DictUpdate, 1);
+    return addToDisplay(emitter, instruction, Primitive::DictUpdate, 1);
   case Op::DictMerge:
-    return addToDisplay(emitter, instruction, Helper::DictMerge, 1);
+    return addToDisplay(emitter, instruction, Primitive::DictMerge, 1);
   case Op::Format: {
     unsigned count = (argument & bytecode::formatHasSpec) != 0 ? 2 : 1;
-    return emitter.replaceTop(count, emitter.invoke(Helper::Format, emitter.top(count), argument));
+    return replaceTop(emitter, count,
+                      callPrimitive(emitter, Primitive::Format,
+                                    withDetail(emitter, argument, emitter.frames().top(count))));
   }
   case Op::MakeFunction: {
     unsigned count = 1 + llvm::popcount(unsigned(argument));
-    return emitter.replaceTop(count, makeFunction(emitter, argument, emitter.top(count)));
+    return replaceTop(emitter, count, makeFunction(emitter, argument, emitter.frames().top(count)));
   }
   case Op::SetFunctionAttribute:
-    return emitter.replaceTop(2,
-                              setFunctionPart(emitter, argument, emitter.peek(1), emitter.peek()));
+    return replaceTop(
+        emitter, 2,
+        setFunctionPart(emitter, argument, emitter.frames().peek(1), emitter.frames().peek()));
   case Op::UnpackStar:
     return unpackStar(emitter, argument);
   default:

@@ -1,6 +1,19 @@
 // Walks one frame's blocks, each after its predecessors.
+#include "Frontend/Builder/Boxing.h"
+#include "Frontend/Builder/Composites.h"
+#include "Frontend/Builder/ControlFlow.h"
+#include "Frontend/Builder/DeadLocals.h"
+#include "Frontend/Builder/Exits.h"
+#include "Frontend/Builder/Feedback.h"
+#include "Frontend/Builder/Lifetimes.h"
+#include "Frontend/Builder/Merging.h"
+#include "Frontend/Builder/RuntimeCalls.h"
+#include "Frontend/Calls/Calls.h"
 #include "Frontend/Calls/InlinedGenerators.h"
+#include "Frontend/Numbers/Numbers.h"
+#include "Frontend/Objects/Objects.h"
 #include "Loops.h"
+#include "Walk.h"
 
 namespace pvjit::frontend {
 namespace {
@@ -12,29 +25,29 @@ public:
   Interpreter(Emitter &emitter, bool isEntry, YieldHandler onYield = nullptr)
       : emitter(emitter), onYield(onYield), code(emitter.frame().code()),
         function(emitter.frame().function), start(emitter.frame().instruction),
-        callsBefore(emitter.fallibleCalls), isEntry(isEntry),
+        callsBefore(emitter.progress().fallibleCalls()), isEntry(isEntry),
         resumes(isEntry && start == 0 && emitter.frame().info->isGenerator),
         waiting(code.blocks.size()), visited(code.blocks.size()) {}
 
   Value run() {
-    emitter.walkers.push_back(this);
+    emitter.progress().pushWalker(this);
     if (resumes) {
-      for (Edge &edge : resumeGenerator(emitter, emitter.pop()))
-        waiting[code.blockOf[edge.path.frames.back().instruction]].push_back(std::move(edge));
+      for (Edge &edge : resumeGenerator(emitter, emitter.frames().pop()))
+        waiting[code.blockOf[edge.path.frames.current().instruction]].push_back(std::move(edge));
       walkFromEachEntry();
     } else {
       waiting[code.blockOf[start]].push_back(emitter.suspend());
       walk(code.order);
     }
-    emitter.walkers.pop_back();
+    emitter.progress().popWalker();
     // A later part of a loop may call out before an earlier part returns or yields.
     if (wasTakenForUnheld && hasCalledOut())
-      emitter.learn(emitter.decisions.holdableFunctions, function);
-    emitter.merge(returns);
-    if (!emitter.isReachable())
+      emitter.decisions().add(emitter.decisions().holdableFunctions, function);
+    merge(emitter, returns);
+    if (!emitter.ir().isReachable())
       return nullptr;
-    Value result = emitter.pop();
-    emitter.path.frames.pop_back();
+    Value result = emitter.frames().pop();
+    emitter.frames().leave();
     return result;
   }
 
@@ -53,7 +66,7 @@ private:
     for (size_t rank = code.order.size(); rank-- > 0;) {
       if (waiting[code.order[rank]].empty())
         continue;
-      emitter.pass = code.order[rank];
+      emitter.progress().startPass(code.order[rank]);
       loops.clear();
       visited.reset();
       walk(ArrayRef(code.order).drop_front(rank));
@@ -63,7 +76,7 @@ private:
   void interpretBlock(unsigned index) {
     const bytecode::Block &block = code.blocks[index];
     current = index;
-    emitter.merge(waiting[index]);
+    merge(emitter, waiting[index]);
     waiting[index].clear();
     unsigned first = index == code.blockOf[start] ? start : block.begin;
     emitter.moveTo(first);
@@ -73,23 +86,24 @@ private:
       // An entry at this header has just been dispatched on its objects.
       if (!isEntry || first != start)
         specialiseOnObjects(emitter, block);
-      if (emitter.isReachable())
+      if (emitter.ir().isReachable())
         loops.try_emplace(index, emitter, block);
     }
-    for (unsigned at = first; at < block.end && emitter.isReachable();
-         at = emitter.isReachable() ? emitter.frame().instruction + 1 : at) {
+    for (unsigned at = first; at < block.end && emitter.ir().isReachable();
+         at = emitter.ir().isReachable() ? emitter.frame().instruction + 1 : at) {
       emitter.moveTo(at);
+      checkFrames(emitter);
       if (startsLine(at))
-        emitter.rememberIfMany();
+        rememberIfMany(emitter);
       // Building an exception is cold, and would make a numeric function look impure. Only the
       // start of a line is sure to be a place where CPython can resume.
-      if (startsLine(at) && bytecode::leadsToRaise(code, at) && !emitter.isGeneric() &&
-          !emitter.findings.observes && !emitter.host.isHot())
-        emitter.exit(ExitReason::Error);
+      if (startsLine(at) && bytecode::leadsToRaise(code, at) && !isGeneric(emitter) &&
+          !emitter.findings().observes && !emitter.policy().isHot)
+        leaveRestToCPython(emitter, ExitReason::Error);
       else
         interpret(code.instructions[at]);
     }
-    if (emitter.isReachable())
+    if (emitter.ir().isReachable())
       jump(block.end);
   }
 
@@ -122,12 +136,12 @@ private:
       yield();
       break;
     case Op::ReturnConst:
-      returnValue(emitter.valueOf(
-                      emitter.host.codeConstant(emitter.frame().function, instruction.argument)),
+      returnValue(valueOf(emitter, emitter.host().codeConstant(emitter.frame().function,
+                                                               instruction.argument)),
                   0);
       break;
     case Op::Return:
-      returnValue(emitter.peek(), 1);
+      returnValue(emitter.frames().peek(), 1);
       break;
     default:
       interpretSimple(emitter, instruction);
@@ -141,22 +155,24 @@ private:
         ifTrue();
       return;
     }
-    Edge otherwise = emitter.branch(condition);
+    Edge otherwise = branch(emitter, condition);
     ifTrue();
     emitter.resume(std::move(otherwise));
   }
 
   void conditionalJump(const bytecode::Instruction &instruction) {
     Op op = instruction.op;
-    Value tested = op == Op::JumpIfNone || op == Op::JumpIfNotNone ? emitter.peek() : nullptr;
-    Value condition = tested ? identical(emitter, tested, emitter.none()) : truthOfTop(emitter);
+    Value tested =
+        op == Op::JumpIfNone || op == Op::JumpIfNotNone ? emitter.frames().peek() : nullptr;
+    Value condition =
+        tested ? identical(emitter, tested, emitter.ir().none()) : truthOfTop(emitter);
     if (!condition)
       return;
     if (op == Op::JumpIfFalse || op == Op::JumpIfFalseOrPop || op == Op::JumpIfNotNone)
-      condition = emitter.logicalNot(condition);
+      condition = logicalNot(emitter, condition);
     bool keepsIfJumping = op == Op::JumpIfTrueOrPop || op == Op::JumpIfFalseOrPop;
     if (!keepsIfJumping)
-      emitter.drop(emitter.pop());
+      drop(emitter, emitter.frames().pop());
     if (!keepsIfJumping && !constantBool(condition))
       condition = pruned(condition, instruction);
     divert(condition, [&] {
@@ -164,22 +180,22 @@ private:
       jump(instruction.target);
     });
     settleOptional(tested, op != Op::JumpIfNone);
-    if (keepsIfJumping && emitter.isReachable())
-      emitter.drop(emitter.pop());
+    if (keepsIfJumping && emitter.ir().isReachable())
+      drop(emitter, emitter.frames().pop());
   }
 
   /// What may have been None or one other type is now known to be one of them.
   void settleOptional(Value tested, bool isNone) {
-    if (!tested || !emitter.isReachable() || !isa<py::UnionType>(tested.getType()))
+    if (!tested || !emitter.ir().isReachable() || !isa<py::UnionType>(tested.getType()))
       return;
     auto others = llvm::filter_to_vector(py::fieldsOf(tested.getType()),
                                          std::not_fn(llvm::IsaPred<py::NoneType>));
     if (others.size() == 1 && !hasIdentity(others.front()))
-      emitter.replaceEverywhere(
-          tested, isNone
-                      ? emitter.none()
-                      : emitter.field(tested, py::alternativeFor(others.front(),
-                                                                 py::fieldsOf(tested.getType()))));
+      emitter.frames().replaceEverywhere(
+          tested,
+          isNone ? emitter.ir().none()
+                 : fieldOf(emitter, tested,
+                           py::alternativeFor(others.front(), py::fieldsOf(tested.getType()))));
   }
 
   /// Whether it is worth leaving out the code at `to`. A loop that has not ended yet still will.
@@ -195,29 +211,31 @@ private:
   /// types.
   Value pruned(Value condition, const bytecode::Instruction &instruction) {
     unsigned here = emitter.frame().instruction;
-    Profile profile = emitter.host.isHot() ? emitter.host.profile(emitter.frame().function,
-                                                                  probeOf(here, Channel::Branch))
-                                           : Profile();
+    Profile profile =
+        emitter.policy().isHot
+            ? emitter.host().profile(emitter.frame().function, probeOf(here, Channel::Branch))
+            : Profile();
     bool isOneSided = profile.count == 0 || profile.inputs.front()->size() == 1;
-    if (!isOneSided || profile.count < emitter.host.countToPrune()) {
-      if (emitter.host.isHot() ? isOneSided : emitter.path.isObserving)
-        emitter.observe(emitter.box(condition), Channel::Branch);
+    if (!isOneSided || profile.count < emitter.policy().runsToPrune) {
+      if (emitter.policy().isHot ? isOneSided : emitter.effects().isObserving())
+        observe(emitter, box(emitter, condition), Channel::Branch);
       return condition;
     }
     bool jumps = profile.inputs.front()->front().object == TrueId;
     unsigned other = jumps ? here + 1 : instruction.target;
     if (!mayPrune(other))
       return condition;
-    Path before = emitter.path;
+    Edge before = emitter.forkTo(emitter.ir().block());
     emitter.moveTo(other);
-    Value state = emitter.checkpoint();
-    emitter.path = std::move(before);
+    emitter.identity().beforeUnseenCode();
+    Value state = checkpoint(emitter);
+    emitter.resume(std::move(before));
     emitter.moveTo(here);
     emitter.create<py::ExpectOp>(
-        jumps ? condition : emitter.logicalNot(condition), state,
+        jumps ? condition : logicalNot(emitter, condition), state,
         ArrayRef<int32_t>{int(emitter.frame().function), int(probeOf(here, Channel::Branch))},
-        emitter.box(emitter.boolean(!jumps)));
-    return emitter.boolean(jumps);
+        box(emitter, emitter.ir().boolean(!jumps)));
+    return emitter.ir().boolean(jumps);
   }
 
   void yield() {
@@ -232,9 +250,9 @@ private:
         Frame ended{emitter.frame().function, emitter.frame().info, emitter.frame().instruction};
         parkGenerator(emitter);
         closeGenerator(emitter, generator);
-        ended.slots.assign(ended.localCount(), emitter.unbound());
-        emitter.path.frames.push_back(std::move(ended));
-        emitter.push(emitter.none());
+        ended.slots.assign(ended.localCount(), emitter.ir().unbound());
+        emitter.frames().enter(std::move(ended));
+        emitter.frames().push(emitter.ir().none());
         returns.push_back(emitter.suspend());
       });
     }
@@ -243,14 +261,14 @@ private:
   Value yieldToConsumer() {
     // Only a real generator can keep a frame object while it waits.
     if (mayBeHeld()) {
-      if (emitter.generality() == Feedback::Generic)
-        emitter.learn(emitter.decisions.escapingGenerators, emitter.frame().origin);
-      emitter.guard(emitter.logicalNot(emitter.create<py::HeldOp>(emitter.state())),
-                    ExitReason::Inexact);
+      if (generality(emitter) == Feedback::Generic)
+        emitter.decisions().add(emitter.decisions().escapingGenerators, emitter.frame().origin);
+      guard(emitter, logicalNot(emitter, emitter.create<py::HeldOp>(currentState(emitter))),
+            ExitReason::Inexact);
     }
-    unsigned calls = emitter.fallibleCalls;
+    unsigned calls = emitter.progress().fallibleCalls();
     Value isDone = onYield();
-    callsBefore += emitter.fallibleCalls - calls;
+    callsBefore += emitter.progress().fallibleCalls() - calls;
     return isDone;
   }
 
@@ -258,7 +276,7 @@ private:
   bool loopOverGenerator(unsigned header) {
     const bytecode::Instruction &test = emitter.instruction();
     const Frame *source =
-        test.op == Op::ForIter ? waitingFrameOf(emitter, iteratorSlot()) : nullptr;
+        test.op == Op::ForIter ? emitter.frames().findWaiting(iteratorSlot()) : nullptr;
     // Each further `yield` would need a copy of the body.
     if (!source || source->code().resumePoints.size() != 2)
       return false;
@@ -267,7 +285,7 @@ private:
       walkBodyAtYield(header, generator);
       return nullptr;
     });
-    if (emitter.isReachable()) {
+    if (emitter.ir().isReachable()) {
       popIterator();
       jump(test.target);
     }
@@ -275,96 +293,99 @@ private:
   }
 
   void walkBodyAtYield(unsigned header, Value generator) {
-    Value item = emitter.outliving(emitter.peek());
-    emitter.pop();
+    Value item = outliving(emitter, emitter.frames().peek());
+    emitter.frames().pop();
     parkGenerator(emitter);
-    GeneratorLoop &loop = generatorLoops[header] = {emitter.walkers.pop_back_val()};
-    emitter.push(item);
+    GeneratorLoop &loop = generatorLoops[header] = {emitter.progress().popWalker()};
+    emitter.frames().push(item);
     jump(code.blocks[header].end);
     walk(llvm::filter_to_vector(code.order, [&](unsigned block) {
       return block != header && code.blocks[header].loop[block];
     }));
     current = header;
-    emitter.walkers.push_back(loop.source);
-    emitter.merge(loop.repeats);
+    emitter.progress().pushWalker(loop.source);
+    merge(emitter, loop.repeats);
     generatorLoops.erase(header);
-    if (emitter.isReachable() && waitingFrameOf(emitter, generator))
+    if (emitter.ir().isReachable() && emitter.frames().findWaiting(generator))
       wakeGenerator(emitter, generator);
-    else if (emitter.isReachable())
-      emitter.exit(ExitReason::Error);
+    else if (emitter.ir().isReachable())
+      exitHere(emitter, ExitReason::Error);
   }
 
   void send(const bytecode::Instruction &instruction) {
-    emitter.replaceTop(1, emitter.invoke(Helper::Send, {emitter.peek(code.behaviour.iteratorSlots),
-                                                        emitter.peek()}));
-    divert(emitter.isSame(emitter.peek(), ExhaustedId), [&] {
-      emitter.replaceTop(instruction.extra == 1 ? 1 : 2, emitter.invokePure(Helper::Returned, {}));
+    replaceTop(emitter, 1,
+               callPrimitive(
+                   emitter, Primitive::Send,
+                   {emitter.frames().peek(code.behaviour.iteratorSlots), emitter.frames().peek()}));
+    divert(isSame(emitter, emitter.frames().peek(), ExhaustedId), [&] {
+      replaceTop(emitter, instruction.extra == 1 ? 1 : 2,
+                 callQuietly(emitter, Primitive::Returned, {}));
       jump(instruction.target);
     });
   }
 
-  Value iteratorSlot() { return emitter.peek(code.behaviour.iteratorSlots - 1); }
+  Value iteratorSlot() { return emitter.frames().peek(code.behaviour.iteratorSlots - 1); }
 
   Value popIterator() {
     if (code.behaviour.iteratorSlots > 1)
-      emitter.pop();
-    return emitter.pop();
+      emitter.frames().pop();
+    return emitter.frames().pop();
   }
 
   void advanceIterator(const bytecode::Instruction &instruction) {
     auto finish = [&] {
-      emitter.drop(popIterator());
+      drop(emitter, popIterator());
       jump(instruction.target);
     };
     Value iterator = iteratorSlot();
     if (!py::isLazy(iterator.getType(), LazyKind::Iterator)) {
-      Value item = emitter.actOrRaise("Next", emitter.objectType(), iterator);
-      divert(emitter.isSame(item, ExhaustedId), finish);
-      emitter.push(item);
+      Value item = callPrimitive(emitter, Primitive::Next, iterator);
+      divert(isSame(emitter, item, ExhaustedId), finish);
+      emitter.frames().push(item);
       return;
     }
-    Value sequence = emitter.field(iterator, 0);
-    Value position = emitter.field(iterator, 1);
+    Value sequence = fieldOf(emitter, iterator, 0);
+    Value position = fieldOf(emitter, iterator, 1);
     Edge exhausted =
-        emitter.branch(emitter.create<py::HasNextOp>(position, sequenceLength(emitter, sequence)));
+        branch(emitter, emitter.create<py::HasNextOp>(position, sequenceLength(emitter, sequence)));
     Edge body = emitter.suspend();
     emitter.resume(std::move(exhausted));
     finish();
     emitter.resume(std::move(body));
     Value item = sequenceItem(emitter, sequence, position);
     Value next =
-        uncheckedBinary(emitter, BinaryKind::Add, position, emitter.integer(1), {63, false});
+        uncheckedBinary(emitter, BinaryKind::Add, position, emitter.ir().integer(1), {63, false});
     unsigned slots = code.behaviour.iteratorSlots;
-    emitter.replaceTop(slots, emitter.lazy(LazyKind::Iterator, 0, {sequence, next}));
+    replaceTop(emitter, slots, emitter.ir().lazy(LazyKind::Iterator, 0, {sequence, next}));
     if (slots > 1)
-      emitter.push(emitter.unbound());
-    emitter.push(item);
+      emitter.frames().push(emitter.ir().unbound());
+    emitter.frames().push(item);
   }
 
-  bool hasCalledOut() const { return emitter.fallibleCalls != callsBefore; }
+  bool hasCalledOut() const { return emitter.progress().fallibleCalls() != callsBefore; }
 
   /// Whether a traceback or a callee may have kept the frame.
   bool mayBeHeld() {
     bool may = hasCalledOut() || (isEntry && start != 0) ||
-               emitter.decisions.holdableFunctions.contains(function);
+               emitter.decisions().holdableFunctions.contains(function);
     wasTakenForUnheld |= !may;
     return may;
   }
 
   void returnValue(Value result, unsigned operandCount) {
     // A direct caller does not check again.
-    if (emitter.directFunction && emitter.path.frames.size() == 1)
-      emitter.recheckAssumptions();
+    if (emitter.progress().directFunction() && emitter.frames().running().size() == 1)
+      recheckAssumptions(emitter);
     // As in CPython, the variables outlive the call if its frame does.
     if (mayBeHeld())
-      emitter.create<py::EndFrameOp>(emitter.state());
-    emitter.replaceTop(operandCount, emitter.outliving(result));
+      emitter.create<py::EndFrameOp>(currentState(emitter));
+    replaceTop(emitter, operandCount, outliving(emitter, result));
     for (unsigned done = 0, count = emitter.frame().localCount(); done < count; ++done) {
       unsigned local = code.behaviour.dropsInReverse ? count - 1 - done : done;
       // Their finalisers find the frame gone.
-      emitter.release(std::exchange(emitter.frame().slots[local], emitter.unbound()));
+      release(emitter, emitter.frames().replaceSlot(local, emitter.ir().unbound()));
     }
-    emitter.frame().bareCells.clear();
+    emitter.frames().edit().bareCells.clear();
     returns.push_back(emitter.suspend());
   }
 
@@ -383,23 +404,23 @@ private:
     });
     for (unsigned header : headers)
       generatorLoops.contains(header) ? generatorLoops[header].source->leaveLoops()
-                                  : loops.at(header).leave();
+                                      : loops.at(header).leave();
   }
 
   void jump(unsigned instruction) override {
     unsigned target = code.blockOf[instruction];
     emitter.moveTo(instruction);
-
+    checkFrames(emitter);
     leaveLoopsFor(target);
     if (emitter.frame().info->isModule && !code.blocks[target].inLoop())
-      emitter.exit(ExitReason::Unsupported);
+      leaveRestToCPython(emitter, ExitReason::Unsupported);
     else if (auto loop = loops.find(target); loop != loops.end())
       loop->second.repeat();
-    else if (auto fused = generatorLoops.find(target); fused != generatorLoops.end())
-      fused->second.repeats.push_back(emitter.suspend());
+    else if (auto inlined = generatorLoops.find(target); inlined != generatorLoops.end())
+      inlined->second.repeats.push_back(emitter.suspend());
     else if (visited[target] && !resumes)
       // The header of a loop around the entry point. Its own version has that loop whole.
-      emitter.exit(ExitReason::Transfer);
+      leaveRestToCPython(emitter, ExitReason::Transfer);
     else
       waiting[target].push_back(emitter.suspend());
   }
@@ -432,7 +453,7 @@ void interpretGenerator(Emitter &emitter, Value generator, YieldHandler onYield)
   wakeGenerator(emitter, generator);
   if (Value result = Interpreter(emitter, /*isEntry=*/false, onYield).run()) {
     emitter.moveTo(emitter.frame().instruction);
-    emitter.drop(result);
+    drop(emitter, result);
   }
 }
 

@@ -1,6 +1,12 @@
 #include "Loops.h"
 
-#include "Frontend/Objects/Objects.h"
+#include "Frontend/Builder/Boxing.h"
+#include "Frontend/Builder/DeadLocals.h"
+#include "Frontend/Builder/Exits.h"
+#include "Frontend/Builder/Lifetimes.h"
+#include "Frontend/Builder/Merging.h"
+#include "Frontend/Numbers/Numbers.h"
+#include "Speculation.h"
 
 namespace pvjit::frontend {
 namespace {
@@ -8,8 +14,9 @@ namespace {
 constexpr IntBound turnBound{63, false};
 
 std::vector<unsigned> contextOf(Emitter &emitter) {
-  std::vector<unsigned> context = {emitter.directFunction.value_or(RootFunctionId), emitter.pass};
-  for (const Frame &frame : emitter.path.allFrames())
+  std::vector<unsigned> context = {emitter.progress().directFunction().value_or(RootFunctionId),
+                                   emitter.progress().pass()};
+  for (const Frame &frame : emitter.frames().all())
     context.insert(context.end(), {frame.function, frame.instruction});
   return context;
 }
@@ -27,67 +34,69 @@ llvm::BitVector localsTouched(const Frame &frame, const bytecode::Block &loop, b
 } // namespace
 
 Loop::Loop(Emitter &emitter, const bytecode::Block &source)
-    : emitter(emitter), source(source), known(emitter.decisions.loopTypes[contextOf(emitter)]),
-      pinsOutside(emitter.path.pins.size()) {
-  emitter.finalise();
-  emitter.recheckAssumptions();
+    : emitter(emitter), source(source), known(emitter.decisions().loopTypes[contextOf(emitter)]),
+      pinsOutside(emitter.origins().pins().size()) {
+  finalise(emitter);
+  recheckAssumptions(emitter);
   llvm::BitVector assigned = localsTouched(emitter.frame(), source, bytecode::Op::StoreLocal);
   assigned |= localsTouched(emitter.frame(), source, bytecode::Op::StoreDeref);
-  forEachDeadLocal([&](Frame &owner, unsigned local) {
+  forEachDeadLocal([&](const Frame &owner, unsigned local) {
     // Another frame's variables change only if the loop is an inlined generator's.
     bool mayChange = &owner == &emitter.frame() ? assigned[local] : bool(emitter.frame().generator);
-    if (mayChange && emitter.mayRemember(owner, local))
-      emitter.remember(owner, local);
+    if (mayChange && mayRemember(emitter, owner, local))
+      remember(emitter, owner, local);
   });
-  if (SmallVector<Value> values = emitter.flatten(); types.size() != values.size())
+  if (SmallVector<Value> values = flatten(emitter); types.size() != values.size())
     guessWhatVaries(values);
-  emitter.materializeShared([&](size_t slot) { return bool(types[slot]); });
+  materializeShared(emitter, [&](size_t slot) { return bool(types[slot]); });
   // Before the pins, since it may give another slot's number its origin.
-  for (auto [type, value] : llvm::zip(types, emitter.flatten()))
+  for (auto [type, value] : llvm::zip(types, flatten(emitter)))
     if (Type joined = type ? py::join(type, value.getType()) : nullptr;
         joined && py::holdsObject(joined) && py::numberCountOf(value.getType()) > 0 &&
         !py::widensTo(value.getType(), joined))
-      emitter.box(value);
-  emitter.identity.pinAll();
-  header = emitter.newBlock();
-  SmallVector<Value> entering = emitter.flatten();
-  dead = emitter.deadSlots();
+      box(emitter, value);
+  emitter.identity().pinAll();
+  header = emitter.ir().newBlock();
+  SmallVector<Value> entering = flatten(emitter);
+  dead = deadSlots(emitter);
   for (auto [type, value] : llvm::zip(types, entering)) {
     if (type)
       type = py::loosen(py::join(type, value.getType()));
-    atHeader.push_back(type ? header->addArgument(type, emitter.builder.getLoc()) : value);
-    originsAtHeader.push_back(emitter.identity.originsOf(value, atHeader.back().getType()));
+    atHeader.push_back(type ? header->addArgument(type, emitter.ir().location()) : value);
+    originsAtHeader.push_back(emitter.identity().originsOf(value, atHeader.back().getType()));
   }
   widenOrigins(entering, /*isEntering=*/true);
   for (auto [place, carrier] : known.origins)
     originsAtHeader[place.first][place.second] =
-        header->addArgument(carrier, emitter.builder.getLoc());
+        header->addArgument(carrier, emitter.ir().location());
   // A counted loop's position will do.
   unsigned depth = emitter.frame().code().behaviour.iteratorSlots;
   bool isCounted = emitter.instruction().op == bytecode::Op::ForIter &&
-                   py::isLazy(emitter.peek(depth - 1).getType(), LazyKind::Iterator);
+                   py::isLazy(emitter.frames().peek(depth - 1).getType(), LazyKind::Iterator);
   if (!isCounted)
-    turn = header->addArgument(emitter.type<py::IntType>(turnBound), emitter.builder.getLoc());
-  jumpToHeader(entering, emitter.integer(0));
-  emitter.resume({header, emitter.path});
-  emitter.path.turns.push_back(isCounted ? atHeader.end()[-int(depth)] : turn);
+    turn = header->addArgument(emitter.ir().type<py::IntType>(turnBound), emitter.ir().location());
+  jumpToHeader(entering, emitter.ir().integer(0));
+  emitter.resume(emitter.forkTo(header));
+  emitter.origins().enterLoop(isCounted ? atHeader.end()[-int(depth)] : turn);
   // The loop's body may undo any of this before it comes round.
-  emitter.forgetWhatMayChange();
-  emitter.path.isObserving = false;
-  emitter.unflatten(atHeader);
+  forgetWhatMayChange(emitter);
+  emitter.effects().setObserving(false);
+  unflatten(emitter, atHeader);
   for (auto [slot, value] : llvm::enumerate(atHeader))
     if (dead[slot])
       continue;
     else if (types[slot])
-      emitter.identity.define(value, originsAtHeader[slot]);
-    else if (originsAtHeader[slot] != emitter.identity.originsOf(value))
-      emitter.identity.update(value, originsAtHeader[slot]);
+      emitter.identity().define(value, originsAtHeader[slot]);
+    else if (originsAtHeader[slot] != emitter.identity().originsOf(value))
+      emitter.identity().update(value, originsAtHeader[slot]);
+  if (emitter.policy().isHot)
+    emitter.create<py::LoopHeaderOp>(currentState(emitter));
 }
 
-void Loop::forEachDeadLocal(llvm::function_ref<void(Frame &, unsigned)> visit) {
-  for (Frame &owner : emitter.path.allFrames())
+void Loop::forEachDeadLocal(llvm::function_ref<void(const Frame &, unsigned)> visit) {
+  for (const Frame &owner : emitter.frames().all())
     for (unsigned local = 0; local < owner.localCount(); ++local)
-      if (emitter.isDead(owner, local))
+      if (emitter.frames().isDead(owner, local))
         visit(owner, local);
 }
 
@@ -101,16 +110,16 @@ void Loop::widenOrigins(ArrayRef<Value> values, bool isEntering) {
     if (dead[slot] || !py::widensTo(value.getType(), atHeader[slot].getType()))
       continue;
     for (auto [index, origin] :
-         llvm::enumerate(emitter.identity.originsOf(value, atHeader[slot].getType()))) {
+         llvm::enumerate(emitter.identity().originsOf(value, atHeader[slot].getType()))) {
       auto found = known.origins.find({slot, index});
       Type old = found == known.origins.end() ? nullptr : found->second;
       Value expected = originsAtHeader[slot][index];
       if (!old && (isEntering ? !types[slot] || !origin : origin == expected))
         continue;
-      Type carrier = emitter.identity.carrierOf(
-          origin, old ? old : emitter.identity.carrierOf(expected, nullptr));
+      Type carrier = emitter.identity().carrierOf(
+          origin, old ? old : emitter.identity().carrierOf(expected, nullptr));
       known.origins[{slot, index}] = carrier;
-      emitter.decisions.outdated |= !isEntering && carrier != old;
+      emitter.decisions().outdated |= !isEntering && carrier != old;
     }
   }
 }
@@ -131,7 +140,7 @@ void Loop::guessWhatVaries(ArrayRef<Value> values) {
     types[firstLocal + local] = values[firstLocal + local].getType();
   if (unsigned depth = frame.code().behaviour.iteratorSlots;
       emitter.instruction().op == bytecode::Op::ForIter &&
-      py::isLazy(emitter.peek(depth - 1).getType(), LazyKind::Iterator))
+      py::isLazy(emitter.frames().peek(depth - 1).getType(), LazyKind::Iterator))
     *(types.end() - depth) = values.end()[-int(depth)].getType();
 }
 
@@ -139,66 +148,66 @@ void Loop::jumpToHeader(ArrayRef<Value> values, Value nextTurn) {
   SmallVector<Value> operands;
   for (auto [type, value] : llvm::zip(types, values))
     if (type)
-      operands.push_back(emitter.coerce(value, type));
+      operands.push_back(coerce(emitter, value, type));
   for (auto [value, argument] : llvm::zip(values, atHeader))
-    emitter.identity.notePassed(value, argument);
+    emitter.identity().notePassed(value, argument);
   // If the types have not settled, this round is lost.
   for (auto [place, carrier] : known.origins) {
     Type type = atHeader[place.first].getType();
-    operands.push_back(emitter.identity.carry(
+    operands.push_back(emitter.identity().carry(
         py::widensTo(values[place.first].getType(), type)
-            ? emitter.identity.originsOf(values[place.first], type)[place.second]
+            ? emitter.identity().originsOf(values[place.first], type)[place.second]
             : nullptr,
         carrier));
   }
   if (turn)
-    operands.push_back(emitter.coerce(nextTurn, turn.getType()));
+    operands.push_back(coerce(emitter, nextTurn, turn.getType()));
   emitter.create<mlir::cf::BranchOp>(header, operands);
-  emitter.builder.clearInsertionPoint();
+  emitter.ir().endPath();
 }
 
 void Loop::repeat() {
-  emitter.finalise();
+  finalise(emitter);
   // A generator has escaped on the way, so this round is lost.
   auto isLost = [&] {
-    if (emitter.flatten().size() != atHeader.size())
-      emitter.exit(ExitReason::Error);
-    return !emitter.isReachable();
+    if (flatten(emitter).size() != atHeader.size())
+      exitHere(emitter, ExitReason::Error);
+    return !emitter.ir().isReachable();
   };
   if (isLost())
     return;
   size_t first = 0;
-  for (Frame &owner : emitter.path.allFrames()) {
+  for (const Frame &owner : emitter.frames().all()) {
     for (unsigned local = 0; local < owner.localCount(); ++local) {
-      if (isRemembered(atHeader[first]) && emitter.isDead(owner, local))
-        emitter.rememberOrCarry(owner, local);
+      if (isRemembered(atHeader[first]) && emitter.frames().isDead(owner, local))
+        rememberOrCarry(emitter, owner, local);
       else if (isRemembered(atHeader[first]) != isRemembered(owner.slots[local]))
-        emitter.learn(emitter.decisions.carriedLocals, {owner.function, local});
+        emitter.decisions().add(emitter.decisions().carriedLocals, {owner.function, local});
       first += py::isLazy(owner.slots[local].getType(), LazyKind::Iterator) ? 2 : 1;
     }
     for (Value slot : ArrayRef(owner.slots).drop_front(owner.localCount()))
       first += py::isLazy(slot.getType(), LazyKind::Iterator) ? 2 : 1;
   }
-  emitter.recheckAssumptions();
-  emitter.create<py::PollOp>(emitter.state(), mlir::ValueRange());
-  emitter.materializeShared([&](size_t slot) { return bool(types[slot]); });
+  recheckAssumptions(emitter);
+  emitter.create<py::PollOp>(currentState(emitter), mlir::ValueRange());
+  materializeShared(emitter, [&](size_t slot) { return bool(types[slot]); });
   if (isLost())
     return;
-  SmallVector<Value> values = emitter.flatten();
+  SmallVector<Value> values = flatten(emitter);
   for (auto [type, value, expected] : llvm::zip(types, values, atHeader)) {
     if (!type && value == expected)
       continue;
     Type wider = py::loosen(py::join(type ? type : expected.getType(), value.getType()));
-    emitter.decisions.outdated |= std::exchange(type, wider) != wider;
+    emitter.decisions().outdated |= std::exchange(type, wider) != wider;
   }
   // Boxing one slot may give another's number its object.
   for (auto [type, value] : llvm::zip(types, values))
     if (type && py::holdsObject(type) && !py::widensTo(value.getType(), type))
-      value = emitter.coerce(value, type);
+      value = coerce(emitter, value, type);
   widenOrigins(values, /*isEntering=*/false);
-  jumpToHeader(values,
-               turn ? uncheckedBinary(emitter, BinaryKind::Add, turn, emitter.integer(1), turnBound)
-                    : nullptr);
+  jumpToHeader(values, turn ? uncheckedBinary(emitter, BinaryKind::Add, turn,
+                                              emitter.ir().integer(1), turnBound)
+                            : nullptr);
 }
 
 void Loop::leave() {
@@ -207,8 +216,8 @@ void Loop::leave() {
   for (mlir::Block *block = header; block; block = block->getNextNode())
     inside.insert(block);
 
-  SmallVector<Value> values = emitter.flatten();
-  mlir::Block *landing = emitter.newBlock();
+  SmallVector<Value> values = flatten(emitter);
+  mlir::Block *landing = emitter.ir().newBlock();
   llvm::MapVector<Value, Value> passed;
   auto pass = [&](Value value) {
     if (!value || !inside.contains(value.getParentBlock()))
@@ -218,32 +227,30 @@ void Loop::leave() {
       argument = landing->addArgument(value.getType(), value.getLoc());
     return argument;
   };
-  Identity &identity = emitter.identity;
-  SmallVector<Value> released(ArrayRef(emitter.path.pins).drop_front(pinsOutside));
-  llvm::BitVector isDead = emitter.deadSlots();
+  Identity &identity = emitter.identity();
+  SmallVector<Value> released(emitter.origins().pins().drop_front(pinsOutside));
+  llvm::BitVector isDead = deadSlots(emitter);
   std::vector<NumberOrigins> origins(values.size());
   for (auto [slot, value] : llvm::enumerate(values))
     for (Value origin : isDead[slot] ? NumberOrigins() : identity.originsOf(value)) {
       // An address may be that of something which only the loop has kept alive.
       if (origin && !released.empty() && isa<py::IntType>(origin.getType()) &&
           inside.contains(origin.getParentBlock()))
-        origin =
-            identity.carry(origin, py::join(emitter.unbound().getType(), emitter.objectType()));
+        origin = identity.carry(
+            origin, py::join(emitter.ir().unbound().getType(), emitter.ir().objectType()));
       origins[slot].push_back(pass(origin));
     }
   for (Value pin : released)
     emitter.create<py::KeepAliveOp>(pin);
-  emitter.path.pins.truncate(pinsOutside);
-  emitter.path.turns.pop_back();
+
   for (Value &value : values) {
     Value inner = std::exchange(value, pass(value));
     identity.notePassed(inner, value);
   }
   emitter.create<mlir::cf::BranchOp>(landing, llvm::to_vector(passed.keys()));
-  emitter.resume({landing, emitter.path});
-  for (auto &[number, origin] : llvm::make_early_inc_range(emitter.path.origins))
-    if (inside.contains(origin.getParentBlock()))
-      emitter.path.origins.erase(number);
+  emitter.resume(emitter.forkTo(landing));
+  auto isInside = [&](Value value) { return inside.contains(value.getParentBlock()); };
+  emitter.origins().leaveLoop(pinsOutside, isInside);
   for (auto [value, own] : llvm::zip(values, origins))
     if (own.empty())
       continue;
@@ -252,28 +259,25 @@ void Loop::leave() {
     else if (own != identity.originsOf(value))
       identity.update(value, own);
   // Nothing that the loop defines may be used after it in any other way.
-  emitter.forgetWhatMayChange();
-  for (auto &[object, fact] : llvm::make_early_inc_range(emitter.path.facts))
-    if (inside.contains(object.getParentBlock()) ||
-        (fact.unboxed && inside.contains(fact.unboxed.getParentBlock())))
-      emitter.path.facts.erase(object);
-  emitter.unflatten(values);
+  forgetWhatMayChange(emitter);
+  emitter.facts().forgetValues(isInside);
+  unflatten(emitter, values);
 }
 
 void specialiseOnObjects(Emitter &emitter, const bytecode::Block &loop) {
-  Frame &frame = emitter.frame();
+  const Frame &frame = emitter.frame();
   llvm::BitVector used = localsTouched(frame, loop, bytecode::Op::LoadLocal);
   used &= frame.code().liveLocals[frame.instruction];
   SmallVector<size_t> slots;
   llvm::append_range(slots, used.set_bits());
   if (llvm::none_of(slots, [&](size_t slot) {
-        return isObject(frame.slots[slot]) && !emitter.isSettledObject(frame.slots[slot]);
+        return isObject(frame.slots[slot]) && !isSettledObject(emitter, frame.slots[slot]);
       }))
     return;
   Speculation speculation(emitter, slots, Channel::LoopEntry);
   // A probe that meets an array asks for better code at once.
-  if (emitter.isCold && !emitter.host.isHot())
-    emitter.create<py::PollOp>(emitter.state(), mlir::ValueRange());
+  if (emitter.progress().isCold() && !emitter.policy().isHot)
+    emitter.create<py::PollOp>(currentState(emitter), mlir::ValueRange());
   speculation.narrow(
       llvm::filter_to_vector(llvm::seq<unsigned>(slots.size()),
                              [&](unsigned input) { return speculation.isAlwaysNumeric(input); }),

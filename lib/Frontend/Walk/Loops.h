@@ -21,7 +21,7 @@ private:
   /// Adds a carrier for each origin that may change, as far as these values show.
   void widenOrigins(ArrayRef<Value> values, bool isEntering);
   /// Calls `visit` on each variable that the loop assigns and that is dead at its header.
-  void forEachDeadLocal(llvm::function_ref<void(Frame &, unsigned)> visit);
+  void forEachDeadLocal(llvm::function_ref<void(const Frame &, unsigned)> visit);
 
   Emitter &emitter;
   const bytecode::Block &source;

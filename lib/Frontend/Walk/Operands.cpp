@@ -1,5 +1,16 @@
 // The instructions whose form depends on the classes of their operands.
+#include "Frontend/Arrays/Arrays.h"
+#include "Frontend/Builder/Composites.h"
+#include "Frontend/Builder/ControlFlow.h"
+#include "Frontend/Builder/Exits.h"
+#include "Frontend/Builder/Lifetimes.h"
+#include "Frontend/Builder/RuntimeCalls.h"
+#include "Frontend/Calls/Calls.h"
+#include "Frontend/FrontendTuning.h"
+#include "Frontend/Objects/Classes.h"
 #include "Frontend/Objects/Objects.h"
+#include "Speculation.h"
+#include "Walk.h"
 
 namespace pvjit::frontend {
 namespace {
@@ -7,14 +18,11 @@ namespace {
 using bytecode::Instruction;
 using bytecode::Op;
 
-/// More combinations of a call's arguments than this are not worth their code.
-constexpr size_t casesPerCall = 4;
-
 void withTop(Emitter &emitter, unsigned count, llvm::function_ref<Value()> result,
-             size_t mostCases = 16) {
+             size_t mostCases = tuning::casesPerSite) {
   Speculation::onTop(emitter, count)
       .narrow(
-          llvm::to_vector(llvm::seq(count)), [&] { emitter.replaceTop(count, result()); },
+          llvm::to_vector(llvm::seq(count)), [&] { replaceTop(emitter, count, result()); },
           mostCases);
 }
 
@@ -29,22 +37,23 @@ void withSubscript(Emitter &emitter, unsigned keyCount, bool isStore,
   unsigned count = keyCount + (isStore ? 2 : 1), container = isStore ? 1 : 0;
   Speculation speculation = Speculation::onTop(emitter, count);
   speculation.narrow(container, [&] {
-    std::optional<ObjectId> type = emitter.classOf(emitter.peek(keyCount));
+    std::optional<ObjectId> type = classOf(emitter, emitter.frames().peek(keyCount));
     SmallVector<unsigned> others;
-    if (!type || emitter.host.isSubclass(*type, emitter.host.builtinClass("dict")) != true)
+    if (!type || emitter.host().isSubclass(*type, emitter.host().builtinClass("dict")) != true)
       others = llvm::to_vector(llvm::seq(container + 1, count));
     // An array or a bytearray needs the number, and a slice the class of what it is given.
-    Type key = emitter.peek().getType();
-    if (isStore && (!type || type == emitter.host.builtinClass("bytearray") || keyCount == 2 ||
+    Type key = emitter.frames().peek().getType();
+    if (isStore && (!type || type == emitter.host().builtinClass("bytearray") || keyCount == 2 ||
                     py::isLazy(key, LazyKind::Slice)))
       others.push_back(0);
     speculation.narrow(
         others,
         [&] {
-          body(emitter.peek(keyCount),
-               keyCount == 2 ? makeSlice(emitter, emitter.top(2)) : emitter.peek());
+          body(emitter.frames().peek(keyCount), keyCount == 2
+                                                    ? makeSlice(emitter, emitter.frames().top(2))
+                                                    : emitter.frames().peek());
         },
-        casesPerCall);
+        tuning::casesPerCall);
   });
 }
 
@@ -52,41 +61,44 @@ void getSubscript(Emitter &emitter, unsigned keyCount) {
   withSubscript(emitter, keyCount, /*isStore=*/false, [&](Value container, Value key) {
     Attempt own =
         keyCount == 1 ? callSpecial(emitter, "__getitem__", {container, key}) : std::nullopt;
-    emitter.replaceTop(keyCount + 1, orElse(own, [&] { return getItem(emitter, container, key); }));
+    replaceTop(emitter, keyCount + 1,
+               orElse(own, [&] { return getItem(emitter, container, key); }));
   });
 }
 
 void setSubscript(Emitter &emitter, unsigned keyCount) {
   withSubscript(emitter, keyCount, /*isStore=*/true, [&](Value container, Value key) {
-    Value value = emitter.peek(keyCount + 1);
+    Value value = emitter.frames().peek(keyCount + 1);
     if (keyCount == 2 || !callSpecial(emitter, "__setitem__", {container, key, value}))
       setItem(emitter, container, key, value);
-    emitter.replaceTop(keyCount + 2, nullptr);
+    replaceTop(emitter, keyCount + 2, nullptr);
   });
 }
 
 Value comparison(Emitter &emitter, const Instruction &instruction) {
   auto kind = static_cast<Comparison>(instruction.argument);
-  Value result = orElse(specialCompare(emitter, kind),
-                        [&] { return compare(emitter, kind, emitter.peek(1), emitter.peek()); });
+  Value result = orElse(specialCompare(emitter, kind), [&] {
+    return compare(emitter, kind, emitter.frames().peek(1), emitter.frames().peek());
+  });
   return result && instruction.extra == 1 ? truthAfterEffect(emitter, result) : result;
 }
 
 Value arithmetic(Emitter &emitter, const Instruction &instruction) {
   auto kind = static_cast<BinaryKind>(instruction.argument);
   bool inPlace = instruction.op == Op::InPlace;
-  return orElse(specialBinary(emitter, kind, inPlace),
-                [&] { return binary(emitter, kind, emitter.peek(1), emitter.peek(), inPlace); });
+  return orElse(specialBinary(emitter, kind, inPlace), [&] {
+    return binary(emitter, kind, emitter.frames().peek(1), emitter.frames().peek(), inPlace);
+  });
 }
 
 /// As in CPython, a variable's string grows where it is. Copying it would take quadratic time.
 void arithmeticOrAppend(Emitter &emitter, const Instruction &instruction) {
   const Instruction &next = (&instruction)[1];
-  Value text = emitter.peek(1), tail = emitter.peek();
-  auto otherwise = [&] { emitter.replaceTop(2, arithmetic(emitter, instruction)); };
+  Value text = emitter.frames().peek(1), tail = emitter.frames().peek();
+  auto otherwise = [&] { replaceTop(emitter, 2, arithmetic(emitter, instruction)); };
   auto mayBeStr = [&](Value value) {
-    return emitter.hasClass(value, "str") ||
-           (!emitter.classOf(value) &&
+    return hasClass(emitter, value, "str") ||
+           (!classOf(emitter, value) &&
             llvm::any_of(py::alternativesOf(value.getType()), llvm::IsaPred<py::ObjectType>));
   };
   if (BinaryKind(instruction.argument) != BinaryKind::Add || next.op != Op::StoreLocal ||
@@ -95,24 +107,24 @@ void arithmeticOrAppend(Emitter &emitter, const Instruction &instruction) {
     otherwise();
     return;
   }
-  bool isCertain = emitter.hasClass(text, "str") && emitter.hasClass(tail, "str");
-  emitter.choose(
-      isCertain ? emitter.boolean(true) : emitter.test("AreStrs", {text, emitter.box(tail)}),
+  bool isCertain = hasClass(emitter, text, "str") && hasClass(emitter, tail, "str");
+  choose(
+      emitter,
+      isCertain ? emitter.ir().boolean(true)
+                : callPrimitive(emitter, Primitive::AreStrs, {text, tail}),
       [&] {
-        Value longer = emitter.withClass(emitter.act("StrAppend", emitter.objectType(),
-                                                     {emitter.box(tail), text}, /*takes=*/true),
-                                         "str");
-        emitter.pop();
-        emitter.pop();
-        emitter.replaceSlot(next.argument, longer);
-        emitter.push(longer);
+        Value longer = callPrimitive(emitter, Primitive::StrAppend, {tail, text});
+        emitter.frames().pop();
+        emitter.frames().pop();
+        emitter.frames().replaceSlot(next.argument, longer);
+        emitter.frames().push(longer);
       },
       otherwise);
 }
 
 Value getIterator(Emitter &emitter) {
-  if (py::isLazy(emitter.peek().getType(), LazyKind::Iterator))
-    return emitter.peek();
+  if (py::isLazy(emitter.frames().peek().getType(), LazyKind::Iterator))
+    return emitter.frames().peek();
   const bytecode::Code &code = emitter.frame().code();
   unsigned at = emitter.frame().instruction;
   // A real generator's frame would be given the iterator at a `yield`.
@@ -120,10 +132,11 @@ Value getIterator(Emitter &emitter) {
       code.startsLoopAfter(at) && (emitter.frame().generator || !code.yieldsInLoopAfter(at));
   bool isForComprehension =
       code.precedesGenerator(at) ||
-      (code.instructions[at + 1].op == Op::Call && isBareFunction(emitter.peek(1)));
-  Value sequence = isLooped || isForComprehension ? asSequence(emitter, emitter.peek()) : nullptr;
-  return sequence ? emitter.lazy(LazyKind::Iterator, 0, {sequence, emitter.integer(0)})
-                  : emitter.actOrRaise("Iterate", emitter.objectType(), emitter.peek());
+      (code.instructions[at + 1].op == Op::Call && isBareFunction(emitter.frames().peek(1)));
+  Value sequence =
+      isLooped || isForComprehension ? asSequence(emitter, emitter.frames().peek()) : nullptr;
+  return sequence ? emitter.ir().lazy(LazyKind::Iterator, 0, {sequence, emitter.ir().integer(0)})
+                  : callPrimitive(emitter, Primitive::Iterate, emitter.frames().peek());
 }
 
 /// Below the arguments are two slots: a callable and NULL in either order, or a callable and its
@@ -133,9 +146,9 @@ void withCallee(Emitter &emitter, unsigned count, llvm::function_ref<void(size_t
   auto isNull = [&](size_t slot) {
     return isa<py::UnboundType>(emitter.frame().slots[slot].getType());
   };
-  emitter.splitUnbound(first, [&] {
-    emitter.splitUnbound(first + 1, [&] {
-      isNull(first) && isNull(first + 1) ? emitter.exit(ExitReason::Error)
+  splitUnbound(emitter, first, [&] {
+    splitUnbound(emitter, first + 1, [&] {
+      isNull(first) && isNull(first + 1) ? exitHere(emitter, ExitReason::Error)
                                          : body(isNull(first) ? first + 1 : first);
     });
   });
@@ -149,10 +162,10 @@ SmallVector<Value> argumentsAfter(Emitter &emitter, size_t callee) {
 Arguments gatherArguments(Emitter &emitter, const Instruction &instruction, size_t callee) {
   Arguments arguments{argumentsAfter(emitter, callee)};
   if (instruction.extra >= 0) {
-    arguments.names = emitter.host.codeConstant(emitter.frame().function, instruction.extra);
-    std::vector<ObjectId> names = emitter.host.constant(*arguments.names).items;
-    for (auto [name, value] : llvm::zip(names, emitter.top(names.size())))
-      arguments.keywords.emplace_back(emitter.host.text(name).value_or(""), value);
+    arguments.names = emitter.host().codeConstant(emitter.frame().function, instruction.extra);
+    std::vector<ObjectId> names = emitter.host().constant(*arguments.names).items;
+    for (auto [name, value] : llvm::zip(names, emitter.frames().top(names.size())))
+      arguments.keywords.emplace_back(emitter.host().text(name).value_or(""), value);
     arguments.positional.pop_back_n(names.size());
   }
   return arguments;
@@ -170,17 +183,18 @@ void callWithArguments(Emitter &emitter, const Instruction &instruction) {
       Value callee = emitter.frame().slots[calleeSlot];
       std::optional<Sighting> seen = speculation.callee;
       Value receiver = seen && seen->kind == Sighting::Method
-                           ? emitter.read("Receiver", emitter.objectType(), callee)
+                           ? callPrimitive(emitter, Primitive::Receiver, callee)
                            : nullptr;
       if (receiver)
-        callee = emitter.known(seen->object);
+        callee = emitter.ir().known(seen->object);
       // A Python function has been observed with its numbers unboxed, as the dispatcher gave them
       // to it.
       bool isBuiltin = narrowsArguments(emitter, callee),
            isPython = !isBuiltin && (!knownObject(callee) ||
-                                     emitter.host.builtinName(*knownObject(callee)).empty());
+                                     emitter.host().builtinName(*knownObject(callee)).empty());
       auto inputs = llvm::filter_to_vector(llvm::seq(1U, given + 1), [&](unsigned input) {
-        return isBuiltin || (isPython && !emitter.isCold && speculation.isAlwaysNumeric(input));
+        return isBuiltin ||
+               (isPython && !emitter.progress().isCold() && speculation.isAlwaysNumeric(input));
       });
       speculation.narrow(
           inputs,
@@ -190,7 +204,7 @@ void callWithArguments(Emitter &emitter, const Instruction &instruction) {
                 !callPythonFunction(emitter, {seen->object, callee}, arguments, count))
               call(emitter, callee, receiver ? arguments.after(receiver) : arguments, count);
           },
-          casesPerCall);
+          tuning::casesPerCall);
     });
   });
 }
@@ -201,44 +215,45 @@ void callUnpacked(Emitter &emitter, bool hasKeywords) {
     Value callee = emitter.frame().slots[calleeSlot];
     SmallVector<Value> operands = argumentsAfter(emitter, calleeSlot);
     if (!hasKeywords && isa<py::TupleType>(operands[0].getType())) {
-      call(emitter, callee, {emitter.fields(operands[0])}, count);
+      call(emitter, callee, {fieldsOf(emitter, operands[0])}, count);
       return;
     }
     operands.insert(operands.begin(), callee);
-    emitter.replaceTop(count, emitter.invoke(Helper::CallUnpacked, operands));
+    replaceTop(emitter, count, callPrimitive(emitter, Primitive::CallUnpacked, operands));
   });
 }
 
 } // namespace
 
 Value truthOfTop(Emitter &emitter) {
-  Value original = emitter.peek();
+  Value original = emitter.frames().peek();
   size_t slot = emitter.frame().slots.size() - 1;
   Speculation::onTop(emitter, 1).narrow(0U, [&] {
-    Value condition = truth(emitter, emitter.peek());
+    Value condition = truth(emitter, emitter.frames().peek());
     if (isObject(original))
-      emitter.replaceSlot(slot, original);
-    emitter.push(condition);
+      emitter.frames().replaceSlot(slot, original);
+    emitter.frames().push(condition);
   });
-  return emitter.isReachable() ? emitter.pop() : nullptr;
+  return emitter.ir().isReachable() ? emitter.frames().pop() : nullptr;
 }
 
 bool interpretSpeculatively(Emitter &emitter, const Instruction &instruction) {
   int argument = instruction.argument;
-  auto name = [&] { return emitter.host.codeName(emitter.frame().function, argument); };
+  auto name = [&] { return emitter.host().codeName(emitter.frame().function, argument); };
   switch (instruction.op) {
   case Op::Unary:
     withTop(emitter, 1, [&] {
       auto kind = static_cast<UnaryKind>(argument);
-      Attempt own =
-          callSpecial(emitter, "__" + stringifyUnaryKind(kind).lower() + "__", emitter.peek());
-      return orElse(own, [&] { return unary(emitter, kind, emitter.peek()); });
+      Attempt own = callSpecial(emitter, "__" + stringifyUnaryKind(kind).lower() + "__",
+                                emitter.frames().peek());
+      return orElse(own, [&] { return unary(emitter, kind, emitter.frames().peek()); });
     });
     break;
   case Op::Not:
   case Op::ToBool:
     if (Value condition = truthOfTop(emitter))
-      emitter.replaceTop(1, instruction.op == Op::Not ? emitter.logicalNot(condition) : condition);
+      replaceTop(emitter, 1,
+                 instruction.op == Op::Not ? logicalNot(emitter, condition) : condition);
     break;
   case Op::Binary:
   case Op::InPlace:
@@ -252,11 +267,11 @@ bool interpretSpeculatively(Emitter &emitter, const Instruction &instruction) {
   case Op::Contains: {
     Speculation speculation = Speculation::onTop(emitter, 2);
     speculation.narrow(1U, [&] {
-      bool comparesItems =
-          isa<py::TupleType>(emitter.peek().getType()) || emitter.hasClass(emitter.peek(), "str");
+      bool comparesItems = isa<py::TupleType>(emitter.frames().peek().getType()) ||
+                           hasClass(emitter, emitter.frames().peek(), "str");
       speculation.narrow(comparesItems ? ArrayRef<unsigned>(0U) : ArrayRef<unsigned>(), [&] {
-        Value found = contains(emitter, emitter.peek(), emitter.peek(1));
-        emitter.replaceTop(2, argument != 0 ? emitter.logicalNot(found) : found);
+        Value found = contains(emitter, emitter.frames().peek(), emitter.frames().peek(1));
+        replaceTop(emitter, 2, argument != 0 ? logicalNot(emitter, found) : found);
       });
     });
     break;
@@ -271,18 +286,19 @@ bool interpretSpeculatively(Emitter &emitter, const Instruction &instruction) {
     break;
   case Op::DelItem:
     Speculation::onTop(emitter, 2).narrow(0U, [&] {
-      if (!applySlot(emitter, "__delitem__", emitter.top(2)))
-        emitter.invoke(Helper::DelItem, emitter.top(2));
-      emitter.replaceTop(2, nullptr);
+      if (!applySlot(emitter, "__delitem__", emitter.frames().top(2)))
+        callPrimitive(emitter, Primitive::DelItem, emitter.frames().top(2));
+      replaceTop(emitter, 2, nullptr);
     });
     break;
   case Op::BuildSlice:
-    withTop(emitter, argument, [&] { return makeSlice(emitter, emitter.top(argument)); }, 1);
+    withTop(
+        emitter, argument, [&] { return makeSlice(emitter, emitter.frames().top(argument)); }, 1);
     break;
   case Op::GetAttr:
     Speculation::onTop(emitter, 1).narrow(0U, [&] {
       if (!getKnownAttribute(emitter, name(), instruction.nullSlot))
-        pushCallable(emitter, 1, getAttribute(emitter, emitter.peek(), name()),
+        pushCallable(emitter, 1, getAttribute(emitter, emitter.frames().peek(), name()),
                      instruction.nullSlot);
     });
     break;
@@ -290,8 +306,10 @@ bool interpretSpeculatively(Emitter &emitter, const Instruction &instruction) {
     Speculation::onTop(emitter, 1).narrow(0U, [&] {
       if (setKnownAttribute(emitter, name()))
         return;
-      emitter.invoke(Helper::SetAttr, {emitter.known(name()), emitter.peek(1), emitter.peek()});
-      emitter.replaceTop(2, nullptr);
+      callPrimitive(
+          emitter, Primitive::SetAttr,
+          {emitter.ir().known(name()), emitter.frames().peek(1), emitter.frames().peek()});
+      replaceTop(emitter, 2, nullptr);
     });
     break;
   case Op::GetSuperAttr:
@@ -301,24 +319,24 @@ bool interpretSpeculatively(Emitter &emitter, const Instruction &instruction) {
     break;
   case Op::Unpack:
     Speculation::onTop(emitter, 1).narrow(0U, [&] {
-      SmallVector<Value> items = unpack(emitter, emitter.peek(), argument);
-      emitter.replaceTop(1, nullptr);
+      SmallVector<Value> items = unpack(emitter, emitter.frames().peek(), argument);
+      replaceTop(emitter, 1, nullptr);
       for (Value item : llvm::reverse(items))
-        emitter.push(item);
+        emitter.frames().push(item);
     });
     break;
   case Op::GetLength:
     Speculation::onTop(emitter, 1)
-        .narrow(0U, [&] { emitter.push(lengthOf(emitter, emitter.peek())); }, 1);
+        .narrow(0U, [&] { emitter.frames().push(lengthOf(emitter, emitter.frames().peek())); }, 1);
     break;
   case Op::GetIter:
     // The iterators of two classes could not be merged.
     if (argument != 0)
-      emitter.replaceTop(1, emitter.invoke(Helper::Delegate, emitter.peek(), argument));
-    else if (!isInlinedGenerator(emitter.peek()))
+      replaceTop(emitter, 1, callPrimitive(emitter, Primitive::Delegate, emitter.frames().peek()));
+    else if (!isInlinedGenerator(emitter.frames().peek()))
       withTop(emitter, 1, [&] { return getIterator(emitter); }, 1);
-    if (emitter.isReachable() && emitter.frame().code().behaviour.iteratorSlots > 1)
-      emitter.push(emitter.unbound());
+    if (emitter.ir().isReachable() && emitter.frame().code().behaviour.iteratorSlots > 1)
+      emitter.frames().push(emitter.ir().unbound());
     break;
   case Op::Call:
     if (!callSuperMethod(emitter))

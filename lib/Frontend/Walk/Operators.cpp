@@ -1,6 +1,16 @@
 // Chooses each operator's form by the types of its operands.
+#include "Frontend/Arrays/Arrays.h"
 #include "Frontend/Arrays/Elementwise.h"
+#include "Frontend/Builder/Boxing.h"
+#include "Frontend/Builder/Composites.h"
+#include "Frontend/Builder/ControlFlow.h"
+#include "Frontend/Builder/Exits.h"
+#include "Frontend/Builder/Feedback.h"
+#include "Frontend/Builder/RuntimeCalls.h"
+#include "Frontend/Numbers/Numbers.h"
+#include "Frontend/Objects/Classes.h"
 #include "Frontend/Objects/Objects.h"
+#include "Walk.h"
 
 namespace pvjit::frontend {
 namespace {
@@ -11,13 +21,14 @@ bool mayBeNumeric(Value value) {
 }
 
 /// Tries `native` on each combination of numbers and arrays, and leaves the rest to the helper.
-Value onNumbers(Emitter &emitter, ArrayRef<Value> operands, Helper helper, int detail,
+Value onNumbers(Emitter &emitter, ArrayRef<Value> operands, Primitive primitive, int detail,
                 llvm::function_ref<Value(ArrayRef<Value>)> native) {
-  if (emitter.isGeneric() || !llvm::all_of(operands, mayBeNumeric))
-    return emitter.invoke(helper, operands, detail);
-  return emitter.split(operands, [&](ArrayRef<Value> narrowed) {
+  if (isGeneric(emitter) || !llvm::all_of(operands, mayBeNumeric))
+    return callPrimitive(emitter, primitive, withDetail(emitter, detail, operands));
+  return split(emitter, operands, [&](ArrayRef<Value> narrowed) {
     Value result = llvm::all_of(narrowed, mayBeNumeric) ? native(narrowed) : nullptr;
-    return result ? result : emitter.invoke(helper, narrowed, detail);
+    return result ? result
+                  : callPrimitive(emitter, primitive, withDetail(emitter, detail, narrowed));
   });
 }
 
@@ -43,7 +54,9 @@ Value numberBinary(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs) {
   if (py::isBool(lhs.getType()) && py::isBool(rhs.getType()) &&
       llvm::is_contained({BinaryKind::And, BinaryKind::Or, BinaryKind::Xor}, kind))
     return emitter.create<py::BinaryOp>(lhs.getType(), kind, lhs, rhs, nullptr);
-  return intBinary(emitter, kind, toInt(emitter, lhs), toInt(emitter, rhs));
+  Value a = toInt(emitter, lhs), b = toInt(emitter, rhs), result = intBinary(emitter, kind, a, b);
+  return result && kind == BinaryKind::Mod && a == lhs ? identifyRemainder(emitter, a, b, result)
+                                                       : result;
 }
 
 Value numberCompare(Emitter &emitter, Comparison kind, Value lhs, Value rhs) {
@@ -57,7 +70,7 @@ Value numberCompare(Emitter &emitter, Comparison kind, Value lhs, Value rhs) {
 /// Beside an np.float64, a sum that began as `0` or `0.0` acts as one whichever it holds, so it
 /// needs no branch.
 Value withoutTag(Emitter &emitter, Value value, Value other) {
-  Type target = emitter.type<py::ScalarType>(DType::Float64);
+  Type target = emitter.ir().type<py::ScalarType>(DType::Float64);
   ArrayRef<Type> alternatives = py::fieldsOf(value.getType());
   if (other.getType() != target || !isa<py::UnionType>(value.getType()) ||
       !llvm::all_of(alternatives, [&](Type type) {
@@ -67,7 +80,7 @@ Value withoutTag(Emitter &emitter, Value value, Value other) {
   Value result;
   for (auto [index, type] : llvm::enumerate(alternatives)) {
     Value converted = toElement(emitter, emitter.create<py::NarrowOp>(type, value), DType::Float64);
-    result = result ? emitter.select(emitter.create<py::HoldsOp>(value, index), converted, result)
+    result = result ? select(emitter, emitter.create<py::HoldsOp>(value, index), converted, result)
                     : converted;
   }
   return result;
@@ -75,21 +88,19 @@ Value withoutTag(Emitter &emitter, Value value, Value other) {
 
 std::optional<std::string> constantText(Emitter &emitter, Value value) {
   std::optional<ObjectId> object = knownObject(value);
-  return object ? emitter.host.text(*object) : std::nullopt;
+  return object ? emitter.host().text(*object) : std::nullopt;
 }
 
 } // namespace
 
 Value binary(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs, bool inPlace) {
   if (auto array = dyn_cast<py::ArrayType>(lhs.getType()); array && inPlace)
-    emitter.findings.written |= array.getOrigins();
-  if (kind == BinaryKind::Add && emitter.hasClass(lhs, "str") && emitter.hasClass(rhs, "str"))
-    return emitter.withClass(
-        emitter.make("StrConcat", emitter.objectType(), {emitter.box(lhs), emitter.box(rhs)}),
-        "str");
-  if (kind == BinaryKind::Add && !emitter.isGeneric())
+    emitter.findings().written |= array.getOrigins();
+  if (kind == BinaryKind::Add && hasClass(emitter, lhs, "str") && hasClass(emitter, rhs, "str"))
+    return callPrimitive(emitter, Primitive::StrConcat, {lhs, rhs});
+  if (kind == BinaryKind::Add && !isGeneric(emitter))
     lhs = withoutTag(emitter, lhs, rhs);
-  return onNumbers(emitter, {lhs, rhs}, inPlace ? Helper::InPlace : Helper::Binary, int(kind),
+  return onNumbers(emitter, {lhs, rhs}, inPlace ? Primitive::InPlace : Primitive::Binary, int(kind),
                    [&](ArrayRef<Value> v) {
                      if (llvm::any_of(v, isArray))
                        return arrayBinary(emitter, kind, v[0], v[1],
@@ -100,7 +111,7 @@ Value binary(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs, bool inPla
 }
 
 Value unary(Emitter &emitter, UnaryKind kind, Value input) {
-  return onNumbers(emitter, input, Helper::Unary, int(kind), [&](ArrayRef<Value> v) -> Value {
+  return onNumbers(emitter, input, Primitive::Unary, int(kind), [&](ArrayRef<Value> v) -> Value {
     if (isArray(v[0]))
       return arrayUnary(emitter, kind, v[0]);
     if (isa<py::ScalarType>(v[0].getType()))
@@ -110,8 +121,9 @@ Value unary(Emitter &emitter, UnaryKind kind, Value input) {
       return nullptr;
     // The magnitude of an int that is not negative is that very object.
     if (kind == UnaryKind::Abs && isa<py::IntType>(v[0].getType()))
-      return emitter.identity.sameIf(compareInts(emitter, Comparison::Ge, v[0], emitter.integer(0)),
-                                     v[0], intUnary(emitter, kind, v[0]));
+      return emitter.identity().sameIf(
+          compareInts(emitter, Comparison::Ge, v[0], emitter.ir().integer(0)), v[0],
+          intUnary(emitter, kind, v[0]));
     return isIntegral(v[0].getType()) ? intUnary(emitter, kind, toInt(emitter, v[0]))
                                       : floatUnary(emitter, kind, v[0]);
   });
@@ -120,13 +132,13 @@ Value unary(Emitter &emitter, UnaryKind kind, Value input) {
 Value compare(Emitter &emitter, Comparison kind, Value lhs, Value rhs) {
   if (kind == Comparison::Eq || kind == Comparison::Ne)
     if (auto a = constantText(emitter, lhs), b = constantText(emitter, rhs); a && b)
-      return emitter.boolean((a == b) == (kind == Comparison::Eq));
-  if ((kind == Comparison::Eq || kind == Comparison::Ne) && emitter.hasClass(lhs, "str") &&
-      emitter.hasClass(rhs, "str")) {
-    Value isEqual = emitter.test("StrEquals", {emitter.box(lhs), emitter.box(rhs)});
-    return kind == Comparison::Eq ? isEqual : emitter.logicalNot(isEqual);
+      return emitter.ir().boolean((a == b) == (kind == Comparison::Eq));
+  if ((kind == Comparison::Eq || kind == Comparison::Ne) && hasClass(emitter, lhs, "str") &&
+      hasClass(emitter, rhs, "str")) {
+    Value isEqual = callPrimitive(emitter, Primitive::StrEquals, {lhs, rhs});
+    return kind == Comparison::Eq ? isEqual : logicalNot(emitter, isEqual);
   }
-  return onNumbers(emitter, {lhs, rhs}, Helper::Compare, int(kind), [&](ArrayRef<Value> v) {
+  return onNumbers(emitter, {lhs, rhs}, Primitive::Compare, int(kind), [&](ArrayRef<Value> v) {
     return llvm::any_of(v, isArray) ? arrayCompare(emitter, kind, v[0], v[1])
                                     : numberCompare(emitter, kind, v[0], v[1]);
   });
@@ -134,13 +146,13 @@ Value compare(Emitter &emitter, Comparison kind, Value lhs, Value rhs) {
 
 Value truth(Emitter &emitter, Value value) {
   if (std::optional<ObjectId> type = isObject(value) || isVirtual(value) || knownObject(value)
-                                         ? emitter.classOf(value)
+                                         ? classOf(emitter, value)
                                          : std::nullopt;
-      type && !emitter.host.special(*type, "__bool__")) {
-    if (emitter.host.isMutableClass(*type))
-      emitter.recheckAssumptions();
-    if (!emitter.host.special(*type, "__len__"))
-      return emitter.boolean(true);
+      type && !emitter.host().special(*type, "__bool__")) {
+    if (emitter.host().isMutableClass(*type))
+      recheckAssumptions(emitter);
+    if (!emitter.host().special(*type, "__len__"))
+      return emitter.ir().boolean(true);
     if (Value length = applySlot(emitter, "__len__", value))
       return isPositive(emitter, length);
   }
@@ -148,36 +160,34 @@ Value truth(Emitter &emitter, Value value) {
 }
 
 Value truthAfterEffect(Emitter &emitter, Value value) {
-  return emitter.split(value, [&](ArrayRef<Value> narrowed) -> Value {
+  return split(emitter, value, [&](ArrayRef<Value> narrowed) -> Value {
     Type type = narrowed[0].getType();
-    if (std::optional<llvm::APInt> constant = py::constantInt(narrowed[0]))
-      return emitter.boolean(!constant->isZero());
+
     if (py::isNumber(type))
-      return convert(emitter, narrowed[0], emitter.builder.getI1Type());
+      return convert(emitter, narrowed[0], emitter.ir().boolType());
     if (isa<py::NoneType, py::TupleType>(type))
-      return emitter.boolean(!py::fieldsOf(type).empty());
-    return isPositive(emitter,
-                      emitter.actOrRaise("Truth", emitter.type<py::IntType>(int64Bound), narrowed));
+      return emitter.ir().boolean(!py::fieldsOf(type).empty());
+    return isPositive(emitter, callPrimitive(emitter, Primitive::Truth, narrowed));
   });
 }
 
 Value identical(Emitter &emitter, Value lhs, Value rhs) {
   if (lhs == rhs)
-    return emitter.boolean(true);
-  return emitter.split({lhs, rhs}, [&](ArrayRef<Value> v) -> Value {
+    return emitter.ir().boolean(true);
+  return split(emitter, {lhs, rhs}, [&](ArrayRef<Value> v) -> Value {
     Type a = v[0].getType(), b = v[1].getType();
     if (isa<py::NoneType>(a) || isa<py::NoneType>(b))
       if (!isa<py::ObjectType>(a) && !isa<py::ObjectType>(b))
-        return emitter.boolean(a == b);
+        return emitter.ir().boolean(a == b);
     // Nothing else can be an instance that has not escaped.
     if (isVirtual(v[0]) || isVirtual(v[1]))
-      return emitter.boolean(false);
+      return emitter.ir().boolean(false);
     if (isa<py::KnownType>(a) && isa<py::KnownType>(b))
-      return emitter.boolean(a == b);
+      return emitter.ir().boolean(a == b);
     if (py::isBool(a) && py::isBool(b))
       return emitter.create<py::CompareOp>(Comparison::Eq, v[0], v[1]);
-    Value left = emitter.box(v[0]);
-    return emitter.create<py::SameOp>(left, emitter.box(v[1]));
+    Value left = box(emitter, v[0]);
+    return emitter.create<py::SameOp>(left, box(emitter, v[1]));
   });
 }
 
@@ -186,16 +196,16 @@ Value contains(Emitter &emitter, Value container, Value item) {
     return found;
   auto isComparable = [&](Value candidate) {
     return (isIntegral(item.getType()) && isa<py::IntType>(candidate.getType())) ||
-           (emitter.hasClass(item, "str") && emitter.hasClass(candidate, "str"));
+           (hasClass(emitter, item, "str") && hasClass(emitter, candidate, "str"));
   };
   if (!isa<py::TupleType>(container.getType()) ||
-      !llvm::all_of(emitter.fields(container), isComparable))
-    return emitter.isSame(emitter.invoke(Helper::Contains, {container, item}), TrueId);
-  Value found = emitter.boolean(false),
+      !llvm::all_of(fieldsOf(emitter, container), isComparable))
+    return status(emitter, Primitive::Contains, {container, item});
+  Value found = emitter.ir().boolean(false),
         wanted = isIntegral(item.getType()) ? toInt(emitter, item) : item;
-  for (Value candidate : emitter.fields(container))
-    found = emitter.select(truth(emitter, compare(emitter, Comparison::Eq, wanted, candidate)),
-                           emitter.boolean(true), found);
+  for (Value candidate : fieldsOf(emitter, container))
+    found = select(emitter, truth(emitter, compare(emitter, Comparison::Eq, wanted, candidate)),
+                   emitter.ir().boolean(true), found);
   return found;
 }
 

@@ -1,6 +1,13 @@
 // An object's class is guessed where it is used, not where it is made. What is only moved from one
 // container to another is then never unboxed, and a wrong guess exits before the instruction.
-#include "Frontend/Objects/Objects.h"
+#include "Speculation.h"
+
+#include "Frontend/Builder/Boxing.h"
+#include "Frontend/Builder/ControlFlow.h"
+#include "Frontend/Builder/Exits.h"
+#include "Frontend/Builder/Feedback.h"
+#include "Frontend/Builder/RuntimeCalls.h"
+#include "Frontend/Objects/Classes.h"
 
 namespace pvjit::frontend {
 
@@ -9,30 +16,31 @@ Speculation::Speculation(Emitter &emitter, ArrayRef<size_t> slots, Channel chann
   values = llvm::map_to_vector(slots, [&](size_t slot) { return emitter.frame().slots[slot]; });
   if (llvm::none_of(values, isObject))
     return;
-  if (emitter.host.isHot())
-    profile = emitter.host.profile(emitter.frame().function,
-                                   probeOf(emitter.frame().instruction, channel));
+  if (emitter.policy().isHot)
+    profile = emitter.host().profile(emitter.frame().function,
+                                     probeOf(emitter.frame().instruction, channel));
   profile.inputs.resize(values.size(), std::vector<Sighting>());
   // A loop needs nothing of a variable that was not an object when it was watched.
-  bool isUnseen = (channel == Channel::Operands || profile.count == 0) &&
-                  llvm::any_of(llvm::zip(values, profile.inputs), [&](auto input) {
-                    auto [value, sightings] = input;
-                    return isObject(value) && !emitter.path.facts.contains(value) && sightings &&
-                           sightings->empty();
-                  });
-  emitter.isCold = isUnseen || (profile.count > 0 && profile.count < emitter.host.countToInline());
-  // What is known here may not be where the function is inlined, and a rare call may become common.
-  bool mayCall =
-      emitter.instruction().op == bytecode::Op::Call ||
-      llvm::any_of(profile.inputs, [&](const auto &sightings) {
-        return sightings && llvm::any_of(*sightings, [&](const Sighting &seen) {
-                 return seen.kind == Sighting::Instance && emitter.host.isMutableClass(seen.object);
-               });
+  bool isUnseen =
+      (channel == Channel::Operands || profile.count == 0) &&
+      llvm::any_of(llvm::zip(values, profile.inputs), [&](auto input) {
+        auto [value, sightings] = input;
+        return isObject(value) && !emitter.facts().about(value) && sightings && sightings->empty();
       });
-  if (isUnseen || !emitter.host.isHot() ||
-      (emitter.isCold && mayCall && channel == Channel::Operands &&
+  emitter.progress().setCold(isUnseen ||
+                             (profile.count > 0 && profile.count < emitter.policy().runsToInline));
+  // What is known here may not be where the function is inlined, and a rare call may become common.
+  bool mayCall = emitter.instruction().op == bytecode::Op::Call ||
+                 llvm::any_of(profile.inputs, [&](const auto &sightings) {
+                   return sightings && llvm::any_of(*sightings, [&](const Sighting &seen) {
+                            return seen.kind == Sighting::Instance &&
+                                   emitter.host().isMutableClass(seen.object);
+                          });
+                 });
+  if (isUnseen || !emitter.policy().isHot ||
+      (emitter.progress().isCold() && mayCall && channel == Channel::Operands &&
        emitter.instruction().op != bytecode::Op::GetAttr))
-    emitter.observe(values, channel);
+    observe(emitter, values, channel);
 }
 
 Speculation Speculation::onTop(Emitter &emitter, unsigned count) {
@@ -61,27 +69,27 @@ SmallVector<size_t> Speculation::candidates(unsigned input) const {
 
 void Speculation::narrow(ArrayRef<unsigned> inputs, llvm::function_ref<void()> body,
                          size_t mostCases) {
-  if (inputs.empty() || emitter.isGeneric()) {
+  if (inputs.empty() || isGeneric(emitter)) {
     body();
     return;
   }
   unsigned input = inputs.front();
   SmallVector<size_t> sightings = candidates(input);
-  auto fact = emitter.path.facts.find(values[input]);
-  if (fact != emitter.path.facts.end() && fact->second.unboxed)
-    emitter.replaceSlot(slots[input], fact->second.unboxed);
+  std::optional<Fact> fact = emitter.facts().about(values[input]);
+  if (fact && fact->unboxed)
+    emitter.frames().replaceSlot(slots[input], fact->unboxed);
   // A class says too little of what is called.
   bool isCallable = llvm::any_of(sightings, [&](size_t index) {
     return (*profile.inputs[input])[index].kind >= Sighting::Identity;
   });
-  if ((fact != emitter.path.facts.end() && (fact->second.unboxed || !isCallable)) ||
-      sightings.empty() || sightings.size() > mostCases) {
+  if ((fact && (fact->unboxed || !isCallable)) || sightings.empty() ||
+      sightings.size() > mostCases) {
     narrow(inputs.drop_front(), body, mostCases);
     return;
   }
-  bool isCold = emitter.isCold;
+  bool isCold = emitter.progress().isCold();
   tryEach(input, sightings, [&] {
-    emitter.isCold = isCold;
+    emitter.progress().setCold(isCold);
     narrow(inputs.drop_front(), body, mostCases / sightings.size());
   });
 }
@@ -100,67 +108,66 @@ void Speculation::tryEach(unsigned input, ArrayRef<size_t> sightings,
   Value condition = matches(values[input], sighting);
   if (sightings.size() > 1) {
     // Made before the branch, so that the arms share it.
-    emitter.checkpoint();
-    emitter.choose(condition, matched, [&] { tryEach(input, sightings.drop_front(), body); });
+    checkpoint(emitter);
+    choose(emitter, condition, matched, [&] { tryEach(input, sightings.drop_front(), body); });
     return;
   }
   // Only objects are noted, and passing more would keep it alive.
-  emitter.expect(condition,
-                 llvm::map_to_vector(
-                     values, [&](Value value) { return isObject(value) ? value : emitter.none(); }),
-                 channel);
+  expect(emitter, condition,
+         llvm::map_to_vector(
+             values, [&](Value value) { return isObject(value) ? value : emitter.ir().none(); }),
+         channel);
   matched();
 }
 
 Value Speculation::matches(Value object, const Sighting &sighting) {
-  auto against = [&](llvm::StringRef symbol, ObjectId other) {
-    return emitter.test(symbol, {object, emitter.box(emitter.known(other))});
+  auto against = [&](Primitive primitive, ObjectId other) {
+    return callPrimitive(emitter, primitive, {object, emitter.ir().known(other)});
   };
   switch (sighting.kind) {
   case Sighting::Instance:
-    return against("HasClass", sighting.object);
+    return against(Primitive::HasClass, sighting.object);
   case Sighting::Identity:
-    return emitter.isSame(object, sighting.object);
+    return isSame(emitter, object, sighting.object);
   case Sighting::Function:
-    return against("IsLike", sighting.object);
+    return against(Primitive::IsLike, sighting.object);
   case Sighting::Method:
-    return against("IsBound", sighting.object);
+    return against(Primitive::IsBound, sighting.object);
   case Sighting::Native:
     break;
   }
   if (sighting.type.kind == ValueType::None)
-    return emitter.isSame(object, NoneId);
+    return isSame(emitter, object, NoneId);
   if (sighting.type.kind == ValueType::Bool || sighting.type.kind == ValueType::Float)
-    return against("HasClass", emitter.host.builtinClass(sighting.type.str()));
+    return against(Primitive::HasClass, emitter.host().builtinClass(sighting.type.str()));
   if (sighting.type == ValueType::integer(smallIntBound))
-    return emitter.test("IsSmallInt", object);
-  return emitter.create<py::MatchesOp>(object,
-                                       py::toType(emitter.builder.getContext(), sighting.type));
+    return callPrimitive(emitter, Primitive::IsSmallInt, object);
+  return emitter.create<py::MatchesOp>(object, py::toType(emitter.ir().context(), sighting.type));
 }
 
 void Speculation::adopt(unsigned input, const Sighting &sighting) {
   Value object = values[input];
   if (sighting.kind == Sighting::Instance) {
-    emitter.withClass(object, sighting.object);
+    withClass(emitter, object, sighting.object);
   } else if (sighting.kind == Sighting::Identity) {
-    emitter.replaceSlot(slots[input], emitter.known(sighting.object));
+    emitter.frames().replaceSlot(slots[input], emitter.ir().known(sighting.object));
   } else if (sighting.kind != Sighting::Native) {
     if (input == 0)
       callee = sighting;
   } else if (sighting.type.kind == ValueType::None || sighting.type.kind == ValueType::Bool) {
-    emitter.replaceSlot(slots[input], sighting.type.kind == ValueType::None
-                                          ? emitter.none()
-                                          : emitter.isSame(object, TrueId));
+    emitter.frames().replaceSlot(slots[input], sighting.type.kind == ValueType::None
+                                                   ? emitter.ir().none()
+                                                   : isSame(emitter, object, TrueId));
   } else {
-    Type type = py::toType(emitter.builder.getContext(), sighting.type);
+    Type type = py::toType(emitter.ir().context(), sighting.type);
     Value value = sighting.type == ValueType::integer(smallIntBound)
-                      ? emitter.read("IntValue", type, object)
-                      : emitter.unbox(object, type);
+                      ? callPrimitive(emitter, Primitive::IntValue, object)
+                      : unbox(emitter, object, type);
     if (py::isNumber(type))
-      emitter.identity.define(value, object);
-    if (std::optional<ObjectId> itsClass = emitter.classOf(value))
-      emitter.path.facts[object] = {*itsClass, false, value};
-    emitter.replaceSlot(slots[input], value);
+      emitter.identity().define(value, object);
+    if (std::optional<ObjectId> itsClass = classOf(emitter, value))
+      emitter.facts().add(object, {*itsClass, false, value});
+    emitter.frames().replaceSlot(slots[input], value);
   }
 }
 

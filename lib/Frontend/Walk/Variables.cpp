@@ -1,5 +1,12 @@
 // Locals and globals.
+#include "Frontend/Builder/Boxing.h"
+#include "Frontend/Builder/ControlFlow.h"
+#include "Frontend/Builder/Exits.h"
+#include "Frontend/Builder/Feedback.h"
+#include "Frontend/Builder/Lifetimes.h"
+#include "Frontend/Builder/RuntimeCalls.h"
 #include "Frontend/Objects/Objects.h"
+#include "Walk.h"
 
 #include <fmt/format.h>
 
@@ -8,13 +15,12 @@ namespace {
 
 /// The global's present value, or null if it has to be looked up by name.
 Value globalInPlace(Emitter &emitter, ObjectId name, SmallVector<Value> &place) {
-  auto entry = emitter.expectsFailure() ? std::nullopt
-                                        : emitter.host.globalEntry(emitter.frame().function, name);
+  auto entry = expectsFailure(emitter) ? std::nullopt
+                                       : emitter.host().globalEntry(emitter.frame().function, name);
   if (!entry)
     return nullptr;
-  place = {emitter.box(emitter.known(entry->first)), emitter.integer(entry->second)};
-  return emitter.read("Global", emitter.objectType(),
-                      {place[0], place[1], emitter.box(emitter.known(name))});
+  place = {box(emitter, emitter.ir().known(entry->first)), emitter.ir().integer(entry->second)};
+  return callPrimitive(emitter, Primitive::Global, {place[0], place[1], emitter.ir().known(name)});
 }
 
 } // namespace
@@ -22,14 +28,14 @@ Value globalInPlace(Emitter &emitter, ObjectId name, SmallVector<Value> &place) 
 Value ifBound(Emitter &emitter, Value value) {
   if (!llvm::any_of(py::alternativesOf(value.getType()), llvm::IsaPred<py::UnboundType>))
     return value;
-  return emitter.split(value, [&](ArrayRef<Value> narrowed) {
+  return split(emitter, value, [&](ArrayRef<Value> narrowed) {
     if (isa<py::UnboundType>(narrowed[0].getType())) {
       // Where the error is caught again and again, CPython raises it without an exit.
-      if (emitter.isGeneric() && emitter.instruction().op == bytecode::Op::LoadLocal) {
-        emitter.invoke(Helper::Step, {});
+      if (isGeneric(emitter) && emitter.instruction().op == bytecode::Op::LoadLocal) {
+        callPrimitive(emitter, Primitive::Step, {});
         emitter.moveTo(emitter.frame().instruction);
       }
-      emitter.exit(ExitReason::Error);
+      exitHere(emitter, ExitReason::Error);
     }
     return narrowed[0];
   });
@@ -37,48 +43,56 @@ Value ifBound(Emitter &emitter, Value value) {
 
 Value boundLocal(Emitter &emitter, unsigned local) {
   Value value = ifBound(emitter, emitter.frame().slots[local]);
-  return value ? emitter.frame().slots[local] = value : nullptr;
+  if (value && value != emitter.frame().slots[local])
+    emitter.frames().replaceSlot(local, value);
+  return value;
 }
 
 void storeLocal(Emitter &emitter, unsigned local, Value value) {
-  emitter.drop(std::exchange(emitter.frame().slots[local], value));
+  drop(emitter, emitter.frames().replaceSlot(local, value));
   if (!isa<py::UnboundType>(value.getType()) && !knownObject(value))
-    emitter.remark(Remark::Type, fmt::format("{}: {}", emitter.frame().info->localNames[local],
-                                             py::toValueType(value.getType()).str()));
+    remark(emitter, Remark::Type,
+           fmt::format("{}: {}", emitter.frame().info->localNames[local],
+                       py::toValueType(value.getType()).str()));
 }
 
 Value loadGlobal(Emitter &emitter, ObjectId name) {
-  if (Value value = boundValue(emitter, emitter.host.global(emitter.frame().function, name)))
+  if (Value value = boundValue(emitter, emitter.host().global(emitter.frame().function, name)))
     return value;
   SmallVector<Value> place;
   Value value = globalInPlace(emitter, name, place);
   if (!value)
-    return emitter.invoke(Helper::GetGlobal, emitter.known(name));
-  emitter.push(value);
-  emitter.choose(
-      emitter.test("Exists", value), [] {},
+    return callPrimitive(emitter, Primitive::GetGlobal, emitter.ir().known(name));
+  emitter.frames().push(value);
+  choose(
+      emitter, callPrimitive(emitter, Primitive::Exists, value), [] {},
       [&] {
-        emitter.pop();
-        emitter.push(emitter.invoke(Helper::GetGlobal, emitter.known(name)));
+        emitter.frames().pop();
+        emitter.frames().push(
+            callPrimitive(emitter, Primitive::GetGlobal, emitter.ir().known(name)));
       });
-  return emitter.pop();
+  return emitter.frames().pop();
 }
 
 void storeGlobal(Emitter &emitter, ObjectId name, Value value) {
   SmallVector<Value> place;
-  value = emitter.box(value);
-  auto byName = [&] { emitter.invoke(Helper::SetGlobal, {emitter.known(name), value}); };
+  value = box(emitter, value);
+  auto byName = [&] {
+    callPrimitive(emitter, Primitive::SetGlobal, {emitter.ir().known(name), value});
+  };
   // The code that resumes a generator checks its assumptions only if it is told to.
-  if (emitter.path.frames.front().info->isGenerator || emitter.directFunction ||
+  if (emitter.frames().running().front().info->isGenerator || emitter.progress().directFunction() ||
       !globalInPlace(emitter, name, place)) {
     byName();
     return;
   }
-  emitter.choose(
-      emitter.test("CanSetGlobal", {place[0], place[1], emitter.box(emitter.known(name))}),
+  choose(
+      emitter,
+      callPrimitive(emitter, Primitive::CanReplaceGlobal,
+                    {place[0], place[1], emitter.ir().known(name)}),
       [&] {
-        emitter.act("SetGlobal", nullptr, {place[0], place[1], value}, /*takes=*/true);
-        emitter.noteReplaced();
+        callPrimitive(emitter, Primitive::ReplaceGlobal, {place[0], place[1], value});
+        noteReplaced(emitter);
       },
       byName);
 }

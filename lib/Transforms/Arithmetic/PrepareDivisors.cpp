@@ -1,11 +1,15 @@
 // Marks each division of integers by a value that does not change in its loop. The lowering divides
 // once where that value is made, and multiplies in the loop.
-#include "Transforms/FunctionPass.h"
 #include "pvjit/Analysis/Loop.h"
+#include "pvjit/Transforms/Passes.h"
 
 using namespace mlir;
 
 namespace pvjit {
+
+#define GEN_PASS_DEF_PREPAREDIVISORS
+#include "pvjit/Transforms/Passes.h.inc"
+
 namespace {
 
 /// Not one under a condition, which might never pay back the first.
@@ -20,16 +24,10 @@ void markDivisions(const Loop &loop) {
   }
 }
 
-struct PrepareDivisors : FunctionPass<PrepareDivisors> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(PrepareDivisors)
-  static constexpr llvm::StringLiteral name = "py-prepare-divisors";
-  static constexpr llvm::StringLiteral summary = "Divide by an invariant integer by multiplying";
-
+struct PrepareDivisors : impl::PrepareDivisorsBase<PrepareDivisors> {
   void runOnOperation() override { forEachLoop(findLoops(getOperation()), markDivisions); }
 };
 
 } // namespace
-
-std::unique_ptr<Pass> createPrepareDivisorsPass() { return std::make_unique<PrepareDivisors>(); }
 
 } // namespace pvjit

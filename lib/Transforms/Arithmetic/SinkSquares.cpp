@@ -1,10 +1,14 @@
 // Moves `x**2` to just before the addition that alone uses it. The lowering can then skip `pow`
 // whenever either rounding of the square would give the same sum.
-#include "Transforms/FunctionPass.h"
+#include "pvjit/Transforms/Passes.h"
 
 using namespace mlir;
 
 namespace pvjit {
+
+#define GEN_PASS_DEF_SINKSQUARES
+#include "pvjit/Transforms/Passes.h.inc"
+
 namespace {
 
 void sinkInto(py::BinaryOp sum) {
@@ -15,19 +19,14 @@ void sinkInto(py::BinaryOp sum) {
       continue;
     // It may exit, which must not repeat an effect.
     auto between = llvm::make_range(square->getIterator(), sum->getIterator());
-    if (llvm::none_of(between, [](Operation &op) {
-          return op.hasTrait<py::Observable>() || op.hasTrait<py::Slow>();
-        }))
+    if (llvm::none_of(between,
+                      [](Operation &op) { return py::isObservable(&op) || py::isSlow(&op); }))
       square->moveBefore(sum);
     return;
   }
 }
 
-struct SinkSquares : FunctionPass<SinkSquares> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(SinkSquares)
-  static constexpr llvm::StringLiteral name = "py-sink-squares";
-  static constexpr llvm::StringLiteral summary = "Move each square next to the sum that uses it";
-
+struct SinkSquares : impl::SinkSquaresBase<SinkSquares> {
   void runOnOperation() override {
     for (py::BinaryOp op : llvm::to_vector(getOperation().getOps<py::BinaryOp>()))
       if (op.getKind() == BinaryKind::Add)
@@ -36,7 +35,5 @@ struct SinkSquares : FunctionPass<SinkSquares> {
 };
 
 } // namespace
-
-std::unique_ptr<Pass> createSinkSquaresPass() { return std::make_unique<SinkSquares>(); }
 
 } // namespace pvjit

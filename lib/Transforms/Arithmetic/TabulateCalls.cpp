@@ -1,12 +1,17 @@
 // Remembers a library function's results where, in a loop, its arguments depend on nothing but one
 // byte, as with a pixel or a sum of spins. The table starts full of NaN, which stands for "not
 // yet".
-#include "Transforms/FunctionPass.h"
+#include "Transforms/TransformTuning.h"
 #include "pvjit/Analysis/Loop.h"
+#include "pvjit/Transforms/Passes.h"
 
 using namespace mlir;
 
 namespace pvjit {
+
+#define GEN_PASS_DEF_TABULATECALLS
+#include "pvjit/Transforms/Passes.h.inc"
+
 namespace {
 
 constexpr unsigned entries = 256;
@@ -76,17 +81,13 @@ void lookUpFirst(const Table &table) {
                                       unsignedByte, nullptr);
   Value kept = py::RecordedOp::create(builder, result.getType(), table.buffer, index, 0);
   cf::CondBranchOp::create(builder, py::CompareOp::create(builder, Comparison::Eq, kept, kept),
-                           after, kept, missing, ValueRange(), ArrayRef<int32_t>{100, 1});
+                           after, kept, missing, ValueRange(), tuning::usually);
   builder.setInsertionPointToEnd(missing);
   py::RecordOp::create(builder, result, table.buffer, index, 0);
   cf::BranchOp::create(builder, after, result);
 }
 
-struct TabulateCalls : FunctionPass<TabulateCalls> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(TabulateCalls)
-  static constexpr llvm::StringLiteral name = "py-tabulate-calls";
-  static constexpr llvm::StringLiteral summary = "Keep a table of a library function of one byte";
-
+struct TabulateCalls : impl::TabulateCallsBase<TabulateCalls> {
   void runOnOperation() override {
     llvm::MapVector<Operation *, Table> tables;
     findTables(findLoops(getOperation()), tables);
@@ -95,7 +96,5 @@ struct TabulateCalls : FunctionPass<TabulateCalls> {
 };
 
 } // namespace
-
-std::unique_ptr<Pass> createTabulateCallsPass() { return std::make_unique<TabulateCalls>(); }
 
 } // namespace pvjit

@@ -39,9 +39,7 @@ bool ElementExpression::visit(Value value) {
     arrays.insert(element.getArray());
     return operations.insert(op);
   }
-  if (!isa<py::BinaryOp, py::UnaryOp, py::CompareOp, py::ConvertOp, py::SelectOp, py::WidenOp,
-           py::UfuncOp>(op) ||
-      py::stateOperand(op))
+  if (!op->hasTrait<py::PerElement>() || py::stateOperand(op))
     return false;
   auto same =
       llvm::filter_to_vector(op->getOperands(), [&](Value operand) { return !visit(operand); });
@@ -57,8 +55,7 @@ bool isEffect(Operation *op) {
   if (auto keep = dyn_cast<py::KeepAliveOp>(op))
     return py::holdsObject(keep.getInput().getType());
   auto unbox = dyn_cast<py::UnboxOp>(op);
-  return op->hasTrait<py::Observable>() || isa<py::AssumeOp, py::PollOp>(op) ||
-         (unbox && unbox.getState());
+  return py::isObservable(op) || isa<py::AssumeOp, py::PollOp>(op) || (unbox && unbox.getState());
 }
 
 void restartFrom(Operation *op, py::StateOp earlier) {

@@ -4,19 +4,20 @@
 // between its making and its last use: every exit in between goes back to before it was made, and
 // CPython computes it again. That also keeps its operands from changing meanwhile.
 #include "Elements.h"
-#include "Transforms/FunctionPass.h"
+#include "pvjit/Transforms/Passes.h"
 
+#include "Transforms/TransformTuning.h"
 #include "pvjit/ABI/Limits.h"
 #include "pvjit/Analysis/SharedMemory.h"
 
 using namespace mlir;
 
 namespace pvjit {
-namespace {
 
-constexpr size_t mostOperations = 200;
-/// Up to this many operations on one array are cheaper to repeat than to store.
-constexpr size_t repeatedOperations = 12;
+#define GEN_PASS_DEF_FUSEARRAYS
+#include "pvjit/Transforms/Passes.h.inc"
+
+namespace {
 
 ValueRange shapeOf(Operation *op) {
   if (auto collect = dyn_cast<py::CollectOp>(op))
@@ -110,7 +111,7 @@ private:
   bool isWorthFusing(py::CollectOp temporary, const Uses &uses) {
     ElementExpression expression(temporary.getValue());
     if (expression.arrays.size() > limits::fusedArrays ||
-        expression.operations.size() > mostOperations)
+        expression.operations.size() > tuning::fusedOperations)
       return false;
     for (Operation *user : uses.loops)
       if (auto assign = dyn_cast<py::AssignOp>(user))
@@ -126,7 +127,7 @@ private:
       return cast<py::ArrayType>(array.getType()).getRank() == temporary.getType().getRank() &&
              !array.getDefiningOp<py::ReduceOp>();
     };
-    return !expression.hasUfunc() && expression.operations.size() <= repeatedOperations &&
+    return !expression.hasUfunc() && expression.operations.size() <= tuning::repeatedOperations &&
            llvm::count_if(expression.arrays, isAsLarge) <= 1;
   }
 
@@ -152,11 +153,7 @@ private:
   DenseMap<Operation *, Operation *> onlyLoop;
 };
 
-struct FuseArrays : FunctionPass<FuseArrays> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(FuseArrays)
-  static constexpr llvm::StringLiteral name = "py-fuse-arrays";
-  static constexpr llvm::StringLiteral summary = "Compute temporary arrays where they are used";
-
+struct FuseArrays : impl::FuseArraysBase<FuseArrays> {
   void runOnOperation() override {
     for (Block &block : getOperation())
       if (!block.getOps<py::CollectOp>().empty())
@@ -165,7 +162,5 @@ struct FuseArrays : FunctionPass<FuseArrays> {
 };
 
 } // namespace
-
-std::unique_ptr<Pass> createFuseArraysPass() { return std::make_unique<FuseArrays>(); }
 
 } // namespace pvjit

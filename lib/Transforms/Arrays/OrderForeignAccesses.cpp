@@ -2,26 +2,19 @@
 // the midst of a loop. Making every access volatile would be right, but would cost a memory-mapped
 // file its vectors and threads. A loop that moves through an array reads each element afresh
 // anyway, so only the other accesses are marked.
-#include "Transforms/FunctionPass.h"
 #include "pvjit/Analysis/Loop.h"
+#include "pvjit/Transforms/Passes.h"
 
 #include "pvjit/Analysis/SharedMemory.h"
 
 using namespace mlir;
 
 namespace pvjit {
+
+#define GEN_PASS_DEF_ORDERFOREIGNACCESSES
+#include "pvjit/Transforms/Passes.h.inc"
+
 namespace {
-
-bool isForeignArray(Value value) {
-  auto type = dyn_cast<py::ArrayType>(value.getType());
-  return type && isForeign(type.getOrigins());
-}
-
-Value parentOf(Value array) {
-  while (isa_and_nonnull<py::ViewOp, py::RestrideOp>(array.getDefiningOp()))
-    array = array.getDefiningOp()->getOperand(0);
-  return array;
-}
 
 /// The array and then the indices, or nothing unless it is a load or a store.
 ValueRange addressOf(Operation *op) {
@@ -98,12 +91,7 @@ void orderNest(SmallVectorImpl<const Loop *> &around, ArrayRef<Operation *> whol
   }
 }
 
-struct OrderForeignAccesses : FunctionPass<OrderForeignAccesses> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(OrderForeignAccesses)
-  static constexpr llvm::StringLiteral name = "py-order-foreign-accesses";
-  static constexpr llvm::StringLiteral summary =
-      "Keep what others may watch or change in its place";
-
+struct OrderForeignAccesses : impl::OrderForeignAccessesBase<OrderForeignAccesses> {
   void runOnOperation() override {
     llvm::SetVector<Operation *> outsideLoops;
     getOperation().walk([&](Operation *op) {
@@ -123,13 +111,5 @@ struct OrderForeignAccesses : FunctionPass<OrderForeignAccesses> {
 };
 
 } // namespace
-
-bool mayBeMappedTwice(Value a, Value b) {
-  return isForeignArray(a) && isForeignArray(b) && parentOf(a) != parentOf(b);
-}
-
-std::unique_ptr<Pass> createOrderForeignAccessesPass() {
-  return std::make_unique<OrderForeignAccesses>();
-}
 
 } // namespace pvjit

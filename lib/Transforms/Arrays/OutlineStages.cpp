@@ -1,14 +1,18 @@
 // Turns each op that runs over elements into py.stages. What lies between two of NumPy's own loops
 // becomes a function, which the lowering puts in a loop over a block of elements.
 #include "Elements.h"
-#include "Transforms/FunctionPass.h"
 #include "Transforms/Kernel.h"
+#include "pvjit/Transforms/Passes.h"
 
 #include <fmt/format.h>
 
 using namespace mlir;
 
 namespace pvjit {
+
+#define GEN_PASS_DEF_OUTLINESTAGES
+#include "pvjit/Transforms/Passes.h.inc"
+
 namespace {
 
 /// Whether only its own expression could read the array between the last effect and the assignment.
@@ -22,9 +26,8 @@ bool isUnread(py::AssignOp assign) {
   for (Operation *op = assign->getPrevNode(); op && !isEffect(op); op = op->getPrevNode()) {
     bool isHarmless = isa<py::ElementOp, py::LoadOp>(op)
                           ? expression.operations.contains(op) || isElsewhere(op->getOperand(0))
-                          : isMemoryEffectFree(op) || runsOverElements(op) ||
-                                isa<py::GuardOp, py::IndexOp, py::BinaryOp, py::UnaryOp,
-                                    py::ConvertOp, py::NewArrayOp, py::KeepAliveOp>(op);
+                          : py::isPure(op) || runsOverElements(op) || isa<py::NewArrayOp>(op) ||
+                                (py::Effects(op).reads.isEmpty() && !py::needsGil(op));
     if (!isHarmless)
       return false;
   }
@@ -178,11 +181,11 @@ private:
   SmallVector<Type> temporaries;
 };
 
-struct OutlineStages : OutliningPass<OutlineStages> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(OutlineStages)
-  static constexpr llvm::StringLiteral name = "py-outline-stages";
-  static constexpr llvm::StringLiteral summary =
-      "Make functions of the expressions on arrays' elements";
+struct OutlineStages : impl::OutlineStagesBase<OutlineStages> {
+
+  void runOnOperation() override {
+    forEachOriginalFunction(getOperation(), [&](func::FuncOp function) { runOn(function); });
+  }
 
   static void runOn(func::FuncOp function) {
     auto loops =
@@ -200,7 +203,5 @@ struct OutlineStages : OutliningPass<OutlineStages> {
 };
 
 } // namespace
-
-std::unique_ptr<Pass> createOutlineStagesPass() { return std::make_unique<OutlineStages>(); }
 
 } // namespace pvjit

@@ -1,13 +1,10 @@
 #include "Backoff.h"
+#include "Transforms/TransformTuning.h"
 
 using namespace mlir;
 
 namespace pvjit {
-namespace {
-
-constexpr int64_t longestPause = 1 << 16;
-
-} // namespace
+namespace {} // namespace
 
 Value Counting::number(int64_t value) {
   return py::ConstantOp::create(builder, builder.getType<py::IntType>(int64Bound),
@@ -61,7 +58,8 @@ Value Backoff::onEntry(Counting &at, Value begin, Value end) {
 
 Value Backoff::onFailure(Counting &at, Value position, Value end) {
   Value pause = read(at, Pause);
-  write(at, Pause, at.pick(Comparison::Lt, at.add(pause, pause), at.number(longestPause)));
+  write(at, Pause,
+        at.pick(Comparison::Lt, at.add(pause, pause), at.number(tuning::longestLanePause)));
   return pauseFrom(at, position, pause, end);
 }
 

@@ -1,5 +1,7 @@
 #include "LaneCosts.h"
 
+#include "Transforms/TransformTuning.h"
+#include "pvjit/Analysis/Divergence.h"
 #include "pvjit/Analysis/NestRange.h"
 
 using namespace mlir;
@@ -7,13 +9,7 @@ using namespace mlir;
 namespace pvjit {
 namespace {
 
-// Cycles for one instruction, or for one register of lanes.
-constexpr double simple = 0.35, check = 0.35, division = 4, guardedPower = 2.5, libraryCall = 40;
-constexpr double unpredictableBranch = 2, floatLatency = 3, loopOverhead = 3, blockOverhead = 8;
-// Cycles for each lane.
-constexpr double stridedAccess = 0.6, gatheredAccess = 1.4, recordedValue = 0.4;
-/// The share of lanes that are still busy in a loop that they leave at different times.
-constexpr double occupancy = 0.5;
+using namespace tuning::cycles;
 
 bool isCall(Operation *op) {
   auto binary = dyn_cast<py::BinaryOp>(op);
@@ -28,7 +24,7 @@ bool isCall(Operation *op) {
 
 bool isUfunc(Operation *op) {
   auto call = dyn_cast<py::MathOp>(op);
-  return call && call.getSymbol().contains("ufunc");
+  return call && call.getUfunc();
 }
 
 double arithmeticCost(Operation *op) {
@@ -70,21 +66,18 @@ double scalarCostOf(Operation *op, const Loop &loop, bool checked) {
   if (auto fork = dyn_cast<cf::CondBranchOp>(op);
       fork && !isa_and_nonnull<py::HasNextOp, py::HoldsOp>(fork.getCondition().getDefiningOp()))
     cost += unpredictableBranch;
-  return loop.conditional.contains(op->getBlock()) ? 0.75 * cost : cost;
+  return loop.conditional.contains(op->getBlock()) ? tuning::conditionalShare * cost : cost;
 }
 
 class Estimator {
 public:
   Estimator(LanePlan &plan, unsigned vectorBytes)
-      : plan(plan), perRegister(vectorBytes / sizeof(Word)) {
-    spreads[plan.loop.position()] = Spread::Adjacent;
-    while (findSpreads()) {
-    }
-  }
+      : plan(plan), perRegister(vectorBytes / sizeof(Word)),
+        divergence(plan.blocks.getArrayRef(), plan.loop.inner, plan.loop.position(),
+                   [&](Value value) { return plan.slopes.isInvariant(value); }) {}
 
   LaneCosts estimate() {
-    // Two registers hide the latency of a chain. A tight inner loop needs four.
-    lanes = (isTight() ? 4 : 2) * perRegister;
+    lanes = (isTight() ? tuning::registersIfTight : tuning::registers) * perRegister;
     double kernel = blockOverhead + kernelCost(plan.loop), rest = scalarPassCost();
     double scalar = scalarCost(plan.loop);
     double fewest =
@@ -92,63 +85,16 @@ public:
     // With no mask registers, a block that may be partial costs about as much again.
     if (perRegister < 8 && plan.loop.inner.empty())
       fewest = lanes;
-    return {lanes, scalar, (kernel / lanes) + rest, unsigned(fewest), unsigned(fewest * occupancy)};
+    return {lanes, scalar, (kernel / lanes) + rest, unsigned(fewest),
+            unsigned(fewest * tuning::occupancy)};
   }
 
 private:
-  /// How a value differs between lanes.
-  enum class Spread : uint8_t { Uniform, Adjacent, Strided, Scattered };
+  Shape shapeOf(Value value) const { return divergence.shapeOf(value); }
 
-  Spread spreadOf(Value value) { return spreads.lookup(value); }
-
-  Spread computeSpread(Operation *op) {
-    using enum Spread;
-    SmallVector<Spread> varying;
-    for (Value operand : op->getOperands())
-      if (spreadOf(operand) != Uniform && !isa<py::StateType>(operand.getType()))
-        varying.push_back(spreadOf(operand));
-    if (varying.empty() || plan.slopes.isInvariant(op->getResult(0)))
-      return Uniform;
-    auto binary = dyn_cast<py::BinaryOp>(op);
-    if (varying.size() > 1 || !isa<py::IntType>(op->getResult(0).getType()))
-      return Scattered;
-    if (isa<py::IndexOp, py::ConvertOp>(op) || (binary && binary.getKind() == BinaryKind::Add))
-      return varying[0];
-    if (binary && binary.getKind() == BinaryKind::Sub && spreadOf(binary.getRhs()) == Uniform)
-      return varying[0];
-    return binary && (binary.getKind() == BinaryKind::Sub || binary.getKind() == BinaryKind::Mul)
-               ? std::max(varying[0], Strided)
-               : Scattered;
-  }
-
-  bool diverges(Block *block) {
-    auto fork = dyn_cast<cf::CondBranchOp>(block->getTerminator());
-    return fork && spreadOf(fork.getCondition()) != Spread::Uniform;
-  }
-  bool diverges(const Loop &loop) {
-    return llvm::any_of(loop.exits(), [&](auto edge) { return diverges(edge.first); });
-  }
-
-  bool findSpreads() {
-    bool changed = false, afterDivergence = false;
-    auto raise = [&](Value value, Spread spread) {
-      changed |= spread > spreadOf(value);
-      spreads[value] = std::max(spreadOf(value), spread);
-    };
-    for (Block *block : llvm::drop_begin(plan.blocks)) {
-      for (BlockArgument argument : block->getArguments()) {
-        bool isPosition = llvm::any_of(argument.getUsers(), llvm::IsaPred<py::HasNextOp>);
-        if ((afterDivergence && !isPosition) ||
-            llvm::any_of(incomingValues(argument),
-                         [&](Value v) { return spreadOf(v) != Spread::Uniform; }))
-          raise(argument, Spread::Scattered);
-      }
-      for (Operation &op : *block)
-        if (op.getNumResults() == 1)
-          raise(op.getResult(0), computeSpread(&op));
-      afterDivergence |= diverges(block);
-    }
-    return changed;
+  bool diverges(const Loop &loop) const {
+    return llvm::any_of(loop.exits(),
+                        [&](auto edge) { return divergence.branchDiverges(edge.first); });
   }
 
   /// Cycles for each lane beyond those of a load of whole registers.
@@ -157,27 +103,28 @@ private:
     size_t unitAxis = layout == Layout::C   ? access.indices.size() - 1
                       : layout == Layout::F ? 0
                                             : SIZE_MAX;
-    Spread worst = spreadOf(access.array);
+    Shape worst = shapeOf(access.array);
     for (auto [axis, index] : llvm::enumerate(access.indices))
-      worst = std::max(worst, spreadOf(index) == Spread::Adjacent && axis != unitAxis
-                                  ? Spread::Strided
-                                  : spreadOf(index));
-    if (worst <= Spread::Adjacent)
+      worst =
+          std::max(worst, shapeOf(index) == Shape::Adjacent && axis != unitAxis ? Shape::Strided
+                                                                                : shapeOf(index));
+    if (worst <= Shape::Adjacent)
       return 0;
-    return access.isStore()           ? 2 * gatheredAccess
-           : worst == Spread::Strided ? stridedAccess
-                                      : gatheredAccess;
+    return access.isStore()          ? 2 * gatheredAccess
+           : worst == Shape::Strided ? stridedAccess
+                                     : gatheredAccess;
   }
 
   bool isTight() {
-    constexpr size_t fewOperations = 10;
+
     return !plan.loop.inner.empty() && llvm::all_of(plan.loop.inner, [&](const Loop &inner) {
       auto costs = [&](Operation *op) {
         return arithmeticCost(op) > 0 && op->getNumResults() == 1 &&
-               spreadOf(op->getResult(0)) != Spread::Uniform;
+               shapeOf(op->getResult(0)) != Shape::Uniform;
       };
-      return llvm::none_of(inner.blocks, [&](Block *block) { return diverges(block); }) &&
-             size_t(llvm::count_if(inner.operations(), costs)) <= fewOperations &&
+      return llvm::none_of(inner.blocks,
+                           [&](Block *block) { return divergence.branchDiverges(block); }) &&
+             size_t(llvm::count_if(inner.operations(), costs)) <= tuning::tightInnerLoop &&
              llvm::all_of(plan.dependences->accesses, [&](const Access &access) {
                return !inner.blocks.contains(access.op->getBlock()) || accessCost(access) == 0;
              });
@@ -190,14 +137,15 @@ private:
       if (part.innerLoopOf(op->getBlock()) || !plan.hasLanes(op))
         continue;
       bool varies = llvm::any_of(op->getOperands(), [&](Value v) {
-        return !isa<py::StateType>(v.getType()) && spreadOf(v) != Spread::Uniform;
+        return !isa<py::StateType>(v.getType()) && shapeOf(v) != Shape::Uniform;
       });
       double own = arithmeticCost(op) +
                    (isChecked(op, plan.coveredChecks) || isa<cf::CondBranchOp>(op) ? check : 0);
       // Calls that follow each other overlap.
-      cost += !varies      ? own
-              : isCall(op) ? (isUfunc(op) ? 0.3 : 0.7) * own * lanes
-                           : own * registers;
+      cost += !varies ? own
+              : isCall(op)
+                  ? (isUfunc(op) ? tuning::ufuncOverlap : tuning::callOverlap) * own * lanes
+                  : own * registers;
     }
     for (const Access &access : plan.dependences->accesses) {
       Block *block = access.op->getBlock();
@@ -208,20 +156,21 @@ private:
     }
     for (const Loop &inner : part.inner)
       if (plan.blocks.contains(inner.header))
-        cost += loopOverhead + (std::max(kernelCost(inner), floatLatency) *
-                                assumedIterations(inner) / (diverges(inner) ? occupancy : 1));
+        cost +=
+            loopOverhead + (std::max(kernelCost(inner), floatLatency) * assumedIterations(inner) /
+                            (diverges(inner) ? tuning::occupancy : 1));
     return cost;
   }
 
   double scalarPassCost() {
     if (plan.isWhole())
       return 0;
-    double cost = 1;
+    double cost = scalarPassIteration;
     for (const Loop &inner : plan.loop.inner)
       if (!plan.blocks.contains(inner.header))
         cost += loopOverhead + (scalarCost(inner) * assumedIterations(inner));
     for (Operation *op : plan.loop.operations()) {
-      if (plan.loop.innerLoopOf(op->getBlock()) || onlyServesExits(op) ||
+      if (plan.loop.innerLoopOf(op->getBlock()) || py::onlyServesExits(op) ||
           isa<py::PackOp, py::RememberOp>(op))
         continue;
       if (plan.hasLanes(op) && !isa<cf::CondBranchOp>(op))
@@ -239,17 +188,19 @@ private:
 
   LanePlan &plan;
   unsigned perRegister;
+  Divergence divergence;
   unsigned lanes = 0;
-  llvm::DenseMap<Value, Spread> spreads;
 };
 
 } // namespace
 
 double assumedIterations(const Loop &loop) {
-  constexpr int64_t unknown = 16;
-  return double(loop.test
-                    ? std::min<int64_t>(py::constantInt64(loop.length()).value_or(unknown), 1000)
-                    : unknown);
+
+  return double(
+      loop.test
+          ? std::min<int64_t>(py::constantInt64(loop.length()).value_or(tuning::assumedIterations),
+                              tuning::mostAssumedIterations)
+          : tuning::assumedIterations);
 }
 
 double scalarCost(const Loop &loop) {
@@ -260,7 +211,7 @@ double scalarCost(const Loop &loop) {
   bool isChain = loop.carriesFloat() || (slopes && accumulatesInMemory(loop, *slopes));
   bool suitsLlvm = slopes && loop.inner.empty() && !isChain && loop.exits().size() == 1;
 
-  double cost = 0.5;
+  double cost = iteration;
   for (Operation *op : loop.operations()) {
     if (loop.innerLoopOf(op->getBlock()))
       continue;
@@ -272,8 +223,7 @@ double scalarCost(const Loop &loop) {
   for (const Loop &inner : loop.inner)
     cost += loopOverhead + (scalarCost(inner) * assumedIterations(inner));
   // What LLVM can vectorise needs no kernel of its own.
-  constexpr double llvmGain = 8;
-  return suitsLlvm ? cost / llvmGain : isChain ? std::max(cost, floatLatency) : cost;
+  return suitsLlvm ? cost / tuning::llvmGain : isChain ? std::max(cost, floatLatency) : cost;
 }
 
 LaneCosts estimateCosts(LanePlan &plan, unsigned vectorBytes) {

@@ -1,5 +1,6 @@
 #include "LaneKernel.h"
 
+#include "Transforms/TransformTuning.h"
 #include "pvjit/Transforms/Passes.h"
 
 using namespace mlir;
@@ -9,8 +10,6 @@ namespace {
 
 // A cell is a value of up to two words, and whether it has been written.
 constexpr unsigned cellWords = 3, writtenWord = 2;
-/// Operations in a kernel whose masks are a good part of its cost.
-constexpr size_t shortKernel = 150;
 
 SmallVector<Type> leadingTypes(const Loop &loop, unsigned lanes) {
   Type index = loop.position().getType();
@@ -271,7 +270,7 @@ Value LaneKernel::call(ImplicitLocOpBuilder &caller, Value count, Value firstPos
   auto speculate = [&] {
     return py::SpeculateOp::create(caller, kernel.function.getName(), inputs);
   };
-  if (!loop.inner.empty() || loop.operations().size() > shortKernel)
+  if (!loop.inner.empty() || loop.operations().size() > tuning::shortKernel)
     return speculate();
 
   // A second copy for full blocks, in which LLVM drops the masks.
@@ -287,8 +286,7 @@ Value LaneKernel::call(ImplicitLocOpBuilder &caller, Value count, Value firstPos
     return side;
   });
   caller.setInsertionPointToEnd(before);
-  cf::CondBranchOp::create(caller, isFull, sides[0], sides[1], ValueRange(),
-                           ArrayRef<int32_t>{8, 1});
+  cf::CondBranchOp::create(caller, isFull, sides[0], sides[1], ValueRange(), tuning::mostly);
   caller.setInsertionPointToEnd(after);
   return after->getArgument(0);
 }

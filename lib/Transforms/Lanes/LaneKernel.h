@@ -1,9 +1,9 @@
 // Writes a plan's kernel as scalar code for one lane. py-widen-lanes makes vectors of it.
 #pragma once
 
-#include "Transforms/Kernel.h"
 #include "LaneCosts.h"
 #include "LaneMemory.h"
+#include "Transforms/Kernel.h"
 
 namespace pvjit {
 

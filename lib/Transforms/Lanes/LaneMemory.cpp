@@ -50,9 +50,7 @@ bool LaneMemory::isUniform(Value value, unsigned depthLeft) const {
   if (isa<py::StateType>(value.getType()) || plan.slopes.isInvariant(value))
     return true;
   if (Operation *op = value.getDefiningOp())
-    return depthLeft > 0 &&
-           isa<py::BinaryOp, py::CompareOp, py::SelectOp, py::WidenOp, py::RangeLengthOp,
-               py::ConvertOp>(op) &&
+    return depthLeft > 0 && (isa<py::BinaryOp>(op) || op->hasTrait<py::Cheap>()) &&
            llvm::all_of(op->getOperands(),
                         [&](Value operand) { return isUniform(operand, depthLeft - 1); });
   for (const Loop *inner = &plan.loop; (inner = inner->innerLoopOf(value.getParentBlock()));)

@@ -36,9 +36,7 @@ bool hasLaneForm(Operation *op) {
   if (isa<BinaryOp, CompareOp, ConvertOp, MathOp>(op))
     return llvm::none_of(op->getOperandTypes(), isWide) &&
            llvm::none_of(op->getResultTypes(), isWide);
-  return isa<UnaryOp, ComplexOp, ConstantOp, PackOp, FieldOp, SelectOp, WidenOp, HoldsOp, NarrowOp,
-             RangeLengthOp, HasNextOp, DimOp, StrideOp, IndexOp, LoadOp, StoreOp, ViewOp,
-             RestrideOp, GuardOp, RememberOp, TokenOp, cf::BranchOp, cf::CondBranchOp>(op);
+  return op->hasTrait<LaneWise>() || isa<BranchOpInterface>(op);
 }
 
 } // namespace
@@ -125,8 +123,8 @@ bool LanePlan::needsScalarPass(const Loop &part) const {
     return !llvm::all_of(block->getArguments(), [&](Value argument) {
       return hasLanes(argument);
     }) || llvm::any_of(*block, [&](Operation &op) {
-      return !hasLanes(&op) && !onlyServesExits(&op) &&
-             (op.hasTrait<OpTrait::IsTerminator>() || !isMemoryEffectFree(&op));
+      return !hasLanes(&op) && !py::onlyServesExits(&op) &&
+             (op.hasTrait<OpTrait::IsTerminator>() || !py::isPure(&op));
     });
   });
 }

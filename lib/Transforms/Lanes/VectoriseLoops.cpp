@@ -4,11 +4,13 @@
 // loop are usually independent, so each lane runs the inner loops in their own order. The checked
 // loop stays in charge: it runs the borders, and any block that the kernel gives up, so a failure
 // comes at the same element as in CPython.
-#include "Transforms/FunctionPass.h"
 #include "Backoff.h"
 #include "ScalarPass.h"
 #include "pvjit/Analysis/NestRange.h"
+#include "pvjit/Transforms/Passes.h"
 
+#include "Transforms/Kernel.h"
+#include "Transforms/TransformTuning.h"
 #include "pvjit/ABI/Limits.h"
 #include "pvjit/Analysis/SharedMemory.h"
 
@@ -17,10 +19,11 @@
 using namespace mlir;
 
 namespace pvjit {
-namespace {
 
-/// The model is rough, so a smaller gain may be a loss.
-constexpr double leastGain = 1.25, leastGainWithScalarPass = 1.4;
+#define GEN_PASS_DEF_VECTORISELOOPS
+#include "pvjit/Transforms/Passes.h.inc"
+
+namespace {
 
 /// Branches as the frontend makes them: those with a choice pass nothing, and enter no loop.
 bool isRegular(const Loop &loop) {
@@ -38,7 +41,7 @@ StringRef obstacleOf(const Loop &loop) {
   SmallVector<Operation *> operations = loop.operations();
   if (!loop.test)
     return "it is not a `for` over a range or an array";
-  if (llvm::any_of(operations, touchesObjects))
+  if (llvm::any_of(operations, py::needsGil))
     return "it makes or uses objects";
   if (llvm::any_of(operations, isWatched))
     return watchesForeignMemory;
@@ -81,7 +84,7 @@ void vectorise(LanePlan &plan, const LaneCosts &costs) {
         *failed = builder.createBlock(header);
   builder.setInsertionPointToEnd(choose);
   cf::CondBranchOp::create(builder, isReady, attempt, ValueRange(), header, choose->getArguments(),
-                           ArrayRef<int32_t>{100, 1});
+                           tuning::usually);
 
   builder.setInsertionPointToEnd(attempt);
   Value whole = at.number(costs.lanes);
@@ -94,7 +97,7 @@ void vectorise(LanePlan &plan, const LaneCosts &costs) {
                                      : writeScalarPass(plan, range, kernel, buffer, position,
                                                        blockEnd, choose, nextTry);
   cf::CondBranchOp::create(builder, kernel.call(builder, count, position, buffer), succeeded,
-                           failed, ValueRange(), ArrayRef<int32_t>{1000, 1});
+                           failed, ValueRange(), tuning::nearlyAlways);
 
   builder.setInsertionPointToEnd(failed);
   jump(header, variables, backoff.onFailure(at, position, end));
@@ -118,7 +121,7 @@ void vectorise(LanePlan &plan, const LaneCosts &costs) {
 
 class Vectoriser {
 public:
-  explicit Vectoriser(const LoopSettings &settings) : settings(settings) {}
+  explicit Vectoriser(const VectoriseLoopsOptions &settings) : settings(settings) {}
 
   void run(const Loop &loop) {
     choose(loop);
@@ -157,7 +160,9 @@ private:
                  ? 0
                  : cost;
     }
-    if (cost * (plan->isWhole() ? leastGain : leastGainWithScalarPass) < plain && cost <= best) {
+    if (cost * (plan->isWhole() ? tuning::leastLaneGain : tuning::leastLaneGainWithScalarPass) <
+            plain &&
+        cost <= best) {
       choice.plan = std::move(plan);
       return cost;
     }
@@ -190,25 +195,23 @@ private:
     vectorise(plan, choice.costs);
   }
 
-  const LoopSettings &settings;
+  VectoriseLoopsOptions settings;
   std::map<const Loop *, Choice> choices;
 };
 
-struct VectoriseLoops : LoopPass<VectoriseLoops> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(VectoriseLoops)
-  static constexpr llvm::StringLiteral name = "py-vectorise-loops";
-  static constexpr llvm::StringLiteral summary = "Run blocks of iterations in vector lanes";
+struct VectoriseLoops : impl::VectoriseLoopsBase<VectoriseLoops> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    forEachOriginalFunction(getOperation(), [&](func::FuncOp function) { runOn(function); });
+  }
 
   void runOn(func::FuncOp function) const {
     for (const Loop &loop : findLoops(function))
-      Vectoriser(settings).run(loop);
+      Vectoriser({vectorBytes, eager}).run(loop);
   }
 };
 
 } // namespace
-
-std::unique_ptr<Pass> createVectoriseLoopsPass(const LoopSettings &settings) {
-  return VectoriseLoops::make(settings);
-}
 
 } // namespace pvjit

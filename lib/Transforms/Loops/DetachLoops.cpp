@@ -2,14 +2,18 @@
 // CPython switches threads only between iterations, so that `a[0] += 1` loses no update. The loop
 // may therefore write only arrays that this run has allocated, and each poll has the runtime check
 // that those have not been handed to anyone.
-#include "Transforms/FunctionPass.h"
 #include "pvjit/Analysis/Loop.h"
+#include "pvjit/Transforms/Passes.h"
 
 #include "pvjit/Analysis/SharedMemory.h"
 
 using namespace mlir;
 
 namespace pvjit {
+
+#define GEN_PASS_DEF_DETACHLOOPS
+#include "pvjit/Transforms/Passes.h.inc"
+
 namespace {
 
 bool writesOlderArray(Operation *op) {
@@ -25,7 +29,7 @@ bool writesOlderArray(Operation *op) {
 void detachOutermost(ArrayRef<Loop> loops, bool nogil) {
   for (const Loop &loop : loops) {
     SmallVector<Operation *> operations = loop.operations();
-    if (llvm::any_of(operations, touchesObjects) ||
+    if (llvm::any_of(operations, py::needsGil) ||
         (!nogil && llvm::any_of(operations, writesOlderArray))) {
       detachOutermost(loop.inner, nogil);
       continue;
@@ -45,11 +49,7 @@ void detachOutermost(ArrayRef<Loop> loops, bool nogil) {
   }
 }
 
-struct DetachLoops : FunctionPass<DetachLoops> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(DetachLoops)
-  static constexpr llvm::StringLiteral name = "py-detach-loops";
-  static constexpr llvm::StringLiteral summary = "Release the GIL in loops that touch no object";
-
+struct DetachLoops : impl::DetachLoopsBase<DetachLoops> {
   void runOnOperation() override {
     if (!py::isKernel(getOperation()))
       detachOutermost(findLoops(getOperation()),
@@ -58,7 +58,5 @@ struct DetachLoops : FunctionPass<DetachLoops> {
 };
 
 } // namespace
-
-std::unique_ptr<Pass> createDetachLoopsPass() { return std::make_unique<DetachLoops>(); }
 
 } // namespace pvjit

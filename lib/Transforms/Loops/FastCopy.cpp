@@ -1,13 +1,10 @@
 #include "FastCopy.h"
+#include "Transforms/TransformTuning.h"
 
 using namespace mlir;
 
 namespace pvjit {
-namespace {
-
-constexpr std::array<int32_t, 2> nearlyAlways = {1000, 1};
-
-} // namespace
+namespace {} // namespace
 
 FastCopy::FastCopy(const Loop &loop, const Blocks &region, ArrayRef<Operation *> checks,
                    Slopes &slopes, SafeRange &range)
@@ -56,7 +53,7 @@ void FastCopy::enterInStrips(Value strip) {
   cf::BranchOp::create(builder, header, choose->getArguments());
   builder.setInsertionPointToEnd(choose);
   cf::CondBranchOp::create(builder, mayStart, startStrip, ValueRange(), loop.header,
-                           choose->getArguments(), nearlyAlways);
+                           choose->getArguments(), tuning::nearlyAlways);
 }
 
 void FastCopy::enterOnce() {
@@ -64,7 +61,7 @@ void FastCopy::enterOnce() {
   builder.setInsertionPoint(enter);
   Value mayStart = isSafe(enter->getOperand(loop.position().getArgNumber()));
   cf::CondBranchOp::create(builder, mayStart, header, enter->getOperands(), loop.header,
-                           enter->getOperands(), nearlyAlways);
+                           enter->getOperands(), tuning::nearlyAlways);
   enter->erase();
   cf::CondBranchOp branch = leaveAt(end);
   builder.setInsertionPoint(branch);

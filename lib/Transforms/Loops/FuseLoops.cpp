@@ -1,11 +1,15 @@
 // Makes one loop of two that follow each other and cannot fail. They then share their loads, or
 // their chains of additions overlap.
-#include "Transforms/FunctionPass.h"
 #include "pvjit/Analysis/Dependences.h"
+#include "pvjit/Transforms/Passes.h"
 
 using namespace mlir;
 
 namespace pvjit {
+
+#define GEN_PASS_DEF_FUSELOOPS
+#include "pvjit/Transforms/Passes.h.inc"
+
 namespace {
 
 class Fuser {
@@ -36,7 +40,7 @@ private:
     };
     for (Block *block : between)
       for (Operation &op : block->without_terminator()) {
-        if (!isMemoryEffectFree(&op))
+        if (!py::isPure(&op))
           return false;
         if (llvm::none_of(op.getOperands(), comesLate))
           early.insert(&op);
@@ -122,12 +126,7 @@ bool fuseOnePair(const Loop &outer) {
   return false;
 }
 
-struct FuseLoops : FunctionPass<FuseLoops> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(FuseLoops)
-  static constexpr llvm::StringLiteral name = "py-fuse-loops";
-  static constexpr llvm::StringLiteral summary =
-      "Fuse neighbouring loops of a nest that cannot fail";
-
+struct FuseLoops : impl::FuseLoopsBase<FuseLoops> {
   void runOnOperation() override {
     for (bool changed = true; changed;) {
       changed = false;
@@ -140,7 +139,5 @@ struct FuseLoops : FunctionPass<FuseLoops> {
 };
 
 } // namespace
-
-std::unique_ptr<Pass> createFuseLoopsPass() { return std::make_unique<FuseLoops>(); }
 
 } // namespace pvjit

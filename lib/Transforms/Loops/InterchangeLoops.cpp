@@ -1,12 +1,17 @@
 // Moves a tile of an outer loop's iterations inside its inner loop, in a nest that cannot fail. As
 // the tile is all of them, a cache line's worth or a few, that is interchange, tiling or
 // unroll-and-jam.
-#include "Transforms/FunctionPass.h"
+#include "Transforms/TransformTuning.h"
 #include "pvjit/Analysis/Dependences.h"
+#include "pvjit/Transforms/Passes.h"
 
 using namespace mlir;
 
 namespace pvjit {
+
+#define GEN_PASS_DEF_INTERCHANGELOOPS
+#include "pvjit/Transforms/Passes.h.inc"
+
 namespace {
 
 struct Tiling {
@@ -15,8 +20,8 @@ struct Tiling {
   llvm::StringLiteral remark;
 };
 constexpr Tiling interchange{0, "interchanged with its inner loop, to follow memory"};
-constexpr Tiling tiles{8, "tiled, so that each cache line is used whole"};
-constexpr Tiling jam{4, "unrolled and jammed into its inner loop"};
+constexpr Tiling tiles{tuning::tileSize, "tiled, so that each cache line is used whole"};
+constexpr Tiling jam{tuning::jamSize, "unrolled and jammed into its inner loop"};
 
 bool dependsOn(Value value, const Loop &nest, Value position) {
   SetVector<Value> sources;
@@ -200,11 +205,7 @@ bool isUncheckedNest(const Loop &loop) {
                        [](Operation *op) { return py::stateOperand(op) || isa<py::DryRunOp>(op); });
 }
 
-struct InterchangeLoops : FunctionPass<InterchangeLoops> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(InterchangeLoops)
-  static constexpr llvm::StringLiteral name = "py-interchange-loops";
-  static constexpr llvm::StringLiteral summary = "Interchange, tile or jam a nest that cannot fail";
-
+struct InterchangeLoops : impl::InterchangeLoopsBase<InterchangeLoops> {
   void runOnOperation() override {
     forEachLoop(findLoops(getOperation()), [](const Loop &loop) {
       if (isUncheckedNest(loop))
@@ -214,7 +215,5 @@ struct InterchangeLoops : FunctionPass<InterchangeLoops> {
 };
 
 } // namespace
-
-std::unique_ptr<Pass> createInterchangeLoopsPass() { return std::make_unique<InterchangeLoops>(); }
 
 } // namespace pvjit

@@ -3,28 +3,24 @@
 // Iterations are independent if each writes only its own item of each array, along one axis. That
 // also lets the runtime undo them: after a failure, those that CPython would not have reached are
 // put back, and the loop goes on from there by itself.
-#include "Transforms/FunctionPass.h"
+#include "PollAhead.h"
 #include "Transforms/Kernel.h"
 #include "Transforms/Lanes/LaneCosts.h"
 #include "pvjit/Analysis/NestRange.h"
-#include "PollAhead.h"
+#include "pvjit/Transforms/Passes.h"
 
+#include "Transforms/TransformTuning.h"
 #include "pvjit/ABI/Limits.h"
 #include "pvjit/Analysis/SharedMemory.h"
 
 using namespace mlir;
 
 namespace pvjit {
-namespace {
 
-/// A loop that looks shorter than this many cycles does not ask the runtime, which then times it.
-constexpr double leastCycles = 200'000;
-/// Asking the system how two arrays are mapped takes about a tenth of this.
-constexpr double leastCyclesToAskSystem = 4'000'000;
-constexpr double assumedUnknownIterations = 200;
-constexpr int64_t wholeVectors = 64;
-/// In cycles. Such a loop is one that LLVM vectorises, so it gets no lanes.
-constexpr double cheapIteration = 1;
+#define GEN_PASS_DEF_PARALLELISELOOPS
+#include "pvjit/Transforms/Passes.h.inc"
+
+namespace {
 
 class Paralleliser {
 public:
@@ -34,7 +30,7 @@ public:
     SmallVector<Operation *> operations = loop.operations();
     if (!slopes.isInvariant(loop.length()) || operations.size() > limits::optimisedLoopSize)
       return "it is too large or irregular";
-    if (llvm::any_of(operations, touchesObjects))
+    if (llvm::any_of(operations, py::needsGil))
       return "it makes or uses objects";
     if (llvm::any_of(operations, isWatched))
       return watchesForeignMemory;
@@ -59,16 +55,15 @@ public:
             *otherwise = builder.createBlock(entering);
       cf::BranchOp::create(builder, entering, start);
       builder.setInsertionPointToEnd(before);
-      cf::CondBranchOp::create(builder, condition, then, otherwise, ValueRange(),
-                               ArrayRef<int32_t>{1, 100});
+      cf::CondBranchOp::create(builder, condition, then, otherwise, ValueRange(), tuning::seldom);
     };
 
     SafeRange sizes(loop, slopes, leave);
     Value cycles = cyclesOf(loop, sizes);
     if (!eager)
-      goOnIf(sizes.compare(
-          Comparison::Gt, cycles,
-          real(sizes.builder, mayMeetByMapping ? leastCyclesToAskSystem : leastCycles)));
+      goOnIf(sizes.compare(Comparison::Gt, cycles,
+                           real(sizes.builder, mayMeetByMapping ? tuning::leastCyclesToAskSystem
+                                                                : tuning::leastCycles)));
 
     SafeRange range(loop, slopes, leave);
     // Only these checks have to hold, so that no two iterations reach one item.
@@ -119,8 +114,7 @@ private:
       cf::BranchOp::create(builder, hasPolled ? again : entering, hasPolled ? outcome : position);
     });
     builder.setInsertionPointToEnd(again);
-    cf::CondBranchOp::create(builder, isPaused, paused, finished, ValueRange(),
-                             ArrayRef<int32_t>{1, 100});
+    cf::CondBranchOp::create(builder, isPaused, paused, finished, ValueRange(), tuning::seldom);
   }
 
   /// The items of an array that the loop writes.
@@ -220,7 +214,7 @@ private:
     return combine(BinaryKind::Mul, each,
                    isKnown ? py::ConvertOp::create(builder, each.getType(),
                                                    range.hoisted(part.length()), nullptr)
-                           : real(builder, assumedUnknownIterations));
+                           : real(builder, tuning::assumedUnknownIterations));
   }
 
   /// False if range analysis shows that no check of the nest can fail.
@@ -250,9 +244,10 @@ private:
 
   Kernel outline() {
     Type index = loop.position().getType();
-    Kernel kernel(loop.test, py::parallelAttribute,
-                  Builder(loop.test).getI64IntegerAttr(loop.inner.empty() ? wholeVectors : 1),
-                  {index, index});
+    Kernel kernel(
+        loop.test, py::parallelAttribute,
+        Builder(loop.test).getI64IntegerAttr(loop.inner.empty() ? tuning::wholeVectors : 1),
+        {index, index});
     for (Block *block : loop.blocks) {
       Block *copy = kernel.newBlock();
       kernel.copies.map(block, copy);
@@ -268,7 +263,7 @@ private:
         if (isa<py::PollOp>(op))
           py::PollOp::create(kernel.builder, kernel.abandon, ValueRange())
               ->setDiscardableAttrs(op.getDiscardableAttrDictionary());
-        else if (!onlyServesExits(&op))
+        else if (!py::onlyServesExits(&op))
           kernel.copy(&op);
       if (block == loop.header)
         kernel.copies.lookup(loop.test->getResult(0))
@@ -295,13 +290,15 @@ private:
   DenseSet<Value> ownIndices;
 };
 
-struct ParalleliseLoops : LoopPass<ParalleliseLoops> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(ParalleliseLoops)
-  static constexpr llvm::StringLiteral name = "py-parallelise-loops";
-  static constexpr llvm::StringLiteral summary = "Run independent iterations on threads";
+struct ParalleliseLoops : impl::ParalleliseLoopsBase<ParalleliseLoops> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    forEachOriginalFunction(getOperation(), [&](func::FuncOp function) { runOn(function); });
+  }
 
   void runOn(func::FuncOp function) const {
-    if (!settings.isLate) {
+    if (!isLate) {
       visit(findLoops(function), /*isNested=*/false);
       return;
     }
@@ -309,7 +306,7 @@ struct ParalleliseLoops : LoopPass<ParalleliseLoops> {
       if (loop.test && loop.test->hasAttr(threadsLaterAttribute) &&
           llvm::any_of(loop.operations(), llvm::IsaPred<py::PollOp>))
         if (Paralleliser paralleliser(loop); paralleliser.findObstacle().empty())
-          paralleliser.run(settings.eager);
+          paralleliser.run(eager);
     });
   }
 
@@ -325,19 +322,15 @@ struct ParalleliseLoops : LoopPass<ParalleliseLoops> {
                                    : "no threads: " + obstacle.str());
       if (!obstacle.empty())
         visit(loop.inner, /*isNested=*/true);
-      else if (isNested && loop.inner.empty() && !settings.eager &&
-               scalarCost(loop) < cheapIteration)
+      else if (isNested && loop.inner.empty() && !eager &&
+               scalarCost(loop) < tuning::cheapIteration)
         loop.test->setAttr(threadsLaterAttribute, UnitAttr::get(loop.test->getContext()));
       else
-        paralleliser.run(settings.eager);
+        paralleliser.run(eager);
     }
   }
 };
 
 } // namespace
-
-std::unique_ptr<Pass> createParalleliseLoopsPass(const LoopSettings &settings) {
-  return ParalleliseLoops::make(settings);
-}
 
 } // namespace pvjit

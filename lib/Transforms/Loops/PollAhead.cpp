@@ -31,7 +31,7 @@ struct Lookahead {
         finish(true);
         return;
       }
-      if (state || op.hasTrait<py::Observable>()) {
+      if (state || py::isObservable(&op)) {
         finish(false);
         return;
       }

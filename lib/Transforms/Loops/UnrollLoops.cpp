@@ -1,15 +1,17 @@
 // Unrolls loops of a small constant length, such as those over three coordinates. The loop around
 // one is then innermost, and each of its stores has an element of its own.
-#include "Transforms/FunctionPass.h"
+#include "Transforms/TransformTuning.h"
 #include "pvjit/Analysis/Loop.h"
+#include "pvjit/Transforms/Passes.h"
 
 using namespace mlir;
 
 namespace pvjit {
-namespace {
 
-constexpr int64_t longest = 4;
-constexpr int64_t mostOperations = 400;
+#define GEN_PASS_DEF_UNROLLLOOPS
+#include "pvjit/Transforms/Passes.h.inc"
+
+namespace {
 
 /// Replaces the position with a constant.
 void fixPosition(BlockArgument position, int64_t value) {
@@ -23,9 +25,9 @@ bool unroll(const Loop &loop) {
   int64_t length =
       loop.test && loop.inner.empty() ? py::constantInt64(loop.length()).value_or(0) : 0;
   SmallVector<Operation *> operations = loop.operations();
-  if (length <= 0 || !loop.startsAtZero() || length > longest ||
-      length * int64_t(operations.size()) > mostOperations ||
-      llvm::any_of(operations, touchesObjects))
+  if (length <= 0 || !loop.startsAtZero() || length > tuning::unrolledIterations ||
+      length * int64_t(operations.size()) > tuning::unrolledOperations ||
+      llvm::any_of(operations, py::needsGil))
     return false;
   Blocks region = loop.blocksWithTails();
   if (region.empty())
@@ -51,12 +53,7 @@ bool unroll(const Loop &loop) {
   return true;
 }
 
-struct UnrollLoops : FunctionPass<UnrollLoops> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(UnrollLoops)
-  static constexpr llvm::StringLiteral name = "py-unroll-loops";
-  static constexpr llvm::StringLiteral summary =
-      "Unroll innermost loops of a small constant length";
-
+struct UnrollLoops : impl::UnrollLoopsBase<UnrollLoops> {
   void runOnOperation() override {
     bool changed = false;
     forEachLoop(findLoops(getOperation()), [&](const Loop &loop) { changed |= unroll(loop); });
@@ -66,7 +63,5 @@ struct UnrollLoops : FunctionPass<UnrollLoops> {
 };
 
 } // namespace
-
-std::unique_ptr<Pass> createUnrollLoopsPass() { return std::make_unique<UnrollLoops>(); }
 
 } // namespace pvjit

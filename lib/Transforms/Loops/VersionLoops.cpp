@@ -1,20 +1,22 @@
 // Gives each innermost counted loop a fast copy, which LLVM can vectorise.
-#include "Transforms/FunctionPass.h"
 #include "FastCopy.h"
+#include "pvjit/Transforms/Passes.h"
 
+#include "Transforms/TransformTuning.h"
 #include "pvjit/ABI/Limits.h"
 
 using namespace mlir;
 
 namespace pvjit {
-namespace {
 
-/// In a loop of more operations than this, a poll is not worth a second body.
-constexpr size_t tightLoop = 60;
+#define GEN_PASS_DEF_VERSIONLOOPS
+#include "pvjit/Transforms/Passes.h.inc"
+
+namespace {
 
 void version(const Loop &loop) {
   SmallVector<Operation *> operations = loop.operations();
-  if (llvm::any_of(operations, [](Operation *op) { return op->hasTrait<py::Slow>(); }))
+  if (llvm::any_of(operations, py::isSlow))
     return;
   auto polls = llvm::filter_to_vector(operations, llvm::IsaPred<py::PollOp>);
   if (py::constantInt64(loop.length()).value_or(INT64_MAX) <= limits::shortLoop) {
@@ -32,7 +34,7 @@ void version(const Loop &loop) {
   });
   bool exitsRemain =
       size_t(llvm::count_if(operations, py::stateOperand)) > checks.size() + polls.size();
-  if (checks.empty() && (polls.empty() || (exitsRemain && operations.size() > tightLoop)))
+  if (checks.empty() && (polls.empty() || (exitsRemain && operations.size() > tuning::tightLoop)))
     return;
   loop.remark(exitsRemain ? "some checks are made before the loop"
                           : "all checks are made before the loop");
@@ -44,11 +46,7 @@ void version(const Loop &loop) {
   FastCopy(loop, region, checks, slopes, range).enterInStrips(strip);
 }
 
-struct VersionLoops : FunctionPass<VersionLoops> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(VersionLoops)
-  static constexpr llvm::StringLiteral name = "py-version-loops";
-  static constexpr llvm::StringLiteral summary = "Take checks and polls out of innermost loops";
-
+struct VersionLoops : impl::VersionLoopsBase<VersionLoops> {
   void runOnOperation() override {
     if (getOperation()->hasAttr(py::lanesAttribute))
       return;
@@ -60,7 +58,5 @@ struct VersionLoops : FunctionPass<VersionLoops> {
 };
 
 } // namespace
-
-std::unique_ptr<Pass> createVersionLoopsPass() { return std::make_unique<VersionLoops>(); }
 
 } // namespace pvjit

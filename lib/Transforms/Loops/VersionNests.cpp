@@ -1,28 +1,29 @@
 // Gives a loop of innermost loops a fast copy as a whole. Short inner loops then need no tests of
 // their own, and a copy with no check left may be reordered.
-#include "Transforms/FunctionPass.h"
 #include "FastCopy.h"
 #include "pvjit/Analysis/NestRange.h"
+#include "pvjit/Transforms/Passes.h"
 
+#include "Transforms/TransformTuning.h"
 #include "pvjit/ABI/Limits.h"
 #include "pvjit/Analysis/SharedMemory.h"
 
 using namespace mlir;
 
 namespace pvjit {
-namespace {
 
-constexpr size_t mostOperations = 600;
-/// A strip of whole inner loops may be longer than one of single iterations.
-constexpr int64_t operationsPerStrip = 16 * limits::operationsPerPoll;
+#define GEN_PASS_DEF_VERSIONNESTS
+#include "pvjit/Transforms/Passes.h.inc"
+
+namespace {
 
 bool isPlainNest(const Loop &loop) {
   SmallVector<Operation *> operations = loop.operations();
-  return loop.test && !loop.inner.empty() && operations.size() <= mostOperations &&
+  return loop.test && !loop.inner.empty() && operations.size() <= tuning::versionedNestOperations &&
          llvm::all_of(loop.inner,
                       [](const Loop &inner) { return inner.test && inner.inner.empty(); }) &&
          llvm::none_of(operations, [](Operation *op) {
-           return touchesObjects(op) || isWatched(op) || isa<py::SpeculateOp, py::ParallelOp>(op);
+           return py::needsGil(op) || isWatched(op) || isa<py::SpeculateOp, py::ParallelOp>(op);
          });
 }
 
@@ -57,9 +58,10 @@ void version(const Loop &loop, bool keepsGil) {
   // A long inner loop is better off in the checked nest, where it can have threads.
   bool mayHaveThreads = llvm::any_of(
       loop.inner, [](const Loop &inner) { return inner.test->hasAttr(threadsLaterAttribute); });
-  range.require(range.compare(
-      Comparison::Le, work,
-      range.constant(mayHaveThreads ? 2 * limits::operationsPerPoll : operationsPerStrip)));
+  range.require(
+      range.compare(Comparison::Le, work,
+                    range.constant(mayHaveThreads ? tuning::operationsPerStripBesideThreads
+                                                  : tuning::operationsPerStrip)));
   loop.remark(nest.hasReadIndexArray()
                   ? "checks are made once for the nest, and once for each index array"
                   : "checks are made once for the nest");
@@ -69,7 +71,7 @@ void version(const Loop &loop, bool keepsGil) {
   }
   // After an overflow it is not used, but must still divide.
   work = range.pick(Comparison::Gt, work, range.toInt64(range.constant(1)));
-  Value strip = range.binary(FloorDiv, range.constant(operationsPerStrip), work);
+  Value strip = range.binary(FloorDiv, range.constant(tuning::operationsPerStrip), work);
   FastCopy(loop, region, checks.getArrayRef(), slopes, range).enterInStrips(strip);
 }
 
@@ -86,11 +88,7 @@ void visit(ArrayRef<Loop> loops, bool keepsGil) {
   }
 }
 
-struct VersionNests : FunctionPass<VersionNests> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(VersionNests)
-  static constexpr llvm::StringLiteral name = "py-version-nests";
-  static constexpr llvm::StringLiteral summary = "Take checks and polls out of whole nests";
-
+struct VersionNests : impl::VersionNestsBase<VersionNests> {
   void runOnOperation() override {
     if (!getOperation()->hasAttr(py::lanesAttribute))
       visit(findLoops(getOperation()), !py::isKernel(getOperation()));
@@ -98,7 +96,5 @@ struct VersionNests : FunctionPass<VersionNests> {
 };
 
 } // namespace
-
-std::unique_ptr<Pass> createVersionNestsPass() { return std::make_unique<VersionNests>(); }
 
 } // namespace pvjit

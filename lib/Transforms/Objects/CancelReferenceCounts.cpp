@@ -1,14 +1,16 @@
 // An object that is read from another needs no reference of its own, if nothing can die between the
 // reading and its last use.
-#include "Transforms/FunctionPass.h"
+#include "Transforms/TransformTuning.h"
+#include "pvjit/Transforms/Passes.h"
 
 using namespace mlir;
 
 namespace pvjit {
-namespace {
 
-/// Longer stretches nearly always hold a call.
-constexpr unsigned mostOperations = 300;
+#define GEN_PASS_DEF_CANCELREFERENCECOUNTS
+#include "pvjit/Transforms/Passes.h.inc"
+
+namespace {
 
 bool mayFree(Operation *op) {
   // On 3.11 the cycle collector may run wherever a container is allocated.
@@ -16,7 +18,7 @@ bool mayFree(Operation *op) {
     return py::anyPart(box.getInput().getType(),
                        llvm::IsaPred<py::TupleType, py::LazyType, py::ArrayType>);
   return isa<py::PollOp, py::ReleaseOp, py::MaterializeOp>(op) ||
-         (op->hasTrait<py::Slow>() && !isa<py::AssumeOp, py::ObserveOp>(op));
+         (py::isSlow(op) && !isa<py::AssumeOp, py::ObserveOp>(op));
 }
 
 bool givesAway(Operation *op, Value value) {
@@ -34,7 +36,7 @@ bool cancel(py::RetainOp retain) {
       releases.push_back(op);
       continue;
     }
-    if (count == mostOperations || mayFree(op) || givesAway(op, value))
+    if (count == tuning::operationsWithoutCount || mayFree(op) || givesAway(op, value))
       return false;
     if (Operation *next = op->getNextNode())
       pending.push_back(next);
@@ -52,17 +54,12 @@ bool cancel(py::RetainOp retain) {
   return true;
 }
 
-struct CancelReferenceCounts : FunctionPass<CancelReferenceCounts> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(CancelReferenceCounts)
-  static constexpr llvm::StringLiteral name = "py-cancel-reference-counts";
-  static constexpr llvm::StringLiteral summary =
-      "Drop a retain and its releases if nothing can die between them";
-
+struct CancelReferenceCounts : impl::CancelReferenceCountsBase<CancelReferenceCounts> {
   void runOnOperation() override {
     auto retains =
         llvm::filter_to_vector(getOperation().getOps<py::RetainOp>(), [](py::RetainOp retain) {
           Operation *source = retain.getInput().getDefiningOp();
-          return source && source == retain->getPrevNode() && source->hasTrait<py::Borrows>() &&
+          return source && source == retain->getPrevNode() && py::borrows(source) &&
                  !py::sharesOperands(source);
         });
     // Each release that goes may clear the way for another.
@@ -74,9 +71,5 @@ struct CancelReferenceCounts : FunctionPass<CancelReferenceCounts> {
 };
 
 } // namespace
-
-std::unique_ptr<Pass> createCancelReferenceCountsPass() {
-  return std::make_unique<CancelReferenceCounts>();
-}
 
 } // namespace pvjit

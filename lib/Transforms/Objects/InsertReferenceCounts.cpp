@@ -1,7 +1,7 @@
 // Each value either owns a reference to the objects in it, which is released after its last use, or
 // borrows from other values and keeps them alive. Borrowing is what keeps counts out of loops over
 // rows and tuples. It is not used where it would put off a finaliser.
-#include "Transforms/FunctionPass.h"
+#include "pvjit/Transforms/Passes.h"
 
 #include "mlir/IR/RegionGraphTraits.h"
 #include "llvm/ADT/PostOrderIterator.h"
@@ -9,6 +9,10 @@
 using namespace mlir;
 
 namespace pvjit {
+
+#define GEN_PASS_DEF_INSERTREFERENCECOUNTS
+#include "pvjit/Transforms/Passes.h.inc"
+
 namespace {
 
 using ValueSet = llvm::SetVector<Value>;
@@ -117,8 +121,7 @@ private:
   }
 
   /// Returns whether the reference that it gives is the value's own.
-  bool giveLastOperand(Operation *op, const ValueSet &live) {
-    Value given = op->getOperands().back();
+  bool giveOperand(Operation *op, Value given, const ValueSet &live) {
     if (isOwned(given) && !live.contains(given) && llvm::count(op->getOperands(), given) == 1)
       return true;
     OpBuilder before(op);
@@ -127,11 +130,11 @@ private:
   }
 
   /// Returns the inputs whose own references it gives.
-  ValueSet giveInputs(Operation *op, const ValueSet &live) {
+  ValueSet giveInputs(py::TakingOp op, const ValueSet &live) {
     ValueSet moved, kept;
     addOwners(py::stateOperand(op)->get(), kept);
     OpBuilder before(op);
-    for (Value input : op->getOperands().drop_back())
+    for (Value input : op.getTakenOperands())
       if (py::holdsReference(input.getType()) && !(isOwned(input) && !live.contains(input) &&
                                                    !kept.contains(input) && moved.insert(input)))
         py::RetainOp::create(before, op->getLoc(), input);
@@ -142,14 +145,17 @@ private:
     return moved;
   }
 
-  void releaseAtExit(Operation *op, const ValueSet &live) {
+  /// `retained` is null, or has a reference that was meant for the op and that it has not taken.
+  void releaseAtExit(Operation *op, const ValueSet &live, Value retained) {
     OpOperand *operand = py::stateOperand(op);
     auto state = operand ? operand->get().getDefiningOp<py::StateOp>() : nullptr;
-    if (!state || live.empty())
+    if (!state || (live.empty() && !retained))
       return;
     builder.setInsertionPoint(op);
     auto owning = cast<py::StateOp>(builder.clone(*state));
     owning.getOwnedMutable().assign(live.getArrayRef());
+    if (retained)
+      owning.getOwnedMutable().append(retained);
     operand->set(owning);
   }
 
@@ -157,15 +163,21 @@ private:
     ValueSet live = liveAtEnd(block);
     for (Operation *op : llvm::to_vector(llvm::make_pointer_range(llvm::reverse(*block)))) {
       ValueSet used = ownersUsedBy(op);
-      ValueSet given = op->hasAttr("takes_all") ? giveInputs(op, live) : ValueSet();
+      auto taker = dyn_cast<py::TakingOp>(op);
+      bool givesAll = taker && taker.awaitsResult();
+      ValueSet given = givesAll ? giveInputs(taker, live) : ValueSet();
+      Value retained;
       used.set_subtract(given);
       builder.setLoc(op->getLoc());
       if (!op->hasTrait<OpTrait::IsTerminator>()) {
         builder.setInsertionPointAfter(op);
-        if (op->hasTrait<py::Borrows>() && isOwned(op->getResult(0)))
+        if (py::borrows(op) && isOwned(op->getResult(0)))
           py::RetainOp::create(builder, op->getResult(0));
-        if (op->hasAttr("takes") && giveLastOperand(op, live))
-          used.remove(op->getOperands().back());
+        for (Value taken : taker && !givesAll ? taker.getTakenOperands() : ValueRange())
+          if (giveOperand(op, taken, live))
+            used.remove(taken);
+          else
+            retained = taken;
         releaseUnless(live, used.getArrayRef());
         releaseUnless(live, op->getResults());
       } else if (!isa<py::ExitOp>(op)) {
@@ -177,7 +189,7 @@ private:
         live.remove(result);
       live.insert_range(ownersUsedBy(op));
       live.set_subtract(given);
-      releaseAtExit(op, live);
+      releaseAtExit(op, live, retained);
       live.insert_range(given);
       if (isa<py::KeepAliveOp>(op))
         op->erase();
@@ -202,11 +214,7 @@ private:
   llvm::DenseMap<Block *, ValueSet> liveIn;
 };
 
-struct InsertReferenceCounts : FunctionPass<InsertReferenceCounts> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(InsertReferenceCounts)
-  static constexpr llvm::StringLiteral name = "py-insert-reference-counts";
-  static constexpr llvm::StringLiteral summary = "Retain and release objects";
-
+struct InsertReferenceCounts : impl::InsertReferenceCountsBase<InsertReferenceCounts> {
   void runOnOperation() override {
     if (!py::isKernel(getOperation()))
       ReferenceCounter(getOperation()).run();
@@ -214,9 +222,5 @@ struct InsertReferenceCounts : FunctionPass<InsertReferenceCounts> {
 };
 
 } // namespace
-
-std::unique_ptr<Pass> createInsertReferenceCountsPass() {
-  return std::make_unique<InsertReferenceCounts>();
-}
 
 } // namespace pvjit

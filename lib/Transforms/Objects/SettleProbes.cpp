@@ -2,20 +2,19 @@
 // counts its calls and the turns of its loops, so that the runtime can tell when it has lasted.
 // Only a draft, or a first version, goes on noting which way its branches go.
 
-#include "Transforms/FunctionPass.h"
+#include "pvjit/Transforms/Passes.h"
 
 using namespace mlir;
 
 namespace pvjit {
+
+#define GEN_PASS_DEF_SETTLEPROBES
+#include "pvjit/Transforms/Passes.h.inc"
+
 namespace {
 
-struct SettleProbes : FunctionPass<SettleProbes> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(SettleProbes)
-  static constexpr llvm::StringLiteral name = "py-settle-probes";
-  static constexpr llvm::StringLiteral summary =
-      "Count a draft's turns, or drop the probes on branches";
-
-  explicit SettleProbes(bool isDraft) : isDraft(isDraft) {}
+struct SettleProbes : impl::SettleProbesBase<SettleProbes> {
+  using Base::Base;
 
   void runOnOperation() override {
     func::FuncOp function = getOperation();
@@ -35,14 +34,8 @@ struct SettleProbes : FunctionPass<SettleProbes> {
     py::ObserveOp::create(builder, ArrayRef<int32_t>{RootFunctionId, probeOf(0, Channel::Turn)},
                           ValueRange());
   }
-
-  bool isDraft;
 };
 
 } // namespace
-
-std::unique_ptr<Pass> createSettleProbesPass(bool isDraft) {
-  return std::make_unique<SettleProbes>(isDraft);
-}
 
 } // namespace pvjit

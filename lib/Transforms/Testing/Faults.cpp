@@ -46,13 +46,16 @@ void corruptResult(Operation *op, function_ref<Value(Value)> wrong) {
 }
 
 template <BinaryKind From, BinaryKind To>
-void changeOperator(Builder &, Operation *op) {
+void changeOperator(Builder &builder, Operation *op) {
   if (py::BinaryOp binary = asOperator(op, From))
     binary.setKind(To);
-  auto invoke = dyn_cast<py::InvokeOp>(op);
-  if (invoke && llvm::is_contained({Helper::Binary, Helper::InPlace}, invoke.getHelper()) &&
-      invoke.getDetail() == unsigned(From))
-    invoke.setDetail(unsigned(To));
+  auto call = dyn_cast<py::PrimitiveOp>(op);
+  if (call &&
+      llvm::is_contained({Primitive::Binary, Primitive::InPlace}, call.getInfo().primitive) &&
+      py::constantInt64(op->getOperand(0)) == int64_t(From)) {
+    builder.setInsertionPoint(op);
+    op->setOperand(0, py::createInt(builder, int64_t(To)));
+  }
 }
 
 template <typename Op>

@@ -118,16 +118,18 @@ PyObject *pvjitNewTuple(int64_t size) {
 }
 
 /// Its items are not cleared, so it has to be filled before the collector may run.
-PyObject *pvjitNewList(int64_t size) {
+PyObject *pvjitTryNewList(int64_t size) {
   PyObject *list = takeSequence(spareLists, size);
   if (!list) {
     pvjitAskForCollection();
-    return allocated(PyList_New(size));
+    return size > LongestSpare ? unlessOutOfMemory(PyList_New(size)) : allocated(PyList_New(size));
   }
   Py_SET_SIZE(list, size);
   pvjitTrack(list);
   return list;
 }
+
+PyObject *pvjitNewList(int64_t size) { return allocated(pvjitTryNewList(size)); }
 
 void pvjitGiveFirstRoom(PyListObject *list) {
   enum { FirstRoom = 4 };
@@ -147,7 +149,8 @@ void pvjitGiveFirstRoom(PyListObject *list) {
 PyObject *pvjitBlankAscii(int64_t length) {
   PyObject *text = takeSequence(spareStrings, length);
   if (!text)
-    return allocated(PyUnicode_New(length, 127));
+    return length > LongestSpare ? unlessOutOfMemory(PyUnicode_New(length, 127))
+                                 : allocated(PyUnicode_New(length, 127));
   ((PyASCIIObject *)text)->hash = -1;
   return text;
 }
@@ -157,7 +160,8 @@ PyObject *pvjitNewAscii(const void *characters, int64_t length) {
   if (length < 2)
     return length == 0 ? allocated(PyUnicode_New(0, 0)) : retained(pvjitCharacters[*from]);
   PyObject *text = pvjitBlankAscii(length);
-  copyShort(asciiOf(text), from, length);
+  if (LIKELY(text))
+    copyShort(asciiOf(text), from, length);
   return text;
 }
 

@@ -13,11 +13,11 @@ void pvjitReleaseOptional(PyObject *object) {
   if (object)
     release(object);
 }
-uint64_t pvjitCurrentEpoch(void) { return pvjitEpoch; }
+int64_t pvjitCurrentEpoch(void) { return (int64_t)pvjitEpoch; }
 
-uint64_t pvjitWaiting(void) { return pvjitWaitingCount; }
+int64_t pvjitWaiting(void) { return (int64_t)pvjitWaitingCount; }
 
-PyObject *pvjitObjectAt(uint64_t address) {
+PyObject *pvjitObjectAt(int64_t address) {
   PyObject *object = (PyObject *)address; // NOLINT(performance-no-int-to-ptr)
   return object ? retained(object) : NULL;
 }
@@ -231,11 +231,13 @@ PyObject *pvjitNext(SITE, PyObject *object) {
   if (Py_IS_TYPE(object, &PyListIter_Type) && iterator->sequence &&
       (size_t)iterator->index < (size_t)Py_SIZE(iterator->sequence))
     return retained(*itemAt(iterator->sequence, iterator->index++));
-  return pvjitNextSlowly(native, site, object);
+  return pvjitNextSlowlyEntry(native, site, object);
 }
 
 int64_t pvjitTruth(SITE, PyObject *object) {
-  return object == Py_True ? 1 : object == Py_False ? 0 : pvjitTruthSlowly(native, site, object);
+  return object == Py_True    ? 1
+         : object == Py_False ? 0
+                              : pvjitTruthSlowlyEntry(native, site, object);
 }
 
 //--- Strings
@@ -274,6 +276,10 @@ int64_t pvjitResumeOffset(PyObject *generator) {
 }
 
 PyObject *pvjitTakeSlot(PyObject *generator, int64_t slot) {
+  return takeSlot(frameOf(generator), slot);
+}
+
+PyObject *pvjitTakeBoundSlot(PyObject *generator, int64_t slot) {
   return takeSlot(frameOf(generator), slot);
 }
 

@@ -57,8 +57,6 @@ static inline bool isQuiet(PyObject *iterator) {
   return known[place].isQuiet;
 }
 
-void pvjitFinishTuple(PyObject *tuple, int64_t size);
-
 /// The next pair of an `enumerate` that is in the middle of a list, or null.
 static PyObject *nextNumbered(PyObject *iterator) {
   // It starts as a sequence's iterator does, with a count and the iterator inside it.

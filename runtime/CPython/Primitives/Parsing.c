@@ -53,8 +53,9 @@ PyObject *pvjitStrSplit(SITE, PyObject *method, PyObject *text, PyObject *separa
   for (int index = 0; index < count; ++index) {
     int64_t size = bounds[index][1] - bounds[index][0];
     PyList_SET_ITEM(list, index,
-                    size == length ? retained(text)
-                                   : pvjitNewAscii(asciiOf(text) + bounds[index][0], size));
+                    size == length
+                        ? retained(text)
+                        : allocated(pvjitNewAscii(asciiOf(text) + bounds[index][0], size)));
   }
   return list;
 }

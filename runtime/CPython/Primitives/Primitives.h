@@ -12,11 +12,10 @@
 #include <internal/pycore_lazyimportobject.h>
 #endif
 
-#include "pvjit/Runtime/Values/MemoryReserve.h"
 #include "pvjit/Runtime/Helpers/Primitives.h"
+#include "pvjit/Runtime/Values/MemoryReserve.h"
 
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
-#define SITE void *native, uint32_t site
 
 enum {
   SpareNumbers = 256,
@@ -37,25 +36,30 @@ void pvjitWatchDicts(void);
 void pvjitDestroy(PyObject *object);
 /// For an object that pvjitDestroy cannot take apart itself.
 void pvjitEnd(PyObject *object);
-/// The collector does not see it until pvjitFinishTuple.
-PyObject *pvjitNewTuple(int64_t size);
 void pvjitTrack(PyObject *object);
+/// Null if a long one runs out of memory.
+PyObject *pvjitTryNewList(int64_t size);
 /// For a list that has none.
 void pvjitGiveFirstRoom(PyListObject *list);
-/// A copy of so many characters below 128.
+/// A copy of so many characters below 128. For a long string these two may run out of memory, and
+/// give null.
 PyObject *pvjitNewAscii(const void *characters, int64_t length);
 /// The same with room for them, for a length above 1.
 PyObject *pvjitBlankAscii(int64_t length);
-PyObject *pvjitNewList(int64_t size);
 
-PyObject *pvjitNextSlowly(SITE, PyObject *iterator);
-int64_t pvjitTruthSlowly(SITE, PyObject *object);
 bool pvjitStrEqualsSlowly(PyObject *a, PyObject *b);
 bool pvjitAllCharactersAre(PyObject *text, int kind);
 
 enum { IsAlpha = 1, IsDigit = 2, IsAlnum = 3, IsSpace = 4 };
 
-/// Generated code has no way to say that memory ran out in the middle of an instruction.
+/// For a primitive that declines: CPython runs the instruction, and raises MemoryError if it must.
+static inline PyObject *unlessOutOfMemory(void *object) {
+  if (!LIKELY(object))
+    PyErr_Clear();
+  return (PyObject *)object;
+}
+
+/// For a small object, which the memory in reserve has room for.
 // NOLINTNEXTLINE(readability-identifier-naming)
 #define allocated(attempt)                                                                         \
   ({                                                                                               \

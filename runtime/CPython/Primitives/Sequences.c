@@ -57,18 +57,13 @@ static inline int64_t adjustSlice(int64_t length, int64_t *start, int64_t stop, 
 }
 
 PyObject *pvjitListSlice(PyObject *list, int64_t start, int64_t stop, int64_t step) {
-  Py_ssize_t length = Py_SIZE(list);
-  int64_t first = start, stride = step, count = adjustSlice(length, &first, stop, &stride);
-  PyObject *slice = pvjitNewList(count);
-  // On 3.11 the collector may just have run, and a finaliser with it.
-  if (Py_SIZE(list) != length) {
-    Py_SET_SIZE(slice, 0);
-    Py_DECREF(slice);
-    return pvjitListSlice(list, start, stop, step);
-  }
+  int64_t count = adjustSlice(Py_SIZE(list), &start, stop, &step);
+  PyObject *slice = pvjitTryNewList(count);
+  if (!LIKELY(slice))
+    return NULL;
   PyObject **from = ((PyListObject *)list)->ob_item, **to = ((PyListObject *)slice)->ob_item;
   for (int64_t index = 0; index < count; ++index)
-    to[index] = retained(from[first + (index * stride)]);
+    to[index] = retained(from[start + (index * step)]);
   return slice;
 }
 
@@ -90,24 +85,28 @@ PyObject *pvjitStrSlice(PyObject *text, int64_t start, int64_t stop, int64_t ste
   if (step == 1 && PyUnicode_IS_COMPACT_ASCII(text) && count < PyUnicode_GET_LENGTH(text))
     return pvjitNewAscii(asciiOf(text) + start, count);
   if (step == 1 || count == 0)
-    return allocated(count == 0 ? PyUnicode_New(0, 0)
-                                : PyUnicode_Substring(text, start, start + count));
-  Py_UCS4 *codes = (Py_UCS4 *)allocated(PyMem_Malloc(count * sizeof(Py_UCS4)));
+    return unlessOutOfMemory(count == 0 ? PyUnicode_New(0, 0)
+                                        : PyUnicode_Substring(text, start, start + count));
+  Py_UCS4 *codes = PyMem_Malloc(count * sizeof(Py_UCS4));
+  if (!codes)
+    return NULL;
   for (int64_t index = 0; index < count; ++index)
     codes[index] = PyUnicode_READ_CHAR(text, start + (index * step));
-  PyObject *slice = allocated(PyUnicode_FromKindAndData(PyUnicode_4BYTE_KIND, codes, count));
+  PyObject *slice =
+      unlessOutOfMemory(PyUnicode_FromKindAndData(PyUnicode_4BYTE_KIND, codes, count));
   PyMem_Free(codes);
   return slice;
 }
 
-void pvjitSetListSlice(PyObject *list, int64_t start, int64_t stop, PyObject *items,
-                       int64_t isTemporary) {
+int64_t pvjitSetListSlice(PyObject *list, int64_t start, int64_t stop, PyObject *items,
+                          int64_t isTemporary) {
   enum { Short = 32 };
   int64_t step = 1, count = adjustSlice(Py_SIZE(list), &start, stop, &step);
   if (count != Py_SIZE(items) || count > Short || list == items) {
     ++pvjitEpoch;
-    allocated(PyList_SetSlice(list, start, start + count, items) == 0 ? list : NULL);
-    return;
+    return unlessOutOfMemory(PyList_SetSlice(list, start, start + count, items) == 0 ? list : NULL)
+               ? 0
+               : -1;
   }
   // The old items then die with `items`, in the same order.
   if (isTemporary && Py_REFCNT(items) == 1) {
@@ -119,7 +118,7 @@ void pvjitSetListSlice(PyObject *list, int64_t start, int64_t stop, PyObject *it
       to[index] = from[index];
       from[index] = replaced;
     }
-    return;
+    return 0;
   }
   PyObject *old[Short];
   for (int64_t index = 0; index < count; ++index) {
@@ -128,6 +127,7 @@ void pvjitSetListSlice(PyObject *list, int64_t start, int64_t stop, PyObject *it
   }
   while (count-- > 0)
     release(old[count]);
+  return 0;
 }
 
 //--- Deques
@@ -221,9 +221,6 @@ static bool raiseItem(SITE, PyObject *heap, Py_ssize_t at) {
   }
   return true;
 }
-
-void pvjitAppend(PyObject *list, PyObject *item);
-PyObject *pvjitPop(PyObject *list);
 
 PyObject *pvjitHeapPush(SITE, PyObject *function, PyObject *heap, PyObject *item) {
   if (!PyList_CheckExact(heap))

@@ -67,8 +67,9 @@ PyObject *pvjitStrStrip(PyObject *text, PyObject *unwanted) {
     --end;
   if (end - begin == lengthOf(text))
     return retained(text);
-  return PyUnicode_IS_COMPACT_ASCII(text) ? pvjitNewAscii(asciiOf(text) + begin, end - begin)
-                                          : allocated(PyUnicode_Substring(text, begin, end));
+  return PyUnicode_IS_COMPACT_ASCII(text)
+             ? pvjitNewAscii(asciiOf(text) + begin, end - begin)
+             : unlessOutOfMemory(PyUnicode_Substring(text, begin, end));
 }
 
 /// CPython has a quick way only for ASCII. In the rest of Latin-1, too, a letter's lower case is
@@ -98,6 +99,8 @@ PyObject *pvjitJoinAscii(PyObject *separator, PyObject *const *pieces, int64_t c
   if (count < 2 || length < 2)
     return NULL;
   PyObject *joined = pvjitBlankAscii(length);
+  if (!LIKELY(joined))
+    return NULL;
   uint8_t *next = asciiOf(joined);
   for (int64_t index = 0; index < count; ++index) {
     if (index > 0 && gap > 0) {
@@ -115,7 +118,7 @@ PyObject *pvjitStrConcat(PyObject *head, PyObject *tail) {
   // With an empty one, the result is the other itself.
   PyObject *joined =
       lengthOf(head) > 0 && lengthOf(tail) > 0 ? pvjitJoinAscii(NULL, pieces, 2) : NULL;
-  return joined ? joined : allocated(PyUnicode_Concat(head, tail));
+  return joined ? joined : unlessOutOfMemory(PyUnicode_Concat(head, tail));
 }
 
 bool pvjitAreStrs(PyObject *a, PyObject *b) {
@@ -123,8 +126,24 @@ bool pvjitAreStrs(PyObject *a, PyObject *b) {
 }
 
 PyObject *pvjitStrAppend(PyObject *tail, PyObject *text) {
-  PyUnicode_Append(&text, tail);
-  return allocated(text);
+  // PyUnicode_Append would drop the string if it failed.
+  Py_ssize_t length = lengthOf(text), added = lengthOf(tail);
+  if (length == 0 || added == 0 || Py_REFCNT(text) != 1 ||
+      PyUnicode_MAX_CHAR_VALUE(tail) > PyUnicode_MAX_CHAR_VALUE(text)) {
+    PyObject *joined = pvjitStrConcat(text, tail);
+    if (LIKELY(joined))
+      release(text);
+    return joined;
+  }
+  if (!LIKELY(PyUnicode_Resize(&text, length + added) == 0))
+    return unlessOutOfMemory(NULL);
+  int width = PyUnicode_KIND(text);
+  if (PyUnicode_KIND(tail) == width)
+    copyShort((uint8_t *)PyUnicode_DATA(text) + (length * width), PyUnicode_DATA(tail),
+              added * width);
+  else
+    PyUnicode_CopyCharacters(text, length, tail, 0, added);
+  return text;
 }
 
 PyObject *pvjitStrJoin(SITE, PyObject *method, PyObject *separator, PyObject *pieces) {

@@ -228,13 +228,12 @@ int64_t pvjitDeleteDictItem(SITE, PyObject *dict, PyObject *key) {
   return 0;
 }
 
-PyObject *pvjitGlobal(PyObject *globals, int64_t index, PyObject *name);
-bool pvjitCanSetGlobal(PyObject *globals, int64_t index, PyObject *name) {
+bool pvjitCanReplaceGlobal(PyObject *globals, int64_t index, PyObject *name) {
   return pvjitGlobal(globals, index, name) && _PyObject_GC_IS_TRACKED(globals) &&
          isSimpleToChange(globals, NULL);
 }
 
-void pvjitSetGlobal(PyObject *globals, int64_t index, PyObject *value) {
+void pvjitReplaceGlobal(PyObject *globals, int64_t index, PyObject *value) {
   change(globals, &DK_UNICODE_ENTRIES(((PyDictObject *)globals)->ma_keys)[index].me_value, value);
 }
 
@@ -262,9 +261,10 @@ int64_t pvjitFindInSet(PyObject *set, PyObject *key) { return findInSet((PySetOb
 PyObject *pvjitNewSet(void) { return allocated(PySet_New(NULL)); }
 
 /// `outcome` is what pvjitFindInSet has just given, so no Python code runs.
-void pvjitAddIfNew(PyObject *set, PyObject *list, int64_t outcome, PyObject *key) {
-  if (outcome == Different)
-    allocated(PySet_Add(set, key) == 0 && PyList_Append(list, key) == 0 ? set : NULL);
+int64_t pvjitAddIfNew(PyObject *set, PyObject *list, int64_t outcome, PyObject *key) {
+  // After an exit the builtin is given the list and this key, so a key too many does no harm.
+  bool isDone = outcome != Different || (PyList_Append(list, key) == 0 && PySet_Add(set, key) == 0);
+  return unlessOutOfMemory(isDone ? set : NULL) ? 0 : -1;
 }
 
 int64_t pvjitSetContains(SITE, PyObject *set, PyObject *key) {
@@ -275,7 +275,7 @@ int64_t pvjitSetContains(SITE, PyObject *set, PyObject *key) {
   return PySet_Type.tp_as_sequence->sq_contains(set, key);
 }
 
-PyObject *pvjitSetAdd(SITE, PyObject *method, PyObject *set, PyObject *key) {
+PyObject *pvjitAddToSet(SITE, PyObject *method, PyObject *set, PyObject *key) {
   int outcome = findInSet((PySetObject *)set, key);
   if (outcome == Unsure)
     pvjitEnterPython(native, site);

@@ -69,7 +69,7 @@ func.func @short(%a: !bytes, %x: !py.np<Int8>) -> !py.np<Int8> {
 // CHECK-NOT: py.store
 // CHECK: py.index {{.*}} or
 // CHECK-NEXT: py.store
-// CHECK-NEXT: py.invoke
+// CHECK-NEXT: py.primitive
 // CHECK: py.poll
 // CHECK-NOT: py.store
 func.func @slow(%a: !bytes, %n: !py.int<u48>, %x: !py.np<Int8>, %o: !py.object) -> !py.np<Int8> {
@@ -85,7 +85,7 @@ func.func @slow(%a: !bytes, %n: !py.int<u48>, %x: !py.np<Int8>, %o: !py.object) 
   %before = py.state [0, 1, 0, 0] []
   %at = py.index %i in %length or %before : !py.int<u63>, !py.int<u48> -> !py.int<u48>
   py.store %x, %a[%at] : !py.np<Int8>, !bytes, !py.int<u48>
-  %r = py.invoke Call 0(%o) or %before
+  %r = py.primitive Call(%o) or %before : (!py.object) -> !py.object
   %after = py.state [0, 2, 0, 0] []
   py.poll %after
   cf.br ^header(%next : !py.int<u63>)

@@ -12,13 +12,13 @@ func.func @argument(%o: !py.object) -> !py.object {
 // CHECK-LABEL: @temporary
 // CHECK-NEXT: %[[BOX:.*]] = py.box
 // CHECK-NEXT: %[[STATE:.*]] = py.state {{.*}} owning(%[[BOX]] : !py.object)
-// CHECK-NEXT: %[[RESULT:.*]] = py.invoke Unary 0(%[[BOX]]) or %[[STATE]]
+// CHECK-NEXT: %[[RESULT:.*]] = py.primitive Length(%[[BOX]]) or %[[STATE]]
 // CHECK-NEXT: py.release %[[BOX]]
 // CHECK-NEXT: py.return %[[RESULT]]
 func.func @temporary(%x: !py.float) -> !py.object {
   %o = py.box %x : !py.float
   %s = py.state [0, 0, 0, 0] []
-  %r = py.invoke Unary 0(%o) or %s
+  %r = py.primitive Length(%o) or %s : (!py.object) -> !py.object
   py.return %r : !py.object
 }
 

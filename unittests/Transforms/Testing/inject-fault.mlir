@@ -13,11 +13,15 @@ func.func @additions(%x: !py.float, %i: !py.int<u8>, %o: !py.object) -> !py.floa
   %next = py.binary Add %i, %i {internal} : !py.int<u8>, !py.int<u8> -> !py.int<u9>
   %s = py.state [0, 0, 0, 0] []
   // 0 is NB_ADD and 10 is NB_SUBTRACT.
-  // CHECK: py.invoke Binary 10(
-  %a = py.invoke Binary 0(%o, %o) or %s
-  // CHECK-NEXT: py.invoke InPlace 10(
-  %b = py.invoke InPlace 0(%o, %o) or %s
-  // CHECK-NEXT: py.invoke Compare 0(
-  %c = py.invoke Compare 0(%o, %o) or %s
+  // CHECK: %[[ADD:.*]] = py.constant(0
+  %add = py.constant(0 : i64) : !py.int<u1>
+  // CHECK-NEXT: %[[SUBTRACT:.*]] = py.constant(10
+  // CHECK-NEXT: py.primitive Binary(%[[SUBTRACT]],
+  %a = py.primitive Binary(%add, %o, %o) or %s : (!py.int<u1>, !py.object, !py.object) -> !py.object
+  // CHECK-NEXT: %[[SUBTRACT:.*]] = py.constant(10
+  // CHECK-NEXT: py.primitive InPlace(%[[SUBTRACT]],
+  %b = py.primitive InPlace(%add, %o, %o) or %s : (!py.int<u1>, !py.object, !py.object) -> !py.object
+  // CHECK-NEXT: py.primitive Compare(%[[ADD]],
+  %c = py.primitive Compare(%add, %o, %o) or %s : (!py.int<u1>, !py.object, !py.object) -> !py.object
   py.return %sum : !py.float
 }

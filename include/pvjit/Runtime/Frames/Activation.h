@@ -3,6 +3,7 @@
 
 #include "pvjit/Runtime/Frames/ShownFrames.h"
 
+#include "pvjit/Runtime/Frames/CapturedArrays.h"
 #include "pvjit/Runtime/Values/Tokens.h"
 #include "llvm/ADT/STLFunctionalExtras.h"
 
@@ -48,8 +49,8 @@ struct Activation : NativeContext {
   static Activation &of(NativeContext *context) { return *static_cast<Activation *>(context); }
 
   /// To be called before any Python code runs. It shows the frames of the site, and those of the
-  /// direct calls that are under way.
-  void enterPython(NativeFrame *native, uint32_t site, Word *words);
+  /// direct calls that are under way. A loop that goes on meanwhile `keepsArrays`.
+  void enterPython(NativeFrame *native, uint32_t site, Word *words, bool keepsArrays = false);
   /// The same with only the latter.
   void showCallers();
   /// To be called before native code goes on. False if it has to exit, for an amendment.
@@ -101,6 +102,7 @@ struct Activation : NativeContext {
   PyThreadState *thread;
   const Tables &tables;
   ShownFrames frames;
+  CapturedArrays capturedArrays;
   Sharing sharing;
   Consumer consumer;
   /// How many consumers were waiting unshown when it began.
@@ -116,10 +118,10 @@ struct Activation : NativeContext {
   Ref exception;
   /// The exception's traceback already has the innermost frame.
   bool isReraising = false;
-  /// What the last Helper::Send that ended was given back, or the call that an exit follows.
+  /// What the last Primitive::Send that ended was given back, or the call that an exit follows.
   Ref returned;
   bool followsCall = false;
-  /// The count of disturbances when the assumptions last held.
+  /// The epoch in which the assumptions last held.
   uint64_t checkedAt = 0;
 
 private:

@@ -19,6 +19,8 @@ struct Amendment {
   std::vector<Write> writes;
   /// The objects that values were shown as, by their index in the site.
   std::vector<std::pair<unsigned, Ref>> objects;
+  /// For an exit from another site: the cells that have been written, by their marks.
+  std::vector<std::pair<ValueType, Ref>> cells;
 };
 
 class ShownFrames {
@@ -46,7 +48,8 @@ public:
       dropLeftovers();
   }
 
-  std::optional<Amendment> amendment;
+  bool hasAmendment() const { return amendment.has_value(); }
+  Amendment takeAmendment();
 
 private:
   struct Shown {
@@ -83,6 +86,7 @@ private:
   /// Those of each loan, and then the bases that it has released.
   llvm::SmallVector<PyObject *, 8> temporaries;
   std::vector<Held> held;
+  std::optional<Amendment> amendment;
   /// What native code has in a variable without a reference, and nothing else has any more.
   std::vector<Ref> kept;
 };

@@ -9,6 +9,11 @@ extern "C" {
 #endif
 #pragma GCC visibility push(default)
 
+/// The NativeFrame and the site from which a primitive is called.
+#define SITE void *native, uint32_t site
+
+#include "pvjit/ABI/PrimitivePrototypes.inc"
+
 /// Goes up whenever Python code may run, so that native code knows when to check its assumptions.
 extern uint64_t pvjitEpoch;
 /// What ExhaustedId stands for.
@@ -33,7 +38,7 @@ bool pvjitIsLazyImport(PyObject *object);
 PyObject *pvjitNextFrom(void *native, uint32_t site, PyObject *generator);
 
 void pvjitStartPrimitives(void);
-/// Shows the frames of a site, and counts a disturbance.
+/// Shows the frames of a site, and advances the epoch.
 void pvjitEnterPython(void *native, uint32_t site);
 
 /// An object whose end may run Python code waits until the frames have been shown.
@@ -53,18 +58,11 @@ void pvjitAllowCollector(void);
 bool pvjitIsCollectionDue(void);
 void pvjitAskForCollection(void);
 
-void pvjitRetainOptional(PyObject *object);
-void pvjitReleaseOptional(PyObject *object);
 PyObject *pvjitAllocateInt(int64_t value);
 PyObject *pvjitAllocateFloat(double value);
 /// Whether it and its bases were made by `class` statements, and so have no C code of their own.
 bool pvjitIsPlainClass(PyTypeObject *type);
 
-bool pvjitIsLike(PyObject *object, PyObject *prototype);
-bool pvjitIsBound(PyObject *object, PyObject *method);
-
-PyObject *pvjitNewInstance(PyObject *type);
-void pvjitFillAttribute(PyObject *instance, int64_t place, PyObject *value);
 void pvjitFreeSpareInstances(void);
 extern bool pvjitHasSpareInstances;
 /// Whether its instances keep their attributes under keys that they share, and those keys.
@@ -74,7 +72,6 @@ int64_t pvjitIndexOfKey(PyDictKeysObject *keys, PyObject *name);
 /// It changes when a key is added.
 const Py_ssize_t *pvjitKeyCount(PyDictKeysObject *keys);
 PyObject *pvjitJoinAscii(PyObject *separator, PyObject *const *pieces, int64_t count);
-PyObject *pvjitLookUp(PyObject *dict, PyObject *key);
 /// For numbers and flat tuples of them. Else null, with no exception.
 PyObject *pvjitComparePlainly(PyObject *a, PyObject *b, int comparison);
 void pvjitSetIteratorIndex(PyObject *iterator, int64_t index);
@@ -94,9 +91,6 @@ bool pvjitEndResume(PyThreadState *thread, PyObject *generator);
 void pvjitFinishGenerator(PyObject *generator);
 /// Marks it as running again, when it is CPython that has to do the `yield`.
 void pvjitUndoSuspend(PyObject *generator);
-PyObject *pvjitTakeSlot(PyObject *generator, int64_t slot);
-void pvjitPutSlot(PyObject *generator, int64_t slot, PyObject *value);
-void pvjitSuspend(PyObject *generator, int64_t offset, int64_t slotCount, int64_t isDelegating);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

@@ -1,0 +1,18 @@
+// The numbers by which the lowering decides. None of them affects a result.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+namespace pvjit::tuning {
+
+//--- Vector lanes
+
+/// Running more than this with an empty mask costs more than testing the mask.
+constexpr int64_t speculatedOperations = 24;
+constexpr int64_t operationsPerCall = 50;
+/// Iterations of idle lanes that are let pass before any have been paid for.
+constexpr int64_t idleAllowance = 32;
+
+} // namespace pvjit::tuning

@@ -1,0 +1,80 @@
+// The numbers by which the passes decide. None of them affects a result.
+#pragma once
+
+#include "pvjit/ABI/Limits.h"
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+namespace pvjit::tuning {
+
+//--- Weights of branches
+
+constexpr std::array<int32_t, 2> nearlyAlways = {1000, 1}, usually = {100, 1}, mostly = {8, 1},
+                                 seldom = {1, 100};
+
+//--- Objects and arrays
+
+/// A longer stretch between a retain and its release nearly always holds a call.
+constexpr unsigned operationsWithoutCount = 300;
+/// In one fused expression on arrays.
+constexpr size_t fusedOperations = 200;
+/// Up to this many operations on one array are cheaper to repeat than to store.
+constexpr size_t repeatedOperations = 12;
+
+//--- Unrolling and versioning
+
+constexpr int64_t unrolledIterations = 4, unrolledOperations = 400;
+/// In a loop of more operations than this, a poll is not worth a second body.
+constexpr size_t tightLoop = 60;
+constexpr size_t versionedNestOperations = 600;
+/// A strip of whole inner loops may be longer than one of single iterations.
+constexpr int64_t operationsPerStrip = 16 * limits::operationsPerPoll,
+                  operationsPerStripBesideThreads = 2 * limits::operationsPerPoll;
+/// Iterations of an outer loop that are moved inside its inner loop.
+constexpr int64_t tileSize = 8, jamSize = 4;
+
+//--- Threads
+
+/// A loop that looks shorter than this many cycles does not ask the runtime, which then times it.
+constexpr double leastCycles = 200'000;
+/// Asking the system how two arrays are mapped takes about a tenth of this.
+constexpr double leastCyclesToAskSystem = 4'000'000;
+constexpr double assumedUnknownIterations = 200;
+/// A thread is given a multiple of this many iterations of an innermost loop.
+constexpr int64_t wholeVectors = 64;
+/// In cycles. Such a loop is one that LLVM vectorises, so it gets no lanes.
+constexpr double cheapIteration = 1;
+
+//--- Vector lanes
+
+/// The cost model is rough, so a smaller gain may be a loss.
+constexpr double leastLaneGain = 1.25, leastLaneGainWithScalarPass = 1.4;
+/// What LLVM gains on a loop that it can vectorise by itself.
+constexpr double llvmGain = 8;
+/// Operations in a kernel whose masks are a good part of its cost.
+constexpr size_t shortKernel = 150;
+/// The most iterations that a loop runs by itself after a kernel has given up.
+constexpr int64_t longestLanePause = 1 << 16;
+/// Two registers of lanes hide the latency of a chain. A tight inner loop needs four.
+constexpr unsigned registers = 2, registersIfTight = 4;
+constexpr size_t tightInnerLoop = 10;
+constexpr int64_t assumedIterations = 16, mostAssumedIterations = 1000;
+/// The share of lanes that are still busy in a loop that they leave at different times.
+constexpr double occupancy = 0.5;
+/// The share of iterations that run a conditional block.
+constexpr double conditionalShare = 0.75;
+/// The share of its cost that a call still has when those of other lanes follow it.
+constexpr double callOverlap = 0.7, ufuncOverlap = 0.3;
+
+namespace cycles {
+// For one instruction, or for one register of lanes.
+constexpr double simple = 0.35, check = 0.35, division = 4, guardedPower = 2.5, libraryCall = 40;
+constexpr double unpredictableBranch = 2, floatLatency = 3, loopOverhead = 3, blockOverhead = 8;
+constexpr double iteration = 0.5, scalarPassIteration = 1;
+// For each lane.
+constexpr double stridedAccess = 0.6, gatheredAccess = 1.4, recordedValue = 0.4;
+} // namespace cycles
+
+} // namespace pvjit::tuning
