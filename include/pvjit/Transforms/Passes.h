@@ -23,7 +23,6 @@ void removeDeadCode(mlir::func::FuncOp function);
 
 #define GEN_PASS_DECL
 #define GEN_PASS_REGISTRATION
-#include "pvjit/Dialect/TypeRules.h"
 #include "pvjit/Transforms/Passes.h.inc"
 
 } // namespace pvjit

@@ -202,7 +202,7 @@ def test_a_diff_adds_the_families_that_it_touches(tmp_path, write, monkeypatch):
         return {family.name for family in tiers.select("sentinel", [], "HEAD")}
 
     monkeypatch.chdir(tmp_path)
-    source = write("", "lib/Frontend/UfuncBuiltins.cpp")
+    source = write("", "lib/Frontend/Builtins/Ufuncs.cpp")
     identity = ["-c", "user.name=t", "-c", "user.email=t@example.com"]
     for command in (["init"], ["add", "."], [*identity, "commit", "-m", "Start"]):
         subprocess.run(["git", *command], check=True, capture_output=True)

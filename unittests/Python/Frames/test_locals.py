@@ -342,3 +342,101 @@ def test_throw_sees_the_chain_of_frames(options):
         return log
 
     compare(scenario, options)
+
+
+class Meddler:
+    """Assigns to its caller's `total`, without being called by name."""
+
+    def __add__(self, value):
+        assign_in_callers_caller("total", value)
+        return 1
+
+    def __enter__(self):
+        assign_in_callers_caller("total", 0.25)
+
+    def __exit__(self, *exception):
+        pass
+
+    def __iter__(self):
+        for value in (0.5, 70_000, 1.5):
+            assign_in_callers_caller("total", value)
+            yield 1
+
+
+def assign_in_callers_caller(name, value):
+    frame = sys._getframe(2)
+    frame.f_locals[name] = value
+    if sys.version_info < (3, 13):
+        ctypes.pythonapi.PyFrame_LocalsToFast(ctypes.py_object(frame), 0)
+
+
+def assigned_by_an_operator(meddler):
+    total, seen = 0, []
+    for i in range(6):
+        step = meddler + i * 0.5
+        total += step
+        seen.append(total)
+    return seen
+
+
+def assigned_by_a_manager(meddler):
+    total = 0
+    for i in range(6):
+        with meddler:
+            total += i
+    return total
+
+
+def assigned_by_a_generator(meddler):
+    total, seen = 0, []
+    for step in meddler:
+        total += step
+        seen.append(total)
+    return seen
+
+
+@SETTINGS
+@each_of(
+    *(
+        repeated(function, Meddler())
+        for function in (assigned_by_an_operator, assigned_by_a_manager, assigned_by_a_generator)
+    )
+)
+def test_a_special_method_may_assign_to_its_callers_locals(scenario, options):
+    compare(scenario, options)
+
+
+TABLE = np.ones(4)
+
+
+def replace_table():
+    """Says whether the old one died at once."""
+    global TABLE
+    old, TABLE = weakref.ref(TABLE), TABLE + 1
+    return old() is None
+
+
+def resize_table():
+    # It refuses if anything else refers to the array.
+    TABLE.resize(len(TABLE) + 1)
+    return len(TABLE)
+
+
+def reads_table(change):
+    log = []
+    for i in range(6):
+        log.append(float(TABLE[i % 4]))
+        if i == 3:
+            log.append(change())
+    return log
+
+
+@SETTINGS
+@pytest.mark.parametrize("change", [replace_table, resize_table])
+def test_a_global_array_has_no_more_references_than_in_cpython(change, options):
+    def scenario(jit):
+        global TABLE
+        TABLE = np.ones(4)
+        return repeated(reads_table, change)(jit)
+
+    compare(scenario, options)

@@ -95,10 +95,15 @@ def test_the_compiler_runs_only_if_it_fits(spare, lines, is_native):
         ("text = text + text", True),
         ("kept.append(None)", False),
         ("kept.append([i * 0.5, (i,)])", False),
+        # Each of these asks for more at once than the runtime keeps in reserve.
+        ("text = text + text if n > 1000 else text + 'a'", False),
+        ("kept.append((ballast if n > 1000 else few)[:])", False),
     ],
 )
 def test_a_function_that_fills_the_memory_raises(statement, is_capped_first):
     source = f"""
+        ballast, few = [None] * (1 << 21), [None]
+
         @pvjit.jit(_eager=True)
         def grow(n):
             kept, text = [], "ab"

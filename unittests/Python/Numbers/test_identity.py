@@ -136,3 +136,45 @@ def test_an_argument_comes_back_as_itself(options):
         return [[a is b for a, b in zip(jitted(p[1], p), (p[1], p[1], p))] for p in pairs]
 
     compare(scenario, {**options, "max_specializations": 12})
+
+
+def remainders(values, modulus):
+    return [(value % modulus) is value for value in values]
+
+
+def remainder_of_arguments(value, modulus):
+    return value % modulus
+
+
+@SETTINGS
+def test_a_remainder_may_be_the_dividend_itself(options):
+    def scenario(jit):
+        inside, outside = jit(remainders), jit(remainder_of_arguments)
+        values = [1000, BIG, 2**31, 2**40, 2**61, -BIG, -(2**40)]
+        return [
+            (inside(values, modulus), [outside(value, modulus) is value for value in values])
+            for modulus in [7, 2**29, 2**30, 2**35, 2**62, -(2**62)] * 8
+        ]
+
+    compare(scenario, options)
+
+
+def shares_until_a_rare_turn(n, rare):
+    for i in range(n):
+        first = second = i * 1000.5
+        if i == rare:
+            return identical(first, second)
+    return None
+
+
+def identical(first, second):
+    return id(first) == id(second)
+
+
+@SETTINGS
+def test_a_shared_number_is_one_object_on_a_path_that_had_never_run(options):
+    def scenario(jit):
+        jitted = jit(shares_until_a_rare_turn)
+        return [jitted(3000, rare) for rare in [-1] * 40 + [2999, 5]]
+
+    compare(scenario, options)

@@ -55,7 +55,7 @@ def test_it_is_given_back_while_it_is_slower_and_says_why(keywords):
     call_until(jitted, toll, lambda: jitted.stats()["native_calls"] > native + 5000, **keywords)
 
 
-def test_one_that_wins_its_trial_has_not_fallen_back():
+def test_one_that_wins_its_comparison_has_not_fallen_back():
     jitted = pvjit.jit(passing)
     toll = Toll(jitted, is_for_native=False)
     call_until(jitted, toll, lambda: toll.visits_from_cpython > 0)

@@ -1,9 +1,11 @@
+import threading
 import types
 
 import numpy as np
 import pvjit
 import pytest
-from support import check, check_without_exits, describe, outcome
+from scenarios import SETTINGS, compare
+from support import assert_native, check, check_without_exits, describe, outcome, run_python
 
 GAIN = 2.0
 
@@ -175,3 +177,69 @@ def test_fresh_function_arguments_do_not_use_up_the_versions():
     jitted = pvjit.jit(apply)
     assert [jitted(lambda x, k=k: x + k, 1) for k in range(20)] == list(range(1, 21))
     assert jitted.stats()["completed_calls"] == 20
+
+
+class Slow:
+    def __init__(self):
+        self.speed = 1
+
+
+class Fast:
+    speed = property(lambda self: 100)
+
+
+def distance(vehicle, n):
+    total = 0
+    for _ in range(n):
+        total += vehicle.speed
+    return total
+
+
+@SETTINGS
+def test_a_hoisted_guard_does_not_mind_a_loop_that_never_runs(options):
+    def scenario(jit):
+        jitted = jit(distance)
+        warm = [jitted(Slow(), 3000) for _ in range(40)]
+        return warm, [jitted(other, 0) for other in (None, Fast(), object())], jitted(Fast(), 9)
+
+    compare(scenario, options)
+
+
+def drive_until_fast(vehicle):
+    turns = 0
+    while vehicle.speed < 100 and turns < vehicle.fuel:
+        turns += 1
+    return vehicle.speed
+
+
+@SETTINGS
+def test_a_hoisted_guard_notices_another_thread_changing_the_class(options):
+    jitted, vehicle = pvjit.jit(drive_until_fast, **options), Slow()
+    vehicle.fuel = 3000
+    for _ in range(40):
+        jitted(vehicle)
+    vehicle.fuel = 1 << 34
+    change = threading.Timer(0.05, setattr, (vehicle, "__class__", Fast))
+    change.start()
+    assert jitted(vehicle) == 100
+    change.join()
+    assert_native(jitted)
+
+
+def test_calls_go_to_cpython_while_the_thread_traps_floating_point_exceptions():
+    source = """
+        import ctypes, pvjit
+
+        @pvjit.jit
+        def halve(x):
+            return x / 2
+
+        for _ in range(5):
+            halve(1.0)
+        libm, division_by_zero = ctypes.CDLL("libm.so.6"), 4
+        libm.feenableexcept(division_by_zero)
+        result = halve(1.0)
+        libm.fedisableexcept(division_by_zero)
+        print(result, halve(1.0), halve.stats()["native_calls"], halve.stats()["fallback_calls"])
+    """
+    assert run_python(source) == "0.5 0.5 6 1\n"

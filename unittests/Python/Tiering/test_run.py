@@ -308,7 +308,7 @@ def test_a_loop_that_keeps_exiting_is_given_back(script):
     assert (record["fallback_used"], record["claim_tier"]) == (True, "none")
 
 
-def test_a_later_loop_of_the_same_call_has_its_own_trial(script):
+def test_a_later_loop_of_the_same_call_has_its_own_comparison(script):
     report = script(
         EXITS.replace(
             "for i", "for j in range(n):\n                total += j % 3\n            for i"

@@ -1,4 +1,4 @@
-// RUN: pvjit-opt %s --py-settle-probes | FileCheck %s
+// RUN: pvjit-opt %s --py-settle-probes=draft | FileCheck %s
 
 // CHECK-LABEL: @counts_calls_and_turns
 // CHECK: py.observe [0, 3]
