@@ -17,7 +17,7 @@ Arithmetic arithmeticOf(Operation *op) {
            : binary.getKind() == BinaryKind::Sub ? Subtract
            : binary.getKind() == BinaryKind::Mul ? Multiply
                                                  : Other;
-  // An index and a conversion between integers add nothing.
+  // An index or a conversion between integers keeps its operand's step, as adding zero would.
   auto convert = dyn_cast<py::ConvertOp>(op);
   if (isa<arith::AddIOp, LLVM::GEPOp, py::IndexOp>(op) ||
       (convert && isa<py::IntType>(convert.getType())))
@@ -78,7 +78,8 @@ void Divergence::buildTree() {
     if (Block *from = left ? left->preheader : parent; allPathsMeetAt(from, block))
       followers[block] = from;
   }
-  // The likely side first, so that the unlikely one is what blends into it.
+  // The likely successor comes first, so that the unlikely one's values are blended into its
+  // values.
   for (auto &[block, children] : tree)
     std::ranges::stable_partition(children.inside, [&](Block *child) {
       return child == block->getSuccessor(0) && child->getSinglePredecessor();

@@ -143,7 +143,8 @@ bool NestRange::canCover(Operation *op) {
 }
 
 bool NestRange::shouldCover(Operation *op) {
-  // An offset from a loop's variable is what conditions usually keep in range.
+  // An index such as `i - 1` under a condition is usually kept in range by that condition. Proving
+  // it for the whole nest would fail, so its check stays.
   auto index = dyn_cast<py::IndexOp>(op);
   auto offset = index ? index.getIndex().getDefiningOp<py::BinaryOp>() : nullptr;
   return canCover(op) &&
@@ -174,7 +175,7 @@ void NestRange::coverChecks(ArrayRef<Operation *> checks, SafeRange &range) {
   for (Operation *op : checks)
     if (SafeRange::canCover(op, slopes))
       range.cover(op);
-  // These come last, because the others may have left out the borders.
+  // The linear checks may have cut the borders off the range, which makes these easier to prove.
   for (Operation *op : checks)
     if (!SafeRange::canCover(op, slopes))
       cover(op, range);

@@ -25,7 +25,7 @@ SafeRange::SafeRange(const Loop &loop, Slopes &slopes, Operation *place)
       loop(loop), slopes(slopes), dryRun(py::DryRunOp::create(builder)),
       begin(toInt64(constant(0))), atFirst(standingAt(begin)) {
   end = toInt64(hoisted(loop.length()));
-  // If the loop is empty this means nothing, and nothing depends on it.
+  // For an empty loop this is position -1, which is harmless because the range is empty too.
   atLast = standingAt(binary(BinaryKind::Sub, end, constant(1)));
 }
 
@@ -83,7 +83,7 @@ void SafeRange::cover(Operation *op) {
   } else if (auto index = dyn_cast<py::IndexOp>(op); index && !slopes.isInvariant(index)) {
     coverIndex(index);
   } else {
-    // What is linear is in range throughout if it is at both ends.
+    // A linear value that is in range at the first and last iterations is in range between them.
     evaluate(op->getResult(0), atFirst);
     evaluate(op->getResult(0), atLast);
   }

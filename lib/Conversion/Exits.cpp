@@ -143,7 +143,8 @@ mlir::Block *Lowering::exitFor(ExitReason reason) {
 }
 
 mlir::Block *Lowering::missFor(size_t count) {
-  // Such an exit takes its reason from the helper, so that all of one state share their code.
+  // The helper that records the miss supplies the real reason, so all misses to one state share an
+  // exit.
   mlir::Block *exit = exitFor(ExitReason::Exception), *&block = misses[{exit, count}];
   if (!block) {
     mlir::OpBuilder::InsertionGuard restore(builder);

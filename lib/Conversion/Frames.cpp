@@ -64,7 +64,7 @@ std::pair<unsigned, unsigned> Lowering::homeOf(Value part) {
   if (isNew) {
     mlir::OpBuilder::InsertionGuard restore(builder);
     builder.setInsertionPointAfterValue(part);
-    // An argument comes before the frame itself.
+    // A function argument is defined before the NativeFrame is allocated, so store it after that.
     if (isa<mlir::BlockArgument>(part) && part.getParentBlock()->isEntryBlock())
       builder.setInsertionPointAfter(frame);
     storePart(*this, offset(frame, sizeof(NativeFrame)), frameWords, part);
@@ -152,7 +152,8 @@ Parts lower(Lowering &lowering, py::EndFrameOp /*op*/) {
 Parts lower(Lowering &lowering, py::RememberOp op) {
   Type type = op.getValue().getType();
   Parts parts = lowering.partsOf(op.getValue());
-  // It keeps no reference, so a tuple is made again.
+  // A remembered value owns no reference, so a tuple's object is dropped and rebuilt from its
+  // fields.
   forEachField(type, Parts(parts), [&](Type field, ArrayRef<Value> itsParts) {
     if (isa<py::TupleType>(field) && !itsParts[0].getDefiningOp<LLVM::ZeroOp>())
       std::ranges::replace(parts, itsParts[0], lowering.zero(lowering.pointer));

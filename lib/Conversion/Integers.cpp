@@ -25,7 +25,8 @@ Value ringOperator(Lowering &lowering, py::BinaryOp op) {
       withOverflow(lowering, op.getKind(), resized(lowering, op.getLhs(), bits),
                    resized(lowering, op.getRhs(), bits), true);
   lowering.guard(lowering.negate(overflowed), ExitReason::Overflow);
-  // A result that is unsigned has operands that keep it so.
+  // The operation was signed. An unsigned result cannot be negative, so only its size needs a
+  // check.
   if (result.signedBits() < bits)
     lowering.guard(fits(lowering, {value, true}, result), ExitReason::Overflow);
   return lowering.resize(value, result.storageBits(), true);
@@ -221,7 +222,7 @@ Parts lower(Lowering &lowering, py::RangeLengthOp op) {
   Value ascends = lowering.compare(CmpIPredicate::sgt, step, zero);
   Value low = lowering.select(ascends, start, stop), high = lowering.select(ascends, stop, start);
   Value stride = lowering.select(ascends, step, lowering.create<arith::SubIOp>(zero, step));
-  // It may be computed ahead of the guard on the step.
+  // A pass may move this ahead of the guard against a zero step, so it must not divide by zero.
   stride = lowering.create<arith::MaxUIOp>(stride, one);
   Value span = lowering.create<arith::SubIOp>(lowering.create<arith::SubIOp>(high, low), one);
   Value length = lowering.create<arith::AddIOp>(lowering.create<arith::DivUIOp>(span, stride), one);

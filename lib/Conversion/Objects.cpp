@@ -139,7 +139,7 @@ Value boxTuple(Lowering &lowering, Type type, ArrayRef<Value> parts, NumberOrigi
   };
   if (parts[0].getDefiningOp<LLVM::ZeroOp>())
     return allocate();
-  // The fields of one that exists are not used, and need not all be boxed again.
+  // If the tuple already has an object, reuse it and box none of its fields.
   return lowering.unlessRarely(
       lowering.compare(CmpIPredicate::ne, parts[0], lowering.zero(lowering.pointer)),
       [&] { return retained(lowering, parts[0]); }, allocate);
@@ -237,7 +237,8 @@ Parts lower(Lowering &lowering, py::AddressOp op) {
 }
 
 Parts lower(Lowering &lowering, py::TokenOp op) {
-  // Twice an odd multiplier for each depth, so that in one loop no two turns meet.
+  // Each loop depth has its own multiplier, twice an odd number, so that no two iterations of one
+  // loop get the same token.
   auto scattered = [](uint64_t number) {
     return int64_t((llvm::xxh3_64bits(std::to_string(number)) << 2) | 2);
   };

@@ -72,7 +72,8 @@ Parts lower(Lowering &lowering, py::FailedOp op) {
 }
 
 Parts lower(Lowering &lowering, py::CatchOp op) {
-  // If there is nothing to catch it takes the exit itself, and otherwise releases nothing.
+  // If no exception is set, the helper takes the exit itself and returns null. Otherwise it
+  // releases nothing.
   Value exception = lowering.call(
       helperPrefix + "catch", lowering.pointer,
       {lowering.frame, lowering.shownSite(), lowering.constant(lowering.i32, op.getFrames())},

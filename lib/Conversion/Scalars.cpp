@@ -39,7 +39,7 @@ Value wouldWarn(Lowering &lowering, BinaryKind kind, Value lhs, Value rhs, Value
     mayUnderflow = lowering.zero(lowering.i1);
   else if (kind == Mul)
     mayUnderflow = lowering.both(mayUnderflow, lowering.compare(CmpFPredicate::UNE, rhs, zero));
-  // These divide on the way, and NumPy reports what that did.
+  // NumPy computes `//` and `%` by way of a true division, and warns about that division too.
   if (kind == FloorDiv || kind == Mod)
     return lowering.either(
         lowering.negate(areFinite),

@@ -101,7 +101,7 @@ Resources Resources::of(SideEffects::Resource *resource) {
     return {};
   if (resource == SideEffects::DefaultResource::get())
     return all();
-  // The arrays' elements have the bit that Storage::Anything does not need.
+  // Storage::Anything is all the bits and has none of its own, so array elements use its number.
   return Resources(1U << (resource == Elements::get()
                               ? size_t(Storage::Anything)
                               : llvm::find(heapResources(), resource) - heapResources().begin()));

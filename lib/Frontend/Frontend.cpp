@@ -84,7 +84,8 @@ private:
       emitter.create<py::ReturnOp>(box(emitter, result));
     }
     finish(emitter, op);
-    // An array that is never rebound can be told from the caller's only by code that this calls.
+    // The function takes over its arguments' references wherever Python code could tell: it may
+    // rebind one, or call something that counts an array's references.
     const FunctionInfo &info = host.function(RootFunctionId);
     if (entry.instruction != 0 ||
         (!info.isGenerator &&
@@ -118,7 +119,7 @@ private:
   Value asResult(Emitter &emitter, DirectFunction &signature, Value result) {
     Type wider = py::loosen(py::join(signature.result, result.getType()));
     decisions.outdated |= std::exchange(signature.result, wider) != wider;
-    // The caller could not tell which of a tuple's numbers are one.
+    // A tuple may hold the same number twice, which the caller could not tell once it is unboxed.
     if (isa<py::TupleType>(result.getType()))
       emitter.identity().beforeBoxing(result);
     SmallVector<Value> fields = {coerce(emitter, result, wider)};
@@ -155,7 +156,7 @@ llvm::Expected<mlir::OwningOpRef<mlir::ModuleOp>> translate(mlir::MLIRContext &c
         Round(context, {host, policy, decisions, findings}).build(entry);
     if (!decisions.outdated)
       return module;
-    // The slots now mean something else.
+    // A value that now escapes changes which slots a loop header has, so their types start afresh.
     if (decisions.escapeCount() != escapes)
       decisions.loopTypes.clear();
   }

@@ -11,7 +11,8 @@ namespace pvjit {
 [[gnu::flatten]] bool Activation::begin() {
   thread = PyThreadState_Get();
   auto here = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
-  // The same place is on the same stack, and a thread's variables are slow to reach.
+  // Thread-local variables are slow, so skip them if the frame address, and so the stack, is as
+  // last time.
   if (std::exchange(lastBegunAt, here) != here)
     stackLimit = hasSmallStack() ? UINTPTR_MAX : pvjit::stackLimit();
   depthLeft = cpython::framesLeft(thread);
@@ -63,7 +64,8 @@ PyObject *Activation::run(NativeEntry entry, const Word *arguments) {
   pvjitPostponeCollector(&interruptFlag);
   auto *result = static_cast<PyObject *>(entry(this, arguments));
   heldCount = 0;
-  // A consumer that has not been shown is still native code, and sees to the rest.
+  // If native code resumed this generator, it goes on postponing the collector and runs the
+  // finalisers itself.
   if (consumer.native) {
     pvjitPostponeCollector(&consumer.native->context->interruptFlag);
   } else {

@@ -13,7 +13,8 @@ using bytecode::Op;
 Ref replayOf(const Ref &gathered, PyObject *error) {
   if (!gathered || PyList_CheckExact(gathered.get()))
     return gathered ? gathered : Ref::steal(PyList_New(0));
-  // Beside the huge pair the error is lost whole, so that `sum` has it as its own.
+  // Adding and then subtracting a huge number moves `error` whole into the compensation term of
+  // `sum`.
   constexpr double huge = 0x1p1023;
   static_assert(huge + largestSumError == huge);
   bool hasError = PyFloat_CheckExact(gathered.get()) && error != Py_None;

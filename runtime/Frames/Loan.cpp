@@ -68,7 +68,8 @@ private:
       held.push_back(wordAt(source));
     if (type.kind == ValueType::Known)
       held.push_back({Place::Table, unsigned(type.detail)});
-    // An instance may be in a variable too.
+    // An unallocated instance may also be in a variable, so its fields' references are not this
+    // value's alone.
     return (type.kind != ValueType::Lazy || type.lazyKind != LazyKind::Instance) &&
            llvm::all_of(type.fields, [&](const ValueType &field) {
              return findHeld(field, std::exchange(source, source + field.wordCount()), held);

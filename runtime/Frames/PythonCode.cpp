@@ -123,7 +123,7 @@ std::string builtinName(PyObject *object) {
                               ? PyModule_GetDef(function->m_self)
                               : nullptr;
     llvm::StringRef home = module ? module->m_name : "";
-    // From 3.15 `math` has some of its functions from there.
+    // From 3.15 some of `math`'s functions are defined in its submodule `integer`.
     home = home.ends_with("integer") && home.contains("math") ? "math" : home;
     if (home == "builtins" || home == "math" || home == "_heapq" || home == "_operator")
       return (home == "builtins" ? "" : home.ltrim('_').str() + ".") +

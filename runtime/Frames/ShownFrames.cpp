@@ -79,7 +79,7 @@ void ShownFrames::show(NativeFrame *native, uint32_t siteIndex, Word *words) {
     makeTemporaries(entry, site, loan);
   for (Place place : loan.retained)
     pvjitRetainOptional(objectAt(entry, place));
-  // Something that is lent has each of these, so none dies.
+  // None of these dies: each is also held by something that the frames have.
   for (Place place : loan.released)
     pvjitReleaseOptional(objectAt(entry, place));
   for (Place place : loan.bases) {
@@ -128,7 +128,8 @@ void ShownFrames::checkForChanges(const Shown &entry, const Site &site, const Lo
     places += layout.localCount;
   }
   for (Place place : rebound) {
-    // It may have died, so native code has to let go of something else instead.
+    // The variable's old object may have died. Put None in its word, for native code to release
+    // instead.
     if (site.awaitsCall() && place.kind == Place::Word && !llvm::is_contained(loan.shared, place) &&
         llvm::count(rebound, place) == llvm::count(loan.locals, place))
       entry.words[place.index] = reinterpret_cast<Word>(Py_None);
@@ -203,7 +204,7 @@ bool ShownFrames::hide() {
     giveBack(objectAt(entry, place));
   for (auto [index, temporary] : llvm::enumerate(loan.temporaries)) {
     PyObject *object = temporaries[entry.firstTemporary + index];
-    // A function may be in its own cell.
+    // Empty a cell that nobody has seen, since a recursive nested function is in a cycle with it.
     if (temporary.contents && !wasSeen)
       PyCell_Set(object, nullptr);
     pvjitReleaseOptional(object);
@@ -275,7 +276,8 @@ OwnedFrame ShownFrames::takeHeld(const NativeFrame *native, const Site &site, un
   });
   if (found == held.rend())
     return {};
-  // One that a finaliser or a signal handler has kept may have outlasted its call.
+  // A frame that a finaliser or a signal handler kept may be left from an earlier call of other
+  // code.
   bool isSame = found->code == &code;
   OwnedFrame frame = std::move(found->frame);
   held.erase(std::next(found).base());

@@ -33,7 +33,9 @@ public:
   ObjectId addGlobal(llvm::StringRef name, ObjectId value);
   /// What every probe says from now on.
   void setProfile(Profile profile) { everyProfile = std::move(profile); }
-  void setFeedback(unsigned instruction, Feedback feedback) { rootFeedback[instruction] = feedback; }
+  void setFeedback(unsigned instruction, Feedback feedback) {
+    rootFeedback[instruction] = feedback;
+  }
 
   Constant constant(ObjectId object) override { return objects.at(object).constant; }
   std::optional<std::string> text(ObjectId object) override { return objects.at(object).text; }

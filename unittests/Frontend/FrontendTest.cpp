@@ -138,12 +138,11 @@ TEST_F(Frontend, AGlobalThatIsNotFixedIsLookedUpAndCalled) {
 }
 
 TEST_F(Frontend, AnExitFromAnInlinedCalleeHasBothFrames) {
-  ObjectId reciprocal = host.addFunction(
-      {.parameterCount = 1,
-       .instructions = {naming(Op::LoadConst, host.addFloat(1)),
-                        load(0),
-                        binary(BinaryKind::Div),
-                        {Op::Return}}});
+  ObjectId reciprocal = host.addFunction({.parameterCount = 1,
+                                          .instructions = {naming(Op::LoadConst, host.addFloat(1)),
+                                                           load(0),
+                                                           binary(BinaryKind::Div),
+                                                           {Op::Return}}});
   ObjectId name = host.addGlobal("reciprocal", reciprocal);
   build({aFloat}, {callee(name), load(0), {Op::Call, 1}, {Op::Return}});
   ASSERT_EQ(framesOfOperator().size(), 2U);

@@ -35,7 +35,8 @@ Value divideIntegers(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs, bo
   if (!divisorVaries)
     return result;
 
-  // A division of floats tells the two cases from the rest, and raises the flag that NumPy does.
+  // NumPy warns of a zero divisor and of the lowest value over -1. A float division is arranged to
+  // raise the same status flag in each case.
   auto real = [&](Value value) { return toScalar(emitter, value, DType::Float64); };
   Value divisor = real(rhs);
   if (mayWrap) {
@@ -171,8 +172,8 @@ bool assignArray(Emitter &emitter, Value array, Value value) {
   if (source && infoOf(source.getDtype()).category == Category::Float &&
       infoOf(type.getDtype()).isInteger())
     return false;
-  // Between vectors NumPy copies in place, which is as if by way of a copy only if they are in
-  // step.
+  // NumPy copies between overlapping vectors without a temporary. That equals a copy through one
+  // only if their strides go in step.
   if (source && source.getRank() == 1 && type.getRank() == 1 &&
       (source.getOrigins() & type.getOrigins()) != 0 && !value.getDefiningOp<py::CollectOp>()) {
     Value steps = uncheckedBinary(emitter, BinaryKind::Mul, strideOf(emitter, array, 0),

@@ -140,7 +140,7 @@ std::optional<Layout> resultLayout(Emitter &emitter, ArrayRef<Value> operands) {
     guardLongAxes(emitter, fortran[0]);
     return Layout::F;
   }
-  // C wins a conflict, unless NumPy reuses a large temporary for the result.
+  // With mixed layouts NumPy's result is in C order, unless it reuses a large Fortran temporary.
   if (c.empty() || typeOf(c[0]).getRank() != 2 ||
       llvm::any_of(fortran, [](Value m) { return !typeOf(m).getMayBeView() && m.getDefiningOp(); }))
     return std::nullopt;
@@ -152,7 +152,7 @@ Value elementOf(Emitter &emitter, Value operand, bool mayFillWord) {
   if (isArray(operand))
     return emitter.create<py::ElementOp>(emitter.ir().type<py::ScalarType>(dtypeOf(operand)),
                                          operand);
-  // A scalar has one word. Only beside an array of uint64 is all of it of use.
+  // A scalar operand is passed in one word. Values above int64 matter only beside a uint64 array.
   bool isTooWide = isa<py::IntType>(operand.getType()) &&
                    !(mayFillWord && py::boundOf(operand.getType()).bits <= 64);
   return isTooWide ? narrowInt(emitter, operand, int64Bound) : operand;

@@ -18,7 +18,8 @@ Value escape(Emitter &emitter, Value value) {
   if (emitter.frames().findWaiting(value)) {
     Frame lost = emitter.frames().takeWaiting(value);
     emitter.decisions().escapingGenerators.insert(lost.origin);
-    // These would otherwise be found a round at a time.
+    // Its function and variables escape with it. Marking them now saves a round of building for
+    // each.
     emitter.decisions().escapingFunctions.insert(lost.function);
     for (Value slot : lost.slots)
       if (py::isUnallocated(slot.getType()) && !isVirtual(slot))
@@ -72,7 +73,7 @@ Value materialize(Emitter &emitter, Value value) {
   }
   emitter.facts().noteAllocated(value, result);
   emitter.frames().replaceEverywhere(value, result);
-  // A tuple that holds it would otherwise get a copy of its own later.
+  // Allocate each tuple that holds it now, or that tuple would later allocate a second copy of it.
   for (Value slot : flatten(emitter))
     if (auto holder = slot.getDefiningOp<py::PackOp>();
         holder && llvm::is_contained(holder.getFields(), value))

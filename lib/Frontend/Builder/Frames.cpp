@@ -53,7 +53,7 @@ size_t AbstractFrames::count(Value value) const {
 bool AbstractFrames::isDead(const Frame &own, unsigned local) const {
   if (local >= own.info->firstFreeVariable || own.code().liveLocals[own.instruction][local])
     return false;
-  // Whatever has a cell's mark may read its contents.
+  // A cell variable is live while any slot holds its unallocated cell, as a nested function does.
   for (auto [variable, cell] : own.bareCells)
     for (const Frame &frame : all())
       if (variable == local &&

@@ -124,7 +124,7 @@ NumberOrigins Identity::itemsOf(Value object, Type tuple) {
     if (isa<py::TupleType>(tuple) && count > 0)
       origins.append(itemsOf(emitter.create<py::TupleItemOp>(object, index), part));
     else
-      // Only a tuple that is sure to be there has items to look at.
+      // In a union the tuple may be absent, so its items cannot be read to serve as origins.
       origins.append(count, isDistinct(part) ? object : nullptr);
   }
   return origins;
@@ -144,7 +144,7 @@ Value Identity::forState(Value value) {
   if (Value origin = certainOriginOf(value))
     return origin;
   auto pack = value.getDefiningOp<py::PackOp>();
-  // An iterator's tuple.
+  // An iterator's fields may include a tuple, whose numbers need their origins too.
   if (auto lazy = dyn_cast<py::LazyType>(value.getType()); pack && lazy && !isVirtual(value)) {
     auto fields = llvm::map_to_vector(pack.getFields(), [&](Value field) {
       return isa<py::LazyType, py::TupleType>(field.getType()) ? forState(field) : field;
@@ -292,7 +292,7 @@ void Identity::beforeBoxing(Value value) {
   for (Value number : own) {
     if (number != value && llvm::count(own, number) > 1 && !isa<py::TupleType>(number.getType()))
       box(emitter, number);
-    // Two numbers in a tuple that has been passed along may be one.
+    // A tuple that came from elsewhere may hold the same number twice.
     bool hasMany = !isa<py::UnionType>(number.getType()) && numberCountOf(number.getType()) > 1;
     boxings.push_back({number, llvm::filter_to_vector(
                                    all, [&](Value other) { return other != number || hasMany; })});

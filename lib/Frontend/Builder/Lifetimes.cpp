@@ -14,7 +14,7 @@ void orderAsDropped(llvm::MutableArrayRef<Value> operands, bytecode::Op op,
   if (!(isOperator ? behaviour.operatorsDropInReverse : behaviour.dropsInReverse))
     return;
   std::ranges::reverse(operands);
-  // There the bounds go together, with the slice that was made of them.
+  // These instructions build a slice first, so both bounds die with it, in the slice's order.
   if (op == Op::SetSlice || (op == Op::GetSlice && !behaviour.operatorsDropInReverse))
     std::swap(operands[0], operands[1]);
 }
@@ -60,7 +60,7 @@ void replaceTop(Emitter &emitter, unsigned count, Value result) {
     return;
   SmallVector<Value> operands = emitter.frames().top(count);
   emitter.frames().edit().slots.pop_back_n(count);
-  // Each evaluation makes an object of its own, though the constant is shared.
+  // Equal constants share one SSA value, but each result of an instruction is a distinct object.
   if (result)
     emitter.frames().push(result = emitter.ir().unshared(result));
   if (operands.size() > 1)
@@ -97,7 +97,8 @@ void finalise(Emitter &emitter) {
   if (emitter.progress().directFunction())
     emitter.decisions().add(emitter.decisions().framedFunctions,
                             *emitter.progress().directFunction());
-  // A finaliser may find its caller without numbers, which saves keeping them at hand.
+  // The frames that a finaliser sees leave out unboxed values, so that those need not be kept in
+  // memory.
   emitter.create<py::FinaliseOp>(stateWith(emitter, [&](Value value) {
     auto array = dyn_cast<py::ArrayType>(value.getType());
     bool isThere = array ? !array.getMayBeView()

@@ -92,7 +92,8 @@ void rememberWhatDiffers(Emitter &emitter, llvm::MutableArrayRef<Edge> edges) {
                    frameAt(first, number).slots[local];
           }))
         differing.emplace_back(number, local);
-  // For each, whether it is dead, can be remembered, and has been, on every edge or on any.
+  // For each differing local: whether it is dead on every edge, can be remembered on every edge,
+  // and has been remembered on any.
   llvm::BitVector areDead(differing.size(), true), canBe = areDead, haveBeen(differing.size());
   for (bool isDeciding : {true, false})
     for (Edge &edge : differing.empty() ? decltype(edges)() : edges) {
@@ -149,7 +150,7 @@ void materializeShared(Emitter &emitter, llvm::function_ref<bool(size_t)> isArgu
   for (auto [index, value] : llvm::enumerate(values)) {
     if (!isArgument(index))
       continue;
-    // What holds objects has to die once, however many variables have it.
+    // A value in several slots must stay one object, and die once, so allocate it before the merge.
     if (hasIdentity(value.getType()) &&
         llvm::count(py::holdsObject(value.getType()) ? values : emitter.frames().liveValues(),
                     value) > 1)

@@ -36,7 +36,8 @@ Value resultOf(Emitter &emitter, py::PrimitiveOp op) {
 }
 
 void allocateWhatFramesShow(Emitter &emitter) {
-  // Each call would otherwise make them again, to show them in the frames.
+  // Allocate these once here. Otherwise every call would allocate them anew, to show them in the
+  // frames.
   for (const Frame &each : emitter.frames().running())
     for (unsigned local = 0; local < each.localCount(); ++local)
       if (Value value = each.slots[local];
@@ -68,7 +69,8 @@ Value callPrimitive(Emitter &emitter, Primitive primitive, ArrayRef<Value> input
   SmallVector<Value> operands = operandsFor(emitter, info, inputs);
   auto op = emitter.create<py::PrimitiveOp>(primitive, operands, currentState(emitter));
   notePythonCode(emitter);
-  // CPython would note the line again if it were left to raise these.
+  // These get a native edge to the handler at once. After an exit CPython would add the line to the
+  // traceback a second time.
   catchFailure(emitter, op.getResult(), /*always=*/
                llvm::is_contained(
                    {Primitive::Raise, Primitive::Reraise, Primitive::Step, Primitive::MatchClass},

@@ -120,7 +120,8 @@ Gathered add(const Step &step) {
   auto [emitter, row, soFar, item] = step;
   if (!isReal(item.getType()))
     return {};
-  // Beyond 64 bits CPython changes to another loop, and stays there.
+  // Once a sum outgrows 64 bits, CPython's `sum` switches to its generic loop for good, so exit
+  // there.
   auto bounded = [&](Value value) {
     return isa<py::IntType>(value.getType()) ? narrowInt(emitter, value, int64Bound) : value;
   };
@@ -173,7 +174,8 @@ Value guessNumber(Emitter &emitter, Value object) {
 
 bool accepts(const Consumer &row, const Arguments &arguments, const FunctionInfo &source) {
   size_t others = arguments.positional.size() - 1 - row.position;
-  // A generator function's result would be in the StopIteration.
+  // `next` on a generator function's end puts its return value in the StopIteration. A generator
+  // expression has none.
   if (row.kind == Consumer::TakesOne)
     return others <= 1 && arguments.keywords.empty() && source.isComprehension();
   return others == 0 &&
@@ -336,7 +338,7 @@ bool consumeGenerator(Emitter &emitter, llvm::StringRef name, Value callee,
     else if (isGeneric(emitter))
       callWith(emitter, callee, arguments, operandCount, 0, exhaustedIterator(emitter));
     else {
-      // It is about to raise, and a result of any type would spoil the others.
+      // The builtin raises on no items. Exit, so that this path adds no type to the merged result.
       emitter.frames().replaceEverywhere(generator, exhaustedIterator(emitter));
       exitHere(emitter, ExitReason::Error);
     }

@@ -74,7 +74,7 @@ Value round(const BuiltinCall &call) {
 }
 
 Value divmod(const BuiltinCall &call) {
-  // NumPy would warn twice, and about other operators.
+  // Done as `//` and `%`, it would give two of NumPy's warnings, and neither would name `divmod`.
   bool mayWarn =
       !allAre(call, [](Type t) { return !isa<py::ScalarType>(t); }) && isPrecise(call.emitter);
   if (!allAre(call, isReal) || mayWarn ||

@@ -54,7 +54,8 @@ void directCall(Emitter &emitter, ObjectId function, SmallVector<Value> paramete
   callee.parameters.resize(parameters.size());
   Identity &identity = emitter.identity();
   SmallVector<Value> given = parameters;
-  // They count as being in slots, as they will be in the callee.
+  // Push the arguments for now, so that the search for shared numbers sees them as the callee's
+  // slots.
   for (Value &value : given)
     emitter.frames().push(value = materialize(emitter, value));
   if (emitter.decisions().boxingFunctions.contains(function) &&
@@ -140,7 +141,8 @@ Strategy strategyFor(Emitter &emitter, ObjectId function, ArrayRef<Value> argume
                                            emitter.decisions().directFunctions.contains(function)));
   if (!isRecursive && !isTooBig)
     return Strategy::Inline;
-  // Until it is hot, only the dispatcher can move a recursion on to better code.
+  // Until the code is hot, a recursion that runs Python code goes through the dispatcher. Direct
+  // calls would stay in this version when a better one arrives.
   bool isDispatched =
       emitter.host().isPrototype(function) ||
       (!emitter.policy().isHot && emitter.decisions().framedFunctions.contains(function));
@@ -210,7 +212,8 @@ void callNarrowed(Emitter &emitter, Value callee, const Arguments &arguments,
   }
   Value result = callBuiltin(emitter, callee, arguments);
 
-  // A class may be worth constructing natively, although no argument needed a probe.
+  // Probe the call even if no argument needs it, so that a hot version is compiled, which may
+  // construct a class natively.
   if (!result && object && !emitter.policy().isHot && !emitter.progress().isCold() && name.empty())
     observe(emitter, {});
   if (result)
@@ -268,10 +271,10 @@ bool callPythonFunction(Emitter &emitter, Callee callee, const Arguments &argume
                         unsigned operandCount, ArrayRef<Value> waiting) {
   auto values = llvm::to_vector_of<Value>(
       llvm::concat<const Value>(arguments.positional, llvm::make_second_range(arguments.keywords)));
-  // Until the call has proved hot, the dispatcher specialises on what such an object turns out to
-  // be.
+  // While the call is not hot, leave arguments of unknown class to the dispatcher, which picks a
+  // version by their real types.
   bool isHot = emitter.policy().isHot && !emitter.progress().isCold();
-  // One that is made on the spot is as good as a part of its caller.
+  // A nested function that has not been allocated is inlined whatever its arguments are.
   bool isBare = callee.object && isBareFunction(callee.object);
   if (!isHot && !isBare && llvm::any_of(values, [&](Value v) {
         return isObject(v) && (emitter.policy().isHot || !isSettledObject(emitter, v));

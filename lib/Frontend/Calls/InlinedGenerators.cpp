@@ -18,7 +18,7 @@ bool isKeptForLater(const bytecode::Instruction &next) {
 } // namespace
 
 bool mayInlineGenerator(Emitter &emitter, const FunctionInfo &info) {
-  // Without these, closing it runs none of its code.
+  // With no handler and no `yield from`, closing the generator runs none of its code.
   bool isSimple = llvm::none_of(info.code->instructions, [](const bytecode::Instruction &each) {
     return each.op == Op::PushException || each.op == Op::Send;
   });

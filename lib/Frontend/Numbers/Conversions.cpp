@@ -15,7 +15,8 @@ bool hasIndex(Type type) {
 Value toFloatElement(Emitter &emitter, Value value, Type target, bool isSinglePrecision) {
   Type source = value.getType();
   if (isIntegral(source)) {
-    // A Python int goes through a double. A NumPy one may or may not, so it must not matter.
+    // NumPy rounds a Python int to a double first, and its own integers perhaps not. Up to 54 bits
+    // the two ways agree.
     if (isSinglePrecision && isa<py::ScalarType>(source))
       value = narrowInt(emitter, toInt(emitter, value), {54, true});
     bool mayOverflow = isSinglePrecision && py::boundOf(source).bits > 127;

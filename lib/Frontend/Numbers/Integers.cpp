@@ -71,7 +71,8 @@ Value shiftLeft(Emitter &emitter, Value lhs, Value count) {
 Value shiftRight(Emitter &emitter, Value lhs, Value count) {
   IntBound bound = boundOf(lhs);
   if (std::optional<int64_t> constant = py::constantInt64(count); constant >= 0) {
-    // Taking the high half of a product is another way to reduce it.
+    // A long right shift brings a wide product back into range, as a mask does, so compute it
+    // exactly.
     if (*constant >= tuning::reducingShift)
       keepExact(emitter, lhs, /*evenSums=*/false);
     bound.bits = std::max<int64_t>(bound.bits - *constant, 1);
@@ -125,7 +126,7 @@ Value power(Emitter &emitter, Value base, Value exponent) {
   std::optional<int64_t> constant = py::constantInt64(exponent);
   if (constant && *constant < 0)
     return floatBinary(emitter, BinaryKind::Pow, base, exponent);
-  // A product, so that the result is not the very object.
+  // `x ** 1` is a new object in CPython, so multiply instead of returning `x` itself.
   if (constant == 1)
     return intBinary(emitter, BinaryKind::Mul, base, exponent);
   if (constant && *constant >= 2 && *constant <= tuning::multipliedExponent)

@@ -44,7 +44,8 @@ Value storedAttribute(Emitter &emitter, Value instance, int64_t place) {
 }
 
 void setVirtualAttribute(Emitter &emitter, int64_t place) {
-  // What has an identity cannot be built once for the instance and once for another holder.
+  // Allocate the value now. Otherwise the instance and another holder could each get a copy of
+  // their own.
   Value value = materialize(emitter, shareable(emitter, emitter.frames().peek(1))),
         instance = emitter.frames().peek();
   if (!isVirtual(instance)) {
@@ -55,7 +56,8 @@ void setVirtualAttribute(Emitter &emitter, int64_t place) {
   SmallVector<Value> fields = fieldsOf(emitter, instance);
   size_t index = llvm::find(places, place) - places.begin();
   if (index == places.size()) {
-    // The fields die in their order. That of shared keys is also the order in `__dict__`.
+    // Fields are kept in the order in which CPython releases them. With shared keys, that is also
+    // their order in `__dict__`.
     index = llvm::count_if(places, [&](int64_t other) {
       return emitter.host().clearingRank(type, other) < emitter.host().clearingRank(type, place);
     });

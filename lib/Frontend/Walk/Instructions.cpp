@@ -130,7 +130,7 @@ void swapWithTop(Emitter &emitter, int depth) {
 
 void raise(Emitter &emitter, Primitive primitive, unsigned count) {
   callPrimitive(emitter, primitive, emitter.frames().top(count));
-  // It never succeeds, so this state is never used.
+  // The primitive always fails, so this exit only ends the block and is never taken.
   emitter.moveTo(emitter.frame().instruction);
   exitHere(emitter, ExitReason::Error);
 }
@@ -211,7 +211,8 @@ void interpretSimple(Emitter &emitter, const Instruction &instruction) {
     // From 3.13 this is also how a closure is built.
     if (isCell(emitter.frame(), argument))
       return emitter.frames().push(cellOf(emitter, argument));
-    // It is read once, and an iterator that is not allocated cannot be in two places.
+    // A comprehension reads its iterator once. Move it out, since an unallocated iterator cannot be
+    // in two slots.
     if (argument == 0 && emitter.frame().info->isComprehension() &&
         isa<py::LazyType>(emitter.frame().slots[0].getType()))
       return emitter.frames().push(emitter.frames().replaceSlot(0, emitter.ir().unbound()));

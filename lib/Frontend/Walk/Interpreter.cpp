@@ -40,7 +40,8 @@ public:
       walk(code.order);
     }
     emitter.progress().popWalker();
-    // A later part of a loop may call out before an earlier part returns or yields.
+    // A return was built on the guess that nothing holds the frame. Code later in its loop calls
+    // out, and may have run first, so build again.
     if (wasTakenForUnheld && hasCalledOut())
       emitter.decisions().add(emitter.decisions().holdableFunctions, function);
     merge(emitter, returns);
@@ -83,7 +84,7 @@ private:
     if (block.isLoopHeader() && first == block.begin && loopOverGenerator(index))
       return;
     if (block.isLoopHeader() && first == block.begin) {
-      // An entry at this header has just been dispatched on its objects.
+      // When this header is the entry point, the dispatcher has just checked the variables' types.
       if (!isEntry || first != start)
         specialiseOnObjects(emitter, block);
       if (emitter.ir().isReachable())
@@ -319,7 +320,7 @@ private:
                    {emitter.frames().peek(code.behaviour.iteratorSlots), emitter.frames().peek()}));
     divert(isSame(emitter, emitter.frames().peek(), ExhaustedId), [&] {
       replaceTop(emitter, instruction.extra == 1 ? 1 : 2,
-                 callQuietly(emitter, Primitive::Returned, {}));
+                 callPrimitive(emitter, Primitive::Returned, {}));
       jump(instruction.target);
     });
   }
@@ -373,7 +374,7 @@ private:
   }
 
   void returnValue(Value result, unsigned operandCount) {
-    // A direct caller does not check again.
+    // A direct caller relies on the assumptions still holding when this returns.
     if (emitter.progress().directFunction() && emitter.frames().running().size() == 1)
       recheckAssumptions(emitter);
     // As in CPython, the variables outlive the call if its frame does.
@@ -382,7 +383,8 @@ private:
     replaceTop(emitter, operandCount, outliving(emitter, result));
     for (unsigned done = 0, count = emitter.frame().localCount(); done < count; ++done) {
       unsigned local = code.behaviour.dropsInReverse ? count - 1 - done : done;
-      // Their finalisers find the frame gone.
+      // Each local is unbound before it is released, since in CPython its finaliser no longer finds
+      // it.
       release(emitter, emitter.frames().replaceSlot(local, emitter.ir().unbound()));
     }
     emitter.frames().edit().bareCells.clear();
@@ -419,7 +421,8 @@ private:
     else if (auto inlined = generatorLoops.find(target); inlined != generatorLoops.end())
       inlined->second.repeats.push_back(emitter.suspend());
     else if (visited[target] && !resumes)
-      // The header of a loop around the entry point. Its own version has that loop whole.
+      // This is the header of a loop around the entry point. Transfer to the version that starts
+      // there, which has the whole loop.
       leaveRestToCPython(emitter, ExitReason::Transfer);
     else
       waiting[target].push_back(emitter.suspend());

@@ -49,7 +49,7 @@ Loop::Loop(Emitter &emitter, const bytecode::Block &source)
   if (SmallVector<Value> values = flatten(emitter); types.size() != values.size())
     guessWhatVaries(values);
   materializeShared(emitter, [&](size_t slot) { return bool(types[slot]); });
-  // Before the pins, since it may give another slot's number its origin.
+  // Box first: that may give a number in another slot its origin, which the rest must see.
   for (auto [type, value] : llvm::zip(types, flatten(emitter)))
     if (Type joined = type ? py::join(type, value.getType()) : nullptr;
         joined && py::holdsObject(joined) && py::numberCountOf(value.getType()) > 0 &&
@@ -69,7 +69,7 @@ Loop::Loop(Emitter &emitter, const bytecode::Block &source)
   for (auto [place, carrier] : known.origins)
     originsAtHeader[place.first][place.second] =
         header->addArgument(carrier, emitter.ir().location());
-  // A counted loop's position will do.
+  // Tokens need a count of the iterations. A counted loop has one already, in its position.
   unsigned depth = emitter.frame().code().behaviour.iteratorSlots;
   bool isCounted = emitter.instruction().op == bytecode::Op::ForIter &&
                    py::isLazy(emitter.frames().peek(depth - 1).getType(), LazyKind::Iterator);
@@ -78,7 +78,8 @@ Loop::Loop(Emitter &emitter, const bytecode::Block &source)
   jumpToHeader(entering, emitter.ir().integer(0));
   emitter.resume(emitter.forkTo(header));
   emitter.origins().enterLoop(isCounted ? atHeader.end()[-int(depth)] : turn);
-  // The loop's body may undo any of this before it comes round.
+  // The header is also reached from the back edge, where facts from before the loop may no longer
+  // hold.
   forgetWhatMayChange(emitter);
   emitter.effects().setObserving(false);
   unflatten(emitter, atHeader);
@@ -151,7 +152,8 @@ void Loop::jumpToHeader(ArrayRef<Value> values, Value nextTurn) {
       operands.push_back(coerce(emitter, value, type));
   for (auto [value, argument] : llvm::zip(values, atHeader))
     emitter.identity().notePassed(value, argument);
-  // If the types have not settled, this round is lost.
+  // A value that does not fit its header type gets no origin. The module will be built again
+  // anyway.
   for (auto [place, carrier] : known.origins) {
     Type type = atHeader[place.first].getType();
     operands.push_back(emitter.identity().carry(
@@ -168,7 +170,8 @@ void Loop::jumpToHeader(ArrayRef<Value> values, Value nextTurn) {
 
 void Loop::repeat() {
   finalise(emitter);
-  // A generator has escaped on the way, so this round is lost.
+  // If a generator has escaped, the slots no longer match the header. The module will be built
+  // again, so just end this path.
   auto isLost = [&] {
     if (flatten(emitter).size() != atHeader.size())
       exitHere(emitter, ExitReason::Error);
@@ -233,7 +236,8 @@ void Loop::leave() {
   std::vector<NumberOrigins> origins(values.size());
   for (auto [slot, value] : llvm::enumerate(values))
     for (Value origin : isDead[slot] ? NumberOrigins() : identity.originsOf(value)) {
-      // An address may be that of something which only the loop has kept alive.
+      // An address owns nothing, and its object may die with the loop's values, so take a
+      // reference.
       if (origin && !released.empty() && isa<py::IntType>(origin.getType()) &&
           inside.contains(origin.getParentBlock()))
         origin = identity.carry(
@@ -258,7 +262,8 @@ void Loop::leave() {
       identity.define(value, own);
     else if (own != identity.originsOf(value))
       identity.update(value, own);
-  // Nothing that the loop defines may be used after it in any other way.
+  // After the loop, its values may be used only through the landing block, so forget facts about
+  // them.
   forgetWhatMayChange(emitter);
   emitter.facts().forgetValues(isInside);
   unflatten(emitter, values);
@@ -275,7 +280,8 @@ void specialiseOnObjects(Emitter &emitter, const bytecode::Block &loop) {
       }))
     return;
   Speculation speculation(emitter, slots, Channel::LoopEntry);
-  // A probe that meets an array asks for better code at once.
+  // Poll, so that a probe which has met an array can move this call to a better version before the
+  // loop.
   if (emitter.progress().isCold() && !emitter.policy().isHot)
     emitter.create<py::PollOp>(currentState(emitter), mlir::ValueRange());
   speculation.narrow(

@@ -41,7 +41,8 @@ void withSubscript(Emitter &emitter, unsigned keyCount, bool isStore,
     SmallVector<unsigned> others;
     if (!type || emitter.host().isSubclass(*type, emitter.host().builtinClass("dict")) != true)
       others = llvm::to_vector(llvm::seq(container + 1, count));
-    // An array or a bytearray needs the number, and a slice the class of what it is given.
+    // Speculate on the stored value too if it may go into an array or bytearray, or is assigned to
+    // a slice.
     Type key = emitter.frames().peek().getType();
     if (isStore && (!type || type == emitter.host().builtinClass("bytearray") || keyCount == 2 ||
                     py::isLazy(key, LazyKind::Slice)))
@@ -174,7 +175,7 @@ Arguments gatherArguments(Emitter &emitter, const Instruction &instruction, size
 void callWithArguments(Emitter &emitter, const Instruction &instruction) {
   unsigned given = instruction.argument, count = given + 2;
   withCallee(emitter, count, [&](size_t calleeSlot) {
-    // A method's receiver is left out, because it is there only once its class is known.
+    // A method's receiver is not probed: it is on the stack only in versions that know its class.
     size_t size = emitter.frame().slots.size();
     SmallVector<size_t> slots = {calleeSlot};
     llvm::append_range(slots, llvm::seq(size - given, size));
@@ -187,8 +188,8 @@ void callWithArguments(Emitter &emitter, const Instruction &instruction) {
                            : nullptr;
       if (receiver)
         callee = emitter.ir().known(seen->object);
-      // A Python function has been observed with its numbers unboxed, as the dispatcher gave them
-      // to it.
+      // A call of a Python function was probed with its numbers unboxed, as the dispatcher passed
+      // them.
       bool isBuiltin = narrowsArguments(emitter, callee),
            isPython = !isBuiltin && (!knownObject(callee) ||
                                      emitter.host().builtinName(*knownObject(callee)).empty());

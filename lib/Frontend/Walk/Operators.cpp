@@ -179,7 +179,7 @@ Value identical(Emitter &emitter, Value lhs, Value rhs) {
     if (isa<py::NoneType>(a) || isa<py::NoneType>(b))
       if (!isa<py::ObjectType>(a) && !isa<py::ObjectType>(b))
         return emitter.ir().boolean(a == b);
-    // Nothing else can be an instance that has not escaped.
+    // An instance that has not escaped is identical to no other value.
     if (isVirtual(v[0]) || isVirtual(v[1]))
       return emitter.ir().boolean(false);
     if (isa<py::KnownType>(a) && isa<py::KnownType>(b))

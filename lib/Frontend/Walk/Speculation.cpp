@@ -20,7 +20,8 @@ Speculation::Speculation(Emitter &emitter, ArrayRef<size_t> slots, Channel chann
     profile = emitter.host().profile(emitter.frame().function,
                                      probeOf(emitter.frame().instruction, channel));
   profile.inputs.resize(values.size(), std::vector<Sighting>());
-  // A loop needs nothing of a variable that was not an object when it was watched.
+  // An input with no sightings means that the site never ran. At a loop header that did run, it
+  // only means that the variable was unboxed then.
   bool isUnseen =
       (channel == Channel::Operands || profile.count == 0) &&
       llvm::any_of(llvm::zip(values, profile.inputs), [&](auto input) {
@@ -29,7 +30,8 @@ Speculation::Speculation(Emitter &emitter, ArrayRef<size_t> slots, Channel chann
       });
   emitter.progress().setCold(isUnseen ||
                              (profile.count > 0 && profile.count < emitter.policy().runsToInline));
-  // What is known here may not be where the function is inlined, and a rare call may become common.
+  // Keep probing sites that may call Python code: where this function is inlined less may be known,
+  // and a rare call may become common.
   bool mayCall = emitter.instruction().op == bytecode::Op::Call ||
                  llvm::any_of(profile.inputs, [&](const auto &sightings) {
                    return sightings && llvm::any_of(*sightings, [&](const Sighting &seen) {
@@ -78,7 +80,7 @@ void Speculation::narrow(ArrayRef<unsigned> inputs, llvm::function_ref<void()> b
   std::optional<Fact> fact = emitter.facts().about(values[input]);
   if (fact && fact->unboxed)
     emitter.frames().replaceSlot(slots[input], fact->unboxed);
-  // A class says too little of what is called.
+  // Knowing a callable's class does not say which function it is, so that still needs a guard.
   bool isCallable = llvm::any_of(sightings, [&](size_t index) {
     return (*profile.inputs[input])[index].kind >= Sighting::Identity;
   });
@@ -112,7 +114,7 @@ void Speculation::tryEach(unsigned input, ArrayRef<size_t> sightings,
     choose(emitter, condition, matched, [&] { tryEach(input, sightings.drop_front(), body); });
     return;
   }
-  // Only objects are noted, and passing more would keep it alive.
+  // A miss notes only objects. Passing other values would keep them alive for nothing.
   expect(emitter, condition,
          llvm::map_to_vector(
              values, [&](Value value) { return isObject(value) ? value : emitter.ir().none(); }),

@@ -80,7 +80,8 @@ void storeGlobal(Emitter &emitter, ObjectId name, Value value) {
   auto byName = [&] {
     callPrimitive(emitter, Primitive::SetGlobal, {emitter.ir().known(name), value});
   };
-  // The code that resumes a generator checks its assumptions only if it is told to.
+  // A store by name advances the epoch, which is how a resumed generator or a direct caller learns
+  // that it must check its assumptions.
   if (emitter.frames().running().front().info->isGenerator || emitter.progress().directFunction() ||
       !globalInPlace(emitter, name, place)) {
     byName();

@@ -62,7 +62,8 @@ void orderOwnOperations(ArrayRef<const Loop *> around, ArrayRef<Operation *> who
       llvm::filter_to_vector(all, [&](Operation *op) { return !loop.innerLoopOf(op->getBlock()); });
   auto accesses = llvm::filter_to_vector(own, isForeignAccess);
   bool waits = mayWait(loop);
-  // What a flag stands for must not be moved past the flag.
+  // An element that the loop keeps returning to may be a flag for another process. Then no other
+  // access may move past it.
   bool hasFlag = llvm::any_of(accesses, [&](Operation *access) {
     return (waits && !movesWith(access, loop)) ||
            llvm::none_of(around, [&](const Loop *each) { return movesWith(access, *each); });

@@ -39,7 +39,7 @@ double arithmeticCost(Operation *op) {
                                                                                         : 0;
   if (llvm::is_contained({Div, FloorDiv, Mod}, binary.getKind())) {
     int exponent = 0;
-    // LLVM multiplies instead.
+    // LLVM turns a division by a power of two into a multiplication.
     if (std::optional<double> divisor = py::constantBehind(binary.getRhs());
         divisor && std::frexp(*divisor, &exponent) == 0.5)
       return simple;
@@ -141,7 +141,8 @@ private:
       });
       double own = arithmeticCost(op) +
                    (isChecked(op, plan.coveredChecks) || isa<cf::CondBranchOp>(op) ? check : 0);
-      // Calls that follow each other overlap.
+      // The lanes' calls are independent, so the CPU overlaps them and each costs less than a lone
+      // call.
       cost += !varies ? own
               : isCall(op)
                   ? (isUfunc(op) ? tuning::ufuncOverlap : tuning::callOverlap) * own * lanes

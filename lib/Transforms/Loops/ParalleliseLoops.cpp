@@ -231,7 +231,8 @@ private:
                       llvm::none_of(loop.blocks, [](Block *each) {
                         return llvm::any_of(each->getSuccessors(), leadsToExit);
                       });
-    // Only what can be undone can be interrupted, and a `while` may never end.
+    // A chunk that keeps no undo copy cannot be interrupted, so it must not have a `while`, which
+    // may never end.
     forEachLoop(loop.inner, [&](const Loop &inner) { isProvable &= bool(inner.test); });
     if (!isProvable)
       return range.compare(Comparison::Lt, begin, end);

@@ -38,7 +38,8 @@ void version(const Loop &loop, bool keepsGil) {
       !llvm::all_of(loop.inner, [&](const Loop &inner) { return nest.canBound(inner); }))
     return;
   llvm::SetVector<Operation *> checks = nest.coverableChecks();
-  // What varies otherwise is better left to the inner loops, which can split off their borders.
+  // If an index check would remain, leave the nest alone. Versioning each inner loop can split off
+  // its borders.
   if (llvm::any_of(loop.inner, [&](const Loop &inner) {
         return llvm::any_of(inner.operations(), [&](Operation *op) {
           return isa<py::IndexOp>(op) && py::stateOperand(op) && !checks.contains(op);
@@ -69,7 +70,7 @@ void version(const Loop &loop, bool keepsGil) {
     FastCopy(loop, region, checks.getArrayRef(), slopes, range).enterOnce();
     return;
   }
-  // After an overflow it is not used, but must still divide.
+  // If the estimate overflowed the copy is not entered, but the division below must still be safe.
   work = range.pick(Comparison::Gt, work, range.toInt64(range.constant(1)));
   Value strip = range.binary(FloorDiv, range.constant(tuning::operationsPerStrip), work);
   FastCopy(loop, region, checks.getArrayRef(), slopes, range).enterInStrips(strip);
@@ -77,7 +78,7 @@ void version(const Loop &loop, bool keepsGil) {
 
 void visit(ArrayRef<Loop> loops, bool keepsGil) {
   for (const Loop &loop : loops) {
-    // Beside lanes, the inner loops only see the borders.
+    // If the loop runs in lanes, its scalar inner loops are left only the borders.
     bool hasLanes = llvm::any_of(loop.operations(), [&](Operation *op) {
       return isa<py::SpeculateOp>(op) && !loop.innerLoopOf(op->getBlock());
     });

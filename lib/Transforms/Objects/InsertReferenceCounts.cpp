@@ -138,7 +138,8 @@ private:
       if (py::holdsReference(input.getType()) && !(isOwned(input) && !live.contains(input) &&
                                                    !kept.contains(input) && moved.insert(input)))
         py::RetainOp::create(before, op->getLoc(), input);
-    // What only lent an input its reference would otherwise outlast the call.
+    // Release the objects from which the inputs were borrowed before the call, or they would
+    // outlive it.
     for (Value owner : ownersUsedBy(op))
       if (!live.contains(owner) && !kept.contains(owner) && moved.insert(owner))
         py::ReleaseOp::create(before, op->getLoc(), owner);

@@ -16,16 +16,20 @@ bool guardsBranch(Operation *op) {
   return expect && Channel(expect.getProbe()[1] % channelCount) == Channel::Branch;
 }
 
+/// Its state is for what happens while it runs, and not for running it again.
+bool isUnderWay(Operation *op) {
+  auto primitive = dyn_cast<py::PrimitiveOp>(op);
+  return py::isObservable(op) || isa<py::StagesOp>(op) || (primitive && primitive.showsFrames());
+}
+
 struct ForceExits : impl::ForceExitsBase<ForceExits> {
   void runOnOperation() override {
     if (py::isKernel(getOperation()))
       return;
     getOperation().walk([](Operation *op) {
-      // The state of these is for what happens during them, not for running them again.
-      OpOperand *state =
-          py::isObservable(op) || isa<py::StagesOp, py::ExitOp>(op) || guardsBranch(op)
-              ? nullptr
-              : py::stateOperand(op);
+      OpOperand *state = isUnderWay(op) || isa<py::ExitOp>(op) || guardsBranch(op)
+                             ? nullptr
+                             : py::stateOperand(op);
       if (!state || !state->get().getDefiningOp<py::StateOp>())
         return;
       ImplicitLocOpBuilder builder(op->getLoc(), op);

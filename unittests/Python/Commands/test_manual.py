@@ -61,7 +61,8 @@ def test_sessions_show_what_python_prints(run, write, session):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for file, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
+    prose = re.sub(r"(?s)```.*?```", "", page.read_text())
+    for file, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", prose):
         target = page.parent / (file or page.name)
         headings = re.findall(r"(?m)^#+ (.*)", target.read_text())
         assert anchor in [

@@ -216,6 +216,7 @@ def test_a_construct_stays_native(function):
 
 
 def tally_words(words, rounds):
+    """Large enough to start as a draft."""
     counts, longest = {}, ""
     for _ in range(rounds):
         for word in words:
@@ -225,6 +226,7 @@ def tally_words(words, rounds):
                 longest = key
             first, _, rest = key.partition("-")
             counts[first] = max(counts.get(first, 0), len(rest), len(first[1:] + rest[:1]))
+            counts[rest] = min(counts.get(rest, 0), len(rest[1:] + first[:1]), len(longest))
     return counts, longest
 
 
