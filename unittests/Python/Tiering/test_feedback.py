@@ -216,7 +216,7 @@ def test_a_construct_stays_native(function):
 
 
 def tally_words(words, rounds):
-    """Large enough to start as a draft."""
+    """Large enough for its hot version, too, to start as a draft."""
     counts, longest = {}, ""
     for _ in range(rounds):
         for word in words:
@@ -227,6 +227,10 @@ def tally_words(words, rounds):
             first, _, rest = key.partition("-")
             counts[first] = max(counts.get(first, 0), len(rest), len(first[1:] + rest[:1]))
             counts[rest] = min(counts.get(rest, 0), len(rest[1:] + first[:1]), len(longest))
+            for part in first, rest, key:
+                if part and part[0].isalpha() and part[-1] != part[0]:
+                    counts[part[0]] = counts.get(part[0], 0) + ord(part[-1]) % len(part)
+                    counts[part[-1]] = counts.get(part[-1], 0) + ord(part[0]) // len(part)
     return counts, longest
 
 
