@@ -1,5 +1,6 @@
 // An exit writes its state's words to the stack, hands them to the runtime and returns.
 #include "Lowering.h"
+#include "LoweringTuning.h"
 
 #include "pvjit/Analysis/SharedMemory.h"
 
@@ -134,8 +135,15 @@ mlir::Block *Lowering::exitFor(ExitReason reason) {
   if (!block) {
     mlir::OpBuilder::InsertionGuard restore(builder);
     builder.setInsertionPointToEnd(block = newBlock());
-    call(helperPrefix + "exit", nullptr,
-         {context, frame, addSite(describeState(reason, Storage::Either)), scratchWords},
+    // Storing its own values keeps an exit's cost off the hot path, but makes the code quadratic in
+    // a function with many variables. So past a budget they are stored once, where they are
+    // defined.
+    unsigned stored = 0;
+    Site site = describeState(
+        reason, wordsStoredByExits < tuning::wordsStoredByExits ? Storage::Either : Storage::Frame,
+        &stored);
+    wordsStoredByExits += stored;
+    call(helperPrefix + "exit", nullptr, {context, frame, addSite(std::move(site)), scratchWords},
          Effect::Cold);
     returnFailure();
   }

@@ -171,7 +171,7 @@ private:
   llvm::DenseMap<std::pair<mlir::Block *, size_t>, mlir::Block *> misses;
   std::map<std::tuple<const void *, Site::Follow, ExitReason>, Value> shownSites;
   llvm::DenseMap<Value, std::pair<unsigned, unsigned>> homes;
-  unsigned frameWords = 0;
+  unsigned frameWords = 0, wordsStoredByExits = 0;
   /// It is given the site of a call that has failed.
   mlir::Block *failure = nullptr;
   llvm::DenseMap<Value, Value> successes;

@@ -7,6 +7,11 @@
 
 namespace pvjit::tuning {
 
+//--- Exits
+
+/// Words that one function's exits may store themselves, in all.
+constexpr unsigned wordsStoredByExits = 2000;
+
 //--- Vector lanes
 
 /// Running more than this with an empty mask costs more than testing the mask.

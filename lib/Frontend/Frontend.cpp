@@ -34,12 +34,13 @@ public:
     builder.setInsertionPointToEnd(module->getBody());
   }
 
+  /// Null if it would take too long to compile.
   mlir::OwningOpRef<mlir::ModuleOp> build(const EntryPoint &entry) && {
     buildEntry(entry);
     // The list grows on the way.
     for (size_t next = 0; next < translation.index.directCallees().size(); ++next)
       buildDirect(translation.index.directCallees()[next]);
-    return std::move(module);
+    return translation.index.hasTooManyValues() ? nullptr : std::move(module);
   }
 
 private:
@@ -80,7 +81,6 @@ private:
       noteArgument(emitter, argument,
                    std::exchange(firstNumber, firstNumber + py::numberCountOf(argument.getType())));
     if (Value result = interpret(emitter, op.getArguments(), RootFunctionId, entry.instruction)) {
-
       emitter.create<py::ReturnOp>(box(emitter, result));
     }
     finish(emitter, op);
@@ -154,6 +154,8 @@ llvm::Expected<mlir::OwningOpRef<mlir::ModuleOp>> translate(mlir::MLIRContext &c
     size_t escapes = decisions.escapeCount();
     mlir::OwningOpRef<mlir::ModuleOp> module =
         Round(context, {host, policy, decisions, findings}).build(entry);
+    if (!module)
+      return llvm::createStringError("it has too many variables in use at once");
     if (!decisions.outdated)
       return module;
     // A value that now escapes changes which slots a loop header has, so their types start afresh.

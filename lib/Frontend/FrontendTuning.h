@@ -29,4 +29,15 @@ constexpr int64_t reducingShift = 32;
 /// More dead numbers than this are kept in memory, since each exit would have to store them all.
 constexpr size_t fewDeadNumbers = 12;
 
+//--- The size of states
+
+/// Compile time is linear in a function's size while its states have no more values than this.
+constexpr size_t plainStateSize = 64;
+/// Values beyond those, over all states, in a function that is compiled. It takes several seconds.
+constexpr size_t excessStateValues = 600'000;
+/// A constant, such as the mark of a dead variable, needs no register and only takes memory.
+constexpr size_t constantsPerValue = 8;
+/// A value in a loop counts so many times, since passes copy loops and LLVM works harder on them.
+constexpr size_t loopStateWeight = 8;
+
 } // namespace pvjit::tuning

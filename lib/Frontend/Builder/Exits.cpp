@@ -32,6 +32,12 @@ Value stateWith(Emitter &emitter, llvm::function_ref<Value(Value)> shown) {
   }
   for (Value pin : emitter.origins().pins())
     indices.try_emplace(pin, indices.size());
+  const bytecode::Code &code = emitter.frame().code();
+  size_t constants = llvm::count_if(llvm::make_first_range(indices), [](Value value) {
+    return value.getDefiningOp<py::ConstantOp>();
+  });
+  emitter.index().noteState(indices.size() - constants + (constants / tuning::constantsPerValue),
+                            code.blocks[code.blockOf[emitter.frame().instruction]].inLoop());
   auto unlessEmpty = [&](ArrayRef<int32_t> numbers) {
     return numbers.empty() ? nullptr : emitter.ir().attributes().getDenseI32ArrayAttr(numbers);
   };

@@ -1,6 +1,7 @@
 // How far the interpretation of one native function has got, over all its paths.
 #pragma once
 
+#include "Frontend/FrontendTuning.h"
 #include "Values.h"
 
 #include <map>
@@ -82,7 +83,15 @@ public:
   void noteDirectCall(ObjectId function) { callees.insert(function); }
   ArrayRef<ObjectId> directCallees() const { return callees.getArrayRef(); }
 
+  void noteState(size_t values, bool isInLoop) {
+    excessValues += (values - std::min(values, tuning::plainStateSize)) *
+                    (isInLoop ? tuning::loopStateWeight : 1);
+  }
+  /// Register allocation is quadratic in the number of values that are live across many exits.
+  bool hasTooManyValues() const { return excessValues > tuning::excessStateValues; }
+
 private:
+  size_t excessValues = 0;
   unsigned allocationSites = 0;
   std::map<Variable, unsigned> variables;
   llvm::SetVector<ObjectId> callees;

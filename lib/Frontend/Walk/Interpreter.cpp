@@ -93,6 +93,9 @@ private:
     for (unsigned at = first; at < block.end && emitter.ir().isReachable();
          at = emitter.ir().isReachable() ? emitter.frame().instruction + 1 : at) {
       emitter.moveTo(at);
+      // The module will be refused, so end each path at once.
+      if (emitter.index().hasTooManyValues())
+        return exitHere(emitter, ExitReason::Unsupported);
       checkFrames(emitter);
       if (startsLine(at))
         rememberIfMany(emitter);
