@@ -1,5 +1,6 @@
 """What callees and tracebacks find in compiled frames."""
 
+import contextlib
 import ctypes
 import inspect
 import mmap
@@ -417,8 +418,9 @@ def replace_table():
 
 
 def resize_table():
-    # It refuses if anything else refers to the array.
-    TABLE.resize(len(TABLE) + 1)
+    # It refuses if anything else refers to the array. From 3.14 the global itself may count.
+    with contextlib.suppress(ValueError):
+        TABLE.resize(len(TABLE) + 1)
     return len(TABLE)
 
 

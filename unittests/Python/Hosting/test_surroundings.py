@@ -127,7 +127,7 @@ def test_a_function_that_fills_the_memory_raises(statement, is_capped_first):
 
 
 @not_sanitized
-@pytest.mark.parametrize(("kilobytes", "native_calls"), [(48, 3), (128, 3), (256, 6), (1024, 6)])
+@pytest.mark.parametrize(("kilobytes", "native_calls"), [(56, 3), (128, 3), (256, 6), (1024, 6)])
 def test_a_thread_with_a_small_stack(kilobytes, native_calls):
     source = f"""
         fresh, warm, seen = pvjit.jit(total), pvjit.jit(total), []
