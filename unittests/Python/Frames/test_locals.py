@@ -196,8 +196,8 @@ def test_an_exception_whose_constructor_fails(scenario, options):
     compare(scenario, options)
 
 
-def assign_in_caller(name, value):
-    frame = sys._getframe(1)
+def assign_in_caller(name, value, depth=1):
+    frame = sys._getframe(depth)
     frame.f_locals[name] = value
     if sys.version_info < (3, 13):
         ctypes.pythonapi.PyFrame_LocalsToFast(ctypes.py_object(frame), 0)
@@ -349,26 +349,19 @@ class Meddler:
     """Assigns to its caller's `total`, without being called by name."""
 
     def __add__(self, value):
-        assign_in_callers_caller("total", value)
+        assign_in_caller("total", value, depth=2)
         return 1
 
     def __enter__(self):
-        assign_in_callers_caller("total", 0.25)
+        assign_in_caller("total", 0.25, depth=2)
 
     def __exit__(self, *exception):
         pass
 
     def __iter__(self):
         for value in (0.5, 70_000, 1.5):
-            assign_in_callers_caller("total", value)
+            assign_in_caller("total", value, depth=2)
             yield 1
-
-
-def assign_in_callers_caller(name, value):
-    frame = sys._getframe(2)
-    frame.f_locals[name] = value
-    if sys.version_info < (3, 13):
-        ctypes.pythonapi.PyFrame_LocalsToFast(ctypes.py_object(frame), 0)
 
 
 def assigned_by_an_operator(meddler):
