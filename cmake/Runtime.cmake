@@ -14,15 +14,22 @@ if(NOT PVJIT_SECCOMP)
   message(FATAL_ERROR "pvjit needs libseccomp. ${PVJIT_HOW_TO_INSTALL}")
 endif()
 
+find_path(PVJIT_XBYAK xbyak/xbyak.h)
+if(NOT PVJIT_XBYAK)
+  message(FATAL_ERROR "pvjit needs Xbyak. ${PVJIT_HOW_TO_INSTALL}")
+endif()
+
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS runtime/*.cpp runtime/*.c guards/*.cpp jit/*.cpp)
 list(FILTER sources EXCLUDE REGEX "jit/Python/Extension.cpp$")
 add_library(pvjit-runtime OBJECT ${sources})
 target_compile_definitions(pvjit-runtime PRIVATE PVJIT_VERSION="${PROJECT_VERSION}")
 target_include_directories(pvjit-runtime PRIVATE include jit runtime)
+target_include_directories(pvjit-runtime SYSTEM PRIVATE "${PVJIT_XBYAK}")
 # A call passes through a few lines of each of these, so they are optimised as one. Only Clang's own
 # linker can do that.
 if(PVJIT_LLD MATCHES "lld-22$" AND NOT PVJIT_SANITIZE)
-  file(GLOB call_path guards/*.cpp runtime/CPython/Primitives/*.c runtime/Helpers/*.cpp)
+  file(GLOB call_path guards/*.cpp runtime/CPython/Primitives/*.c runtime/Helpers/*.cpp
+       jit/Baseline/*.cpp jit/Baseline/Generic/*.cpp)
   list(APPEND call_path
     jit/Dispatch/Dispatch.cpp jit/Dispatch/Resumption.cpp jit/Dispatch/Trampoline.cpp
     jit/Dispatch/VersionActivation.cpp jit/Python/JitFunction.cpp

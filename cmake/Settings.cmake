@@ -1,5 +1,5 @@
 set(PVJIT_HOW_TO_INSTALL "On Debian, this installs all that it needs:
-  sudo apt-get install clang-22 lld-22 llvm-22-dev libmlir-22-dev mlir-22-tools libfmt-dev libseccomp-dev libzstd-dev zlib1g-dev")
+  sudo apt-get install clang-22 lld-22 llvm-22-dev libmlir-22-dev mlir-22-tools libfmt-dev libseccomp-dev libxbyak-dev libzstd-dev zlib1g-dev")
 if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   message(FATAL_ERROR "pvjit needs clang++-22. ${PVJIT_HOW_TO_INSTALL}")
 endif()

@@ -20,16 +20,6 @@ std::string qualifiedName(PyObject *function) {
   return textOf(reinterpret_cast<PyCodeObject *>(PyFunction_GET_CODE(function))->co_qualname);
 }
 
-bool isInstalled(PyObject *function) {
-  std::string file =
-      textOf(reinterpret_cast<PyCodeObject *>(PyFunction_GET_CODE(function))->co_filename);
-  PyObject *standardLibrary = PySys_GetObject("_stdlib_dir");
-  llvm::StringRef path = file;
-  return path.starts_with("<frozen ") || path.contains("/site-packages/") ||
-         path.contains("/dist-packages/") ||
-         (standardLibrary && path.starts_with(textOf(standardLibrary) + "/"));
-}
-
 } // namespace
 
 bool Program::isLibraryCode(PyObject *callee) {
@@ -37,7 +27,7 @@ bool Program::isLibraryCode(PyObject *callee) {
   auto [entry, isNew] = libraryGlobals.try_emplace(globals);
   // A new dict may inherit the answer of a dead one at its address, which costs only speed.
   if (isNew)
-    entry->second = isInstalled(callee) && packageOf(callee) != package;
+    entry->second = isInstalled(PyFunction_GET_CODE(callee)) && packageOf(callee) != package;
   return entry->second;
 }
 

@@ -1,5 +1,6 @@
 #include "RunModule.h"
 
+#include "Baseline/Baseline.h"
 #include "Conversions.h"
 #include "Reports/RunReport.h"
 #include "Tiering/Run/Profile.h"
@@ -20,7 +21,7 @@ PyObject *start(PyObject * /*module*/, PyObject * /*unused*/) {
   // Probed now, because the sampler must run no Python code.
   if (!cpython::probeGeneratorClosing())
     return nullptr;
-  hot::startProfiling();
+  baseline::start();
   Py_RETURN_NONE;
 }
 
@@ -31,7 +32,7 @@ PyObject *hotRecords(PyObject * /*module*/, PyObject * /*unused*/) {
 
 PyMethodDef functions[] = {
     {"start_profiling", start, METH_NOARGS, nullptr},
-    {"stop_profiling", action<hot::stopProfiling>, METH_NOARGS, nullptr},
+    {"stop_profiling", action<baseline::stop>, METH_NOARGS, nullptr},
     {"hot_records", hotRecords, METH_NOARGS, nullptr},
     {"release_hot_code", action<hot::releaseHotFunctions>, METH_NOARGS, nullptr},
     {"before_fork", action<hot::sampler::beforeFork>, METH_NOARGS, nullptr},

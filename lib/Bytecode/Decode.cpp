@@ -3,6 +3,7 @@
 #include "Listing.h"
 
 #include "pvjit/ABI/Enums.h"
+#include "pvjit/Bytecode/Outline.h"
 
 #include "llvm/ADT/STLExtras.h"
 
@@ -133,9 +134,9 @@ std::vector<unsigned> removeShim(Listing &listing, unsigned shim) {
   return pads;
 }
 
-} // namespace
-
-llvm::Expected<Code> decode(RawCode raw) {
+/// Fills in the instructions and what goes with them, and their depths if those are wanted.
+llvm::Error translate(Code &code, std::vector<int> *instructionDepths) {
+  const RawCode &raw = code.raw;
   llvm::Expected<Listing> listing = disassemble(raw);
   if (!listing)
     return listing.takeError();
@@ -143,10 +144,11 @@ llvm::Expected<Code> decode(RawCode raw) {
   dropStopIterationHandler(*listing);
   std::vector<unsigned> pads = raw.shim ? removeShim(*listing, *raw.shim) : std::vector<unsigned>();
 
-  Code code{.raw = std::move(raw), .behaviour = conventions.behaviour};
+  code.behaviour = conventions.behaviour;
+  code.instructions.reserve(listing->size());
   std::vector<int> instructionOf;
   std::vector<int> depths;
-  if (llvm::any_of(*listing, [](const Entry &entry) {
+  if (instructionDepths || llvm::any_of(*listing, [](const Entry &entry) {
         return entry.opcode->op == Op::Yield || entry.opcode->op == Op::ReturnGenerator;
       }))
     depths = stackDepths(*listing, code.raw);
@@ -194,6 +196,13 @@ llvm::Expected<Code> decode(RawCode raw) {
     if (opcode.op == Op::MakeFunction && conventions.functionPartsFollow)
       instruction.argument = 0;
     append(code.instructions, instruction, opcode, conventions);
+    // What follows the first half of a pair has one value more or less.
+    for (int depth = instructionDepths ? depths[first] : 0;
+         instructionDepths && instructionDepths->size() < code.instructions.size();
+         depth += depth < 0                    ? 0
+                  : opcode.op == Op::LoadLocal ? 1
+                                               : -1)
+      instructionDepths->push_back(depth);
     if (!pads.empty())
       code.landingPads.resize(code.instructions.size(), pads[first]);
   }
@@ -207,8 +216,27 @@ llvm::Expected<Code> decode(RawCode raw) {
       if (*target >= 0)
         *target = instructionOf[*target];
   }
+  return llvm::Error::success();
+}
+
+} // namespace
+
+llvm::Expected<Code> decode(RawCode raw) {
+  Code code{.raw = std::move(raw)};
+  if (code.raw.positions.empty())
+    return llvm::createStringError("malformed bytecode: positions do not match the instructions");
+  if (llvm::Error error = translate(code, nullptr))
+    return error;
   analyse(code);
   return code;
+}
+
+llvm::Expected<Outline> outline(const RawCode &raw) {
+  Code code{.raw = raw};
+  std::vector<int> depths;
+  if (llvm::Error error = translate(code, &depths))
+    return error;
+  return Outline{std::move(code.instructions), std::move(depths)};
 }
 
 } // namespace pvjit::bytecode

@@ -47,12 +47,13 @@ llvm::Error readHandlers(llvm::StringRef table, Listing &listing) {
 llvm::Expected<Listing> disassemble(const RawCode &raw) {
   if (raw.version < oldestVersion || raw.version > newestVersion)
     return llvm::createStringError("CPython 3.%d is not supported", raw.version);
-  if (raw.bytes.empty() || raw.positions.size() * 2 != raw.bytes.size())
+  if (raw.bytes.empty() || (!raw.positions.empty() && raw.positions.size() * 2 != raw.bytes.size()))
     return malformed("positions do not match the instructions");
 
-  const Opcode *extendedArgument = &opcodeNamed("EXTENDED_ARG");
+  static const Opcode *const extendedArgument = &opcodeNamed("EXTENDED_ARG");
   Listing listing;
   std::vector<int64_t> targetOffsets;
+  listing.reserve(raw.bytes.size() / 4);
   Entry entry;
   for (unsigned offset = 0; offset < raw.bytes.size();) {
     entry.opcode = findOpcode(raw.version, raw.bytes[offset]);
@@ -60,7 +61,7 @@ llvm::Expected<Listing> disassemble(const RawCode &raw) {
       return malformed("unknown opcode");
     entry.argument = (entry.argument << 8) | uint8_t(raw.bytes[offset + 1]);
     entry.opcodeOffset = offset;
-    entry.position = raw.positions[offset / 2];
+    entry.position = raw.positions.empty() ? Position() : raw.positions[offset / 2];
     offset += 2 + (2 * entry.opcode->caches[raw.version - oldestVersion]);
     if (entry.opcode == extendedArgument)
       continue;

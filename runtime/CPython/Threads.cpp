@@ -90,7 +90,8 @@ bool handleInterrupts() {
   if (Ref globals = Ref::steal(doNothing ? nullptr : PyDict_New()))
     if (PyObject *made = PyRun_String("lambda: None", Py_eval_input, globals.get(), globals.get()))
       doNothing = made;
-  if (Ref::steal(PyErr_Occurred() ? nullptr : PyObject_CallNoArgs(doNothing)))
+  if (Ref::steal(PyErr_Occurred() ? nullptr
+                                  : evaluate(doNothing, PyFunction_GET_CODE(doNothing), 0, {})))
     return true;
   Ref exception = takeException();
   if (!exception)

@@ -30,6 +30,8 @@ bool trapsFloatExceptions() {
   return (~control & FE_ALL_EXCEPT) != 0;
 }
 
+} // namespace
+
 /// From 3.12 asking takes a lock, so that is done only when the allocator has been replaced.
 bool tracesAllocations() {
   static const auto *allocator = static_cast<const PyMemAllocatorEx *>(pvjitFindAllocator());
@@ -41,8 +43,6 @@ bool tracesAllocations() {
   untraced = allocator ? allocator->malloc : nullptr;
   return false;
 }
-
-} // namespace
 
 const char *whyNotNative(PyThreadState *thread) {
   return isTracing(thread)        ? "a debugger, tracer or coverage tool is active"

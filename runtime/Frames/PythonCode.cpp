@@ -91,6 +91,15 @@ PyObject *PythonCode::constant(int index) const {
              : PyTuple_GET_ITEM(codeObject()->co_consts, index);
 }
 
+bool isInstalled(PyObject *code) {
+  std::string file = textOf(reinterpret_cast<PyCodeObject *>(code)->co_filename);
+  PyObject *standardLibrary = PySys_GetObject("_stdlib_dir");
+  llvm::StringRef path = file;
+  return path.starts_with("<frozen ") || path.contains("/site-packages/") ||
+         path.contains("/dist-packages/") ||
+         (standardLibrary && path.starts_with(textOf(standardLibrary) + "/"));
+}
+
 unsigned parameterCountOf(PyObject *code) {
   auto *own = reinterpret_cast<PyCodeObject *>(code);
   return own->co_argcount + own->co_kwonlyargcount +

@@ -3,12 +3,12 @@
 // should run the instruction, so that the error's message is its own.
 #pragma once
 
+#include "Operations.h"
+
 #include "pvjit/Runtime/Frames/Activation.h"
 #include "pvjit/Runtime/Helpers/Primitives.h"
 
 namespace pvjit {
-
-using Operands = llvm::ArrayRef<PyObject *>;
 
 /// The place in native code from which a primitive was called.
 struct CallSite {
@@ -49,14 +49,8 @@ inline void enterPythonUnless(SITE, Operands operands, bool (*isHarmless)(PyObje
 
 inline int64_t statusOf(const Ref &result) { return result ? 0 : -1; }
 
-inline bool isIterable(PyObject *object) {
-  return Py_TYPE(object)->tp_iter || PySequence_Check(object) != 0;
-}
-
 /// Calls an object, which may compile it. `names` are those of the last arguments.
 PyObject *call(const CallSite &from, PyObject *callee, Operands arguments,
                PyObject *names = nullptr);
-/// What MATCH_KEYS leaves on the stack, or null if finding out might run Python code.
-PyObject *matchPlainKeys(PyObject *subject, PyObject *keys);
 
 } // namespace pvjit

@@ -59,7 +59,9 @@ PyObject *callWith(const CallSite &from, llvm::MutableArrayRef<PyObject *> opera
   return result;
 }
 
-void setPart(PyObject *object, int part, PyObject *value) {
+} // namespace
+
+void setFunctionPart(PyObject *object, int part, PyObject *value) {
   auto *function = reinterpret_cast<PyFunctionObject *>(object);
   if (part == Annotate) {
     cpython::setAnnotate(object, value);
@@ -71,8 +73,6 @@ void setPart(PyObject *object, int part, PyObject *value) {
                                                : &function->func_closure;
   *field = Py_NewRef(value);
 }
-
-} // namespace
 
 PyObject *call(const CallSite &from, PyObject *callee, llvm::ArrayRef<PyObject *> arguments,
                PyObject *names) {
@@ -146,11 +146,11 @@ PyObject *pvjitFunction(SITE, int64_t parts, PyObject **operands, int64_t count)
   size_t next = 0;
   for (int part : {Defaults, KeywordDefaults, Annotations, Closure})
     if (function && (parts & part) != 0)
-      setPart(function, part, all[next++]);
+      setFunctionPart(function, part, all[next++]);
   return function;
 }
 
 PyObject *pvjitFunctionAttribute(SITE, int64_t part, PyObject *value, PyObject *function) {
-  setPart(function, part, value);
+  setFunctionPart(function, part, value);
   return Py_NewRef(function);
 }

@@ -26,6 +26,8 @@ Ref take(PyObject *iterator, Py_ssize_t count) {
 
 } // namespace
 
+const unaryfunc conversions[] = {Py_NewRef, PyObject_Str, PyObject_Repr, PyObject_ASCII};
+
 } // namespace pvjit
 
 using namespace pvjit;
@@ -74,7 +76,6 @@ PyObject *pvjitJoin(SITE, PyObject **pieces, int64_t count) {
 }
 
 PyObject *pvjitConvert(SITE, int64_t flags, PyObject *object) {
-  const unaryfunc conversions[] = {Py_NewRef, PyObject_Str, PyObject_Repr, PyObject_ASCII};
   enterPythonUnless(native, site, object, isInert);
   return conversions[flags & bytecode::formatConversionMask](object);
 }

@@ -17,37 +17,36 @@ PyObject *powerInPlace(PyObject *base, PyObject *exponent) {
   return PyNumber_InPlacePower(base, exponent, Py_None);
 }
 
-// In the order of BinaryKind and UnaryKind.
-const binaryfunc binaryOperators[] = {PyNumber_Add,
-                                      PyNumber_And,
-                                      PyNumber_FloorDivide,
-                                      PyNumber_Lshift,
-                                      PyNumber_MatrixMultiply,
-                                      PyNumber_Multiply,
-                                      PyNumber_Remainder,
-                                      PyNumber_Or,
-                                      power,
-                                      PyNumber_Rshift,
-                                      PyNumber_Subtract,
-                                      PyNumber_TrueDivide,
-                                      PyNumber_Xor};
-const binaryfunc inPlaceOperators[] = {PyNumber_InPlaceAdd,
-                                       PyNumber_InPlaceAnd,
-                                       PyNumber_InPlaceFloorDivide,
-                                       PyNumber_InPlaceLshift,
-                                       PyNumber_InPlaceMatrixMultiply,
-                                       PyNumber_InPlaceMultiply,
-                                       PyNumber_InPlaceRemainder,
-                                       PyNumber_InPlaceOr,
-                                       powerInPlace,
-                                       PyNumber_InPlaceRshift,
-                                       PyNumber_InPlaceSubtract,
-                                       PyNumber_InPlaceTrueDivide,
-                                       PyNumber_InPlaceXor};
-const unaryfunc unaryOperators[] = {PyNumber_Negative, PyNumber_Positive, PyNumber_Invert,
-                                    PyNumber_Absolute};
-
 } // namespace
+
+const binaryfunc pvjit::binaryOperators[] = {PyNumber_Add,
+                                             PyNumber_And,
+                                             PyNumber_FloorDivide,
+                                             PyNumber_Lshift,
+                                             PyNumber_MatrixMultiply,
+                                             PyNumber_Multiply,
+                                             PyNumber_Remainder,
+                                             PyNumber_Or,
+                                             power,
+                                             PyNumber_Rshift,
+                                             PyNumber_Subtract,
+                                             PyNumber_TrueDivide,
+                                             PyNumber_Xor};
+const binaryfunc pvjit::inPlaceOperators[] = {PyNumber_InPlaceAdd,
+                                              PyNumber_InPlaceAnd,
+                                              PyNumber_InPlaceFloorDivide,
+                                              PyNumber_InPlaceLshift,
+                                              PyNumber_InPlaceMatrixMultiply,
+                                              PyNumber_InPlaceMultiply,
+                                              PyNumber_InPlaceRemainder,
+                                              PyNumber_InPlaceOr,
+                                              powerInPlace,
+                                              PyNumber_InPlaceRshift,
+                                              PyNumber_InPlaceSubtract,
+                                              PyNumber_InPlaceTrueDivide,
+                                              PyNumber_InPlaceXor};
+const unaryfunc pvjit::unaryOperators[] = {PyNumber_Negative, PyNumber_Positive, PyNumber_Invert,
+                                           PyNumber_Absolute};
 
 bool pvjit::isInertOrRowOfThem(PyObject *object) {
   return isInert(object) ||

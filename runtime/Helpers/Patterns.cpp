@@ -82,20 +82,26 @@ PyObject *matchPlainKeys(PyObject *subject, PyObject *keys) {
   return PyTuple_Pack(3, subject, keys, values.get());
 }
 
+std::optional<PyObject *> matchPlainClass(size_t positionalCount, Operands inputs) {
+  if (!PyType_CheckExact(inputs[1]))
+    return std::nullopt;
+  auto *type = reinterpret_cast<PyTypeObject *>(inputs[1]);
+  if (isSurelyNoInstance(inputs[0], type))
+    return Py_NewRef(Py_None);
+  auto names = PyObject_TypeCheck(inputs[0], type) ? attributesFor(type, positionalCount, inputs[2])
+                                                   : std::nullopt;
+  return names ? std::optional(readAttributes(inputs[0], *names)) : std::nullopt;
+}
+
 } // namespace pvjit
 
 using namespace pvjit;
 
 PyObject *pvjitMatchClass(SITE, int64_t positionalCount, PyObject **operands, int64_t count) {
 
-  Operands all(operands, count);
-  if (auto *type = reinterpret_cast<PyTypeObject *>(all[1]); PyType_CheckExact(all[1])) {
-    if (isSurelyNoInstance(all[0], type))
-      Py_RETURN_NONE;
-    if (auto names = PyObject_TypeCheck(all[0], type) ? attributesFor(type, positionalCount, all[2])
-                                                      : std::nullopt)
-      return readAttributes(all[0], *names);
-  }
+  if (std::optional<PyObject *> matched =
+          matchPlainClass(positionalCount, Operands(operands, count)))
+    return *matched;
   Ref results = Ref::steal(pvjitStep(native, site, operands, count));
   return results ? Py_NewRef(PyTuple_GET_ITEM(results.get(), 0)) : nullptr;
 }

@@ -36,35 +36,59 @@ Ref boundSpecial(PyObject *object, PyObject *method) {
 
 PyObject *alone(const Ref &result) { return result ? PyTuple_Pack(1, result.get()) : nullptr; }
 
-/// What the instruction leaves, or null if this is not its usual case.
-PyObject *takeShortcut(bytecode::Shortcut shortcut, Operands in) {
+} // namespace
+
+void raiseNew(Operands given) {
+  PyObject *cause = given.size() > 1 ? given[1] : nullptr;
+  if (!canBeRaised(given[0]) || (cause && cause != Py_None && !canBeRaised(cause)))
+    return;
+  Ref exception = instanceOf(given[0]),
+      itsCause = exception && cause && cause != Py_None ? instanceOf(cause) : Ref();
+  if (PyErr_Occurred())
+    return;
+  if (cause)
+    PyException_SetCause(exception.get(), itsCause.release());
+  PyErr_SetObject(reinterpret_cast<PyObject *>(Py_TYPE(exception.get())), exception.get());
+}
+
+PyObject *findSpecial(PyTypeObject *type, SpecialName name) {
+  static PyObject *const names[] = {
+      PyUnicode_InternFromString("__enter__"), PyUnicode_InternFromString("__exit__"),
+      PyUnicode_InternFromString("__aenter__"), PyUnicode_InternFromString("__aexit__")};
+  return _PyType_Lookup(type, names[size_t(name)]);
+}
+
+bool isOwnDelegate(bytecode::Shortcut shortcut, PyObject *object) {
+  if (shortcut == bytecode::Shortcut::Delegate)
+    return PyGen_CheckExact(object);
+  // One that has begun may be being awaited already.
+  return shortcut == bytecode::Shortcut::Awaitable &&
+         ((PyCoro_CheckExact(object) && !pvjitHasBegun(object)) ||
+          cpython::generatorOfRequest(object));
+}
+
+PyObject *takeShortcut(bytecode::Shortcut shortcut, Operands inputs) {
   using enum bytecode::Shortcut;
   switch (shortcut) {
   case None:
     return nullptr;
   case MatchKeys:
-    return matchPlainKeys(in[0], in[1]);
+    return matchPlainKeys(inputs[0], inputs[1]);
   case Delegate:
-    return PyGen_CheckExact(in[0]) ? PyTuple_Pack(1, in[0]) : nullptr;
   case Awaitable:
-    // One that has begun may be being awaited already.
-    return (PyCoro_CheckExact(in[0]) && !pvjitHasBegun(in[0])) || cpython::generatorOfRequest(in[0])
-               ? PyTuple_Pack(1, in[0])
-               : nullptr;
+    return isOwnDelegate(shortcut, inputs[0]) ? PyTuple_Pack(1, inputs[0]) : nullptr;
   case AsyncNext: {
     // The first request calls the event loop's hook.
-    Ref request = Ref::steal(PyAsyncGen_CheckExact(in[0]) && pvjitHasBegun(in[0])
-                                 ? PyAsyncGen_Type.tp_as_async->am_anext(in[0])
+    Ref request = Ref::steal(PyAsyncGen_CheckExact(inputs[0]) && pvjitHasBegun(inputs[0])
+                                 ? PyAsyncGen_Type.tp_as_async->am_anext(inputs[0])
                                  : nullptr);
-    return request ? PyTuple_Pack(2, in[0], request.get()) : nullptr;
+    return request ? PyTuple_Pack(2, inputs[0], request.get()) : nullptr;
   }
   case AsyncItem:
-    return alone(cpython::markAsItem(in[0]));
+    return alone(cpython::markAsItem(inputs[0]));
   }
   llvm_unreachable("unknown shortcut");
 }
-
-} // namespace
 
 } // namespace pvjit
 
@@ -89,16 +113,7 @@ int64_t pvjitRaise(SITE, PyObject **operands, int64_t count) {
     Ref handled = Ref::steal(PyErr_GetHandledException());
     return handled ? raiseAgain(from, std::move(handled)) : -1;
   }
-  PyObject *cause = given.size() > 1 ? given[1] : nullptr;
-  if (!canBeRaised(given[0]) || (cause && cause != Py_None && !canBeRaised(cause)))
-    return -1;
-  Ref exception = instanceOf(given[0]),
-      itsCause = exception && cause && cause != Py_None ? instanceOf(cause) : Ref();
-  if (PyErr_Occurred())
-    return -1;
-  if (cause)
-    PyException_SetCause(exception.get(), itsCause.release());
-  PyErr_SetObject(reinterpret_cast<PyObject *>(Py_TYPE(exception.get())), exception.get());
+  raiseNew(given);
   return -1;
 }
 
@@ -118,10 +133,8 @@ int64_t pvjitMatchException(SITE, PyObject *exception, PyObject *wanted) {
 
 PyObject *pvjitEnterWith(SITE, PyObject *manager) {
   CallSite from(native, site);
-  static PyObject *const enterName = PyUnicode_InternFromString("__enter__"),
-                         *const exitName = PyUnicode_InternFromString("__exit__");
-  Ref enter = Ref::borrow(_PyType_Lookup(Py_TYPE(manager), enterName)),
-      exit = Ref::borrow(_PyType_Lookup(Py_TYPE(manager), exitName));
+  Ref enter = Ref::borrow(findSpecial(Py_TYPE(manager), SpecialName::Enter)),
+      exit = Ref::borrow(findSpecial(Py_TYPE(manager), SpecialName::Exit));
   if (!enter || !exit)
     return nullptr;
   enter = boundSpecial(manager, enter.get());
@@ -131,10 +144,7 @@ PyObject *pvjitEnterWith(SITE, PyObject *manager) {
 }
 
 PyObject *pvjitGetSpecial(SITE, int64_t which, PyObject *manager) {
-  static PyObject *const names[] = {
-      PyUnicode_InternFromString("__enter__"), PyUnicode_InternFromString("__exit__"),
-      PyUnicode_InternFromString("__aenter__"), PyUnicode_InternFromString("__aexit__")};
-  PyObject *method = _PyType_Lookup(Py_TYPE(manager), names[which]);
+  PyObject *method = findSpecial(Py_TYPE(manager), SpecialName(which));
   return method ? boundSpecial(manager, method).release() : nullptr;
 }
 

@@ -131,13 +131,19 @@ llvm::StringRef whyNotNative(PyObject *object) {
   return !PyArray_ISALIGNED(array) ? "unaligned" : PyArray_NDIM(array) == 0 ? "0-d" : "huge";
 }
 
-bool layoutDependsOnCaller(PyObject *lhs, PyObject *rhs) {
+bool isWorthReusing(PyObject *object) {
   constexpr npy_intp smallestReused = npy_intp(256) * 1024;
+  return mayBeNumPys(object) && PyArray_CheckExact(object) &&
+         PyArray_CHKFLAGS(asArray(object), NPY_ARRAY_OWNDATA) &&
+         PyArray_NBYTES(asArray(object)) >= smallestReused;
+}
+
+bool layoutDependsOnCaller(PyObject *lhs, PyObject *rhs) {
   if (Py_TYPE(lhs) != Py_TYPE(rhs) || !mayBeNumPys(lhs) || !PyArray_CheckExact(lhs))
     return false;
   auto mayDecide = [](PyArrayObject *own, PyArrayObject *other) {
-    return !PyArray_IS_C_CONTIGUOUS(own) && PyArray_CHKFLAGS(own, NPY_ARRAY_OWNDATA) &&
-           PyArray_NBYTES(own) >= smallestReused && PyArray_SAMESHAPE(own, other) &&
+    return !PyArray_IS_C_CONTIGUOUS(own) && isWorthReusing(reinterpret_cast<PyObject *>(own)) &&
+           PyArray_SAMESHAPE(own, other) &&
            !(PyArray_IS_F_CONTIGUOUS(own) && PyArray_IS_F_CONTIGUOUS(other));
   };
   return mayDecide(asArray(lhs), asArray(rhs)) || mayDecide(asArray(rhs), asArray(lhs));

@@ -4,6 +4,7 @@
 
 uint64_t pvjitEpoch;
 PyObject *pvjitExhausted, *pvjitCachedInts[CachedInts], *pvjitCharacters[256];
+const int pvjitCachedIntsEnd = SmallestCachedInt + CachedInts;
 Spares pvjitSpareFloats, pvjitSpareInts;
 bool pvjitHasSpareInstances;
 
@@ -71,16 +72,29 @@ PyObject *pvjitAllocateFloat(double value) {
   return object;
 }
 
+static Spares spareWideInts;
+
+static inline PyObject *allocateWideInt(int64_t value) {
+  uint64_t magnitude = value < 0 ? -(uint64_t)value : (uint64_t)value;
+  if (spareWideInts.count == 0 || magnitude >> (2 * PyLong_SHIFT) != 0)
+    return allocated(PyLong_FromLongLong(value));
+  PyObject *object = revived(spareWideInts.items[--spareWideInts.count]);
+  digitsOf(object)[0] = (digit)(magnitude & PyLong_MASK);
+  digitsOf(object)[1] = (digit)(magnitude >> PyLong_SHIFT);
+  setSize(object, 2, value < 0);
+  return object;
+}
+
 PyObject *pvjitAllocateInt(int64_t value) {
   if ((uint64_t)value - SmallestCachedInt < CachedInts)
     return retained(pvjitCachedInts[value - SmallestCachedInt]);
   if (!LIKELY(value < (int64_t)PyLong_BASE && value > -(int64_t)PyLong_BASE))
-    return allocated(PyLong_FromLongLong(value));
+    return allocateWideInt(value);
   PyObject *object = pvjitSpareInts.count == 0
                          ? fresh(&PyLong_Type, sizeof(PyLongObject))
                          : revived(pvjitSpareInts.items[--pvjitSpareInts.count]);
   digitsOf(object)[0] = (digit)Py_ABS(value);
-  setOneDigitSign(object, value < 0);
+  setSize(object, 1, value < 0);
   return object;
 }
 
@@ -274,6 +288,8 @@ static inline __attribute__((always_inline)) void destroy(PyObject *object, int 
     pvjitSpareFloats.items[pvjitSpareFloats.count++] = object;
   else if (type == &PyLong_Type && pvjitSpareInts.count < SpareNumbers && digitCount(object) == 1)
     pvjitSpareInts.items[pvjitSpareInts.count++] = object;
+  else if (type == &PyLong_Type && spareWideInts.count < SpareNumbers && digitCount(object) == 2)
+    spareWideInts.items[spareWideInts.count++] = object;
   else if (type == &PyLong_Type)
     PyObject_Free(object);
   else if (type != &PyUnicode_Type && type != &PyFloat_Type)

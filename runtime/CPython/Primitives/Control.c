@@ -30,7 +30,10 @@ int64_t pvjitIsInstance(SITE, PyObject *object, PyObject *type) {
 PyObject *pvjitSwapException(PyObject *exception) {
   _PyErr_StackItem *handled = PyThreadState_Get()->exc_info;
   PyObject *previous = handled->exc_value;
-  handled->exc_value = exception;
+  // From 3.13 only null lets the exception that a generator's caller is handling show through.
+  handled->exc_value = exception == Py_None ? NULL : exception;
+  if (exception == Py_None)
+    release(exception);
   return previous ? previous : retained(Py_None);
 }
 

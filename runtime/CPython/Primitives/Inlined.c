@@ -41,7 +41,7 @@ static inline void storeInt(PyObject **place, int64_t value) {
   if (old && Py_REFCNT(old) == 1 && PyLong_CheckExact(old) &&
       value >= CachedInts + SmallestCachedInt && value < PyLong_BASE) {
     digitsOf(old)[0] = (digit)value;
-    setOneDigitSign(old, false);
+    setSize(old, 1, false);
   } else {
     replace(place, pvjitAllocateInt(value));
   }

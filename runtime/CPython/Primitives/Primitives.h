@@ -33,7 +33,6 @@ extern Spares pvjitSpareFloats, pvjitSpareInts;
 extern PyObject *pvjitCachedInts[CachedInts], *pvjitCharacters[256];
 
 void pvjitWatchDicts(void);
-void pvjitDestroy(PyObject *object);
 /// For an object that pvjitDestroy cannot take apart itself.
 void pvjitEnd(PyObject *object);
 void pvjitTrack(PyObject *object);
@@ -125,8 +124,8 @@ static inline size_t digitCount(PyObject *integer) {
 static inline int64_t signOf(PyObject *integer) {
   return 1 - (int64_t)(((PyLongObject *)integer)->long_value.lv_tag & 3);
 }
-static inline void setOneDigitSign(PyObject *integer, bool isNegative) {
-  ((PyLongObject *)integer)->long_value.lv_tag = 8 | (isNegative ? 2 : 0);
+static inline void setSize(PyObject *integer, int digits, bool isNegative) {
+  ((PyLongObject *)integer)->long_value.lv_tag = (digits << 3) | (isNegative ? 2 : 0);
 }
 #else
 static inline digit *digitsOf(PyObject *integer) { return ((PyLongObject *)integer)->ob_digit; }
@@ -134,8 +133,8 @@ static inline size_t digitCount(PyObject *integer) { return Py_ABS(Py_SIZE(integ
 static inline int64_t signOf(PyObject *integer) {
   return (Py_SIZE(integer) > 0) - (Py_SIZE(integer) < 0);
 }
-static inline void setOneDigitSign(PyObject *integer, bool isNegative) {
-  Py_SET_SIZE(integer, isNegative ? -1 : 1);
+static inline void setSize(PyObject *integer, int digits, bool isNegative) {
+  Py_SET_SIZE(integer, isNegative ? -digits : digits);
 }
 #endif
 

@@ -4,6 +4,8 @@
 
 bool pvjitWatchedDicts[4096];
 int pvjitDictWatcher;
+/// The baseline tier's, or -1.
+int pvjitConstantsWatcher = -1;
 
 #if PY_VERSION_HEX >= 0x030E0000
 uint64_t pvjitDictVersions[sizeof pvjitWatchedDicts];
@@ -115,16 +117,22 @@ static inline __attribute__((always_inline)) Found find(PyObject *dict, PyObject
   }
 }
 
+/// As bits, without the one that only counts changes.
+static inline uint64_t watchersOf(PyObject *dict) {
+#if PY_VERSION_HEX >= 0x030E0000
+  return ((PyDictObject *)dict)->_ma_watcher_tag & DICT_WATCHER_MASK & ~(1 << pvjitDictWatcher);
+#elif PY_VERSION_HEX >= 0x030C0000
+  return ((PyDictObject *)dict)->ma_version_tag & (DICT_VERSION_INCREMENT - 1);
+#else
+  return 0;
+#endif
+}
+
 /// Whether a value can be replaced with no more ado: no watcher has to be told, and the collector
 /// already follows the dict if it has to.
 static inline bool isSimpleToChange(PyObject *dict, PyObject *value) {
-#if PY_VERSION_HEX >= 0x030E0000
-  if (((PyDictObject *)dict)->_ma_watcher_tag & DICT_WATCHER_MASK & ~(1 << pvjitDictWatcher))
+  if (watchersOf(dict) != 0)
     return false;
-#elif PY_VERSION_HEX >= 0x030C0000
-  if (((PyDictObject *)dict)->ma_version_tag & (DICT_VERSION_INCREMENT - 1))
-    return false;
-#endif
   return !value || _PyObject_GC_IS_TRACKED(dict) || !PyType_IS_GC(Py_TYPE(value));
 }
 
@@ -136,7 +144,7 @@ static inline void change(PyObject *dict, PyObject **place, PyObject *value) {
   // CPython's counter of versions is out of reach, so these count down from the top instead. The
   // lower bits are for watchers.
   static uint64_t version = 0;
-  ((PyDictObject *)dict)->ma_version_tag = version -= 1 << 12;
+  ((PyDictObject *)dict)->ma_version_tag = (version -= 1 << 12) | watchersOf(dict);
 #endif
   replace(place, value);
 }
@@ -228,9 +236,10 @@ int64_t pvjitDeleteDictItem(SITE, PyObject *dict, PyObject *key) {
   return 0;
 }
 
+/// The baseline tier must have given the variable up.
 bool pvjitCanReplaceGlobal(PyObject *globals, int64_t index, PyObject *name) {
   return pvjitGlobal(globals, index, name) && _PyObject_GC_IS_TRACKED(globals) &&
-         isSimpleToChange(globals, NULL);
+         (watchersOf(globals) & ~(pvjitConstantsWatcher < 0 ? 0 : 1 << pvjitConstantsWatcher)) == 0;
 }
 
 void pvjitReplaceGlobal(PyObject *globals, int64_t index, PyObject *value) {

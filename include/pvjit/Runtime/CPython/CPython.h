@@ -56,6 +56,8 @@ void allowReentry(PyThreadState *thread, int times);
 void announceStack(llvm::MutableArrayRef<char> stack);
 /// Whether a debugger, profiler or coverage tool is active.
 bool isTracing(PyThreadState *thread);
+/// Whether `tracemalloc` is on.
+bool tracesAllocations();
 /// Null unless native code would now go wrong, or hide something from a tool.
 const char *whyNotNative(PyThreadState *thread);
 /// Whether `sys.monitoring` has events for this code alone, and words that change with that.

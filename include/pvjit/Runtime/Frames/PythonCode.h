@@ -47,6 +47,8 @@ struct PythonCode {
 
 /// "math.sqrt", "len" or "numpy.zeros" if the object is the original of that name, else "".
 std::string builtinName(PyObject *object);
+/// Whether the code is the standard library's or an installed package's.
+bool isInstalled(PyObject *code);
 /// How many locals a call's arguments fill.
 unsigned parameterCountOf(PyObject *code);
 /// The class of which it is a builtin method, or null.

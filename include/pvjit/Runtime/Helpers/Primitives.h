@@ -60,6 +60,8 @@ void pvjitAskForCollection(void);
 
 PyObject *pvjitAllocateInt(int64_t value);
 PyObject *pvjitAllocateFloat(double value);
+/// For an object whose count has reached 0. One whose end may run Python code is left waiting.
+void pvjitDestroy(PyObject *object);
 /// Whether it and its bases were made by `class` statements, and so have no C code of their own.
 bool pvjitIsPlainClass(PyTypeObject *type);
 

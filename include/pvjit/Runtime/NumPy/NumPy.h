@@ -29,6 +29,8 @@ Ref relocated(PyObject *array, const char *from, char *to, PyObject *base);
 /// Whether an operator's result could have another layout if the interpreter itself called it,
 /// which lets NumPy reuse a large temporary.
 bool layoutDependsOnCaller(PyObject *lhs, PyObject *rhs);
+/// Whether it is an array that an operator would write its result to, were it a temporary.
+bool isWorthReusing(PyObject *object);
 /// Compares an array with its words in the form of a view.
 bool headerIsUnchanged(const ValueType &type, const Word *words);
 Ref boxArray(const ValueType &type, const Word *words);

@@ -1,0 +1,235 @@
+#include "Calls.h"
+
+#include "Baseline/Access.h"
+#include "Baseline/Emit/Stubs.h"
+#include "Baseline/Frames.h"
+#include "Baseline/Tools.h"
+#include "Handlers.h"
+#include "Helpers/Operations.h"
+
+#include "pvjit/Runtime/CPython/CPython.h"
+
+namespace pvjit::baseline {
+namespace {
+
+size_t positionalCount(size_t count, PyObject *names) {
+  return count - (names ? PyTuple_GET_SIZE(names) : 0);
+}
+
+/// Lets go of the operands of a call into C, and attends to what it may have set off.
+[[gnu::always_inline]] inline PyObject *finish(PyObject **arguments, size_t count, PyObject *callee,
+                                               PyThreadState *thread, PyObject *result) {
+  if (!cpython::dropsInReverse)
+    release(callee);
+  drop(arguments + count, int(count));
+  if (cpython::dropsInReverse)
+    release(callee);
+  if (!isInterrupted(thread) || !result || cpython::attendToInterrupts(thread))
+    return result;
+  release(result);
+  return nullptr;
+}
+
+PyObject *callOther(PyObject **arguments, size_t count, PyObject *callee, PyThreadState *thread,
+                    PyObject *names) {
+  PyObject *result = PyObject_Vectorcall(
+      callee, arguments, positionalCount(count, names) | PY_VECTORCALL_ARGUMENTS_OFFSET, names);
+  noticeTools(thread);
+  return finish(arguments, count, callee, thread, result);
+}
+
+PyObject *callPython(PyObject **arguments, size_t count, PyObject *callee, PyThreadState *thread,
+                     PyObject *names) {
+  return (PyFunction_Check(callee) ? callFunction : callObject)(arguments, count, callee, thread,
+                                                                names);
+}
+
+PyObject *callBound(PyObject **arguments, size_t count, PyObject *callee, PyThreadState *thread,
+                    PyObject *names) {
+  if (!PyMethod_Check(callee) || !PyFunction_Check(PyMethod_GET_FUNCTION(callee)))
+    return (PyMethod_Check(callee) ? callOther : callObject)(arguments, count, callee, thread,
+                                                             names);
+  arguments[-1] = retain(PyMethod_GET_SELF(callee));
+  PyObject *function = retain(PyMethod_GET_FUNCTION(callee));
+  release(callee);
+  return callFunction(arguments - 1, count + 1, function, thread, names);
+}
+
+/// Borrowed. Null unless a call of the class only allocates, and then calls this Python function.
+PyObject *initialiserOf(PyTypeObject *type) {
+  static PyObject *const name = PyUnicode_InternFromString("__init__");
+  if (Py_TYPE(type)->tp_call != PyType_Type.tp_call || type->tp_new != PyBaseObject_Type.tp_new ||
+      type->tp_vectorcall || PyType_HasFeature(type, Py_TPFLAGS_IS_ABSTRACT))
+    return nullptr;
+  const Access &access = accessOf(type, name);
+  return access.isPythonFunction ? access.object : nullptr;
+}
+
+PyObject *construct(PyObject **arguments, size_t count, PyObject *callee, PyThreadState *thread,
+                    PyObject *names) {
+  static PyObject *const noArguments = PyTuple_New(0);
+  if (!PyType_Check(callee))
+    return callObject(arguments, count, callee, thread, names);
+  auto *type = as<PyTypeObject>(callee);
+  PyObject *initialiser = initialiserOf(type);
+  if (!initialiser)
+    return callOther(arguments, count, callee, thread, names);
+  retain(initialiser);
+  PyObject *instance = type->tp_new(type, noArguments, nullptr);
+  if (!instance) {
+    release(initialiser);
+    return finish(arguments, count, callee, thread, nullptr);
+  }
+  // The caller's references outlive `__init__`.
+  arguments[-1] = instance;
+  std::for_each_n(arguments - 1, count + 1, retain);
+  PyObject *returned = callFunction(arguments - 1, count + 1, initialiser, thread, names);
+  if (returned && returned != Py_None)
+    PyErr_Format(PyExc_TypeError, "__init__() should return None, not '%.200s'",
+                 Py_TYPE(returned)->tp_name);
+  releaseOptional(returned);
+  if (returned != Py_None)
+    release(std::exchange(instance, nullptr));
+  return finish(arguments, count, callee, thread, instance);
+}
+
+/// Nothing if its way of taking arguments does not fit, or is a rare one.
+[[gnu::always_inline]] inline std::optional<PyObject *> callInC(const PyMethodDef &method,
+                                                                PyObject *self,
+                                                                PyObject **arguments, size_t count,
+                                                                PyObject *names) {
+  auto *function = reinterpret_cast<void *>(method.ml_meth);
+  int flags = method.ml_flags & ~(METH_COEXIST | METH_CLASS);
+  if (flags == (METH_FASTCALL | METH_KEYWORDS))
+    return reinterpret_cast<_PyCFunctionFastWithKeywords>(function)(
+        self, arguments, Py_ssize_t(positionalCount(count, names)), names);
+  if (names)
+    return std::nullopt;
+  if (flags == METH_FASTCALL)
+    return reinterpret_cast<_PyCFunctionFast>(function)(self, arguments, Py_ssize_t(count));
+  if (flags == (count == 0 ? METH_NOARGS : METH_O) && count <= 1)
+    return method.ml_meth(self, count == 0 ? nullptr : arguments[0]);
+  return std::nullopt;
+}
+
+PyObject *callBuiltin(PyObject **arguments, size_t count, PyObject *callee, PyThreadState *thread,
+                      PyObject *names) {
+  if (!PyCFunction_CheckExact(callee))
+    return callObject(arguments, count, callee, thread, names);
+  const PyCFunctionObject &builtin = *as<PyCFunctionObject>(callee);
+  std::optional<PyObject *> result =
+      callInC(*builtin.m_ml, builtin.m_self, arguments, count, names);
+  if (!result)
+    return callOther(arguments, count, callee, thread, names);
+  noticeTools(thread);
+  return finish(arguments, count, callee, thread, *result);
+}
+
+PyObject *callBuiltinMethod(PyObject **arguments, size_t count, PyObject *callee,
+                            PyThreadState *thread, PyObject *names) {
+  if (!Py_IS_TYPE(callee, &PyMethodDescr_Type))
+    return callObject(arguments, count, callee, thread, names);
+  PyTypeObject *owner = PyDescr_TYPE(callee);
+  std::optional<PyObject *> result =
+      positionalCount(count, names) > 0 && PyObject_TypeCheck(arguments[0], owner)
+          ? callInC(*as<PyMethodDescrObject>(callee)->d_method, arguments[0], arguments + 1,
+                    count - 1, names)
+          : std::nullopt;
+  if (!result)
+    return callOther(arguments, count, callee, thread, names);
+  // No method of a list, a string or the like starts a tool.
+  if (PyType_HasFeature(owner, Py_TPFLAGS_HEAPTYPE))
+    noticeTools(thread);
+  return finish(arguments, count, callee, thread, *result);
+}
+
+/// Takes the references of the callee, the tuple and the dict, whose keys are strings.
+PyObject *callFunctionWith(PyObject *function, Ref positional, Ref keywords,
+                           PyThreadState *thread) {
+  llvm::SmallVector<PyObject *, 8> arguments(
+      llvm::ArrayRef(as<PyTupleObject>(positional.get())->ob_item, Py_SIZE(positional.get())));
+  Py_ssize_t count = keywords ? PyDict_GET_SIZE(keywords.get()) : 0;
+  Ref names = Ref::steal(count > 0 ? PyTuple_New(count) : nullptr);
+  if (count > 0 && !names) {
+    release(function);
+    return nullptr;
+  }
+  PyObject *name = nullptr, *value = nullptr;
+  for (Py_ssize_t at = 0, index = 0;
+       count > 0 && PyDict_Next(keywords.get(), &at, &name, &value) != 0;) {
+    PyTuple_SET_ITEM(names.get(), index++, retain(name));
+    arguments.push_back(value);
+  }
+  llvm::for_each(arguments, retain);
+  if (cpython::dropsUnpackedEarly)
+    positional = keywords = {};
+  PyObject *result =
+      callFunction(arguments.data(), arguments.size(), function, thread, names.get());
+  positional = {};
+  return result;
+}
+
+} // namespace
+
+CalleeKind kindOfCallee(PyObject *callee) {
+  return PyFunction_Check(callee)                  ? CalleeKind::Function
+         : PyCFunction_CheckExact(callee)          ? CalleeKind::Builtin
+         : Py_IS_TYPE(callee, &PyMethodDescr_Type) ? CalleeKind::BuiltinMethod
+         : PyMethod_Check(callee)                  ? CalleeKind::Bound
+         : PyType_Check(callee)                    ? CalleeKind::Class
+                                                   : CalleeKind::Other;
+}
+
+Caller callerFor(CalleeKind kind) {
+  constexpr Caller callers[] = {callPython,  callBound,         construct,
+                                callBuiltin, callBuiltinMethod, callOther};
+  return callers[size_t(kind)];
+}
+
+PyObject *callObject(PyObject **arguments, size_t count, PyObject *callee, PyThreadState *thread,
+                     PyObject *names) {
+  return callerFor(kindOfCallee(callee))(arguments, count, callee, thread, names);
+}
+
+PyObject *handlers::call(PyObject **top, Step &step, PyThreadState *thread) {
+  auto [arguments, count, callee] = callAt(top, step);
+  return callObject(arguments, count, callee, thread, step.object);
+}
+
+PyObject *handlers::callUnpacked(PyObject **top, Step &step, PyThreadState *thread) {
+  PyObject **first = top - step.inputs;
+  PyObject *callee = first[cpython::selfFollowsCallee ? 0 : 1],
+           *keywords = step.inputs > 3 ? first[3] : nullptr;
+  if (!isIterable(first[2]) || (keywords && !PyDict_CheckExact(keywords)))
+    return nullptr;
+  if (!PyTuple_CheckExact(first[2])) {
+    PyObject *tuple = PySequence_Tuple(first[2]);
+    if (!tuple)
+      return consume(top, step, nullptr);
+    release(std::exchange(first[2], tuple));
+  }
+  if (PyFunction_Check(callee) && (!keywords || hasOnlyStrings(keywords)))
+    return callFunctionWith(callee, Ref::steal(first[2]), Ref::steal(keywords), thread);
+  PyObject *result = PyObject_Call(callee, first[2], keywords);
+  noticeTools(thread);
+  return finish(first + 2, step.inputs - 2, callee, thread, result);
+}
+
+PyObject *handlers::makeFunction(PyObject **top, Step &step, PyThreadState *thread) {
+  PyObject *function = PyFunction_New(top[-1], cpython::currentFrame(thread)->f_globals);
+  if (!function)
+    return consume(top, step, nullptr);
+  as<PyFunctionObject>(function)->vectorcall = vectorcall;
+  PyObject **next = top - step.inputs;
+  for (unsigned parts = step.argument; parts != 0; parts &= parts - 1)
+    setFunctionPart(function, 1 << std::countr_zero(parts), *next++);
+  return consume(top, step, function);
+}
+
+PyObject *handlers::setFunctionAttribute(PyObject **top, Step &step, PyThreadState *) {
+  setFunctionPart(top[-1], step.argument, top[-2]);
+  release(top[-2]);
+  return top[-1];
+}
+
+} // namespace pvjit::baseline

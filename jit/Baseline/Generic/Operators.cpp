@@ -1,0 +1,116 @@
+// Operators and subscripts.
+#include "Handlers.h"
+
+#include "Baseline/Quiet.h"
+#include "Helpers/Operations.h"
+
+#include "pvjit/ABI/Enums.h"
+#include "pvjit/Runtime/Helpers/Primitives.h"
+#include "pvjit/Runtime/NumPy/NumPy.h"
+
+namespace pvjit::baseline::handlers {
+namespace {
+
+PyObject *dropBoth(PyObject **top, PyObject *result) {
+  drop<cpython::operatorsDropInReverse>(top, 2);
+  return result;
+}
+
+PyObject *boolForStatus(int status, bool isNegated) {
+  return status < 0 ? nullptr : boolFor((status != 0) != isNegated);
+}
+
+/// As CPython, it lets a string grow in place if its only other reference is about to be replaced.
+PyObject *concatenate(PyObject **top, const Step &next, Frame *frame) {
+  if (next.op == Op::StoreLocal && objectIn(slotsOf(frame)[next.argument]) == top[-2])
+    release(takeSlot(frame, next.argument));
+  PyObject *text = top[-2];
+  PyUnicode_Append(&text, top[-1]);
+  release(top[-1]);
+  return text;
+}
+
+/// Takes the references of the bounds.
+Ref sliceOf(PyObject **bounds) {
+  Ref slice = Ref::steal(PySlice_New(bounds[0], bounds[1], nullptr));
+  drop<false>(bounds + 2, 2);
+  return slice;
+}
+
+} // namespace
+
+PyObject *unary(PyObject **top, Step &step, PyThreadState *) {
+  return consume(top, step, unaryOperators[step.argument](top[-1]));
+}
+
+PyObject *logicalNot(PyObject **top, Step &step, PyThreadState *) {
+  return consume(top, step, boolForStatus(PyObject_IsTrue(top[-1]), /*isNegated=*/true));
+}
+
+PyObject *toBool(PyObject **top, Step &step, PyThreadState *) {
+  return consume(top, step, boolForStatus(PyObject_IsTrue(top[-1]), /*isNegated=*/false));
+}
+
+PyObject *binary(PyObject **top, Step &step, PyThreadState *thread) {
+  PyObject *lhs = top[-2], *rhs = top[-1];
+  if (PyLong_CheckExact(lhs) && PyLong_CheckExact(rhs))
+    return dropBoth(top, binaryOperators[step.argument](lhs, rhs));
+  if (BinaryKind(step.argument) == BinaryKind::Add && PyUnicode_CheckExact(lhs) &&
+      PyUnicode_CheckExact(rhs))
+    return concatenate(top, (&step)[1], cpython::currentFrame(thread));
+  // NumPy reuses a temporary only if the interpreter itself is its caller.
+  if ((Py_REFCNT(lhs) == 1 && numpy::isWorthReusing(lhs)) ||
+      (Py_REFCNT(rhs) == 1 && numpy::isWorthReusing(rhs)))
+    return runAlone(top, step, thread);
+  return dropBoth(
+      top, (step.op == Op::InPlace ? inPlaceOperators : binaryOperators)[step.argument](lhs, rhs));
+}
+
+PyObject *compare(PyObject **top, Step &step, PyThreadState *) {
+  PyObject *result = PyObject_RichCompare(top[-2], top[-1], step.argument);
+  drop(top, 2);
+  if (!result || !step.isVariant || PyBool_Check(result))
+    return result;
+  int truth = PyObject_IsTrue(result);
+  release(result);
+  return boolForStatus(truth, /*isNegated=*/false);
+}
+
+PyObject *is(PyObject **top, Step &step, PyThreadState *) {
+  return consume(top, step, boolFor((top[-2] == top[-1]) != (step.argument != 0)));
+}
+
+PyObject *contains(PyObject **top, Step &step, PyThreadState *) {
+  return consume(top, step,
+                 boolForStatus(PySequence_Contains(top[-1], top[-2]), step.argument != 0));
+}
+
+PyObject *getItem(PyObject **top, Step &, PyThreadState *) {
+  return dropBoth(top, PyObject_GetItem(top[-2], top[-1]));
+}
+
+PyObject *setItem(PyObject **top, Step &step, PyThreadState *) {
+  return consume(top, step,
+                 outcomeOf(PyDict_CheckExact(top[-2])
+                               ? PyDict_SetItem(top[-2], top[-1], top[-3])
+                               : PyObject_SetItem(top[-2], top[-1], top[-3])));
+}
+
+PyObject *deleteItem(PyObject **top, Step &step, PyThreadState *) {
+  return consume(top, step, outcomeOf(PyObject_DelItem(top[-2], top[-1])));
+}
+
+PyObject *getSlice(PyObject **top, Step &, PyThreadState *) {
+  Ref container = Ref::steal(top[-3]), slice = sliceOf(top - 2);
+  return slice ? PyObject_GetItem(container.get(), slice.get()) : nullptr;
+}
+
+PyObject *setSlice(PyObject **top, Step &, PyThreadState *) {
+  Ref slice = sliceOf(top - 2);
+  PyObject *outcome = slice ? outcomeOf(PyObject_SetItem(top[-3], slice.get(), top[-4])) : nullptr;
+  slice = {};
+  drop(top - 2, 2);
+  return outcome;
+}
+
+} // namespace pvjit::baseline::handlers
