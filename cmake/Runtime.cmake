@@ -64,7 +64,7 @@ target_link_libraries(pvjit PRIVATE pvjit-runtime)
 target_link_options(pvjit PRIVATE -static-libstdc++ -static-libgcc LINKER:--as-needed LINKER:-Bsymbolic
                     "LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/Exports.map")
 # See runtime/Threads/Shutdown.cpp.
-target_link_options(pvjit PRIVATE LINKER:--wrap=__gxx_personality_v0)
+target_link_options(pvjit PRIVATE LINKER:--wrap=__gxx_personality_v0 LINKER:--wrap=__cxa_atexit LINKER:-z,nodelete)
 
 python_add_library(_native MODULE WITH_SOABI jit/Python/Extension.cpp)
 target_include_directories(_native PRIVATE include)

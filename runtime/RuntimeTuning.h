@@ -76,13 +76,6 @@ constexpr unsigned localsPerFrameSize = 8, frameSizes = 16, spareFramesPerSize =
 /// Tuples that nest deeper are not searched to see whether a version may own them.
 constexpr unsigned deepestHarmless = 8;
 
-// Call hooks on CPython 3.11, which need a frame evaluator.
-
-/// What the evaluator adds to every call in the program.
-constexpr Duration costOfEvaluatorCall = 50ns;
-/// The most of that cost that can be paid for in advance.
-constexpr Duration mostHookCredit = 5ms;
-
 /// A longer list or tuple is not searched to find out whether an operator on it runs Python code.
 constexpr int64_t inertRowLength = 16;
 

@@ -1,19 +1,21 @@
 // The frame evaluator (PEP 523) through which CPython hands over the frames that it would begin.
 #include "Frames.h"
 
-#include "Baseline.h"
 #include "Constants.h"
 #include "Emit/Stubs.h"
 #include "Intrinsics.h"
 #include "Tools.h"
 
 #include "pvjit/Runtime/CPython/CPython.h"
-#include "pvjit/Runtime/CPython/LiveFrames.h"
 #include "pvjit/Runtime/Helpers/Primitives.h"
 #include "pvjit/Runtime/Values/MemoryReserve.h"
 
 namespace pvjit::baseline {
 namespace {
+
+bool isStarted = false;
+unsigned allSessions = 0;
+thread_local unsigned ownSessions = 0;
 
 /// Where the caller ends the frame, the baseline runs a copy, since it ends all that it runs.
 PyObject *runCopy(PyThreadState *thread, Frame *frame, Routine &routine) {
@@ -29,11 +31,28 @@ PyObject *runCopy(PyThreadState *thread, Frame *frame, Routine &routine) {
   });
 }
 
+void setEvaluator(_PyFrameEvalFunction from, _PyFrameEvalFunction to) {
+  if (PyInterpreterState *state = PyInterpreterState_Main();
+      _PyInterpreterState_GetEvalFrameFunc(state) == from)
+    _PyInterpreterState_SetEvalFrameFunc(state, to);
+}
+
+/// A jitted generator enters its native code by a call that CPython inlines only with no evaluator.
+PyObject *runUnseen(PyThreadState *thread, Frame *frame, int throws) {
+  setEvaluator(evaluateFrame, _PyEval_EvalFrameDefault);
+  PyObject *result = interpret(thread, frame, throws);
+  if (isStarted || allSessions > 0)
+    setEvaluator(_PyEval_EvalFrameDefault, evaluateFrame);
+  return result;
+}
+
 PyObject *run(PyThreadState *thread, Frame *frame, int throws) {
   PyCodeObject *code = codeOf(frame);
   Routine *routine = routineOf(code);
   if (!routine && throws == 0)
     routine = addRoutine(code, frame->f_globals);
+  if (routine && routine->isRefused && frame->owner == FRAME_OWNED_BY_GENERATOR)
+    return runUnseen(thread, frame, throws);
   if (!routine || throws != 0 || mustInterpret(thread))
     return interpret(thread, frame, throws);
   if (frame->owner == FRAME_OWNED_BY_GENERATOR)
@@ -60,7 +79,24 @@ vectorcallfunc findPlainVectorcall() {
   return function ? as<PyFunctionObject>(function.get())->vectorcall : nullptr;
 }
 
+bool isReady() {
+  static std::optional<bool> answer;
+  if (!answer) {
+    // No collection, and so no other thread, comes in between.
+    int collectorWasOn = PyGC_Disable();
+    answer = !cpython::selfTestFailure() && (plainVectorcall = findPlainVectorcall()) &&
+             startRegistry() && constants::start() && findIntrinsics() &&
+             writeStubs(PyThreadState_Get());
+    PyErr_Clear();
+    if (collectorWasOn != 0)
+      PyGC_Enable();
+  }
+  return *answer;
+}
+
 } // namespace
+
+bool isWanted() { return isStarted || (allSessions > 0 && ownSessions > 0); }
 
 PyObject *evaluateFrame(PyThreadState *thread, Frame *frame, int throws) {
   if (!cpython::hasRoomInC(thread))
@@ -76,25 +112,40 @@ PyObject *evaluateFrame(PyThreadState *thread, Frame *frame, int throws) {
   return hasRun ? result : _PyEval_EvalFrameDefault(thread, frame, /*throws=*/1);
 }
 
-bool start() {
-  PyThreadState *thread = PyThreadState_Get();
-  if (cpython::selfTestFailure() || cpython::hasOtherEvaluator(thread))
-    return false;
-  static const bool isReady = (plainVectorcall = findPlainVectorcall()) && startRegistry() &&
-                              constants::start() && findIntrinsics() && writeStubs(thread) &&
-                              (pvjitMemoryReserve || pvjitRenewMemoryReserve() != 0);
-  PyErr_Clear();
-  if (isReady)
-    _PyInterpreterState_SetEvalFrameFunc(thread->interp, evaluateFrame);
-  return isReady;
+void start() {
+  isStarted = isReady();
+  if (isStarted)
+    setEvaluator(_PyEval_EvalFrameDefault, evaluateFrame);
 }
 
 void stop() {
-  PyInterpreterState *interpreter = PyInterpreterState_Get();
-  if (_PyInterpreterState_GetEvalFrameFunc(interpreter) != evaluateFrame)
-    return;
-  _PyInterpreterState_SetEvalFrameFunc(interpreter, _PyEval_EvalFrameDefault);
+  isStarted = false;
+  setEvaluator(evaluateFrame, _PyEval_EvalFrameDefault);
   makeWayForTools();
+}
+
+Session::Session() : isOpen(isReady()) {
+  if (!isOpen)
+    return;
+  ++allSessions;
+  ++ownSessions;
+  setEvaluator(_PyEval_EvalFrameDefault, evaluateFrame);
+  isUsable = !mustInterpret(PyThreadState_Get());
+}
+
+Session::~Session() {
+  if (!isOpen)
+    return;
+  --ownSessions;
+  if (--allSessions == 0 && !isStarted)
+    setEvaluator(evaluateFrame, _PyEval_EvalFrameDefault);
+}
+
+bool isIntercepted(PyObject *function, PyThreadState *thread) {
+  if (!plainVectorcall)
+    plainVectorcall = findPlainVectorcall();
+  vectorcallfunc own = as<PyFunctionObject>(function)->vectorcall;
+  return (own != plainVectorcall && own != vectorcall) || hasOtherEvaluator(thread);
 }
 
 void destroy(PyObject *object) {

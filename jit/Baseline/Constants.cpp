@@ -1,5 +1,6 @@
 #include "Constants.h"
 
+#include "Baseline.h"
 #include "Routine.h"
 
 #include "pvjit/Runtime/Helpers/Primitives.h"
@@ -80,7 +81,10 @@ bool use(Routine &routine, PyObject *dict, PyObject *name) {
 
 } // namespace
 
-bool start() { return cpython::startWatchingDicts(noteChange); }
+bool start() {
+  static const bool hasStarted = cpython::startWatchingDicts(noteChange);
+  return hasStarted;
+}
 
 PyObject *assume(Routine &routine, PyObject *name, PyObject *dict, PyObject *fallback) {
   if (!use(routine, dict, name))
@@ -91,14 +95,14 @@ PyObject *assume(Routine &routine, PyObject *name, PyObject *dict, PyObject *fal
   return value && !pvjitIsLazyImport(value) ? value : nullptr;
 }
 
-void giveUp(PyObject *dict, PyObject *name) {
-  if (!cpython::hasDictWatchers)
-    return;
-  Variable &variable = variableOf(dict, name);
-  variable.changes = mostChanges;
-  retireUsers(variable);
-}
-
 void forget(Routine &routine) { registry().users.erase(&routine); }
 
 } // namespace pvjit::baseline::constants
+
+void pvjit::baseline::forgetConstant(PyObject *globals, PyObject *name) {
+  if (!cpython::hasDictWatchers || !constants::start())
+    return;
+  constants::Variable &variable = constants::variableOf(globals, name);
+  variable.changes = constants::mostChanges;
+  retireUsers(variable);
+}

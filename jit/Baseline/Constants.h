@@ -14,8 +14,6 @@ namespace pvjit::baseline::constants {
 bool start();
 /// Borrowed. Null if it has changed before, or is not there. `fallback` is for the builtins.
 PyObject *assume(Routine &routine, PyObject *name, PyObject *dict, PyObject *fallback = nullptr);
-/// Nothing takes it for a constant from now on, so it may be stored to behind the watcher's back.
-void giveUp(PyObject *dict, PyObject *name);
 void forget(Routine &routine);
 
 } // namespace pvjit::baseline::constants

@@ -6,7 +6,9 @@
 #include "Feedback.h"
 #include "Frames.h"
 #include "Generic/Handlers.h"
+#include "Offers.h"
 #include "Tools.h"
+#include "Watcher.h"
 
 #include "pvjit/Runtime/CPython/CPython.h"
 #include "pvjit/Runtime/CPython/InterpreterFrame.h"
@@ -26,8 +28,10 @@ public:
   Outcome run(Step *step) {
     for (; step; step = execute(*step)) {
       if (hasMetTools && !step->isSecondHalf && mustInterpret(thread))
-        return {handOver(thread, frame, *step), nullptr};
-      if (step->native && routine.isFor(frame))
+        step = leaveToCPython(*step);
+      if (!step)
+        break;
+      if (step->native && routine.isFor(frame) && !isWatching(thread))
         return {nullptr, step->native};
     }
     return {result, nullptr};
@@ -40,13 +44,16 @@ public:
   }
 
   /// A backward jump lets signals and other threads run, and counts towards the next tier.
-  Step *turn(Step &jump) {
+  Step *turn(Step &jump, bool isFromNative = false) {
     Step &header = body.steps[jump.target];
     *positionOf(frame) = _PyCode_CODE(routine.code) + jump.unit;
     if (isInterrupted(thread) && !cpython::attendToInterrupts(thread))
       return unwind(jump, header.height, /*isNew=*/true);
     considerCompiling();
-    if (--routine.countdown >= 0)
+    if (accountant && header.native && !isFromNative && !isWatching(thread))
+      countLoopEntry(header);
+    routine.countdown = std::max(routine.countdown, 0) - 1;
+    if (routine.countdown >= 0)
       return &header;
     Promotion promotion = offerLoop(thread, frame, routine, header);
     return promotion.next ? promotion.next : end(promotion.result);
@@ -56,10 +63,8 @@ public:
     // A C function may break its contract, but it has been called all the same.
     if (!PyErr_Occurred() && step.op == Op::Call)
       PyErr_SetString(PyExc_SystemError, "error return without exception set");
-    if (!PyErr_Occurred()) {
-      result = handOver(thread, frame, step);
-      return nullptr;
-    }
+    if (!PyErr_Occurred())
+      return leaveToCPython(step);
     unsigned height = step.height - step.inputs;
     if (step.op == Op::Reraise && step.argument != 0 && !cpython::tagsHandlerOffsets)
       *positionOf(frame) =
@@ -70,13 +75,31 @@ public:
 private:
   void considerCompiling() {
     if (body.hasLearnt && routine.isFor(frame) &&
-        body.slowSteps >= (tuning::leastSlowSteps + (tuning::slowStepsPerStep * body.stepsRun))
-                              << std::min(body.compilations / tuning::compilationsPerDoubling, 32U))
+        body.slowSteps >=
+            (isEager ? 1 : tuning::leastSlowSteps + (tuning::slowStepsPerStep * body.stepsRun))
+                << std::min(body.compilations / tuning::compilationsPerDoubling, 32U))
       compile(routine);
+  }
+
+  void countLoopEntry(const Step &header) {
+    ++body.loopEntries[PyCode_Addr2Line(routine.code,
+                                        int(routine.outermostLoopAround(header).unit * 2))];
+  }
+
+  void announceEnd() {
+    if (isWatching(thread))
+      watcher->seeEnd(frame);
+  }
+
+  Step *leaveToCPython(Step &step) {
+    announceEnd();
+    result = handOver(thread, frame, step);
+    return nullptr;
   }
 
   Step *end(PyObject *value) {
     result = value;
+    announceEnd();
     if (frame->owner != FRAME_OWNED_BY_GENERATOR)
       endFrame(thread, frame);
     return nullptr;
@@ -100,6 +123,8 @@ private:
   }
 
   Step *jumpIf(bool isTaken, Step &step) {
+    if (step.op != Op::Jump && isWatching(thread))
+      watcher->seeBranch(routine, frame, step, isTaken);
     return !isTaken ? &step + 1 : step.polls ? turn(step) : &body.steps[step.target];
   }
 
@@ -132,6 +157,8 @@ private:
     *positionOf(frame) = _PyCode_CODE(routine.code) + step.unit;
     ++body.slowSteps;
     observe(routine, step, top);
+    if (isWatching(thread))
+      watcher->see(routine, frame, step);
     switch (step.op) {
     case Op::Nop:
       if (step.polls && isInterrupted(thread) && !cpython::attendToInterrupts(thread))
@@ -228,7 +255,7 @@ Outcome leaveAtExit(PyThreadState *thread, Frame *frame, uint32_t index, uint64_
   Step &step = body.steps[exit.step];
   Evaluator evaluator(thread, frame, routine);
   if (exit.kind == Exit::Turn)
-    return evaluator.run(evaluator.turn(step));
+    return evaluator.run(evaluator.turn(step, /*isFromNative=*/true));
   body.slowSteps += tuning::stepsPerExit;
   if (exit.kind == Exit::FailedGuess && !step.hasLearnt &&
       ++exit.failures == tuning::failuresUntilGeneric)

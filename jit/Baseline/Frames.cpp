@@ -1,10 +1,11 @@
 #include "Frames.h"
 
-#include "Baseline.h"
 #include "BaselineTuning.h"
 #include "Emit/Stubs.h"
 #include "Evaluator.h"
+#include "Offers.h"
 #include "Tools.h"
+#include "Watcher.h"
 
 #include "pvjit/Runtime/CPython/CPython.h"
 #include "pvjit/Runtime/CPython/InterpreterFrame.h"
@@ -55,18 +56,50 @@ PyObject *interpretAndPop(PyThreadState *thread, Frame *frame) {
 [[gnu::noinline]] PyObject *runSlowly(PyThreadState *thread, Frame *frame, Routine &routine) {
   if (!isWarm(routine, frame) || cpython::framesLeft(thread) <= 0)
     return interpretAndPop(thread, frame);
-  if (routine.countdown <= 0)
-    routine.countdown = INT32_MAX;
-  --routine.countdown;
+  if (routine.countdown > 0)
+    --routine.countdown;
+  else if (std::optional<PyObject *> result = offerCall(thread, frame, routine))
+    return *result;
   link(thread, frame);
   return runFrom(thread, frame, routine, routine.body->steps.front());
 }
 
 } // namespace
 
-Promotion offerLoop(PyThreadState *, Frame *, Routine &routine, Step &header) {
-  routine.countdown = INT32_MAX;
-  return {&header, nullptr};
+void fill(Frame *frame, const Routine &routine, llvm::MutableArrayRef<Ref> slots) {
+  for (size_t height = 0; height < std::max<size_t>(slots.size(), routine.localCount); ++height)
+    if (PyObject *object = height < slots.size() ? slots[height].release() : nullptr;
+        height < routine.localCount)
+      slotsOf(frame)[height] = slotFor(object);
+    else
+      *stackAt(frame, height) = object;
+}
+
+bool accepts(PyObject *function, PyObject *code) {
+  auto *own = as<PyFunctionObject>(function);
+  Routine *routine = routineOf(as<PyCodeObject>(code));
+  routine = routine ? routine : addRoutine(as<PyCodeObject>(code), own->func_globals);
+  return routine && routine->prepare() && PyDict_CheckExact(own->func_globals) &&
+         PyDict_CheckExact(own->func_builtins) && !cpython::isMonitored(code);
+}
+
+PyObject *resume(PyObject *function, PyObject *code, unsigned instruction,
+                 llvm::MutableArrayRef<Ref> slots) {
+  PyThreadState *thread = PyThreadState_Get();
+  Routine &routine = *routineOf(as<PyCodeObject>(code));
+  return withRoom(thread, routine.frameBytes, [&] {
+    auto *frame = reinterpret_cast<Frame *>(thread->datastack_top);
+    thread->datastack_top += routine.frameBytes / sizeof(Slot);
+    initialise(frame, as<PyFunctionObject>(retain(function)), routine.code);
+    if ((routine.code->co_flags & CO_OPTIMIZED) == 0)
+      frame->f_locals = retain(frame->f_globals);
+    fill(frame, routine, slots);
+    if (instruction == 0)
+      return runPushed(thread, frame, routine);
+    isWarm(routine, frame);
+    link(thread, frame);
+    return runFrom(thread, frame, routine, routine.body->steps[instruction]);
+  });
 }
 
 void popChunk(PyThreadState *thread) {
@@ -99,7 +132,8 @@ PyObject *withRoom(PyThreadState *thread, size_t bytes, llvm::function_ref<PyObj
 }
 
 bool isWarm(Routine &routine, Frame *frame) {
-  if (!routine.body && (routine.isRefused || --routine.countdown >= 0 || !routine.prepare()))
+  if (!routine.body &&
+      (routine.isRefused || (--routine.countdown >= 0 && !watcher) || !routine.prepare()))
     return false;
   if (!routine.body->isCompiled) {
     routine.globals = frame->f_globals;
@@ -110,7 +144,7 @@ bool isWarm(Routine &routine, Frame *frame) {
 }
 
 PyObject *runPushed(PyThreadState *thread, Frame *frame, Routine &routine) {
-  if (!routine.start || !routine.isFor(frame) || routine.countdown <= 0 ||
+  if (!routine.start || !routine.isFor(frame) || routine.countdown <= 0 || watcher ||
       cpython::fieldAt<int>(thread, cpython::at::framesLeft) <= 0 || isInterrupted(thread))
     return runSlowly(thread, frame, routine);
   --routine.countdown;

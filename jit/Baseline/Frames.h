@@ -3,6 +3,8 @@
 
 #include "Routine.h"
 
+#include "Baseline.h"
+
 namespace pvjit::baseline {
 
 /// Makes it the thread's innermost frame.
@@ -27,6 +29,9 @@ inline void initialise(Frame *frame, PyFunctionObject *function, PyCodeObject *c
   setSlotCount(frame, code->co_nlocalsplus);
 }
 
+/// Takes the slots, which are its locals and then its stack. Locals beyond them are unbound.
+void fill(Frame *frame, const Routine &routine, llvm::MutableArrayRef<Ref> slots);
+
 /// Runs a frame that is on top of the frame stack and has not begun, and then ends and pops it.
 PyObject *runPushed(PyThreadState *thread, Frame *frame, Routine &routine);
 /// Ends and pops the innermost frame, which is a function's. Its routine may die with it.
@@ -44,14 +49,9 @@ bool isWarm(Routine &routine, Frame *frame);
 
 /// As an evaluator runs a generator's frame: it has been entered, and has what it was sent.
 PyObject *runGenerator(PyThreadState *thread, Frame *frame, Routine &routine);
-/// `PyIter_Send`, for any receiver.
-PySendResult send(PyThreadState *thread, PyObject *receiver, PyObject *sent, PyObject **result);
 /// The handler of Op::ReturnGenerator, which also pops the frame.
 PyObject *makeGenerator(PyObject **top, Step &step, PyThreadState *thread);
 
-/// Takes the references of the function and the arguments, of which the last have these names.
-PyObject *callFunction(PyObject **arguments, size_t count, PyObject *function,
-                       PyThreadState *thread, PyObject *names);
 /// What a function that has met the baseline has for its `vectorcall`.
 PyObject *vectorcall(PyObject *function, PyObject *const *arguments, size_t count, PyObject *names);
 /// What it has otherwise.
@@ -61,13 +61,5 @@ extern vectorcallfunc plainVectorcall;
 void takeArguments(PyThreadState *thread, Frame *frame);
 /// The baseline's frame evaluator.
 PyObject *evaluateFrame(PyThreadState *thread, Frame *frame, int throws);
-
-/// What came of offering a loop to the next tier: the step at which the frame goes on, or else what
-/// it returned or raised.
-struct Promotion {
-  Step *next;
-  PyObject *result;
-};
-Promotion offerLoop(PyThreadState *thread, Frame *frame, Routine &routine, Step &header);
 
 } // namespace pvjit::baseline

@@ -2,6 +2,7 @@
 #include "Emit/Stubs.h"
 #include "Evaluator.h"
 #include "Frames.h"
+#include "Watcher.h"
 
 #include "pvjit/Runtime/CPython/CPython.h"
 #include "pvjit/Runtime/Frames/GeneratorFrames.h"
@@ -60,8 +61,9 @@ PyObject *runGenerator(PyThreadState *thread, Frame *frame, Routine &routine) {
   *positionOf(frame) += UnitsBeforeNext;
   setSlotCount(frame, int(routine.localCount));
   link(thread, frame);
-  PyObject *result = step.native && !isInterrupted(thread) ? enter(thread, frame, step.native)
-                                                           : runFrom(thread, frame, routine, step);
+  PyObject *result = step.native && !watcher && !isInterrupted(thread)
+                         ? enter(thread, frame, step.native)
+                         : runFrom(thread, frame, routine, step);
   // It has been handed over.
   if (cpython::currentFrame(thread) != frame)
     return result;

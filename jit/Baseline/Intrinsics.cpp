@@ -112,7 +112,7 @@ bool isOriginal(PyObject *builtin, PyObject *module, llvm::StringRef name) {
 } // namespace
 
 bool findIntrinsics() {
-  Ref module = importModule("builtins");
+  Ref module = Ref::borrow(PyDict_GetItemString(PyImport_GetModuleDict(), "builtins"));
   for (Intrinsic &row : intrinsics) {
     Ref found = (row.owner ? Ref::borrow(row.owner) : module).attribute(row.name);
     PyErr_Clear();

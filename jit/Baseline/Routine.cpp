@@ -1,5 +1,6 @@
 #include "Routine.h"
 
+#include "Baseline.h"
 #include "BaselineTuning.h"
 #include "Constants.h"
 #include "Emit/Stubs.h"
@@ -141,6 +142,8 @@ Routine::Routine(PyCodeObject *code)
 }
 
 Routine::~Routine() {
+  if (accountant)
+    accountant(*this);
   routines().remove(*this);
   if (body)
     constants::forget(*this);
@@ -176,6 +179,15 @@ const CallSite *Routine::callAt(unsigned unit) {
   auto found =
       llvm::partition_point(*calls, [&](const CallSite &each) { return each.unit < unit; });
   return found != calls->end() && found->unit == unit ? &*found : nullptr;
+}
+
+const Step &Routine::outermostLoopAround(const Step &step) const {
+  const Step *header = &step;
+  // The handlers of exceptions come last, and jump back without being loops.
+  for (const Step *later = &step; later != &body->steps.back() + 1; ++later)
+    if (later->polls && later->target >= 0 && body->steps[later->target].catcher == later->catcher)
+      header = std::min<const Step *>(header, &body->steps[later->target]);
+  return *header;
 }
 
 Detail &Routine::detailOf(Step &step) {
@@ -216,7 +228,7 @@ Routine *addRoutine(PyCodeObject *code, PyObject *globals) {
                        isInstalledModule(code, globals);
   if (Ref bytes = Ref::steal(routine->isRefused ? nullptr : PyCode_GetCode(code))) {
     bytecode::Survey survey = bytecode::survey(PY_MINOR_VERSION, bytesOf(bytes.get()));
-    routine->countdown = survey.hasLoop ? 0 : tuning::callsBeforeBaseline;
+    routine->countdown = survey.hasLoop || isEager ? 0 : tuning::callsBeforeBaseline;
     routine->rebound = survey.rebound;
   }
   if (!PyErr_Occurred() && cpython::setCodeExtra(code, routineIndex, routine.get()))

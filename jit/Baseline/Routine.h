@@ -4,6 +4,7 @@
 
 #include "Access.h"
 #include "CodeSpace.h"
+#include "Tiering/Policy.h"
 
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/ilist_node.h"
@@ -93,6 +94,11 @@ struct Body {
   bool hasLearnt = true;
   /// Its last block has not been retired.
   bool isCompiled = false;
+
+  tiering::Spot spot;
+  /// Entries to native code, while there is an accountant. Those to loops are by line.
+  uint64_t calls = 0;
+  std::map<int, uint64_t> loopEntries;
 };
 
 struct Routine : llvm::ilist_node<Routine> {
@@ -108,6 +114,8 @@ struct Routine : llvm::ilist_node<Routine> {
   Detail &detailOf(Step &step);
   /// Null unless a plain call does its work at that unit.
   const CallSite *callAt(unsigned unit);
+  /// The header of that loop.
+  const Step &outermostLoopAround(const Step &step) const;
   unsigned indexOf(const Step &step) const { return &step - body->steps.data(); }
   /// The step at which a frame of its code stands.
   Step &stepOf(Frame *frame) const {
@@ -141,6 +149,8 @@ struct Routine : llvm::ilist_node<Routine> {
 };
 
 extern Py_ssize_t routineIndex;
+/// If it is set, entries to native code are counted, and it is shown each routine that dies.
+inline void (*accountant)(Routine &) = nullptr;
 
 /// Null if its code has not run since the baseline started.
 inline Routine *routineOf(PyCodeObject *code) {

@@ -1,5 +1,6 @@
 #include "Tools.h"
 
+#include "Dispatch/Driver.h"
 #include "Frames.h"
 
 #include "pvjit/Runtime/CPython/CPython.h"
@@ -9,8 +10,13 @@ namespace pvjit::baseline {
 
 bool hasMetTools = false;
 
+bool hasOtherEvaluator(PyThreadState *thread) {
+  _PyFrameEvalFunction evaluator = _PyInterpreterState_GetEvalFrameFunc(thread->interp);
+  return evaluator != evaluateFrame && evaluator != _PyEval_EvalFrameDefault;
+}
+
 bool mustInterpret(PyThreadState *thread) {
-  return _PyInterpreterState_GetEvalFrameFunc(thread->interp) != evaluateFrame ||
+  return !isWanted() || hasOtherEvaluator(thread) || referenceRuns != 0 ||
          cpython::isTracing(thread) || cpython::tracesAllocations() ||
          (!pvjitMemoryReserve && pvjitRenewMemoryReserve() == 0);
 }

@@ -5,6 +5,9 @@
 
 namespace pvjit::baseline {
 
+/// Whether the baseline has been started, or this thread is in a session.
+bool isWanted();
+bool hasOtherEvaluator(PyThreadState *thread);
 /// Whether CPython has to run this thread's frames.
 bool mustInterpret(PyThreadState *thread);
 /// Set once any frame has had to leave for that reason, and from then on the evaluator asks.

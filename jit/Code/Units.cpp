@@ -72,7 +72,6 @@ Unit *Program::unitOf(PyObject *callee, PyObject *code) {
               (unit.stops.empty() && unit.info.firstFreeVariable == unit.code.raw.localCount)
           ? tuning::callsBeforeLeafCompile
           : 0;
-  unit.callsUntilHot = std::max(unit.callsUntilHot, callsBeforeCalleeCompile);
   if (options.testing.eager && unit.info.isGenerator)
     unit.callsUntilHot = 0;
   if (unit.info.isModule)
@@ -95,7 +94,13 @@ Unit &Program::rootFor(PyObject *callee) {
   return *root;
 }
 
-Unit &Program::rootUnit() { return root ? *root : rootFor(function); }
+Unit &Program::rootUnit() {
+  if (root || function)
+    return root ? *root : rootFor(function);
+  return *llvm::find_if(units, [&](const auto &each) {
+            return each.second->object == source.get();
+          })->second;
+}
 
 /// After an exit, native code takes over at a loop header, or before a call, as the callee may
 /// loop.
@@ -130,6 +135,14 @@ void Program::addStopsAround(Unit &unit, unsigned instruction) {
         if (const bytecode::Block &block = code.blocks[index];
             block.isLoopHeader() && !llvm::is_contained(unit.stops, block.begin))
           unit.stops.push_back(block.begin);
+}
+
+bool Program::note(Unit &unit, unsigned number, llvm::ArrayRef<PyObject *> objects) {
+  Probe &probe = unit.probes[number];
+  bool isNew = probe.note(objects, Channel(number % channelCount), *this, unit.globals);
+  if (isNew)
+    probe.changedAtEpoch = ++feedbackEpoch;
+  return isNew;
 }
 
 unsigned Program::changesOf(const Source &source) const {

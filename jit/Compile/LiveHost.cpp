@@ -1,5 +1,6 @@
 #include "LiveHost.h"
 
+#include "Baseline/Baseline.h"
 #include "JitTuning.h"
 
 #include "pvjit/ABI/Limits.h"
@@ -276,6 +277,7 @@ std::optional<std::pair<ObjectId, int64_t>> LiveHost::globalEntry(ObjectId funct
   if (index < 0 || bindings.contains(source) ||
       bindings.contains({Source::Item, source.holder, source.key}))
     return std::nullopt;
+  baseline::forgetConstant(source.holder, source.key);
   return std::pair(idOf(source.holder), index);
 }
 

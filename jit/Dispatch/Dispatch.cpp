@@ -1,12 +1,14 @@
 // Sends each call to a version or to CPython.
 #include "Compile/Environment.h"
 #include "Driver.h"
+#include "Tiering/Tiering.h"
 #include "Trampoline.h"
 
+#include "pvjit/Jit/Python/JitFunction.h"
 #include "pvjit/Runtime/CPython/CPython.h"
-#include "pvjit/Runtime/CPython/LiveFrames.h"
 #include "pvjit/Runtime/Frames/MachineStack.h"
 #include "pvjit/Runtime/Helpers/Primitives.h"
+#include "pvjit/Runtime/NumPy/NumPy.h"
 #include "llvm/ADT/SmallVectorExtras.h"
 
 #include "llvm/Support/SaveAndRestore.h"
@@ -21,6 +23,14 @@ thread_local bool inReferenceRun = false;
 bool isDisabled() {
   const char *setting = std::getenv("PVJIT_DISABLE");
   return setting && !llvm::is_contained({"", "0"}, llvm::StringRef(setting));
+}
+
+bool asksOnlyForSpeed(const Options &options) {
+  const Testing &testing = options.testing;
+  return options.mode == Options::Mode::Auto && options.fallback &&
+         options.verify == Options::Verify::Off && options.fault.empty() && options.emit.empty() &&
+         testing.learns && !testing.eager && testing.exitPeriod == 0 &&
+         testing.skippedPasses.empty() && testing.skippedFunctions.empty();
 }
 
 /// Spare instances would keep their classes alive after the call.
@@ -61,7 +71,7 @@ PyObject *compileErrorClass() {
 
 Program::Program(PyObject *source, Options options)
     : source(Ref::borrow(source)), options(std::move(options)), sharing(sharingFor(this->options)),
-      disabled(isDisabled()) {
+      isTiered(asksOnlyForSpeed(this->options)), disabled(isDisabled()) {
   pvjitStartPrimitives();
 }
 
@@ -70,8 +80,6 @@ Program::~Program() = default;
 const char *Program::whyInterpreted(PyThreadState *thread, const Unit &unit) const {
   if (disabled)
     return "PVJIT_DISABLE is set";
-  if (isPaused)
-    return "it was paused, to time a loop in CPython";
   if (options.mode == Options::Mode::Interpret)
     return "mode is \"interpret\"";
   if (verdict.status == OracleStatus::Mismatch)
@@ -94,7 +102,9 @@ Version *Program::selectForCall(PyThreadState *thread, Unit &unit, PyObject *cal
     fallbackReason = why;
     return nullptr;
   }
-  Selection selection = select(unit, 0, callee, slots, admission);
+  Selection selection = select(unit, 0, callee, slots, admission, /*mayRaise=*/true);
+  if (unit.isOnBaseline || PyErr_Occurred())
+    return selection.version;
   if (selection.isGuardFailure)
     return refuse(nearestMiss(unit, callee, slots));
   if (!selection.version)
@@ -182,8 +192,9 @@ std::optional<PyObject *> Program::callNatively(const BoundCall &call, Verifier 
     Version *version =
         selectForCall(thread, rootFor(call.function), call.function, call.slots, admission);
     if (!version) {
-      isDeclined = !PyErr_Occurred();
-      return nullptr;
+      std::optional<PyObject *> value = PyErr_Occurred() ? nullptr : callInBaseline(call);
+      isDeclined = !value;
+      return value.value_or(nullptr);
     }
     if (verifier &&
         (!std::exchange(version->isVerified, true) || options.verify == Options::Verify::Always))
@@ -201,6 +212,37 @@ std::optional<PyObject *> Program::callNatively(const BoundCall &call, Verifier 
   return isDeclined ? std::nullopt : std::optional(result);
 }
 
+std::optional<PyObject *> Program::callInBaseline(const BoundCall &call) {
+  Unit &unit = rootFor(call.function);
+  if (!unit.isOnBaseline || whyInterpreted(PyThreadState_Get(), unit))
+    return std::nullopt;
+  tiering::Visit visit(*this);
+  if (!visit || !baseline::accepts(call.function, source.get())) {
+    fallbackReason = "another frame evaluator is in use, or there is too little memory";
+    return std::nullopt;
+  }
+  auto owned = llvm::map_to_vector<8>(call.slots, Ref::borrow<PyObject>);
+  call.release();
+  ++stats.nativeCalls;
+  uint64_t exitsBefore = stats.exits();
+  PyObject *result = baseline::resume(call.function, source.get(), 0, owned);
+  stats.completedCalls += stats.exits() == exitsBefore ? 1 : 0;
+  return result;
+}
+
+std::optional<PyObject *> Program::callOptimised(Unit &unit, const BoundCall &call) {
+  PyThreadState *thread = PyThreadState_Get();
+  Admission admission;
+  Version *version = whyInterpreted(thread, unit)
+                         ? nullptr
+                         : select(unit, 0, call.function, call.slots, admission).version;
+  if (!version)
+    return std::nullopt;
+  PyObject *result = Driver(*this, thread).run(*version, call.function, admission, call.release);
+  freeSpareInstances();
+  return result;
+}
+
 void Program::makeReady(PyThreadState *thread, Version &version) {
   // A version is cached only once two calls in a row have wanted it, or calls that alternate would
   // each rebuild the cache.
@@ -214,7 +256,7 @@ void Program::makeReady(PyThreadState *thread, Version &version) {
 [[gnu::flatten]] std::optional<PyObject *> Program::callAgain(const BoundCall &call) {
   ReadyCall *again = ready.get();
   if (!again || again->isRunning || !again->unit->isFor(call.function, source.get()) ||
-      referenceRuns != 0 || isPaused || verdict.status == OracleStatus::Mismatch ||
+      referenceRuns != 0 || verdict.status == OracleStatus::Mismatch ||
       again->activation.version.isOutdated || again->activation.version.exits.needsWatching())
     return std::nullopt;
   VersionActivation &activation = again->activation;
@@ -245,10 +287,9 @@ void Program::makeReady(PyThreadState *thread, Version &version) {
   return result;
 }
 
-PyObject *Program::finishFrame(PyObject *callee, unsigned instruction, std::vector<Ref> slots,
-                               TakeBack takeBack) {
+PyObject *Program::finishFrame(Unit &unit, PyObject *callee, unsigned instruction,
+                               std::vector<Ref> slots, TakeBack takeBack) {
   PyThreadState *thread = PyThreadState_Get();
-  Unit &unit = *unitOf(callee);
   if (unit.info.isModule)
     addStopsAround(unit, instruction);
   PyObject *result = withRoomToNest(thread, [&] {
@@ -276,8 +317,18 @@ bool Program::compileFor(CallArguments arguments) {
   return !PyErr_Occurred();
 }
 
+bool Program::leavesToBaseline(llvm::ArrayRef<PyObject *> arguments, const Version &caller) const {
+  // Code on numbers and arrays needs no profile, so its first version is its best.
+  auto isObject = [](PyObject *argument) {
+    return Classifier().classify(argument).kind == ValueType::Object;
+  };
+  return isTiered &&
+         (static_cast<Unit *>(caller.tables.codes.lookup(RootFunctionId))->isOnBaseline ||
+          (llvm::any_of(arguments, isObject) && llvm::none_of(arguments, numpy::isArray)));
+}
+
 PyObject *Program::callFromNative(llvm::MutableArrayRef<PyObject *> operands, PyObject *names,
-                                  VersionActivation *caller) {
+                                  const Version &caller) {
   PyObject *callee = operands.front();
   if (PyMethod_Check(callee) && PyFunction_Check(PyMethod_GET_FUNCTION(callee))) {
     llvm::SmallVector<PyObject *, 8> all = {Py_NewRef(PyMethod_GET_FUNCTION(callee)),
@@ -294,6 +345,12 @@ PyObject *Program::callFromNative(llvm::MutableArrayRef<PyObject *> operands, Py
                           operands.size() - 1 - (names ? PyTuple_GET_SIZE(names) : 0), names};
   if (!PyFunction_Check(callee))
     return arguments.passTo(callee);
+  if (!programOf(callee) && leavesToBaseline(operands.drop_front(), caller))
+    if (tiering::Visit visit(*this); visit) {
+      llvm::SmallVector<PyObject *, 8> taken(operands);
+      llvm::fill(operands, nullptr);
+      return baseline::callFunction(taken.data() + 1, taken.size() - 1, callee, thread, names);
+    }
   Ref code = Ref::borrow(PyFunction_GET_CODE(callee));
   Unit *unit = ownFunction(callee) ? unitOf(callee) : nullptr;
   if (unit && (unit->info.isGenerator || whyInterpreted(thread, *unit)))
@@ -318,8 +375,8 @@ PyObject *Program::callFromNative(llvm::MutableArrayRef<PyObject *> operands, Py
     Admission admission;
     if (Version *version =
             unit ? select(*unit, 0, callee, bound.slots(), admission).version : nullptr)
-      return Driver(*this, thread, nullptr, caller).run(*version, callee, admission, release);
-    return cpython::isHooked(callee) || cpython::hasOtherEvaluator(thread) ||
+      return Driver(*this, thread).run(*version, callee, admission, release);
+    return baseline::isIntercepted(callee, thread) ||
                    (reinterpret_cast<PyCodeObject *>(code.get())->co_flags & CO_OPTIMIZED) == 0
                ? arguments.passTo(callee)
                : BoundCall{callee, bound.slots(), release}.runInCPython(code.get());

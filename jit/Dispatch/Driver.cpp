@@ -1,6 +1,7 @@
 #include "Driver.h"
 
 #include "JitTuning.h"
+#include "Tiering/Tiering.h"
 
 #include "pvjit/Runtime/CPython/CPython.h"
 #include "pvjit/Runtime/Frames/GeneratorFrames.h"
@@ -34,7 +35,7 @@ Ref Driver::enter(Version &version, PyObject *function, Admission &admission,
                   llvm::function_ref<void()> releaseArguments, SuspendedFrame *continued) {
   VersionActivation activation(program, thread, version, function, admission);
   activation.generator = continued ? continued->generator.get() : generator;
-  activation.caller = caller;
+  ++program.runsBegun;
   if (continued || generator)
     activation.frames.hold(*version.tables.codes.lookup(RootFunctionId),
                            continued ? std::move(continued->held) : OwnedFrame());
@@ -84,8 +85,9 @@ Ref Driver::finishFrames(Program::TakeBack takeBack) {
     linked = frames.size() - 1;
     frames.back().unlink(thread);
     Ref running = frames.back().generator;
-    auto isTakenBack = [&](bool needsCPython) {
-      if (!takeBack || frames.size() > 1 || !takeBack(frames.back(), needsCPython))
+    bool isOnBaseline = static_cast<Unit *>(frames.back().code)->isOnBaseline;
+    auto isTakenBack = [&](bool needsInterpreter) {
+      if (!takeBack || frames.size() > 1 || !takeBack(frames.back(), needsInterpreter))
         return false;
       recordExitFeedback();
       return true;
@@ -98,16 +100,16 @@ Ref Driver::finishFrames(Program::TakeBack takeBack) {
     if (exception && !raise()) {
       outcome.emplace();
     } else if (waiting && !running && isWorthWaiting(*waiting)) {
-      if (isTakenBack(/*needsCPython=*/false))
+      if (isTakenBack(/*needsInterpreter=*/isOnBaseline))
         return {};
       auto started = std::chrono::steady_clock::now();
       continueInCPython(outcome, /*mayStop=*/true);
       waiting->secondsLost +=
           std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count();
-    } else if (isTakenBack(/*needsCPython=*/!goesOnNatively && running)) {
+    } else if (isTakenBack(/*needsInterpreter=*/!goesOnNatively && (running || isOnBaseline))) {
       return {};
     } else if (!goesOnNatively || !continueNatively(outcome)) {
-      if (goesOnNatively && isTakenBack(/*needsCPython=*/true))
+      if (goesOnNatively && isTakenBack(/*needsInterpreter=*/true))
         return {};
       continueInCPython(outcome, /*mayStop=*/!goesOnNatively);
     }
@@ -205,7 +207,29 @@ bool Driver::continueNatively(std::optional<Ref> &outcome) {
   return true;
 }
 
+bool Driver::continueInBaseline(std::optional<Ref> &outcome) {
+  SuspendedFrame &top = frames.back();
+  auto &unit = static_cast<Unit &>(*top.code);
+  if (!unit.isOnBaseline || unit.info.isGenerator || top.held)
+    return false;
+  tiering::Visit visit(program);
+  if (!visit || !baseline::accepts(top.function.get(), unit.object))
+    return false;
+  // The frame may run for long, and come back to optimised code meanwhile.
+  recordExitFeedback();
+  avoidable.reset();
+  hasLeftNative = true;
+  goesOnNatively = false;
+  top.restoreIterator();
+  outcome =
+      Ref::steal(baseline::resume(top.function.get(), unit.object, top.instruction, top.slots));
+  frames.pop_back();
+  return true;
+}
+
 void Driver::continueInCPython(std::optional<Ref> &outcome, bool mayStop) {
+  if (continueInBaseline(outcome))
+    return;
   // A transfer that found no version to go to is an exit after all.
   if (!std::exchange(hasLeftNative, true) && goesOnNatively)
     ++program.stats.deoptCount;

@@ -15,17 +15,16 @@ PyObject *withRoomToNest(PyThreadState *thread, llvm::function_ref<PyObject *()>
 
 class Driver {
 public:
-  /// `generator` is the one whose frame is the outermost, and `caller` the run that made the call.
-  Driver(Program &program, PyThreadState *thread, PyObject *generator = nullptr,
-         VersionActivation *caller = nullptr)
-      : program(program), thread(thread), generator(generator), caller(caller) {}
+  /// `generator` is the one whose frame is the outermost.
+  Driver(Program &program, PyThreadState *thread, PyObject *generator = nullptr)
+      : program(program), thread(thread), generator(generator) {}
 
   PyObject *run(Version &version, PyObject *function, Admission &admission,
                 llvm::function_ref<void()> releaseArguments, Program::TakeBack takeBack = nullptr);
   /// For a call that began without a driver, and has exited.
   PyObject *carryOn(VersionActivation &activation, Program::TakeBack takeBack = nullptr);
 
-  /// For a call that began in CPython, and enters native code by OSR.
+  /// For a call that began in the baseline, and enters native code by OSR.
   PyObject *finish(SuspendedFrame frame, Program::TakeBack takeBack);
 
 private:
@@ -38,6 +37,7 @@ private:
   /// `continueNatively` is false if there is no version to run.
   bool continueNatively(std::optional<Ref> &outcome);
   void continueInCPython(std::optional<Ref> &outcome, bool mayStop);
+  bool continueInBaseline(std::optional<Ref> &outcome);
   /// Hands a callee's result to the frame that is waiting for it.
   void deliver(Ref result);
   /// The same for what an inlined generator has yielded or returned.
@@ -54,7 +54,6 @@ private:
   Program &program;
   PyThreadState *thread;
   PyObject *generator;
-  VersionActivation *caller;
   /// Outermost first.
   std::vector<SuspendedFrame> frames;
   /// How many of the frames are linked into the thread's stack.

@@ -1,6 +1,7 @@
 // Sends each resumption of a generator to a version or to CPython.
 #include "Driver.h"
 #include "JitTuning.h"
+#include "Tiering/Tiering.h"
 #include "Trampoline.h"
 
 #include "pvjit/Runtime/CPython/CPython.h"
@@ -150,6 +151,11 @@ PySendResult Program::resume(PyObject *generator, PyObject *sent, PyObject **res
   // A trampoline's code owns its program, which must outlive this resumption.
   Ref code = Ref::borrow(frame.code());
   Program *owner = programOfCode(code.get());
+  if (!owner && isTiered) {
+    consumer.show();
+    if (tiering::Visit visit(*this); visit)
+      return baseline::send(PyThreadState_Get(), generator, sent, result);
+  }
   Program &program = owner ? *owner : *this;
   Unit *unit = program.unitToResume(frame, owner != nullptr);
   if (!unit || !unit->refusal.empty())
@@ -201,11 +207,12 @@ bool Program::resumeInPlace(PyThreadState *thread, InterpreterFrame frame) {
   pvjitEnterGenerator(generator);
   std::optional<SuspendedFrame> rest;
   frame.setAside(thread, [&] {
-    result = Ref::steal(resumer.run(isFirst, {}, [&](SuspendedFrame &suspended, bool needsCPython) {
-      if (needsCPython)
-        rest = std::move(suspended);
-      return needsCPython;
-    }));
+    result =
+        Ref::steal(resumer.run(isFirst, {}, [&](SuspendedFrame &suspended, bool needsInterpreter) {
+          if (needsInterpreter)
+            rest = std::move(suspended);
+          return needsInterpreter;
+        }));
   });
   if (rest) {
     putSlotsBack(*rest);

@@ -1,9 +1,7 @@
 #include "Trampoline.h"
 
 #include "Driver.h"
-#include "JitTuning.h"
 #include "Python/Conversions.h"
-#include "Tiering/SpeedCheck.h"
 
 #include "pvjit/Jit/Oracle/Oracle.h"
 #include "pvjit/Runtime/CPython/CPython.h"
@@ -23,9 +21,6 @@ enum class Kind : uint8_t {
 struct Hook {
   PyObject base;
   Program *program;
-  /// Null if the options rule a speed check out.
-  SpeedCheck *speedCheck;
-  unsigned callsUntilSpeedCheck;
   unsigned parameterCount;
   Kind kind;
   /// The last code that was found to be its trampoline, by address only.
@@ -139,13 +134,7 @@ std::optional<PyObject *> dispatch(Hook &hook, const BoundCall &call) {
   Program &program = *hook.program;
   if (program.options.verify != Options::Verify::Off && program.function)
     return program.callNatively(call, [&] { return callVerified(program, call); });
-  if (--hook.callsUntilSpeedCheck != 0 || !hook.speedCheck)
-    return program.callNatively(call);
-  // The calls that this one makes must reach the speed check too.
-  hook.callsUntilSpeedCheck = 1;
-  std::optional<PyObject *> result = hook.speedCheck->call(call);
-  hook.callsUntilSpeedCheck = hook.speedCheck->wantsNextCall() ? 1 : tuning::speedCheckInterval;
-  return result;
+  return program.callNatively(call);
 }
 
 PyObject *enterFunction(Hook &hook, InterpreterFrame frame) {
@@ -211,7 +200,6 @@ PyObject *reduce(PyObject *self, PyObject * /*unused*/) {
 }
 
 void deallocate(PyObject *self) {
-  delete asHook(self).speedCheck;
   delete asHook(self).program;
   PyObject_Free(self);
 }
@@ -235,10 +223,9 @@ Ref newHook(PyObject *source, const Options &options) {
     return {};
   int flags = asCode(source)->co_flags;
   auto *program = new Program(source, options);
+  program->isJitted = true;
   *hook = {.base = hook->base,
            .program = program,
-           .speedCheck = SpeedCheck::applies(options) ? new SpeedCheck(*program) : nullptr,
-           .callsUntilSpeedCheck = tuning::speedCheckInterval,
            .parameterCount = parameterCountOf(source),
            .kind = (flags & (CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR)) != 0
                        ? Kind::Generator

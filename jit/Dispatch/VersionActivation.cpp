@@ -44,7 +44,7 @@ VersionActivation::VersionActivation(Program &program, PyThreadState *thread, Ve
 }
 
 PyObject *VersionActivation::call(llvm::MutableArrayRef<PyObject *> operands, PyObject *names) {
-  return program.callFromNative(operands, names, this);
+  return program.callFromNative(operands, names, version);
 }
 
 PySendResult VersionActivation::resume(PyObject *generator, PyObject *sent, PyObject **result,
@@ -65,6 +65,8 @@ bool VersionActivation::mayContinue() {
 }
 
 uint64_t VersionActivation::observationsUntilHot() const {
+  if (version.suitsBaseline)
+    return tuning::observationsUntilBaseline;
   return (program.options.testing.eager ? tuning::eagerObservationsUntilHot
                                         : tuning::observationsUntilHot)
          << (version.generation / tuning::recompilesPerHotDoubling);
@@ -72,8 +74,7 @@ uint64_t VersionActivation::observationsUntilHot() const {
 
 bool VersionActivation::isOutgrown(bool atOutermostLoop) {
   // A short run can end as it is, and the next will have the better code.
-  uint64_t patience = observationsUntilHot() /
-                      (version.isHot && !version.isDraft ? 1 : tuning::unoptimisedOsrDivisor);
+  uint64_t patience = observationsUntilHot() / (version.isHot ? 1 : tuning::coldOsrDivisor);
   // OSR in an inner loop would need a version for each loop around it, so an outer one is waited
   // for.
   return version.isOutdated && observations >= patience &&
@@ -84,57 +85,37 @@ bool VersionActivation::isOutgrown(bool atOutermostLoop) {
 void VersionActivation::observe(const Site &site, llvm::ArrayRef<PyObject *> objects, bool isMiss) {
   auto [id, number] = *site.probe;
   auto channel = Channel(number % channelCount);
-  Probe &probe = unitOf(id).probes[number];
-  bool isNew = probe.note(objects, channel, program, unitOf(id).globals);
-  if (isNew)
-    probe.changedAtEpoch = ++program.feedbackEpoch;
-  version.hasNewFeedback |= isNew && (isMiss || channel != Channel::Branch);
+  bool isNew = program.note(unitOf(id), number, objects);
   if (isMiss) {
     reason = ExitReason::Speculation;
     blame.emplace(id, number / channelCount);
-    noteMiss(probe, isNew);
+    noteMiss(unitOf(id).probes[number], isNew);
     return;
   }
   // NumPy's objects gain so much from native code that a loop should not wait.
   auto isNumPy = [](PyObject *object) {
     return object && (numpy::arrayType(object) || numpy::scalarType(object));
   };
-  uint64_t weight =
-      channel == Channel::Turn ? tuning::observationsPerTurn
-      : channel == Channel::LoopEntry && !version.isHot && llvm::any_of(objects, isNumPy)
-          ? observationsUntilHot()
-          : 1;
-  warm(weight, /*isOwn=*/true);
-  // A caller that becomes hot inlines its callees, which saves compiling each for itself.
-  if (++program.observationCount % tuning::observationBatch != 0 || generator)
-    return;
-  VersionActivation *outermost = nullptr;
-  for (VersionActivation *each = caller; each && !each->version.isHot;
-       each = each->generator ? nullptr : each->caller)
-    outermost = each;
-  if (outermost)
-    outermost->warm(tuning::observationBatch, /*isOwn=*/false);
+  bool meetsNumPy =
+      channel == Channel::LoopEntry && !version.isHot && llvm::any_of(objects, isNumPy);
+  version.suitsBaseline &= !meetsNumPy;
+  warm(meetsNumPy ? observationsUntilHot() : 1);
 }
 
-void VersionActivation::warm(uint64_t count, bool isOwn) {
+void VersionActivation::warm(uint64_t count) {
   Unit &unit = unitOf(RootFunctionId);
   observations += count;
-  uint64_t total = (version.isHot ? version.observations : unit.observations) += count;
-  bool waitsForCaller = isOwn && caller && !generator && !program.options.testing.eager &&
-                        observations < observationsUntilHot();
-  if (total < observationsUntilHot() * (waitsForCaller ? tuning::calleeDelayFactor : 1))
+  if (((version.isHot ? version.observations : unit.observations) += count) <
+      observationsUntilHot())
     return;
-  if (!version.isOutdated && version.isHot)
-    setSteady(!version.hasNewFeedback);
-  unit.isHot = version.isOutdated = true;
+  if (!version.suitsBaseline)
+    unit.isHot = true;
+  else if (!unit.isOnBaseline)
+    Program::moveToBaseline(unit);
+  version.isOutdated = true;
   overdue += count;
   if (isOutgrown(/*atOutermostLoop=*/true))
     pollSoon();
-}
-
-void VersionActivation::setSteady(bool isSteady) {
-  unitOf(RootFunctionId).isSteady = isSteady;
-  program.isFeedbackChanging = !isSteady;
 }
 
 void VersionActivation::noteMiss(Probe &probe, bool isNew) {
@@ -149,7 +130,6 @@ void VersionActivation::noteMiss(Probe &probe, bool isNew) {
                                           tuning::mostMissDoublings);
   if (probe.changedAtEpoch > version.compiledAtEpoch && ++version.misses >= enough) {
     version.isOutdated = true;
-    setSteady(false);
   }
 }
 
@@ -162,8 +142,8 @@ void VersionActivation::noteRaise(const Site &site) {
 
 bool VersionActivation::assumptionsHold() {
   const Assumptions &assumptions = version.guard.assumptions();
-  if (program.isPaused || capturedArrays.haveLostOne() || !pvjitMemoryReserve ||
-      !assumptions.warningsAreAsAssumed() || cpython::whyNotNative(thread))
+  if (capturedArrays.haveLostOne() || !pvjitMemoryReserve || !assumptions.warningsAreAsAssumed() ||
+      cpython::whyNotNative(thread))
     return false;
   const Assumption *failed = assumptions.recheck(function(), admission.captured);
   if (failed) {

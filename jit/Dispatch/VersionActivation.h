@@ -28,15 +28,12 @@ public:
   Admission &admission;
   /// The observations that this run has made.
   uint64_t observations = 0;
-  /// The run that made this call through the dispatcher, if any.
-  VersionActivation *caller = nullptr;
 
 private:
   Unit &unitOf(ObjectId id) const { return *static_cast<Unit *>(tables.codes.lookup(id)); }
   uint64_t observationsUntilHot() const;
   void noteMiss(Probe &probe, bool isNew);
-  void warm(uint64_t count, bool isOwn);
-  void setSteady(bool isSteady);
+  void warm(uint64_t count);
 
   /// Observations since the version was outdated.
   uint64_t overdue = 0;

@@ -82,7 +82,8 @@ PyStatus startInterpreter(const std::filesystem::path &python) {
   if (PyStatus_Exception(status) == 0) {
     PyEval_SaveThread();
     // It is never finalised, because NumPy cannot be loaded a second time.
-    std::atexit(flushOutput);
+    // Not `atexit`: see runtime/Threads/Shutdown.cpp.
+    on_exit([](int, void *) { flushOutput(); }, nullptr);
   }
   return status;
 }

@@ -1,10 +1,10 @@
 #include "Referee.h"
 
+#include "Baseline/Baseline.h"
 #include "Judge.h"
 #include "Oracle/Process/Child.h"
 #include "Oracle/Process/Sandbox.h"
 #include "Oracle/Process/SharedMemory.h"
-#include "Tiering/Run/Profile.h"
 #include "Wire.h"
 
 #include "pvjit/Runtime/CPython/CPython.h"
@@ -39,7 +39,7 @@ std::string leaveProgram(Freedom freedom, Descriptors &descriptors) {
 
 void prepareInterpreter(const Ref &randomState) {
   PyOS_AfterFork_Child();
-  hot::stopProfiling();
+  baseline::stop();
   // Forking seeds `random` afresh, which would undo a program's own seed.
   if (randomState)
     importModule("random").attribute("setstate")(randomState);

@@ -8,7 +8,7 @@ namespace pvjit {
 Record Program::record() {
   const Unit &unit = rootUnit();
   Record result{.name = unit.info.name,
-                .compiled = !unit.start.versions.empty(),
+                .compiled = !unit.start.versions.empty() || unit.isOnBaseline,
                 .compileTimeMs = compileTimeMs,
                 .fallbackReason = fallbackReason,
                 .verdict = verdict,

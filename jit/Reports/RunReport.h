@@ -1,11 +1,10 @@
 #pragma once
 
-#include "Tiering/Run/HotFunction.h"
+#include "Tiering/HotFunctions.h"
 
-namespace pvjit::hot {
+namespace pvjit::tiering {
 
-/// The hot function's record as a dict, with where it is, how it was entered and what was measured.
-/// Null with an exception set if that fails.
-Ref reportOn(HotFunction &hotFunction);
+/// Its entry in the report of `pvjit run`.
+Ref reportOn(HotFunction &hot);
 
-} // namespace pvjit::hot
+} // namespace pvjit::tiering

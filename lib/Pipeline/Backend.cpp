@@ -19,6 +19,8 @@
 #include "llvm/Target/TargetMachine.h"
 #include "llvm/TargetParser/Host.h"
 
+#include <mutex>
+
 #ifdef __GLIBC__
 #include <gnu/libc-version.h>
 #endif
@@ -45,11 +47,17 @@ constexpr llvm::StringLiteral pipeline =
     "loop-mssa(licm),loop-sink,div-rem-pairs,simplifycfg"
     "),globaldce";
 
-llvm::Expected<llvm::TargetMachine &> hostMachine(bool optimises) {
-  static llvm::TargetMachine *machines[2] = {};
-  llvm::TargetMachine *&machine = machines[size_t(optimises)];
-  if (machine)
-    return *machine;
+/// A machine goes back among the spares when its user is done, since it is slow to make and only
+/// one thread may use it.
+using Machine = std::shared_ptr<llvm::TargetMachine>;
+
+llvm::Expected<Machine> hostMachine(bool optimises) {
+  static std::atomic<llvm::TargetMachine *> spares[2];
+  auto lend = [&spare = spares[size_t(optimises)]](llvm::TargetMachine *machine) {
+    return Machine(machine, [&spare](llvm::TargetMachine *used) { delete spare.exchange(used); });
+  };
+  if (llvm::TargetMachine *machine = spares[size_t(optimises)].exchange(nullptr))
+    return lend(machine);
   initialiseNativeTarget();
   llvm::Expected<llvm::orc::JITTargetMachineBuilder> builder =
       llvm::orc::JITTargetMachineBuilder::detectHost();
@@ -63,14 +71,14 @@ llvm::Expected<llvm::TargetMachine &> hostMachine(bool optimises) {
   llvm::Expected<std::unique_ptr<llvm::TargetMachine>> made = builder->createTargetMachine();
   if (!made)
     return made.takeError();
-  return *(machine = made->release());
+  return lend(made->release());
 }
 
-llvm::Expected<llvm::TargetMachine &> aim(llvm::Module &module, bool optimises) {
-  llvm::Expected<llvm::TargetMachine &> machine = hostMachine(optimises);
+llvm::Expected<Machine> aim(llvm::Module &module, bool optimises) {
+  llvm::Expected<Machine> machine = hostMachine(optimises);
   if (machine) {
-    module.setDataLayout(machine->createDataLayout());
-    module.setTargetTriple(machine->getTargetTriple());
+    module.setDataLayout((*machine)->createDataLayout());
+    module.setTargetTriple((*machine)->getTargetTriple());
   }
   return machine;
 }
@@ -95,8 +103,11 @@ void splitLongBlocks(llvm::Module &module) {
 } // namespace
 
 void initialiseNativeTarget() {
-  llvm::InitializeNativeTarget();
-  llvm::InitializeNativeTargetAsmPrinter();
+  static std::once_flag once;
+  std::call_once(once, [] {
+    llvm::InitializeNativeTarget();
+    llvm::InitializeNativeTargetAsmPrinter();
+  });
 }
 
 llvm::Error linkPrimitives(llvm::Module &module, llvm::StringRef bitcode) {
@@ -126,7 +137,7 @@ llvm::Error linkPrimitives(llvm::Module &module, llvm::StringRef bitcode) {
 }
 
 llvm::Error optimise(llvm::Module &module) {
-  llvm::Expected<llvm::TargetMachine &> machine = aim(module, /*optimises=*/true);
+  llvm::Expected<Machine> machine = aim(module, /*optimises=*/true);
   if (!machine)
     return machine.takeError();
   llvm::LoopAnalysisManager loops;
@@ -139,7 +150,7 @@ llvm::Error optimise(llvm::Module &module) {
     return pass != "SLPVectorizerPass" ||
            !llvm::any_cast<const llvm::Function *>(unit)->hasFnAttribute(noSpareLanesAttribute);
   });
-  llvm::PassBuilder builder(&*machine, {}, std::nullopt, &callbacks);
+  llvm::PassBuilder builder(machine->get(), {}, std::nullopt, &callbacks);
   builder.registerModuleAnalyses(modules);
   builder.registerCGSCCAnalyses(components);
   builder.registerFunctionAnalyses(functions);
@@ -154,14 +165,14 @@ llvm::Error optimise(llvm::Module &module) {
 
 llvm::Expected<std::string> generateCode(llvm::Module &module, llvm::CodeGenFileType type,
                                          bool isOptimised) {
-  llvm::Expected<llvm::TargetMachine &> machine = aim(module, isOptimised);
+  llvm::Expected<Machine> machine = aim(module, isOptimised);
   if (!machine)
     return machine.takeError();
   splitLongBlocks(module);
   llvm::SmallString<0> bytes;
   llvm::raw_svector_ostream stream(bytes);
   llvm::legacy::PassManager passes;
-  if (machine->addPassesToEmitFile(passes, stream, nullptr, type))
+  if ((*machine)->addPassesToEmitFile(passes, stream, nullptr, type))
     return llvm::createStringError("LLVM cannot generate code for this machine");
   passes.run(module);
   return std::string(bytes);

@@ -5,12 +5,10 @@
 #include "Symbols.h"
 #include "Transforms.h"
 
-#include "pvjit/ABI/Limits.h"
 #include "pvjit/Analysis/SharedMemory.h"
 #include "pvjit/Conversion/Conversion.h"
 #include "pvjit/Dialect/TypeRules.h"
 #include "pvjit/Frontend/Frontend.h"
-#include "pvjit/Pipeline/CodeCache.h"
 #include "pvjit/Pipeline/MemoryBudget.h"
 #include "pvjit/Transforms/Passes.h"
 
@@ -38,17 +36,6 @@ std::string bitcodeOf(const llvm::Module &module) {
   return {bytes.begin(), bytes.end()};
 }
 
-/// Loops on arrays are not held up, since they gain so much more.
-bool isWorthDrafting(mlir::ModuleOp module) {
-  unsigned count = 0;
-  bool hasArrays = false;
-  module.walk([&](mlir::Operation *op) {
-    ++count;
-    hasArrays |= llvm::any_of(op->getOperandTypes(), py::holdsArray);
-  });
-  return count > limits::operationsWithoutDraft && !hasArrays;
-}
-
 llvm::Error checkMemory(mlir::ModuleOp module) {
   size_t count = 0;
   module.walk([&](mlir::Operation *op) { count += op->getNumOperands(); });
@@ -56,10 +43,12 @@ llvm::Error checkMemory(mlir::ModuleOp module) {
                                    : llvm::createStringError(tooLittleMemory);
 }
 
+} // namespace
+
 class Compilation {
 public:
-  explicit Compilation(const CompileSettings &settings)
-      : settings(settings), context(mlir::MLIRContext::Threading::DISABLED) {
+  explicit Compilation(CompileSettings settings)
+      : settings(std::move(settings)), context(mlir::MLIRContext::Threading::DISABLED) {
     mlir::registerBuiltinDialectTranslation(context);
     mlir::registerLLVMDialectTranslation(context);
     context.getDiagEngine().registerHandler([this](mlir::Diagnostic &diagnostic) {
@@ -72,22 +61,30 @@ public:
     });
   }
 
-  llvm::Expected<CompiledObject> run(Host &host, const EntryPoint &entry) {
-    auto module = translate(context, host, settings.policy, entry, result.findings);
-    if (!module)
-      return module.takeError();
-    if (llvm::Error error = checkMemory(**module))
+  llvm::Error read(Host &host, const EntryPoint &entry) {
+    if (llvm::Error error =
+            translate(context, host, settings.policy, entry, result.findings).moveInto(translation))
       return error;
+    translation->walk([&](mlir::Operation *op) {
+      ++size;
+      usesArrays |= llvm::any_of(op->getOperandTypes(), py::holdsArray);
+    });
     if (settings.nogil)
-      (*module)->getOperation()->setAttr(nogilAttribute, mlir::UnitAttr::get(&context));
-    result.isDraft = settings.mayDraft && (settings.policy.isHot || result.findings.observes) &&
-                     isWorthDrafting(**module);
+      translation->getOperation()->setAttr(nogilAttribute, mlir::UnitAttr::get(&context));
+    return checkMemory(*translation);
+  }
+
+  llvm::Expected<CompiledObject> run(const std::atomic<bool> &flag) {
+    cancellation = &flag;
     // The frontend's output is always verified: it is small, and a slip there would be a
     // miscompile.
-    if (mlir::failed(mlir::verify(**module)) || !transform(**module) || !lower(**module))
+    if (mlir::failed(mlir::verify(*translation)) || !transform(*translation) ||
+        !lower(*translation))
       return internalError();
     llvm::LLVMContext llvmContext;
-    std::unique_ptr<llvm::Module> llvmModule = mlir::translateModuleToLLVMIR(**module, llvmContext);
+    std::unique_ptr<llvm::Module> llvmModule =
+        mlir::translateModuleToLLVMIR(*translation, llvmContext);
+    translation = nullptr;
     if (!llvmModule)
       return internalError();
     if (llvm::any_of(result.sites, [](const Site &site) { return !site.kernel.empty(); }))
@@ -107,6 +104,10 @@ public:
     kernel->setLinkage(llvm::Function::ExternalLinkage);
     return finish(**module);
   }
+
+  CompiledObject result;
+  unsigned size = 0;
+  bool usesArrays = false;
 
 private:
   llvm::Expected<CompiledObject> finish(llvm::Module &module) {
@@ -128,12 +129,14 @@ private:
   }
 
   llvm::Error generate(llvm::Module &module) {
-    bool isOptimised = runs(llvmOptimiser) && !result.isDraft;
+    bool isOptimised = runs(llvmOptimiser);
     if (isOptimised && !settings.primitives.empty())
       if (llvm::Error error = linkPrimitives(module, settings.primitives))
         return error;
     if (llvm::Error error = isOptimised ? optimise(module) : llvm::Error::success())
       return error;
+    if (isCancelled())
+      return internalError();
     list("llvm", module);
     if (settings.emit == "asm")
       if (llvm::Error error = generateCode(*llvm::CloneModule(module),
@@ -159,13 +162,13 @@ private:
     mlir::PassManager passes(&context);
     passes.enableVerifier(verifiesEachPass);
     add(passes);
-    return mlir::succeeded(passes.run(module));
+    return mlir::succeeded(passes.run(module)) && !isCancelled();
   }
 
   bool transform(mlir::ModuleOp module) {
     bool succeeded = runPasses(module, [&](mlir::PassManager &passes) {
-      if (result.isDraft || settings.policy.isHot)
-        passes.addNestedPass<mlir::func::FuncOp>(createSettleProbes({result.isDraft}));
+      if (settings.policy.isHot)
+        passes.addNestedPass<mlir::func::FuncOp>(createDropBranchProbes());
       addTransforms(passes, settings);
     });
     list("py", *module.getOperation());
@@ -190,14 +193,21 @@ private:
     return llvm::createStringError("internal compiler error: " + firstDiagnostic);
   }
 
-  const CompileSettings &settings;
+  bool isCancelled() const { return cancellation && *cancellation; }
+
+  const CompileSettings settings;
   mlir::MLIRContext context;
-  CompiledObject result;
+  mlir::OwningOpRef<mlir::ModuleOp> translation;
+  const std::atomic<bool> *cancellation = nullptr;
   std::string firstDiagnostic;
 };
 
-llvm::Expected<CompiledObject> attempt(llvm::function_ref<llvm::Expected<CompiledObject>()> work) {
-  std::optional<llvm::Expected<CompiledObject>> result;
+namespace {
+
+/// After a crash nothing that the work has made is destroyed, since it may be in any state.
+template <typename Product>
+llvm::Expected<Product> attempt(llvm::function_ref<llvm::Expected<Product>()> work) {
+  std::optional<llvm::Expected<Product>> result;
   if (llvm::Error error = survive([&] { result.emplace(work()); }))
     return error;
   return std::move(*result);
@@ -211,14 +221,32 @@ std::vector<std::string> optionalPasses() {
   return names;
 }
 
-llvm::Expected<CompiledObject> compile(Host &host, const EntryPoint &entry,
-                                       const CompileSettings &settings) {
-  return attempt([&] { return Compilation(settings).run(host, entry); });
+llvm::Expected<Translated> Translated::from(Host &host, const EntryPoint &entry,
+                                            CompileSettings settings) {
+  return attempt<Translated>([&]() -> llvm::Expected<Translated> {
+    Translated translated;
+    translated.compilation = std::make_shared<Compilation>(std::move(settings));
+    if (llvm::Error error = translated.compilation->read(host, entry))
+      return error;
+    return translated;
+  });
+}
+
+const Findings &Translated::findings() const { return compilation->result.findings; }
+
+unsigned Translated::size() const { return compilation->size; }
+
+bool Translated::usesArrays() const { return compilation->usesArrays; }
+
+llvm::Expected<CompiledObject> Translated::finish(const std::atomic<bool> &isCancelled) && {
+  return attempt<CompiledObject>(
+      [&] { return std::exchange(compilation, nullptr)->run(isCancelled); });
 }
 
 llvm::Expected<CompiledObject> compileKernel(llvm::StringRef bitcode, llvm::StringRef kernel,
                                              const CompileSettings &settings) {
-  return attempt([&] { return Compilation(settings).runOnKernel(bitcode, kernel); });
+  return attempt<CompiledObject>(
+      [&] { return Compilation(settings).runOnKernel(bitcode, kernel); });
 }
 
 } // namespace pvjit

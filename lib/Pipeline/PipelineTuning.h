@@ -32,4 +32,8 @@ constexpr size_t smallStepBytes = size_t(4) << 20, largeStepBytes = size_t(32) <
 /// Held back, so that CPython has something to go on with if the compiler takes all the rest.
 constexpr size_t ballastBytes = size_t(8) << 20;
 
+constexpr size_t jobStackBytes = size_t(16) << 20;
+/// How long a fork waits for the kernel to forget a job's thread.
+constexpr std::chrono::milliseconds longestThreadExit(20);
+
 } // namespace pvjit::tuning

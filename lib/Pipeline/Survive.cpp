@@ -4,11 +4,14 @@
 
 #include "pvjit/Pipeline/MemoryBudget.h"
 
+#include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/CrashRecoveryContext.h"
 #include "llvm/Support/ErrorHandling.h"
 #include "llvm/Support/Memory.h"
 
 #include <atomic>
+#include <csignal>
+#include <mutex>
 #include <new>
 
 namespace pvjit {
@@ -32,6 +35,45 @@ void onFailedNew() {
   other();
 }
 
+/// The handlers are the process's, so they are there only while some thread is compiling.
+class Handlers {
+public:
+  Handlers() {
+    std::lock_guard lock(mutex);
+    if (users++ > 0)
+      return;
+    llvm::CrashRecoveryContext::Enable();
+    sigaction(SIGSEGV, nullptr, &recovery);
+    llvm::install_fatal_error_handler([](void *, const char *, bool) { giveUp(FatalError); });
+    llvm::install_bad_alloc_error_handler([](void *, const char *, bool) { giveUp(OutOfMemory); });
+    otherNewHandler = std::set_new_handler(onFailedNew);
+  }
+  Handlers(const Handlers &) = delete;
+  Handlers &operator=(const Handlers &) = delete;
+
+  ~Handlers() {
+    std::lock_guard lock(mutex);
+    if (--users > 0)
+      return;
+    std::set_new_handler(otherNewHandler);
+    llvm::remove_bad_alloc_error_handler();
+    llvm::remove_fatal_error_handler();
+    // LLVM puts back what it found, but the program may have set handlers of its own meanwhile.
+    std::array<struct sigaction, crashes.size()> present{};
+    for (auto [crash, action] : llvm::zip(crashes, present))
+      sigaction(crash, nullptr, &action);
+    llvm::CrashRecoveryContext::Disable();
+    for (auto [crash, action] : llvm::zip(crashes, present))
+      if (action.sa_handler != recovery.sa_handler)
+        sigaction(crash, &action, nullptr);
+  }
+
+private:
+  static inline std::mutex mutex;
+  static inline unsigned users = 0;
+  static inline struct sigaction recovery{};
+};
+
 } // namespace
 
 llvm::Error survive(llvm::function_ref<void()> work) {
@@ -42,17 +84,9 @@ llvm::Error survive(llvm::function_ref<void()> work) {
   if (error || !hasMemoryToTranslate())
     return llvm::createStringError(tooLittleMemory);
 
-  // The handlers are the process's, so they are there only while the compiler runs.
-  llvm::CrashRecoveryContext::Enable();
-  llvm::ScopedFatalErrorHandler onFatalError(
-      [](void *, const char *, bool) { giveUp(FatalError); });
-  llvm::install_bad_alloc_error_handler([](void *, const char *, bool) { giveUp(OutOfMemory); });
-  otherNewHandler = std::set_new_handler(onFailedNew);
+  Handlers handlers;
   llvm::CrashRecoveryContext recovery;
   bool hasFinished = recovery.RunSafely(work);
-  std::set_new_handler(otherNewHandler);
-  llvm::remove_bad_alloc_error_handler();
-  llvm::CrashRecoveryContext::Disable();
   std::ignore = ballast.release();
   if (hasFinished)
     return llvm::Error::success();

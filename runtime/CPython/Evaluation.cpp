@@ -112,14 +112,6 @@ PyObject *evaluateGenerator(PyObject *generator, unsigned offset, unsigned slotC
   return result;
 }
 
-bool isAllocated(PyThreadState *thread, const _PyInterpreterFrame *frame) {
-  const auto *start = reinterpret_cast<PyObject *const *>(frame);
-  for (_PyStackChunk *chunk = thread->datastack_chunk; chunk; chunk = chunk->previous)
-    if (chunk->data <= start && start < endOf(chunk))
-      return false;
-  return frame->owner == FRAME_OWNED_BY_THREAD;
-}
-
 } // namespace pvjit::cpython
 
 void pvjitFinishGenerator(PyObject *object) {

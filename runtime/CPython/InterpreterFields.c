@@ -87,21 +87,6 @@ int pvjitHasMonitoringTool(PyThreadState *thread) {
 #endif
 }
 
-#if PY_VERSION_HEX >= 0x030C0000
-/// As `sys.monitoring.free_tool_id`, which from 3.14 would also undo what the tool has set.
-void pvjitFreeMonitoringTool(PyThreadState *thread, int tool) {
-  Py_CLEAR(monitoringFieldsOf(thread)->monitoring_tool_names[tool]);
-}
-
-/// For the tool of `sys.setprofile`, which has no use for that event and which programs cannot
-/// name.
-void pvjitSetJumpCallback(PyThreadState *thread, PyObject *callback) {
-  Py_XSETREF(monitoringFieldsOf(thread)
-                 ->monitoring_callables[PY_MONITORING_SYS_PROFILE_ID][PY_MONITORING_EVENT_JUMP],
-             callback);
-}
-#endif
-
 /// `modules` follows the fields that are used at their built offsets. From 3.14 there are none.
 int pvjitFindInterpreterFields(PyThreadState *thread) {
 #if PY_VERSION_HEX >= 0x030E0000

@@ -19,3 +19,9 @@ _Unwind_Reason_Code parkingPersonality(int version, _Unwind_Action actions, uint
   for (;;)
     pause();
 }
+
+// The shared library also does nothing at exit, so that the process can end at once although the
+// compiler is at work in the background.
+[[gnu::used]] int ignoreAtExit(void (*)(void *), void *, void *) asm("__wrap___cxa_atexit");
+
+int ignoreAtExit(void (*)(void *), void *, void *) { return 0; }

@@ -35,8 +35,6 @@ constexpr unsigned fusedArrays = 24;
 /// differently.
 constexpr int64_t plainStride = 1 << 28;
 
-/// A version on objects with more operations than this starts as a draft.
-constexpr unsigned operationsWithoutDraft = 300;
 /// After so many recompiles of one entry, its last version stays.
 constexpr unsigned recompilesPerEntry = 24;
 /// Further callees of one jitted function run in CPython.

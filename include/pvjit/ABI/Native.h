@@ -55,8 +55,8 @@ constexpr llvm::StringLiteral helperPrefix = "pvjit.";
 constexpr llvm::StringLiteral libmPrefix = "libm.";
 
 /// What is observed at an instruction.
-enum class Channel : uint8_t { Operands, LoopEntry, Branch, Turn };
-constexpr unsigned channelCount = 4;
+enum class Channel : uint8_t { Operands, LoopEntry, Branch };
+constexpr unsigned channelCount = 3;
 constexpr unsigned probeOf(unsigned instruction, Channel channel) {
   return (instruction * channelCount) + unsigned(channel);
 }

@@ -3,13 +3,13 @@
 
 #include "pvjit/Frontend/Host.h"
 #include "pvjit/Frontend/Translation.h"
+#include "pvjit/Pipeline/CodeCache.h"
 #include "pvjit/Record.h"
 
+#include <atomic>
 #include <memory>
 
 namespace pvjit {
-
-class CodeCache;
 
 struct CompileSettings {
   Target target;
@@ -18,12 +18,10 @@ struct CompileSettings {
   std::string emit;
   Testing testing;
   bool usesThreads = false;
-  /// Null if machine code is not to be kept.
-  const CodeCache *cache = nullptr;
+  /// Nothing if machine code is not to be kept.
+  std::optional<CodeCache> cache;
   /// The bitcode of the primitives that are worth inlining, or "" to call them all.
   llvm::StringRef primitives;
-  /// Whether code on objects may be left as a draft, which is several times quicker to compile.
-  bool mayDraft = false;
   /// As in Options.
   bool nogil = false;
   Policy policy;
@@ -38,12 +36,28 @@ struct CompiledObject {
   Findings findings;
   std::string listing;
   bool isFromCache = false;
-  bool isDraft = false;
 };
 
-/// A crash inside the compiler, or too little memory for it, is an error like any other.
-llvm::Expected<CompiledObject> compile(Host &host, const EntryPoint &entry,
-                                       const CompileSettings &settings);
+class Compilation;
+
+/// A function that the frontend has read. The rest of its compilation needs no host, and may be
+/// done on any thread. A crash inside the compiler, or too little memory for it, is an error like
+/// any other.
+class Translated {
+public:
+  static llvm::Expected<Translated> from(Host &host, const EntryPoint &entry,
+                                         CompileSettings settings);
+
+  const Findings &findings() const;
+  /// In operations.
+  unsigned size() const;
+  bool usesArrays() const;
+  /// It fails at the end of a stage if the flag has been raised.
+  llvm::Expected<CompiledObject> finish(const std::atomic<bool> &isCancelled) &&;
+
+private:
+  std::shared_ptr<Compilation> compilation;
+};
 
 /// An object file for one kernel. Most are never run, so they wait for
 /// this.

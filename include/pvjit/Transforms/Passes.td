@@ -68,11 +68,8 @@ def InsertReferenceCounts : FunctionPass<"py-insert-reference-counts",
     "Retain and release objects">;
 def MergeReads : FunctionPass<"py-merge-reads",
     "Drop the reads and guards that repeat an earlier one">;
-def SettleProbes : FunctionPass<"py-settle-probes",
-    "Count a draft's turns, or drop the probes on branches"> {
-  let options = [
-    Option<"isDraft", "draft", "bool", "false", "The code is a draft">];
-}
+def DropBranchProbes : FunctionPass<"py-drop-branch-probes",
+    "Stop noting which way branches go">;
 
 //--- Testing
 

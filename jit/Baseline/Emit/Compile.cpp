@@ -119,6 +119,10 @@ private:
       // A frame is begun only in code that is not retired.
       stack.mayBeRetired = &next != body.steps.data();
       bound = alwaysBound;
+      if (accountant && &next == body.steps.data()) {
+        code.load(rax, &body.calls);
+        code.inc(code.qword[rax]);
+      }
     }
     step = &next;
     stack.begin(next);

@@ -8,6 +8,8 @@
 #include "Frontend/Numbers/Numbers.h"
 #include "Speculation.h"
 
+#include "pvjit/Bytecode/Loops.h"
+
 namespace pvjit::frontend {
 namespace {
 
@@ -21,16 +23,6 @@ std::vector<unsigned> contextOf(Emitter &emitter) {
   return context;
 }
 
-llvm::BitVector localsTouched(const Frame &frame, const bytecode::Block &loop, bytecode::Op op) {
-  llvm::BitVector locals(frame.localCount());
-  for (unsigned index : loop.loop.set_bits())
-    for (const bytecode::Block &block = frame.code().blocks[index];
-         unsigned at : llvm::seq(block.begin, block.end))
-      if (frame.code().instructions[at].op == op)
-        locals.set(frame.code().instructions[at].argument);
-  return locals;
-}
-
 } // namespace
 
 Loop::Loop(Emitter &emitter, const bytecode::Block &source)
@@ -38,8 +30,9 @@ Loop::Loop(Emitter &emitter, const bytecode::Block &source)
       pinsOutside(emitter.origins().pins().size()) {
   finalise(emitter);
   recheckAssumptions(emitter);
-  llvm::BitVector assigned = localsTouched(emitter.frame(), source, bytecode::Op::StoreLocal);
-  assigned |= localsTouched(emitter.frame(), source, bytecode::Op::StoreDeref);
+  llvm::BitVector assigned =
+      localsTouched(emitter.frame().code(), source, bytecode::Op::StoreLocal);
+  assigned |= localsTouched(emitter.frame().code(), source, bytecode::Op::StoreDeref);
   forEachDeadLocal([&](const Frame &owner, unsigned local) {
     // Another frame's variables change only if the loop is an inlined generator's.
     bool mayChange = &owner == &emitter.frame() ? assigned[local] : bool(emitter.frame().generator);
@@ -132,9 +125,9 @@ void Loop::guessWhatVaries(ArrayRef<Value> values) {
   size_t iterators = llvm::count_if(
       frame.slots, [](Value slot) { return py::isLazy(slot.getType(), LazyKind::Iterator); });
   size_t firstLocal = values.size() - frame.slots.size() - iterators;
-  llvm::BitVector assigned = localsTouched(frame, source, bytecode::Op::StoreLocal);
+  llvm::BitVector assigned = localsTouched(frame.code(), source, bytecode::Op::StoreLocal);
   assigned &= frame.code().liveLocals[frame.instruction];
-  llvm::BitVector inCells = localsTouched(frame, source, bytecode::Op::StoreDeref);
+  llvm::BitVector inCells = localsTouched(frame.code(), source, bytecode::Op::StoreDeref);
   for (unsigned local : llvm::make_first_range(frame.bareCells))
     assigned[local] = inCells[local];
   for (unsigned local : assigned.set_bits())
@@ -271,8 +264,7 @@ void Loop::leave() {
 
 void specialiseOnObjects(Emitter &emitter, const bytecode::Block &loop) {
   const Frame &frame = emitter.frame();
-  llvm::BitVector used = localsTouched(frame, loop, bytecode::Op::LoadLocal);
-  used &= frame.code().liveLocals[frame.instruction];
+  llvm::BitVector used = localsReadOnEntry(frame.code(), loop);
   SmallVector<size_t> slots;
   llvm::append_range(slots, used.set_bits());
   if (llvm::none_of(slots, [&](size_t slot) {

@@ -1,4 +1,4 @@
-"""Starts the profiler in the interpreter that `pvjit run` has become, and covers its own tracks.
+"""Starts pvjit's tiers in the interpreter that `pvjit run` has become, and covers its own tracks.
 
 It leaves no module imported that `python` would not have, since the program may have its own of
 that name.
@@ -79,18 +79,15 @@ def start() -> None:
     # atexit runs handlers in reverse order, so this runs after all of the program's.
     @atexit.register
     def finish() -> None:
-        native.stop_profiling()
+        native.stop_tiers()
         if "REPORT" in settings and os.getpid() == process:
             write_report(native, settings, search_path)
         native.release_hot_code()
 
     if os.environ.get("PVJIT_DISABLE", "") in ("", "0"):
-        os.register_at_fork(
-            before=native.before_fork,
-            after_in_parent=native.after_fork_in_parent,
-            after_in_child=native.after_fork_in_child,
-        )
-        native.start_profiling()
+        if "REPORT" in settings:
+            native.keep_accounts()
+        native.start_tiers("EAGER" in settings)
 
 
 LIBRARY = os.__file__.rpartition(os.sep)[0]

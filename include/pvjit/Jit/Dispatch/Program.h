@@ -12,6 +12,7 @@
 
 namespace pvjit {
 
+struct PendingVersion;
 struct ReadyCall;
 class VersionActivation;
 
@@ -32,10 +33,8 @@ struct Version {
   bool isVerified = false;
   /// It speculates on what probes have seen.
   bool isHot = false;
-  /// LLVM has not optimised it.
-  bool isDraft = false;
-  /// One of its probes has met something new.
-  bool hasNewFeedback = false;
+  /// It is a first version on objects, and gives way to the baseline if it runs for long.
+  bool suitsBaseline = false;
   /// How often its entry had been compiled again.
   unsigned generation = 0;
   uint64_t observations = 0;
@@ -49,7 +48,7 @@ struct Version {
 struct Entry {
   std::vector<Version *> versions;
   unsigned recompiles = 0;
-  unsigned drafts = 0;
+  std::shared_ptr<PendingVersion> pending;
   /// For how long CPython has gone on from here for want of a version.
   double secondsLost = 0;
   /// Why compiling failed, after which it is not tried again.
@@ -76,8 +75,8 @@ struct Unit : PythonCode {
   std::map<unsigned, Probe> probes;
   uint64_t observations = 0;
   bool isHot = false;
-  /// Its last speculating version ran long with no new feedback, so the next need not be a draft.
-  bool isSteady = false;
+  /// The baseline runs it wherever it has no version, so nothing waits for one.
+  bool isOnBaseline = false;
   /// For a generator, what its last resumption used.
   std::shared_ptr<ReadyCall> ready;
   /// One of its generators is being resumed natively.
@@ -127,16 +126,22 @@ public:
   bool compileFor(CallArguments arguments);
   /// As Activation::call.
   PyObject *callFromNative(llvm::MutableArrayRef<PyObject *> operands, PyObject *names,
-                           VersionActivation *caller);
+                           const Version &caller);
+  /// Runs the call if a version is ready for it, and otherwise may begin to make one.
+  std::optional<PyObject *> callOptimised(Unit &unit, const BoundCall &call);
+  static void moveToBaseline(Unit &unit);
+  /// Shows objects to one of the unit's probes. Returns whether anything was new.
+  bool note(Unit &unit, unsigned probe, llvm::ArrayRef<PyObject *> objects);
+
   void noteFallback(std::string reason);
   static constexpr const char *isWatched = "a debugger, tracer or coverage tool is active";
 
-  /// Runs the rest of a frame that began in CPython, from a loop header. `slots` are its locals,
-  /// cells and free variables and then its stack. Returns what the frame returns, or null if it
-  /// raises. The frame is offered to `takeBack` whenever it is out of native code, and if that
-  /// takes it the result is null with no exception.
-  using TakeBack = llvm::function_ref<bool(SuspendedFrame &, bool needsCPython)>;
-  PyObject *finishFrame(PyObject *callee, unsigned instruction, std::vector<Ref> slots,
+  /// Runs the rest of a frame that began in the baseline, from a loop header. `slots` are its
+  /// locals, cells and free variables and then its stack. Returns what the frame returns, or null
+  /// if it raises. The frame is offered to `takeBack` whenever it is out of native code, and if
+  /// that takes it the result is null with no exception.
+  using TakeBack = llvm::function_ref<bool(SuspendedFrame &, bool needsInterpreter)>;
+  PyObject *finishFrame(Unit &unit, PyObject *callee, unsigned instruction, std::vector<Ref> slots,
                         TakeBack takeBack);
 
   /// As Activation::resume.
@@ -179,16 +184,16 @@ public:
   Verdict verdict;
   /// Counts towards the next forced exit.
   uint64_t checksVisited = 0;
-  uint64_t observationCount = 0;
+  /// How often a driver has entered a version.
+  uint64_t runsBegun = 0;
   /// Only for tests, since `stats` counts a generator once however often it is resumed.
   uint64_t nativeResumptions = 0;
-  /// While it is set, running code exits at its next poll, and calls go to CPython.
-  bool isPaused = false;
-  /// The fewest calls after which a callee that is not inlined is compiled.
-  unsigned callsBeforeCalleeCompile = 0;
+  /// It is a jitted function's, and not one that `pvjit run` has made.
+  bool isJitted = false;
+  /// Its options ask for nothing but speed, so it may leave code to the baseline.
+  const bool isTiered;
 
 private:
-  friend class SpeedCheck;
   friend class Driver;
   friend class Resumer;
   friend class VersionActivation;
@@ -208,9 +213,10 @@ private:
   /// Why CPython has to run the unit whatever the arguments, or null.
   const char *whyInterpreted(PyThreadState *thread, const Unit &unit) const;
   Version *find(const Entry &entry, PyObject *callee, Slots slots, Admission &admission) const;
-  /// Finds a version that admits the slots, compiling one if need be.
+  /// Finds a version that admits the slots, compiling one if need be. With `mayRaise`, a signal
+  /// handler may run meanwhile, and leave an exception set.
   Selection select(Unit &unit, unsigned instruction, PyObject *callee, Slots slots,
-                   Admission &admission);
+                   Admission &admission, bool mayRaise = false);
 
   /// Null if the call goes to CPython, or with an exception set if the options forbid that.
   Version *selectForCall(PyThreadState *thread, Unit &unit, PyObject *callee, Slots slots,
@@ -224,8 +230,18 @@ private:
   void dropLostVersions(Entry &entry);
   Version *refuse(const GuardRecord &failure);
 
-  Version *compileVersion(Unit &unit, Entry &entry, unsigned instruction, PyObject *callee,
-                          Slots slots);
+  void noteMismatch(Unit &unit, Entry &entry, PyObject *callee);
+  /// Runs the frontend. For a unit that is on the baseline, the rest goes on in the background.
+  void beginVersion(Unit &unit, Entry &entry, unsigned instruction, PyObject *callee, Slots slots,
+                    Version *replaced);
+  /// Lets other threads run meanwhile. `isOwn` if this thread has begun the version.
+  void awaitVersion(Entry &entry, bool isOwn, bool mayRaise);
+  /// Takes the pending version in, if it is ready.
+  void installVersion(Entry &entry);
+  /// Nothing if CPython has to run it.
+  std::optional<PyObject *> callInBaseline(const BoundCall &call);
+  /// Whether a callee that has not been inlined is better left to the baseline.
+  bool leavesToBaseline(llvm::ArrayRef<PyObject *> arguments, const Version &caller) const;
   /// Null if the generator is better left to CPython.
   Unit *unitToResume(cpython::InterpreterFrame frame, bool isOwn);
   void makeReady(PyThreadState *thread, Version &version);
@@ -251,8 +267,8 @@ private:
   std::map<Source, unsigned> changes;
   llvm::DenseMap<PyObject *, bool> libraryGlobals;
   unsigned feedbackEpoch = 0;
-  /// The last speculating version to be outdated was not steady.
-  bool isFeedbackChanging = false;
+  /// The frontend is not re-entrant, and a question that it asks may run Python code.
+  static bool isTranslating;
   double compileTimeMs = 0;
   std::string fallbackReason;
 };

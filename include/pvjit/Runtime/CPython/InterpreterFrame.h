@@ -85,7 +85,4 @@ PyObject *evaluate(PyObject *function, PyObject *code, unsigned offset,
 /// The same for a generator that has been entered and has its slots, until it yields or ends.
 PyObject *evaluateGenerator(PyObject *generator, unsigned offset, unsigned slotCount);
 
-/// Whether it was allocated by pvjit, and is neither on the thread's stack nor a generator's.
-bool isAllocated(PyThreadState *thread, const _PyInterpreterFrame *frame);
-
 } // namespace pvjit::cpython

@@ -1,0 +1,95 @@
+#include "Policy.h"
+
+#include "TieringTuning.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace pvjit::tiering {
+namespace {
+
+using Stage = Spot::Stage;
+using Verdict = Spot::Verdict;
+
+int32_t clamped(double ticks) { return int32_t(std::clamp<double>(ticks, 1, INT32_MAX)); }
+
+int32_t ticksIn(const Spot &spot, std::chrono::duration<double> time) {
+  return clamped(time / (tuning::timePerStep * spot.workPerTick));
+}
+
+bool losesMoreThan(const Survey &survey, double share) {
+  return double(survey.losses) > share * double(survey.work);
+}
+
+Verdict verdictOn(const Survey &survey, bool isDispatched) {
+  if (losesMoreThan(survey, tuning::toleratedLoss))
+    return Verdict::CallsOut;
+  if (survey.size > tuning::largestOptimised)
+    return Verdict::TooLarge;
+  return !isDispatched && !survey.recurses && survey.work < survey.runs * tuning::leastWorkPerRun
+             ? Verdict::TooShort
+             : Verdict::None;
+}
+
+} // namespace
+
+bool Policy::hasSeenEnough(const Spot &spot) {
+  const Survey &survey = spot.survey;
+  if (survey.size > tuning::largestOptimised)
+    return true;
+  if (spot.stage == Stage::Recording)
+    return survey.work >= tuning::recordedWork ||
+           (survey.work >= tuning::surveyedWork &&
+            losesMoreThan(survey, 2 * tuning::toleratedLoss));
+  return survey.work >= tuning::surveyedWork || survey.runs >= tuning::surveyedRuns ||
+         (survey.work >= tuning::leastSurveyedWork &&
+          losesMoreThan(survey, 2 * tuning::toleratedLoss));
+}
+
+int32_t Policy::judge(Spot &spot, bool isDispatched) const {
+  if (!hasSeenEnough(spot))
+    return 0;
+  Survey survey = std::exchange(spot.survey, {});
+  spot.workPerTick =
+      std::max(1.0, double(survey.work) / double(std::max<uint64_t>(survey.ticks, 1)));
+  spot.verdict = verdictOn(survey, isDispatched);
+  if (spot.verdict != Verdict::None) {
+    spot.stage = Stage::Surveying;
+    return clamped(std::ldexp(tuning::ticksBeforeRetry, int(2 * spot.retries++)));
+  }
+  if (std::exchange(spot.stage, Stage::Recording) == Stage::Recording) {
+    spot.stage = Stage::Optimised;
+    return 0;
+  }
+  return ticksIn(spot,
+                 (tuning::leastCompileTime + tuning::compileTimePerStep * survey.size) *
+                     (hasSpareCore ? tuning::earningWithSpareCore : tuning::earningOnOneCore));
+}
+
+int32_t Policy::poll(const Spot &spot) { return ticksIn(spot, tuning::pollInterval); }
+
+int32_t Policy::noteRun(Spot &spot, Clock::time_point started) const {
+  spot.turnsWaited = 0;
+  spot.optimisedTime += now() - started;
+  if (++spot.optimisedRuns < tuning::judgedRuns)
+    return 0;
+  spot.optimisedRuns = 0;
+  bool isTooShort =
+      std::exchange(spot.optimisedTime, {}) < tuning::shortestRun * tuning::judgedRuns;
+  spot.verdict = isTooShort ? Verdict::KeepsLeaving : Verdict::None;
+  spot.rests = isTooShort ? spot.rests + 1 : 0;
+  return isTooShort ? ticksIn(spot, tuning::firstRestInBaseline * std::exp2(spot.rests - 1)) : 0;
+}
+
+bool Policy::awaitsOuterLoop(Spot &spot, bool isOutermost) {
+  spot.turnsWaited += isOutermost || spot.turnsWaited == tuning::turnsBeforeInnerEntry ? 0 : 1;
+  return !isOutermost && spot.turnsWaited < tuning::turnsBeforeInnerEntry;
+}
+
+void Policy::noteCompilation(Duration taken) {
+  if (!hasSpareCore)
+    restsUntil = now() + taken * tuning::restOnOneCore;
+}
+
+} // namespace pvjit::tiering
