@@ -3,6 +3,8 @@
 #include "pvjit/Runtime/CPython/CPython.h"
 #include "pvjit/Runtime/Helpers/Primitives.h"
 
+extern "C" bool pvjitBeginChange(PyObject *dict);
+
 #include <structmember.h>
 
 namespace pvjit::baseline {
@@ -79,10 +81,13 @@ bool describeStorage(Access &access, PyTypeObject *type) {
   return !cpython::embedsValues || type->tp_basicsize <= UINT8_MAX;
 }
 
+Access &neighbourOf(const Access &place) { return accessCache[(&place - accessCache) ^ 1]; }
+
 const Access &remember(const Access &access, uint32_t version) {
   Access &place = cachedAccess(version, access.name);
   // The name is kept, so that no other comes to have its address.
-  Py_XSETREF(place.name, Py_NewRef(access.name));
+  Py_INCREF(access.name);
+  Py_XDECREF(std::exchange(neighbourOf(place), place).name);
   return place = access;
 }
 
@@ -143,7 +148,7 @@ struct Verdict {
   uint32_t objectVersion, classVersion, metaclassVersion;
   int32_t answer;
 };
-Verdict verdicts[1024];
+Verdict verdicts[4096];
 
 [[gnu::noinline]] int64_t findVerdict(PyTypeObject *type, PyTypeObject *wanted, Verdict &place) {
   static PyObject *const check = PyUnicode_InternFromString("__instancecheck__"),
@@ -182,6 +187,9 @@ Verdict verdicts[1024];
 } // namespace
 
 const Access &findAccess(PyTypeObject *type, PyObject *name) {
+  if (const Access &known = neighbourOf(cachedAccess(type->tp_version_tag, name));
+      isFor(known, type, name))
+    return known;
   if (!PyUnicode_CheckExact(name) || as<PyASCIIObject>(name)->hash == -1)
     return opaque;
   PyObject *member = lookUp(type, name);
@@ -202,10 +210,11 @@ const Access &accessOfClass(PyTypeObject *type, PyObject *name) {
   PyTypeObject *metaclass = Py_TYPE(type);
   // Apart from the entry for its instances.
   auto keyOf = [](uint32_t version) { return version + 1000; };
-  if (const Access &known = cachedAccess(keyOf(type->tp_version_tag), name);
-      known.name == name && known.ownVersion == type->tp_version_tag && known.ownVersion != 0 &&
-      known.version == metaclass->tp_version_tag)
-    return known;
+  const Access &first = cachedAccess(keyOf(type->tp_version_tag), name);
+  for (const Access *known : {&first, &std::as_const(neighbourOf(first))})
+    if (known->name == name && known->ownVersion == type->tp_version_tag &&
+        known->ownVersion != 0 && known->version == metaclass->tp_version_tag)
+      return *known;
   if (!PyUnicode_CheckExact(name))
     return opaque;
   PyObject *inherited = lookUp(metaclass, name), *member = lookUp(type, name);
@@ -278,6 +287,28 @@ DictEntry entryOf(PyObject *dict, PyObject *name) {
           own->ma_values != nullptr, int32_t(offset), int32_t(index)};
 }
 
+llvm::SmallVector<size_t, 4> bucketsFor(PyObject *name, size_t bucketCount, size_t count) {
+  size_t perturbation = as<PyASCIIObject>(name)->hash;
+  llvm::SmallVector<size_t, 4> buckets = {perturbation % bucketCount};
+  while (buckets.size() < count)
+    buckets.push_back(((buckets.back() * 5) + (perturbation >>= 5) + 1) % bucketCount);
+  return buckets;
+}
+
+DictEntry absenceOf(PyObject *dict, PyObject *name) {
+  constexpr size_t mostBuckets = 4;
+  PyDictKeysObject *keys = as<PyDictObject>(dict)->ma_keys;
+  // Only the smaller tables have a byte for each bucket.
+  if (!hasOnlyStrings(dict) || keys->dk_log2_size != keys->dk_log2_index_bytes ||
+      findString(as<PyDictObject>(dict), name))
+    return {};
+  for (auto [index, bucket] : llvm::enumerate(bucketsFor(name, DK_SIZE(keys), mostBuckets)))
+    if (int8_t(keys->dk_indices[bucket]) == DKIX_EMPTY)
+      return {cpython::fieldAt<uint16_t>(keys, cpython::at::keysShape), false, -1,
+              int32_t(index + 1)};
+  return {};
+}
+
 bool canStore(PyObject *owner, const Access &access) {
   // A dict may be a view of embedded values, and then has a count of its own.
   return access.isSettable &&
@@ -287,8 +318,15 @@ bool canStore(PyObject *owner, const Access &access) {
 }
 
 PyObject **placeToStore(PyObject *owner, const Access &access) {
-  if (!canStore(owner, access))
-    return nullptr;
+  if (!canStore(owner, access)) {
+    PyObject *dict = access.isSettable && access.storage != Access::Nowhere &&
+                             !(access.keys && cpython::sharedValuesOf(owner))
+                         ? cpython::fieldAt(owner, access.offset)
+                         : nullptr;
+    PyObject **place =
+        dict && hasOnlyStrings(dict) ? findString(as<PyDictObject>(dict), access.name) : nullptr;
+    return place && *place && pvjitBeginChange(dict) ? place : nullptr;
+  }
   if (access.kind == Access::Member)
     return &cpython::fieldAt(owner, access.offset);
   PyDictValues *values = cpython::sharedValuesOf(owner);

@@ -47,8 +47,16 @@ struct Access {
 constexpr size_t accessCacheSize = 4096;
 extern Access accessCache[accessCacheSize];
 
+/// An entry that loses this place moves to its neighbour.
 inline Access &cachedAccess(uint32_t version, PyObject *name) {
-  return accessCache[(version * 37 + (reinterpret_cast<uintptr_t>(name) >> 4)) % accessCacheSize];
+  constexpr uint64_t scatter = 0x9E3779B97F4A7C15;
+  return accessCache[(((std::bit_cast<uintptr_t>(name) + version) * scatter) >> 40) %
+                     accessCacheSize];
+}
+
+inline bool isFor(const Access &known, PyTypeObject *type, PyObject *name) {
+  return known.version == type->tp_version_tag && known.name == name && known.ownVersion == 0 &&
+         (known.index >= 0 || !known.keys || known.keys->dk_nentries == known.keyCount);
 }
 
 const Access &findAccess(PyTypeObject *type, PyObject *name);
@@ -56,10 +64,7 @@ const Access &findAccess(PyTypeObject *type, PyObject *name);
 /// For the instances of a class. It is valid until Python code next runs.
 inline const Access &accessOf(PyTypeObject *type, PyObject *name) {
   const Access &known = cachedAccess(type->tp_version_tag, name);
-  return known.version == type->tp_version_tag && known.name == name && known.ownVersion == 0 &&
-                 (known.index >= 0 || !known.keys || known.keys->dk_nentries == known.keyCount)
-             ? known
-             : findAccess(type, name);
+  return isFor(known, type, name) ? known : findAccess(type, name);
 }
 
 /// For the class itself. Its kind is Opaque, Value or ClassMethod.
@@ -84,6 +89,11 @@ struct DictEntry {
   explicit operator bool() const { return offset != 0; }
   bool operator==(const DictEntry &) const = default;
 };
+/// The same for a name that is not a key: its offset is -1, and its index is the number of buckets
+/// that show that. Empty if those are many.
+DictEntry absenceOf(PyObject *dict, PyObject *name);
+/// The buckets that a search for the name visits, in turn.
+llvm::SmallVector<size_t, 4> bucketsFor(PyObject *name, size_t bucketCount, size_t count);
 /// Empty unless that very string is a key and has a value.
 DictEntry entryOf(PyObject *dict, PyObject *name);
 
@@ -98,7 +108,8 @@ Peeked peek(PyObject *owner, PyObject *name);
 
 /// Whether a store is no more than putting the value in its place.
 bool canStore(PyObject *owner, const Access &access);
-/// Null unless that is so. The place has to be filled.
+/// Null unless that is so, or the instance's dict has a value to replace. The place has to be
+/// filled.
 PyObject **placeToStore(PyObject *owner, const Access &access);
 
 /// 1 or 0, or -1 if finding out might run Python code.

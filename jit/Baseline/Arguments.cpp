@@ -18,22 +18,9 @@ bool mayBeMissed(PyObject *object) {
            cpython::fieldAt(object, int(type->tp_weaklistoffset))));
 }
 
-/// The frame that CPython is running, if it has just made a call. Native code keeps its frames'
-/// stacks out of their count of slots.
-Frame *interpretedCaller(PyThreadState *thread) {
-  Frame *caller = cpython::currentFrame(thread);
-  return caller && caller->owner <= FRAME_OWNED_BY_GENERATOR &&
-                 slotCountOf(caller) != codeOf(caller)->co_nlocalsplus
-             ? caller
-             : nullptr;
-}
-
 } // namespace
 
-void takeArguments(PyThreadState *thread, Frame *frame) {
-  Frame *caller = interpretedCaller(thread);
-  if (!caller)
-    return;
+void takeArguments(Frame *caller, Frame *frame) {
   PyCodeObject *code = codeOf(frame);
   llvm::ArrayRef<Slot> parameters(slotsOf(frame), parameterCountOf(asObject(code)));
   bool takesRest = (code->co_flags & (CO_VARARGS | CO_VARKEYWORDS)) != 0;

@@ -13,7 +13,6 @@
 namespace pvjit::baseline {
 namespace {
 
-bool isStarted = false;
 unsigned allSessions = 0;
 thread_local unsigned ownSessions = 0;
 
@@ -39,10 +38,9 @@ void setEvaluator(_PyFrameEvalFunction from, _PyFrameEvalFunction to) {
 
 /// A jitted generator enters its native code by a call that CPython inlines only with no evaluator.
 PyObject *runUnseen(PyThreadState *thread, Frame *frame, int throws) {
-  setEvaluator(evaluateFrame, _PyEval_EvalFrameDefault);
+  showEvaluator(false);
   PyObject *result = interpret(thread, frame, throws);
-  if (isStarted || allSessions > 0)
-    setEvaluator(_PyEval_EvalFrameDefault, evaluateFrame);
+  showEvaluator(!cpython::isTracing(thread));
   return result;
 }
 
@@ -61,7 +59,8 @@ PyObject *run(PyThreadState *thread, Frame *frame, int throws) {
   if (auto *function = as<PyFunctionObject>(functionOf(frame));
       isFunction && function->vectorcall == plainVectorcall) {
     function->vectorcall = vectorcall;
-    takeArguments(thread, frame);
+    if (Frame *caller = interpretedCaller(thread))
+      takeArguments(caller, frame);
   }
   if (routine->isRefused || frame->f_locals != (isFunction ? nullptr : frame->f_globals))
     return interpret(thread, frame, throws);
@@ -87,6 +86,8 @@ bool isReady() {
     answer = !cpython::selfTestFailure() && (plainVectorcall = findPlainVectorcall()) &&
              startRegistry() && constants::start() && findIntrinsics() &&
              writeStubs(PyThreadState_Get());
+    if (*answer)
+      findSigns(PyThreadState_Get());
     PyErr_Clear();
     if (collectorWasOn != 0)
       PyGC_Enable();
@@ -96,31 +97,39 @@ bool isReady() {
 
 } // namespace
 
+bool isStarted = false;
+
+void showEvaluator(bool isShown) {
+  if (!isShown)
+    setEvaluator(evaluateFrame, _PyEval_EvalFrameDefault);
+  else if (isStarted || allSessions > 0)
+    setEvaluator(_PyEval_EvalFrameDefault, evaluateFrame);
+}
+
 bool isWanted() { return isStarted || (allSessions > 0 && ownSessions > 0); }
 
 PyObject *evaluateFrame(PyThreadState *thread, Frame *frame, int throws) {
   if (!cpython::hasRoomInC(thread))
     return _PyEval_EvalFrameDefault(thread, frame, throws);
   bool hasRun = false;
-  cpython::allowReentry(thread, -1);
+  cpython::nestInC(thread, 1);
   PyObject *result = withRoom(thread, 0, [&] {
     hasRun = true;
     return run(thread, frame, throws);
   });
-  cpython::allowReentry(thread, 1);
+  cpython::nestInC(thread, -1);
   // The frame has to be ended all the same.
   return hasRun ? result : _PyEval_EvalFrameDefault(thread, frame, /*throws=*/1);
 }
 
 void start() {
   isStarted = isReady();
-  if (isStarted)
-    setEvaluator(_PyEval_EvalFrameDefault, evaluateFrame);
+  showEvaluator(true);
 }
 
 void stop() {
   isStarted = false;
-  setEvaluator(evaluateFrame, _PyEval_EvalFrameDefault);
+  showEvaluator(false);
   makeWayForTools();
 }
 
@@ -129,16 +138,18 @@ Session::Session() : isOpen(isReady()) {
     return;
   ++allSessions;
   ++ownSessions;
-  setEvaluator(_PyEval_EvalFrameDefault, evaluateFrame);
-  isUsable = !mustInterpret(PyThreadState_Get());
+  sessionThread = PyThreadState_Get();
+  showEvaluator(true);
+  isUsable = !mustInterpret(sessionThread);
 }
 
 Session::~Session() {
   if (!isOpen)
     return;
-  --ownSessions;
+  if (--ownSessions == 0)
+    sessionThread = nullptr;
   if (--allSessions == 0 && !isStarted)
-    setEvaluator(evaluateFrame, _PyEval_EvalFrameDefault);
+    showEvaluator(false);
 }
 
 bool isIntercepted(PyObject *function, PyThreadState *thread) {

@@ -28,5 +28,6 @@ constexpr size_t codeSpaceBytes = size_t(64) << 20, largestRoutineBytes = size_t
 constexpr unsigned callStubs = 9;
 /// The size of a chunk of the frame stack that the baseline adds.
 constexpr size_t frameChunkBytes = size_t(256) << 10;
+constexpr size_t spareIterators = 32;
 
 } // namespace pvjit::tuning

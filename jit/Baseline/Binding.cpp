@@ -28,6 +28,7 @@ public:
     bool takesRest = (code->co_flags & CO_VARARGS) != 0;
     if (named > mostParameters || countOf(names) > mostParameters || (given > bound && !takesRest))
       return false;
+#pragma clang loop unroll(disable) vectorize(disable)
     for (size_t local = 0; local < size_t(code->co_nlocalsplus); ++local)
       locals[local] = local < bound ? arguments[local] : nullptr;
     uint64_t unmatched = 0;
@@ -95,7 +96,10 @@ private:
       return positional - local <= Py_SIZE(values)
                  ? PyTuple_GET_ITEM(values, Py_SIZE(values) - (positional - local))
                  : nullptr;
-    return hasOnlyStrings(values) ? PyDict_GetItemWithError(values, nameOf(local)) : nullptr;
+    PyObject **place = hasOnlyStrings(values) && PyUnicode_CHECK_INTERNED(nameOf(local)) != 0
+                           ? findString(as<PyDictObject>(values), nameOf(local))
+                           : nullptr;
+    return place ? *place : nullptr;
   }
 
   bool bindDefaults(int first) {
@@ -181,8 +185,8 @@ template <bool IsFromC>
     wasCalled = true;
     Frame *frame =
         mustInterpret(thread) ? nullptr : push(arguments, count, callee, thread, names, *routine);
-    if (IsFromC && frame)
-      takeArguments(thread, frame);
+    if (Frame *caller = IsFromC && frame ? interpretedCaller(thread) : nullptr)
+      takeArguments(caller, frame);
     return frame ? runPushed(thread, frame, *routine)
                  : callInCPython(arguments, count, callee, names);
   });
@@ -202,13 +206,13 @@ template <bool IsFromC>
       (routine->code->co_flags & CO_OPTIMIZED) == 0 ||
       routine->frameBytes / sizeof(Slot) >=
           size_t(thread->datastack_limit - thread->datastack_top) ||
-      reinterpret_cast<uintptr_t>(__builtin_frame_address(0)) <= stackLimit())
+      !hasMachineStack(thread))
     return callSlowly<IsFromC>(arguments, count, callee, thread, names);
   Frame *frame = push(arguments, count, callee, thread, names, *routine);
   if (!frame)
     return callInCPython(arguments, count, callee, names);
-  if (IsFromC)
-    takeArguments(thread, frame);
+  if (Frame *caller = IsFromC ? interpretedCaller(thread) : nullptr)
+    takeArguments(caller, frame);
   return runPushed(thread, frame, *routine);
 }
 
@@ -227,12 +231,13 @@ PyObject *vectorcall(PyObject *function, PyObject *const *arguments, size_t flag
     as<PyFunctionObject>(function)->vectorcall = plainVectorcall;
     return plainVectorcall(function, arguments, flagged, names);
   }
+#pragma clang loop unroll(disable)
   for (size_t index = 0; index < count; ++index)
     retain(arguments[index]);
-  cpython::allowReentry(thread, -1);
+  cpython::nestInC(thread, 1);
   PyObject *result =
       call<true>(const_cast<PyObject **>(arguments), count, retain(function), thread, names);
-  cpython::allowReentry(thread, 1);
+  cpython::nestInC(thread, -1);
   return result;
 }
 

@@ -65,7 +65,7 @@ public:
       PyErr_SetString(PyExc_SystemError, "error return without exception set");
     if (!PyErr_Occurred())
       return leaveToCPython(step);
-    unsigned height = step.height - step.inputs;
+    unsigned height = step.height - (keepsInputsIfItFails(step) ? 0 : step.inputs);
     if (step.op == Op::Reraise && step.argument != 0 && !cpython::tagsHandlerOffsets)
       *positionOf(frame) =
           _PyCode_CODE(routine.code) + PyLong_AsLong(*stackAt(frame, height - step.argument));
@@ -109,6 +109,8 @@ private:
   Step *unwind(Step &step, unsigned height, bool isNew) {
     if (isNew)
       cpython::InterpreterFrame::running(thread).addToTraceback();
+    if (isNew && hasMetTools)
+      traceException(thread, /*endsFrame=*/step.catcher < 0);
     for (unsigned kept = step.catcher < 0 ? routine.localCount : step.catcherHeight; height > kept;)
       releaseOptional(*stackAt(frame, --height));
     if (step.catcher < 0)
@@ -206,8 +208,11 @@ private:
       return branch(step, top[-1]);
     case Op::ReturnConst:
       return end(retain(step.object));
-    case Op::Return:
     case Op::Yield:
+      end(top[-1]);
+      yielded = &step;
+      return nullptr;
+    case Op::Return:
       return end(top[-1]);
     default:
       return callHandler(step, top);

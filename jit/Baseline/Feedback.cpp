@@ -38,8 +38,10 @@ std::optional<Case> caseToRead(PyObject *owner, PyObject *name, unsigned found) 
   if (access.version == 0 || access.kind >= Access::Member)
     return access.version != 0 ? std::optional(Case{access}) : std::nullopt;
   if (PyObject *dict = dictOf(owner, access)) {
-    DictEntry entry = found == Plain && !access.mayChange ? entryOf(dict, name) : DictEntry();
-    return entry ? std::optional(Case{access, entry, /*isOwn=*/true}) : std::nullopt;
+    if (DictEntry entry = found == Plain && !access.mayChange ? entryOf(dict, name) : DictEntry())
+      return Case{access, entry, /*isOwn=*/true};
+    DictEntry absence = absenceOf(dict, name);
+    return absence ? std::optional(Case{access, absence}) : std::nullopt;
   }
   PyDictValues *values = access.keys ? cpython::sharedValuesOf(owner) : nullptr;
   bool isOwn = values && access.index >= 0 && values->values[access.index];

@@ -120,9 +120,10 @@ PyObject *withRoom(PyThreadState *thread, size_t bytes, llvm::function_ref<PyObj
     return PyErr_NoMemory();
   PyObject *result = nullptr;
   // Without an evaluator, CPython's own calls take no more of the machine stack.
-  if (isOutOfStack())
+  bool mayStay = hasMachineStack(thread);
+  if (!mayStay && (mayStay = isOutOfStack()))
     stop();
-  if (reinterpret_cast<uintptr_t>(__builtin_frame_address(0)) > stackLimit() || isOutOfStack())
+  if (mayStay)
     result = body();
   else if (!runOnNewStack([&] { result = body(); }))
     PyErr_NoMemory();
@@ -161,12 +162,19 @@ void endFrame(PyThreadState *thread, Frame *frame) {
 
 PyObject *interpret(PyThreadState *thread, Frame *frame, int throws) {
   bool hadTools = mustInterpret(thread);
+  // With an evaluator CPython inlines less, and a tool would be shown other events.
+  if (hadTools && cpython::isTracing(thread)) {
+    hasMetTools = true;
+    showEvaluator(false);
+  }
   // Once for this frame and once for its callee, neither of which CPython would have counted.
-  cpython::allowReentry(thread, 2);
+  cpython::nestInC(thread, -2);
   PyObject *result = _PyEval_EvalFrameDefault(thread, frame, throws);
-  cpython::allowReentry(thread, -2);
+  cpython::nestInC(thread, 2);
   if (!hadTools)
     noticeTools(thread);
+  if (hasMetTools && !cpython::isTracing(thread))
+    showEvaluator(true);
   return result;
 }
 

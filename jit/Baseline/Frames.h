@@ -5,7 +5,13 @@
 
 #include "Baseline.h"
 
+#include "pvjit/Runtime/Frames/MachineStack.h"
+
 namespace pvjit::baseline {
+
+inline bool hasMachineStack(PyThreadState *thread) {
+  return reinterpret_cast<uintptr_t>(__builtin_frame_address(0)) > stackLimitOf(thread->id);
+}
 
 /// Makes it the thread's innermost frame.
 inline void link(PyThreadState *thread, Frame *frame) {
@@ -47,6 +53,8 @@ void popChunk(PyThreadState *thread);
 /// Counts a run that is about to begin. False if CPython should have it.
 bool isWarm(Routine &routine, Frame *frame);
 
+/// Set as a generator's frame stops at a `yield`, for `runGenerator` to take at once.
+inline const Step *yielded = nullptr;
 /// As an evaluator runs a generator's frame: it has been entered, and has what it was sent.
 PyObject *runGenerator(PyThreadState *thread, Frame *frame, Routine &routine);
 /// The handler of Op::ReturnGenerator, which also pops the frame.
@@ -58,7 +66,18 @@ PyObject *vectorcall(PyObject *function, PyObject *const *arguments, size_t coun
 extern vectorcallfunc plainVectorcall;
 /// For a frame that is not yet linked. If CPython has called it, this takes the arguments off the
 /// caller's stack, unless nothing could tell the difference.
-void takeArguments(PyThreadState *thread, Frame *frame);
+void takeArguments(Frame *caller, Frame *frame);
+
+/// The innermost frame if CPython is running it, or else null. Native code keeps its frames' stacks
+/// out of their count of slots.
+inline Frame *interpretedCaller(PyThreadState *thread) {
+  Frame *caller = cpython::currentFrame(thread);
+  return caller && caller->owner <= FRAME_OWNED_BY_GENERATOR &&
+                 slotCountOf(caller) != codeOf(caller)->co_nlocalsplus
+             ? caller
+             : nullptr;
+}
+
 /// The baseline's frame evaluator.
 PyObject *evaluateFrame(PyThreadState *thread, Frame *frame, int throws);
 

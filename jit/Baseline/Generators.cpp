@@ -17,11 +17,11 @@ PyGenObject *generatorOf(Frame *frame) {
 }
 
 /// Gives the stack the form in which CPython has it, and stands the frame after its instruction.
-void suspend(Frame *frame, unsigned localCount, unsigned height) {
+void suspend(Frame *frame, unsigned localCount, unsigned unit, unsigned height) {
   for (unsigned slot = localCount; cpython::tagsLocals && slot < height; ++slot)
     slotsOf(frame)[slot] = slotFor(*stackAt(frame, slot));
   setSlotCount(frame, int(height));
-  *positionOf(frame) += 1 - UnitsBeforeNext;
+  *positionOf(frame) = _PyCode_CODE(codeOf(frame)) + unit + 1 - UnitsBeforeNext;
   frame->previous = nullptr;
 }
 
@@ -64,17 +64,16 @@ PyObject *runGenerator(PyThreadState *thread, Frame *frame, Routine &routine) {
   PyObject *result = step.native && !watcher && !isInterrupted(thread)
                          ? enter(thread, frame, step.native)
                          : runFrom(thread, frame, routine, step);
-  // It has been handed over.
-  if (cpython::currentFrame(thread) != frame)
-    return result;
-  const Step &last = routine.stepOf(frame);
-  if (!result || last.op != Op::Yield) {
-    finish(thread, frame, !result);
+  const Step *last = std::exchange(yielded, nullptr);
+  if (!last) {
+    // Unless it has been handed over.
+    if (cpython::currentFrame(thread) == frame)
+      finish(thread, frame, !result);
     return result;
   }
   unlink(thread, frame);
-  suspend(frame, routine.localCount, last.height - 1);
-  generatorOf(frame)->gi_frame_state = cpython::suspendedState(last.argument);
+  suspend(frame, routine.localCount, last->unit, last->height - 1);
+  generatorOf(frame)->gi_frame_state = cpython::suspendedState(last->argument);
   if (cpython::runnerEndsFrame)
     restoreException(thread, generatorOf(frame));
   return result;
@@ -89,7 +88,7 @@ PySendResult send(PyThreadState *thread, PyObject *receiver, PyObject *sent, PyO
                              (generator->gi_frame_state != FRAME_CREATED || sent == Py_None)
                          ? routineOf(codeOf(frame))
                          : nullptr;
-  if (!routine || reinterpret_cast<uintptr_t>(__builtin_frame_address(0)) <= stackLimit())
+  if (!routine || !hasMachineStack(thread))
     return PyIter_Send(receiver, sent, result);
   int height = slotCountOf(frame);
   slotsOf(frame)[height] = slotFor(retain(sent));
@@ -110,7 +109,7 @@ PyObject *makeGenerator(PyObject ** /*top*/, Step &step, PyThreadState *thread) 
   Frame *own = frameOf(generator);
   std::memcpy(own, frame, cpython::at::frameSlots + (step.height * sizeof(Slot)));
   own->owner = FRAME_OWNED_BY_GENERATOR;
-  suspend(own, codeOf(frame)->co_nlocalsplus, step.height);
+  suspend(own, codeOf(frame)->co_nlocalsplus, step.unit, step.height);
   as<PyGenObject>(generator)->gi_frame_state = FRAME_CREATED;
   unlink(thread, frame);
   thread->datastack_top = reinterpret_cast<PyObject **>(frame);

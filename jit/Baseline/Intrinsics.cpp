@@ -119,14 +119,18 @@ bool findIntrinsics() {
     if (found && (row.owner || isOriginal(found.get(), module.get(), row.name)))
       row.callee = found.release();
   }
-  return bool(module);
+  builtinsModule = module.release();
+  return builtinsModule != nullptr;
 }
 
 unsigned intrinsicFor(const Call &call) {
   if (PyFunction_Check(call.callee))
     return 0;
   const Intrinsic *row = llvm::find_if(intrinsics, [&](const Intrinsic &each) {
-    return each.callee == call.callee && each.fewest <= call.count && call.count <= each.most;
+    bool isBound = PyCFunction_CheckExact(call.callee) &&
+                   as<PyCFunctionObject>(call.callee)->m_ml == each.definition();
+    size_t count = call.count + (isBound ? 1 : 0);
+    return (isBound || each.callee == call.callee) && each.fewest <= count && count <= each.most;
   });
   return row == std::end(intrinsics) ? 0 : row - intrinsics + 1;
 }

@@ -17,7 +17,15 @@ struct Intrinsic {
   const void *function;
   /// The builtin, which is never freed.
   PyObject *callee = nullptr;
+
+  /// What a method has in common with its bound forms.
+  const PyMethodDef *definition() const {
+    return owner && callee ? as<PyMethodDescrObject>(callee)->d_method : nullptr;
+  }
 };
+
+/// None of its functions starts a debugger or the like without running Python code.
+inline PyObject *builtinsModule = nullptr;
 
 bool findIntrinsics();
 /// Rows count from 1. It is 0 if the call is none of them.

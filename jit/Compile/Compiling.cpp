@@ -69,7 +69,7 @@ void fillTables(Tables &tables, std::vector<Site> sites) {
 
 bool Program::isTranslating = false;
 
-void Program::beginVersion(Unit &unit, Entry &entry, unsigned instruction, PyObject *callee,
+bool Program::beginVersion(Unit &unit, Entry &entry, unsigned instruction, PyObject *callee,
                            Slots slots, Version *replaced) {
   Clock::time_point started = Clock::now();
   // Asked now so that the compiler finds the answer cached, and a finaliser cannot run in its
@@ -79,7 +79,7 @@ void Program::beginVersion(Unit &unit, Entry &entry, unsigned instruction, PyObj
     numpy::quirks();
   }
   if (isTranslating || entry.pending)
-    return;
+    return false;
   isTranslating = true;
   int collectorWasOn = PyGC_Disable();
   llvm::scope_exit finish([&] {
@@ -109,7 +109,7 @@ void Program::beginVersion(Unit &unit, Entry &entry, unsigned instruction, PyObj
        policyFor(version, options)});
   if (!translated) {
     entry.failure = llvm::toString(translated.takeError());
-    return;
+    return false;
   }
   version.guard = {std::move(point.slots), host.takeAssumptions(), translated->findings().written};
   version.suitsBaseline = isTiered && !version.isHot && !unit.info.isGenerator &&
@@ -119,7 +119,8 @@ void Program::beginVersion(Unit &unit, Entry &entry, unsigned instruction, PyObj
     version.remarks = translated->findings().remarks;
     versions.push_back(std::move(version));
     ++stats.compilations;
-    return moveToBaseline(unit);
+    moveToBaseline(unit);
+    return false;
   }
   pending->isSmall = translated->size() <= tuning::largestCompiledInPlace;
   pending->job = jobFor(std::move(*translated), pending->product);
@@ -127,6 +128,7 @@ void Program::beginVersion(Unit &unit, Entry &entry, unsigned instruction, PyObj
     entry.pending = std::move(pending);
   else
     entry.failure = "there was no thread to compile on";
+  return !unit.isOnBaseline;
 }
 
 void Program::awaitVersion(Entry &entry, bool isOwn, bool mayRaise) {
@@ -135,16 +137,9 @@ void Program::awaitVersion(Entry &entry, bool isOwn, bool mayRaise) {
   bool runsHere = isOwn && (pending->isSmall || !pending->job->start(/*mayBeCancelled=*/false));
   while (!pending->job->isDone()) {
     PyEval_SaveThread();
-    if (runsHere)
-      runWithAmpleStack([&] { pending->job->runHere(); });
-    else
-      pending->job->waitAtMost(tuning::signalDelay);
+    runsHere ? pending->job->runHere() : pending->job->waitAtMost(tuning::signalDelay);
     PyEval_RestoreThread(thread);
     ++pvjitEpoch;
-    if (runsHere && !pending->job->isDone()) {
-      entry.pending.reset();
-      return;
-    }
     // Where an exception cannot be raised, CPython carries on and runs the handler.
     if (!pending->job->isDone() && cpython::signalIsWaiting(thread) &&
         (!mayRaise || PyErr_CheckSignals() < 0))

@@ -83,11 +83,11 @@ Program::Selection Program::select(Unit &unit, unsigned instruction, PyObject *c
     noteMismatch(unit, entry, callee);
   if (!found && entry.versions.size() >= limitOf(entry))
     return {.isGuardFailure = !unit.isOnBaseline};
-  bool wasPending = bool(entry.pending);
-  if (mayCompile)
-    runWithAmpleStack([&] { beginVersion(unit, entry, instruction, callee, slots, found); });
-  if (entry.pending && !wasPending && !unit.isOnBaseline)
-    awaitVersion(entry, /*isOwn=*/true, mayRaise);
+  if (mayCompile && !entry.pending)
+    runWithAmpleStack([&] {
+      if (beginVersion(unit, entry, instruction, callee, slots, found))
+        awaitVersion(entry, /*isOwn=*/true, mayRaise);
+    });
   return {PyErr_Occurred() ? nullptr : find(entry, callee, slots, admission)};
 }
 

@@ -87,6 +87,14 @@ int pvjitHasMonitoringTool(PyThreadState *thread) {
 #endif
 }
 
+/// Where the names of the tools are, and at least two words of which events are on.
+void pvjitFindMonitoringWords(PyThreadState *thread, const void **names, const void **events) {
+#if PY_VERSION_HEX >= 0x030C0000
+  *names = (const void *)monitoringFieldsOf(thread)->monitoring_tool_names;
+  *events = monitoringFieldsOf(thread)->monitors.tools;
+#endif
+}
+
 /// `modules` follows the fields that are used at their built offsets. From 3.14 there are none.
 int pvjitFindInterpreterFields(PyThreadState *thread) {
 #if PY_VERSION_HEX >= 0x030E0000

@@ -15,6 +15,7 @@ namespace pvjit::cpython {
 using Frame = _PyInterpreterFrame;
 
 constexpr bool hasImmortals = PY_MINOR_VERSION >= 12;
+constexpr bool hasMonitoring = PY_MINOR_VERSION >= 12;
 constexpr bool hasDictWatchers = PY_MINOR_VERSION >= 12;
 /// Whoever runs a frame also clears and pops it. Before that, its caller does.
 constexpr bool runnerEndsFrame = PY_MINOR_VERSION >= 12;
@@ -201,6 +202,19 @@ bool readInt(PyObject *integer, int64_t &value) {
   return true;
 }
 
+/// The value of an int of at most three digits.
+inline bool readWideInt(PyObject *integer, __int128 &value) {
+  auto word = fieldAt<int64_t>(integer, at::intSize);
+  size_t count = tagsInts ? word >> 3 : std::abs(word);
+  if (count > 3)
+    return false;
+  const digit *digits = &fieldAt<digit>(integer, at::intDigits);
+  value = (count > 0 ? digits[0] : 0) | (count > 1 ? uint64_t(digits[1]) << PyLong_SHIFT : 0);
+  value |= count > 2 ? __int128(digits[2]) << (2 * PyLong_SHIFT) : 0;
+  value = (tagsInts ? (word & 3) == 2 : word < 0) ? -value : value;
+  return true;
+}
+
 /// Gives an int that nothing else has another value, if that has one digit and is not a cached one.
 inline bool overwriteInt(PyObject *old, int64_t value) {
   if (!old || !PyLong_CheckExact(old) || Py_REFCNT(old) != 1 || value < pvjitCachedIntsEnd ||
@@ -211,10 +225,19 @@ inline bool overwriteInt(PyObject *old, int64_t value) {
   return true;
 }
 
+/// What an entry to the interpreter takes of the limit on recursion in C.
+constexpr int unitsPerEntry = 2;
+
+/// Counts so many such entries.
+inline void nestInC([[maybe_unused]] PyThreadState *thread, [[maybe_unused]] int entries) {
+#if PY_MINOR_VERSION == 12 || PY_MINOR_VERSION == 13
+  thread->c_recursion_remaining -= entries * unitsPerEntry;
+#endif
+}
+
 /// Whether the interpreter could be entered from C once more.
 inline bool hasRoomInC([[maybe_unused]] PyThreadState *thread) {
 #if PY_MINOR_VERSION == 12 || PY_MINOR_VERSION == 13
-  constexpr int unitsPerEntry = 3;
   return thread->c_recursion_remaining > unitsPerEntry;
 #else
   return true;

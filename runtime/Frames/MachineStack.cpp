@@ -75,7 +75,9 @@ bool runOnNewStack(llvm::function_ref<void()> body) {
   llvm::MutableArrayRef<char> outer =
       std::exchange(segment, {static_cast<char *>(memory) + guardBytes, segmentBytes - guardBytes});
   cpython::announceStack(segment);
+  limitedThread = 0;
   swapcontext(&caller, &callee);
+  limitedThread = 0;
   cpython::announceStack(segment = outer);
   limit = outerLimit;
   starting = nullptr;

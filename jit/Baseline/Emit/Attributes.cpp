@@ -61,10 +61,34 @@ void expectNoOwnValue(Assembler &code, const Reg64 &owner, const Access &access,
   code.jump(NotEqual, miss);
 }
 
+/// Searches as a dict does, for as far as that has been enough.
+void expectNotInDict(Assembler &code, const Reg64 &owner, const Case &known, Label miss) {
+  findDict(code, owner, known.access, miss);
+  code.jump(Equal, miss);
+  code.mov(rdx, code.at(rdx, offsetof(PyDictObject, ma_keys)));
+  code.cmp(code.word[rdx + cpython::at::keysShape], known.entry.shape);
+  code.jump(NotEqual, miss);
+  size_t bucketCount = size_t(1) << uint8_t(known.entry.shape);
+  Xbyak::RegExp indices = rdx + offsetof(PyDictKeysObject, dk_indices);
+  auto buckets = bucketsFor(known.access.name, bucketCount, known.entry.index);
+  for (size_t bucket : llvm::ArrayRef(buckets).drop_back()) {
+    code.movsx(eax, code.byte[indices + bucket]);
+    code.add(eax, eax);
+    code.unless(Sign, [&] {
+      code.mov(rax, code.qword[indices + bucketCount + (rax * sizeof(PyObject *))]);
+      code.cmp(code.dword[rax + offsetof(PyASCIIObject, hash)],
+               uint32_t(as<PyASCIIObject>(known.access.name)->hash));
+      code.jump(Equal, miss);
+    });
+  }
+  code.cmp(code.byte[indices + buckets.back()], DKIX_EMPTY);
+  code.jump(NotEqual, miss);
+}
+
 /// Leaves the attribute in rax, or for a property its function.
 void read(Assembler &code, const Reg64 &owner, const Case &known, Label miss) {
   const Access &access = known.access;
-  if (known.entry) {
+  if (known.entry && known.isOwn) {
     findDict(code, owner, access, miss);
     code.jump(Equal, miss);
     return readEntry(code, rdx, access.name, known.entry, miss);
@@ -83,7 +107,8 @@ void read(Assembler &code, const Reg64 &owner, const Case &known, Label miss) {
     code.compareClass(rax, &PyFunction_Type);
     return code.jump(NotEqual, miss);
   }
-  expectNoOwnValue(code, owner, access, miss);
+  known.entry ? expectNotInDict(code, owner, known, miss)
+              : expectNoOwnValue(code, owner, access, miss);
   code.load(rax, access.object);
   if (access.mayChange) {
     code.mov(rdx, code.at(rax, offsetof(PyObject, ob_type)));

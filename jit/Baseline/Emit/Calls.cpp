@@ -28,14 +28,21 @@ std::optional<bool> expectReceiver(Emitter &emitter) {
   return hasSelf;
 }
 
-void emitIntrinsic(Emitter &emitter, const Intrinsic &row, Operand &callee, unsigned count) {
+/// `count` includes the self of a bound method, which is not on the stack.
+void emitIntrinsic(Emitter &emitter, const Intrinsic &row, Operand &callee, unsigned count,
+                   bool isBound) {
   Assembler &code = emitter.code;
-  if (callee.constant != row.callee) {
-    emitter.stack.box(callee);
+  emitter.stack.box(callee);
+  passObjects(emitter, count - (isBound ? 1 : 0), isBound ? 1 : 0);
+  if (isBound) {
+    Reg64 method = emitter.expectClass(callee, &PyCFunction_Type, rdi);
+    code.compare(code.at(method, offsetof(PyCFunctionObject, m_ml)), row.definition());
+    emitter.exitIf(NotEqual);
+    code.mov(rdi, code.at(method, offsetof(PyCFunctionObject, m_self)));
+  } else if (callee.constant != row.callee) {
     code.compare(emitter.stack.load(callee, rax), row.callee);
     emitter.exitIf(NotEqual);
   }
-  passObjects(emitter, count);
   if (count < row.most)
     code.xor_(edx, edx);
   code.invoke(row.function);
@@ -58,10 +65,12 @@ bool emitCall(Emitter &emitter) {
     return false;
   unsigned count = step.argument + (*hasSelf ? 1 : 0);
   Operand &callee = stack.at(step.argument + (cpython::selfFollowsCallee || *hasSelf ? 1 : 0));
-  if (const Intrinsic *row = step.hasMany || step.hint == 0 ? nullptr : &intrinsicAt(step.hint);
-      row && row->fewest <= count && count <= row->most) {
-    emitIntrinsic(emitter, *row, callee, count);
-    return true;
+  if (const Intrinsic *row = step.hasMany || step.hint == 0 ? nullptr : &intrinsicAt(step.hint)) {
+    bool isBound = row->owner && step.seen[0] == 1U << unsigned(CalleeKind::Builtin);
+    if (unsigned all = count + (isBound ? 1 : 0); row->fewest <= all && all <= row->most) {
+      emitIntrinsic(emitter, *row, callee, all, isBound);
+      return true;
+    }
   }
   stack.box(callee);
   stack.settleAll(step.inputs);

@@ -1,5 +1,6 @@
 #include "Compile.h"
 
+#include "Baseline/Frames.h"
 #include "Emitter.h"
 #include "Stubs.h"
 
@@ -159,7 +160,13 @@ private:
   void leave() {
     stack.own(stack.at(0));
     stack.settleAll(1);
-    stack.storePosition();
+    if (step->op == Op::Yield) {
+      code.load(rax, static_cast<const void *>(&yielded));
+      code.load(rcx, step);
+      code.mov(code.qword[rax], rcx);
+    } else {
+      stack.storePosition();
+    }
     stack.move(isGenerator() ? rax : accumulator, stack.at(0));
     if (isGenerator())
       return returnToCaller();

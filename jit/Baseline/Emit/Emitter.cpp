@@ -121,12 +121,12 @@ void Emitter::jumpToTarget(Condition condition) {
   code.bind(passed);
 }
 
-void passObjects(Emitter &emitter, unsigned count) {
+void passObjects(Emitter &emitter, unsigned count, unsigned firstArgument) {
   const Reg64 registers[] = {rdi, rsi, rdx};
   for (unsigned depth = 0; depth < count; ++depth)
     emitter.stack.box(emitter.stack.at(depth));
   for (unsigned index = 0; index < count; ++index)
-    emitter.stack.move(registers[index], emitter.stack.at(count - 1 - index));
+    emitter.stack.move(registers[firstArgument + index], emitter.stack.at(count - 1 - index));
 }
 
 void prepareToStore(Emitter &emitter, Operand &value) {

@@ -78,8 +78,8 @@ void emitCopyFreeVariables(Emitter &emitter);
 
 /// An int of at most two digits, or of one if that is all that `seen` has. It changes rcx and r11.
 void loadInt(Emitter &emitter, const Reg64 &to, const Operand &operand, unsigned seen);
-/// Readies the top so many for a quiet function, and puts them in its first argument registers.
-void passObjects(Emitter &emitter, unsigned count);
+/// Readies the top so many for a quiet function, and puts them in its argument registers.
+void passObjects(Emitter &emitter, unsigned count, unsigned firstArgument = 0);
 /// Stores the operand at the address in rdi, and lets go of what was there and of the top so many.
 /// The operand must be a number or owned, and all else protected.
 void storeAtAddress(Emitter &emitter, Operand &value, unsigned count);

@@ -236,9 +236,4 @@ bool writeStubs(PyThreadState *thread) {
   return StubWriter().write();
 }
 
-PyObject *enter(PyThreadState *thread, Frame *frame, const void *native) {
-  using Enter = PyObject *(*)(PyThreadState *, Frame *, const void *, uintptr_t);
-  return std::bit_cast<Enter>(stubs.enter)(thread, frame, native, stackLimit());
-}
-
 } // namespace pvjit::baseline

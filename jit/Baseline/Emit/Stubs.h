@@ -7,6 +7,8 @@
 #include "Baseline/BaselineTuning.h"
 #include "Baseline/Step.h"
 
+#include "pvjit/Runtime/Frames/MachineStack.h"
+
 namespace pvjit::baseline {
 
 struct Stubs {
@@ -27,7 +29,10 @@ extern const uint8_t *sharedInterruptFlag;
 /// False if there is no memory for them.
 bool writeStubs(PyThreadState *thread);
 /// Runs native code in a frame that has been linked.
-PyObject *enter(PyThreadState *thread, Frame *frame, const void *native);
+inline PyObject *enter(PyThreadState *thread, Frame *frame, const void *native) {
+  using Enter = PyObject *(*)(PyThreadState *, Frame *, const void *, uintptr_t);
+  return std::bit_cast<Enter>(stubs.enter)(thread, frame, native, stackLimitOf(thread->id));
+}
 
 /// Whether signals or other threads are waiting.
 inline bool isInterrupted(PyThreadState *thread) {

@@ -3,6 +3,7 @@
 #include "Baseline/Access.h"
 #include "Baseline/Emit/Stubs.h"
 #include "Baseline/Frames.h"
+#include "Baseline/Intrinsics.h"
 #include "Baseline/Tools.h"
 #include "Handlers.h"
 #include "Helpers/Operations.h"
@@ -46,9 +47,18 @@ PyObject *callPython(PyObject **arguments, size_t count, PyObject *callee, PyThr
 
 PyObject *callBound(PyObject **arguments, size_t count, PyObject *callee, PyThreadState *thread,
                     PyObject *names) {
-  if (!PyMethod_Check(callee) || !PyFunction_Check(PyMethod_GET_FUNCTION(callee)))
-    return (PyMethod_Check(callee) ? callOther : callObject)(arguments, count, callee, thread,
-                                                             names);
+  if (!PyMethod_Check(callee))
+    return callObject(arguments, count, callee, thread, names);
+  if (!PyFunction_Check(PyMethod_GET_FUNCTION(callee))) {
+    if (!PyType_Check(PyMethod_GET_FUNCTION(callee)))
+      return callOther(arguments, count, callee, thread, names);
+    // A class needs one more free slot.
+    llvm::SmallVector<PyObject *, 8> all = {nullptr, retain(PyMethod_GET_SELF(callee))};
+    all.append(arguments, arguments + count);
+    Ref bound = Ref::steal(callee);
+    return callObject(all.data() + 1, count + 1, retain(PyMethod_GET_FUNCTION(callee)), thread,
+                      names);
+  }
   arguments[-1] = retain(PyMethod_GET_SELF(callee));
   PyObject *function = retain(PyMethod_GET_FUNCTION(callee));
   release(callee);
@@ -82,7 +92,9 @@ PyObject *construct(PyObject **arguments, size_t count, PyObject *callee, PyThre
   }
   // The caller's references outlive `__init__`.
   arguments[-1] = instance;
-  std::for_each_n(arguments - 1, count + 1, retain);
+#pragma clang loop unroll(disable)
+  for (PyObject *argument : llvm::ArrayRef(arguments - 1, count + 1))
+    retain(argument);
   PyObject *returned = callFunction(arguments - 1, count + 1, initialiser, thread, names);
   if (returned && returned != Py_None)
     PyErr_Format(PyExc_TypeError, "__init__() should return None, not '%.200s'",
@@ -121,7 +133,8 @@ PyObject *callBuiltin(PyObject **arguments, size_t count, PyObject *callee, PyTh
       callInC(*builtin.m_ml, builtin.m_self, arguments, count, names);
   if (!result)
     return callOther(arguments, count, callee, thread, names);
-  noticeTools(thread);
+  if (builtin.m_self != builtinsModule)
+    noticeTools(thread);
   return finish(arguments, count, callee, thread, *result);
 }
 

@@ -232,15 +232,15 @@ PyObject *handlers::runAlone(PyObject **top, Step &step, PyThreadState *thread) 
   PyObject **first = top - step.inputs;
   llvm::SmallVector<Ref, 16> slots(routine.localCount);
   for (PyObject *input : llvm::ArrayRef(first, top))
-    slots.push_back(keepsInputs ? Ref::borrow(input) : Ref::steal(input));
+    slots.push_back(keepsInputsIfItFails(step) ? Ref::borrow(input) : Ref::steal(input));
   // This frame stands for the unseen one.
   ++cpython::framesLeft(thread);
   Ref outputs = Ref::steal(cpython::evaluate(functionOf(frame), code.get(), 0, slots));
   --cpython::framesLeft(thread);
-  if (!outputs) {
-    drop<true>(top, keepsInputs ? step.inputs : 0);
+  if (!outputs)
     return nullptr;
-  }
+  if (step.op == Op::Step)
+    drop(top, step.inputs);
   PyObject **next = keepsInputs ? top : first;
   for (PyObject *output :
        llvm::ArrayRef(as<PyTupleObject>(outputs.get())->ob_item, Py_SIZE(outputs.get())))

@@ -10,9 +10,15 @@ void chooseHandler(Step &step, unsigned nextHeight);
 /// Whether an exception from the step has its frame in the traceback already.
 bool raisesAgain(const Step &step);
 
+/// Some of the rare instructions leave inputs on the stack, where a handler expects to find them.
+inline bool keepsInputsIfItFails(const Step &step) {
+  return step.op == Op::Step || step.op == Op::StepAbove;
+}
+
 /// Lets go of the top so many operands, in CPython's order.
 template <bool InReverse = cpython::dropsInReverse>
 void drop(PyObject **top, int count) {
+#pragma clang loop unroll_count(2)
   for (int done = 0; done < count; ++done)
     releaseOptional(top[InReverse ? -1 - done : done - count]);
 }
@@ -24,7 +30,7 @@ inline PyObject *boolFor(bool truth) { return retain(truth ? Py_True : Py_False)
 
 /// Lets go of the inputs, unless the handler is declining.
 inline PyObject *consume(PyObject **top, const Step &step, PyObject *result) {
-  if (result || PyErr_Occurred())
+  if (result || (PyErr_Occurred() && !keepsInputsIfItFails(step)))
     drop(top, step.inputs);
   return result;
 }

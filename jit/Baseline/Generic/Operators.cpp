@@ -1,7 +1,7 @@
 // Operators and subscripts.
 #include "Handlers.h"
 
-#include "Baseline/Quiet.h"
+#include "Baseline/Frames.h"
 #include "Helpers/Operations.h"
 
 #include "pvjit/ABI/Enums.h"
@@ -30,6 +30,35 @@ PyObject *concatenate(PyObject **top, const Step &next, Frame *frame) {
   return text;
 }
 
+/// Masks of 64 bits are just too wide for native code.
+PyObject *onInts(BinaryKind kind, PyObject *lhs, PyObject *rhs) {
+  using enum BinaryKind;
+  __int128 left = 0, right = 0;
+  if ((kind == And || kind == Or || kind == Xor) && cpython::readWideInt(lhs, left) &&
+      cpython::readWideInt(rhs, right)) {
+    __int128 result = kind == And ? left & right : kind == Or ? left | right : left ^ right;
+    if (result == int64_t(result))
+      return pvjitAllocateInt(int64_t(result));
+    if (result == uint64_t(result))
+      return PyLong_FromUnsignedLongLong(uint64_t(result));
+  }
+  return binaryOperators[size_t(kind)](lhs, rhs);
+}
+
+/// Borrowed. Null unless the object's class has a Python function of that name.
+PyObject *specialMethod(PyObject *object, PyObject *name) {
+  if (PyType_HasFeature(Py_TYPE(object), Py_TPFLAGS_IMMUTABLETYPE))
+    return nullptr;
+  const Access &access = accessOf(Py_TYPE(object), name);
+  return access.isPythonFunction ? access.object : nullptr;
+}
+
+/// As its slot would call it, with the arguments borrowed.
+PyObject *callSpecial(PyObject *function, PyObject *self, PyObject *other, PyThreadState *thread) {
+  PyObject *arguments[] = {retain(self), retain(other)};
+  return callFunction(arguments, std::size(arguments), retain(function), thread, nullptr);
+}
+
 /// Takes the references of the bounds.
 Ref sliceOf(PyObject **bounds) {
   Ref slice = Ref::steal(PySlice_New(bounds[0], bounds[1], nullptr));
@@ -54,7 +83,7 @@ PyObject *toBool(PyObject **top, Step &step, PyThreadState *) {
 PyObject *binary(PyObject **top, Step &step, PyThreadState *thread) {
   PyObject *lhs = top[-2], *rhs = top[-1];
   if (PyLong_CheckExact(lhs) && PyLong_CheckExact(rhs))
-    return dropBoth(top, binaryOperators[step.argument](lhs, rhs));
+    return dropBoth(top, onInts(BinaryKind(step.argument), lhs, rhs));
   if (BinaryKind(step.argument) == BinaryKind::Add && PyUnicode_CheckExact(lhs) &&
       PyUnicode_CheckExact(rhs))
     return concatenate(top, (&step)[1], cpython::currentFrame(thread));
@@ -85,8 +114,11 @@ PyObject *contains(PyObject **top, Step &step, PyThreadState *) {
                  boolForStatus(PySequence_Contains(top[-1], top[-2]), step.argument != 0));
 }
 
-PyObject *getItem(PyObject **top, Step &, PyThreadState *) {
-  return dropBoth(top, PyObject_GetItem(top[-2], top[-1]));
+PyObject *getItem(PyObject **top, Step &, PyThreadState *thread) {
+  static PyObject *const name = PyUnicode_InternFromString("__getitem__");
+  PyObject *method = specialMethod(top[-2], name);
+  return dropBoth(top, method ? callSpecial(method, top[-2], top[-1], thread)
+                              : PyObject_GetItem(top[-2], top[-1]));
 }
 
 PyObject *setItem(PyObject **top, Step &step, PyThreadState *) {

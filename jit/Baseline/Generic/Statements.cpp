@@ -69,8 +69,7 @@ PyObject *getSpecial(PyObject **top, Step &step, PyThreadState *) {
 PyObject *endAsyncFor(PyObject **top, Step &step, PyThreadState *) {
   if (PyErr_GivenExceptionMatches(top[-1], PyExc_StopAsyncIteration) != 0)
     return consume(top, step, Py_None);
-  cpython::raise(Ref::steal(top[-1]));
-  release(top[-2]);
+  cpython::raise(Ref::borrow(top[-1]));
   return nullptr;
 }
 
@@ -117,7 +116,7 @@ PyObject *takeShortcut(PyObject **top, Step &step, PyThreadState *thread) {
   PyObject **first = top - step.inputs;
   Ref outputs = Ref::steal(pvjit::takeShortcut(step.shortcut, {first, top}));
   if (!outputs)
-    return PyErr_Occurred() ? consume(top, step, nullptr) : runAlone(top, step, thread);
+    return PyErr_Occurred() ? nullptr : runAlone(top, step, thread);
   drop(top, step.inputs);
   for (unsigned index = 0; index < step.outputs; ++index)
     first[index] = retain(PyTuple_GET_ITEM(outputs.get(), index));

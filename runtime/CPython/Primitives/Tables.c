@@ -136,7 +136,7 @@ static inline bool isSimpleToChange(PyObject *dict, PyObject *value) {
   return !value || _PyObject_GC_IS_TRACKED(dict) || !PyType_IS_GC(Py_TYPE(value));
 }
 
-static inline void change(PyObject *dict, PyObject **place, PyObject *value) {
+static inline void countOneChange(PyObject *dict) {
 #if PY_VERSION_HEX >= 0x030E0000
   if (((PyDictObject *)dict)->_ma_watcher_tag)
     ++*pvjitVersionOf(dict);
@@ -146,7 +146,19 @@ static inline void change(PyObject *dict, PyObject **place, PyObject *value) {
   static uint64_t version = 0;
   ((PyDictObject *)dict)->ma_version_tag = (version -= 1 << 12) | watchersOf(dict);
 #endif
+}
+
+static inline void change(PyObject *dict, PyObject **place, PyObject *value) {
+  countOneChange(dict);
   replace(place, value);
+}
+
+/// Whether the caller may replace one of its values by any other, which it then has to do.
+bool pvjitBeginChange(PyObject *dict) {
+  if (watchersOf(dict) != 0 || !_PyObject_GC_IS_TRACKED(dict))
+    return false;
+  countOneChange(dict);
+  return true;
 }
 
 static PyObject *callMethod(SITE, PyObject *method, PyObject *table, PyObject *key,

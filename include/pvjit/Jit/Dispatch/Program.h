@@ -232,7 +232,8 @@ private:
 
   void noteMismatch(Unit &unit, Entry &entry, PyObject *callee);
   /// Runs the frontend. For a unit that is on the baseline, the rest goes on in the background.
-  void beginVersion(Unit &unit, Entry &entry, unsigned instruction, PyObject *callee, Slots slots,
+  /// Returns whether it is left for this thread to see to.
+  bool beginVersion(Unit &unit, Entry &entry, unsigned instruction, PyObject *callee, Slots slots,
                     Version *replaced);
   /// Lets other threads run meanwhile. `isOwn` if this thread has begun the version.
   void awaitVersion(Entry &entry, bool isOwn, bool mayRaise);
