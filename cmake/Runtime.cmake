@@ -61,7 +61,7 @@ target_precompile_headers(pvjit-runtime PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${PRO
 add_library(pvjit SHARED)
 target_link_libraries(pvjit PRIVATE pvjit-runtime)
 # With the system's libstdc++ loaded first, a conda Python cannot import packages that need its own.
-target_link_options(pvjit PRIVATE -static-libstdc++ -static-libgcc LINKER:--as-needed LINKER:-Bsymbolic
+target_link_options(pvjit PRIVATE -static-libstdc++ -static-libgcc LINKER:--as-needed LINKER:-Bsymbolic LINKER:--build-id
                     "LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/Exports.map")
 # See runtime/Threads/Shutdown.cpp.
 target_link_options(pvjit PRIVATE LINKER:--wrap=__gxx_personality_v0 LINKER:--wrap=__cxa_atexit LINKER:-z,nodelete)

@@ -3,8 +3,6 @@
 #include "pvjit/Runtime/CPython/CPython.h"
 #include "pvjit/Runtime/Helpers/Primitives.h"
 
-extern "C" bool pvjitBeginChange(PyObject *dict);
-
 #include <structmember.h>
 
 namespace pvjit::baseline {
@@ -61,6 +59,13 @@ void describeMember(Access &access, PyTypeObject *type, PyObject *member) {
     access.kind = access.hasFallback ? Access::DataDescriptor : Access::Getter;
   } else if (wrapped && PyFunction_Check(wrapped) && itsClass == &PyClassMethod_Type) {
     access.kind = Access::ClassMethod;
+  } else if (itsClass == &PyStaticMethod_Type) {
+    access.kind = Access::StaticMethod;
+  } else if (llvm::StringRef(itsClass->tp_name).ends_with("collections._tuplegetter") &&
+             !access.mayChange && PyType_FastSubclass(type, Py_TPFLAGS_TUPLE_SUBCLASS) &&
+             cpython::fieldAt<size_t>(member, sizeof(PyObject)) <= INT16_MAX) {
+    access.kind = Access::TupleItem;
+    access.offset = cpython::fieldAt<int16_t>(member, sizeof(PyObject));
   }
 }
 
@@ -129,6 +134,11 @@ Peeked boundToClass(const Access &access) {
   return function && PyFunction_Check(function) ? Peeked{function, Method | Computed} : Peeked();
 }
 
+Peeked unwrapped(const Access &access) {
+  PyObject *callable = cpython::fieldAt(access.object, sizeof(PyObject));
+  return callable ? Peeked{callable, Plain} : Peeked();
+}
+
 [[gnu::noinline]] Peeked peekIntoOther(PyObject *owner, PyObject *name) {
   if (PyModule_CheckExact(owner)) {
     PyObject *dict = as<PyModuleObject>(owner)->md_dict;
@@ -140,6 +150,7 @@ Peeked boundToClass(const Access &access) {
   const Access &access =
       PyType_Check(owner) ? accessOfClass(as<PyTypeObject>(owner), name) : opaque;
   return access.kind == Access::ClassMethod                     ? boundToClass(access)
+         : access.kind == Access::StaticMethod                  ? unwrapped(access)
          : access.kind == Access::Value && isStillValue(access) ? Peeked{access.object, Plain}
                                                                 : Peeked();
 }
@@ -228,7 +239,8 @@ const Access &accessOfClass(PyTypeObject *type, PyObject *name) {
     describeMember(access, type, member);
     // A function that is found on its class is not bound.
     access.kind = PyFunction_Check(member) ? Access::Value
-                  : access.kind == Access::Value || access.kind == Access::ClassMethod
+                  : llvm::is_contained({Access::Value, Access::ClassMethod, Access::StaticMethod},
+                                       access.kind)
                       ? access.kind
                       : Access::Opaque;
   }
@@ -252,6 +264,8 @@ Peeked peek(PyObject *owner, PyObject *name) {
     PyObject *value = cpython::fieldAt(owner, access.offset);
     return value ? Peeked{value, Plain} : Peeked();
   }
+  if (access.kind == Access::TupleItem && access.offset < Py_SIZE(owner))
+    return {PyTuple_GET_ITEM(owner, access.offset), Plain};
   if (access.kind == Access::Opaque)
     return peekIntoOther(owner, name);
   if (access.kind > Access::Member) {
@@ -267,6 +281,7 @@ Peeked peek(PyObject *owner, PyObject *name) {
          : access.kind == Access::Function                       ? Peeked{access.object, Method}
          : access.kind == Access::Value && isStillValue(access)  ? Peeked{access.object, Plain}
          : access.kind == Access::ClassMethod                    ? boundToClass(access)
+         : access.kind == Access::StaticMethod                   ? unwrapped(access)
          : access.kind == Access::Missing && !access.hasFallback ? Peeked{nullptr, 0}
                                                                  : Peeked();
 }

@@ -13,10 +13,12 @@ struct Access {
     Value,
     Function, // or any other descriptor that only binds
     ClassMethod,
+    StaticMethod,
     Descriptor,
     // The rest come before the instance's own attributes.
     Member,
-    Getter, // a property that calls a Python function
+    TupleItem, // a named tuple's field, whose index is the offset
+    Getter,    // a property that calls a Python function
     DataDescriptor,
   };
   /// Where an instance keeps its own attributes.
@@ -67,7 +69,7 @@ inline const Access &accessOf(PyTypeObject *type, PyObject *name) {
   return isFor(known, type, name) ? known : findAccess(type, name);
 }
 
-/// For the class itself. Its kind is Opaque, Value or ClassMethod.
+/// For the class itself. Its kind is Opaque, Value, ClassMethod or StaticMethod.
 const Access &accessOfClass(PyTypeObject *type, PyObject *name);
 
 /// The place of the value for an interned string, or null. The dict's keys must all be strings.

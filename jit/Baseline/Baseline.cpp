@@ -111,9 +111,9 @@ bool isWanted() { return isStarted || (allSessions > 0 && ownSessions > 0); }
 PyObject *evaluateFrame(PyThreadState *thread, Frame *frame, int throws) {
   if (!cpython::hasRoomInC(thread))
     return _PyEval_EvalFrameDefault(thread, frame, throws);
-  bool hasRun = false;
+  bool hasRun = hasMachineStack(thread);
   cpython::nestInC(thread, 1);
-  PyObject *result = withRoom(thread, 0, [&] {
+  PyObject *result = hasRun ? run(thread, frame, throws) : withRoom(thread, 0, [&] {
     hasRun = true;
     return run(thread, frame, throws);
   });
@@ -160,10 +160,17 @@ bool isIntercepted(PyObject *function, PyThreadState *thread) {
 }
 
 void destroy(PyObject *object) {
-  if (PyLong_CheckExact(object) || PyFloat_CheckExact(object))
-    pvjitDestroy(object);
-  else
-    _Py_Dealloc(object);
+  constexpr unsigned long quickerHere = Py_TPFLAGS_LONG_SUBCLASS | Py_TPFLAGS_LIST_SUBCLASS |
+                                        Py_TPFLAGS_TUPLE_SUBCLASS | Py_TPFLAGS_UNICODE_SUBCLASS;
+  unsigned long flags = Py_TYPE(object)->tp_flags;
+  if ((flags & quickerHere) == 0 && (flags & Py_TPFLAGS_IMMUTABLETYPE) != 0 &&
+      !PyFloat_CheckExact(object))
+    return _Py_Dealloc(object);
+  pvjitDestroy(object);
+  pvjitRunFinalisers();
+  // They would keep their classes alive.
+  if (pvjitHasSpareInstances)
+    pvjitFreeSpareInstances();
 }
 
 } // namespace pvjit::baseline

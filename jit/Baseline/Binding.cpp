@@ -145,7 +145,7 @@ private:
                                           PyThreadState *thread, PyObject *names,
                                           const Routine &routine) {
   auto *function = as<PyFunctionObject>(callee);
-  PyCodeObject *code = routine.code;
+  auto *code = as<PyCodeObject>(function->func_code);
   auto *frame = reinterpret_cast<Frame *>(thread->datastack_top);
   thread->datastack_top += routine.frameBytes / sizeof(Slot);
   initialise(frame, function, code);
@@ -203,7 +203,7 @@ template <bool IsFromC>
   auto *function = as<PyFunctionObject>(callee);
   Routine *routine = routineOf(as<PyCodeObject>(function->func_code));
   if (!routine || function->vectorcall != vectorcall ||
-      (routine->code->co_flags & CO_OPTIMIZED) == 0 ||
+      (as<PyCodeObject>(function->func_code)->co_flags & CO_OPTIMIZED) == 0 ||
       routine->frameBytes / sizeof(Slot) >=
           size_t(thread->datastack_limit - thread->datastack_top) ||
       !hasMachineStack(thread))

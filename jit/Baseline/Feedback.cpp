@@ -26,7 +26,9 @@ PyObject *dictOf(PyObject *owner, const Access &access) {
 std::optional<Case> caseToRead(PyObject *owner, PyObject *name, unsigned found) {
   if (PyType_Check(owner)) {
     const Access &access = accessOfClass(as<PyTypeObject>(owner), name);
-    return access.kind == Access::Value ? std::optional(Case{access}) : std::nullopt;
+    return access.kind == Access::Value || access.kind == Access::StaticMethod
+               ? std::optional(Case{access})
+               : std::nullopt;
   }
   Access access = accessOf(Py_TYPE(owner), name);
   if (PyModule_CheckExact(owner)) {
@@ -67,7 +69,7 @@ public:
         (found == Method && step.nullSlot == NullSlot::None))
       return note(0, Computed);
     note(0, found);
-    if (!step.hasMany || step.detail >= 0)
+    if (!step.hasMany || step.cases >= 0)
       add(caseToRead(owner, step.object, found));
   }
 
@@ -98,9 +100,9 @@ private:
   void add(const std::optional<Case> &met) {
     if (!met)
       return giveUpListing();
-    if (step.hasMany && step.detail < 0)
+    if (step.hasMany && step.cases < 0)
       return;
-    auto &cases = routine.detailOf(step).cases;
+    auto &cases = routine.casesOf(step);
     Case *known = llvm::find_if(cases, [&](const Case &each) { return each.isFor(*met); });
     if (known != cases.end()) {
       if (std::exchange(known->access, met->access).keyCount != met->access.keyCount && !met->isOwn)
@@ -111,7 +113,7 @@ private:
     cases.push_back(*met);
     if (cases.size() > tuning::inlinedAccesses) {
       step.hasMany = true;
-      step.detail = -1;
+      step.cases = -1;
     }
   }
 

@@ -162,11 +162,8 @@ void endFrame(PyThreadState *thread, Frame *frame) {
 
 PyObject *interpret(PyThreadState *thread, Frame *frame, int throws) {
   bool hadTools = mustInterpret(thread);
-  // With an evaluator CPython inlines less, and a tool would be shown other events.
-  if (hadTools && cpython::isTracing(thread)) {
-    hasMetTools = true;
-    showEvaluator(false);
-  }
+  if (hadTools && cpython::isTracing(thread))
+    hideFromTracer();
   // Once for this frame and once for its callee, neither of which CPython would have counted.
   cpython::nestInC(thread, -2);
   PyObject *result = _PyEval_EvalFrameDefault(thread, frame, throws);

@@ -47,11 +47,16 @@ PyObject *runGenerator(PyThreadState *thread, Frame *frame, Routine &routine) {
   if ((!(routine.start && routine.isFor(frame)) && !isWarm(routine, frame)) ||
       cpython::fieldAt<int>(thread, cpython::at::framesLeft) <= 0)
     return interpret(thread, frame, /*throws=*/0);
-  unsigned unit = *positionOf(frame) + UnitsBeforeNext - _PyCode_CODE(routine.code);
-  Step &step = routine.body->steps[routine.body->stepAtUnit[unit]];
-  // A debugger may have moved it.
-  if (step.firstUnit != unit || step.height != slotCountOf(frame))
-    return interpret(thread, frame, /*throws=*/0);
+  if (*positionOf(frame) != routine.resumedAt) {
+    unsigned unit = *positionOf(frame) + UnitsBeforeNext - _PyCode_CODE(routine.code);
+    Step &found = routine.body->steps[routine.body->stepAtUnit[unit]];
+    // A debugger may have moved it.
+    if (found.firstUnit != unit || found.height != slotCountOf(frame))
+      return interpret(thread, frame, /*throws=*/0);
+    routine.resumedAt = *positionOf(frame);
+    routine.resumedStep = &found;
+  }
+  Step &step = *routine.resumedStep;
   if constexpr (cpython::tagsLocals) {
     pvjitSettleStack(frame, int(step.height - routine.localCount));
     for (unsigned slot = routine.localCount; slot < step.height; ++slot)

@@ -78,12 +78,6 @@ PyObject *dictItem(PyObject *dict, PyObject *key) {
   return PyDict_CheckExact(dict) ? pvjitFindItem(dict, key) : nullptr;
 }
 
-PyObject *character(PyObject *text, int64_t index) {
-  int64_t size = PyUnicode_CheckExact(text) ? pvjitStrLength(text) : 0;
-  index += index < 0 ? size : 0;
-  return uint64_t(index) < uint64_t(size) ? pvjitStrItem(text, index) : nullptr;
-}
-
 bool growAndAppend(PyObject *list, PyObject *item) {
   if (PyList_Append(list, item) < 0) {
     PyErr_Clear();

@@ -16,7 +16,6 @@ int64_t areEqual(PyObject *lhs, PyObject *rhs);
 int64_t contains(PyObject *container, PyObject *item);
 /// Borrowed.
 PyObject *dictItem(PyObject *dict, PyObject *key);
-PyObject *character(PyObject *text, int64_t index);
 
 /// Takes the item's reference, unless there is no memory.
 bool growAndAppend(PyObject *list, PyObject *item);

@@ -190,12 +190,12 @@ const Step &Routine::outermostLoopAround(const Step &step) const {
   return *header;
 }
 
-Detail &Routine::detailOf(Step &step) {
-  if (step.detail < 0) {
-    step.detail = int32_t(body->details.size());
-    body->details.emplace_back();
+Cases &Routine::casesOf(Step &step) {
+  if (step.cases < 0) {
+    step.cases = int32_t(body->cases.size());
+    body->cases.emplace_back();
   }
-  return body->details[step.detail];
+  return body->cases[step.cases];
 }
 
 void Routine::retire() {

@@ -4,12 +4,13 @@
 
 #include "Access.h"
 #include "CodeSpace.h"
-#include "Tiering/Policy.h"
+
+#include "pvjit/Jit/Tiering/Policy.h"
 
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/ilist_node.h"
 
-#include <deque>
+#include <list>
 
 namespace pvjit::baseline {
 
@@ -63,20 +64,18 @@ struct CallSite {
   uint16_t height, count;
 };
 
-/// What a step has met, where its bits are not enough.
-struct Detail {
-  llvm::SmallVector<Case, 1> cases;
-  /// Where dicts have no watchers, those of the globals and builtins when its constant was last
-  /// found.
-  uint64_t versions[2] = {};
-};
+using Cases = llvm::SmallVector<Case, 1>;
+/// Where dicts have no watchers, those of the globals and builtins when a constant was last found.
+using DictVersions = std::array<uint64_t, 2>;
 
 /// What a routine has once it is warm.
 struct Body {
   std::vector<Step> steps;
   /// For each unit, the step that has it.
   std::vector<uint16_t> stepAtUnit;
-  std::deque<Detail> details;
+  /// For the steps on attributes.
+  std::vector<Cases> cases;
+  std::list<DictVersions> dictVersions;
 
   /// Retired code stays, with its exits, since a frame may be waiting in it.
   std::vector<CodeBlock> blocks;
@@ -111,7 +110,7 @@ struct Routine : llvm::ilist_node<Routine> {
 
   /// Decodes it, if that has not been done. False if CPython has to run it.
   bool prepare();
-  Detail &detailOf(Step &step);
+  Cases &casesOf(Step &step);
   /// Null unless a plain call does its work at that unit.
   const CallSite *callAt(unsigned unit);
   /// The header of that loop.
@@ -138,6 +137,10 @@ struct Routine : llvm::ilist_node<Routine> {
   /// Calls and turns of loops that are left before the tiering policy is asked.
   int32_t countdown = 0;
   uint32_t frameBytes, localCount;
+
+  /// For a generator, where one was last resumed, and the step there.
+  const _Py_CODEUNIT *resumedAt = nullptr;
+  Step *resumedStep = nullptr;
 
   PyCodeObject *const code;
   /// Those of the first 64 locals that it stores to or deletes, as bits.

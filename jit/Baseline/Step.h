@@ -103,8 +103,8 @@ struct Step {
   uint16_t seen[2] = {};
   /// For a call the row of its intrinsic, and for an attribute its calls of a property.
   uint32_t hint = 0;
-  /// The index of what else it has met, among its routine's, or -1.
-  int32_t detail = -1;
+  /// The index of the ways in which it has found its attribute, among its routine's, or -1.
+  int32_t cases = -1;
 
   bool hasOnly(unsigned operand, unsigned kinds) const { return (seen[operand] & ~kinds) == 0; }
 };

@@ -68,8 +68,24 @@ bool mustInterpret(PyThreadState *thread) {
          lookForTools(thread);
 }
 
+void hideFromTracer() {
+  hasMetTools = true;
+  if (*signs.evaluator != reinterpret_cast<uintptr_t>(evaluateFrame))
+    return;
+  showEvaluator(false);
+  // `sys.monitoring` would report the call of a function that is not plain as a call into C.
+  if (std::any_of(signs.toolNames, signs.toolNames + toolCount, std::identity()))
+    cpython::visitObjects([](PyObject *object, void *) {
+      if (PyFunction_Check(object) && as<PyFunctionObject>(object)->vectorcall == vectorcall)
+        as<PyFunctionObject>(object)->vectorcall = plainVectorcall;
+      return 1;
+    });
+}
+
 void makeWayForTools() {
   hasMetTools = true;
+  if (cpython::isTracing(PyThreadState_Get()))
+    hideFromTracer();
   forEachRoutine([](Routine &routine) { routine.retire(); });
 }
 

@@ -21,6 +21,8 @@ void findSigns(PyThreadState *thread);
 bool mustInterpret(PyThreadState *thread);
 /// Set once any frame has had to leave for that reason, and from then on the evaluator asks.
 inline bool hasMetTools = false;
+/// With an evaluator CPython inlines less, and a tracer would be shown other events.
+void hideFromTracer();
 /// Retires all native code, since some may be waiting on this thread's stack.
 void makeWayForTools();
 /// Tells a tracer, which a callee has started, of the exception that reaches the innermost frame.

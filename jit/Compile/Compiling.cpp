@@ -3,6 +3,7 @@
 #include "JitTuning.h"
 #include "LiveHost.h"
 #include "PendingVersion.h"
+#include "Tiering/Precedents.h"
 #include "Tiering/Tiering.h"
 
 #include "pvjit/Runtime/CPython/CPython.h"
@@ -174,12 +175,13 @@ void Program::installVersion(Entry &entry) {
   version.bitcode = std::move(object->bitcode);
   version.listing = std::move(object->listing);
   // What a version inlines shares its tier, so that it does not drop one after an exit.
-  bool isOnBaseline =
-      static_cast<Unit *>(version.tables.codes.lookup(RootFunctionId))->isOnBaseline;
+  const Unit &unit = *static_cast<Unit *>(version.tables.codes.lookup(RootFunctionId));
   for (PythonCode *code : llvm::make_second_range(version.tables.codes)) {
     static_cast<Unit *>(code)->isHot |= version.isHot;
-    static_cast<Unit *>(code)->isOnBaseline |= isOnBaseline;
+    static_cast<Unit *>(code)->isOnBaseline |= unit.isOnBaseline;
   }
+  if (unit.isOnBaseline && entry.versions.empty())
+    tiering::remember(unit.object, options, tiering::Precedent::Optimised);
   ++(object->isFromCache ? stats.cacheHits : stats.compilations);
   Version *made = &versions.emplace_back(std::move(version));
   if (auto replaced = llvm::find(entry.versions, pending->replaced);

@@ -6,6 +6,8 @@
 #include "pvjit/Runtime/NumPy/NumPy.h"
 #include "pvjit/Runtime/Values/MemoryReserve.h"
 
+#include "llvm/Object/BuildID.h"
+#include "llvm/Object/ObjectFile.h"
 #include "llvm/Support/FileSystem.h"
 
 #include <fmt/format.h>
@@ -15,15 +17,20 @@
 namespace pvjit {
 namespace {
 
-/// Tells apart two builds of one version.
+/// Tells apart two builds of one version, but not two installations of one build.
 std::string libraryStamp() {
   Dl_info library{};
-  llvm::sys::fs::file_status status;
-  if (dladdr(reinterpret_cast<void *>(&libraryStamp), &library) == 0 ||
-      llvm::sys::fs::status(library.dli_fname, status))
+  if (dladdr(reinterpret_cast<void *>(&libraryStamp), &library) == 0)
     return "";
-  return fmt::format("{} {}", status.getSize(),
-                     status.getLastModificationTime().time_since_epoch().count());
+  auto file =
+      llvm::expectedToOptional(llvm::object::ObjectFile::createObjectFile(library.dli_fname));
+  std::string id = file ? llvm::toHex(llvm::object::getBuildID(file->getBinary())) : "";
+  // A host that links statically need not have an id.
+  llvm::sys::fs::file_status status;
+  return !id.empty() || llvm::sys::fs::status(library.dli_fname, status)
+             ? id
+             : fmt::format("{} {}", status.getSize(),
+                           status.getLastModificationTime().time_since_epoch().count());
 }
 
 /// 0 unless it is a positive number. OpenMP's variable may go on with the counts of inner levels.

@@ -62,6 +62,8 @@ void Program::moveToBaseline(Unit &unit) {
 Program::Selection Program::select(Unit &unit, unsigned instruction, PyObject *callee, Slots slots,
                                    Admission &admission, bool mayRaise) {
   Entry &entry = instruction == 0 ? unit.start : unit.continuations[instruction];
+  if (unit.isGivenBack)
+    return {};
   if (entry.pending)
     installVersion(entry);
   Version *found = find(entry, callee, slots, admission);

@@ -1,6 +1,8 @@
 #include "VersionActivation.h"
 
 #include "JitTuning.h"
+#include "Tiering/Precedents.h"
+#include "Tiering/Tiering.h"
 
 #include "pvjit/ABI/Limits.h"
 #include "pvjit/Runtime/CPython/CPython.h"
@@ -62,6 +64,19 @@ ParallelKernel VersionActivation::kernelAt(uint32_t site) {
 
 bool VersionActivation::mayContinue() {
   return ++program.checksVisited % program.options.testing.exitPeriod != 0;
+}
+
+void VersionActivation::sampleShowing(llvm::function_ref<void()> show) {
+  Unit &unit = unitOf(RootFunctionId);
+  if (!unit.isOnBaseline || !version.isHot || unit.isGivenBack)
+    return show();
+  tiering::Clock::time_point started = tiering::policy().now();
+  show();
+  if (!tiering::policy().showsTooMuch(version.showing, started))
+    return;
+  unit.isGivenBack = version.isOutdated = true;
+  cpython::SavedException saved;
+  tiering::remember(unit.object, program.options, tiering::Precedent::GivenBack);
 }
 
 uint64_t VersionActivation::observationsUntilHot() const {
@@ -142,8 +157,8 @@ void VersionActivation::noteRaise(const Site &site) {
 
 bool VersionActivation::assumptionsHold() {
   const Assumptions &assumptions = version.guard.assumptions();
-  if (capturedArrays.haveLostOne() || !pvjitMemoryReserve || !assumptions.warningsAreAsAssumed() ||
-      cpython::whyNotNative(thread))
+  if ((version.isOutdated && unitOf(RootFunctionId).isGivenBack) || capturedArrays.haveLostOne() ||
+      !pvjitMemoryReserve || !assumptions.warningsAreAsAssumed() || cpython::whyNotNative(thread))
     return false;
   const Assumption *failed = assumptions.recheck(function(), admission.captured);
   if (failed) {

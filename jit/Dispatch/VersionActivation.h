@@ -17,6 +17,7 @@ public:
   PySendResult resume(PyObject *generator, PyObject *sent, PyObject **result,
                       Consumer consumer) override;
   bool mayContinue() override;
+  void sampleShowing(llvm::function_ref<void()> show) override;
   ParallelKernel kernelAt(uint32_t site) override;
   bool assumptionsHold() override;
   bool isOutgrown(bool atOutermostLoop) override;

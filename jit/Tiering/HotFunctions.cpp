@@ -54,8 +54,8 @@ std::vector<HotFunction *> allHotFunctions() {
   std::vector<HotFunction *> all;
   for (HotFunction &hot : registry().all)
     all.push_back(&hot);
-  std::ranges::stable_sort(all, {},
-                           [](HotFunction *hot) { return std::tie(hot->file, hot->line); });
+  std::ranges::sort(all, {},
+                    [](HotFunction *hot) { return std::tie(hot->file, hot->line, hot->name); });
   return all;
 }
 

@@ -1,8 +1,6 @@
 // What `pvjit run` knows of the functions that have left CPython.
 #pragma once
 
-#include "Policy.h"
-
 #include "pvjit/Jit/Dispatch/Program.h"
 
 namespace pvjit::tiering {

@@ -40,7 +40,8 @@ public:
     hot = visitor() ? nullptr : &hotFunctionFor(asObject(routine.code));
     program = hot ? hot->program.get() : visitor();
     unit = program->unitOf(functionOf(frame), asObject(routine.code));
-    if (!unit || !unit->refusal.empty()) {
+    if (!unit || !unit->refusal.empty() || unit->isGivenBack) {
+      spot.verdict = unit && unit->isGivenBack ? Spot::Verdict::CallsOut : spot.verdict;
       routine.countdown = INT32_MAX;
       return false;
     }

@@ -1,4 +1,4 @@
-#include "Policy.h"
+#include "pvjit/Jit/Tiering/Policy.h"
 
 #include "TieringTuning.h"
 
@@ -47,7 +47,8 @@ bool Policy::hasSeenEnough(const Spot &spot) {
           losesMoreThan(survey, 2 * tuning::toleratedLoss));
 }
 
-int32_t Policy::judge(Spot &spot, bool isDispatched) const {
+int32_t Policy::judge(Spot &spot, bool isDispatched,
+                      const std::function<Precedent()> &recall) const {
   if (!hasSeenEnough(spot))
     return 0;
   Survey survey = std::exchange(spot.survey, {});
@@ -62,8 +63,10 @@ int32_t Policy::judge(Spot &spot, bool isDispatched) const {
     spot.stage = Stage::Optimised;
     return 0;
   }
+  constexpr double factors[] = {1, tuning::earningIfCached, tuning::earningIfGivenBack};
   return ticksIn(spot,
                  (tuning::leastCompileTime + tuning::compileTimePerStep * survey.size) *
+                     factors[size_t(recall())] *
                      (hasSpareCore ? tuning::earningWithSpareCore : tuning::earningOnOneCore));
 }
 
@@ -80,6 +83,17 @@ int32_t Policy::noteRun(Spot &spot, Clock::time_point started) const {
   spot.verdict = isTooShort ? Verdict::KeepsLeaving : Verdict::None;
   spot.rests = isTooShort ? spot.rests + 1 : 0;
   return isTooShort ? ticksIn(spot, tuning::firstRestInBaseline * std::exp2(spot.rests - 1)) : 0;
+}
+
+bool Policy::showsTooMuch(Showing &showing, Clock::time_point started) const {
+  if (showing.samples++ == 0)
+    showing.since = started;
+  showing.sampled += std::min(now() - started, tuning::longestShow);
+  if (showing.samples < tuning::samplesPerWindow)
+    return false;
+  Showing window = std::exchange(showing, {});
+  return window.sampled * tuning::showsPerSample * tuning::costPerShow >
+         (now() - window.since) * tuning::toleratedShowing;
 }
 
 bool Policy::awaitsOuterLoop(Spot &spot, bool isOutermost) {

@@ -2,6 +2,7 @@
 
 #include "Baseline/Feedback.h"
 #include "Baseline/Generic/Calls.h"
+#include "Precedents.h"
 #include "Tiering.h"
 #include "TieringTuning.h"
 
@@ -57,9 +58,9 @@ bool staysNative(Routine &routine, Step &step, llvm::ArrayRef<PyObject *> inputs
     return isKnownCallee(callAt(const_cast<PyObject **>(inputs.end()), step).callee);
   case Op::GetAttr:
     return (step.seen[0] & Computed) == 0 && !step.hasMany && !step.isGeneric &&
-           (PyModule_Check(inputs[0]) ||
-            llvm::none_of(routine.detailOf(step).cases,
-                          [](const Case &each) { return bool(each.entry); }));
+           (PyModule_Check(inputs[0]) || llvm::none_of(routine.casesOf(step), [](const Case &each) {
+              return bool(each.entry);
+            }));
   case Op::SetAttr:
     return !step.hasMany;
   case Op::Unary:
@@ -71,6 +72,10 @@ bool staysNative(Routine &routine, Step &step, llvm::ArrayRef<PyObject *> inputs
     return llvm::all_of(inputs, isKnownOperand);
   case Op::SetItem:
     return llvm::all_of(inputs.drop_front(), isKnownOperand);
+  // The end of a table may run finalisers.
+  case Op::BuildDict:
+  case Op::BuildKeyedDict:
+  case Op::BuildSet:
   case Op::CallUnpacked:
   case Op::Send:
   case Op::Raise:
@@ -172,7 +177,10 @@ void Surveyor::end() {
   Spot &spot = root->body->spot;
   Program *program = visitor();
   bool isJudged = Policy::hasSeenEnough(spot);
-  root->countdown = policy().judge(spot, program && program->source.get() == asObject(root->code));
+  root->countdown =
+      policy().judge(spot, program && program->source.get() == asObject(root->code), [&] {
+        return recall(asObject(root->code), program ? program->options : Options());
+      });
   if (recorder && spot.stage == Spot::Stage::Optimised)
     recorder->finish(rootFrame);
   if (!isJudged || spot.verdict != Spot::Verdict::TooShort)

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "Baseline/Baseline.h"
-#include "Policy.h"
+
+#include "pvjit/Jit/Tiering/Policy.h"
 
 namespace pvjit {
 class Program;

@@ -14,7 +14,7 @@ using namespace std::chrono_literals;
 constexpr std::chrono::duration<double, std::nano> timePerStep = 1.5ns;
 /// What the baseline spends on an operation of NumPy's, and what optimised code loses against it
 /// where it has to show its frames and call Python.
-constexpr uint64_t stepsPerNumPyOperation = 60, stepsPerLoss = 20;
+constexpr uint64_t stepsPerNumPyOperation = 60, stepsPerLoss = 60;
 
 // Watching code run.
 
@@ -47,6 +47,8 @@ constexpr auto compileTimePerStep = 300us;
 /// Before it is compiled, code has to have run for this multiple of the time that that will take.
 /// The second is for when the compiler has no core to itself.
 constexpr double earningWithSpareCore = 0.2, earningOnOneCore = 2;
+/// The factors on that time if an earlier run has left its machine code, or has given it back.
+constexpr double earningIfCached = 0.05, earningIfGivenBack = 100;
 /// On one core, the compiler then rests for this multiple of the time that it took.
 constexpr int restOnOneCore = 3;
 
@@ -55,7 +57,15 @@ constexpr int restOnOneCore = 3;
 /// Optimised code is left for a while if so many runs in a row were this short on average.
 constexpr unsigned judgedRuns = 64;
 constexpr auto shortestRun = 1us;
-/// That while, which doubles each time.
+/// It is left for good if it spends this share of the time on showing its frames to Python code,
+/// as estimated from one in so many times that it does, in windows of so many of those.
+constexpr double toleratedShowing = 0.25;
+constexpr unsigned showsPerSample = 257, samplesPerWindow = 64;
+/// Hiding the frames again, and checking the assumptions, take as long again. A sample that took
+/// longer than the second was interrupted.
+constexpr int costPerShow = 2;
+constexpr std::chrono::nanoseconds longestShow = 3us;
+/// The while of the first, which doubles each time.
 constexpr auto firstRestInBaseline = 5ms;
 
 } // namespace pvjit::tuning

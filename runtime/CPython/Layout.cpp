@@ -51,6 +51,12 @@ bool attendToInterrupts([[maybe_unused]] PyThreadState *thread) {
 #endif
 }
 
+void visitObjects([[maybe_unused]] int (*visit)(PyObject *, void *)) {
+#if PY_MINOR_VERSION >= 12
+  PyUnstable_GC_VisitObjects(visit, nullptr);
+#endif
+}
+
 bool startWatchingDicts([[maybe_unused]] void (*changed)(PyObject *, PyObject *)) {
 #if PY_MINOR_VERSION >= 12
   static void (*const tell)(PyObject *, PyObject *) = changed;

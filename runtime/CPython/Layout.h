@@ -281,6 +281,9 @@ PyObject *newGenerator(PyThreadState *thread, Frame *frame);
 /// Runs what the interrupt flag asks for. False if that raised.
 bool attendToInterrupts(PyThreadState *thread);
 
+/// All that the collector tracks, where CPython has a way to list them.
+void visitObjects(int (*visit)(PyObject *, void *));
+
 /// `changed` is told before each change to a watched dict, with no key if any may change. False if
 /// there is no watcher to be had.
 bool startWatchingDicts(void (*changed)(PyObject *dict, PyObject *key));

@@ -1,4 +1,6 @@
 #include "pvjit/Runtime/Frames/Activation.h"
+
+#include "Tiering/TieringTuning.h"
 #include "pvjit/Runtime/Values/Values.h"
 
 #include "pvjit/Runtime/CPython/CPython.h"
@@ -93,14 +95,17 @@ void Activation::showCallers() {
 
 void Activation::enterPython(NativeFrame *native, uint32_t site, Word *words, bool keepsArrays) {
   ++pvjitEpoch;
-  if (native->isShown == 0) {
+  auto show = [&] {
     if (consumer.native || (callers && callers->isShown == 0))
       showCallers();
     if (capturedArrays.isEmpty() || keepsArrays)
       frames.show(native, site, words);
     else
       capturedArrays.lend([&] { frames.show(native, site, words); }, callers != nullptr);
-  }
+  };
+  static unsigned shows = 0;
+  if (native->isShown == 0)
+    ++shows % tuning::showsPerSample != 0 ? show() : sampleShowing(show);
   pvjitAllowCollector();
   pvjitRunFinalisers();
 }

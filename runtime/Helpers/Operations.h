@@ -24,7 +24,7 @@ void setFunctionPart(PyObject *function, int part, PyObject *value);
 /// Raises the first, from the second if there is one. It sets no exception if either is none.
 void raiseNew(Operands given);
 
-enum class SpecialName : uint8_t { Enter, Exit, AsyncEnter, AsyncExit };
+enum class SpecialName : uint8_t { Enter, Exit, AsyncEnter, AsyncExit, Init };
 /// Borrowed, or null.
 PyObject *findSpecial(PyTypeObject *type, SpecialName name);
 

@@ -54,7 +54,8 @@ void raiseNew(Operands given) {
 PyObject *findSpecial(PyTypeObject *type, SpecialName name) {
   static PyObject *const names[] = {
       PyUnicode_InternFromString("__enter__"), PyUnicode_InternFromString("__exit__"),
-      PyUnicode_InternFromString("__aenter__"), PyUnicode_InternFromString("__aexit__")};
+      PyUnicode_InternFromString("__aenter__"), PyUnicode_InternFromString("__aexit__"),
+      PyUnicode_InternFromString("__init__")};
   return _PyType_Lookup(type, names[size_t(name)]);
 }
 

@@ -13,8 +13,7 @@ namespace {
 constexpr size_t versionOffset = offsetof(PyTypeObject, tp_version_tag);
 
 llvm::ArrayRef<Case> casesOf(Emitter &emitter) {
-  return emitter.step->detail < 0 ? llvm::ArrayRef<Case>()
-                                  : emitter.routine.detailOf(*emitter.step).cases;
+  return emitter.step->cases < 0 ? llvm::ArrayRef<Case>() : emitter.routine.casesOf(*emitter.step);
 }
 
 /// The values under the owner's shared keys, whose address it may load into rdx.
@@ -99,6 +98,12 @@ void read(Assembler &code, const Reg64 &owner, const Case &known, Label miss) {
     code.test(rax, rax);
     return code.jump(Equal, miss);
   }
+  if (access.kind == Access::TupleItem) {
+    code.cmp(code.at(owner, offsetof(PyVarObject, ob_size)), access.offset);
+    code.jump(LessOrEqual, miss);
+    return code.mov(rax, code.at(owner, offsetof(PyTupleObject, ob_item) +
+                                            (access.offset * sizeof(PyObject *))));
+  }
   if (access.kind == Access::Getter) {
     code.load(rax, access.object);
     code.mov(rax, code.at(rax, sizeof(PyObject)));
@@ -110,7 +115,11 @@ void read(Assembler &code, const Reg64 &owner, const Case &known, Label miss) {
   known.entry ? expectNotInDict(code, owner, known, miss)
               : expectNoOwnValue(code, owner, access, miss);
   code.load(rax, access.object);
-  if (access.mayChange) {
+  if (access.kind == Access::StaticMethod) {
+    code.mov(rax, code.at(rax, sizeof(PyObject)));
+    code.test(rax, rax);
+    code.jump(Equal, miss);
+  } else if (access.mayChange) {
     code.mov(rdx, code.at(rax, offsetof(PyObject, ob_type)));
     code.cmp(code.at(rdx, offsetof(PyTypeObject, tp_descr_get)), 0);
     code.jump(NotEqual, miss);

@@ -35,19 +35,48 @@ Xbyak::RegExp itemsOf(Assembler &code, const Reg64 &sequence, unsigned kind, con
   return scratch;
 }
 
-/// The place of the item that the top two operands name.
-Address findItem(Emitter &emitter, unsigned kind) {
+/// Leaves the index on top in rsi, counted from the start, and gives the sequence below it.
+Reg64 checkIndex(Emitter &emitter, PyTypeObject *type) {
+  static_assert(offsetof(PyASCIIObject, length) == sizeOffset);
   Assembler &code = emitter.code;
   loadInt(emitter, rsi, emitter.stack.at(0), SmallInt);
-  Reg64 sequence =
-      emitter.expectClass(emitter.stack.at(1), kind == List ? &PyList_Type : &PyTuple_Type, rdi);
+  Reg64 sequence = emitter.expectClass(emitter.stack.at(1), type, rdi);
   if ((emitter.step->seen[1] & Negative) != 0) {
     code.test(rsi, rsi);
     code.unless(NotSign, [&] { code.add(rsi, code.at(sequence, sizeOffset)); });
   }
   code.cmp(rsi, code.at(sequence, sizeOffset));
   emitter.exitIf(AboveOrEqual);
-  return code.qword[itemsOf(code, sequence, kind, rdi) + (rsi * sizeof(PyObject *))];
+  return sequence;
+}
+
+/// The place of the item that the top two operands name.
+Address findItem(Emitter &emitter, unsigned kind) {
+  Reg64 sequence = checkIndex(emitter, kind == List ? &PyList_Type : &PyTuple_Type);
+  return emitter.code
+      .qword[itemsOf(emitter.code, sequence, kind, rdi) + (rsi * sizeof(PyObject *))];
+}
+
+/// Leaves a reference to it in rax.
+void readCharacter(Emitter &emitter) {
+  Assembler &code = emitter.code;
+  Reg64 text = checkIndex(emitter, &PyUnicode_Type);
+  PyASCIIObject model{};
+  model.state.ascii = model.state.compact = 1;
+  Label done = code.newLabel();
+  code.mov(eax, code.dword[text + offsetof(PyASCIIObject, state)]);
+  code.not_(eax);
+  code.test(eax, cpython::fieldAt<uint32_t>(&model, offsetof(PyASCIIObject, state)));
+  code.jump(NotEqual, code.later([&code, text, done] {
+    code.mov(rdi, text);
+    code.invoke(pvjitStrItem);
+    code.jump(Always, done);
+  }));
+  code.movzx(ecx, code.byte[text + rsi + sizeof(PyASCIIObject)]);
+  code.load(rax, static_cast<const void *>(pvjitCharacters));
+  code.mov(rax, code.qword[rax + (rcx * sizeof(PyObject *))]);
+  code.retain(rax);
+  code.bind(done);
 }
 
 /// Leaves the next item of the iterator at rdi in rax, or jumps to `slow`.
@@ -96,10 +125,13 @@ bool emitGetItem(Emitter &emitter) {
   Operand::Form form = Operand::Borrowed;
   if ((kind == List || kind == Tuple) && hasIndex(emitter)) {
     code.mov(rax, findItem(emitter, kind));
+  } else if (kind == Bytes && hasIndex(emitter)) {
+    code.movzx(
+        eax,
+        code.byte[checkIndex(emitter, &PyBytes_Type) + rsi + offsetof(PyBytesObject, ob_sval)]);
+    form = Operand::Int;
   } else if (kind == Str && hasIndex(emitter)) {
-    loadInt(emitter, rsi, emitter.stack.at(0), SmallInt);
-    emitter.stack.move(rdi, emitter.stack.at(1));
-    code.invoke(quiet::character);
+    readCharacter(emitter);
     form = Operand::Owned;
   } else if (kind == Dict && emitter.step->hasOnly(1, quietKeys)) {
     passObjects(emitter, 2);
@@ -107,7 +139,7 @@ bool emitGetItem(Emitter &emitter) {
   } else {
     return false;
   }
-  if (kind == Str || kind == Dict) {
+  if (kind == Dict) {
     code.test(rax, rax);
     emitter.exitIf(Equal);
   }

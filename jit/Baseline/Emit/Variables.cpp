@@ -17,14 +17,13 @@ constexpr uint32_t nullLocal = cpython::tagsLocals ? 1 : 0;
 
 /// Where dicts have no watchers, whether the name still has that value. If so, it notes the
 /// versions at which it does.
-bool isStillConstant(Frame *frame, Detail *detail, PyObject *name, PyObject *value) {
+bool isStillConstant(Frame *frame, DictVersions *versions, PyObject *name, PyObject *value) {
   if (!hasOnlyStrings(frame->f_globals) || !hasOnlyStrings(frame->f_builtins))
     return false;
   PyObject *found = PyDict_GetItem(frame->f_globals, name);
   if ((found ? found : PyDict_GetItem(frame->f_builtins, name)) != value)
     return false;
-  for (auto [version, dict] :
-       llvm::zip(detail->versions, std::array{frame->f_globals, frame->f_builtins}))
+  for (auto [version, dict] : llvm::zip(*versions, std::array{frame->f_globals, frame->f_builtins}))
     version = cpython::fieldAt<uint64_t>(dict, cpython::at::dictVersion);
   return true;
 }
@@ -43,12 +42,12 @@ void checkVersions(Emitter &emitter, PyObject *value) {
         code.jump(Always, valid);
       });
   // Each compilation has its own, since the value may differ.
-  code.load(rsi, &emitter.routine.body->details.emplace_back());
+  code.load(rsi, &emitter.routine.body->dictVersions.emplace_back());
   for (auto [index, field] :
        llvm::enumerate(std::array{offsetof(Frame, f_globals), offsetof(Frame, f_builtins)})) {
     code.mov(rax, code.at(frameRegister, field));
     code.mov(rax, code.at(rax, cpython::at::dictVersion));
-    code.cmp(rax, code.at(rsi, offsetof(Detail, versions) + (index * sizeof(uint64_t))));
+    code.cmp(rax, code.at(rsi, index * sizeof(uint64_t)));
     code.jump(NotEqual, changed);
   }
   code.bind(valid);

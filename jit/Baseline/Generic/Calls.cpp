@@ -9,6 +9,7 @@
 #include "Helpers/Operations.h"
 
 #include "pvjit/Runtime/CPython/CPython.h"
+#include "pvjit/Runtime/Helpers/Primitives.h"
 
 namespace pvjit::baseline {
 namespace {
@@ -65,14 +66,48 @@ PyObject *callBound(PyObject **arguments, size_t count, PyObject *callee, PyThre
   return callFunction(arguments - 1, count + 1, function, thread, names);
 }
 
-/// Borrowed. Null unless a call of the class only allocates, and then calls this Python function.
+/// Calls the function with `first` before the arguments, all of which it borrows.
+PyObject *callWithFirst(PyObject *function, PyObject *first, PyObject **arguments, size_t count,
+                        PyThreadState *thread, PyObject *names) {
+  arguments[-1] = first;
+#pragma clang loop unroll(disable)
+  for (PyObject *argument : llvm::ArrayRef(arguments - 1, count + 1))
+    retain(argument);
+  return callFunction(arguments - 1, count + 1, retain(function), thread, names);
+}
+
+/// Borrowed. Null unless it is a Python function.
 PyObject *initialiserOf(PyTypeObject *type) {
   static PyObject *const name = PyUnicode_InternFromString("__init__");
-  if (Py_TYPE(type)->tp_call != PyType_Type.tp_call || type->tp_new != PyBaseObject_Type.tp_new ||
-      type->tp_vectorcall || PyType_HasFeature(type, Py_TPFLAGS_IS_ABSTRACT))
-    return nullptr;
   const Access &access = accessOf(type, name);
   return access.isPythonFunction ? access.object : nullptr;
+}
+
+PyObject *allocatorOf(PyTypeObject *type) {
+  static PyObject *const name = PyUnicode_InternFromString("__new__");
+  Peeked found = peek(asObject(type), name);
+  return found.found == Plain && PyFunction_Check(found.object) ? found.object : nullptr;
+}
+
+/// As `type.__call__` does with what `__new__` has given, whose reference it takes.
+PyObject *initialiseNew(PyObject *instance, PyObject **arguments, size_t count,
+                        PyThreadState *thread, PyObject *names) {
+  PyTypeObject *type = Py_TYPE(instance);
+  // That does nothing, in a class that has a `__new__` of its own.
+  if (type->tp_init == PyBaseObject_Type.tp_init && type->tp_new != PyBaseObject_Type.tp_new)
+    return instance;
+  PyObject *returned = nullptr;
+  if (PyObject *initialiser = initialiserOf(type))
+    returned = callWithFirst(initialiser, instance, arguments, count, thread, names);
+  else if (Ref method = Ref::steal(pvjitGetSpecial(nullptr, 0, int(SpecialName::Init), instance)))
+    returned = PyObject_Vectorcall(method.get(), arguments, positionalCount(count, names), names);
+  if (returned && returned != Py_None)
+    PyErr_Format(PyExc_TypeError, "__init__() should return None, not '%.200s'",
+                 Py_TYPE(returned)->tp_name);
+  releaseOptional(returned);
+  if (returned != Py_None)
+    release(std::exchange(instance, nullptr));
+  return instance;
 }
 
 PyObject *construct(PyObject **arguments, size_t count, PyObject *callee, PyThreadState *thread,
@@ -81,27 +116,17 @@ PyObject *construct(PyObject **arguments, size_t count, PyObject *callee, PyThre
   if (!PyType_Check(callee))
     return callObject(arguments, count, callee, thread, names);
   auto *type = as<PyTypeObject>(callee);
-  PyObject *initialiser = initialiserOf(type);
-  if (!initialiser)
+  bool isPlain = type->tp_new == PyBaseObject_Type.tp_new;
+  if (Py_TYPE(type)->tp_call != PyType_Type.tp_call || type->tp_vectorcall ||
+      PyType_HasFeature(type, Py_TPFLAGS_IS_ABSTRACT | Py_TPFLAGS_IMMUTABLETYPE))
     return callOther(arguments, count, callee, thread, names);
-  retain(initialiser);
-  PyObject *instance = type->tp_new(type, noArguments, nullptr);
-  if (!instance) {
-    release(initialiser);
-    return finish(arguments, count, callee, thread, nullptr);
-  }
-  // The caller's references outlive `__init__`.
-  arguments[-1] = instance;
-#pragma clang loop unroll(disable)
-  for (PyObject *argument : llvm::ArrayRef(arguments - 1, count + 1))
-    retain(argument);
-  PyObject *returned = callFunction(arguments - 1, count + 1, initialiser, thread, names);
-  if (returned && returned != Py_None)
-    PyErr_Format(PyExc_TypeError, "__init__() should return None, not '%.200s'",
-                 Py_TYPE(returned)->tp_name);
-  releaseOptional(returned);
-  if (returned != Py_None)
-    release(std::exchange(instance, nullptr));
+  PyObject *function = isPlain ? initialiserOf(type) : allocatorOf(type);
+  if (!function)
+    return callOther(arguments, count, callee, thread, names);
+  PyObject *instance = isPlain ? type->tp_new(type, noArguments, nullptr)
+                               : callWithFirst(function, callee, arguments, count, thread, names);
+  if (instance && PyObject_TypeCheck(instance, type))
+    instance = initialiseNew(instance, arguments, count, thread, names);
   return finish(arguments, count, callee, thread, instance);
 }
 

@@ -10,8 +10,6 @@ namespace {
 
 /// Takes the inputs' references.
 PyObject *fill(PyObject *sequence, PyObject **top, const Step &step) {
-  if (!sequence)
-    return consume(top, step, nullptr);
   PyObject **items = PySequence_Fast_ITEMS(sequence);
 #pragma clang loop unroll(disable) vectorize(disable)
   for (PyObject **next = top - step.inputs; next != top; ++next)
@@ -63,11 +61,14 @@ int64_t add(Op op, PyObject *display, PyObject **top) {
 } // namespace
 
 PyObject *buildTuple(PyObject **top, Step &step, PyThreadState *) {
-  return fill(PyTuple_New(step.inputs), top, step);
+  PyObject *tuple = fill(pvjitNewTuple(step.inputs), top, step);
+  if (step.inputs > 0)
+    pvjitTrack(tuple);
+  return tuple;
 }
 
 PyObject *buildList(PyObject **top, Step &step, PyThreadState *) {
-  return fill(PyList_New(step.inputs), top, step);
+  return fill(pvjitNewList(step.inputs), top, step);
 }
 
 PyObject *buildSet(PyObject **top, Step &step, PyThreadState *) {

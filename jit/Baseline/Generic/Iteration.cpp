@@ -6,8 +6,6 @@
 
 #include "pvjit/Runtime/Helpers/Primitives.h"
 
-extern "C" void pvjitTrack(PyObject *object);
-
 namespace pvjit::baseline::handlers {
 namespace {
 

@@ -59,6 +59,18 @@ PyObject *callSpecial(PyObject *function, PyObject *self, PyObject *other, PyThr
   return callFunction(arguments, std::size(arguments), retain(function), thread, nullptr);
 }
 
+/// Null with no exception unless it is a list or a string between small ints or None.
+PyObject *plainSlice(PyObject *sequence, PyObject *start, PyObject *stop) {
+  auto read = [](PyObject *bound, int64_t &value) {
+    return bound == Py_None || (PyLong_CheckExact(bound) && cpython::readInt<2>(bound, value));
+  };
+  int64_t from = 0, to = PY_SSIZE_T_MAX;
+  bool isList = PyList_CheckExact(sequence);
+  return (isList || PyUnicode_CheckExact(sequence)) && read(start, from) && read(stop, to)
+             ? (isList ? pvjitListSlice : pvjitStrSlice)(sequence, from, to, 1)
+             : nullptr;
+}
+
 /// Takes the references of the bounds.
 Ref sliceOf(PyObject **bounds) {
   Ref slice = Ref::steal(PySlice_New(bounds[0], bounds[1], nullptr));
@@ -132,7 +144,9 @@ PyObject *deleteItem(PyObject **top, Step &step, PyThreadState *) {
   return consume(top, step, outcomeOf(PyObject_DelItem(top[-2], top[-1])));
 }
 
-PyObject *getSlice(PyObject **top, Step &, PyThreadState *) {
+PyObject *getSlice(PyObject **top, Step &step, PyThreadState *) {
+  if (PyObject *part = plainSlice(top[-3], top[-2], top[-1]))
+    return consume(top, step, part);
   Ref container = Ref::steal(top[-3]), slice = sliceOf(top - 2);
   return slice ? PyObject_GetItem(container.get(), slice.get()) : nullptr;
 }

@@ -30,12 +30,11 @@ typedef struct {
   PyObject *items[SpareNumbers];
 } Spares;
 extern Spares pvjitSpareFloats, pvjitSpareInts;
-extern PyObject *pvjitCachedInts[CachedInts], *pvjitCharacters[256];
+extern PyObject *pvjitCachedInts[CachedInts];
 
 void pvjitWatchDicts(void);
 /// For an object that pvjitDestroy cannot take apart itself.
 void pvjitEnd(PyObject *object);
-void pvjitTrack(PyObject *object);
 /// Null if a long one runs out of memory.
 PyObject *pvjitTryNewList(int64_t size);
 /// For a list that has none.

@@ -153,7 +153,6 @@ static inline void change(PyObject *dict, PyObject **place, PyObject *value) {
   replace(place, value);
 }
 
-/// Whether the caller may replace one of its values by any other, which it then has to do.
 bool pvjitBeginChange(PyObject *dict) {
   if (watchersOf(dict) != 0 || !_PyObject_GC_IS_TRACKED(dict))
     return false;

@@ -5,6 +5,7 @@
 #include "pvjit/Guards/EntryGuard.h"
 #include "pvjit/Jit/Feedback/ExitRecord.h"
 #include "pvjit/Jit/Feedback/Probe.h"
+#include "pvjit/Jit/Tiering/Policy.h"
 #include "pvjit/Pipeline/Loader.h"
 #include "llvm/ADT/DenseSet.h"
 
@@ -40,6 +41,7 @@ struct Version {
   uint64_t observations = 0;
   unsigned misses = 0;
   ExitRecord exits;
+  tiering::Showing showing;
   /// Roughly the milliseconds that it took to compile, but the same on every machine.
   unsigned weight = 1;
 };
@@ -77,6 +79,8 @@ struct Unit : PythonCode {
   bool isHot = false;
   /// The baseline runs it wherever it has no version, so nothing waits for one.
   bool isOnBaseline = false;
+  /// Its versions were slower than the baseline, which now has it for good.
+  bool isGivenBack = false;
   /// For a generator, what its last resumption used.
   std::shared_ptr<ReadyCall> ready;
   /// One of its generators is being resumed natively.

@@ -39,6 +39,8 @@ struct Activation : NativeContext {
   /// Notes that an exception has come from the site.
   virtual void noteRaise(const Site &site) = 0;
   virtual bool mayContinue() = 0;
+  /// Runs `show`, which shows the frames, and may time it.
+  virtual void sampleShowing(llvm::function_ref<void()> show) = 0;
   /// Compiles it the first time. Null if that cannot be done now.
   virtual ParallelKernel kernelAt(uint32_t site) = 0;
 

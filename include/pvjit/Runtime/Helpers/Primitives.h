@@ -62,6 +62,11 @@ PyObject *pvjitAllocateInt(int64_t value);
 PyObject *pvjitAllocateFloat(double value);
 /// For an object whose count has reached 0. One whose end may run Python code is left waiting.
 void pvjitDestroy(PyObject *object);
+/// `PyObject_GC_Track`, but quicker.
+void pvjitTrack(PyObject *object);
+/// Whether the caller may replace one of the dict's values by any other, which it then has to do.
+bool pvjitBeginChange(PyObject *dict);
+extern PyObject *pvjitCharacters[256];
 /// Whether it and its bases were made by `class` statements, and so have no C code of their own.
 bool pvjitIsPlainClass(PyTypeObject *type);
 

@@ -1,5 +1,5 @@
 // Decides which code goes from the baseline to the optimiser, and when. It judges by what the code
-// does and not by timing it, so a program gets the same tiers in each run.
+// does, so a program gets the same tiers in each run. The clock only tells it to give code back.
 #pragma once
 
 #include <chrono>
@@ -20,6 +20,16 @@ struct Survey {
   /// Those that were watched to their end.
   unsigned runs = 0;
   bool recurses = false;
+};
+
+/// What became of a function in an earlier run.
+enum class Precedent : uint8_t { None, Optimised, GivenBack };
+
+/// Samples of the time that a version takes to show its frames.
+struct Showing {
+  Clock::time_point since;
+  Duration sampled{};
+  unsigned samples = 0;
 };
 
 /// Where one function stands.
@@ -51,11 +61,15 @@ public:
   // Each of these gives the ticks that the spot should run for before it is offered again.
 
   /// After watching it. A function whose every call is dispatched anyway is never too short.
-  int32_t judge(Spot &spot, bool isDispatched) const;
+  /// `recall` is asked only about one that suits the optimiser.
+  int32_t judge(Spot &spot, bool isDispatched, const std::function<Precedent()> &recall) const;
   /// While the compiler is busy.
   static int32_t poll(const Spot &spot);
   /// After its optimised code has run, from this time on.
   int32_t noteRun(Spot &spot, Clock::time_point started) const;
+
+  /// Adds a sample, which began at that time. Whether the version loses more than it could gain.
+  bool showsTooMuch(Showing &showing, Clock::time_point started) const;
 
   /// Whether a loop with no optimised code should be passed over for one around it.
   static bool awaitsOuterLoop(Spot &spot, bool isOutermost);
