@@ -4,9 +4,10 @@ include(GoogleTest)
 if(NOT PVJIT_CORE_DIR)
   add_executable(pvjit-core-tests Bytecode/BytecodeTest.cpp Dialect/LatticeTest.cpp
                  Frontend/FakeHost.cpp Frontend/FrontendTest.cpp
+                 Jit/Tiering/PolicyTest.cpp ../jit/Tiering/Policy.cpp
                  Pipeline/CodeCacheTest.cpp Pipeline/ControlGroupTest.cpp
                  Runtime/Elements/SinesTest.cpp ../runtime/Elements/Sines.cpp)
-  target_include_directories(pvjit-core-tests PRIVATE ../lib ../runtime)
+  target_include_directories(pvjit-core-tests PRIVATE ../jit ../lib ../runtime)
   target_link_libraries(pvjit-core-tests PRIVATE pvjit-core GTest::gtest_main)
   gtest_discover_tests(pvjit-core-tests DISCOVERY_MODE PRE_TEST)
 

@@ -51,17 +51,17 @@ PyObject *run(PyThreadState *thread, Frame *frame, int throws) {
     routine = addRoutine(code, frame->f_globals);
   if (routine && routine->isRefused && frame->owner == FRAME_OWNED_BY_GENERATOR)
     return runUnseen(thread, frame, throws);
+  bool isFunction = (code->co_flags & CO_OPTIMIZED) != 0;
+  if (Frame *caller =
+          isFunction && frame->owner == FRAME_OWNED_BY_THREAD ? interpretedCaller(thread) : nullptr)
+    takeArguments(caller, frame);
   if (!routine || throws != 0 || mustInterpret(thread))
     return interpret(thread, frame, throws);
   if (frame->owner == FRAME_OWNED_BY_GENERATOR)
     return runGenerator(thread, frame, *routine);
-  bool isFunction = (code->co_flags & CO_OPTIMIZED) != 0;
   if (auto *function = as<PyFunctionObject>(functionOf(frame));
-      isFunction && function->vectorcall == plainVectorcall) {
+      isFunction && function->vectorcall == plainVectorcall)
     function->vectorcall = vectorcall;
-    if (Frame *caller = interpretedCaller(thread))
-      takeArguments(caller, frame);
-  }
   if (routine->isRefused || frame->f_locals != (isFunction ? nullptr : frame->f_globals))
     return interpret(thread, frame, throws);
   if (!cpython::runnerEndsFrame)
@@ -81,16 +81,13 @@ vectorcallfunc findPlainVectorcall() {
 bool isReady() {
   static std::optional<bool> answer;
   if (!answer) {
-    // No collection, and so no other thread, comes in between.
-    int collectorWasOn = PyGC_Disable();
+    cpython::NoCollection noOtherThreads;
     answer = !cpython::selfTestFailure() && (plainVectorcall = findPlainVectorcall()) &&
              startRegistry() && constants::start() && findIntrinsics() &&
              writeStubs(PyThreadState_Get());
     if (*answer)
       findSigns(PyThreadState_Get());
     PyErr_Clear();
-    if (collectorWasOn != 0)
-      PyGC_Enable();
   }
   return *answer;
 }
@@ -128,7 +125,7 @@ void start() {
 }
 
 void stop() {
-  isStarted = false;
+  isStarted = isEager = false;
   showEvaluator(false);
   makeWayForTools();
 }
@@ -150,6 +147,11 @@ Session::~Session() {
     sessionThread = nullptr;
   if (--allSessions == 0 && !isStarted)
     showEvaluator(false);
+}
+
+bool hasCompiled(PyObject *code) {
+  Routine *routine = isReady() ? routineOf(as<PyCodeObject>(code)) : nullptr;
+  return routine && routine->body && !routine->body->blocks.empty();
 }
 
 bool isIntercepted(PyObject *function, PyThreadState *thread) {

@@ -30,6 +30,8 @@ private:
   bool isOpen = false, isUsable = false;
 };
 
+/// Whether the code has ever had machine code here.
+bool hasCompiled(PyObject *code);
 /// Whether something else has asked to see the function's calls, as a debugger may.
 bool isIntercepted(PyObject *function, PyThreadState *thread);
 

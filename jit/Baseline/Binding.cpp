@@ -179,16 +179,17 @@ template <bool IsFromC>
   if (!routine || routine->frameBytes > UINT16_MAX || (code->co_flags & CO_OPTIMIZED) == 0 ||
       (function->vectorcall != plainVectorcall && function->vectorcall != vectorcall))
     return callInCPython(arguments, count, callee, names);
-  function->vectorcall = vectorcall;
+  bool isForCPython = mustInterpret(thread);
+  function->vectorcall = isForCPython ? plainVectorcall : vectorcall;
   bool wasCalled = false;
   PyObject *result = withRoom(thread, routine->frameBytes, [&] {
     wasCalled = true;
-    Frame *frame =
-        mustInterpret(thread) ? nullptr : push(arguments, count, callee, thread, names, *routine);
+    Frame *frame = push(arguments, count, callee, thread, names, *routine);
     if (Frame *caller = IsFromC && frame ? interpretedCaller(thread) : nullptr)
       takeArguments(caller, frame);
-    return frame ? runPushed(thread, frame, *routine)
-                 : callInCPython(arguments, count, callee, names);
+    return !frame         ? callInCPython(arguments, count, callee, names)
+           : isForCPython ? interpretAndPop(thread, frame)
+                          : runPushed(thread, frame, *routine);
   });
   if (!wasCalled) {
     release(callee);
@@ -227,10 +228,11 @@ PyObject *vectorcall(PyObject *function, PyObject *const *arguments, size_t flag
                      PyObject *names) {
   PyThreadState *thread = PyThreadState_Get();
   size_t count = PyVectorcall_NARGS(flagged) + countOf(names);
-  if (mustInterpret(thread) || !cpython::hasRoomInC(thread)) {
-    as<PyFunctionObject>(function)->vectorcall = plainVectorcall;
+  if (!cpython::hasRoomInC(thread))
     return plainVectorcall(function, arguments, flagged, names);
-  }
+  // That sends it the slow way.
+  if (mustInterpret(thread))
+    as<PyFunctionObject>(function)->vectorcall = plainVectorcall;
 #pragma clang loop unroll(disable)
   for (size_t index = 0; index < count; ++index)
     retain(arguments[index]);

@@ -2,11 +2,16 @@
 
 #include "BaselineTuning.h"
 
+#include "pvjit/Pipeline/Loader.h"
+
 #include "llvm/Support/ErrorHandling.h"
 #include "llvm/Support/MathExtras.h"
 
+#include <fmt/format.h>
+
 #include <map>
 
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -65,6 +70,18 @@ void CodeBlock::edit(llvm::function_ref<void()> write) const {
   allow(PROT_WRITE);
   write();
   allow(PROT_EXEC);
+}
+
+void CodeBlock::name(llvm::function_ref<std::string()> text) const {
+  if (!showsSymbols())
+    return;
+  int map = open(fmt::format("/tmp/perf-{}.map", getpid()).c_str(),
+                 O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC, S_IRUSR | S_IWUSR);
+  std::string line =
+      fmt::format("{:x} {:x} py::{}", std::bit_cast<uintptr_t>(start), bytes, text());
+  std::ranges::replace(line, '\n', ' ');
+  dprintf(map, "%s\n", line.c_str());
+  close(map);
 }
 
 bool isNearCode(const void *address) {

@@ -4,6 +4,7 @@
 #include "llvm/ADT/STLFunctionalExtras.h"
 
 #include <cstdint>
+#include <string>
 #include <utility>
 
 namespace pvjit::baseline {
@@ -20,6 +21,8 @@ public:
   uint8_t *data() const { return start; }
   /// Runs `write` while the block can be written. It needs the GIL, so that no code is running.
   void edit(llvm::function_ref<void()> write) const;
+  /// For `perf`, if that has been asked for.
+  void name(llvm::function_ref<std::string()> text) const;
 
 private:
   uint8_t *start;

@@ -44,15 +44,6 @@ bool pushChunk(PyThreadState *thread) {
   return true;
 }
 
-PyObject *interpretAndPop(PyThreadState *thread, Frame *frame) {
-  PyObject *result = interpret(thread, frame, /*throws=*/0);
-  if (!cpython::runnerEndsFrame) {
-    link(thread, frame);
-    endFrame(thread, frame);
-  }
-  return result;
-}
-
 [[gnu::noinline]] PyObject *runSlowly(PyThreadState *thread, Frame *frame, Routine &routine) {
   if (!isWarm(routine, frame) || cpython::framesLeft(thread) <= 0)
     return interpretAndPop(thread, frame);
@@ -172,6 +163,15 @@ PyObject *interpret(PyThreadState *thread, Frame *frame, int throws) {
     noticeTools(thread);
   if (hasMetTools && !cpython::isTracing(thread))
     showEvaluator(true);
+  return result;
+}
+
+PyObject *interpretAndPop(PyThreadState *thread, Frame *frame) {
+  PyObject *result = interpret(thread, frame, /*throws=*/0);
+  if (!cpython::runnerEndsFrame) {
+    link(thread, frame);
+    endFrame(thread, frame);
+  }
   return result;
 }
 

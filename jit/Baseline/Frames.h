@@ -46,6 +46,8 @@ void endFrame(PyThreadState *thread, Frame *frame);
 PyObject *handOver(PyThreadState *thread, Frame *frame, const Step &step);
 /// `_PyEval_EvalFrameDefault`, for a frame that the baseline may have called or be called from.
 PyObject *interpret(PyThreadState *thread, Frame *frame, int throws);
+/// The same for a function's frame, which it also ends and pops.
+PyObject *interpretAndPop(PyThreadState *thread, Frame *frame);
 /// Runs `body` where the machine stack and the frame stack have room for a frame of so many bytes.
 PyObject *withRoom(PyThreadState *thread, size_t bytes, llvm::function_ref<PyObject *()> body);
 /// Gives back the chunk of the frame stack that is on top.

@@ -82,10 +82,8 @@ bool Program::beginVersion(Unit &unit, Entry &entry, unsigned instruction, PyObj
   if (isTranslating || entry.pending)
     return false;
   isTranslating = true;
-  int collectorWasOn = PyGC_Disable();
+  cpython::NoCollection noFinalisers;
   llvm::scope_exit finish([&] {
-    if (collectorWasOn != 0)
-      PyGC_Enable();
     isTranslating = false;
     compileTimeMs += inMilliseconds(Clock::now() - started);
   });
@@ -153,6 +151,7 @@ void Program::installVersion(Entry &entry) {
   if (!entry.pending || !entry.pending->job->isDone() || isTranslating)
     return;
   Clock::time_point started = Clock::now();
+  cpython::NoCollection noFinalisers;
   std::shared_ptr<PendingVersion> pending = std::move(entry.pending);
   tiering::policy().noteCompilation(pending->job->duration());
   llvm::scope_exit count([&] {

@@ -75,6 +75,7 @@ void VersionActivation::sampleShowing(llvm::function_ref<void()> show) {
   if (!tiering::policy().showsTooMuch(version.showing, started))
     return;
   unit.isGivenBack = version.isOutdated = true;
+  cpython::NoCollection noFinalisers;
   cpython::SavedException saved;
   tiering::remember(unit.object, program.options, tiering::Precedent::GivenBack);
 }

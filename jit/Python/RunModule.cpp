@@ -24,6 +24,10 @@ PyObject *start(PyObject * /*module*/, PyObject *isEager) {
   Py_RETURN_NONE;
 }
 
+PyObject *hasBaselineCode(PyObject * /*module*/, PyObject *code) {
+  return PyBool_FromLong(long(PyCode_Check(code) && baseline::hasCompiled(code)));
+}
+
 PyObject *hotRecords(PyObject * /*module*/, PyObject * /*unused*/) {
   return toList(tiering::allHotFunctions(),
                 [](tiering::HotFunction *hot) { return tiering::reportOn(*hot); });
@@ -32,6 +36,7 @@ PyObject *hotRecords(PyObject * /*module*/, PyObject * /*unused*/) {
 PyMethodDef functions[] = {
     {"start_tiers", start, METH_O, nullptr},
     {"stop_tiers", action<baseline::stop>, METH_NOARGS, nullptr},
+    {"has_baseline_code", hasBaselineCode, METH_O, nullptr},
     {"keep_accounts", action<tiering::keepAccounts>, METH_NOARGS, nullptr},
     {"hot_records", hotRecords, METH_NOARGS, nullptr},
     {"release_hot_code", action<tiering::releaseHotFunctions>, METH_NOARGS, nullptr},

@@ -6,6 +6,7 @@
 #include "Tiering.h"
 #include "TieringTuning.h"
 
+#include "pvjit/Runtime/CPython/CPython.h"
 #include "pvjit/Runtime/NumPy/NumPy.h"
 
 #include "llvm/ADT/StringSet.h"
@@ -143,6 +144,7 @@ void Surveyor::noteCall(const Routine &callee, Frame *frame) {
 }
 
 void Surveyor::see(Routine &routine, Frame *frame, Step &step) {
+  cpython::NoCollection noFinalisers;
   Survey &survey = root->body->spot.survey;
   auto [known, isNew] = weights.try_emplace(&step);
   if (isNew)
@@ -161,6 +163,7 @@ void Surveyor::see(Routine &routine, Frame *frame, Step &step) {
 }
 
 void Surveyor::seeBranch(Routine &routine, Frame *frame, Step &step, bool isTaken) {
+  cpython::NoCollection noFinalisers;
   if (recorder)
     recorder->recordBranch(routine, frame, step, isTaken);
 }
@@ -173,6 +176,8 @@ void Surveyor::seeEnd(Frame *frame) {
 }
 
 void Surveyor::end() {
+  cpython::NoCollection noFinalisers;
+  cpython::SavedException saved;
   watcher = nullptr;
   Spot &spot = root->body->spot;
   Program *program = visitor();

@@ -1,6 +1,8 @@
 // Shows native code to perf and gdb under its Python names.
 #pragma once
 
+#include "pvjit/Pipeline/Loader.h"
+
 #include "llvm/Support/Error.h"
 
 namespace llvm {
@@ -12,8 +14,6 @@ class LLJIT;
 
 namespace pvjit {
 
-/// Whether PVJIT_SYMBOLS asks for it.
-bool showsSymbols();
 /// Names each function after the Python function in its line table.
 void nameSymbols(llvm::Module &module);
 llvm::Error publishSymbols(llvm::orc::LLJIT &jit);

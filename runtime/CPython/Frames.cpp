@@ -37,18 +37,16 @@ void moveIntoObject(_PyInterpreterFrame *frame) {
   PyCodeObject *code = codeOf(frame);
   bool isGenerator = (code->co_flags & (CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR)) != 0;
   // Neither allocation may start the cycle collector, which would find the frame in two places.
-  int collectorWasOn = PyGC_Disable();
   PyFrameObject *back = nullptr;
   Ref function;
   {
+    NoCollection noCollection;
     SavedException saved;
     back = !isGenerator || endedGeneratorKeepsResumer() ? PyFrame_GetBack(object) : nullptr;
     function = lastingFunction(functionOf(frame));
   }
   if (!function)
     Py_FatalError("pvjit: no memory for a frame");
-  if (collectorWasOn != 0)
-    PyGC_Enable();
 
   auto *own = reinterpret_cast<_PyInterpreterFrame *>(object->_f_frame_data);
   std::memcpy(own, frame, headerBytes);
@@ -205,11 +203,11 @@ void InterpreterFrame::handOverTo(InterpreterFrame successor) const {
 void InterpreterFrame::addToTraceback() const {
   if (_PyFrame_IsIncomplete(frame))
     return;
-  PyFrameObject *object = nullptr;
-  {
-    SavedException saved;
-    object = PyEval_GetFrame();
-  }
+  // On 3.11 the exception is not yet normalised, and doing that might raise another.
+  PyObject *type = nullptr, *value = nullptr, *traceback = nullptr;
+  PyErr_Fetch(&type, &value, &traceback);
+  PyFrameObject *object = PyEval_GetFrame();
+  PyErr_Restore(type, value, traceback);
   if (object)
     PyTraceBack_Here(object);
 }

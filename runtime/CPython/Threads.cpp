@@ -87,9 +87,11 @@ bool handleInterrupts() {
   // Only the interpreter itself attends to everything else and clears the flag.
   // Not a guarded static: making it hands the GIL to a thread that would then wait for the guard.
   static PyObject *doNothing = nullptr;
-  if (Ref globals = Ref::steal(doNothing ? nullptr : PyDict_New()))
-    if (PyObject *made = PyRun_String("lambda: None", Py_eval_input, globals.get(), globals.get()))
-      doNothing = made;
+  // Nor is it made by running code, which would come here again.
+  if (Ref code =
+          Ref::steal(doNothing ? nullptr : Py_CompileString("None", "<pvjit>", Py_eval_input)))
+    if (Ref globals = Ref::steal(PyDict_New()))
+      doNothing = PyFunction_New(code.get(), globals.get());
   if (Ref::steal(PyErr_Occurred() ? nullptr
                                   : evaluate(doNothing, PyFunction_GET_CODE(doNothing), 0, {})))
     return true;

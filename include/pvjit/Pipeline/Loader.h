@@ -26,6 +26,9 @@ struct LoadedCode {
   std::shared_ptr<void> owner;
 };
 
+/// Whether PVJIT_SYMBOLS asks for native code to be described to perf and gdb.
+bool showsSymbols();
+
 /// The helpers must be the same at every call.
 llvm::Expected<LoadedCode> loadObject(llvm::StringRef bytes, llvm::ArrayRef<HelperSymbol> helpers);
 

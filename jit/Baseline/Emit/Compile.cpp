@@ -101,6 +101,7 @@ private:
     routine.start = body.steps.front().native;
     routine.arity = takesPlainCalls() ? routine.code->co_argcount : Routine::noEntry;
     body.isCompiled = true;
+    block.name([&] { return textOf(routine.code->co_qualname); });
     body.blocks.push_back(std::move(block));
   }
 

@@ -56,6 +56,7 @@ public:
     const auto *block = new CodeBlock(finish());
     for (auto [address, label] : entries)
       *address = block->data() + offsetOf(label);
+    block->name([] { return std::string("<stubs>"); });
     return block->data() != nullptr;
   }
 

@@ -72,15 +72,16 @@ def settings_for(seed: int, options: argparse.Namespace) -> list[Settings]:
         # Otherwise the vectoriser would claim most of these nests before they could be reordered.
         skipped_passes=("py-vectorise-loops",) if kind == "grids" and rng.random() < 0.7 else (),
     )
+    baseline = Settings(threads=options.threads, baseline=True)
     if not is_general and rng.random() >= tuning.FORCED_SHARE:
-        return [plain]
+        return [plain, baseline]
     forced = dataclasses.replace(
         plain,
         exit_period=tuning.EXIT_PERIODS[seed % len(tuning.EXIT_PERIODS)],
         # Forced exits compile many versions, so most of those runs leave out LLVM's optimiser.
         skipped_passes=("llvm",) if seed % 11 else (),
     )
-    return [plain, forced]
+    return [plain, forced, baseline]
 
 
 def source_for(seed: int, options: argparse.Namespace) -> str:
@@ -91,8 +92,8 @@ def try_seeds(seeds: range, options: argparse.Namespace) -> list[Outcome]:
     outcomes = []
     for seed in seeds:
         source = source_for(seed, options)
-        plain, *forced = (try_program(source, each) for each in settings_for(seed, options))
-        for each in forced:
+        plain, *others = (try_program(source, each) for each in settings_for(seed, options))
+        for each in others:
             plain.difference = plain.difference or each.difference
         outcomes.append(plain)
     return outcomes
@@ -125,6 +126,7 @@ def investigate(seed: int, options: argparse.Namespace) -> dict[str, Any]:
                 "difference": reduce.difference(source, settings),
                 "exit_period": settings.exit_period,
                 "eager": settings.eager,
+                "baseline": settings.baseline,
                 "source": source,
                 "needs": reduce.bisect(source, settings),
             }
@@ -137,6 +139,7 @@ def describe(failure: dict[str, Any]) -> str:
         return heading
     needs = ", ".join(failure["needs"]["functions"] + failure["needs"]["passes"]) or "only subject"
     settings = f"exit period {failure['exit_period']}{', eager' if failure['eager'] else ''}"
+    settings = "in the baseline" if failure["baseline"] else settings
     return f"{heading}{settings}; needs {needs}\n{failure['source']}\n"
 
 

@@ -31,7 +31,11 @@ def test_a_hot_function_is_compiled_again_with_no_option():
     jitted, items = pvjit.jit(add_up), [0.5] * 20_000
     jitted(items[:3])
     first = jitted.stats()["compilations"]
-    agree(jitted, add_up, lambda: (items,), 10)
+    # The compiler works in the background, so the count of calls cannot be known.
+    for _ in range(20_000):
+        assert jitted(items) == 20_000
+        if jitted.stats()["compilations"] > first and "Guards of" in jitted.explain():
+            break
     assert jitted.stats()["compilations"] > first
     assert_settled(jitted, lambda: jitted(items))
 
@@ -216,7 +220,7 @@ def test_a_construct_stays_native(function):
 
 
 def tally_words(words, rounds):
-    """Large enough for its hot version, too, to start as a draft."""
+    """Too large for a first version."""
     counts, longest = {}, ""
     for _ in range(rounds):
         for word in words:
@@ -234,13 +238,9 @@ def tally_words(words, rounds):
     return counts, longest
 
 
-def test_a_draft_that_has_lasted_is_optimised_and_then_left_alone():
-    def usual():
-        return [" One", "two-three", "4"], 60_000
-
+def test_a_large_function_on_objects_starts_in_the_baseline():
     jitted = pvjit.jit(tally_words)
-    agree(jitted, tally_words, usual)
-    # The first version, a draft for the loop, and its optimised form.
-    assert jitted.stats()["compilations"] >= 3
-    agree(jitted, tally_words, usual)
-    assert_settled(jitted, lambda: agree(jitted, tally_words, usual))
+    agree(jitted, tally_words, lambda: ([" One", "two-three", "4"], 6000), 2)
+    assert_native(jitted)
+    assert jitted.report()["status"] == "COMPILED_FULL"
+    assert "Guards of" not in jitted.explain()

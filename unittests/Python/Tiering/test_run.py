@@ -2,75 +2,13 @@
 
 import json
 import os
-import re
 import signal
-import subprocess
 import sys
 import textwrap
 import zipfile
 
 import pytest
-
-# Enough iterations of a small loop for it to be found, entered and judged.
-N = 6_000_000
-SPIN = f"""
-def spin(n={N}):
-    total = 0
-    for i in range(n):
-        total += i * i % 7
-    return total
-"""
-
-
-class Report(dict):
-    def of(self, name):
-        (record,) = [each for each in self["functions"] if each["name"] == name]
-        return record
-
-    def ran_natively(self, name):
-        record = self.of(name)
-        return record["status"].startswith("COMPILED") and (
-            record["native_calls"] + record["loop_entries"] > 0
-        )
-
-    def compiled(self):
-        return {each["name"] for each in self["functions"] if each["status"].startswith("COMPILED")}
-
-
-@pytest.fixture
-def launch(tmp_path):
-    def run(*command, **settings):
-        done = subprocess.run(
-            [sys.executable, *command], capture_output=True, cwd=tmp_path, timeout=300, **settings
-        )
-        errors = re.sub(r".*ASan doesn't fully support makecontext.*\n", "", done.stderr.decode())
-        return done.returncode, done.stdout.decode(), errors
-
-    return run
-
-
-@pytest.fixture
-def same(launch, tmp_path):
-    """Checks the status and both streams against Python's, and gives the report."""
-
-    def compare(*command, options=(), status=0, **settings):
-        path = tmp_path / "reports/report.json"
-        expected = launch(*options, *command, **settings)
-        assert expected[0] == status, expected
-        ours = ["-m", "pvjit", "run", "--report", path]
-        assert launch(*options, *ours, *command, **settings) == expected
-        return Report(json.loads(path.read_text(), parse_constant=pytest.fail))
-
-    return compare
-
-
-@pytest.fixture
-def script(same, write):
-    def compare(source, *arguments, **settings):
-        write(SPIN + textwrap.dedent(source).replace("{N}", str(N)))
-        return same("subject.py", *arguments, **settings)
-
-    return compare
+from running import SPIN, N, Report
 
 
 def test_a_loop_in_a_function_called_once(script):
@@ -237,27 +175,27 @@ def test_a_tracer_that_starts_in_a_native_loop_sees_calls(script):
     assert report.ran_natively("work")
 
 
-def test_frames_that_must_stay_in_cpython(script):
+def test_frames_that_the_optimiser_cannot_take(script):
     report = script("""
         import sys
         def generator():
             total = 0
-            for i in range({N} // 2):
+            for i in range({N}):
                 total += i % 3
             yield total
         def watched():
             frame, total = sys._getframe(), 0
-            for i in range({N} // 2):
+            for i in range({N}):
                 total += i % 3
             return frame.f_locals["total"]
         class Body:
             total = 0
-            for i in range({N} // 3):
+            for i in range({N} // 30):
                 total += i % 3
         print(*generator(), watched(), Body.total, "total" in globals())
     """)
-    assert report.compiled() == set()
-    assert all(report.of(name)["reason"] for name in ("generator", "watched", "Body"))
+    assert report.ran_natively("generator") and report.ran_natively("watched")
+    assert "Body" not in report.compiled() and report.optimised() == set()
 
 
 def test_cold_code_is_not_compiled(script):
@@ -282,15 +220,17 @@ def test_an_installed_package_is_compiled_when_it_is_hot(script):
     assert report.ran_natively("SequenceMatcher.find_longest_match")
 
 
-def test_a_tiny_function_stays_in_cpython(script):
-    report = script("""
+def test_a_tiny_function_that_c_calls_stays_in_the_baseline(script):
+    record = script("""
         def tiny(x): return x
-        print(sum(map(tiny, range({N}))))
-    """)
-    assert "a call t" in report.of("tiny")["compile_fallback_reason"]
+        print(sum(map(tiny, range({N} // 10))))
+    """).of("tiny")
+    assert (record["tier"], record["native_calls"] > N // 20) == ("baseline", True)
+    assert "too short" in record["not_optimised"]
 
 
-EXITS = """
+def test_a_loop_that_mostly_calls_out_stays_in_the_baseline(script):
+    record = script("""
         def look(x):
             return len(locals())
         def work(n):
@@ -298,30 +238,108 @@ EXITS = """
             for i in range(n):
                 total += look(i)
             return total
+        print(work({N} // 20))
+    """).of("work")
+    assert (record["tier"], record["loop_entries"] > 0) == ("baseline", True)
+    assert "calls code" in record["not_optimised"]
+
+
+# It runs until the compiler has stored machine code, which is far more than a precedent's few bytes.
+UNTIL_OPTIMISED = """
+        import os, pathlib
+        def rounds():
+            folder = pathlib.Path(os.environ["PVJIT_CACHE_DIR"], "code")
+            for _ in range(3000):
+                yield
+                if "PVJIT_TEST_WAITS" not in os.environ or any(
+                    entry.stat().st_size > 500 for entry in list(folder.glob("llvmcache-" + "?" * 64))
+                ):
+                    break
+            yield from range(3)
 """
 
 
-def test_a_loop_that_keeps_exiting_is_given_back(script):
-    record = script(EXITS + "        print(work({N}))").of("work")
-    assert record["loop_entries"] > 0
-    assert "given back to CPython" in record["loops"][0]["given_back"]
-    assert (record["fallback_used"], record["claim_tier"]) == (True, "none")
+@pytest.fixture
+def optimised(launch, write, tmp_path):
+    """As `script`, for a program that repeats its work `for _ in rounds()`."""
+
+    def compare(source):
+        write(SPIN + textwrap.dedent(UNTIL_OPTIMISED + source).replace("{N}", str(N)))
+        ours = ["-m", "pvjit", "run", "--report", "r.json", "subject.py"]
+        expected = launch("subject.py")
+        assert launch(*ours, env=os.environ | {"PVJIT_TEST_WAITS": "1"}) == expected
+        assert expected[0] == 0, expected
+        return Report(json.loads((tmp_path / "r.json").read_text()))
+
+    return compare
 
 
-def test_a_later_loop_of_the_same_call_has_its_own_comparison(script):
-    report = script(
-        EXITS.replace(
-            "for i", "for j in range(n):\n                total += j % 3\n            for i"
-        )
-        + "        print(work({N}))"
-    )
-    assert [bool(loop["given_back"]) for loop in report.of("work")["loops"]] == [False, True]
+def test_a_numeric_function_is_optimised_in_the_background(optimised):
+    report = optimised("""
+        print({spin({N} // 10) for _ in rounds()})
+    """)
+    assert report.optimised() == {"spin"}
 
 
-def test_a_function_that_keeps_exiting_is_given_back(script):
-    record = script(EXITS + "        print(sum(map(work, [100] * ({N} // 100))))").of("work")
-    assert 0 < record["native_calls"] < N // 200
-    assert "given back to CPython" in record["compile_fallback_reason"]
+def test_a_short_callee_is_optimised_with_its_caller(optimised):
+    report = optimised("""
+        class Point:
+            def __init__(self, x, y):
+                self.x, self.y = x, y
+            def moved(self, by):
+                return Point(self.x + by, self.y - by)
+        def walk(n):
+            point = Point(0.5, 0)
+            for i in range(n):
+                point = point.moved(i & 3)
+            return point.x, point.y
+        print({walk({N} // 100) for _ in rounds()})
+    """)
+    assert report.optimised() == {"walk"}
+    assert "Lines of Point.moved" in report.of("walk")["details"]
+
+
+def test_an_exit_goes_on_in_the_baseline(optimised):
+    report = optimised("""
+        import traceback
+        def share(a, b):
+            return a // b
+        def work(items):
+            total = 0
+            for item in items:
+                total += share(1000, item)
+            return total
+        usual = [3, 7] * 20_000
+        print({work(usual) for _ in rounds()})
+        for surprise in 2.5, True, 2**70, 0, None:
+            try:
+                print(work(usual + [surprise] + usual))
+            except Exception:
+                traceback.print_exc()
+    """)
+    assert report.optimised() == {"work"}
+    assert report.of("work")["correctness"]["deopt_count"] > 0
+
+
+def test_a_global_that_optimised_code_stores_is_seen_by_the_baseline(optimised):
+    report = optimised("""
+        count = 0
+        def read():
+            return count
+        def bump(n):
+            global count
+            count = 0
+            for i in range(n):
+                count += i & 1
+        for _ in range(3000):
+            read()
+        for _ in rounds():
+            bump(100_000)
+        for n in range(5000, 5003):
+            bump(n)
+            print(set(read() for _ in range(3000)))
+    """)
+    assert "bump" in report.optimised() and report.ran_natively("read")
 
 
 SURROUNDINGS = """

@@ -49,6 +49,21 @@ private:
   PyThreadState *thread = PyThreadState_Get();
 };
 
+/// While it lives no allocation starts the cycle collector, and so none runs Python code.
+class NoCollection {
+public:
+  NoCollection() = default;
+  NoCollection(const NoCollection &) = delete;
+  NoCollection &operator=(const NoCollection &) = delete;
+  ~NoCollection() {
+    if (wasOn)
+      PyGC_Enable();
+  }
+
+private:
+  bool wasOn = PyGC_Disable() != 0;
+};
+
 /// Lets the interpreter be entered from C once more than usual, or once less. Python calling Python
 /// does not count against that limit, so going through pvjit must not either.
 void allowReentry(PyThreadState *thread, int times);

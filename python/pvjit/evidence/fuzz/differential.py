@@ -31,6 +31,8 @@ class Settings:
     threads: int = 1
     # Vectorise and use threads wherever that is legal, whatever it costs, and speculate early.
     eager: bool = False
+    # Undecorated, in the baseline tier. The other settings then mean nothing.
+    baseline: bool = False
 
 
 @dataclasses.dataclass
@@ -60,7 +62,7 @@ def run(source: str, settings: Settings | None) -> tuple[list[tuple[bytes, ...]]
     namespace: dict[str, Any] = {"__name__": "fuzzed"}
     exec(compile(source, "<fuzzed>", "exec"), namespace)
     function = namespace["subject"]
-    if settings:
+    if settings and not settings.baseline:
         eager: dict[str, Any] = {"_eager": True} if settings.eager else {}
         function = pvjit.jit(
             function,
@@ -109,19 +111,37 @@ def interpret(source: str) -> list[Any] | None:
         signal.signal(signal.SIGVTALRM, previous)
 
 
+def first_difference(expected: list[Any], actual: list[Any]) -> str | None:
+    for ours, theirs in zip(expected, actual, strict=False):
+        for what, a, b in zip(ASPECTS, ours, theirs, strict=True):
+            if found := _native.compare(a, b)["difference"]:
+                return what + found["text"]
+    return None
+
+
+def try_in_baseline(source: str, settings: Settings, expected: list[Any]) -> Outcome:
+    _native.start_tiers(True)
+    try:
+        actual, function = run(source, settings)
+        native = _native.has_baseline_code(function.__code__)
+    finally:
+        _native.stop_tiers()
+        _native.release_hot_code()
+    return Outcome(first_difference(expected, actual), native, native)
+
+
 def try_program(source: str, settings: Settings) -> Outcome:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         expected = interpret(source)
         if expected is None:
             return Outcome()
+        if settings.baseline:
+            return try_in_baseline(source, settings, expected)
         actual, jitted = run(source, settings)
     stats = jitted.stats()
     outcome = Outcome(None, stats["native_calls"] > 0, stats["completed_calls"] > 0)
     if "internal compiler error" in (explanation := jitted.explain()):
         outcome.difference = next(line for line in explanation.splitlines() if "internal" in line)
-    for ours, theirs in zip(expected, actual, strict=False):
-        for what, a, b in zip(ASPECTS, ours, theirs, strict=True):
-            if found := _native.compare(a, b)["difference"]:
-                outcome.difference = outcome.difference or what + found["text"]
+    outcome.difference = outcome.difference or first_difference(expected, actual)
     return outcome
