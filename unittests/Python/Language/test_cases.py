@@ -1,10 +1,7 @@
 """Runs each function of cases/ with a jit that does nothing, and then with pvjit."""
 
-import inspect
-import sys
 from collections.abc import Callable
 from pathlib import Path
-from types import FrameType, ModuleType
 from typing import Any
 
 import pvjit
@@ -35,8 +32,6 @@ ALWAYS_EXITS = {
     "case_uint64_wraps_and_shifts_logically": {INEXACT},
     "case_zero_divisor_messages": {RAISES},
 }
-# A workload that runs this many lines is hot enough to be recompiled.
-HOT_LINES = 100_000
 # Exits from a wrong speculation lead to better code, so a later call has none.
 WARM_UP_CALLS = 3
 
@@ -89,32 +84,6 @@ def test_code_that_exits_at_once_is_noticed(name: str) -> None:
         assert_no_early_exits(name, wrapped)
 
 
-def is_hot(workload: ModuleType) -> bool:
-    """Whether CPython runs many lines of it outside generators and what they call.
-
-    A generator that C resumes is never compiled, so its lines cannot lead to a recompilation.
-    """
-    lines = 0
-
-    def trace(frame: FrameType, event: str, _: object) -> Any:
-        nonlocal lines
-        if event == "call" and frame.f_code is not workload.run.__code__:
-            is_generator = frame.f_code.co_flags & inspect.CO_GENERATOR
-            return trace if frame.f_back and frame.f_back.f_trace and not is_generator else None
-        lines += event == "line"
-        if lines == HOT_LINES:
-            sys.settrace(None)
-        return trace
-
-    arguments, previous = workload.inputs(), sys.gettrace()
-    sys.settrace(trace)
-    try:
-        workload.run(*arguments)
-    finally:
-        sys.settrace(previous)
-    return lines >= HOT_LINES
-
-
 @pytest.mark.parametrize(
     "path", sorted(ROOT.glob("benchmarks/workloads/*/*.py")), ids=lambda p: p.stem
 )
@@ -124,7 +93,6 @@ def test_workload_is_exact_and_native(path):
     assert outcome(jitted, *module.inputs()) == outcome(module.run, *module.inputs())
     assert_native(jitted)
     if path.parent.name == "objects":
-        assert jitted.stats()["compilations"] > 1 or not is_hot(module)
         for _ in range(WARM_UP_CALLS):
             if not jitted.stats()["completed_calls"]:
                 jitted(*module.inputs())

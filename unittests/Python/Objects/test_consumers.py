@@ -252,6 +252,11 @@ def test_a_callee_sees_the_generators_frame():
 def test_a_long_inlined_loop_moves_on_to_better_code():
     items = [k * 0.5 for k in range(400_000)]
     jitted = pvjit.jit(total_of)
-    assert [jitted(items) for _ in range(2)] == [total_of(items)] * 2
+    expected = total_of(items)
+    # The compiler works in the background, so the count of calls cannot be known.
+    for _ in range(2000):
+        assert jitted(items) == expected
+        if jitted.stats()["compilations"] >= 2:
+            break
     assert jitted.stats()["compilations"] >= 2
     assert jitted.stats()["deopt_count"] == jitted.stats()["fallback_calls"] == 0

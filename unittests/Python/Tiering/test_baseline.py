@@ -94,7 +94,7 @@ PROGRAMS = {
             "Point.x = property(lambda self: 30, lambda self, value: None)",
             "del Point.x",
             "Base.__getattr__ = lambda self, name: name",
-            "Point.__getattribute__ = lambda self, name: dict",
+            "Point.__getattribute__ = lambda self, name: dict if name != '__dict__' else {}",
             "del Point.__getattribute__",
             "Point.__setattr__ = lambda *_: None",
         ]
@@ -318,7 +318,7 @@ PROGRAMS = {
                 del x
             if how == "cell":
                 del cell
-            return (lambda: cell)(), missing if how == "global" else 0, x
+            return (lambda: cell)(), missing if how == "global" else abs(0), x
         warm(subject, None)
         for how in "local", "cell", "global":
             show(subject, how)

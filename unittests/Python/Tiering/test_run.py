@@ -244,16 +244,15 @@ def test_a_loop_that_mostly_calls_out_stays_in_the_baseline(script):
     assert "calls code" in record["not_optimised"]
 
 
-# It runs until the compiler has stored machine code, which is far more than a precedent's few bytes.
+# It runs until the compiler has stored machine code, which is far larger than a precedent.
 UNTIL_OPTIMISED = """
         import os, pathlib
         def rounds():
             folder = pathlib.Path(os.environ["PVJIT_CACHE_DIR"], "code")
             for _ in range(3000):
                 yield
-                if "PVJIT_TEST_WAITS" not in os.environ or any(
-                    entry.stat().st_size > 500 for entry in list(folder.glob("llvmcache-" + "?" * 64))
-                ):
+                sizes = [entry.stat().st_size for entry in folder.glob("llvmcache-" + "?" * 64)]
+                if "PVJIT_TEST_WAITS" not in os.environ or max(sizes, default=0) > 500:
                     break
             yield from range(3)
 """
@@ -296,7 +295,7 @@ def test_a_short_callee_is_optimised_with_its_caller(optimised):
         print({walk({N} // 100) for _ in rounds()})
     """)
     assert report.optimised() == {"walk"}
-    assert "Lines of Point.moved" in report.of("walk")["details"]
+    assert "point: instance, not allocated" in report.of("walk")["details"]
 
 
 def test_an_exit_goes_on_in_the_baseline(optimised):
