@@ -213,6 +213,9 @@ const Access &findAccess(PyTypeObject *type, PyObject *name) {
       describeMember(access, type, member);
     access.isSettable = type->tp_setattro == PyObject_GenericSetAttr && !access.mayChange &&
                         access.kind != Access::Opaque && access.kind <= Access::Member;
+  } else if (member && PyFunction_Check(member)) {
+    // A special method is looked up in the same way in every class.
+    setObject(access, Access::Opaque, member);
   }
   return remember(access, access.version);
 }

@@ -69,6 +69,14 @@ inline const Access &accessOf(PyTypeObject *type, PyObject *name) {
   return isFor(known, type, name) ? known : findAccess(type, name);
 }
 
+/// Borrowed. Null unless the object's class has a Python function of that name.
+inline PyObject *specialMethod(PyObject *object, PyObject *name) {
+  if (PyType_HasFeature(Py_TYPE(object), Py_TPFLAGS_IMMUTABLETYPE))
+    return nullptr;
+  const Access &access = accessOf(Py_TYPE(object), name);
+  return access.isPythonFunction ? access.object : nullptr;
+}
+
 /// For the class itself. Its kind is Opaque, Value, ClassMethod or StaticMethod.
 const Access &accessOfClass(PyTypeObject *type, PyObject *name);
 

@@ -170,9 +170,7 @@ void destroy(PyObject *object) {
     return _Py_Dealloc(object);
   pvjitDestroy(object);
   pvjitRunFinalisers();
-  // They would keep their classes alive.
-  if (pvjitHasSpareInstances)
-    pvjitFreeSpareInstances();
+  pvjitTrimSpareInstances();
 }
 
 } // namespace pvjit::baseline

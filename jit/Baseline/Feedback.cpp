@@ -4,6 +4,7 @@
 #include "Generic/Calls.h"
 #include "Intrinsics.h"
 #include "Quiet.h"
+#include "Substitutes.h"
 
 namespace pvjit::baseline {
 namespace {
@@ -80,6 +81,13 @@ public:
 
   void noteCall(PyObject **top) {
     Call call = callAt(top, step);
+    if (step.seen[0] == 0 && !step.object) {
+      step.substitute = substituteFor(call);
+    } else if (step.substitute != 0 &&
+               !substituteAt(step.substitute).fits(call.callee, call.count)) {
+      step.substitute = 0;
+      learn();
+    }
     note(0, 1U << unsigned(kindOfCallee(call.callee)));
     note(1, call.count > size_t(step.argument) ? WithSelf : WithoutSelf);
     unsigned row = step.object || step.hasMany ? 0 : intrinsicFor(call);

@@ -101,6 +101,8 @@ struct Step {
   /// By the instruction, bits of `Seen` for two operands, of `Found`, or of CalleeKind and
   /// `Receiver`.
   uint16_t seen[2] = {};
+  /// For a call the row of its substitute, or 0.
+  uint8_t substitute = 0;
   /// For a call the row of its intrinsic, and for an attribute its calls of a property.
   uint32_t hint = 0;
   /// The index of the ways in which it has found its attribute, among its routine's, or -1.

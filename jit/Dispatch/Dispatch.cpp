@@ -33,12 +33,6 @@ bool asksOnlyForSpeed(const Options &options) {
          testing.skippedPasses.empty() && testing.skippedFunctions.empty();
 }
 
-/// Spare instances would keep their classes alive after the call.
-void freeSpareInstances() {
-  if (pvjitHasSpareInstances)
-    pvjitFreeSpareInstances();
-}
-
 } // namespace
 
 unsigned referenceRuns = 0;
@@ -199,12 +193,16 @@ std::optional<PyObject *> Program::callNatively(const BoundCall &call, Verifier 
     if (verifier &&
         (!std::exchange(version->isVerified, true) || options.verify == Options::Verify::Always))
       return verifier();
-    if (!verifier)
+    // Its time may all go to Python code that C calls, which its probes would never see.
+    std::optional<tiering::Visit> visit;
+    if (version->suitsBaseline)
+      visit.emplace(*this);
+    else if (!verifier)
       makeReady(thread, *version);
     ++stats.nativeCalls;
     uint64_t exitsBefore = stats.exits();
     PyObject *value = Driver(*this, thread).run(*version, call.function, admission, call.release);
-    freeSpareInstances();
+    pvjitTrimSpareInstances();
     stats.completedCalls += stats.exits() == exitsBefore ? 1 : 0;
     return value;
   });
@@ -239,7 +237,7 @@ std::optional<PyObject *> Program::callOptimised(Unit &unit, const BoundCall &ca
   if (!version)
     return std::nullopt;
   PyObject *result = Driver(*this, thread).run(*version, call.function, admission, call.release);
-  freeSpareInstances();
+  pvjitTrimSpareInstances();
   return result;
 }
 
@@ -280,7 +278,7 @@ void Program::makeReady(PyThreadState *thread, Version &version) {
   else
     activation.version.exits.noteCompleted();
   cpython::allowReentry(activation.thread, -1);
-  freeSpareInstances();
+  pvjitTrimSpareInstances();
   activation.observations = 0;
   stats.completedCalls += stats.exits() == exitsBefore ? 1 : 0;
   again->isRunning = false;
@@ -296,7 +294,7 @@ PyObject *Program::finishFrame(Unit &unit, PyObject *callee, unsigned instructio
     return Driver(*this, thread)
         .finish({Ref::borrow(callee), &unit, instruction, std::move(slots)}, takeBack);
   });
-  freeSpareInstances();
+  pvjitTrimSpareInstances();
   return result;
 }
 

@@ -2,8 +2,6 @@
 
 #include "HotFunctions.h"
 
-#include "pvjit/Runtime/Helpers/Primitives.h"
-
 namespace pvjit::tiering {
 namespace {
 
@@ -64,7 +62,6 @@ void releaseHotFunctions() {
   for (HotFunction &hot : registry().all)
     if (hot.running == 0)
       hot.program.reset();
-  pvjitFreeSpareInstances();
 }
 
 } // namespace pvjit::tiering

@@ -1,6 +1,9 @@
 // Must be the first include of a file that uses it.
 #pragma once
 
+// CPython 3.12 includes <stdatomic.h>, whose macros would break this.
+#include <atomic>
+
 #include "FrameFields.h"
 
 namespace pvjit::cpython {

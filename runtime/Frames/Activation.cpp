@@ -158,6 +158,6 @@ Ref Activation::recall(NativeFrame *native, const ValueType &mark) {
 } // namespace pvjit
 
 void pvjitEnterPython(void *frame, uint32_t site) {
-  auto *native = static_cast<pvjit::NativeFrame *>(frame);
-  pvjit::Activation::of(native->context).enterPython(native, site, native->words());
+  if (auto *native = static_cast<pvjit::NativeFrame *>(frame))
+    pvjit::Activation::of(native->context).enterPython(native, site, native->words());
 }

@@ -2,6 +2,7 @@
 #include "Emitter.h"
 
 #include "Baseline/Intrinsics.h"
+#include "Baseline/Substitutes.h"
 #include "Stubs.h"
 
 namespace pvjit::baseline {
@@ -73,6 +74,13 @@ bool emitCall(Emitter &emitter) {
     }
   }
   stack.box(callee);
+  const Substitute *substitute = step.substitute == 0 ? nullptr : &substituteAt(step.substitute);
+  if (substitute && !substitute->fits(substitute->callee, count))
+    substitute = nullptr;
+  if (substitute && callee.constant != substitute->callee) {
+    code.compare(stack.load(callee, rax), substitute->callee);
+    emitter.exitIf(NotEqual);
+  }
   stack.settleAll(step.inputs);
   for (Operand &argument : stack.all().take_back(count))
     stack.settle(argument);
@@ -88,8 +96,9 @@ bool emitCall(Emitter &emitter) {
   } else {
     code.mov(esi, count);
     code.mov(rcx, threadRegister);
-    code.load(r8, step.object);
-    code.invoke(isUniform ? callerFor(kind) : callObject);
+    code.load(r8, substitute ? reinterpret_cast<void *>(substitute->function) : step.object);
+    substitute ? code.invoke(callSubstitute)
+               : code.invoke(isUniform ? callerFor(kind) : callObject);
   }
   emitter.takeResult(/*hasResult=*/true);
   return true;

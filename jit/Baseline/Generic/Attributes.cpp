@@ -11,6 +11,10 @@ PyObject *deliver(PyObject **first, const Step &step, PyObject *value) {
   return step.hasResult || !value ? value : storeCallee(first, value, nullptr);
 }
 
+PyObject *bind(const Ref &method, PyObject *self) {
+  return Py_TYPE(method.get())->tp_descr_get(method.get(), self, asObject(Py_TYPE(self)));
+}
+
 struct Inherited {
   PyObject *after, *name, *function;
   uint32_t version;
@@ -56,7 +60,9 @@ PyObject *getAttribute(PyObject **top, Step &step, PyThreadState *thread) {
   // CPython too gives an error the attribute's name until the instruction is warm.
   if (found == Property && cpython::callsPropertiesDirectly && step.hint++ > 0)
     return deliver(top - 1, step, callFunction(top - 1, 1, retain(object), thread, nullptr));
-  PyObject *value = found == Plain ? retain(object) : PyObject_GetAttr(owner, step.object);
+  PyObject *value = found == Plain    ? retain(object)
+                    : found == Method ? bind(Ref::borrow(object), owner)
+                                      : PyObject_GetAttr(owner, step.object);
   release(owner);
   return deliver(top - 1, step, value);
 }

@@ -4,6 +4,7 @@
 #include "Baseline/Emit/Stubs.h"
 #include "Baseline/Frames.h"
 #include "Baseline/Intrinsics.h"
+#include "Baseline/Substitutes.h"
 #include "Baseline/Tools.h"
 #include "Handlers.h"
 #include "Helpers/Operations.h"
@@ -13,6 +14,10 @@
 
 namespace pvjit::baseline {
 namespace {
+
+bool isBuiltin(PyObject *callee) {
+  return PyCFunction_CheckExact(callee) || PyCMethod_CheckExact(callee);
+}
 
 size_t positionalCount(size_t count, PyObject *names) {
   return count - (names ? PyTuple_GET_SIZE(names) : 0);
@@ -32,8 +37,28 @@ size_t positionalCount(size_t count, PyObject *names) {
   return nullptr;
 }
 
+/// Calls the function with `first` before the arguments, all of which it borrows.
+PyObject *callWithFirst(PyObject *function, PyObject *first, PyObject **arguments, size_t count,
+                        PyThreadState *thread, PyObject *names) {
+  arguments[-1] = first;
+#pragma clang loop unroll(disable)
+  for (PyObject *argument : llvm::ArrayRef(arguments - 1, count + 1))
+    retain(argument);
+  return callFunction(arguments - 1, count + 1, retain(function), thread, names);
+}
+
 PyObject *callOther(PyObject **arguments, size_t count, PyObject *callee, PyThreadState *thread,
                     PyObject *names) {
+  static PyObject *const name = PyUnicode_InternFromString("__call__");
+  if (PyObject *method = PyType_HasFeature(Py_TYPE(callee), Py_TPFLAGS_HAVE_VECTORCALL)
+                             ? nullptr
+                             : specialMethod(callee, name)) {
+    // CPython would also have them in a tuple.
+    std::for_each_n(arguments, count, retain);
+    PyObject *result = callWithFirst(method, callee, arguments, count, thread, names);
+    std::for_each_n(arguments, count, release);
+    return finish(arguments, count, callee, thread, result);
+  }
   PyObject *result = PyObject_Vectorcall(
       callee, arguments, positionalCount(count, names) | PY_VECTORCALL_ARGUMENTS_OFFSET, names);
   noticeTools(thread);
@@ -64,16 +89,6 @@ PyObject *callBound(PyObject **arguments, size_t count, PyObject *callee, PyThre
   PyObject *function = retain(PyMethod_GET_FUNCTION(callee));
   release(callee);
   return callFunction(arguments - 1, count + 1, function, thread, names);
-}
-
-/// Calls the function with `first` before the arguments, all of which it borrows.
-PyObject *callWithFirst(PyObject *function, PyObject *first, PyObject **arguments, size_t count,
-                        PyThreadState *thread, PyObject *names) {
-  arguments[-1] = first;
-#pragma clang loop unroll(disable)
-  for (PyObject *argument : llvm::ArrayRef(arguments - 1, count + 1))
-    retain(argument);
-  return callFunction(arguments - 1, count + 1, retain(function), thread, names);
 }
 
 /// Borrowed. Null unless it is a Python function.
@@ -123,8 +138,10 @@ PyObject *construct(PyObject **arguments, size_t count, PyObject *callee, PyThre
   PyObject *function = isPlain ? initialiserOf(type) : allocatorOf(type);
   if (!function)
     return callOther(arguments, count, callee, thread, names);
-  PyObject *instance = isPlain ? type->tp_new(type, noArguments, nullptr)
-                               : callWithFirst(function, callee, arguments, count, thread, names);
+  PyObject *instance = isPlain ? pvjitSpareInstance(type) : nullptr;
+  if (!instance)
+    instance = isPlain ? type->tp_new(type, noArguments, nullptr)
+                       : callWithFirst(function, callee, arguments, count, thread, names);
   if (instance && PyObject_TypeCheck(instance, type))
     instance = initialiseNew(instance, arguments, count, thread, names);
   return finish(arguments, count, callee, thread, instance);
@@ -132,7 +149,7 @@ PyObject *construct(PyObject **arguments, size_t count, PyObject *callee, PyThre
 
 /// Nothing if its way of taking arguments does not fit, or is a rare one.
 [[gnu::always_inline]] inline std::optional<PyObject *> callInC(const PyMethodDef &method,
-                                                                PyObject *self,
+                                                                PyTypeObject *owner, PyObject *self,
                                                                 PyObject **arguments, size_t count,
                                                                 PyObject *names) {
   auto *function = reinterpret_cast<void *>(method.ml_meth);
@@ -140,6 +157,9 @@ PyObject *construct(PyObject **arguments, size_t count, PyObject *callee, PyThre
   if (flags == (METH_FASTCALL | METH_KEYWORDS))
     return reinterpret_cast<_PyCFunctionFastWithKeywords>(function)(
         self, arguments, Py_ssize_t(positionalCount(count, names)), names);
+  if (flags == (METH_METHOD | METH_FASTCALL | METH_KEYWORDS))
+    return reinterpret_cast<PyCMethod>(function)(self, owner, arguments,
+                                                 positionalCount(count, names), names);
   if (names)
     return std::nullopt;
   if (flags == METH_FASTCALL)
@@ -151,11 +171,11 @@ PyObject *construct(PyObject **arguments, size_t count, PyObject *callee, PyThre
 
 PyObject *callBuiltin(PyObject **arguments, size_t count, PyObject *callee, PyThreadState *thread,
                       PyObject *names) {
-  if (!PyCFunction_CheckExact(callee))
+  if (!isBuiltin(callee))
     return callObject(arguments, count, callee, thread, names);
   const PyCFunctionObject &builtin = *as<PyCFunctionObject>(callee);
-  std::optional<PyObject *> result =
-      callInC(*builtin.m_ml, builtin.m_self, arguments, count, names);
+  std::optional<PyObject *> result = callInC(*builtin.m_ml, PyCFunction_GET_CLASS(callee),
+                                             builtin.m_self, arguments, count, names);
   if (!result)
     return callOther(arguments, count, callee, thread, names);
   if (builtin.m_self != builtinsModule)
@@ -170,7 +190,7 @@ PyObject *callBuiltinMethod(PyObject **arguments, size_t count, PyObject *callee
   PyTypeObject *owner = PyDescr_TYPE(callee);
   std::optional<PyObject *> result =
       positionalCount(count, names) > 0 && PyObject_TypeCheck(arguments[0], owner)
-          ? callInC(*as<PyMethodDescrObject>(callee)->d_method, arguments[0], arguments + 1,
+          ? callInC(*as<PyMethodDescrObject>(callee)->d_method, owner, arguments[0], arguments + 1,
                     count - 1, names)
           : std::nullopt;
   if (!result)
@@ -211,7 +231,7 @@ PyObject *callFunctionWith(PyObject *function, Ref positional, Ref keywords,
 
 CalleeKind kindOfCallee(PyObject *callee) {
   return PyFunction_Check(callee)                  ? CalleeKind::Function
-         : PyCFunction_CheckExact(callee)          ? CalleeKind::Builtin
+         : isBuiltin(callee)                       ? CalleeKind::Builtin
          : Py_IS_TYPE(callee, &PyMethodDescr_Type) ? CalleeKind::BuiltinMethod
          : PyMethod_Check(callee)                  ? CalleeKind::Bound
          : PyType_Check(callee)                    ? CalleeKind::Class
@@ -227,6 +247,13 @@ Caller callerFor(CalleeKind kind) {
 PyObject *callObject(PyObject **arguments, size_t count, PyObject *callee, PyThreadState *thread,
                      PyObject *names) {
   return callerFor(kindOfCallee(callee))(arguments, count, callee, thread, names);
+}
+
+PyObject *callSubstitute(PyObject **arguments, size_t count, PyObject *callee,
+                         PyThreadState *thread, Substitute::Function function) {
+  PyObject *result = function(callee, arguments, count, thread);
+  pvjitRunFinalisers();
+  return finish(arguments, count, callee, thread, result);
 }
 
 PyObject *handlers::call(PyObject **top, Step &step, PyThreadState *thread) {

@@ -45,18 +45,21 @@ PyObject *onInts(BinaryKind kind, PyObject *lhs, PyObject *rhs) {
   return binaryOperators[size_t(kind)](lhs, rhs);
 }
 
-/// Borrowed. Null unless the object's class has a Python function of that name.
-PyObject *specialMethod(PyObject *object, PyObject *name) {
-  if (PyType_HasFeature(Py_TYPE(object), Py_TPFLAGS_IMMUTABLETYPE))
-    return nullptr;
-  const Access &access = accessOf(Py_TYPE(object), name);
-  return access.isPythonFunction ? access.object : nullptr;
+/// As its slot would call it, with the arguments borrowed.
+template <typename... Objects>
+PyObject *callSpecial(PyThreadState *thread, PyObject *function, Objects... objects) {
+  PyObject *arguments[] = {retain(objects)...};
+  return callFunction(arguments, std::size(arguments), retain(function), thread, nullptr);
 }
 
-/// As its slot would call it, with the arguments borrowed.
-PyObject *callSpecial(PyObject *function, PyObject *self, PyObject *other, PyThreadState *thread) {
-  PyObject *arguments[] = {retain(self), retain(other)};
-  return callFunction(arguments, std::size(arguments), retain(function), thread, nullptr);
+/// Whether it is a dict whose class has a dict's own method of that name.
+bool actsAsDict(PyObject *object, PyObject *name) {
+  if (!PyDict_Check(object))
+    return false;
+  PyObject *method = accessOf(Py_TYPE(object), name).object;
+  return method &&
+         (Py_IS_TYPE(method, &PyMethodDescr_Type) || Py_IS_TYPE(method, &PyWrapperDescr_Type)) &&
+         PyDescr_TYPE(method) == &PyDict_Type && PyDescr_NAME(method) == name;
 }
 
 /// Null with no exception unless it is a list or a string between small ints or None.
@@ -121,23 +124,42 @@ PyObject *is(PyObject **top, Step &step, PyThreadState *) {
   return consume(top, step, boolFor((top[-2] == top[-1]) != (step.argument != 0)));
 }
 
-PyObject *contains(PyObject **top, Step &step, PyThreadState *) {
-  return consume(top, step,
-                 boolForStatus(PySequence_Contains(top[-1], top[-2]), step.argument != 0));
+PyObject *contains(PyObject **top, Step &step, PyThreadState *thread) {
+  static PyObject *const name = PyUnicode_InternFromString("__contains__");
+  int truth = -1;
+  if (PyObject *method = specialMethod(top[-1], name)) {
+    if (Ref answer = Ref::steal(callSpecial(thread, method, top[-1], top[-2])))
+      truth = PyObject_IsTrue(answer.get());
+  } else {
+    truth = actsAsDict(top[-1], name) ? PyDict_Contains(top[-1], top[-2])
+                                      : PySequence_Contains(top[-1], top[-2]);
+  }
+  return consume(top, step, boolForStatus(truth, step.argument != 0));
 }
 
 PyObject *getItem(PyObject **top, Step &, PyThreadState *thread) {
   static PyObject *const name = PyUnicode_InternFromString("__getitem__");
-  PyObject *method = specialMethod(top[-2], name);
-  return dropBoth(top, method ? callSpecial(method, top[-2], top[-1], thread)
-                              : PyObject_GetItem(top[-2], top[-1]));
+  PyObject *container = top[-2], *key = top[-1];
+  if (PyObject *method = specialMethod(container, name))
+    return dropBoth(top, callSpecial(thread, method, container, key));
+  if (PyDict_CheckExact(container) || !actsAsDict(container, name))
+    return dropBoth(top, PyObject_GetItem(container, key));
+  PyObject *found = pvjitFindItem(container, key);
+  return dropBoth(top,
+                  found ? retain(found) : PyDict_Type.tp_as_mapping->mp_subscript(container, key));
 }
 
-PyObject *setItem(PyObject **top, Step &step, PyThreadState *) {
-  return consume(top, step,
-                 outcomeOf(PyDict_CheckExact(top[-2])
-                               ? PyDict_SetItem(top[-2], top[-1], top[-3])
-                               : PyObject_SetItem(top[-2], top[-1], top[-3])));
+PyObject *setItem(PyObject **top, Step &step, PyThreadState *thread) {
+  static PyObject *const name = PyUnicode_InternFromString("__setitem__");
+  PyObject *value = top[-3], *container = top[-2], *key = top[-1];
+  int status = 0;
+  if (PyDict_CheckExact(container) || actsAsDict(container, name))
+    status = PyDict_SetItem(container, key, value);
+  else if (PyObject *method = specialMethod(container, name))
+    status = Ref::steal(callSpecial(thread, method, container, key, value)) ? 0 : -1;
+  else
+    status = PyObject_SetItem(container, key, value);
+  return consume(top, step, outcomeOf(status));
 }
 
 PyObject *deleteItem(PyObject **top, Step &step, PyThreadState *) {

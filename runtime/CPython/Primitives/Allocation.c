@@ -6,7 +6,7 @@ uint64_t pvjitEpoch;
 PyObject *pvjitExhausted, *pvjitCachedInts[CachedInts], *pvjitCharacters[256];
 const int pvjitCachedIntsEnd = SmallestCachedInt + CachedInts;
 Spares pvjitSpareFloats, pvjitSpareInts;
-bool pvjitHasSpareInstances;
+int64_t pvjitSpareInstanceCount;
 
 /// What every class that is made by a `class` statement has.
 static destructor plainDestructor;
@@ -179,36 +179,69 @@ PyObject *pvjitNewAscii(const void *characters, int64_t length) {
   return text;
 }
 
-/// Dead instances of one class, linked through their counts. They still hold the class.
+/// Dead instances of one class, linked through their counts. They do not keep it alive, so it is
+/// known by its version, and they are freed without it.
 typedef struct {
-  PyTypeObject *type;
+  uint32_t version;
+  bool hasValues;
+  size_t prefixBytes;
   PyObject *first;
-  int64_t count;
 } SpareInstances;
-enum { Classes = 16, MostSpareInstances = 1 << 16, DeepestNesting = 48 };
+enum { Classes = 64, MostSpareInstances = 1 << 17, DeepestNesting = 48 };
 static SpareInstances spareInstances[Classes];
 
 static SpareInstances *sparesOf(PyTypeObject *type) {
-  return &spareInstances[((uintptr_t)type * 0x9E3779B97F4A7C15U) >> 60];
+  return &spareInstances[type->tp_version_tag % Classes];
 }
 
 static PyObject *takeSpare(SpareInstances *spares) {
   PyObject *instance = spares->first;
   spares->first = (PyObject *)*countOf(instance); // NOLINT(performance-no-int-to-ptr)
-  --spares->count;
+  --pvjitSpareInstanceCount;
+  return instance;
+}
+
+static void freeValues(PyObject *instance) {
+#if PY_VERSION_HEX < 0x030D0000
+  uint8_t *values = (uint8_t *)sharedValuesOf(instance);
+  PyMem_Free(values - values[-1]);
+#endif
+}
+
+static void freeSpares(SpareInstances *spares) {
+  while (spares->first) {
+    PyObject *instance = takeSpare(spares);
+    if (spares->hasValues)
+      freeValues(instance);
+    PyObject_Free((char *)instance - spares->prefixBytes);
+  }
+}
+
+/// Only a class that has been asked for has its instances kept.
+static __attribute__((noinline)) void keepSparesOf(PyTypeObject *type) {
+  SpareInstances *spares = sparesOf(type);
+  freeSpares(spares);
+  *spares = (SpareInstances){type->tp_version_tag, PyType_HasFeature(type, Py_TPFLAGS_MANAGED_DICT),
+                             _PyType_PreHeaderSize(type)};
+}
+
+PyObject *pvjitSpareInstance(PyTypeObject *type) {
+  SpareInstances *spares = sparesOf(type);
+  if (!LIKELY(spares->version == type->tp_version_tag))
+    keepSparesOf(type);
+  if (!spares->first)
+    return NULL;
+  PyObject *instance = revived(takeSpare(spares));
+  retained(type);
+  pvjitTrack(instance);
   return instance;
 }
 
 PyObject *pvjitNewInstance(PyObject *object) {
   PyTypeObject *type = (PyTypeObject *)object;
-  SpareInstances *spares = sparesOf(type);
-  if (LIKELY(spares->type == type && spares->first)) {
-    PyObject *instance = revived(takeSpare(spares));
-    pvjitTrack(instance);
-    return instance;
-  }
-  if (!spares->first && PyType_IS_GC(type))
-    spares->type = type;
+  PyObject *spare = pvjitSpareInstance(type);
+  if (LIKELY(spare))
+    return spare;
   // The class may have become abstract since the instance was made, which `object.__new__` would
   // refuse.
   unsigned long flags = type->tp_flags;
@@ -225,50 +258,38 @@ PyObject *pvjitNewInstance(PyObject *object) {
 PyObject *pvjitNewTupleOf(PyObject *object, int64_t size) {
   PyTypeObject *type = (PyTypeObject *)object;
   SpareInstances *spares = sparesOf(type);
-  if (LIKELY(spares->type == type && spares->first && Py_SIZE(spares->first) == size)) {
-    PyObject *tuple = revived(takeSpare(spares));
-    pvjitTrack(tuple);
-    return tuple;
-  }
-  if (!spares->first)
-    spares->type = type;
+  PyObject *spare =
+      !spares->first || spares->version != type->tp_version_tag || Py_SIZE(spares->first) == size
+          ? pvjitSpareInstance(type)
+          : NULL;
+  if (LIKELY(spare))
+    return spare;
   PyObject *tuple = allocated(type->tp_alloc(type, size));
   pvjitAskForCollection();
   forgetHash(tuple);
   return tuple;
 }
 
-static void freeInstance(PyObject *instance) {
-  PyTypeObject *type = Py_TYPE(instance);
-#if PY_VERSION_HEX < 0x030D0000
-  if (PyType_HasFeature(type, Py_TPFLAGS_MANAGED_DICT)) {
-    uint8_t *values = (uint8_t *)sharedValuesOf(instance);
-    PyMem_Free(values - values[-1]);
-  }
-#endif
-  PyObject_GC_Del(instance);
-  Py_DECREF(type);
-}
-
 void pvjitFreeSpareInstances(void) {
-  pvjitHasSpareInstances = false;
   for (SpareInstances *spares = spareInstances; spares < spareInstances + Classes; ++spares)
-    while (spares->first)
-      freeInstance(takeSpare(spares));
+    freeSpares(spares);
 }
 
 static void keepInstance(PyObject *instance) {
-  SpareInstances *spares = sparesOf(Py_TYPE(instance));
+  PyTypeObject *type = Py_TYPE(instance);
+  SpareInstances *spares = sparesOf(type);
   // The collector's mark of having run a finaliser would stay with the memory.
-  if (spares->type != Py_TYPE(instance) || spares->count == MostSpareInstances ||
-      _PyGC_FINALIZED(instance)) {
-    freeInstance(instance);
-    return;
+  if (spares->version != type->tp_version_tag || spares->version == 0 ||
+      pvjitSpareInstanceCount == MostSpareInstances || _PyGC_FINALIZED(instance)) {
+    if (PyType_HasFeature(type, Py_TPFLAGS_MANAGED_DICT))
+      freeValues(instance);
+    PyObject_GC_Del(instance);
+  } else {
+    *countOf(instance) = (Py_ssize_t)spares->first;
+    spares->first = instance;
+    ++pvjitSpareInstanceCount;
   }
-  *countOf(instance) = (Py_ssize_t)spares->first;
-  spares->first = instance;
-  ++spares->count;
-  pvjitHasSpareInstances = true;
+  Py_DECREF(type);
 }
 
 static __attribute__((noinline)) void destroyOther(PyObject *object, int depth);
@@ -306,7 +327,7 @@ static inline __attribute__((always_inline)) void clear(PyObject **place, int de
     destroy(object, depth + 1);
 }
 
-static PyTypeObject *builtinBaseOf(PyTypeObject *type) {
+PyTypeObject *pvjitBuiltinBaseOf(PyTypeObject *type) {
   // A C type that names no destructor gets the same one, but its members need not be objects.
   while (type->tp_dealloc == plainDestructor && !((PyHeapTypeObject *)type)->_ht_tpname &&
          type->tp_alloc == PyType_GenericAlloc)
@@ -315,7 +336,7 @@ static PyTypeObject *builtinBaseOf(PyTypeObject *type) {
 }
 
 bool pvjitIsPlainClass(PyTypeObject *type) {
-  return type != &PyBaseObject_Type && builtinBaseOf(type) == &PyBaseObject_Type;
+  return type != &PyBaseObject_Type && pvjitBuiltinBaseOf(type) == &PyBaseObject_Type;
 }
 
 static bool isSimpleToFree(PyObject *instance, PyTypeObject *type) {
@@ -377,7 +398,7 @@ static void destroyOther(PyObject *object, int depth) {
       return;
     }
     PyTypeObject *base = type->tp_dealloc == plainDestructor && isSimpleToFree(object, type)
-                             ? builtinBaseOf(type)
+                             ? pvjitBuiltinBaseOf(type)
                              : NULL;
     if (base == &PyBaseObject_Type) {
       destroyInstance(object, depth);

@@ -9,7 +9,7 @@ extern "C" {
 #endif
 #pragma GCC visibility push(default)
 
-/// The NativeFrame and the site from which a primitive is called.
+/// The NativeFrame and the site from which a primitive is called. The baseline tier has none.
 #define SITE void *native, uint32_t site
 
 #include "pvjit/ABI/PrimitivePrototypes.inc"
@@ -70,8 +70,19 @@ extern PyObject *pvjitCharacters[256];
 /// Whether it and its bases were made by `class` statements, and so have no C code of their own.
 bool pvjitIsPlainClass(PyTypeObject *type);
 
+/// The first of its bases that was not.
+PyTypeObject *pvjitBuiltinBaseOf(PyTypeObject *type);
+
+/// A new instance of a class that has `object`'s `__new__`, if a dead one is at hand. Else null.
+PyObject *pvjitSpareInstance(PyTypeObject *type);
+extern int64_t pvjitSpareInstanceCount;
 void pvjitFreeSpareInstances(void);
-extern bool pvjitHasSpareInstances;
+/// Only optimised code keeps many, and only while it runs.
+static inline void pvjitTrimSpareInstances(void) {
+  if (pvjitSpareInstanceCount > 1024)
+    pvjitFreeSpareInstances();
+}
+
 /// Whether its instances keep their attributes under keys that they share, and those keys.
 PyDictKeysObject *pvjitSharedKeys(PyTypeObject *type);
 /// The index of a string's entry among such keys or those of a dict of strings, or -1.
