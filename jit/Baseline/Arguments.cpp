@@ -44,7 +44,7 @@ void takeArguments(Frame *caller, Frame *frame) {
   if (objectIn(operands.front()) != functionOf(frame) ||
       !llvm::all_of(operands.drop_front(), isPassed))
     return;
-  for (Slot &operand : operands.drop_front())
+  for (Slot &operand : operands.drop_front(cpython::copiesSelf ? 2 : 1))
     if (objectIn(operand))
       release(stealFrom(std::exchange(operand, slotFor(retain(Py_None)))));
 }

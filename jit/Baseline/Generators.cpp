@@ -39,6 +39,8 @@ void restoreException(PyThreadState *thread, PyGenObject *generator) {
   restoreException(thread, generator);
   cpython::InterpreterFrame::running(thread).end(thread);
   pvjitFinishGenerator(asObject(generator));
+  if (cpython::saysIfYielded)
+    pvjitSayIfYielded(thread, 0);
 }
 
 } // namespace
@@ -81,6 +83,8 @@ PyObject *runGenerator(PyThreadState *thread, Frame *frame, Routine &routine) {
   generatorOf(frame)->gi_frame_state = cpython::suspendedState(last->argument);
   if (cpython::runnerEndsFrame)
     restoreException(thread, generatorOf(frame));
+  if (cpython::saysIfYielded)
+    pvjitSayIfYielded(thread, 1);
   return result;
 }
 

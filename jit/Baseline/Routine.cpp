@@ -126,6 +126,19 @@ std::optional<bytecode::Outline> outlineOf(PyCodeObject *code, Ref &bytes) {
                          .stackEffect = PyCompile_OpcodeStackEffectWithJump}));
 }
 
+/// Whether it could tell that the baseline's stack owns what CPython's would borrow.
+bool seesBorrowing(PyCodeObject *code) {
+  llvm::ArrayRef names(as<PyTupleObject>(code->co_names)->ob_item, Py_SIZE(code->co_names));
+  return cpython::tagsLocals && llvm::any_of(names, [](PyObject *name) {
+           return PyUnicode_CompareWithASCIIString(name, "getrefcount") == 0;
+         });
+}
+
+bool yieldsInUnknownWay(PyCodeObject *code) {
+  return cpython::saysIfYielded && Py_Version != PY_VERSION_HEX &&
+         (code->co_flags & (CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR)) != 0;
+}
+
 bool isInstalledModule(PyCodeObject *code, PyObject *globals) {
   PyObject *name = PyDict_GetItemString(globals, "__name__");
   return (code->co_flags & CO_OPTIMIZED) == 0 && isInstalled(asObject(code)) &&
@@ -222,10 +235,12 @@ bool startRegistry() {
 
 Routine *addRoutine(PyCodeObject *code, PyObject *globals) {
   auto routine = std::make_unique<Routine>(code);
-  // A trampoline has its own way into native code, and resume code is already on its way.
-  routine->isRefused = Py_SIZE(code) > Py_ssize_t(limits::functionSize) ||
-                       routine->frameBytes > UINT16_MAX || cpython::hasHook(asObject(code)) ||
-                       isInstalledModule(code, globals);
+  // A trampoline has its own way into native code, and resume code is already on its way. Code
+  // with no RESUME is the runtime's own.
+  routine->isRefused =
+      Py_SIZE(code) > Py_ssize_t(limits::functionSize) || routine->frameBytes > UINT16_MAX ||
+      cpython::hasHook(asObject(code)) || isInstalledModule(code, globals) ||
+      code->_co_firsttraceable >= Py_SIZE(code) || seesBorrowing(code) || yieldsInUnknownWay(code);
   if (Ref bytes = Ref::steal(routine->isRefused ? nullptr : PyCode_GetCode(code))) {
     bytecode::Survey survey = bytecode::survey(PY_MINOR_VERSION, bytesOf(bytes.get()));
     routine->countdown = survey.hasLoop || isEager ? 0 : tuning::callsBeforeBaseline;

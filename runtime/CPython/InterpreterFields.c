@@ -106,3 +106,11 @@ int pvjitFindInterpreterFields(PyThreadState *thread) {
   return thread->interp->modules == PyImport_GetModuleDict();
 #endif
 }
+
+/// From 3.15 whoever has run a generator's frame says whether it yielded.
+void pvjitSayIfYielded(PyThreadState *thread, int hasYielded) {
+#if PY_VERSION_HEX >= 0x030F0000
+  ((_PyThreadStateImpl *)thread)->generator_return_kind =
+      hasYielded ? GENERATOR_YIELD : GENERATOR_RETURN;
+#endif
+}

@@ -9,6 +9,7 @@
 #include <opcode.h>
 
 extern "C" const int pvjitCachedIntsEnd;
+extern "C" void pvjitSayIfYielded(PyThreadState *thread, int hasYielded);
 
 namespace pvjit::cpython {
 
@@ -40,6 +41,10 @@ constexpr bool callsPropertiesDirectly = PY_MINOR_VERSION >= 12;
 constexpr bool dropsUnpackedEarly = PY_MINOR_VERSION >= 12;
 /// A conditional jump, and `not`, are only ever given a bool.
 constexpr bool jumpsOnBools = PY_MINOR_VERSION >= 13;
+/// A call that is not inlined lets go of self through a copy of its slot.
+constexpr bool copiesSelf = PY_MINOR_VERSION >= 14;
+/// See pvjitSayIfYielded, whose field may move in another patch release.
+constexpr bool saysIfYielded = PY_MINOR_VERSION >= 15;
 constexpr bool hasLazyImports = PY_MINOR_VERSION >= 15;
 /// As in bytecode::Behaviour.
 constexpr bool dropsInReverse = PY_MINOR_VERSION >= 14;

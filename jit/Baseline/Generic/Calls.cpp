@@ -50,7 +50,7 @@ PyObject *callWithFirst(PyObject *function, PyObject *first, PyObject **argument
 PyObject *callOther(PyObject **arguments, size_t count, PyObject *callee, PyThreadState *thread,
                     PyObject *names) {
   static PyObject *const name = PyUnicode_InternFromString("__call__");
-  if (PyObject *method = PyType_HasFeature(Py_TYPE(callee), Py_TPFLAGS_HAVE_VECTORCALL)
+  if (PyObject *method = names || PyType_HasFeature(Py_TYPE(callee), Py_TPFLAGS_HAVE_VECTORCALL)
                              ? nullptr
                              : specialMethod(callee, name)) {
     // CPython would also have them in a tuple.

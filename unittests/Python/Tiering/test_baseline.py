@@ -323,6 +323,68 @@ PROGRAMS = {
         for how in "local", "cell", "global":
             show(subject, how)
     """,
+    "builtins with quicker code": """
+        import collections, heapq
+        Pair = collections.namedtuple("Pair", "a b")
+        class Loud(int):
+            def __lt__(self, other):
+                print("compared")
+                return 1 / other > 0
+        class Text(str): pass
+        def ending(value):
+            return value
+            yield
+        def subject(text, item, items, kind=Pair):
+            heap = [5, 7]
+            heapq.heappush(heap, item)
+            parts = text.lower().split(","), "-".join(text.split()), int(text), float(text)
+            return heapq.heappop(heap), parts, tuple.__new__(kind, (1, 2)), next(items)
+        warm(lambda: subject("12", 3, (i for i in "a")))
+        for text in " 1_2 ", "1.5", "\u0661", Text("7"), b"7":
+            show(subject, text, 3, iter("a"))
+        for item in Loud(1), None:
+            show(subject, "1", item, iter("a"))
+        for items in ending(None), ending((1, 2)), ending(StopIteration()), []:
+            show(subject, "1", 3, items)
+        for kind in tuple, int, 3, type(sys.version_info), type("Open", (Pair,), {}):
+            show(subject, "1", 3, iter("a"), kind)
+        int = lambda text: "replaced"
+        show(subject, "1", 3, iter("a"))
+    """,
+    "special methods": """
+        import collections
+        class Table(dict):
+            def __missing__(self, key): return 10
+        class Own:
+            def __getitem__(self, key): return 1
+            def __setitem__(self, key, value): return Noisy(key)
+            def __contains__(self, key): return [key] * len(key)
+            def __call__(self, key, by=0): return sys.getrefcount(key) + by
+        def subject(table, key, call):
+            table[key] += 1
+            return key in table, table[key], call([], 1), call([], by=1)
+        tables = [collections.Counter(), collections.defaultdict(int), Table(), Own()]
+        warm(lambda: [subject(each, "", tables[-1]) for each in tables])
+        Table.__getitem__ = dict.get
+        Own.__contains__ = None
+        for table in *tables, collections.OrderedDict(key=1):
+            show(subject, table, "key", tables[-1])
+            show(subject, table, [], tables[-1])
+    """,
+    "a class whose instances were reused": """
+        import gc, weakref
+        def subject(kind):
+            made = kind(1)
+            return vars(kind(2)), made.x
+        for name in "xy":
+            class Point:
+                def __init__(self, x): self.x = x
+            warm(subject, Point)
+            watched = weakref.ref(Point)
+            del Point
+            gc.collect()
+            print(watched())
+    """,
     "recursion": """
         def subject(n):
             return n and subject(n - 1) + 1

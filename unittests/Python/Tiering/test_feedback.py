@@ -40,6 +40,18 @@ def test_a_hot_function_is_compiled_again_with_no_option():
     assert_settled(jitted, lambda: jitted(items))
 
 
+def test_a_generator_that_only_c_resumes_is_compiled():
+    def squares(count):
+        for number in range(count):
+            yield number * number
+
+    def total(counts):
+        return [sum(filter(None, squares(count))) for count in map(int, counts)]
+
+    assert pvjit.jit(total)(["5000"]) == [sum(n * n for n in range(5000))]
+    assert pvjit._native.has_baseline_code(squares.__code__)
+
+
 def test_a_cold_function_is_compiled_once():
     jitted = pvjit.jit(add_up)
     agree(jitted, add_up, lambda: ([0.5, 1.5],), 20)
