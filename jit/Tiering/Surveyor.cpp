@@ -93,6 +93,20 @@ bool staysNative(Routine &routine, Step &step, llvm::ArrayRef<PyObject *> inputs
   }
 }
 
+/// Whether a builtin has called the function, as a sort calls its key. It is then not inlined.
+bool isCallback(Frame *frame) {
+  constexpr unsigned inPython =
+      1U << unsigned(CalleeKind::Function) | 1U << unsigned(CalleeKind::Bound);
+  Frame *caller = frame->previous;
+  Routine *its =
+      caller && caller->owner <= FRAME_OWNED_BY_GENERATOR ? routineOf(codeOf(caller)) : nullptr;
+  if (!its || !its->body || (codeOf(frame)->co_flags & CO_GENERATOR) != 0)
+    return false;
+  const Step &step = its->stepOf(caller);
+  return step.op == Op::ForIter || (step.op == Op::Call && (step.seen[0] & inPython) == 0 &&
+                                    !textOf(codeOf(frame)->co_name).starts_with("__"));
+}
+
 } // namespace
 
 void Surveyor::begin(PyThreadState *thread, Frame *frame, Routine &routine, Program *program) {
@@ -129,6 +143,8 @@ Surveyor::Weight Surveyor::weigh(Routine &routine, Frame *frame, Step &step) {
 void Surveyor::noteCall(const Routine &callee, Frame *frame) {
   constexpr unsigned framesExamined = 16;
   Survey &survey = root->body->spot.survey;
+  if (frame != rootFrame && isCallback(frame))
+    survey.losses += tuning::stepsPerLoss;
   Frame *outer = frame;
   // A function that is already running is not inlined. One that calls itself does so directly.
   for (unsigned depth = 0; outer != rootFrame && outer->previous && depth < framesExamined;

@@ -493,9 +493,7 @@ def test_ctrl_c_in_a_native_loop(launch, write, tmp_path):
 )
 def test_source_files(same, write, source, status):
     write(source)
-    assert same("subject.py", status=status).compiled() == (
-        {"spin"} if b"spin" in source else set()
-    )
+    assert ("spin" in same("subject.py", status=status).compiled()) == (b"spin" in source)
 
 
 def test_threads(script):
