@@ -48,7 +48,6 @@ class Row:
 class Worker:
     def __init__(self, launcher: Sequence[str], program: Sequence[str], folder: Path) -> None:
         folder.mkdir()
-        self.folder = folder
         self.output = folder / "output"
         reading, writing = os.pipe()
         with self.output.open("wb") as output:
@@ -62,6 +61,9 @@ class Worker:
             )
         os.close(writing)
         self.replies = os.fdopen(reading)
+
+    def thread_count(self) -> int:
+        return len(os.listdir(f"/proc/{self.process.pid}/task"))
 
     def send(self, order: object) -> None:
         assert self.process.stdin
@@ -86,17 +88,17 @@ def together(workers: Sequence[Worker], order: object) -> list[Any]:
 
 
 def warm_up(workers: Sequence[Worker], most_seconds: float) -> int:
-    """Goes on until pvjit stops adding to its cache. Returns the calls for one round."""
+    """Goes on until pvjit's compiler has been idle for a while. Returns the calls for one round."""
     start = last_change = time.monotonic()
-    loops, entries, quiet_rounds = 1, 0, 0
+    loops, quiet_rounds = 1, 0
     while time.monotonic() < start + most_seconds and (
         time.monotonic() < last_change + QUIET_SECONDS or quiet_rounds < QUIET_ROUNDS
     ):
         if together(workers, loops)[0] < ROUND_SECONDS:
             loops *= 2
         quiet_rounds += 1
-        if (count := len(list(workers[-1].folder.glob("code/*")))) != entries:
-            last_change, entries, quiet_rounds = time.monotonic(), count, 0
+        if workers[-1].thread_count() > workers[0].thread_count():
+            last_change, quiet_rounds = time.monotonic(), 0
     return loops
 
 

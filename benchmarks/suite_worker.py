@@ -110,7 +110,7 @@ if __name__ == "__main__":
     replies, program = int(sys.argv[1]), Path(sys.argv[2])
     sys.argv, sys.path[0] = sys.argv[2:], str(program.parent)
     pyperf.Runner = Runner
-    # Processor time leaves out other processes' turns, and includes the sampler's.
+    # Processor time leaves out other processes' turns, and includes the compiler's.
     pyperf.perf_counter = time.perf_counter = time.process_time
     random.seed(0)
     tree = ast.parse(program.read_bytes())

@@ -250,6 +250,10 @@ PyObject *runFrom(PyThreadState *thread, Frame *frame, Routine &routine, Step &s
   return outcome.native ? enter(thread, frame, outcome.native) : outcome.result;
 }
 
+Outcome goOnAt(PyThreadState *thread, Frame *frame, Routine &routine, Step &step) {
+  return Evaluator(thread, frame, routine).run(&step);
+}
+
 Outcome leaveAtExit(PyThreadState *thread, Frame *frame, uint32_t index, uint64_t accumulator) {
   Routine &routine = *routineOf(codeOf(frame));
   Body &body = *routine.body;

@@ -15,6 +15,9 @@ struct Outcome {
 /// Runs the innermost frame from before this step. A function's frame is ended and popped.
 PyObject *runFrom(PyThreadState *thread, Frame *frame, Routine &routine, Step &step);
 
+/// The same, but it stops as soon as there is native code for a step.
+Outcome goOnAt(PyThreadState *thread, Frame *frame, Routine &routine, Step &step);
+
 // Native code jumps to these.
 Outcome leaveAtExit(PyThreadState *thread, Frame *frame, uint32_t index, uint64_t accumulator);
 /// `after` follows the call that a patch point was overwritten with.

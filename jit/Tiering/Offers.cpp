@@ -104,7 +104,7 @@ private:
 
   /// Whether `body` found optimised code to run.
   bool run(llvm::function_ref<void()> body) {
-    uint64_t runs = program->runsBegun;
+    uint64_t runs = program->runsBegun, exits = program->stats.exits();
     Clock::time_point started = policy().now();
     unsigned uncounted = 0, &running = hot ? hot->running : uncounted;
     ++running;
@@ -112,7 +112,7 @@ private:
     --running;
     if (program->runsBegun == runs)
       return false;
-    routine.countdown = policy().noteRun(spot, started);
+    routine.countdown = policy().noteRun(spot, started, program->stats.exits() != exits);
     return true;
   }
 

@@ -72,9 +72,9 @@ int32_t Policy::judge(Spot &spot, bool isDispatched,
 
 int32_t Policy::poll(const Spot &spot) { return ticksIn(spot, tuning::pollInterval); }
 
-int32_t Policy::noteRun(Spot &spot, Clock::time_point started) const {
+int32_t Policy::noteRun(Spot &spot, Clock::time_point started, bool hasExited) const {
   spot.turnsWaited = 0;
-  spot.optimisedTime += now() - started;
+  spot.optimisedTime += (now() - started) * (hasExited ? 1 : tuning::entriesPerExit);
   if (++spot.optimisedRuns < tuning::judgedRuns)
     return 0;
   spot.optimisedRuns = 0;
@@ -88,7 +88,10 @@ int32_t Policy::noteRun(Spot &spot, Clock::time_point started) const {
 bool Policy::showsTooMuch(Showing &showing, Clock::time_point started) const {
   if (showing.samples++ == 0)
     showing.since = started;
-  showing.sampled += std::min(now() - started, tuning::longestShow);
+  // Reading the clock takes about as long as showing one frame.
+  Clock::time_point ended = now();
+  showing.sampled +=
+      std::clamp<Duration>((ended - started) - (now() - ended), {}, tuning::longestShow);
   if (showing.samples < tuning::samplesPerWindow)
     return false;
   Showing window = std::exchange(showing, {});

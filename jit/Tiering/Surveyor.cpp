@@ -137,7 +137,9 @@ Surveyor::Weight Surveyor::weigh(Routine &routine, Frame *frame, Step &step) {
     return {1, &step == routine.body->steps.data() ? uint32_t(tuning::stepsPerLoss) : 1};
   if (step.guesses && llvm::any_of(inputs, isNumPys))
     return {tuning::stepsPerNumPyOperation, 0};
-  return {1, staysNative(routine, step, inputs) ? 0 : uint32_t(tuning::stepsPerLoss)};
+  if (staysNative(routine, step, inputs))
+    return {1, 0};
+  return {1, uint32_t(step.op == Op::Call ? tuning::stepsPerCallOfC : tuning::stepsPerLoss)};
 }
 
 void Surveyor::noteCall(const Routine &callee, Frame *frame) {

@@ -15,6 +15,8 @@ constexpr std::chrono::duration<double, std::nano> timePerStep = 1.5ns;
 /// What the baseline spends on an operation of NumPy's, and what optimised code loses against it
 /// where it has to show its frames and call Python.
 constexpr uint64_t stepsPerNumPyOperation = 60, stepsPerLoss = 60;
+/// It loses less at a call into C, which the baseline has to make too.
+constexpr uint64_t stepsPerCallOfC = 25;
 
 // Watching code run.
 
@@ -57,6 +59,8 @@ constexpr int restOnOneCore = 3;
 /// Optimised code is left for a while if so many runs in a row were this short on average.
 constexpr unsigned judgedRuns = 64;
 constexpr auto shortestRun = 1us;
+/// A run that does not exit may be so many times shorter, as it pays only for its entry.
+constexpr int entriesPerExit = 4;
 /// It is left for good if it spends this share of the time on showing its frames to Python code,
 /// as estimated from one in so many times that it does, in windows of so many of those.
 constexpr double toleratedShowing = 0.25;

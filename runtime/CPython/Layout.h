@@ -45,6 +45,9 @@ constexpr bool jumpsOnBools = PY_MINOR_VERSION >= 13;
 constexpr bool copiesSelf = PY_MINOR_VERSION >= 14;
 /// See pvjitSayIfYielded, whose field may move in another patch release.
 constexpr bool saysIfYielded = PY_MINOR_VERSION >= 15;
+/// A generator's state says whether it waits in `yield from`, and its delegate is on top of its
+/// stack.
+constexpr bool marksDelegation = PY_MINOR_VERSION == 13 || PY_MINOR_VERSION == 14;
 constexpr bool hasLazyImports = PY_MINOR_VERSION >= 15;
 /// As in bytecode::Behaviour.
 constexpr bool dropsInReverse = PY_MINOR_VERSION >= 14;

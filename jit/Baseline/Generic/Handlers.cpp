@@ -22,6 +22,8 @@ Choice chooseForRare(const Step &step) {
     return {importName, step.inputs};
   if (step.opcode == IMPORT_FROM)
     return {importFrom, step.inputs};
+  if (step.opcode == GET_AITER)
+    return {getAsyncIterator, step.inputs};
   if (step.opcode == END_ASYNC_FOR)
     return {endAsyncFor, step.inputs};
   if (step.opcode == LOAD_BUILD_CLASS || cpython::loadsAssertionError(step.opcode))

@@ -62,8 +62,8 @@ Function buildTuple, buildList, buildSet, buildDict, buildKeyedDict, buildSlice,
 Function call, callUnpacked, makeFunction, setFunctionAttribute;
 Function getIterator, next, send, endSend;
 Function raise, reraise, pushException, popException, matchException, enterWith, getSpecial,
-    endAsyncFor, importName, importFrom, loadBuiltin, getLength, matchFlag, matchClass,
-    takeShortcut;
+    getAsyncIterator, endAsyncFor, importName, importFrom, loadBuiltin, getLength, matchFlag,
+    matchClass, takeShortcut;
 
 } // namespace handlers
 } // namespace pvjit::baseline

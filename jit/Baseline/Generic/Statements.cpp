@@ -16,6 +16,12 @@ PyObject *builtinOf(PyThreadState *thread, PyObject *name) {
   return PyDict_GetItem(cpython::currentFrame(thread)->f_builtins, name);
 }
 
+/// What asyncio's own classes give to `await` is sure to pass its checks.
+bool isFuture(PyTypeObject *type) {
+  return PyType_HasFeature(type, Py_TPFLAGS_IMMUTABLETYPE) &&
+         llvm::is_contained({"_asyncio.Future", "_asyncio.Task"}, llvm::StringRef(type->tp_name));
+}
+
 } // namespace
 
 PyObject *raise(PyObject **top, Step &step, PyThreadState *) {
@@ -66,6 +72,19 @@ PyObject *getSpecial(PyObject **top, Step &step, PyThreadState *) {
   return method ? storeCallee(top - 1, method, nullptr) : nullptr;
 }
 
+PyObject *getAsyncIterator(PyObject **top, Step &step, PyThreadState *thread) {
+  const PyAsyncMethods *methods = Py_TYPE(top[-1])->tp_as_async;
+  if (!methods || !methods->am_aiter)
+    return runAlone(top, step, thread);
+  Ref iterator = Ref::steal(methods->am_aiter(top[-1]));
+  if (!iterator || PyAIter_Check(iterator.get()) != 0)
+    return consume(top, step, iterator.release());
+  return PyErr_Format(PyExc_TypeError,
+                      "'async for' received an object from __aiter__ "
+                      "that does not implement __anext__: %.100s",
+                      Py_TYPE(iterator.get())->tp_name);
+}
+
 PyObject *endAsyncFor(PyObject **top, Step &step, PyThreadState *) {
   if (PyErr_GivenExceptionMatches(top[-1], PyExc_StopAsyncIteration) != 0)
     return consume(top, step, Py_None);
@@ -113,6 +132,13 @@ PyObject *matchClass(PyObject **top, Step &step, PyThreadState *thread) {
 PyObject *takeShortcut(PyObject **top, Step &step, PyThreadState *thread) {
   if (isOwnDelegate(step.shortcut, top[-1]))
     return top[-1];
+  PyTypeObject *type = Py_TYPE(top[-1]);
+  if (step.shortcut == bytecode::Shortcut::AsyncNext && type == &PyAsyncGen_Type)
+    return type->tp_as_async->am_anext(top[-1]);
+  if (step.shortcut == bytecode::Shortcut::AsyncItem)
+    return consume(top, step, cpython::markAsItem(top[-1]).release());
+  if (step.shortcut == bytecode::Shortcut::Awaitable && isFuture(type))
+    return consume(top, step, type->tp_as_async->am_await(top[-1]));
   PyObject **first = top - step.inputs;
   Ref outputs = Ref::steal(pvjit::takeShortcut(step.shortcut, {first, top}));
   if (!outputs)

@@ -25,10 +25,10 @@ protected:
   }
 
   /// The ticks that the last of a window of such runs gives.
-  int32_t runFor(Duration each) {
+  int32_t runFor(Duration each, bool hasExited = true) {
     int32_t ticks = 0;
     for (unsigned run = 0; run < tuning::judgedRuns; ++run)
-      ticks = policy.noteRun(spot, std::exchange(time, time + each));
+      ticks = policy.noteRun(spot, std::exchange(time, time + each), hasExited);
     return ticks;
   }
 

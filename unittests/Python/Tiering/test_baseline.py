@@ -385,6 +385,59 @@ PROGRAMS = {
             gc.collect()
             print(watched())
     """,
+    "a chain of delegates": """
+        def leaf():
+            order = yield "first"
+            while order != "return":
+                if order == "raise":
+                    raise KeyError(order)
+                frames = [(f.name, f.lineno, f.colno) for f in traceback.extract_stack()]
+                order = yield frames, repr(sys.exception())
+            return "done"
+        def subject(depth):
+            try:
+                raise ValueError(depth)
+            except ValueError:
+                try:
+                    got = yield from (subject(depth - 1) if depth else leaf())
+                except KeyError:
+                    if depth != 2:
+                        raise
+                    got = "caught"
+            if depth == 3:
+                yield got
+            return got, depth
+        def drive(*orders):
+            def outer():
+                yield (yield from subject(4))
+            chain = outer()
+            return [chain.send(order) for order in (None, *orders)], chain.gi_suspended
+        warm(drive, "return", None)
+        show(drive, "look", "raise", None)
+        show(drive, "look", "return", None, None)
+    """,
+    "asynchronous iterators": """
+        import asyncio
+        class Source:
+            def __init__(self, made): self.made = made
+            def __aiter__(self): return self.made()
+        async def items():
+            yield await asyncio.ensure_future(asyncio.sleep(0, "item"))
+        async def subject(source):
+            found = []
+            async for item in source:
+                found.append(item)
+            return found
+        async def main():
+            for _ in range(1500):
+                await subject(Source(items))
+            for source in Source(items), Source(list), Source(None), []:
+                try:
+                    print(await subject(source))
+                except TypeError as error:
+                    print(error, traceback.extract_tb(error.__traceback__)[1].colno)
+        asyncio.run(main())
+    """,
     "recursion": """
         def subject(n):
             return n and subject(n - 1) + 1

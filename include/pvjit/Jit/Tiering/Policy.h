@@ -66,7 +66,7 @@ public:
   /// While the compiler is busy.
   static int32_t poll(const Spot &spot);
   /// After its optimised code has run, from this time on.
-  int32_t noteRun(Spot &spot, Clock::time_point started) const;
+  int32_t noteRun(Spot &spot, Clock::time_point started, bool hasExited) const;
 
   /// Adds a sample, which began at that time. Whether the version loses more than it could gain.
   bool showsTooMuch(Showing &showing, Clock::time_point started) const;
