@@ -63,7 +63,7 @@ constexpr auto shortestRun = 1us;
 constexpr int entriesPerExit = 4;
 /// It is left for good if it spends this share of the time on showing its frames to Python code,
 /// as estimated from one in so many times that it does, in windows of so many of those.
-constexpr double toleratedShowing = 0.25;
+constexpr double toleratedShowing = 0.3;
 constexpr unsigned showsPerSample = 257, samplesPerWindow = 64;
 /// Hiding the frames again, and checking the assumptions, take as long again. A sample that took
 /// longer than the second was interrupted.

@@ -122,6 +122,7 @@ constexpr Builtin rows[] = {
     plain("int.bit_length", 1, 1, Size),
     {"isinstance", isInstance, 2, 2},
     plain("list.copy", 1, 1, List),
+    plain("list.insert", 3, 3),
     {"list.pop", pop, 1, 2},
     plain("list.reverse", 1, 1),
     {"ord", ordinal},

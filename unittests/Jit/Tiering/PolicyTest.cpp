@@ -116,8 +116,13 @@ TEST_F(PolicyTest, CodeThatKeepsLeavingRestsForLongerEachTime) {
   EXPECT_EQ(runFor(100ns), first);
 }
 
+TEST_F(PolicyTest, ARunThatDoesNotExitMayBeShorter) {
+  EXPECT_EQ(runFor(500ns, /*hasExited=*/false), 0);
+  EXPECT_GT(runFor(100ns, /*hasExited=*/false), 0);
+}
+
 TEST_F(PolicyTest, CodeIsGivenBackIfShowingItsFramesTakesMuchOfTheTime) {
-  EXPECT_TRUE(showsTooMuch(100ns, 400ns));
+  EXPECT_TRUE(showsTooMuch(100ns, 300ns));
   EXPECT_FALSE(showsTooMuch(100ns, 2us));
   // Samples in which another process had the core.
   EXPECT_FALSE(showsTooMuch(1ms, 100us));

@@ -148,6 +148,7 @@ def methods() -> Iterator[Family]:
     table = {
         "list.append": {"a.append(b)": "ints int, floats float, mixed tuple"},
         "list.pop": {"a.pop()": "ints, mixed", "a.pop(b)": "floats index"},
+        "list.insert": {"a.insert(b, 0)": "floats index"},
         "list.reverse": {"a.reverse()": "ints"},
         "list.copy": {"a.copy()": "ints, mixed"},
         "dict.get": {
