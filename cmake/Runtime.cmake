@@ -37,8 +37,9 @@ if(PVJIT_LLD MATCHES "lld-22$" AND NOT PVJIT_SANITIZE)
     runtime/CPython/Frames.cpp runtime/CPython/InterpreterFields.c runtime/CPython/Objects.cpp
     runtime/CPython/Threads.cpp runtime/CPython/Tools.cpp
     runtime/Frames/Activation.cpp runtime/Frames/MachineStack.cpp runtime/Frames/ShownFrames.cpp
-    runtime/NumPy/Arrays.cpp runtime/NumPy/Loading.cpp runtime/NumPy/Ownership.cpp
-    runtime/NumPy/Warnings.cpp runtime/Values/Values.cpp)
+    runtime/NumPy/Allocation.cpp runtime/NumPy/Arrays.cpp runtime/NumPy/DTypes.cpp
+    runtime/NumPy/Loading.cpp runtime/NumPy/Ownership.cpp runtime/NumPy/Warnings.cpp
+    runtime/Values/Values.cpp)
   set_source_files_properties(
     ${call_path} PROPERTIES COMPILE_OPTIONS -flto)
 endif()

@@ -198,7 +198,8 @@ const Assumption *Assumptions::recheck(PyObject *rootFunction,
 }
 
 bool Assumptions::warningsAreAsAssumed() const {
-  return !omitsWarnings || omitsWarnings == numpy::mayOmitWarnings();
+  return !omitsWarnings || (omitsWarnings == numpy::mayOmitWarnings() &&
+                            (!callsSpecialFunctions || numpy::specialFunctionsAreQuiet()));
 }
 
 } // namespace pvjit

@@ -46,6 +46,8 @@ constexpr unsigned recompilesWhilePruning = 5;
 
 /// Observations before a function is compiled again for the classes that it has met.
 constexpr uint64_t observationsUntilHot = 300'000, eagerObservationsUntilHot = 20;
+/// One of NumPy's objects counts as so many of them, and an array as more if it is large.
+constexpr uint64_t observationsPerScalar = 8, observationsPerArray = 200, bytesPerObservation = 64;
 /// That threshold doubles after each so many recompiles.
 constexpr unsigned recompilesPerHotDoubling = 3;
 /// A first version on objects gives way to the baseline after so many observations. One of more

@@ -26,6 +26,17 @@ constexpr int64_t largestCopy = 1 << 19;
 /// Sines that vector code computes before NumPy is given the doubtful ones.
 constexpr int64_t sineBatch = 256;
 
+// Short arrays.
+
+/// Dead arrays of at most so many axes and bytes are kept for reuse, up to a total.
+constexpr int64_t spareRanks = 3, largestSpare = 4096, mostSpareBytes = 1 << 18;
+/// What an array takes besides its elements.
+constexpr int64_t spareOverhead = 160;
+/// A routine gives up the GIL, as NumPy does, for work of more steps than this.
+constexpr int64_t stepsWithGil = 1 << 16;
+/// Up to this length a plain loop is quicker than NumPy's vector code, or than selecting.
+constexpr int64_t shortLine = 32;
+
 // Threads.
 
 /// The size of the pool.

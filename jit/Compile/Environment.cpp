@@ -43,8 +43,9 @@ unsigned threadsNamedBy(const char *variable) {
 } // namespace
 
 llvm::ArrayRef<HelperSymbol> allHelpers() {
-  static const auto helpers = llvm::to_vector_of<HelperSymbol>(llvm::concat<const HelperSymbol>(
-      mathHelpers(), valueHelpers(), arrayHelpers(), threadHelpers(), exitHelpers()));
+  static const auto helpers = llvm::to_vector_of<HelperSymbol>(
+      llvm::concat<const HelperSymbol>(mathHelpers(), valueHelpers(), arrayHelpers(),
+                                       threadHelpers(), routineHelpers(), exitHelpers()));
   return helpers;
 }
 

@@ -5,6 +5,7 @@
 #include "pvjit/Jit/Python/JitFunction.h"
 #include "pvjit/Runtime/CPython/CPython.h"
 #include "pvjit/Runtime/Helpers/Primitives.h"
+#include "pvjit/Runtime/Random/Random.h"
 
 #include <structmember.h>
 
@@ -133,7 +134,8 @@ Attribute LiveHost::fromClass(PyTypeObject *type, PyObject *name, bool hasInstan
   }
   if (!value || !member(type, name))
     return {};
-  if (isFunction(value) || Py_IS_TYPE(value, &PyMethodDescr_Type))
+  if (isFunction(value) || Py_IS_TYPE(value, &PyMethodDescr_Type) ||
+      !random::builtinName(value).empty())
     return {hasInstance ? Attribute::Method : Attribute::Constant, idOf(value)};
   bool isStatic = Py_IS_TYPE(value, &PyStaticMethod_Type);
   if (PyObject *function =

@@ -7,6 +7,7 @@
 #include "pvjit/Jit/Python/JitFunction.h"
 #include "pvjit/Runtime/CPython/CPython.h"
 #include "pvjit/Runtime/Helpers/Primitives.h"
+#include "pvjit/Runtime/Random/Random.h"
 
 namespace pvjit {
 namespace {
@@ -90,6 +91,9 @@ EntryPoint LiveHost::entryFor(unsigned instruction, Slots slots, bool identifies
     identifies = identifiesFunctions && object && (info.isBoundOnce(slot) || isHarmless(object));
     entry.slots.push_back(slot < info.code->raw.localCount ? classify(object)
                                                            : classifyOperand(object));
+    // Its methods are then known with no profile.
+    if (object && random::isNumPySource(object))
+      entry.slots.back().detail = ~int64_t(idOf(reinterpret_cast<PyObject *>(Py_TYPE(object))));
   }
   return entry;
 }
@@ -151,6 +155,10 @@ std::optional<std::string> LiveHost::text(ObjectId id) {
 }
 
 std::string LiveHost::builtinName(ObjectId id) { return pvjit::builtinName(tables.objects[id]); }
+
+bool LiveHost::isBound(ObjectId builtin) {
+  return random::isModuleFunction(tables.objects[builtin]);
+}
 
 std::optional<DType> LiveHost::dtypeNamedBy(ObjectId id) {
   return numpy::dtypeNamedBy(tables.objects[id]);
@@ -324,6 +332,15 @@ Profile LiveHost::profile(ObjectId function, unsigned probe) {
     ObjectId id = idOf(anchor);
     return object == anchor ? id : idOfPrototype(object);
   });
+}
+
+std::optional<UfuncLoop> LiveHost::resolveUfunc(llvm::StringRef name,
+                                                llvm::ArrayRef<ValueType> inputs) {
+  bool isSpecial = name.starts_with("scipy.");
+  if (!mayOmitWarnings() || (isSpecial && !numpy::specialFunctionsAreQuiet()))
+    return std::nullopt;
+  assumptions.callsSpecialFunctions |= isSpecial;
+  return numpy::resolveUfunc(name, inputs);
 }
 
 bool LiveHost::mayOmitWarnings() {

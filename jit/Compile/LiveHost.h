@@ -27,6 +27,7 @@ public:
   Constant constant(ObjectId object) override;
   std::optional<std::string> text(ObjectId object) override;
   std::string builtinName(ObjectId object) override;
+  bool isBound(ObjectId builtin) override;
   std::optional<DType> dtypeNamedBy(ObjectId object) override;
   ObjectId dtypeObject(DType dtype) override;
   std::optional<ObjectId> inlinableFunction(ObjectId object, bool evenFromLibrary) override;
@@ -69,6 +70,9 @@ public:
   std::optional<unsigned> ufuncLoop(llvm::StringRef name, DType dtype) override {
     return numpy::findUfuncLoop(name, dtype, hostAllowsGuardedMath());
   }
+
+  std::optional<UfuncLoop> resolveUfunc(llvm::StringRef name,
+                                        llvm::ArrayRef<ValueType> inputs) override;
 
 private:
   std::optional<ObjectId> identify(PyObject *object) override;

@@ -9,9 +9,26 @@
 #include "pvjit/Runtime/Frames/MachineStack.h"
 #include "pvjit/Runtime/Helpers/Primitives.h"
 #include "pvjit/Runtime/NumPy/NumPy.h"
+#include "pvjit/Runtime/Random/Random.h"
 #include "pvjit/Runtime/Values/MemoryReserve.h"
 
 namespace pvjit {
+
+namespace {
+
+/// What NumPy's own code would lose on an object, in observations.
+uint64_t weightOf(PyObject *object) {
+  if (numpy::arrayType(object)) {
+    numpy::Extent extent = numpy::extentOf(object);
+    return tuning::observationsPerArray +
+           ((extent.end - extent.begin) / tuning::bytesPerObservation);
+  }
+  return random::isNumPySource(object) ? tuning::observationsPerArray
+         : numpy::scalarType(object)   ? tuning::observationsPerScalar
+                                       : 0;
+}
+
+} // namespace
 
 VersionActivation::VersionActivation(Program &program, PyThreadState *thread, Version &version,
                                      PyObject *function, Admission &admission)
@@ -108,14 +125,14 @@ void VersionActivation::observe(const Site &site, llvm::ArrayRef<PyObject *> obj
     noteMiss(unitOf(id).probes[number], isNew);
     return;
   }
-  // NumPy's objects gain so much from native code that a loop should not wait.
-  auto isNumPy = [](PyObject *object) {
-    return object && (numpy::arrayType(object) || numpy::scalarType(object));
-  };
-  bool meetsNumPy =
-      channel == Channel::LoopEntry && !version.isHot && llvm::any_of(objects, isNumPy);
-  version.suitsBaseline &= !meetsNumPy;
-  warm(meetsNumPy ? observationsUntilHot() : 1);
+  // NumPy's objects gain so much from native code that a loop should not wait, and that elsewhere
+  // each counts for many.
+  uint64_t weight = 1;
+  for (PyObject *object : objects)
+    weight += object ? weightOf(object) : 0;
+  bool meetsNumPy = weight > 1 && channel == Channel::LoopEntry && !version.isHot;
+  version.suitsBaseline &= weight < tuning::observationsPerArray && !meetsNumPy;
+  warm(meetsNumPy ? observationsUntilHot() : weight);
 }
 
 void VersionActivation::warm(uint64_t count) {

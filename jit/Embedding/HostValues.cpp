@@ -64,7 +64,8 @@ struct ToPython {
 Ref toPython(const Value &value) { return Ref::steal(std::visit(ToPython(), value)); }
 
 Value fromPython(PyObject *object) {
-  Ref item = numpy::scalarType(object) ? Ref::borrow(object).attribute("item")() : Ref();
+  std::optional<DType> dtype = numpy::scalarType(object);
+  Ref item = dtype && isNumeric(*dtype) ? Ref::borrow(object).attribute("item")() : Ref();
   PyObject *plain = item ? item.get() : object;
   int overflow = 0;
   Py_ssize_t size = 0;

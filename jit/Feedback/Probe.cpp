@@ -5,6 +5,7 @@
 #include "pvjit/Jit/Python/JitFunction.h"
 #include "pvjit/Runtime/Helpers/Primitives.h"
 #include "pvjit/Runtime/NumPy/NumPy.h"
+#include "pvjit/Runtime/Random/Random.h"
 
 namespace pvjit {
 namespace {
@@ -47,7 +48,8 @@ PyObject *moduleOf(PyObject *globals) {
 bool isFreeBuiltin(PyObject *object) {
   PyObject *self =
       PyCFunction_Check(object) ? reinterpret_cast<PyCFunctionObject *>(object)->m_self : nullptr;
-  return (self && PyModule_Check(self)) || ownerOf(object) || numpy::isConstantObject(object);
+  return (self && PyModule_Check(self)) || ownerOf(object) || numpy::isConstantObject(object) ||
+         !random::builtinName(object).empty();
 }
 
 } // namespace
@@ -94,7 +96,8 @@ Probe::Seen Probe::describe(PyObject *object, Program &program, PyObject *global
               {},
               program.prototypeOf(object, PyFunction_GET_CODE(object)),
               WeakPointer(anchor)};
-  if (PyObject *method = methodOf(object); method && (ownerOf(method) || PyFunction_Check(method)))
+  if (PyObject *method = methodOf(object);
+      method && (ownerOf(method) || PyFunction_Check(method) || !builtinName(method).empty()))
     if (Seen seen = as(Sighting::Method, method); seen.anchor.get())
       return seen;
   return as(Sighting::Instance, reinterpret_cast<PyObject *>(Py_TYPE(object)));

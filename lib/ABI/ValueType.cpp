@@ -6,17 +6,6 @@
 
 namespace pvjit {
 
-const DTypeInfo &infoOf(DType dtype) {
-  using enum Category;
-  static constexpr DTypeInfo table[] = {
-      {"bool", Bool, 8},           {"int8", Signed, 8},      {"int16", Signed, 16},
-      {"int32", Signed, 32},       {"int64", Signed, 64},    {"uint8", Unsigned, 8},
-      {"uint16", Unsigned, 16},    {"uint32", Unsigned, 32}, {"uint64", Unsigned, 64},
-      {"float32", Float, 32},      {"float64", Float, 64},   {"complex64", Complex, 64},
-      {"complex128", Complex, 128}};
-  return table[static_cast<unsigned>(dtype)];
-}
-
 std::pair<const char *, const char *> spellingOf(BinaryKind kind) {
   static constexpr std::pair<const char *, const char *> table[] = {
       {"add", "+"}, {"and", "&"},     {"floordiv", "//"}, {"lshift", "<<"}, {"matmul", "@"},
@@ -64,7 +53,7 @@ void ValueType::forEachNumber(llvm::function_ref<void(const ValueType &, unsigne
                               unsigned offset) const {
   if (hasIdentity())
     visit(*this, offset);
-  if (kind == Lazy && lazyKind != LazyKind::Instance)
+  if (kind == Lazy && !showsItsNumbers(lazyKind))
     return;
   offset += kind == Lazy ? 0 : 1;
   for (const ValueType &field : fields)
@@ -94,6 +83,8 @@ std::string ValueType::str() const {
   case Scalar:
     return fmt::format("np.{}", infoOf(dtype).name);
   case Array:
+    if (rank == 0)
+      return infoOf(dtype).name;
     return fmt::format("{}[{}] {}{}{}", infoOf(dtype).name,
                        fmt::join(std::vector<std::string>(rank, ":"), ", "),
                        layout == Layout::Strided ? "strided" : stringifyLayout(layout).str(),

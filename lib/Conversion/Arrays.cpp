@@ -12,17 +12,11 @@ Value elementSize(Lowering &lowering, Value array) {
 }
 
 Value addressOf(Lowering &lowering, Value array, mlir::ValueRange indices) {
-  auto type = cast<py::ArrayType>(array.getType());
-  ArrayParts parts{lowering.partsOf(array)};
-  // A constant stride is what lets LLVM vectorise.
-  size_t unitAxis = type.getLayout() == Layout::C   ? type.getRank() - 1
-                    : type.getLayout() == Layout::F ? 0
-                                                    : type.getRank();
-  Value address = parts.data();
+  Value address = ArrayParts{lowering.partsOf(array)}.data();
   for (auto [axis, index] : llvm::enumerate(indices)) {
-    Value stride = axis == unitAxis ? elementSize(lowering, array) : parts.strides()[axis];
-    Value bytes = lowering.create<arith::MulIOp>(lowering.scalarOf(index), stride,
-                                                 arith::IntegerOverflowFlags::nsw);
+    Value bytes =
+        lowering.create<arith::MulIOp>(lowering.scalarOf(index), strideAlong(lowering, array, axis),
+                                       arith::IntegerOverflowFlags::nsw);
     address = lowering.create<LLVM::GEPOp>(lowering.pointer, lowering.i8, address, bytes,
                                            LLVM::GEPNoWrapFlags::inbounds);
   }
@@ -88,10 +82,39 @@ int64_t partOffset(Type part, size_t index) {
   return int64_t(index * part.getIntOrFloatBitWidth() / 8);
 }
 
-Parts allocated(Lowering &lowering, Value object, py::ArrayType type) {
-  lowering.guard(lowering.compare(CmpIPredicate::ne, object, lowering.zero(lowering.pointer)),
-                 ExitReason::Error);
-  return arrayPartsOf(lowering, object, type.getRank());
+using Access = llvm::function_ref<void(mlir::Operation *)>;
+
+Parts loadParts(Lowering &lowering, Type element, Value address, Access visit) {
+  Parts result;
+  for (auto [index, type] : llvm::enumerate(partTypes(element))) {
+    bool isBool = type == lowering.i1;
+    Value part = lowering.load(isBool ? lowering.i8 : type, address, partOffset(type, index));
+    visit(part.getDefiningOp());
+    result.push_back(isBool ? lowering.compare(CmpIPredicate::ne, part, lowering.zero(lowering.i8))
+                            : part);
+  }
+  return result;
+}
+
+void storeParts(Lowering &lowering, ArrayRef<Value> parts, Value address, Access visit) {
+  for (auto [index, part] : llvm::enumerate(parts))
+    visit(lowering.create<LLVM::StoreOp>(
+        part.getType() == lowering.i1 ? lowering.resize(part, 8, false) : part,
+        lowering.offset(address, partOffset(part.getType(), index))));
+}
+
+/// Gives a machine load or store what the py op says of it.
+template <typename Machine, typename Op>
+auto describing(Lowering &lowering, Op op) {
+  return [&lowering, op](mlir::Operation *made) mutable {
+    auto access = cast<Machine>(made);
+    access.setVolatile_(isVolatile(op));
+    describeAliasing(lowering, access, op.getArray());
+    // A view with another dtype than its parent's is a field, which may be packed.
+    if (auto field = op.getArray().template getDefiningOp<py::RestrideOp>();
+        field && field.getArray().getType().getDtype() != field.getType().getDtype())
+      access.setAlignment(1);
+  };
 }
 
 } // namespace
@@ -110,6 +133,23 @@ Parts arrayPartsOf(Lowering &lowering, Value object, unsigned rank) {
   for (Value &length : llvm::MutableArrayRef(parts).slice(3, rank))
     length = lowering.both(length, mask);
   return parts;
+}
+
+Parts loadElement(Lowering &lowering, Type type, Value address) {
+  return loadParts(lowering, type, address, [](mlir::Operation *) {});
+}
+
+void storeElement(Lowering &lowering, ArrayRef<Value> parts, Value address) {
+  storeParts(lowering, parts, address, [](mlir::Operation *) {});
+}
+
+/// A constant stride is what lets LLVM vectorise.
+Value strideAlong(Lowering &lowering, Value array, unsigned axis) {
+  auto type = cast<py::ArrayType>(array.getType());
+  bool isUnit = type.getLayout() == Layout::C ? axis + 1 == type.getRank()
+                                              : type.getLayout() == Layout::F && axis == 0;
+  return isUnit ? elementSize(lowering, array)
+                : ArrayParts{lowering.partsOf(array)}.strides()[axis];
 }
 
 Parts lower(Lowering &lowering, py::DimOp op) {
@@ -176,29 +216,14 @@ Parts lower(Lowering &lowering, py::IndexOp op) {
 }
 
 Parts lower(Lowering &lowering, py::LoadOp op) {
-  Value address = addressOf(lowering, op.getArray(), op.getIndices());
-  Parts result;
-  for (auto [index, type] : llvm::enumerate(partTypes(op.getType()))) {
-    bool isBool = type == lowering.i1;
-    Value part = lowering.load(isBool ? lowering.i8 : type, address, partOffset(type, index));
-    auto load = part.getDefiningOp<LLVM::LoadOp>();
-    load.setVolatile_(isVolatile(op));
-    describeAliasing(lowering, load, op.getArray());
-    result.push_back(isBool ? lowering.compare(CmpIPredicate::ne, part, lowering.zero(lowering.i8))
-                            : part);
-  }
-  return result;
+  return loadParts(lowering, op.getType(), addressOf(lowering, op.getArray(), op.getIndices()),
+                   describing<LLVM::LoadOp>(lowering, op));
 }
 
 Parts lower(Lowering &lowering, py::StoreOp op) {
-  Value address = addressOf(lowering, op.getArray(), op.getIndices());
-  for (auto [index, part] : llvm::enumerate(lowering.partsOf(op.getValue()))) {
-    Value stored = part.getType() == lowering.i1 ? lowering.resize(part, 8, false) : part;
-    auto store = lowering.create<LLVM::StoreOp>(
-        stored, lowering.offset(address, partOffset(part.getType(), index)));
-    store.setVolatile_(isVolatile(op));
-    describeAliasing(lowering, store, op.getArray());
-  }
+  storeParts(lowering, lowering.partsOf(op.getValue()),
+             addressOf(lowering, op.getArray(), op.getIndices()),
+             describing<LLVM::StoreOp>(lowering, op));
   return {};
 }
 
@@ -213,25 +238,30 @@ Parts lower(Lowering &lowering, py::ViewOp op) {
 }
 
 Parts lower(Lowering &lowering, py::NewArrayOp op) {
-  auto values = llvm::to_vector_of<Value>(op.getShape());
-  if (op.getFill())
-    values.push_back(op.getFill());
+  py::ArrayType type = op.getType();
+  bool isListed = op.getInit() == ArrayInit::Listed;
   unsigned next = 0;
-  for (Value value : values)
+  for (Value value :
+       llvm::concat<Value>(op.getShape(), op.getElements().take_front(isListed ? 0 : 1)))
     storeWords(lowering, lowering.scratch(0), next, value.getType(), lowering.partsOf(value));
+  auto number = [&](auto value) { return lowering.constant(lowering.i32, int(value)); };
   Value object =
       lowering.call(helperPrefix + "newArray", lowering.pointer,
-                    {lowering.context, lowering.valueSite({op.getType()}),
-                     lowering.constant(lowering.i32, int(op.getInit())), lowering.scratch(next)});
-  return allocated(lowering, object, op.getType());
-}
-
-Parts lower(Lowering &lowering, py::CopyArrayOp op) {
-  Value layout = lowering.constant(lowering.i32, int(op.getType().getLayout()));
-  return allocated(lowering,
-                   lowering.call(helperPrefix + "copyArray", lowering.pointer,
-                                 {lowering.scalarOf(op.getArray()), layout}),
-                   op.getType());
+                    {number(type.getDtype()), number(type.getRank()), number(type.getLayout()),
+                     number(op.getInit()), lowering.scratch(next)});
+  lowering.guard(lowering.compare(CmpIPredicate::ne, object, lowering.zero(lowering.pointer)),
+                 ExitReason::Error);
+  Parts parts = arrayPartsOf(lowering, object, type.getRank());
+  // LLVM cannot tell that these are what was asked for.
+  for (auto [length, asked] : llvm::zip(llvm::drop_begin(parts, 3), op.getShape()))
+    if (py::boundOf(asked.getType()).fitsIn(axisBound))
+      length = lowering.scalarOf(asked);
+  if (isListed)
+    for (auto [index, element] : llvm::enumerate(op.getElements()))
+      storeElement(lowering, lowering.partsOf(element),
+                   lowering.offset(ArrayParts{parts}.data(),
+                                   int64_t(index * infoOf(type.getDtype()).bytes())));
+  return parts;
 }
 
 } // namespace pvjit::lowering

@@ -140,7 +140,7 @@ Parts Lowering::lowerOp(mlir::Operation *op) {
       .Case<AbandonOp, AdoptOp, ApartOp, AssumeOp, AttachOp, AddressOp, TokenOp, EndFrameOp,
             FinaliseOp, RememberOp, BinaryOp, BoxOp, BufferOp, CallOp, CanRecurseOp, CapturedOp,
             CatchOp, CheckFramesOp, ExpectOp, FailedOp, MatchesOp, ObserveOp, PrimitiveOp,
-            RunningOp, CompareOp, ComplexOp, ConstantOp, ConvertOp, CopyArrayOp, DimOp, ExitOp,
+            RunningOp, CompareOp, ComplexOp, ConstantOp, ConvertOp, RoutineOp, DimOp, ExitOp,
             FieldOp, GuardOp, HasNextOp, HeldOp, HoldsOp, IndexOp, LargestOp, LoadOp, MaterializeOp,
             MathOp, MayContinueOp, NarrowOp, NewArrayOp, PackOp, ParallelOp, PollOp, RangeLengthOp,
             RecordedOp, RecordOp, ReleaseOp, RestrideOp, RetainOp, ReturnOp, SameOp, SelectOp,
@@ -165,7 +165,7 @@ void Lowering::lowerBranch(mlir::Operation *op) {
 
 void Lowering::returnParts(ArrayRef<Value> result) {
   if (convention == Convention::Stage) {
-    repeatStage(result[0]);
+    repeatStage(result);
     return;
   }
   if (convention == Convention::Entry || convention == Convention::Parallel) {

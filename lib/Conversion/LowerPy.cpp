@@ -35,8 +35,11 @@ struct LowerPy : impl::LowerPyBase<LowerPy> {
     ModuleLowering shared{module, target, sites ? *sites : unwanted, aliasScopesFor(module)};
     layOutRemembered(shared);
     auto sources = llvm::to_vector(module.getOps<mlir::func::FuncOp>());
-    for (mlir::func::FuncOp source : sources)
+    for (mlir::func::FuncOp source : sources) {
       shared.functions[source.getName()] = Lowering::declare(source);
+      shared.sources[source.getName()] = source;
+    }
+    // A stage comes after the function that may inline it.
     for (mlir::func::FuncOp source : sources) {
       Lowering(shared, source).run();
       source.erase();

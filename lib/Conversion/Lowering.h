@@ -34,6 +34,7 @@ struct ModuleLowering {
   /// By origin bit.
   std::map<unsigned, mlir::Attribute> aliasScopes;
   llvm::StringMap<LLVM::LLVMFuncOp> functions;
+  llvm::StringMap<mlir::func::FuncOp> sources;
   /// The first word and the size of each remembered variable, and the size of them all.
   std::map<unsigned, std::pair<unsigned, unsigned>> remembered;
   unsigned rememberedWords = 0;
@@ -144,11 +145,16 @@ public:
   void returnUnless(Value condition);
   Value stackSpace(int64_t bytes, unsigned alignment = 64);
 
+  // Stages.cpp
+  /// Lowers a stage's ops here, for one element. `visit` is called after each.
+  Parts inlineStage(mlir::func::FuncOp stage, ArrayRef<Parts> arguments,
+                    llvm::function_ref<void(mlir::Operation *)> visit);
+
 private:
   void enter();
   // Stages.cpp
   void enterStage();
-  void repeatStage(Value output);
+  void repeatStage(ArrayRef<Value> output);
   Parts lowerOp(mlir::Operation *op);
   void lowerBranch(mlir::Operation *op);
   mlir::Block *exitFor(ExitReason reason);
@@ -290,6 +296,11 @@ Parts lower(Lowering &lowering, py::NarrowOp op);
 
 // Arrays.cpp
 Parts arrayPartsOf(Lowering &lowering, Value object, unsigned rank);
+/// These two are for an element as an array holds it, with a bool as a byte.
+Parts loadElement(Lowering &lowering, Type type, Value address);
+void storeElement(Lowering &lowering, ArrayRef<Value> parts, Value address);
+/// A constant if the array's type decides it.
+Value strideAlong(Lowering &lowering, Value array, unsigned axis);
 Parts lower(Lowering &lowering, py::DimOp op);
 Parts lower(Lowering &lowering, py::StrideOp op);
 Parts lower(Lowering &lowering, py::ApartOp op);
@@ -300,7 +311,9 @@ Parts lower(Lowering &lowering, py::LoadOp op);
 Parts lower(Lowering &lowering, py::StoreOp op);
 Parts lower(Lowering &lowering, py::ViewOp op);
 Parts lower(Lowering &lowering, py::NewArrayOp op);
-Parts lower(Lowering &lowering, py::CopyArrayOp op);
+
+// Routines.cpp
+Parts lower(Lowering &lowering, py::RoutineOp op);
 
 // Objects.cpp
 Value tableObject(Lowering &lowering, ObjectId id);
@@ -357,6 +370,13 @@ Parts lower(Lowering &lowering, py::ParallelOp op);
 
 // Stages.cpp
 Parts lower(Lowering &lowering, py::StagesOp op);
+
+// ShortArrays.cpp
+bool hasShortForm(Lowering &lowering, py::StagesOp op);
+/// Does the operation in line, and gives its scalar result if it has one. If the arrays are long,
+/// or NumPy might warn, it goes to `otherwise` instead, having written nothing that Python will
+/// see.
+Parts lowerShortForm(Lowering &lowering, py::StagesOp op, mlir::Block *otherwise);
 
 // Functions.cpp
 Parts lower(Lowering &lowering, py::CanRecurseOp op);

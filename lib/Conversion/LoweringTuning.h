@@ -20,4 +20,9 @@ constexpr int64_t operationsPerCall = 50;
 /// Iterations of idle lanes that are let pass before any have been paid for.
 constexpr int64_t idleAllowance = 32;
 
+//--- Arrays
+
+/// A longer expression on arrays gets no code of its own for short ones.
+constexpr size_t inlinedStageOperations = 40;
+
 } // namespace pvjit::tuning

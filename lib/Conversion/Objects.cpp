@@ -159,7 +159,7 @@ Value objectOfOrigin(Lowering &lowering, Type type, ArrayRef<Value> parts, Value
 }
 
 Value box(Lowering &lowering, Type type, ArrayRef<Value> parts, NumberOrigins origins) {
-  if (py::isNumber(type) && !py::isBool(type) && !origins.empty() && origins.front())
+  if (py::isDistinct(type) && !origins.empty() && origins.front())
     return lowering.unlessRarely(
         lowering.compare(CmpIPredicate::eq, origins.front(), lowering.zero(lowering.pointer)),
         [&] { return box(lowering, type, parts); },

@@ -30,7 +30,7 @@ struct UnionLayout {
 SmallVector<Type> scalarPartTypes(mlir::Builder &builder, DType dtype) {
   const DTypeInfo &info = infoOf(dtype);
   bool isComplex = info.category == Category::Complex;
-  if (info.category < Category::Float)
+  if (info.category < Category::Float || info.isTime())
     return {builder.getIntegerType(dtype == DType::Bool ? 1 : info.bits)};
   Type real = info.bits == (isComplex ? 64 : 32) ? builder.getF32Type() : builder.getF64Type();
   return SmallVector<Type>(isComplex ? 2 : 1, real);

@@ -2,15 +2,17 @@
 #include "Lowering.h"
 #include "StatusFlags.h"
 
+#include "llvm/Support/SaveAndRestore.h"
+
 namespace pvjit::lowering {
 namespace {
 
-/// A register holds a bool as a byte.
-Type storedType(Lowering &lowering, Type part) { return part == lowering.i1 ? lowering.i8 : part; }
-
-Value elementAt(Lowering &lowering, Value address, Type part, Value index) {
-  return lowering.create<LLVM::GEPOp>(lowering.pointer, storedType(lowering, part), address, index,
-                                      LLVM::GEPNoWrapFlags::inbounds);
+Value elementAt(Lowering &lowering, Value address, mlir::TypeRange parts, Value index) {
+  // A register holds a bool as a byte.
+  Type part = parts.front() == lowering.i1 ? lowering.i8 : parts.front();
+  return lowering.create<LLVM::GEPOp>(
+      lowering.pointer, parts.size() == 1 ? part : LLVM::LLVMArrayType::get(part, parts.size()),
+      address, index, LLVM::GEPNoWrapFlags::inbounds);
 }
 
 Value registerAt(Lowering &lowering, LLVM::LLVMFuncOp function, size_t index) {
@@ -48,17 +50,54 @@ ElementPlan planOf(py::StagesOp op) {
   return plan;
 }
 
+/// The words are the result, the shape, the generated stages, the inputs and the destination. An
+/// array is its data and then its shape and strides.
+Parts callRuntime(Lowering &lowering, py::StagesOp op) {
+  Value words = lowering.scratch(0);
+  unsigned next = 1;
+  for (Value length : op.getShape())
+    storePart(lowering, words, next, lowering.scalarOf(length));
+  for (mlir::Attribute stage : op.getStages())
+    if (auto symbol = dyn_cast<mlir::FlatSymbolRefAttr>(stage))
+      storePart(lowering, words, next,
+                lowering.create<LLVM::AddressOfOp>(lowering.pointer, symbol));
+  auto operands = llvm::to_vector_of<Value>(op.getInputs());
+  if (op.getDestination())
+    operands.push_back(op.getDestination());
+  for (Value operand : operands) {
+    ArrayRef<Value> parts = lowering.partsOf(operand);
+    if (isa<py::ArrayType>(operand.getType())) {
+      for (Value part : parts.drop_front(2))
+        storePart(lowering, words, next, part);
+    } else {
+      storeElement(lowering, parts, lowering.offset(words, int64_t(next * sizeof(Word))));
+      next += parts.size();
+    }
+  }
+
+  Value written = op.getDestination();
+  Value site = written ? lowering.valueSite(written.getType()) : lowering.valueSite({});
+  lowering.shared.sites.back().plan = planOf(op);
+  Value done = lowering.call(
+      helperPrefix + "stages", lowering.i32,
+      {lowering.context, site, lowering.scratch(next),
+       written ? ArrayParts{lowering.partsOf(written)}.object() : lowering.zero(lowering.pointer)});
+  lowering.guard(lowering.compare(CmpIPredicate::ne, done, lowering.zero(lowering.i32)),
+                 ExitReason::Inexact);
+  next = 0;
+  return op.getResult() ? loadWords(lowering, words, next, op.getResult().getType()) : Parts();
+}
+
 } // namespace
 
 void Lowering::enterStage() {
   auto elementCount =
       unsigned(source->getAttrOfType<mlir::IntegerAttr>(py::stageAttribute).getInt());
   auto read = [&](mlir::BlockArgument argument, Value index) {
-    Type part = partTypes(argument.getType()).front();
-    Value element =
-        load(storedType(*this, part),
-             elementAt(*this, registerAt(*this, function, argument.getArgNumber()), part, index));
-    parts[argument] = {part == i1 ? compare(CmpIPredicate::ne, element, zero(i8)) : element};
+    parts[argument] =
+        loadElement(*this, argument.getType(),
+                    elementAt(*this, registerAt(*this, function, argument.getArgNumber()),
+                              partTypes(argument.getType()), index));
   };
   for (mlir::BlockArgument scalar : source.getArguments().drop_front(elementCount))
     read(scalar, zero(i64));
@@ -69,13 +108,11 @@ void Lowering::enterStage() {
     read(element, stageLoop->getArgument(0));
 }
 
-void Lowering::repeatStage(Value output) {
+void Lowering::repeatStage(ArrayRef<Value> output) {
   Value index = stageLoop->getArgument(0);
-
-  create<LLVM::StoreOp>(output.getType() == i1 ? resize(output, 8, false) : output,
-                        elementAt(*this, registerAt(*this, function, source.getNumArguments()),
-                                  output.getType(), index));
-
+  storeElement(*this, output,
+               elementAt(*this, registerAt(*this, function, source.getNumArguments()),
+                         mlir::ValueRange(output).getTypes(), index));
   // An output is either an input exactly or apart from it, so iterations are independent.
   mlir::MLIRContext *attributes = builder.getContext();
   auto group = LLVM::AccessGroupAttr::get(attributes);
@@ -98,36 +135,31 @@ void Lowering::repeatStage(Value output) {
     preserveStatusFlags(function);
 }
 
-/// The words are the result, the shape, the generated stages, the inputs and the destination. An
-/// array is its data and then its shape and strides.
-Parts lower(Lowering &lowering, py::StagesOp op) {
-  Value words = lowering.scratch(0);
-  unsigned next = 1;
-  for (Value length : op.getShape())
-    storePart(lowering, words, next, lowering.scalarOf(length));
-  for (mlir::Attribute stage : op.getStages())
-    if (auto symbol = dyn_cast<mlir::FlatSymbolRefAttr>(stage))
-      storePart(lowering, words, next,
-                lowering.create<LLVM::AddressOfOp>(lowering.pointer, symbol));
-  auto operands = llvm::to_vector_of<Value>(op.getInputs());
-  if (op.getDestination())
-    operands.push_back(op.getDestination());
-  for (Value operand : operands)
-    for (Value part : ArrayRef(lowering.partsOf(operand))
-                          .drop_front(isa<py::ArrayType>(operand.getType()) ? 2 : 0))
-      storePart(lowering, words, next, part);
+Parts Lowering::inlineStage(mlir::func::FuncOp stage, ArrayRef<Parts> arguments,
+                            llvm::function_ref<void(mlir::Operation *)> visit) {
+  llvm::SaveAndRestore unchecked(state, Value());
+  for (auto [parameter, given] : llvm::zip(stage.getArguments(), arguments))
+    parts[parameter] = given;
+  for (mlir::Operation &op : stage.front().without_terminator()) {
+    Parts result = lowerOp(&op);
+    parts[op.getResult(0)] = std::move(result);
+    visit(&op);
+  }
+  return partsOf(stage.front().getTerminator()->getOperand(0));
+}
 
-  Value written = op.getDestination();
-  Value site = written ? lowering.valueSite(written.getType()) : lowering.valueSite({});
-  lowering.shared.sites.back().plan = planOf(op);
-  Value done = lowering.call(
-      helperPrefix + "stages", lowering.i32,
-      {lowering.context, site, lowering.scratch(next),
-       written ? ArrayParts{lowering.partsOf(written)}.object() : lowering.zero(lowering.pointer)});
-  lowering.guard(lowering.compare(CmpIPredicate::ne, done, lowering.zero(lowering.i32)),
-                 ExitReason::Inexact);
-  next = 0;
-  return op.getResult() ? loadWords(lowering, words, next, op.getResult().getType()) : Parts();
+Parts lower(Lowering &lowering, py::StagesOp op) {
+  if (!hasShortForm(lowering, op))
+    return callRuntime(lowering, op);
+  mlir::Block *otherwise = lowering.newBlock();
+  Parts result = lowerShortForm(lowering, op, otherwise);
+  mlir::Block *done = lowering.newBlock(mlir::ValueRange(result).getTypes());
+  lowering.create<mlir::cf::BranchOp>(done, result);
+  lowering.builder.setInsertionPointToEnd(otherwise);
+  result = callRuntime(lowering, op);
+  lowering.create<mlir::cf::BranchOp>(done, result);
+  lowering.builder.setInsertionPointToEnd(done);
+  return Parts(done->getArguments());
 }
 
 } // namespace pvjit::lowering

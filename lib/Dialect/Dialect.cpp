@@ -7,6 +7,27 @@
 
 #include "pvjit/Dialect/Interfaces.cpp.inc"
 
+namespace pvjit::py {
+namespace {
+
+mlir::ParseResult parseDTypeName(mlir::AsmParser &parser, DType &dtype) {
+  llvm::StringRef name;
+  if (parser.parseKeyword(&name))
+    return mlir::failure();
+  if (std::optional<DType> named = symbolizeDType(name)) {
+    dtype = *named;
+    return mlir::success();
+  }
+  return parser.emitError(parser.getNameLoc(), "there is no numeric dtype named ") << name;
+}
+
+void printDTypeName(mlir::AsmPrinter &printer, DType dtype) {
+  printer.printKeywordOrString(isNumeric(dtype) ? stringifyDType(dtype) : infoOf(dtype).name);
+}
+
+} // namespace
+} // namespace pvjit::py
+
 #define GET_TYPEDEF_CLASSES
 #include "pvjit/Dialect/Types.cpp.inc"
 

@@ -135,7 +135,7 @@ IntBound boundOf(Type type) {
     return integer.getBound();
   if (auto scalar = dyn_cast<ScalarType>(type); scalar && scalar.getDtype() != DType::Bool) {
     const DTypeInfo &info = infoOf(scalar.getDtype());
-    return {info.bits, info.category == Category::Signed};
+    return {info.bits, info.category == Category::Signed || info.isTime()};
   }
   return {1, false};
 }

@@ -27,7 +27,27 @@ LogicalResult verifyElement(Operation *op, ArrayType array, ScalarType element, 
   return success();
 }
 
+/// 0 if it is neither a float nor complex.
+unsigned floatBits(Type type) {
+  auto scalar = dyn_cast<ScalarType>(type);
+  Category category = scalar ? infoOf(scalar.getDtype()).category : Category::Bool;
+  if (category == Category::Float || category == Category::Complex)
+    return infoOf(scalar.getDtype()).bits / (category == Category::Complex ? 2 : 1);
+  return isa<FloatType, ComplexType>(type) ? 64 : 0;
+}
+
 } // namespace
+
+/// Even rounding or converting a signalling NaN is invalid.
+bool raisesFlags(Operation *op) {
+  unsigned bits = op->getNumOperands() == 0 ? 0 : floatBits(op->getOperand(0).getType());
+  if (auto unary = dyn_cast<UnaryOp>(op))
+    return bits != 0 &&
+           !llvm::is_contained({UnaryKind::Neg, UnaryKind::Pos, UnaryKind::Abs}, unary.getKind());
+  if (isa<ConvertOp>(op))
+    return bits != 0 && bits != floatBits(op->getResult(0).getType());
+  return isa<UfuncOp>(op) || (bits != 0 && isa<BinaryOp>(op));
+}
 
 OpOperand *stateOperand(Operation *op) {
   for (OpOperand &operand : op->getOpOperands())

@@ -89,8 +89,15 @@ bool anyPart(Type type, function_ref<bool(Type)> predicate) {
 bool isBool(Type type) { return type.isInteger(1); }
 
 bool isNumber(Type type) {
-  return isBool(type) || isa<IntType, FloatType, ComplexType, ScalarType>(type);
+  return isBool(type) || (isa<IntType, FloatType, ComplexType, ScalarType>(type) && !isTime(type));
 }
+
+bool isTime(Type type) {
+  auto scalar = dyn_cast<ScalarType>(type);
+  return scalar && !isNumeric(scalar.getDtype());
+}
+
+bool isDistinct(Type type) { return isa<IntType, FloatType, ComplexType, ScalarType>(type); }
 
 bool isLazy(Type type, LazyKind kind) {
   auto lazy = dyn_cast<LazyType>(type);
@@ -104,8 +111,8 @@ bool holdsObject(Type type) { return anyPart(type, llvm::IsaPred<ObjectType>); }
 bool holdsArray(Type type) { return anyPart(type, llvm::IsaPred<ArrayType>); }
 
 unsigned numberCountOf(Type type) {
-  unsigned count = isNumber(type) && !isBool(type) ? 1 : 0;
-  if (!isa<LazyType>(type) || isLazy(type, LazyKind::Instance))
+  unsigned count = isDistinct(type) ? 1 : 0;
+  if (auto lazy = dyn_cast<LazyType>(type); !lazy || showsItsNumbers(lazy.getKind()))
     for (Type field : fieldsOf(type))
       count += numberCountOf(field);
   return count;

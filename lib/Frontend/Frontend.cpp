@@ -4,6 +4,7 @@
 #include "Frontend/Builder/Boxing.h"
 #include "Frontend/Builder/Composites.h"
 #include "Frontend/Calls/Calls.h"
+#include "Frontend/Objects/Classes.h"
 #include "Frontend/Walk/Walk.h"
 #include "pvjit/ABI/Limits.h"
 
@@ -80,6 +81,9 @@ private:
     for (Value argument : op.getArguments())
       noteArgument(emitter, argument,
                    std::exchange(firstNumber, firstNumber + py::numberCountOf(argument.getType())));
+    for (auto [argument, slot] : llvm::zip(op.getArguments(), entry.slots))
+      if (slot.kind == ValueType::Object && slot.detail < 0)
+        withClass(emitter, argument, ObjectId(~slot.detail));
     if (Value result = interpret(emitter, op.getArguments(), RootFunctionId, entry.instruction)) {
       emitter.create<py::ReturnOp>(box(emitter, result));
     }

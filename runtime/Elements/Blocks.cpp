@@ -4,6 +4,8 @@
 #include "RuntimeTuning.h"
 #include "StageWords.h"
 
+#include "pvjit/ABI/Operand.h"
+
 #include <bit>
 
 namespace pvjit {
@@ -43,7 +45,7 @@ ElementTask::ElementTask(const ElementPlan &plan, Word *words)
   };
   for (const ValueType &type : llvm::ArrayRef(plan.registers).take_front(plan.inputCount)) {
     if (type.kind != ValueType::Array) {
-      inputs.emplace_back(reader.takeScalar(), 0);
+      inputs.emplace_back(reader.takeScalar(type), 0);
       continue;
     }
     llvm::ArrayRef<int64_t> lengths =
@@ -134,10 +136,11 @@ char *BlockEvaluator::compute(int64_t begin, int64_t count, char *into) {
     output->current =
         operands.emplace_back(into && output == &registers.back() ? into : output->buffer);
     if (stage.loop) {
-      int64_t size = sizeOf(task.plan.registers[output - registers.data()]);
-      std::array steps = {size, size, size};
+      std::array<int64_t, mostUfuncInputs + 1> steps{};
       for (auto [step, input] : llvm::zip(steps, stage.inputs))
-        step = input < task.inputs.size() ? task.inputs[input].elementSize : size;
+        step = input < task.inputs.size() ? task.inputs[input].elementSize
+                                          : sizeOf(task.plan.registers[input]);
+      steps[stage.inputs.size()] = sizeOf(task.plan.registers[output - registers.data()]);
       // Some of NumPy's loops clear the flags.
       noteFlags();
       numpy::runUfuncLoop(*stage.loop, operands.data(), count, steps.data());

@@ -27,7 +27,7 @@ std::optional<bool> collectFlat(const ElementPlan &plan, Word *words, int64_t mo
   for (unsigned index = 0; index < plan.inputCount; ++index) {
     const ValueType &type = plan.registers[index];
     if (type.kind != ValueType::Array) {
-      inputs[index] = reader.takeScalar();
+      inputs[index] = reader.takeScalar(type);
       continue;
     }
     if (type.rank != plan.rank)

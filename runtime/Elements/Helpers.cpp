@@ -1,6 +1,7 @@
 // Whole-array operations and NumPy's inner loops, as generated code calls them.
 #include "Blocks.h"
 #include "Cloned.h"
+#include "Combine.h"
 #include "RuntimeTuning.h"
 
 #include "pvjit/Runtime/Frames/Activation.h"
@@ -47,6 +48,15 @@ Real applyUfunc(uint64_t loop, Real input) {
   return values.back();
 }
 
+template <typename Real>
+Real sumShort(const Real *terms, int64_t count) {
+  Real total = 0;
+  Combiner{Reduction::Sum, sizeof(Real) == sizeof(float) ? DType::Float32 : DType::Float64}
+      .alongRows(reinterpret_cast<const char *>(terms), 1, count, reinterpret_cast<char *>(&total),
+                 true);
+  return total;
+}
+
 template <typename Unsigned>
 PVJIT_INLINED int64_t largestOf(const void *row, int64_t count) {
   Unsigned largest = 0;
@@ -72,6 +82,8 @@ int64_t largest(const void *row, int64_t count, int64_t elementSize, int64_t mos
 llvm::ArrayRef<HelperSymbol> arrayHelpers() {
   static const HelperSymbol symbols[] = {{"stages", runStages},
                                          {"largest", largest},
+                                         {"sumShort", sumShort<double>},
+                                         {"sumShortf", sumShort<float>},
                                          {"ufunc", applyUfunc<double>},
                                          {"ufuncf", applyUfunc<float>},
                                          {"ufuncOnBlock", applyUfuncToBlock}};

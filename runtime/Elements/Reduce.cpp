@@ -4,6 +4,7 @@
 #include "Combine.h"
 
 #include <atomic>
+#include <cstring>
 
 namespace pvjit {
 namespace {
@@ -92,6 +93,12 @@ private:
 } // namespace
 
 bool reduceElements(const ElementTask &task, const Work &work) {
+  if (task.size == 0) {
+    // Only a sum of all elements may have none. NumPy would still have computed a temporary that is
+    // then broadcast to nothing.
+    std::memset(task.destination.data, 0, task.valueSize);
+    return task.heeded.flags == 0 || !task.hasElementsToRead;
+  }
   int64_t length = task.size, inner = 1;
   if (std::optional<unsigned> axis = task.plan.axis) {
     unsigned step = task.plan.layout == Layout::F ? *axis : task.plan.rank - 1 - *axis;

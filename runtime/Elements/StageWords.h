@@ -23,7 +23,9 @@ public:
              llvm::count_if(plan.stages, [](const auto &stage) { return !stage.loop; })) {}
 
   /// Returns the address of the scalar's own word.
-  char *takeScalar() { return reinterpret_cast<char *>(next++); }
+  char *takeScalar(const ValueType &type) {
+    return reinterpret_cast<char *>(std::exchange(next, next + type.wordCount()));
+  }
   Array takeArray(unsigned rank) {
     const auto *lengths = reinterpret_cast<const int64_t *>(next + 1);
     Array array{nextData(), lengths, lengths + rank};

@@ -4,6 +4,7 @@
 #include "pvjit/Pipeline/MemoryBudget.h"
 #include "pvjit/Runtime/CPython/CPython.h"
 #include "pvjit/Runtime/NumPy/NumPy.h"
+#include "pvjit/Runtime/Random/Random.h"
 
 #include <fmt/format.h>
 
@@ -113,6 +114,8 @@ PyTypeObject *ownerOf(PyObject *method) {
 }
 
 std::string builtinName(PyObject *object) {
+  if (std::string name = random::builtinName(object); !name.empty())
+    return name;
   if (PyTypeObject *owner = ownerOf(object)) {
     llvm::StringRef name = owner->tp_name;
     bool isCore = (!name.contains('.') && !PyType_HasFeature(owner, Py_TPFLAGS_HEAPTYPE)) ||
@@ -134,7 +137,8 @@ std::string builtinName(PyObject *object) {
     llvm::StringRef home = module ? module->m_name : "";
     // From 3.15 some of `math`'s functions are defined in its submodule `integer`.
     home = home.ends_with("integer") && home.contains("math") ? "math" : home;
-    if (home == "builtins" || home == "math" || home == "_heapq" || home == "_operator")
+    if (home == "builtins" || home == "math" || home == "cmath" || home == "_heapq" ||
+        home == "_operator")
       return (home == "builtins" ? "" : home.ltrim('_').str() + ".") +
              std::string(function->m_ml->ml_name);
   }

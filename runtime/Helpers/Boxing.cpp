@@ -28,20 +28,14 @@ int32_t unbox(NativeContext *context, uint32_t site, PyObject *object, Word *wor
                      .unbox(typeAt(context, site), object));
 }
 
-PyObject *newArray(NativeContext *context, uint32_t site, ArrayInit init,
-                   const Word *shapeAndFill) {
-  return numpy::newArray(typeAt(context, site), init, shapeAndFill);
-}
-
 void adopt(NativeContext *context) { Activation::of(context).releaseArguments(); }
 
 } // namespace
 
 llvm::ArrayRef<HelperSymbol> valueHelpers() {
   static const HelperSymbol symbols[] = {
-      {"box", box},     {"identify", identify}, {"boxScalar", boxScalar},
-      {"unbox", unbox}, {"newArray", newArray}, {"copyArray", numpy::copyArray},
-      {"adopt", adopt}};
+      {"box", box},     {"identify", identify},        {"boxScalar", boxScalar},
+      {"unbox", unbox}, {"newArray", numpy::newArray}, {"adopt", adopt}};
   return symbols;
 }
 

@@ -19,9 +19,8 @@ constexpr std::array typeNumbers = {
     NPY_BOOL,   NPY_INT8,   NPY_INT16,   NPY_INT32,   NPY_INT64,     NPY_UINT8,     NPY_UINT16,
     NPY_UINT32, NPY_UINT64, NPY_FLOAT32, NPY_FLOAT64, NPY_COMPLEX64, NPY_COMPLEX128};
 
-inline PyArray_Descr *newDescriptor(DType dtype) {
-  return PyArray_DescrFromType(typeNumbers[unsigned(dtype)]);
-}
+/// Not for a record, whose descriptor comes from its array.
+PyArray_Descr *newDescriptor(DType dtype);
 inline PyArrayObject *asArray(PyObject *object) {
   return reinterpret_cast<PyArrayObject *>(object);
 }
@@ -29,6 +28,13 @@ inline PyArrayObject *asArray(PyObject *object) {
 /// Whether the object could be NumPy's, loading the API if it has not been.
 bool mayBeNumPys(PyObject *object);
 std::optional<DType> dtypeOf(PyArray_Descr *descriptor);
+std::optional<DType> dtypeOfTime(bool isDate, PyArray_DatetimeMetaData unit);
+/// The descriptor that a view of this dtype has, of an array with that one.
+PyArray_Descr *newDescriptorOfView(DType dtype, PyArray_Descr *parent);
+/// Keeps an array that has died for `newArray` to use again, if it is worth keeping.
+bool keepAsSpare(PyArrayObject *array);
+/// Null unless it has been imported. Borrowed.
+PyObject *importedModule(const char *name);
 PyTypeObject *scalarClass(DType dtype);
 /// The C function that names the promotion rules in force. Null from NumPy 2.2, which has one set.
 Ref promotionStateReader();

@@ -31,6 +31,17 @@ struct ScalarShape {
 
 char *valueOf(PyObject *scalar) { return reinterpret_cast<char *>(scalar) + sizeof(PyObject); }
 
+/// Of an array, or of one record.
+PyArray_Descr *descriptorOf(PyObject *object) {
+  return PyArray_Check(object) ? PyArray_DESCR(asArray(object))
+                               : reinterpret_cast<PyArray_Descr *>(
+                                     reinterpret_cast<PyVoidScalarObject *>(object)->descr);
+}
+
+PyDatetimeScalarObject *asTime(PyObject *scalar) {
+  return reinterpret_cast<PyDatetimeScalarObject *>(scalar);
+}
+
 /// An undocumented flag, on the results of np.broadcast_arrays. The first write clears it.
 constexpr int warnsOnWrite = INT_MIN;
 
@@ -48,30 +59,21 @@ Layout layoutOf(PyArrayObject *array) {
                                           : Layout::Strided;
 }
 
-bool hasNativeForm(PyArrayObject *array) {
+/// NumPy takes packed records to be aligned anywhere. Their fields' types rely on more.
+bool isAlignedFor(PyArrayObject *array, DType dtype) {
+  auto addresses = reinterpret_cast<npy_intp>(PyArray_DATA(array));
+  for (int axis = 0; axis < PyArray_NDIM(array); ++axis)
+    addresses |= PyArray_STRIDE(array, axis);
+  return addresses % infoOf(dtype).alignment() == 0;
+}
+
+bool hasNativeForm(PyArrayObject *array, DType dtype) {
   npy_intp allLengths = 0;
   for (int axis = 0; axis < PyArray_NDIM(array); ++axis)
     allLengths |= PyArray_DIM(array, axis);
   // A view keeps the flags that its parent had at the time, and a type has no room for that one.
-  return PyArray_ISALIGNED(array) && !warnsWhenWritten(array) && PyArray_NDIM(array) > 0 &&
-         allLengths >> axisBound.bits == 0;
-}
-
-template <typename Element>
-void fillWith(const char *bytes, PyArrayObject *array) {
-  Element element;
-  std::memcpy(&element, bytes, sizeof element);
-  std::fill_n(static_cast<Element *>(PyArray_DATA(array)), PyArray_SIZE(array), element);
-}
-
-void fill(PyArrayObject *array, DType dtype, const Word *words) {
-  using Pair = std::array<uint64_t, 2>;
-  constexpr void (*bySizeLog2[])(const char *, PyArrayObject *) = {
-      fillWith<uint8_t>, fillWith<uint16_t>, fillWith<uint32_t>, fillWith<uint64_t>,
-      fillWith<Pair>};
-  char bytes[sizeof(Pair)];
-  ScalarShape(dtype).fromWords(words, bytes);
-  bySizeLog2[llvm::countr_zero(infoOf(dtype).bytes())](bytes, array);
+  return PyArray_ISALIGNED(array) && (isNumeric(dtype) || isAlignedFor(array, dtype)) &&
+         !warnsWhenWritten(array) && PyArray_NDIM(array) > 0 && allLengths >> axisBound.bits == 0;
 }
 
 } // namespace
@@ -100,7 +102,7 @@ std::optional<ValueType> arrayType(PyObject *object) {
     return std::nullopt;
   PyArrayObject *array = asArray(object);
   std::optional<DType> dtype = dtypeOf(PyArray_DESCR(array));
-  if (!dtype || !hasNativeForm(array))
+  if (!dtype || !hasNativeForm(array, *dtype))
     return std::nullopt;
   return ValueType{.kind = ValueType::Array,
                    .dtype = *dtype,
@@ -114,7 +116,7 @@ bool matchesArray(const ValueType &type, PyObject *object) {
   PyArrayObject *array = asArray(object);
   return PyArray_CheckExact(object) && unsigned(PyArray_NDIM(array)) == type.rank &&
          dtypeOf(PyArray_DESCR(array)) == type.dtype && layoutOf(array) == type.layout &&
-         isWritable(array) == type.writable && hasNativeForm(array) &&
+         isWritable(array) == type.writable && hasNativeForm(array, type.dtype) &&
          isForeign(type.origins) == isOnForeignMemory(object);
 }
 
@@ -128,7 +130,10 @@ llvm::StringRef whyNotNative(PyObject *object) {
     return "dtype";
   if (warnsWhenWritten(array))
     return "warns when written";
-  return !PyArray_ISALIGNED(array) ? "unaligned" : PyArray_NDIM(array) == 0 ? "0-d" : "huge";
+  return !PyArray_ISALIGNED(array) || !isAlignedFor(array, *dtypeOf(PyArray_DESCR(array)))
+             ? "unaligned"
+         : PyArray_NDIM(array) == 0 ? "0-d"
+                                    : "huge";
 }
 
 bool isWorthReusing(PyObject *object) {
@@ -152,21 +157,30 @@ bool layoutDependsOnCaller(PyObject *lhs, PyObject *rhs) {
 bool headerIsUnchanged(const ValueType &type, const Word *words) {
   // Nothing else can reach a view that has not been allocated, or a union's unused alternative.
   PyArrayObject *array = asArray(objectIn(words[0]));
-  if (!array || uint8_t(words[1]) != 0)
+  if (!array || (uint8_t(words[1]) != 0 && isNumeric(type.dtype)))
     return true;
+  // But the fields of records can be renamed, in the descriptor that such a view would share.
+  const DTypeInfo &info = infoOf(type.dtype);
+  if (uint8_t(words[1]) != 0 || type.rank == 0)
+    return info.category != Category::Record ||
+           dtypeOf(descriptorOf(objectIn(words[0]))) == type.dtype;
   size_t bytes = type.rank * sizeof(Word);
   return reinterpret_cast<Word>(PyArray_DATA(array)) == words[2] &&
          unsigned(PyArray_NDIM(array)) == type.rank &&
-         dtypeOf(PyArray_DESCR(array)) == type.dtype && isWritable(array) == type.writable &&
-         !warnsWhenWritten(array) && std::memcmp(PyArray_DIMS(array), words + 3, bytes) == 0 &&
+         dtypeOf(PyArray_DESCR(array)) ==
+             (info.category == Category::Unaligned ? info.element : type.dtype) &&
+         isWritable(array) == type.writable && !warnsWhenWritten(array) &&
+         std::memcmp(PyArray_DIMS(array), words + 3, bytes) == 0 &&
          std::memcmp(PyArray_STRIDES(array), words + 3 + type.rank, bytes) == 0;
 }
 
 Ref wrapMemory(DType dtype, llvm::ArrayRef<int64_t> shape, const int64_t *strides, void *data,
                bool writable, PyObject *base) {
-  Ref array = Ref::steal(PyArray_NewFromDescr(&PyArray_Type, newDescriptor(dtype),
-                                              int(shape.size()), shape.data(), strides, data,
-                                              writable ? NPY_ARRAY_WRITEABLE : 0, nullptr));
+  PyArray_Descr *descriptor =
+      isNumeric(dtype) ? newDescriptor(dtype) : newDescriptorOfView(dtype, descriptorOf(base));
+  Ref array =
+      Ref::steal(PyArray_NewFromDescr(&PyArray_Type, descriptor, int(shape.size()), shape.data(),
+                                      strides, data, writable ? NPY_ARRAY_WRITEABLE : 0, nullptr));
   if (array && base && PyArray_SetBaseObject(asArray(array.get()), Py_NewRef(base)) < 0)
     return {};
   return array;
@@ -179,32 +193,11 @@ PyObject *baseOf(PyObject *object) {
 Ref boxArray(const ValueType &type, const Word *words) {
   if (!type.mayBeView || uint8_t(words[1]) == 0)
     return Ref::borrow(objectIn(words[0]));
+  if (PyObject *parent = objectIn(words[0]); type.rank == 0)
+    return Ref::steal(PyArray_Scalar(objectIn(words[2]), descriptorOf(parent), parent));
   const auto *shape = reinterpret_cast<const int64_t *>(words + 3);
   return wrapMemory(type.dtype, {shape, type.rank}, shape + type.rank, objectIn(words[2]),
                     type.writable, objectIn(words[0]));
-}
-
-PyObject *newArray(const ValueType &type, ArrayInit init, const Word *shapeAndFill) {
-  const auto *shape = reinterpret_cast<const npy_intp *>(shapeAndFill);
-  int isFortran = type.layout == Layout::F ? 1 : 0;
-  Ref array = Ref::steal((init == ArrayInit::Zeros ? PyArray_Zeros : PyArray_Empty)(
-      int(type.rank), shape, newDescriptor(type.dtype), isFortran));
-  if (!array || !hasNativeForm(asArray(array.get()))) {
-    PyErr_Clear();
-    return nullptr;
-  }
-  if (init == ArrayInit::Filled)
-    fill(asArray(array.get()), type.dtype, shapeAndFill + type.rank);
-  return array.release();
-}
-
-PyObject *copyArray(PyObject *array, Layout layout) {
-  PyObject *copy =
-      array ? PyArray_NewCopy(asArray(array), layout == Layout::F ? NPY_FORTRANORDER : NPY_CORDER)
-            : nullptr;
-  if (!copy)
-    PyErr_Clear();
-  return copy;
 }
 
 Extent extentOf(PyObject *object) {
@@ -223,6 +216,9 @@ std::optional<DType> scalarType(PyObject *object) {
   for (unsigned index = 0; index < typeNumbers.size() && mayBeNumPys(object); ++index)
     if (Py_TYPE(object) == scalarClass(DType(index)))
       return DType(index);
+  if (mayBeNumPys(object) &&
+      (Py_IS_TYPE(object, &PyDatetimeArrType_Type) || Py_IS_TYPE(object, &PyTimedeltaArrType_Type)))
+    return dtypeOfTime(Py_IS_TYPE(object, &PyDatetimeArrType_Type), asTime(object)->obmeta);
   return std::nullopt;
 }
 
@@ -235,11 +231,17 @@ void unboxScalar(DType dtype, PyObject *scalar, Word *words) {
 Ref boxScalar(DType dtype, const Word *words) {
   if (dtype == DType::Bool)
     return Ref::borrow(PyArrayScalar_FromLong(uint8_t(words[0])));
-  Ref scalar = Ref::steal(PyObject_New(PyObject, scalarClass(dtype)));
+  const DTypeInfo &info = infoOf(dtype);
+  Ref scalar = Ref::steal(PyObject_New(PyObject, !info.isTime() ? scalarClass(dtype)
+                                                 : info.category == Category::DateTime
+                                                     ? &PyDatetimeArrType_Type
+                                                     : &PyTimedeltaArrType_Type));
   if (!scalar)
     return {};
+  if (info.isTime())
+    asTime(scalar.get())->obmeta = {NPY_DATETIMEUNIT(info.unit), 1};
   // Every scalar has room for a word.
-  if (infoOf(dtype).category == Category::Complex)
+  if (info.category == Category::Complex)
     ScalarShape(dtype).fromWords(words, valueOf(scalar.get()));
   else
     std::memcpy(valueOf(scalar.get()), words, sizeof(Word));

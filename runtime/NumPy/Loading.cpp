@@ -12,25 +12,52 @@ enum class Loaded : uint8_t { NotYet, Yes, Unusable };
 Loaded loaded = Loaded::NotYet;
 std::array<PyTypeObject *, typeNumbers.size()> scalarClasses;
 
-PyObject *importedModule(const char *name) {
-  return PyDict_GetItemString(PyImport_GetModuleDict(), name);
-}
-
 bool isSilent(PyObject *object) {
   if (!PyArray_CheckExact(object))
-    return llvm::is_contained(scalarClasses, Py_TYPE(object));
+    return llvm::is_contained(scalarClasses, Py_TYPE(object)) ||
+           Py_IS_TYPE(object, &PyDatetimeArrType_Type) ||
+           Py_IS_TYPE(object, &PyTimedeltaArrType_Type);
   auto *array = reinterpret_cast<PyArrayObject_fields *>(object);
-  return !array->weakreflist && dtypeOf(array->descr) &&
+  return !array->weakreflist && !PyDataType_HASFIELDS(array->descr) && dtypeOf(array->descr) &&
          (!array->base || Py_REFCNT(array->base) > 1 || isSilent(array->base));
 }
 
+bool endSilently(PyObject *object) {
+  if (PyArray_CheckExact(object) && keepAsSpare(asArray(object)))
+    return true;
+  if (!isSilent(object))
+    return false;
+  _Py_Dealloc(object);
+  return true;
+}
+
+/// Patching `numpy.ones` leaves the original in the module that defines it. The first that has an
+/// object names it.
+constexpr std::pair<const char *, const char *> homes[] = {
+    {"numpy._core.numeric", "numpy."},          {"numpy._core.umath", "numpy."},
+    {"numpy._core.multiarray", "numpy."},       {"numpy._core.function_base", "numpy."},
+    {"numpy._core.shape_base", "numpy."},       {"numpy.lib._function_base_impl", "numpy."},
+    {"numpy.lib._nanfunctions_impl", "numpy."}, {"numpy.lib._shape_base_impl", "numpy."},
+    {"numpy.lib._twodim_base_impl", "numpy."},  {"numpy.linalg._linalg", "numpy.linalg."},
+    {"scipy.special._ufuncs", "scipy.special."}};
+
+PyObject *findIn(const char *home, PyObject *name) {
+  PyObject *module = importedModule(home);
+  return module && PyModule_Check(module) ? PyDict_GetItem(PyModule_GetDict(module), name)
+                                          : nullptr;
+}
+
 } // namespace
+
+PyObject *importedModule(const char *name) {
+  return PyDict_GetItemString(PyImport_GetModuleDict(), name);
+}
 
 bool isLoaded() {
   if (loaded == Loaded::NotYet && importedModule("numpy._core.numeric")) {
     loaded = _import_array() == 0 ? Loaded::Yes : Loaded::Unusable;
     PyErr_Clear();
-    pvjitIsSilentInNumPy = loaded == Loaded::Yes ? isSilent : nullptr;
+    pvjitEndInNumPy = loaded == Loaded::Yes ? endSilently : nullptr;
     for (unsigned index = 0; loaded == Loaded::Yes && index < typeNumbers.size(); ++index)
       scalarClasses[index] =
           reinterpret_cast<PyTypeObject *>(PyArray_TypeObjectFromType(typeNumbers[index]));
@@ -59,32 +86,6 @@ void describeLayouts(Target &target) {
 
 PyTypeObject *scalarClass(DType dtype) { return scalarClasses[unsigned(dtype)]; }
 
-std::optional<DType> dtypeOf(PyArray_Descr *descriptor) {
-  const auto *found = llvm::find(typeNumbers, descriptor->type_num);
-  if (found == typeNumbers.end() || !PyArray_ISNBO(descriptor->byteorder) ||
-      PyDataType_METADATA(descriptor) || PyDataType_HASFIELDS(descriptor))
-    return std::nullopt;
-  return DType(found - typeNumbers.begin());
-}
-
-std::optional<DType> dtypeNamedBy(PyObject *object) {
-  // Any other object could give another dtype each time that it is asked.
-  if (!isLoaded() ||
-      !(PyUnicode_CheckExact(object) || PyArray_DescrCheck(object) ||
-        (PyType_Check(object) &&
-         !PyType_HasFeature(reinterpret_cast<PyTypeObject *>(object), Py_TPFLAGS_HEAPTYPE))))
-    return std::nullopt;
-  PyArray_Descr *descriptor = nullptr;
-  if (PyArray_DescrConverter(object, &descriptor) != NPY_SUCCEED) {
-    PyErr_Clear();
-    return std::nullopt;
-  }
-  Ref owner = Ref::steal(descriptor);
-  return dtypeOf(descriptor);
-}
-
-Ref dtypeObject(DType dtype) { return Ref::steal(newDescriptor(dtype)); }
-
 bool isConstantObject(PyObject *object) {
   llvm::StringRef type = Py_TYPE(object)->tp_name;
   return mayBeNumPys(object) && (PyArray_DescrCheck(object) || type == "numpy.ufunc" ||
@@ -97,17 +98,19 @@ std::string builtinName(PyObject *object) {
   if (auto *found = llvm::find(scalarClasses, reinterpret_cast<PyTypeObject *>(object));
       found != scalarClasses.end())
     return std::string("numpy.") + infoOf(DType(found - scalarClasses.begin())).name;
+  if (auto *type = reinterpret_cast<PyTypeObject *>(object); PyType_Check(object))
+    return !PyType_HasFeature(type, Py_TPFLAGS_HEAPTYPE) &&
+                   llvm::is_contained({"numpy.ndarray", "numpy.ufunc", "numpy.timedelta64"},
+                                      llvm::StringRef(type->tp_name))
+               ? type->tp_name
+               : "";
   if (!isConstantObject(object) && !PyCFunction_Check(object) && !PyFunction_Check(object))
     return {};
   Ref name = Ref::borrow(object).attribute("__name__");
   PyErr_Clear();
-  // Patching `numpy.ones` leaves the original in the module that defines it.
-  for (const char *home :
-       {"numpy._core.numeric", "numpy._core.umath", "numpy.lib._function_base_impl"})
-    if (PyObject *module = importedModule(home);
-        name && module && PyModule_Check(module) &&
-        PyDict_GetItem(PyModule_GetDict(module), name.get()) == object)
-      return "numpy." + textOf(name.get());
+  for (auto [home, prefix] : homes)
+    if (name && findIn(home, name.get()) == object)
+      return prefix + textOf(name.get());
   return {};
 }
 

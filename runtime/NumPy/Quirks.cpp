@@ -12,6 +12,7 @@ namespace {
 constexpr const char *probeSource = R"(
 from _contextvars import Context
 from numpy._core import _multiarray_umath as u
+from numpy._core.numeric import count_nonzero
 from numpy.version import short_version
 
 def signs(ufunc, *operands):
@@ -31,6 +32,8 @@ terms = u.zeros(8200)
 terms[[0, 8191, 8192]] = 2.0**53, 1, 1
 order = Context().run(u.add.reduce, terms) == 2**53 + 2 and not u.signbit(u.add.reduce(minus))
 
+counts = type(count_nonzero(plus)) is not int
+
 touching = short_version in ("2.0.0", "2.0.1")
 )";
 
@@ -47,7 +50,8 @@ NumPyQuirks findQuirks() {
           .clipKeepsTies = found("ties"),
           .sumOrderIsKnown = found("order"),
           .touchingOverlaps = !ran || found("touching"),
-          .hasPromotionState = bool(promotionStateReader())};
+          .hasPromotionState = bool(promotionStateReader()),
+          .countsInScalars = found("counts")};
 }
 
 } // namespace

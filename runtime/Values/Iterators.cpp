@@ -170,6 +170,10 @@ Ref Boxer::boxLazy(const ValueType &type) {
     return boxIdentified(type);
   case LazyKind::Instance:
     return boxInstance(type);
+  case LazyKind::List: {
+    Ref items = boxFields(type);
+    return Ref::steal(items ? PySequence_List(items.get()) : nullptr);
+  }
   case LazyKind::Function:
     return boxFunction(type);
   case LazyKind::Cell: {

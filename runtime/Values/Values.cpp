@@ -89,6 +89,8 @@ bool Unboxer::unboxAny(const ValueType &type, PyObject *object) {
   case ValueType::Object:
     // What has a native form deserves a version of its own.
     put(object);
+    if (type.detail < 0)
+      return reinterpret_cast<PyObject *>(Py_TYPE(object)) == table[~type.detail];
     return type.detail == anyObject || !hasNativeForm(object) ||
            (type.detail == tooDeep && PyTuple_CheckExact(object));
   case ValueType::Bool:

@@ -75,6 +75,10 @@ public:
   std::pair<ObjectId, std::vector<int64_t>> describeLayout(ObjectId) override { return {}; }
   bool mayOmitWarnings() override { return true; }
   NumPyQuirks numpyQuirks() override { return {}; }
+  bool isBound(ObjectId) override { return false; }
+  std::optional<UfuncLoop> resolveUfunc(llvm::StringRef, llvm::ArrayRef<ValueType>) override {
+    return {};
+  }
   std::optional<unsigned> ufuncLoop(llvm::StringRef, DType) override { return {}; }
 
 private:

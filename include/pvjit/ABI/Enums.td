@@ -16,6 +16,7 @@ class SharedEnum<string name, string summary, list<string> cases>
   let constBuilderCall = "$_builder.getI32IntegerAttr(static_cast<int32_t>($0))";
 }
 
+// These are the numeric ones. DTypes.h numbers the others after them.
 def DType : SharedEnum<"DType", "NumPy element type", [
   "Bool", "Int8", "Int16", "Int32", "Int64", "UInt8", "UInt16", "UInt32", "UInt64",
   "Float32", "Float64", "Complex64", "Complex128"]>;
@@ -36,6 +37,7 @@ def LazyKind : SharedEnum<"LazyKind", "kind of unallocated object", [
   "Argument",   // no fields: the object of a number. Detail: its index in NativeContext::numbers.
   "Identified", // a value, and then the origin of each number in it, or None.
   "Instance",   // attributes. Detail: the id of a tuple of its class and their places.
+  "List",       // items. A display that is on its way to one of NumPy's functions.
   "Function",   // cells. Detail: the id of its prototype.
   // These two have no fields. They are marks, for which a state gives the contents.
   "Cell", "Generator"
@@ -72,6 +74,6 @@ def ExitReason : SharedEnum<"ExitReason", "why native code stopped", [
 def Reduction : SharedEnum<"Reduction", "how elements are combined", [
   "None", "Sum", "Product", "Minimum", "Maximum"]>;
 
-def ArrayInit : SharedEnum<"ArrayInit", "contents of a new array", ["Empty", "Zeros", "Filled"]>;
+def ArrayInit : SharedEnum<"ArrayInit", "contents of a new array", ["Empty", "Zeros", "Filled", "Listed"]>;
 
 #endif

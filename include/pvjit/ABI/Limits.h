@@ -31,6 +31,10 @@ constexpr int64_t operationsPerBlock = 1 << 27;
 /// Axes and arrays in a whole-array operation that is compiled.
 constexpr unsigned fusedRank = 8;
 constexpr unsigned fusedArrays = 24;
+/// In a loop, an operation on at most so many elements has code of its own.
+constexpr int64_t shortArray = 64;
+/// Elements of a display from which an array is made natively.
+constexpr unsigned listedElements = 64;
 /// For a stride of more bytes, or a negative one, some of NumPy's loops take a path that rounds
 /// differently.
 constexpr int64_t plainStride = 1 << 28;

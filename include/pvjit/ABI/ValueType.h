@@ -2,7 +2,7 @@
 // these long after the MLIR context of a compilation is gone.
 #pragma once
 
-#include "pvjit/ABI/Enums.h"
+#include "pvjit/ABI/DTypes.h"
 #include "llvm/ADT/STLFunctionalExtras.h"
 
 #include <cstdint>
@@ -32,18 +32,6 @@ constexpr bool isForeign(Origins origins) { return (origins & foreignOrigin) != 
 /// Whether native code has allocated it during this run.
 constexpr bool isFresh(Origins origins) { return origins % (Origins(1) << entryOriginCount) == 0; }
 
-enum class Category : uint8_t { Bool, Signed, Unsigned, Float, Complex };
-
-struct DTypeInfo {
-  const char *name;
-  Category category;
-  unsigned bits;
-
-  unsigned bytes() const { return bits / 8; }
-  bool isInteger() const { return category == Category::Signed || category == Category::Unsigned; }
-};
-const DTypeInfo &infoOf(DType dtype);
-
 /// What is known of a Python int: it fits `bits` bits, and is negative only if `isSigned`.
 struct IntBound {
   unsigned bits = 64;
@@ -65,18 +53,24 @@ constexpr IntBound enumerateStartBound{62, true};
 /// An int of at most two digits, which is unboxed without a call.
 constexpr IntBound smallIntBound{61, true};
 
+/// Whether a program can get at the numbers among its fields.
+constexpr bool showsItsNumbers(LazyKind kind) {
+  return kind == LazyKind::Instance || kind == LazyKind::List;
+}
+
 struct ValueType {
   enum Kind : uint8_t {
     Unbound, // no words: an unbound local, or a NULL on the stack
     None,    // no words
     Known,   // no words: the object `detail`
-    Object,  // the pointer
+    Object,  // the pointer. A negative `detail` is the complement of the id of its class
     Bool,    // one byte
     Int,     // as many words as the bound needs
     Float,
     Complex, // real, imaginary
     Scalar,  // a NumPy scalar; two words if complex
-    Array,   // the object; a possible view adds a flag, data, shape and strides
+    Array,   // the object; a possible view adds a flag, data, shape and strides. With no axes, a
+             // record
     Tuple,   // the object or null, then the fields
     Lazy,    // the fields
     Union,   // the index of the alternative, then every alternative

@@ -372,16 +372,23 @@ def Py_RestrideOp : Py_Op<"restride", "any view of an array",
 }
 
 def Py_NewArrayOp : Py_Op<"new_array", "allocates an array", [Slow, AttrSizedOperandSegments]> {
-  let arguments = (ins ArrayInit:$init, Variadic<Py_Int>:$shape, Optional<Py_Scalar>:$fill,
+  let description = "`elements` has one value if it is Filled, and all of them, in C order, if it is Listed.";
+  let arguments = (ins ArrayInit:$init, Variadic<Py_Int>:$shape, Variadic<Py_Scalar>:$elements,
                        Py_State:$state);
   let results = (outs Py_Array:$result);
-  let assemblyFormat = "$init `[` $shape `]` ($fill^)? `or` $state attr-dict `:` functional-type(operands, results)";
+  let assemblyFormat = "$init `[` $shape `]` ($elements^)? `or` $state attr-dict `:` functional-type(operands, results)";
 }
 
-def Py_CopyArrayOp : Py_Op<"copy_array", "copies into the result's layout", [Slow]> {
-  let arguments = (ins Py_Object:$array, Py_State:$state);
-  let results = (outs Py_Array:$result);
-  let assemblyFormat = "$array `or` $state attr-dict `:` qualified(type($result))";
+def Py_RoutineOp : Py_Op<"routine", "calls one of the runtime's routines on arrays, which may decline",
+    [Slow, DeclareOpInterfaceMethods<Observable, ["isObservable"]>]> {
+  let description = [{
+    Operand.h says how the inputs are passed. A routine that declines has changed nothing, and the op
+    then exits. Unless it is `observable`, it writes only arrays that Python code has not seen yet.
+  }];
+  let arguments = (ins StrAttr:$routine, Variadic<AnyType>:$inputs, Py_State:$state, UnitAttr:$observable);
+  let results = (outs Optional<Py_Number>:$result);
+  let assemblyFormat = "$routine `(` $inputs `)` `or` $state attr-dict `:` functional-type($inputs, results)";
+  let extraClassDefinition = "bool $cppClass::isObservable() { return getObservable(); }";
 }
 
 //--- Whole arrays
@@ -410,9 +417,12 @@ def Py_CollectOp : Py_Op<"collect", "a new array of a value's elements", [Slow]>
   let assemblyFormat = "$value `[` $shape `]` `or` $state attr-dict `:` functional-type(operands, results)";
 }
 
-def Py_AssignOp : Py_Op<"assign", "writes a value's elements, as if all had been computed first", [Observable, Slow]> {
-  let arguments = (ins Py_Scalar:$value, Py_Array:$array, Py_State:$state);
+def Py_AssignOp : Py_Op<"assign", "writes a value's elements, as if all had been computed first",
+    [DeclareOpInterfaceMethods<Observable, ["isObservable"]>, Slow]> {
+  let description = "It `isNew` if it fills part of an array that Python code has not seen yet.";
+  let arguments = (ins Py_Scalar:$value, Py_Array:$array, Py_State:$state, UnitAttr:$isNew);
   let assemblyFormat = "$value `,` $array `or` $state attr-dict `:` type(operands)";
+  let extraClassDefinition = "bool $cppClass::isObservable() { return !getIsNew(); }";
 }
 
 def Py_ReduceOp : Py_Op<"reduce", "combines a value's elements in NumPy's order", [Slow]> {
@@ -428,11 +438,12 @@ def Py_StagesOp : Py_Op<"stages", "runs the outlined form of those three", [Slow
     ElementPlan says what the attributes mean. Each stage is a ufunc's loop or a function, and
     `wiring` has the number of its inputs and their registers. Its output is the next temporary. With no
     destination there is a scalar result. If it exits, it has written nothing that Python will see.
+    One that `isRepeated` is in a loop, and worth code of its own for short arrays.
   }];
   let arguments = (ins Variadic<Py_Int>:$shape, Variadic<AnyType>:$inputs, Optional<Py_Array>:$destination,
                    Py_State:$state, ArrayAttr:$stages, DenseI32ArrayAttr:$wiring, TypeArrayAttr:$temporaries,
                     Reduction:$reduction, Layout:$layout, OptionalAttr<I32Attr>:$axis,
-                   UnitAttr:$mayWarn, UnitAttr:$isNew, UnitAttr:$isUnread);
+                   UnitAttr:$mayWarn, UnitAttr:$isNew, UnitAttr:$isUnread, UnitAttr:$isRepeated);
   let results = (outs Optional<Py_Scalar>:$result);
   let assemblyFormat = [{
     $reduction $stages `(` $inputs `)` `[` $shape `]` $layout (`into` $destination^)? `or` $state attr-dict `:`

@@ -16,6 +16,10 @@ bool anyPart(mlir::Type type, llvm::function_ref<bool(mlir::Type)> predicate);
 
 bool isBool(mlir::Type type);
 bool isNumber(mlir::Type type);
+/// A datetime64 or a timedelta64.
+bool isTime(mlir::Type type);
+/// A number or a time, unless it is a bool: Python code can tell two equal ones apart.
+bool isDistinct(mlir::Type type);
 bool isLazy(mlir::Type type, LazyKind kind);
 /// Whether a value may hold a counted reference.
 bool holdsReference(mlir::Type type);
@@ -24,7 +28,8 @@ bool holdsObject(mlir::Type type);
 bool holdsArray(mlir::Type type);
 /// How many numbers ValueType::forEachNumber would visit.
 unsigned numberCountOf(mlir::Type type);
-/// Whether it is an instance, a function, a cell or a generator that has not been allocated.
+/// Whether it is an instance, a list, a function, a cell or a generator that has not been
+/// allocated.
 bool isUnallocated(mlir::Type type);
 /// Whether it is one of those, a tuple or a possible view, whose object may not exist yet.
 bool isAllocatedLazily(mlir::Type type);
@@ -47,6 +52,9 @@ bool widensTo(mlir::Type narrow, mlir::Type wide);
 std::optional<double> constantBehind(mlir::Value value);
 /// Whether it is `x**2` or `x**0.5` of a double, for which `pow` is seldom needed.
 bool isGuardedPower(BinaryOp op);
+
+/// Whether NumPy would warn of this operation on an array's elements, for some of them.
+bool raisesFlags(mlir::Operation *op);
 
 IntBound boundOf(const llvm::APInt &value);
 /// The bound of a bool, an int or a NumPy integer.

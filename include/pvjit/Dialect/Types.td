@@ -54,7 +54,7 @@ def Py_Int : Py_Type<"Int", "int", "a Python int of bounded size"> {
 
 def Py_Scalar : Py_Type<"Scalar", "np", "a NumPy scalar"> {
   let parameters = (ins EnumParameter<DType>:$dtype);
-  let assemblyFormat = "`<` $dtype `>`";
+  let assemblyFormat = "`<` custom<DTypeName>($dtype) `>`";
 }
 
 def Py_Array : Py_Type<"Array", "array", "an aligned ndarray in native byte order"> {
@@ -64,7 +64,7 @@ def Py_Array : Py_Type<"Array", "array", "an aligned ndarray in native byte orde
                         EnumParameter<Layout>:$layout, "uint64_t":$origins,
                         DefaultValuedParameter<"bool", "true">:$writable,
                         DefaultValuedParameter<"bool", "false">:$mayBeView);
-  let assemblyFormat = "`<` $dtype `,` $rank `,` $layout `,` struct($origins, $writable, $mayBeView) `>`";
+  let assemblyFormat = "`<` custom<DTypeName>($dtype) `,` $rank `,` $layout `,` struct($origins, $writable, $mayBeView) `>`";
 }
 
 def Py_Tuple : Py_Type<"Tuple", "tuple", "a tuple that is allocated only if it escapes"> {

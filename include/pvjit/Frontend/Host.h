@@ -147,6 +147,16 @@ struct NumPyQuirks {
   bool touchingOverlaps = false;
   /// It can be switched to the promotion rules of NumPy 1. No warning may be omitted then.
   bool hasPromotionState = false;
+  /// `count_nonzero` of a whole array gives an np.intp, and not an int.
+  bool countsInScalars = false;
+};
+
+/// One of a ufunc's inner loops.
+struct UfuncLoop {
+  /// By which the runtime knows it.
+  unsigned number = 0;
+  /// Of the inputs, and then of the output.
+  std::vector<DType> dtypes;
 };
 
 /// Whether a builtin, given so many positional arguments, reads its caller's variables.
@@ -165,8 +175,11 @@ public:
   virtual Constant constant(ObjectId object) = 0;
   /// The contents of a str, or nothing for any other object.
   virtual std::optional<std::string> text(ObjectId object) = 0;
-  /// A name such as "math.sqrt" if this is the original of a builtin, else "".
+  /// A name such as "math.sqrt" if this is the original of a builtin, else "". That of a ufunc
+  /// with no row of its own is enough for `resolveUfunc`.
   virtual std::string builtinName(ObjectId object) = 0;
+  /// Whether such a builtin is a method that is bound to its receiver, as `random.gauss` is.
+  virtual bool isBound(ObjectId builtin) = 0;
   virtual std::optional<DType> dtypeNamedBy(ObjectId object) = 0;
   virtual ObjectId dtypeObject(DType dtype) = 0;
 
@@ -222,6 +235,10 @@ public:
   virtual NumPyQuirks numpyQuirks() = 0;
   /// The number by which the runtime knows a ufunc's inner loop for one dtype throughout.
   virtual std::optional<unsigned> ufuncLoop(llvm::StringRef name, DType dtype) = 0;
+  /// The loop that one of NumPy's or SciPy's ufuncs chooses for these Scalars, Ints, Floats and
+  /// Complexes. Nothing unless it has one output, and running it can run no Python code.
+  virtual std::optional<UfuncLoop> resolveUfunc(llvm::StringRef name,
+                                                llvm::ArrayRef<ValueType> inputs) = 0;
 };
 
 } // namespace pvjit

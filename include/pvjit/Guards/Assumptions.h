@@ -69,6 +69,8 @@ public:
   Holdings holdings;
   /// What numpy::mayOmitWarnings said, if the version asked.
   std::optional<bool> omitsWarnings;
+  /// It calls SciPy's special functions, which must then go on ignoring their errors.
+  bool callsSpecialFunctions = false;
 
   /// `capture` runs at entry and `recheck` in mid-call. Each returns the first assumption that
   /// fails, or null. A lost object fails them all.

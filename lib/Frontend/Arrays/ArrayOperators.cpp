@@ -62,7 +62,7 @@ Value elementBinary(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs, boo
   if (category == Category::Bool)
     kind = kind == Add ? Or : kind == Mul ? And : kind;
   bool isBitwise = llvm::is_contained({And, Or, Xor}, kind), isShift = kind == Shl || kind == Shr;
-  if (kind == MatMul || (category == Category::Bool && !isBitwise) ||
+  if ((category == Category::Bool && !isBitwise) ||
       (category == Category::Float && (isBitwise || isShift)))
     return nullptr;
   lhs = toOperand(emitter, lhs, common);
@@ -117,6 +117,39 @@ Value power(Emitter &emitter, Value base, Value exponent, Value out, bool isOper
   return mapUfunc(emitter, "power", {base, exponent}, out);
 }
 
+/// An operator reuses a large temporary on its right by swapping the operands, and NumPy's product
+/// of complex numbers rounds by their order.
+void guardOrderIsKept(Emitter &emitter, Value lhs, Value rhs) {
+  constexpr int64_t smallestReused = int64_t(256) * 1024;
+  if (isArray(rhs) && isComplex(lhs) && isComplex(rhs) && emitter.frames().count(rhs) <= 1 &&
+      !llvm::isa_and_nonnull<py::ViewOp, py::RestrideOp>(rhs.getDefiningOp()))
+    guard(emitter,
+          compareInts(emitter, Comparison::Lt, sizeOf(emitter, rhs),
+                      emitter.ir().integer(smallestReused / infoOf(dtypeOf(rhs)).bytes())),
+          ExitReason::Inexact);
+}
+
+Value complexArrayBinary(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs, Value out,
+                         bool isOperator) {
+  switch (kind) {
+  case BinaryKind::Add:
+    return applyUfunc(emitter, "numpy.add", {lhs, rhs}, out);
+  case BinaryKind::Sub:
+    return applyUfunc(emitter, "numpy.subtract", {lhs, rhs}, out);
+  case BinaryKind::Div:
+    return applyUfunc(emitter, "numpy.divide", {lhs, rhs}, out);
+  case BinaryKind::Mul:
+    if (isOperator && !out)
+      guardOrderIsKept(emitter, lhs, rhs);
+    return applyUfunc(emitter, "numpy.multiply", {lhs, rhs}, out);
+  case BinaryKind::Pow:
+    return isOperator && py::constantInt64(rhs) == 2 ? applyUfunc(emitter, "numpy.square", lhs, out)
+                                                     : nullptr;
+  default:
+    return nullptr;
+  }
+}
+
 Value elementUnary(Emitter &emitter, UnaryKind kind, Value input) {
   using enum UnaryKind;
   Category category = *categoryOf(input.getType());
@@ -140,6 +173,10 @@ Value elementUnary(Emitter &emitter, UnaryKind kind, Value input) {
 
 Value arrayBinary(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs, Value out,
                   bool isOperator) {
+  if (kind == BinaryKind::MatMul)
+    return out ? nullptr : matmul(emitter, lhs, rhs);
+  if (mayFuse(emitter, {lhs, rhs}, Numbers::Any) && (isComplex(lhs) || isComplex(rhs)))
+    return complexArrayBinary(emitter, kind, lhs, rhs, out, isOperator);
   if (kind == BinaryKind::Pow)
     return power(emitter, lhs, rhs, out, isOperator);
   return mapElements(emitter, {lhs, rhs}, out, [&](ArrayRef<Value> v) {
@@ -150,6 +187,9 @@ Value arrayBinary(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs, Value
 }
 
 Value arrayUnary(Emitter &emitter, UnaryKind kind, Value input, Value out) {
+  if (isArray(input) && isComplex(input) && (kind == UnaryKind::Abs || kind == UnaryKind::Neg))
+    return applyUfunc(emitter, kind == UnaryKind::Abs ? "numpy.absolute" : "numpy.negative", input,
+                      out);
   return isArray(input)
              ? mapElements(emitter, input, out,
                            [&](ArrayRef<Value> v) { return elementUnary(emitter, kind, v[0]); })
@@ -165,7 +205,7 @@ Value arrayCompare(Emitter &emitter, Comparison kind, Value lhs, Value rhs, Valu
 
 bool assignArray(Emitter &emitter, Value array, Value value) {
   auto type = cast<py::ArrayType>(array.getType());
-  if (!mayFuse(emitter, {array, value}))
+  if (!mayFuse(emitter, {array, value}, isComplex(array) ? Numbers::Any : Numbers::Real))
     return false;
   auto source = dyn_cast<py::ArrayType>(value.getType());
   // Casting a float that is out of range depends on the machine.
@@ -186,10 +226,13 @@ bool assignArray(Emitter &emitter, Value array, Value value) {
     guard(emitter, select(emitter, isSafe, isSafe, emitter.create<py::ApartOp>(array, value)),
           ExitReason::Inexact);
   }
-  return bool(mapElements(emitter, value, array, [&](ArrayRef<Value> v) {
-    return source ? toScalar(emitter, v[0], type.getDtype())
-                  : toElement(emitter, v[0], type.getDtype());
-  }));
+  return bool(mapElements(
+      emitter, value, array,
+      [&](ArrayRef<Value> v) {
+        return source ? toScalar(emitter, v[0], type.getDtype())
+                      : toElement(emitter, v[0], type.getDtype());
+      },
+      Numbers::Any));
 }
 
 } // namespace pvjit::frontend

@@ -14,8 +14,6 @@
 namespace pvjit::frontend {
 namespace {
 
-py::ArrayType typeOf(Value array) { return cast<py::ArrayType>(array.getType()); }
-
 Value either(Emitter &emitter, Value a, Value b) {
   return select(emitter, a, emitter.ir().boolean(true), b);
 }
@@ -72,25 +70,11 @@ void guardLongAxes(Emitter &emitter, Value array) {
           ExitReason::Inexact);
 }
 
-/// Given an output whose extent meets an input's, and that is not the input itself, NumPy's vector
-/// loops give way to scalar code that rounds differently. False if that cannot be ruled out.
-bool guardApart(Emitter &emitter, ArrayRef<Value> operands, Value out) {
-  for (Value array : llvm::make_filter_range(operands, isArray)) {
-    if (array == out)
-      continue;
-    if (emitter.host().numpyQuirks().touchingOverlaps && !array.getDefiningOp<py::CollectOp>())
-      return false;
-    if ((typeOf(array).getOrigins() & typeOf(out).getOrigins()) != 0)
-      guard(emitter, emitter.create<py::ApartOp>(out, array), ExitReason::Inexact);
-  }
-  return true;
-}
-
 /// NumPy's "same_kind".
 bool mayCast(DType from, DType to) {
   auto rank = [](DType dtype) {
     constexpr Category order[] = {Category::Bool, Category::Unsigned, Category::Signed,
-                                  Category::Float};
+                                  Category::Float, Category::Complex};
     return llvm::find(order, infoOf(dtype).category) - order;
   };
   return rank(from) <= rank(to);
@@ -102,15 +86,14 @@ DType dtypeOf(Value value) {
   return isArray(value) ? typeOf(value).getDtype() : naturalDType(value.getType());
 }
 
-bool mayFuse(Emitter &emitter, ArrayRef<Value> operands) {
-  return llvm::all_of(operands,
-                      [](Value operand) {
-                        return isArray(operand)
-                                   ? typeOf(operand).getRank() <= limits::fusedRank &&
-                                         infoOf(dtypeOf(operand)).category != Category::Complex
-                                   : isReal(operand.getType());
-                      }) &&
-         llvm::any_of(operands, isArray) && !isGeneric(emitter) && emitter.host().mayOmitWarnings();
+bool mayFuse(Emitter &emitter, ArrayRef<Value> operands, Numbers allowed) {
+  auto suits = [&](Value operand) {
+    return (isArray(operand) ? rankOf(operand) <= limits::fusedRank
+                             : py::isNumber(operand.getType())) &&
+           (allowed == Numbers::Any || !isComplex(operand));
+  };
+  return llvm::all_of(operands, suits) && llvm::any_of(operands, isArray) && !isGeneric(emitter) &&
+         emitter.host().mayOmitWarnings();
 }
 
 std::optional<Layout> resultLayout(Emitter &emitter, ArrayRef<Value> operands) {
@@ -183,15 +166,18 @@ Value withCheckedCasts(Emitter &emitter, ArrayRef<Value> operands,
   return result;
 }
 
-Value mapElements(Emitter &emitter, ArrayRef<Value> operands, Value out, ElementFunction function) {
+Value mapElements(Emitter &emitter, ArrayRef<Value> operands, Value out, ElementFunction function,
+                  Numbers allowed) {
   out = out && isa<py::NoneType>(out.getType()) ? nullptr : out;
   auto exceedsOut = [&](Value operand) {
     return isArray(operand) && typeOf(operand).getRank() > typeOf(out).getRank();
   };
   if (out ? !isArray(out) || !typeOf(out).getWritable() || llvm::any_of(operands, exceedsOut) ||
-                !mayFuse(emitter, llvm::to_vector_of<Value>(
-                                      llvm::concat<const Value>(operands, ArrayRef(out))))
-          : !mayFuse(emitter, operands))
+                !mayFuse(
+                    emitter,
+                    llvm::to_vector_of<Value>(llvm::concat<const Value>(operands, ArrayRef(out))),
+                    allowed)
+          : !mayFuse(emitter, operands, allowed))
     return nullptr;
   // Where two mappings are the same memory, the result depends on the order of NumPy's own loop.
   if (out && llvm::any_of(operands, [&](Value in) { return mayBeMappedTwice(in, out); }))
@@ -225,43 +211,16 @@ Value mapElements(Emitter &emitter, ArrayRef<Value> operands, Value out, Element
                                        element, shape, currentState(emitter));
 }
 
-std::optional<DType> floatLoopFor(DType dtype) {
-  const DTypeInfo &info = infoOf(dtype);
-  if (info.category == Category::Float)
-    return dtype;
-  if (!info.isInteger() || info.bits == 8)
-    return std::nullopt;
-  return info.bits == 16 ? DType::Float32 : DType::Float64;
+void fillNew(Emitter &emitter, Value part, Value source) {
+  emitter.create<py::AssignOp>(toScalar(emitter, elementOf(emitter, source), dtypeOf(part)), part,
+                               currentState(emitter), /*isNew=*/true);
 }
 
-Value mapUfunc(Emitter &emitter, llvm::StringRef name, ArrayRef<Value> operands, Value out) {
-  return mapElements(emitter, operands, out, [&](ArrayRef<Value> elements) -> Value {
-    DType common = commonType(elements.front().getType(), elements.back().getType());
-    std::optional<DType> dtype = floatLoopFor(common);
-    // For two integers NumPy picks the loop that each casts to, which may be narrower than for
-    // both.
-    if (elements.size() > 1 && dtype != common)
-      return nullptr;
-    std::optional<unsigned> loop = dtype ? emitter.host().ufuncLoop(name, *dtype) : std::nullopt;
-    if (!loop)
-      return nullptr;
-    if (isArray(out) && !guardApart(emitter, operands, out))
-      return nullptr;
-    for (Value array : llvm::concat<const Value>(operands, ArrayRef(out)))
-      if (isArray(array) && typeOf(array).getLayout() == Layout::Strided)
-        for (unsigned axis = 0; axis < typeOf(array).getRank(); ++axis) {
-          Value stride = strideOf(emitter, array, axis);
-          guard(emitter, compareInts(emitter, Comparison::Ge, stride, emitter.ir().integer(0)),
-                ExitReason::Inexact);
-          guard(emitter,
-                compareInts(emitter, Comparison::Le, stride,
-                            emitter.ir().integer(limits::plainStride)),
-                ExitReason::Inexact);
-        }
-    auto inputs = llvm::map_to_vector(
-        elements, [&](Value element) { return toOperand(emitter, element, *dtype); });
-    return emitter.create<py::UfuncOp>(inputs[0].getType(), *loop, inputs);
-  });
+Value copyAs(Emitter &emitter, Value array, DType dtype) {
+  SmallVector<Value> shape = shapeOf(emitter, array);
+  return emitter.create<py::CollectOp>(freshArray(emitter, dtype, shape.size(), Layout::C),
+                                       toScalar(emitter, elementOf(emitter, array), dtype), shape,
+                                       currentState(emitter));
 }
 
 } // namespace pvjit::frontend

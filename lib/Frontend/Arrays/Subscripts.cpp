@@ -49,8 +49,14 @@ std::optional<SmallVector<Value>> arrayIndices(Emitter &emitter, Value array, Va
   return indices;
 }
 
+bool hasArrayIn(Value key) { return py::holdsArray(key.getType()); }
+
 Value getItemNatively(Emitter &emitter, Value container, Value key) {
   if (isa<py::ArrayType>(container.getType())) {
+    if (Value field = getField(emitter, container, key); field || !hasAxes(container))
+      return field;
+    if (hasArrayIn(key))
+      return takeItems(emitter, container, key);
     std::optional<SmallVector<Value>> indices = arrayIndices(emitter, container, key);
     return indices ? arrayItem(emitter, container, *indices) : sliceArray(emitter, container, key);
   }
@@ -66,9 +72,13 @@ Value getItemNatively(Emitter &emitter, Value container, Value key) {
 }
 
 bool setElement(Emitter &emitter, Value container, Value key, Value value) {
-  auto array = cast<py::ArrayType>(container.getType());
-  bool isComplexArray = infoOf(array.getDtype()).category == Category::Complex;
-  auto isStorable = [&](Type type) { return isComplexArray ? py::isNumber(type) : isReal(type); };
+  auto array = typeOf(container = withElementType(emitter, container));
+  auto isStorable = [&](Type type) {
+    if (!isNumeric(array.getDtype()))
+      return py::isTime(type) && naturalDType(type) == array.getDtype();
+    return infoOf(array.getDtype()).category == Category::Complex ? py::isNumber(type)
+                                                                  : isReal(type);
+  };
   size_t indexCount = isa<py::TupleType>(key.getType()) ? py::fieldsOf(key.getType()).size() : 1;
   if (!array.getWritable() || isGeneric(emitter) || indexCount != array.getRank() ||
       !llvm::all_of(py::alternativesOf(value.getType()), isStorable))
@@ -77,7 +87,7 @@ bool setElement(Emitter &emitter, Value container, Value key, Value value) {
   if (!indices)
     return false;
   Value element = split(emitter, value, [&](ArrayRef<Value> v) {
-    return toElement(emitter, v[0], array.getDtype());
+    return isNumeric(array.getDtype()) ? toElement(emitter, v[0], array.getDtype()) : v[0];
   });
   auto [whole, all] = throughRows(container, *indices);
   emitter.create<py::StoreOp>(element, whole, all);
@@ -89,10 +99,17 @@ bool setItemNatively(Emitter &emitter, Value container, Value key, Value value) 
   if (!array)
     return false;
   emitter.findings().written |= array.getOrigins();
+  if (!hasAxes(container)) {
+    Value place = placeOfField(emitter, container, key);
+    return place && setElement(emitter, place, emitter.ir().integer(0), value);
+  }
   if (setElement(emitter, container, key, value))
     return true;
-  if (!array.getWritable() || isGeneric(emitter) || isa<py::UnionType>(value.getType()))
+  if (!isArray(container) || !array.getWritable() || isGeneric(emitter) ||
+      isa<py::UnionType>(value.getType()))
     return false;
+  if (hasArrayIn(key))
+    return putItems(emitter, container, key, value);
   Value view = sliceArray(emitter, container, key);
   return view && assignArray(emitter, view, value);
 }
@@ -109,6 +126,9 @@ Value dimension(Emitter &emitter, Value array, unsigned axis) {
   // Asking the array itself would keep it from being fused away.
   if (auto collect = array.getDefiningOp<py::CollectOp>())
     return collect.getShape()[axis];
+  if (auto made = array.getDefiningOp<py::NewArrayOp>();
+      made && py::boundOf(made.getShape()[axis].getType()).fitsIn(axisBound))
+    return made.getShape()[axis];
   if (auto reduce = array.getDefiningOp<py::ReduceOp>()) {
     bool keepsAxis = cast<py::ArrayType>(array.getType()).getRank() == reduce.getShape().size();
     if (keepsAxis && axis == reduce.getAxis())
@@ -120,10 +140,9 @@ Value dimension(Emitter &emitter, Value array, unsigned axis) {
 
 Value arrayItem(Emitter &emitter, Value array, ArrayRef<Value> indices) {
   auto type = cast<py::ArrayType>(array.getType());
-  if (indices.size() == type.getRank()) {
-    auto [whole, all] = throughRows(array, indices);
-    return emitter.create<py::LoadOp>(emitter.ir().type<py::ScalarType>(type.getDtype()), whole,
-                                      all);
+  if (indices.size() == type.getRank() && infoOf(type.getDtype()).category != Category::Record) {
+    auto [whole, all] = throughRows(withElementType(emitter, array), indices);
+    return emitter.create<py::LoadOp>(scalarType(emitter, typeOf(whole).getDtype()), whole, all);
   }
   auto view =
       emitter.ir().type<py::ArrayType>(type.getDtype(), unsigned(type.getRank() - indices.size()),
@@ -169,7 +188,7 @@ SmallVector<Value> unpack(Emitter &emitter, Value value, unsigned count) {
     Value source = narrowed[0];
     if (isa<py::TupleType>(source.getType()) && py::fieldsOf(source.getType()).size() == count)
       return source;
-    if (isa<py::ArrayType>(source.getType())) {
+    if (hasAxes(source)) {
       guard(emitter,
             compareInts(emitter, Comparison::Eq, dimension(emitter, source, 0),
                         emitter.ir().integer(count)),

@@ -64,11 +64,7 @@ public:
   }
 
   Value finish(Layout layout) {
-    auto type = cast<py::ArrayType>(array.getType());
-    auto view =
-        emitter.ir().type<py::ArrayType>(type.getDtype(), unsigned(shape.size()), layout,
-                                         type.getOrigins(), type.getWritable(), /*mayBeView=*/true);
-    return emitter.create<py::RestrideOp>(view, array, offset, shape, strides);
+    return viewOf(emitter, array, typeOf(array).getDtype(), offset, shape, strides, layout);
   }
 
   unsigned axis = 0;
@@ -153,12 +149,12 @@ Value sliceArray(Emitter &emitter, Value array, Value key) {
     else
       slicer.slice(fieldsOf(emitter, index));
   }
-  bool isVector = parts.size() - count(Part::Integer) == 1;
+  bool givesVector = parts.size() - count(Part::Integer) == 1;
   if (type.getLayout() == Layout::F)
     std::ranges::reverse(parts);
   if (type.getLayout() == Layout::Strided || !keepsContiguous(parts))
     return slicer.finish(Layout::Strided);
-  return slicer.finish(isVector ? Layout::C : type.getLayout());
+  return slicer.finish(givesVector ? Layout::C : type.getLayout());
 }
 
 Value transpose(Emitter &emitter, Value array) {
@@ -170,10 +166,7 @@ Value transpose(Emitter &emitter, Value array) {
   Layout layout = type.getRank() == 1 || type.getLayout() == Layout::Strided ? type.getLayout()
                   : type.getLayout() == Layout::C                            ? Layout::F
                                                                              : Layout::C;
-  auto view =
-      emitter.ir().type<py::ArrayType>(type.getDtype(), type.getRank(), layout, type.getOrigins(),
-                                       type.getWritable(), /*mayBeView=*/true);
-  return emitter.create<py::RestrideOp>(view, array, emitter.ir().integer(0), shape, strides);
+  return viewOf(emitter, array, type.getDtype(), emitter.ir().integer(0), shape, strides, layout);
 }
 
 Value strideOf(Emitter &emitter, Value array, unsigned axis) {
@@ -185,11 +178,59 @@ SmallVector<Value> shapeOf(Emitter &emitter, Value array) {
                              [&](unsigned axis) { return dimension(emitter, array, axis); });
 }
 
-py::ArrayType freshArray(Emitter &emitter, DType dtype, size_t rank, Layout layout) {
-  unsigned bit =
-      entryOriginCount + (emitter.index().nextAllocationSite() % (64 - entryOriginCount));
-  return emitter.ir().type<py::ArrayType>(dtype, unsigned(rank), rank == 1 ? Layout::C : layout,
-                                          Origins(1) << bit, true, false);
+SmallVector<Value> stridesOf(Emitter &emitter, Value array) {
+  return llvm::map_to_vector(llvm::seq(rankOf(array)),
+                             [&](unsigned axis) { return strideOf(emitter, array, axis); });
+}
+
+Value sizeOf(Emitter &emitter, Value array) {
+  SmallVector<Value> shape = shapeOf(emitter, array);
+  Value size = shape.front();
+  for (Value length : llvm::drop_begin(shape))
+    size = uncheckedBinary(emitter, BinaryKind::Mul, size, length, {63, false});
+  return size;
+}
+
+Value sliceAxis(Emitter &emitter, Value array, unsigned axis, Value start, Value stop,
+                int64_t step) {
+  Value none = emitter.ir().none();
+  SmallVector<Value> key(axis, makeSlice(emitter, {none, none}));
+  key.push_back(makeSlice(emitter, {start ? start : none, stop ? stop : none,
+                                    step == 1 ? none : emitter.ir().integer(step)}));
+  return sliceArray(emitter, array, emitter.ir().tuple(key));
+}
+
+Value withNewAxis(Emitter &emitter, Value array, unsigned axis) {
+  Value none = emitter.ir().none();
+  SmallVector<Value> key(axis, makeSlice(emitter, {none, none}));
+  key.push_back(none);
+  return sliceArray(emitter, array, emitter.ir().tuple(key));
+}
+
+Value viewOf(Emitter &emitter, Value array, DType dtype, Value offset, ArrayRef<Value> shape,
+             ArrayRef<Value> strides, Layout layout) {
+  auto view = emitter.ir().type<py::ArrayType>(dtype, unsigned(shape.size()), layout,
+                                               typeOf(array).getOrigins(),
+                                               typeOf(array).getWritable(), /*mayBeView=*/true);
+  return emitter.create<py::RestrideOp>(view, array, offset, shape, strides);
+}
+
+Value diagonalOf(Emitter &emitter, Value matrix) {
+  SmallVector<Value> shape = shapeOf(emitter, matrix), strides = stridesOf(emitter, matrix);
+  return viewOf(
+      emitter, matrix, typeOf(matrix).getDtype(), emitter.ir().integer(0),
+      select(emitter, compareInts(emitter, Comparison::Lt, shape[0], shape[1]), shape[0], shape[1]),
+      uncheckedBinary(emitter, BinaryKind::Add, strides[0], strides[1], int64Bound),
+      Layout::Strided);
+}
+
+Value reshaped(Emitter &emitter, Value array, ArrayRef<Value> shape) {
+  DType dtype = typeOf(array).getDtype();
+  SmallVector<Value> strides(shape.size(), emitter.ir().integer(infoOf(dtype).bytes()));
+  for (size_t axis = shape.size() - 1; axis-- > 0;)
+    strides[axis] =
+        uncheckedBinary(emitter, BinaryKind::Mul, strides[axis + 1], shape[axis + 1], int64Bound);
+  return viewOf(emitter, array, dtype, emitter.ir().integer(0), shape, strides, Layout::C);
 }
 
 } // namespace pvjit::frontend

@@ -22,7 +22,7 @@ Value escape(Emitter &emitter, Value value) {
     // each.
     emitter.decisions().escapingFunctions.insert(lost.function);
     for (Value slot : lost.slots)
-      if (py::isUnallocated(slot.getType()) && !isVirtual(slot))
+      if (py::isUnallocated(slot.getType()) && !isVirtual(slot) && !isBareList(slot))
         escape(emitter, slot);
   }
   emitter.decisions().outdated = true;
@@ -40,7 +40,9 @@ Value materialize(Emitter &emitter, Value value) {
     return value;
 
   if (py::isUnallocated(value.getType())) {
-    Value object = isVirtual(value) ? allocateInstance(emitter, value) : escape(emitter, value);
+    Value object = isVirtual(value)    ? allocateInstance(emitter, value)
+                   : isBareList(value) ? buildList(emitter, fieldsOf(emitter, value))
+                                       : escape(emitter, value);
     emitter.facts().noteAllocated(value, object);
     emitter.frames().replaceEverywhere(value, object);
     return object;

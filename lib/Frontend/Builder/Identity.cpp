@@ -7,13 +7,12 @@
 namespace pvjit::frontend {
 namespace {
 
+using py::isDistinct;
 using py::numberCountOf;
 
-bool isDistinct(Type type) { return py::isNumber(type) && !py::isBool(type); }
-
 ArrayRef<Type> partsWithNumbers(Type type) {
-  return isa<py::LazyType>(type) && !py::isLazy(type, LazyKind::Instance) ? ArrayRef<Type>()
-                                                                          : py::fieldsOf(type);
+  auto lazy = dyn_cast<py::LazyType>(type);
+  return lazy && !showsItsNumbers(lazy.getKind()) ? ArrayRef<Type>() : py::fieldsOf(type);
 }
 
 /// CPython has one object for each small int.
@@ -145,7 +144,8 @@ Value Identity::forState(Value value) {
     return origin;
   auto pack = value.getDefiningOp<py::PackOp>();
   // An iterator's fields may include a tuple, whose numbers need their origins too.
-  if (auto lazy = dyn_cast<py::LazyType>(value.getType()); pack && lazy && !isVirtual(value)) {
+  if (auto lazy = dyn_cast<py::LazyType>(value.getType());
+      pack && lazy && !showsItsNumbers(lazy.getKind())) {
     auto fields = llvm::map_to_vector(pack.getFields(), [&](Value field) {
       return isa<py::LazyType, py::TupleType>(field.getType()) ? forState(field) : field;
     });

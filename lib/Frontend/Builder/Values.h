@@ -36,6 +36,8 @@ inline bool isInlinedGenerator(Value value) {
 }
 /// An instance that has not been allocated.
 inline bool isVirtual(Value value) { return py::isLazy(value.getType(), LazyKind::Instance); }
+/// A list display that has not been allocated.
+inline bool isBareList(Value value) { return py::isLazy(value.getType(), LazyKind::List); }
 inline bool holdsMark(Value value, Value mark) {
   return py::anyPart(value.getType(), [&](Type part) { return part == mark.getType(); });
 }

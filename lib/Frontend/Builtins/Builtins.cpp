@@ -36,7 +36,8 @@ const llvm::StringMap<const Builtin *> &allRows() {
     llvm::StringMap<const Builtin *> byName;
     for (ArrayRef<Builtin> table :
          {primitiveBuiltins(), coreBuiltins(), containerBuiltins(), operatorBuiltins(),
-          mathBuiltins(), numpyBuiltins(), ufuncBuiltins(), reductionBuiltins()})
+          mathBuiltins(), numpyBuiltins(), ufuncBuiltins(), reductionBuiltins(), linalgBuiltins(),
+          searchingBuiltins(), shapeBuiltins(), randomBuiltins()})
       for (const Builtin &row : table)
         byName[row.name] = &row;
     return byName;
@@ -45,6 +46,17 @@ const llvm::StringMap<const Builtin *> &allRows() {
 }
 
 const Builtin *findBuiltin(llvm::StringRef name) { return allRows().lookup(name); }
+
+bool isUfunc(Emitter &emitter, ObjectId object) {
+  return emitter.host().builtinName(emitter.host().classOf(object)) == "numpy.ufunc";
+}
+
+const Builtin *rowOf(Emitter &emitter, Value callee) {
+  std::optional<ObjectId> object = knownObject(callee);
+  std::string name = object ? emitter.host().builtinName(*object) : "";
+  const Builtin *row = findBuiltin(name);
+  return row || name.empty() || !isUfunc(emitter, *object) ? row : &anyUfunc();
+}
 
 /// For each of the row's parameters, the index of its argument or -1.
 std::optional<SmallVector<int>> bind(const Builtin &row, size_t positionalCount,
@@ -84,9 +96,26 @@ bool hasReceiver(Emitter &emitter, ObjectId method, const Arguments &arguments) 
 } // namespace
 
 bool narrowsArguments(Emitter &emitter, Value callee) {
-  std::optional<ObjectId> object = knownObject(callee);
-  const Builtin *row = object ? findBuiltin(emitter.host().builtinName(*object)) : nullptr;
+  const Builtin *row = rowOf(emitter, callee);
   return row ? !row->takesAnyObject : py::isLazy(callee.getType(), LazyKind::Method);
+}
+
+bool prefersRow(Emitter &emitter, Value callee, const Arguments &arguments) {
+  // A subclass of Random inherits the methods, but may change what they draw from.
+  std::optional<ObjectId> type =
+      arguments.positional.empty() ? std::nullopt : classOf(emitter, arguments.positional.front());
+  return rowOf(emitter, callee) && !isGeneric(emitter) &&
+         !(type && emitter.host().isMutableClass(*type) &&
+           emitter.host().builtinName(*type).empty());
+}
+
+bool isInCallOfBuiltin(Emitter &emitter) {
+  const Frame &frame = emitter.frame();
+  return llvm::any_of(ArrayRef(frame.slots).drop_front(frame.localCount()), [&](Value slot) {
+    const Builtin *row = rowOf(emitter, slot);
+    return row ? row->name.starts_with("numpy.") || row->name.ends_with(".choice")
+               : py::isLazy(slot.getType(), LazyKind::Method);
+  });
 }
 
 Value BuiltinCall::throughApi(Type result, bool pure) const {
@@ -113,7 +142,7 @@ Value BuiltinCall::inert() const {
 }
 
 const Builtin *findMethod(Type receiver, llvm::StringRef name) {
-  if (isa<py::ArrayType>(receiver))
+  if (auto array = dyn_cast<py::ArrayType>(receiver); array && isNumeric(array.getDtype()))
     return findBuiltin(("ndarray." + name).str());
   return isa<py::ComplexType>(receiver) ? findBuiltin(("complex." + name).str()) : nullptr;
 }
@@ -122,9 +151,11 @@ Value callBuiltin(Emitter &emitter, Value callee, const Arguments &arguments) {
   const Builtin *row = nullptr;
   SmallVector<Value> values;
   if (std::optional<ObjectId> object = knownObject(callee)) {
-    row = findBuiltin(emitter.host().builtinName(*object));
+    row = rowOf(emitter, callee);
     if (row && !hasReceiver(emitter, *object, arguments))
       return nullptr;
+    if (row && emitter.host().isBound(*object))
+      values.push_back(callPrimitive(emitter, Primitive::Receiver, callee));
   } else if (py::isLazy(callee.getType(), LazyKind::Method)) {
     values.push_back(fieldOf(emitter, callee, 0));
     ObjectId name = cast<py::LazyType>(callee.getType()).getDetail();
@@ -146,6 +177,9 @@ Value callBuiltin(Emitter &emitter, Value callee, const Arguments &arguments) {
     auto bound =
         llvm::map_to_vector(*sources, [&](int i) { return i < 0 ? Value() : narrowed[i]; });
     Value result = row->emit({emitter, *row, callee, arguments, bound});
+    if (std::optional<ObjectId> object = knownObject(callee);
+        !result && row != &anyUfunc() && !arguments.names && object && isUfunc(emitter, *object))
+      result = anyUfunc().emit({emitter, anyUfunc(), callee, arguments, bound});
     return result ? result : callThroughApi(emitter, callee, arguments);
   });
 }

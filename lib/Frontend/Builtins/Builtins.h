@@ -52,11 +52,21 @@ ArrayRef<Builtin> mathBuiltins();
 ArrayRef<Builtin> numpyBuiltins();
 ArrayRef<Builtin> ufuncBuiltins();
 ArrayRef<Builtin> reductionBuiltins();
+ArrayRef<Builtin> linalgBuiltins();
+ArrayRef<Builtin> searchingBuiltins();
+ArrayRef<Builtin> shapeBuiltins();
+ArrayRef<Builtin> randomBuiltins();
+/// For a ufunc that has no row of its own, or whose row has no form for the arguments.
+const Builtin &anyUfunc();
 
 /// `test` is "isnan", "isinf" or "isfinite".
 Value classifyFloat(Emitter &emitter, llvm::StringRef test, Value real);
 
 const Builtin *findMethod(Type receiver, llvm::StringRef name);
+/// Whether the callee's row should come before inlining it, although it is written in Python.
+bool prefersRow(Emitter &emitter, Value callee, const Arguments &arguments);
+/// Whether a list display is likely to be an argument of a builtin that only reads its items.
+bool isInCallOfBuiltin(Emitter &emitter);
 /// Null if the callee has no row, or the row no form for these arguments.
 Value callBuiltin(Emitter &emitter, Value callee, const Arguments &arguments);
 

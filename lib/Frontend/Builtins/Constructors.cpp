@@ -2,7 +2,6 @@
 #include "Builtins.h"
 #include "Frontend/Arrays/Arrays.h"
 #include "Frontend/Arrays/Elementwise.h"
-#include "Frontend/Builder/Boxing.h"
 #include "Frontend/Builder/Composites.h"
 #include "Frontend/Builder/Exits.h"
 #include "Frontend/Numbers/Numbers.h"
@@ -43,26 +42,20 @@ Value allocate(const BuiltinCall &call, ArrayRef<Value> shape, Layout layout,
     init = ArrayInit::Filled;
   }
   return emitter.create<py::NewArrayOp>(freshArray(emitter, *dtype, shape.size(), layout), init,
-                                        shape, fill, currentState(emitter));
+                                        shape, fill ? mlir::ValueRange(fill) : mlir::ValueRange(),
+                                        currentState(emitter));
 }
 
 Value withShape(const BuiltinCall &call) {
-  Emitter &emitter = call.emitter;
-  SmallVector<Value> shape = isa<py::TupleType>(call[0].getType()) ? fieldsOf(emitter, call[0])
-                                                                   : SmallVector<Value>{call[0]};
-  for (Value &length : shape)
-    length = llvm::any_of(py::alternativesOf(length.getType()), py::isBool)
-                 ? nullptr
-                 : toIndex(emitter, length);
-  if (shape.empty() || llvm::is_contained(shape, nullptr))
-    return nullptr;
-  return allocate(call, shape, Layout::C, std::nullopt);
+  std::optional<SmallVector<Value>> shape = shapeFrom(call.emitter, call[0]);
+  return shape ? allocate(call, *shape, Layout::C, std::nullopt) : nullptr;
 }
 
 /// The layout that order "K" gives, if the type decides it.
 std::optional<Layout> keptLayout(Type type) {
   auto array = dyn_cast<py::ArrayType>(type);
-  if (!array || (array.getLayout() == Layout::Strided && array.getRank() > 1))
+  if (!array || !isNumeric(array.getDtype()) ||
+      (array.getLayout() == Layout::Strided && array.getRank() > 1))
     return std::nullopt;
   return array.getLayout() == Layout::F ? Layout::F : Layout::C;
 }
@@ -76,17 +69,119 @@ Value like(const BuiltinCall &call) {
 }
 
 Value copy(const BuiltinCall &call) {
-  Emitter &emitter = call.emitter;
   // The method's default order is "C", and the function's is "K".
   std::optional<Layout> layout =
       call.row.name == "ndarray.copy" ? Layout::C : keptLayout(call[0].getType());
-  if (!layout)
+  return layout ? copyOf(call.emitter, call[0], *layout) : nullptr;
+}
+
+Value array(const BuiltinCall &call) {
+  Emitter &emitter = call.emitter;
+  std::optional<DType> dtype = dtypeArgument(emitter, call[1], std::nullopt);
+  if (!dtype && !isAbsent(call[1]))
     return nullptr;
+  if (!isArray(call[0])) {
+    std::optional<SmallVector<Value>> rows = itemsOf(emitter, call[0]);
+    if (!rows || dtype || !llvm::all_of(*rows, isArray))
+      return arrayOfItems(emitter, call[0], dtype);
+    return concatenate(
+        emitter,
+        llvm::map_to_vector(*rows, [&](Value row) { return withNewAxis(emitter, row, 0); }), 0);
+  }
+  if (dtype && dtype != dtypeOf(call[0]))
+    return nullptr;
+  if (call.row.name == "numpy.array")
+    return copy(call);
   recheckAssumptions(emitter);
-  auto type = cast<py::ArrayType>(call[0].getType());
-  Value source = box(emitter, call[0]);
-  return emitter.create<py::CopyArrayOp>(
-      freshArray(emitter, type.getDtype(), type.getRank(), *layout), source, currentState(emitter));
+  return call.row.name == "numpy.asarray" || isContiguous(call[0]) ? call[0] : nullptr;
+}
+
+Value withOnesOnDiagonal(Emitter &emitter, Value rows, Value columns, Value dtypeGiven) {
+  std::optional<DType> dtype = dtypeArgument(emitter, dtypeGiven, DType::Float64);
+  std::optional<SmallVector<Value>> shape = shapeFrom(emitter, emitter.ir().tuple({rows, columns}));
+  if (!dtype || !shape)
+    return nullptr;
+  Value matrix = newArray(emitter, *dtype, *shape, ArrayInit::Zeros);
+  fillNew(emitter, diagonalOf(emitter, matrix), emitter.ir().integer(1));
+  return matrix;
+}
+
+Value eye(const BuiltinCall &call) {
+  return call[2] && py::constantInt64(call[2]) != 0
+             ? nullptr
+             : withOnesOnDiagonal(call.emitter, call[0], isAbsent(call[1]) ? call[0] : call[1],
+                                  call[3]);
+}
+
+Value identity(const BuiltinCall &call) {
+  return withOnesOnDiagonal(call.emitter, call[0], call[0], call[1]);
+}
+
+/// A Python number or NumPy's of the same width. An int is one that a double holds exactly.
+Value plainNumber(Emitter &emitter, Value value) {
+  if (!py::isNumber(value.getType()))
+    return nullptr;
+  return dtypeOf(value) == DType::Int64     ? narrowInt(emitter, toInt(emitter, value), {52, true})
+         : dtypeOf(value) == DType::Float64 ? toFloat(emitter, value)
+                                            : nullptr;
+}
+
+Value arange(const BuiltinCall &call) {
+  Emitter &emitter = call.emitter;
+  SmallVector<Value> bounds = {call[1] ? call[0] : emitter.ir().integer(0),
+                               call[1] ? call[1] : call[0],
+                               call[2] ? call[2] : emitter.ir().integer(1)};
+  for (Value &bound : bounds)
+    bound = plainNumber(emitter, bound);
+  if (llvm::is_contained(bounds, nullptr))
+    return nullptr;
+  bool isWhole = llvm::none_of(bounds, hasFloats);
+  std::optional<DType> dtype =
+      dtypeArgument(emitter, call[3], isWhole ? DType::Int64 : DType::Float64);
+  Type lengthType = emitter.ir().type<py::IntType>(axisBound);
+  if (dtype == DType::Int64 && isWhole) {
+    guard(emitter, compareInts(emitter, Comparison::Ne, bounds[2], emitter.ir().integer(0)),
+          ExitReason::Error);
+    Value length = emitter.create<py::RangeLengthOp>(
+        emitter.ir().type<py::IntType>(IntBound{53, false}), bounds[0], bounds[1], bounds[2]);
+    return filledBy(emitter, "countFrom", {bounds[0], bounds[2]}, *dtype,
+                    narrowInt(emitter, length, axisBound));
+  }
+  if (dtype != DType::Float64)
+    return nullptr;
+  for (Value &bound : bounds)
+    bound = toFloat(emitter, bound);
+  return filledBy(emitter, "stepFrom", {bounds[0], bounds[2]}, *dtype,
+                  callRoutine(emitter, "countSteps", bounds, lengthType));
+}
+
+Value linspace(const BuiltinCall &call) {
+  constexpr int64_t defaultCount = 50;
+  Emitter &emitter = call.emitter;
+  Value start = plainNumber(emitter, call[0]), stop = plainNumber(emitter, call[1]);
+  Value count = call[2] ? toIndex(emitter, call[2]) : emitter.ir().integer(defaultCount);
+  Value includesStop = call[3] ? call[3] : emitter.ir().boolean(true);
+  if (!start || !stop || !count || !py::isBool(includesStop.getType()) || call[4] ||
+      dtypeArgument(emitter, call[5], DType::Float64) != DType::Float64 ||
+      !emitter.host().mayOmitWarnings())
+    return nullptr;
+  Value numbers = filledBy(emitter, "spaceEvenly",
+                           {toFloat(emitter, start), toFloat(emitter, stop), includesStop},
+                           DType::Float64, count);
+  // NumPy's is a view too.
+  return reshaped(emitter, numbers, shapeOf(emitter, numbers));
+}
+
+Value timeDelta(const BuiltinCall &call) {
+  Emitter &emitter = call.emitter;
+  std::optional<ObjectId> object = knownObject(call[1]);
+  std::string name = object ? emitter.host().text(*object).value_or("") : "";
+  const auto *unit = llvm::find(timeUnits, name);
+  if (name.empty() || unit == std::end(timeUnits) || !isIntegral(call[0].getType()) ||
+      dtypeOf(call[0]) != DType::Int64)
+    return nullptr;
+  return convert(emitter, toElement(emitter, call[0], DType::Int64),
+                 scalarType(emitter, timeDType(Category::TimeDelta, unit - timeUnits)));
 }
 
 Value scalar(const BuiltinCall &call) {
@@ -107,6 +202,15 @@ constexpr Builtin rows[] = {
     {"numpy.zeros_like", like, 1, 2, "a dtype", "", Zeros},
     {"numpy.ones_like", like, 1, 2, "a dtype", "", Ones},
     {"numpy.full_like", like, 2, 3, "a fill_value dtype", "", Full},
+    {"numpy.ndarray", withShape, 1, 2, "shape dtype", "", Empty},
+    {"numpy.array", array, 1, 2, "object dtype"},
+    {"numpy.asarray", array, 1, 2, "a dtype"},
+    {"numpy.ascontiguousarray", array, 1, 2, "a dtype"},
+    {"numpy.eye", eye, 1, 4, "N M k dtype"},
+    {"numpy.identity", identity, 1, 2, "n dtype"},
+    {"numpy.arange", arange, 1, 4, "/ / / dtype"},
+    {"numpy.linspace", linspace, 2, 6, "start stop num endpoint retstep dtype"},
+    {"numpy.timedelta64", timeDelta, 2},
     {"numpy.copy", copy},
     {"ndarray.copy", copy},
 

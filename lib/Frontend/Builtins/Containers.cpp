@@ -91,7 +91,7 @@ Value isInstance(const BuiltinCall &call) {
   return emitter.ir().boolean(matches);
 }
 
-Value typeOf(const BuiltinCall &call) {
+Value classOfObject(const BuiltinCall &call) {
   std::optional<ObjectId> type = classOf(call.emitter, call[0]);
   return type ? call.emitter.ir().known(*type)
               : callPrimitive(call.emitter, Primitive::ClassOf, call.arguments);
@@ -147,7 +147,7 @@ constexpr Builtin rows[] = {
     {"str.strip", strip, 1, 2, "", "", Str},
     plain("str.upper", 1, 1, Str),
     plain("sum", 1, 2),
-    {"type", typeOf},
+    {"type", classOfObject},
 };
 
 } // namespace

@@ -1,4 +1,4 @@
-// The `math` module.
+// The `math` and `cmath` modules.
 #include "Builtins.h"
 #include "Frontend/Builder/Composites.h"
 #include "Frontend/Builder/Exits.h"
@@ -120,7 +120,77 @@ Value onNaturals(const BuiltinCall &call) {
                                     (helperPrefix + call.row.symbol).str(), inputs);
 }
 
+/// The two parts of a number, which are guarded to be finite. Nothing for any other value.
+std::optional<std::pair<Value, Value>> finitePartsOf(Emitter &emitter, Value number) {
+  if (!py::isNumber(number.getType()))
+    return std::nullopt;
+  Value whole = convert(emitter, number, emitter.ir().type<py::ComplexType>());
+  auto part = [&](UnaryKind kind) {
+    Value real =
+        emitter.create<py::UnaryOp>(emitter.ir().type<py::FloatType>(), kind, whole, nullptr);
+    guard(emitter, isFinite(emitter, real), ExitReason::Inexact);
+    return real;
+  };
+  Value real = part(UnaryKind::Real);
+  return std::pair(real, part(UnaryKind::Imag));
+}
+
+Value fromPolar(Emitter &emitter, Value radius, Value angle) {
+  Value real = floatBinary(emitter, BinaryKind::Mul, radius, callLibm(emitter, "cos", angle));
+  return emitter.create<py::ComplexOp>(
+      real, floatBinary(emitter, BinaryKind::Mul, radius, callLibm(emitter, "sin", angle)));
+}
+
+Value complexThroughApi(const BuiltinCall &call) {
+  return call.throughApi(call.emitter.ir().type<py::ComplexType>(),
+                         /*pure=*/py::isNumber(call[0].getType()));
+}
+
+Value complexExponential(const BuiltinCall &call) {
+  // Above ln(DBL_MAX / 4) CPython scales the result.
+  constexpr double largest = 708;
+  Emitter &emitter = call.emitter;
+  auto parts = finitePartsOf(emitter, call[0]);
+  if (!parts)
+    return complexThroughApi(call);
+  guard(emitter, compareAsFloats(emitter, Comparison::Lt, parts->first, emitter.ir().real(largest)),
+        ExitReason::Inexact);
+  return fromPolar(emitter, callLibm(emitter, "exp", parts->first), parts->second);
+}
+
+Value rectangular(const BuiltinCall &call) {
+  std::optional<SmallVector<Value>> inputs = floatsOf(call);
+  if (!inputs)
+    return nullptr;
+  for (Value input : *inputs)
+    guard(call.emitter, isFinite(call.emitter, input), ExitReason::Inexact);
+  return fromPolar(call.emitter, inputs->front(), inputs->back());
+}
+
+Value phase(const BuiltinCall &call) {
+  Emitter &emitter = call.emitter;
+  auto parts = finitePartsOf(emitter, call[0]);
+  if (!parts)
+    return nullptr;
+  Value angle = callLibm(emitter, "atan2", {parts->second, parts->first});
+  // Some versions raise if it has underflowed.
+  Value isZero = compareAsFloats(emitter, Comparison::Eq, parts->second, emitter.ir().real(0));
+  guard(emitter,
+        select(emitter, isZero, isZero,
+               compareAsFloats(emitter, Comparison::Gt, floatUnary(emitter, UnaryKind::Abs, angle),
+                               emitter.ir().real(std::numeric_limits<double>::min()))),
+        ExitReason::Inexact);
+  return angle;
+}
+
 constexpr Builtin rows[] = {
+    {"cmath.cos", complexThroughApi},
+    {"cmath.exp", complexExponential},
+    {"cmath.log", complexThroughApi},
+    {"cmath.phase", phase},
+    {"cmath.rect", rectangular, 2},
+    {"cmath.sin", complexThroughApi},
+    {"cmath.sqrt", complexThroughApi},
     {"math.acos", libm, 1, 1, "", "acos"},
     {"math.acosh", libm, 1, 1, "", "acosh"},
     {"math.asin", libm, 1, 1, "", "asin"},

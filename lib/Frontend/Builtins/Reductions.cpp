@@ -2,27 +2,16 @@
 #include "Builtins.h"
 #include "Frontend/Arrays/Arrays.h"
 #include "Frontend/Arrays/Elementwise.h"
+#include "Frontend/Arrays/Reducer.h"
+#include "Frontend/Builder/Composites.h"
 #include "Frontend/Builder/Exits.h"
 #include "Frontend/Numbers/Numbers.h"
 #include "Frontend/Walk/Walk.h"
 
+#include <cmath>
+
 namespace pvjit::frontend {
 namespace {
-
-/// The array and the options that every reduction takes.
-struct Reducer {
-  Emitter &emitter;
-  Value array;
-  std::optional<unsigned> axis;
-  bool keepsAxis;
-
-  static std::optional<Reducer> of(const BuiltinCall &call);
-  bool hasFloats() const { return infoOf(dtypeOf(array)).category == Category::Float; }
-  Value count() const;
-  /// Null if NumPy has to be called.
-  Value reduce(Reduction kind, DType dtype) const;
-  Value mean(Value divisor) const;
-};
 
 /// The argument that may be given by this name.
 Value argument(const BuiltinCall &call, llvm::StringRef name) {
@@ -31,7 +20,7 @@ Value argument(const BuiltinCall &call, llvm::StringRef name) {
   return value && !isa<py::NoneType>(value.getType()) ? value : nullptr;
 }
 
-std::optional<Reducer> Reducer::of(const BuiltinCall &call) {
+std::optional<Reducer> reducerOf(const BuiltinCall &call) {
   if (!isArray(call[0]) || !mayFuse(call.emitter, call[0]) || argument(call, "dtype") ||
       argument(call, "out") || call.given.positional.size() > (knownObject(call.callee) ? 2 : 1))
     return std::nullopt;
@@ -47,63 +36,6 @@ std::optional<Reducer> Reducer::of(const BuiltinCall &call) {
   return reducer;
 }
 
-Value Reducer::count() const {
-  SmallVector<Value> shape = shapeOf(emitter, array);
-  Value product = shape[axis.value_or(0)];
-  for (Value length : ArrayRef(shape).drop_front(axis ? shape.size() : 1))
-    product = uncheckedBinary(emitter, BinaryKind::Mul, product, length, {63, false});
-  return product;
-}
-
-Value Reducer::reduce(Reduction kind, DType dtype) const {
-  auto type = cast<py::ArrayType>(array.getType());
-  // With several strided axes, the order depends on how NumPy fills its buffers.
-  bool isOrdered = hasFloats() && (kind == Reduction::Sum || kind == Reduction::Product);
-  if (isOrdered && (!emitter.host().numpyQuirks().sumOrderIsKnown ||
-                    (type.getLayout() == Layout::Strided && type.getRank() > 1)))
-    return nullptr;
-  recheckAssumptions(emitter);
-  SmallVector<Value> shape = shapeOf(emitter, array);
-  for (Value length : shape)
-    guard(emitter, truth(emitter, length), ExitReason::Error);
-  Layout layout = axis                            ? *resultLayout(emitter, array)
-                  : type.getLayout() == Layout::F ? Layout::F
-                                                  : Layout::C;
-  Type result = axis
-                    ? Type(freshArray(emitter, dtype, type.getRank() - (keepsAxis ? 0 : 1), layout))
-                    : emitter.ir().type<py::ScalarType>(dtype);
-  Value element = elementOf(emitter, array);
-  // A view of other bytes can hold a true that is not 1.
-  if (dtype == DType::Bool)
-    element = truth(emitter, element);
-  return emitter.create<py::ReduceOp>(
-      result, kind, toScalar(emitter, element, dtype), shape, currentState(emitter), layout,
-      axis ? emitter.ir().attributes().getI32IntegerAttr(int(*axis)) : nullptr);
-}
-
-/// Applies it to a scalar, or to each element.
-Value onEach(Emitter &emitter, Value value, llvm::function_ref<Value(Value)> function) {
-  if (!isArray(value))
-    return value ? function(value) : nullptr;
-  auto type = cast<py::ArrayType>(value.getType());
-  Value element = function(elementOf(emitter, value));
-  return emitter.create<py::CollectOp>(
-      freshArray(emitter, dtypeOf(element), type.getRank(), type.getLayout()), element,
-      shapeOf(emitter, value), currentState(emitter));
-}
-
-/// The count is an np.intp, so even a float32 sum is divided as a double.
-Value Reducer::mean(Value divisor) const {
-  return onEach(
-      emitter, reduce(Reduction::Sum, hasFloats() ? dtypeOf(array) : DType::Int64), [&](Value sum) {
-        Value wide = toScalar(emitter, sum, DType::Float64);
-        Value quotient =
-            emitter.create<py::BinaryOp>(wide.getType(), BinaryKind::Div, wide,
-                                         toScalar(emitter, divisor, DType::Float64), nullptr);
-        return hasFloats() ? toScalar(emitter, quotient, dtypeOf(array)) : quotient;
-      });
-}
-
 /// If NumPy has to be called for one float, at least its type is known.
 Value orThroughApi(const BuiltinCall &call, const Reducer &reducer, Value result) {
   bool isOneFloat = !reducer.axis && reducer.hasFloats();
@@ -114,27 +46,23 @@ Value orThroughApi(const BuiltinCall &call, const Reducer &reducer, Value result
 }
 
 Value accumulate(const BuiltinCall &call) {
-  std::optional<Reducer> reducer = Reducer::of(call);
-  if (!reducer)
-    return nullptr;
-  DType dtype = dtypeOf(call[0]);
-  if (!reducer->hasFloats())
-    dtype = infoOf(dtype).category == Category::Unsigned ? DType::UInt64 : DType::Int64;
-  return orThroughApi(call, *reducer, reducer->reduce(Reduction(call.row.detail), dtype));
+  std::optional<Reducer> reducer = reducerOf(call);
+  return reducer ? orThroughApi(call, *reducer, reducer->accumulate(Reduction(call.row.detail)))
+                 : nullptr;
 }
 
 Value extreme(const BuiltinCall &call) {
-  std::optional<Reducer> reducer = Reducer::of(call);
+  std::optional<Reducer> reducer = reducerOf(call);
   return reducer ? reducer->reduce(Reduction(call.row.detail), dtypeOf(call[0])) : nullptr;
 }
 
 Value quantify(const BuiltinCall &call) {
-  std::optional<Reducer> reducer = Reducer::of(call);
+  std::optional<Reducer> reducer = reducerOf(call);
   return reducer ? reducer->reduce(Reduction(call.row.detail), DType::Bool) : nullptr;
 }
 
 Value mean(const BuiltinCall &call) {
-  std::optional<Reducer> reducer = Reducer::of(call);
+  std::optional<Reducer> reducer = reducerOf(call);
   if (!reducer || (!reducer->hasFloats() && infoOf(dtypeOf(call[0])).bits == 64))
     return nullptr;
   Value count = reducer->count();
@@ -146,7 +74,7 @@ Value mean(const BuiltinCall &call) {
 
 Value spread(const BuiltinCall &call) {
   Emitter &emitter = call.emitter;
-  std::optional<Reducer> reducer = Reducer::of(call);
+  std::optional<Reducer> reducer = reducerOf(call);
   Value ddof = call[call.row.allowed - 2] ? call[call.row.allowed - 2] : emitter.ir().integer(0);
   if (!reducer || !reducer->hasFloats() || !isa<py::IntType>(ddof.getType()))
     return nullptr;
@@ -165,11 +93,105 @@ Value spread(const BuiltinCall &call) {
                                                       distance, nullptr);
                 });
   Value variance = reducer->array ? reducer->mean(freedom) : nullptr;
-  if (!call.row.name.ends_with("std"))
-    return variance;
-  return onEach(emitter, variance, [&](Value v) -> Value {
-    return emitter.create<py::UnaryOp>(v.getType(), UnaryKind::Sqrt, v, nullptr);
+  return call.row.name.ends_with("std") ? squareRootOfEach(emitter, variance) : variance;
+}
+
+Value peakToPeak(const BuiltinCall &call) {
+  std::optional<Reducer> reducer = reducerOf(call);
+  if (!reducer || reducer->axis || !reducer->hasFloats())
+    return nullptr;
+  Value highest = reducer->reduce(Reduction::Maximum, dtypeOf(call[0]));
+  Value lowest = reducer->reduce(Reduction::Minimum, dtypeOf(call[0]));
+  return call.emitter.create<py::BinaryOp>(highest.getType(), BinaryKind::Sub, highest, lowest,
+                                           currentState(call.emitter));
+}
+
+/// An np.int64, or an array of them.
+Value countWhere(Reducer reducer, llvm::function_ref<Value(Value)> test) {
+  reducer.array = mapElements(reducer.emitter, reducer.array, nullptr, [&](ArrayRef<Value> v) {
+    return toScalar(reducer.emitter, test(v[0]), DType::Bool);
   });
+  return reducer.array ? reducer.accumulate(Reduction::Sum) : nullptr;
+}
+
+Value countNonzero(const BuiltinCall &call) {
+  Emitter &emitter = call.emitter;
+  std::optional<Reducer> reducer = reducerOf(call);
+  Value count =
+      reducer ? countWhere(*reducer, [&](Value each) { return truth(emitter, each); }) : nullptr;
+  return count && isAbsent(call[1]) && !emitter.host().numpyQuirks().countsInScalars
+             ? toInt(emitter, count)
+             : count;
+}
+
+/// The reducer of the elements with a stand-in for each NaN. Nothing unless they are floats.
+std::optional<Reducer> reducerWithoutNan(const BuiltinCall &call, double standIn) {
+  std::optional<Reducer> reducer = reducerOf(call);
+  if (reducer && reducer->hasFloats() && isLine(call[0]))
+    reducer->array = replaceNan(call.emitter, call[0], standIn);
+  else
+    reducer.reset();
+  return reducer;
+}
+
+Value countNumbers(Emitter &emitter, Value array) {
+  return countWhere({emitter, array}, [&](Value each) -> Value {
+    return emitter.create<py::CompareOp>(Comparison::Eq, each, each);
+  });
+}
+
+Value accumulateNumbers(const BuiltinCall &call) {
+  auto kind = Reduction(call.row.detail);
+  std::optional<Reducer> reducer = reducerWithoutNan(call, kind == Reduction::Sum ? 0 : 1);
+  return reducer ? reducer->accumulate(kind) : nullptr;
+}
+
+Value extremeOfNumbers(const BuiltinCall &call) {
+  Emitter &emitter = call.emitter;
+  auto kind = Reduction(call.row.detail);
+  double worst = kind == Reduction::Minimum ? INFINITY : -INFINITY;
+  std::optional<Reducer> reducer = reducerWithoutNan(call, worst);
+  if (!reducer || reducer->axis)
+    return nullptr;
+  Value extreme = reducer->reduce(kind, dtypeOf(call[0]));
+  // All may have been NaN.
+  guard(
+      emitter,
+      compareAsFloats(emitter, Comparison::Ne, toFloat(emitter, extreme), emitter.ir().real(worst)),
+      ExitReason::Inexact);
+  return extreme;
+}
+
+Value meanOfNumbers(const BuiltinCall &call) {
+  std::optional<Reducer> reducer = reducerWithoutNan(call, 0);
+  return reducer && !reducer->axis ? reducer->mean(countNumbers(call.emitter, call[0])) : nullptr;
+}
+
+Value spreadOfNumbers(const BuiltinCall &call) {
+  Emitter &emitter = call.emitter;
+  std::optional<Reducer> reducer = reducerWithoutNan(call, 0);
+  Value ddof = call[call.row.allowed - 2] ? call[call.row.allowed - 2] : emitter.ir().integer(0);
+  if (!reducer || reducer->axis || dtypeOf(call[0]) != DType::Float64 ||
+      !isa<py::IntType>(ddof.getType()))
+    return nullptr;
+  Value count = countNumbers(emitter, call[0]), centre = reducer->mean(count);
+  if (!centre)
+    return nullptr;
+  Value freedom = uncheckedBinary(emitter, BinaryKind::Sub, toInt(emitter, count),
+                                  narrowInt(emitter, ddof, {32, true}), int64Bound);
+  guard(emitter, compareInts(emitter, Comparison::Gt, freedom, emitter.ir().integer(0)),
+        ExitReason::Error);
+  reducer->array =
+      mapElements(emitter, {call[0], centre}, nullptr, [&](ArrayRef<Value> v) -> Value {
+        Value distance = select(
+            emitter, emitter.create<py::CompareOp>(Comparison::Eq, v[0], v[0]),
+            emitter.create<py::BinaryOp>(v[0].getType(), BinaryKind::Sub, v[0], v[1], nullptr),
+            toScalar(emitter, emitter.ir().real(0), DType::Float64));
+        return emitter.create<py::BinaryOp>(distance.getType(), BinaryKind::Mul, distance, distance,
+                                            nullptr);
+      });
+  Value variance = reducer->mean(freedom);
+  return call.row.name.ends_with("std") ? squareRootOfEach(emitter, variance) : variance;
 }
 
 constexpr llvm::StringLiteral withDType = "/ axis dtype out keepdims",
@@ -195,6 +217,15 @@ constexpr Builtin rows[] = {
     {"ndarray.var", spread, 1, 6, withDdof},
     {"numpy.std", spread, 1, 6, withDdof},
     {"ndarray.std", spread, 1, 6, withDdof},
+    {"numpy.ptp", peakToPeak, 1, 4, withoutDType},
+    {"numpy.count_nonzero", countNonzero, 1, 3, "/ axis keepdims"},
+    {"numpy.nansum", accumulateNumbers, 1, 5, withDType, "", int(Reduction::Sum)},
+    {"numpy.nanprod", accumulateNumbers, 1, 5, withDType, "", int(Reduction::Product)},
+    {"numpy.nanmin", extremeOfNumbers, 1, 4, withoutDType, "", int(Reduction::Minimum)},
+    {"numpy.nanmax", extremeOfNumbers, 1, 4, withoutDType, "", int(Reduction::Maximum)},
+    {"numpy.nanmean", meanOfNumbers, 1, 5, withDType},
+    {"numpy.nanvar", spreadOfNumbers, 1, 6, withDdof},
+    {"numpy.nanstd", spreadOfNumbers, 1, 6, withDdof},
     {"numpy.amin", extreme, 1, 4, withoutDType, "", int(Reduction::Minimum)},
     {"numpy.amax", extreme, 1, 4, withoutDType, "", int(Reduction::Maximum)},
 };

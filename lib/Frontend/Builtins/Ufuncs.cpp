@@ -7,6 +7,9 @@
 #include "Frontend/Builder/Feedback.h"
 #include "Frontend/Numbers/Numbers.h"
 
+#include "pvjit/ABI/Operand.h"
+
+#include <cmath>
 #include <numbers>
 
 namespace pvjit::frontend {
@@ -110,7 +113,7 @@ Value angle(const BuiltinCall &call) {
     Value input = floatOperand(emitter, v[0]);
     if (!input)
       return nullptr;
-    auto combine = [&](BinaryKind kind, Value a, Value b) -> Value {
+    auto compute = [&](BinaryKind kind, Value a, Value b) -> Value {
       return emitter.create<py::BinaryOp>(a.getType(), kind, a, b, nullptr);
     };
     // NumPy divides these in the operand's own precision.
@@ -118,7 +121,7 @@ Value angle(const BuiltinCall &call) {
                    convert(emitter, emitter.ir().real(180), input.getType()));
     if (call.row.symbol == "degrees")
       std::swap(turn.first, turn.second);
-    return combine(BinaryKind::Mul, input, combine(BinaryKind::Div, turn.first, turn.second));
+    return compute(BinaryKind::Mul, input, compute(BinaryKind::Div, turn.first, turn.second));
   });
 }
 
@@ -170,10 +173,12 @@ Value extreme(const BuiltinCall &call) {
 /// Only between scalars: NumPy's loop for arrays of bounds breaks ties the other way.
 Value clip(const BuiltinCall &call) {
   Emitter &emitter = call.emitter;
-  if (!isArray(call[0]) || isArray(call[1]) || isArray(call[2]) || dtypeOf(call[0]) == DType::Bool)
+  if (isArray(call[1]) || isArray(call[2]) || dtypeOf(call[0]) == DType::Bool)
     return nullptr;
-  return apply(call, [&](ArrayRef<Value> v) -> Value {
-    DType common = dtypeOf(v[0]);
+  return apply(call, [&](ArrayRef<Value> given) -> Value {
+    // np.clip makes an array of a number, which is then no longer weak.
+    DType common = dtypeOf(given[0]);
+    std::array v = {toScalar(emitter, given[0], common), given[1], given[2]};
     if (commonType(v[0].getType(), v[1].getType()) != common ||
         commonType(v[0].getType(), v[2].getType()) != common ||
         (infoOf(common).category == Category::Float && !emitter.host().numpyQuirks().clipKeepsTies))
@@ -187,8 +192,109 @@ Value clip(const BuiltinCall &call) {
   });
 }
 
+Value sign(const BuiltinCall &call) {
+  Emitter &emitter = call.emitter;
+  return apply(call, [&](ArrayRef<Value> v) -> Value {
+    DType dtype = dtypeOf(v[0]);
+    if (dtype == DType::Bool)
+      return nullptr;
+    auto number = [&](int64_t value) {
+      return toScalar(emitter, emitter.ir().integer(value), dtype);
+    };
+    Value input = toScalar(emitter, v[0], dtype), result = input;
+    for (auto [kind, sign] :
+         {std::pair(Comparison::Eq, 0), {Comparison::Lt, -1}, {Comparison::Gt, 1}})
+      result = select(emitter, emitter.create<py::CompareOp>(kind, input, number(0)), number(sign),
+                      result);
+    return result;
+  });
+}
+
+/// On doubles. A scalar's operation exits where NumPy would warn, as an array's does.
+Value combine(Emitter &emitter, bool isOfArrays, BinaryKind kind, Value lhs, Value rhs) {
+  return emitter.create<py::BinaryOp>(lhs.getType(), kind, lhs, rhs,
+                                      isOfArrays ? nullptr : currentState(emitter));
+}
+
+Value roundToDecimals(const BuiltinCall &call) {
+  // Up to here a power of ten is exact.
+  constexpr int64_t mostDecimals = 22;
+  Emitter &emitter = call.emitter;
+  std::optional<int64_t> decimals = call[1] ? py::constantInt64(call[1]) : 0;
+  if (!(isLine(call[0]) || isReal(call[0].getType())) || dtypeOf(call[0]) != DType::Float64 ||
+      !(decimals >= -mostDecimals && decimals <= mostDecimals))
+    return nullptr;
+  double power = 1;
+  for (int64_t done = 0; done < std::abs(*decimals); ++done)
+    power *= 10;
+  auto round = [&](ArrayRef<Value> v) -> Value {
+    Value scale = toScalar(emitter, emitter.ir().real(power), DType::Float64);
+    auto scaled = [&](Value value, bool isUp) {
+      return decimals == 0 ? value
+                           : combine(emitter, isArray(call[0]),
+                                     isUp ? BinaryKind::Mul : BinaryKind::Div, value, scale);
+    };
+    Value whole = emitter.create<py::UnaryOp>(
+        scale.getType(), UnaryKind::Rint,
+        scaled(toScalar(emitter, v[0], DType::Float64), decimals > 0), nullptr);
+    return scaled(whole, decimals < 0);
+  };
+  return isArray(call[0]) ? mapElements(emitter, call[0], nullptr, round) : round(call[0]);
+}
+
+Value isClose(const BuiltinCall &call) {
+  Emitter &emitter = call.emitter;
+  Value relative = call[2] ? call[2] : emitter.ir().real(1e-5),
+        absolute = call[3] ? call[3] : emitter.ir().real(1e-8);
+  auto suits = [](Value value) {
+    return (isArray(value) || isReal(value.getType())) &&
+           (dtypeOf(value) == DType::Float64 || py::constantInt64(value) == 0);
+  };
+  if (!suits(call[0]) || !suits(call[1]) || !suits(relative) || !suits(absolute) ||
+      isArray(relative) || isArray(absolute))
+    return nullptr;
+  auto real = [&](Value value) { return toScalar(emitter, value, DType::Float64); };
+  for (Value tolerance : {relative, absolute})
+    guard(emitter, isFinite(emitter, toFloat(emitter, tolerance)), ExitReason::Inexact);
+  auto test = [&](ArrayRef<Value> v) {
+    auto magnitude = [&](Value value) -> Value {
+      return emitter.create<py::UnaryOp>(value.getType(), UnaryKind::Abs, value, nullptr);
+    };
+    auto compute = [&](BinaryKind kind, Value a, Value b) {
+      return combine(emitter, kind == BinaryKind::Sub ? hasArray(call) : isArray(call[1]), kind, a,
+                     b);
+    };
+    Value x = real(v[0]), y = real(v[1]), distance = magnitude(compute(BinaryKind::Sub, x, y));
+    Value scaled = compute(BinaryKind::Mul, real(relative), magnitude(y));
+    Value isNear = emitter.create<py::CompareOp>(Comparison::Le, distance,
+                                                 compute(BinaryKind::Add, real(absolute), scaled));
+    Value isEqual = emitter.create<py::CompareOp>(Comparison::Eq, x, y);
+    return toScalar(emitter,
+                    select(emitter, isEqual, isEqual,
+                           select(emitter, isNear, isFinite(emitter, toFloat(emitter, y)), isNear)),
+                    DType::Bool);
+  };
+  return hasArray(call) ? mapElements(emitter, operandsOf(call), nullptr, test)
+                        : test(operandsOf(call));
+}
+
+Value isNaT(const BuiltinCall &call) {
+  return py::isTime(call[0].getType())
+             ? toScalar(call.emitter, isNotATime(call.emitter, call[0]), DType::Bool)
+             : nullptr;
+}
+
+Value throughInnerLoop(const BuiltinCall &call) {
+  return applyUfunc(call.emitter, call.emitter.host().builtinName(*knownObject(call.callee)),
+                    call.arguments);
+}
+
 Value where(const BuiltinCall &call) {
   Emitter &emitter = call.emitter;
+  if (call.arguments.size() != 3) {
+    Value positions = !call[1] && isVector(call[0]) ? positionsOfTrue(emitter, call[0]) : nullptr;
+    return positions ? emitter.ir().tuple(positions) : nullptr;
+  }
   return mapElements(emitter, call.arguments, nullptr, [&](ArrayRef<Value> v) -> Value {
     DType common = commonType(v[1].getType(), v[2].getType());
     // A Python int goes through int64 here, and elsewhere through a double.
@@ -269,7 +375,13 @@ constexpr Builtin rows[] = {
     ofTwo("numpy.minimum", extreme, int(Comparison::Lt)),
     {"numpy.clip", clip, 3, 4, "a a_min a_max out"},
     {"ndarray.clip", clip, 3, 4, "/ min max out"},
-    {"numpy.where", where, 3},
+    {"numpy.where", where, 1, 3},
+    ofOne("numpy.sign", sign),
+    {"numpy.round", roundToDecimals, 1, 2, "a decimals"},
+    {"numpy.around", roundToDecimals, 1, 2, "a decimals"},
+    {"ndarray.round", roundToDecimals, 1, 2, "/ decimals"},
+    {"numpy.isclose", isClose, 2, 4, "a b rtol atol"},
+    {"numpy.isnat", isNaT},
     {"ndarray.astype", asType, 2, 2, "/ dtype"},
 
     ofOne("numpy.arccos", ownLoop),
@@ -301,5 +413,10 @@ constexpr Builtin rows[] = {
 } // namespace
 
 ArrayRef<Builtin> ufuncBuiltins() { return rows; }
+
+const Builtin &anyUfunc() {
+  static constexpr Builtin row{"", throughInnerLoop, 1, mostUfuncInputs};
+  return row;
+}
 
 } // namespace pvjit::frontend

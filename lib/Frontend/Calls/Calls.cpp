@@ -194,7 +194,8 @@ void callNarrowed(Emitter &emitter, Value callee, const Arguments &arguments,
       : !object              ? callInstance(emitter, callee, arguments, operandCount)
       : emitter.host().isClass(*object)
           ? construct(emitter, *object, arguments, operandCount)
-          : callPythonFunction(emitter, {*object}, arguments, operandCount))
+          : !prefersRow(emitter, callee, arguments) &&
+                callPythonFunction(emitter, {*object}, arguments, operandCount))
     return;
   std::string name = object ? emitter.host().builtinName(*object) : "";
   if (name == "super" && arguments.positional.empty() && !arguments.names)

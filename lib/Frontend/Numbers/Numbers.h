@@ -34,10 +34,18 @@ Value scalarBinary(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs);
 Value scalarUnary(Emitter &emitter, UnaryKind kind, Value input);
 Value scalarCompare(Emitter &emitter, Comparison kind, Value lhs, Value rhs);
 
+// Times.cpp. An operand is a datetime64 or a timedelta64; null if there is no native form.
+
+Value timeBinary(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs);
+Value timeUnary(Emitter &emitter, UnaryKind kind, Value input);
+Value timeCompare(Emitter &emitter, Comparison kind, Value lhs, Value rhs);
+Value isNotATime(Emitter &emitter, Value time);
+
 // Promotion.cpp
 
 DType dtypeOf(Category category, unsigned bits);
-/// The dtype in which NumPy combines two numbers.
+/// The dtype in which NumPy combines two arrays, and two numbers.
+DType promote(DType a, DType b);
 DType commonType(Type lhs, Type rhs);
 /// Converts an operand to that dtype. Exits if it is a Python int that does not fit.
 Value toOperand(Emitter &emitter, Value value, DType dtype);

@@ -12,25 +12,6 @@ unsigned floatBitsFor(const DTypeInfo &info) {
   return info.bits <= 16 ? 32 : 64;
 }
 
-DType promote(DType a, DType b) {
-  if (a == DType::Bool || b == DType::Bool)
-    return a == DType::Bool ? b : a;
-  const DTypeInfo &x = infoOf(a), &y = infoOf(b);
-  if (x.category == y.category)
-    return x.bits >= y.bits ? a : b;
-  if (x.isInteger() && y.isInteger()) {
-    auto signedBits = [](const DTypeInfo &i) {
-      return i.bits << (i.category == Category::Unsigned);
-    };
-    unsigned bits = std::max(signedBits(x), signedBits(y));
-    return bits <= 64 ? dtypeOf(Category::Signed, bits) : DType::Float64;
-  }
-  unsigned bits = std::max(floatBitsFor(x), floatBitsFor(y));
-  return std::max(x.category, y.category) == Category::Complex
-             ? dtypeOf(Category::Complex, 2 * bits)
-             : dtypeOf(Category::Float, bits);
-}
-
 /// A Python number takes on the other operand's precision unless it is of a higher kind.
 DType promoteWeak(DType strong, Type weak) {
   Category category = infoOf(strong).category;
@@ -50,6 +31,25 @@ DType dtypeOf(Category category, unsigned bits) {
     if (const DTypeInfo &info = infoOf(DType(index));
         info.category == category && info.bits == bits)
       return DType(index);
+}
+
+DType promote(DType a, DType b) {
+  if (a == DType::Bool || b == DType::Bool)
+    return a == DType::Bool ? b : a;
+  const DTypeInfo &x = infoOf(a), &y = infoOf(b);
+  if (x.category == y.category)
+    return x.bits >= y.bits ? a : b;
+  if (x.isInteger() && y.isInteger()) {
+    auto signedBits = [](const DTypeInfo &i) {
+      return i.bits << (i.category == Category::Unsigned);
+    };
+    unsigned bits = std::max(signedBits(x), signedBits(y));
+    return bits <= 64 ? dtypeOf(Category::Signed, bits) : DType::Float64;
+  }
+  unsigned bits = std::max(floatBitsFor(x), floatBitsFor(y));
+  return std::max(x.category, y.category) == Category::Complex
+             ? dtypeOf(Category::Complex, 2 * bits)
+             : dtypeOf(Category::Float, bits);
 }
 
 DType commonType(Type lhs, Type rhs) {

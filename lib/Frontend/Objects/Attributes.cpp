@@ -15,19 +15,22 @@ Value arrayAttribute(Emitter &emitter, Value array, llvm::StringRef name) {
   auto type = cast<py::ArrayType>(array.getType());
   if (name == "T")
     return transpose(emitter, array);
-  if (!llvm::is_contained({"shape", "size", "ndim", "dtype"}, name))
-    return nullptr;
-  SmallVector<Value> shape = shapeOf(emitter, array);
   if (name == "shape")
-    return emitter.ir().tuple(shape);
-  if (name == "ndim")
-    return emitter.ir().integer(type.getRank());
-  if (name == "dtype")
-    return emitter.ir().known(emitter.host().dtypeObject(type.getDtype()));
-  Value size = shape.front();
-  for (Value length : llvm::drop_begin(shape))
-    size = uncheckedBinary(emitter, BinaryKind::Mul, size, length, {63, false});
-  return size;
+    return emitter.ir().tuple(shapeOf(emitter, array));
+  if (name == "size")
+    return sizeOf(emitter, array);
+  bool isPart =
+      infoOf(type.getDtype()).category == Category::Complex && (name == "real" || name == "imag");
+  if (!isPart && name != "ndim" && (name != "dtype" || !isArray(array)))
+    return nullptr;
+  recheckAssumptions(emitter);
+  if (!isPart)
+    return name == "ndim" ? emitter.ir().integer(type.getRank())
+                          : emitter.ir().known(emitter.host().dtypeObject(type.getDtype()));
+  DType part = dtypeOf(Category::Float, infoOf(type.getDtype()).bits / 2);
+  return viewOf(emitter, array, part,
+                emitter.ir().integer(name == "real" ? 0 : infoOf(part).bytes()),
+                shapeOf(emitter, array), stridesOf(emitter, array), Layout::Strided);
 }
 
 Value numberAttribute(Emitter &emitter, Value number, llvm::StringRef name) {
@@ -50,7 +53,7 @@ Value nativeAttribute(Emitter &emitter, Value object, ObjectId name) {
   std::string text = emitter.host().text(name).value_or("");
   if (findMethod(object.getType(), text))
     return emitter.ir().lazy(LazyKind::Method, name, object);
-  if (isa<py::ArrayType>(object.getType()))
+  if (hasAxes(object))
     return arrayAttribute(emitter, object, text);
   return py::isNumber(object.getType()) ? numberAttribute(emitter, object, text) : nullptr;
 }

@@ -52,7 +52,7 @@ Value rangeItem(Emitter &emitter, Value range, Value position) {
 
 Value asSequence(Emitter &emitter, Value value) {
   Type type = value.getType();
-  if (isa<py::ArrayType>(type) || (isa<py::TupleType>(type) && !py::fieldsOf(type).empty()))
+  if (hasAxes(value) || (isa<py::TupleType>(type) && !py::fieldsOf(type).empty()))
     return emitter.ir().lazy(LazyKind::Walk, 1, {value, emitter.ir().integer(0)});
   if (std::optional<Container> container = containerOf(emitter, value))
     return emitter.ir().lazy(LazyKind::Items, int64_t(*container), box(emitter, value));
@@ -63,7 +63,7 @@ Value asSequence(Emitter &emitter, Value value) {
 }
 
 Value lengthOf(Emitter &emitter, Value value) {
-  if (isa<py::ArrayType, py::TupleType>(value.getType()) ||
+  if (hasAxes(value) || isa<py::TupleType>(value.getType()) ||
       py::isLazy(value.getType(), LazyKind::Range))
     return narrowInt(emitter, sequenceLength(emitter, value), int64Bound);
   Value length = applySlot(emitter, "__len__", value);

@@ -5,6 +5,7 @@
 #include "Frontend/Builder/Exits.h"
 #include "Frontend/Builder/Lifetimes.h"
 #include "Frontend/Builder/RuntimeCalls.h"
+#include "Frontend/Builtins/Builtins.h"
 #include "Frontend/Calls/Calls.h"
 #include "Frontend/Objects/Objects.h"
 #include "Walk.h"
@@ -83,6 +84,34 @@ Value buildTuple(Emitter &emitter, unsigned count) {
       materialize(emitter, item);
   return emitter.ir().tuple(llvm::map_to_vector(emitter.frames().top(count),
                                                 [&](Value v) { return shareable(emitter, v); }));
+}
+
+bool suitsBareList(Value item) {
+  return isBareList(item) || isArray(item) ||
+         llvm::all_of(py::alternativesOf(item.getType()), py::isNumber);
+}
+
+/// The list in `np.array([x, y, z])` need never exist.
+Value buildDisplay(Emitter &emitter, unsigned count) {
+  if (count > limits::listedElements || !llvm::all_of(emitter.frames().top(count), suitsBareList) ||
+      !isInCallOfBuiltin(emitter))
+    return buildList(emitter, emitter.frames().top(count));
+  // As for a tuple.
+  for (Value item : emitter.frames().top(count))
+    if (hasIdentity(item.getType()) && llvm::count(emitter.frames().liveValues(), item) > 1)
+      materialize(emitter, item);
+  return emitter.ir().lazy(LazyKind::List, 0, emitter.frames().top(count));
+}
+
+/// A display of constants is an empty list that is extended by a tuple.
+bool extendBareList(Emitter &emitter, int depth) {
+  Value list = emitter.frames().peek(depth), items = emitter.frames().peek();
+  if (depth != 1 || !isBareList(list) || !py::fieldsOf(list.getType()).empty() ||
+      !isa<py::TupleType>(items.getType()) ||
+      !llvm::all_of(py::fieldsOf(items.getType()), py::isNumber))
+    return false;
+  replaceTop(emitter, 2, emitter.ir().lazy(LazyKind::List, 0, fieldsOf(emitter, items)));
+  return true;
 }
 
 Value buildKeyedDict(Emitter &emitter, unsigned count) {
@@ -248,7 +277,7 @@ void interpretSimple(Emitter &emitter, const Instruction &instruction) {
     return replaceTop(emitter, 2, argument != 0 ? logicalNot(emitter, same) : same);
   }
   case Op::BuildList:
-    return replaceTop(emitter, argument, buildList(emitter, emitter.frames().top(argument)));
+    return replaceTop(emitter, argument, buildDisplay(emitter, argument));
   case Op::BuildTuple:
     return replaceTop(emitter, argument, buildTuple(emitter, argument));
   case Op::BuildKeyedDict:
@@ -258,6 +287,8 @@ void interpretSimple(Emitter &emitter, const Instruction &instruction) {
                   {emitter.frames().peek(argument), emitter.frames().peek()});
     return replaceTop(emitter, 1, nullptr);
   case Op::ListExtend:
+    if (extendBareList(emitter, argument))
+      return;
     return addToDisplay(emitter, instruction, Primitive::ListExtend, 1);
   case Op::SetAdd:
     return addToDisplay(emitter, instruction, Primitive::SetAdd, 1);

@@ -16,8 +16,10 @@ namespace pvjit::frontend {
 namespace {
 
 bool mayBeNumeric(Value value) {
-  return llvm::any_of(py::alternativesOf(value.getType()),
-                      [](Type type) { return py::isNumber(type) || isa<py::ArrayType>(type); });
+  return llvm::any_of(py::alternativesOf(value.getType()), [](Type type) {
+    auto array = dyn_cast<py::ArrayType>(type);
+    return array ? isNumeric(array.getDtype()) : py::isNumber(type) || py::isTime(type);
+  });
 }
 
 /// Tries `native` on each combination of numbers and arrays, and leaves the rest to the helper.
@@ -38,6 +40,10 @@ bool goesToNumPy(Type lhs, Type rhs) {
   if (scalar && scalar.getDtype() == DType::Float64 && isa<py::ComplexType>(lhs))
     return false;
   return scalar || isa<py::ScalarType>(lhs);
+}
+
+bool hasTime(ArrayRef<Value> operands) {
+  return llvm::any_of(operands, [](Value operand) { return py::isTime(operand.getType()); });
 }
 
 bool eitherIs(Category category, Value lhs, Value rhs) {
@@ -102,6 +108,8 @@ Value binary(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs, bool inPla
     lhs = withoutTag(emitter, lhs, rhs);
   return onNumbers(emitter, {lhs, rhs}, inPlace ? Primitive::InPlace : Primitive::Binary, int(kind),
                    [&](ArrayRef<Value> v) {
+                     if (hasTime(v))
+                       return timeBinary(emitter, kind, v[0], v[1]);
                      if (llvm::any_of(v, isArray))
                        return arrayBinary(emitter, kind, v[0], v[1],
                                           inPlace && isArray(v[0]) ? v[0] : nullptr,
@@ -114,6 +122,8 @@ Value unary(Emitter &emitter, UnaryKind kind, Value input) {
   return onNumbers(emitter, input, Primitive::Unary, int(kind), [&](ArrayRef<Value> v) -> Value {
     if (isArray(v[0]))
       return arrayUnary(emitter, kind, v[0]);
+    if (hasTime(v))
+      return timeUnary(emitter, kind, v[0]);
     if (isa<py::ScalarType>(v[0].getType()))
       return scalarUnary(emitter, kind, v[0]);
     // From 3.12, ~True warns.
@@ -139,8 +149,9 @@ Value compare(Emitter &emitter, Comparison kind, Value lhs, Value rhs) {
     return kind == Comparison::Eq ? isEqual : logicalNot(emitter, isEqual);
   }
   return onNumbers(emitter, {lhs, rhs}, Primitive::Compare, int(kind), [&](ArrayRef<Value> v) {
-    return llvm::any_of(v, isArray) ? arrayCompare(emitter, kind, v[0], v[1])
-                                    : numberCompare(emitter, kind, v[0], v[1]);
+    return hasTime(v)                 ? timeCompare(emitter, kind, v[0], v[1])
+           : llvm::any_of(v, isArray) ? arrayCompare(emitter, kind, v[0], v[1])
+                                      : numberCompare(emitter, kind, v[0], v[1]);
   });
 }
 

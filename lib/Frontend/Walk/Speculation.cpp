@@ -165,7 +165,7 @@ void Speculation::adopt(unsigned input, const Sighting &sighting) {
     Value value = sighting.type == ValueType::integer(smallIntBound)
                       ? callPrimitive(emitter, Primitive::IntValue, object)
                       : unbox(emitter, object, type);
-    if (py::isNumber(type))
+    if (py::isDistinct(type))
       emitter.identity().define(value, object);
     if (std::optional<ObjectId> itsClass = classOf(emitter, value))
       emitter.facts().add(object, {*itsClass, false, value});

@@ -3,28 +3,6 @@
 using namespace mlir;
 
 namespace pvjit {
-namespace {
-
-/// 0 if it is no float.
-unsigned floatBits(Type type) {
-  auto scalar = dyn_cast<py::ScalarType>(type);
-  if (scalar && infoOf(scalar.getDtype()).category == Category::Float)
-    return infoOf(scalar.getDtype()).bits;
-  return isa<py::FloatType>(type) ? 64 : 0;
-}
-
-/// Even rounding or converting a signalling NaN is invalid.
-bool raisesFlags(Operation *op) {
-  unsigned bits = floatBits(op->getOperand(0).getType());
-  if (auto unary = dyn_cast<py::UnaryOp>(op))
-    return bits != 0 &&
-           !llvm::is_contained({UnaryKind::Neg, UnaryKind::Pos, UnaryKind::Abs}, unary.getKind());
-  if (isa<py::ConvertOp>(op))
-    return bits != 0 && bits != floatBits(op->getResult(0).getType());
-  return bits != 0 && isa<py::BinaryOp, py::UfuncOp>(op);
-}
-
-} // namespace
 
 ElementExpression::ElementExpression(Value value) {
   if (!visit(value))
@@ -49,7 +27,7 @@ bool ElementExpression::visit(Value value) {
   return operations.insert(op);
 }
 
-bool ElementExpression::mayWarn() const { return llvm::any_of(operations, raisesFlags); }
+bool ElementExpression::mayWarn() const { return llvm::any_of(operations, py::raisesFlags); }
 
 bool isEffect(Operation *op) {
   if (auto keep = dyn_cast<py::KeepAliveOp>(op))

@@ -2,6 +2,7 @@
 // becomes a function, which the lowering puts in a loop over a block of elements.
 #include "Elements.h"
 #include "Transforms/Kernel.h"
+#include "pvjit/Analysis/Loop.h"
 #include "pvjit/Transforms/Passes.h"
 
 #include <fmt/format.h>
@@ -42,9 +43,9 @@ bool addsFloats(Operation *op) {
 
 class Stager {
 public:
-  Stager(Operation *op, bool isUnread)
+  Stager(Operation *op, bool isUnread, bool isRepeated)
       : op(op), value(op->getOperand(0)), expression(value),
-        mayWarn(expression.mayWarn() || addsFloats(op)), isUnread(isUnread),
+        mayWarn(expression.mayWarn() || addsFloats(op)), isUnread(isUnread), isRepeated(isRepeated),
         builder(op->getLoc(), op) {}
 
   void run() {
@@ -128,7 +129,7 @@ private:
   }
 
   Value allocate(Type type, ValueRange shape) {
-    return py::NewArrayOp::create(builder, type, ArrayInit::Empty, shape, nullptr,
+    return py::NewArrayOp::create(builder, type, ArrayInit::Empty, shape, ValueRange(),
                                   py::stateOperand(op)->get());
   }
 
@@ -158,7 +159,7 @@ private:
         py::stateOperand(op)->get(), builder.getArrayAttr(stages), wiring,
         builder.getTypeArrayAttr(temporaries), reduce ? reduce.getKind() : Reduction::None,
         layout == Layout::F ? Layout::F : Layout::C, reduce ? reduce.getAxisAttr() : nullptr,
-        mayWarn, /*isNew=*/!isa<py::AssignOp>(op), isUnread);
+        mayWarn, /*isNew=*/!isa<py::AssignOp>(op), isUnread, isRepeated);
     emitRemark(op->getLoc(), fmt::format("one pass over {} array{}, {}", expression.arrays.size(),
                                          expression.arrays.size() == 1 ? "" : "s",
                                          reduce                  ? "to reduce"
@@ -172,7 +173,7 @@ private:
   Operation *op;
   Value value;
   ElementExpression expression;
-  bool mayWarn, isUnread;
+  bool mayWarn, isUnread, isRepeated;
   ImplicitLocOpBuilder builder;
   DenseMap<Value, int> registers;
   SmallVector<Value> inputs;
@@ -193,12 +194,18 @@ struct OutlineStages : impl::OutlineStagesBase<OutlineStages> {
     // Asked first, since a py.stages does not say whether it is an effect.
     auto areUnread = llvm::map_to_vector(loops, [](Operation *op) {
       auto assign = dyn_cast<py::AssignOp>(op);
-      return assign && isUnread(assign);
+      return assign && (assign.getIsNew() || isUnread(assign));
     });
+    if (loops.empty())
+      return;
+    // A function that is called directly is recursive, or too large to inline.
+    bool isCalled = function.getName() != entryName;
+    Blocks repeated;
+    for (const Loop &loop : findLoops(function))
+      repeated.insert_range(loop.blocks);
     for (auto [op, isUnread] : llvm::zip(loops, areUnread))
-      Stager(op, isUnread).run();
-    if (!loops.empty())
-      removeDeadCode(function);
+      Stager(op, isUnread, isCalled || repeated.contains(op->getBlock())).run();
+    removeDeadCode(function);
   }
 };
 

@@ -2,7 +2,7 @@
 #include "Primitives.h"
 
 uint64_t pvjitWaitingCount;
-bool (*pvjitIsSilentInNumPy)(PyObject *object);
+bool (*pvjitEndInNumPy)(PyObject *object);
 
 /// The objects that are waiting, each with one reference, in the order in which they ended.
 static PyObject **waiting;
@@ -25,10 +25,12 @@ static bool isSilent(PyObject *object) {
   if (type == &PyGen_Type)
     return ((PyGenObject *)object)->gi_frame_state == FRAME_CLEARED &&
            !((PyGenObject *)object)->gi_weakreflist;
-  return pvjitIsSilentInNumPy && pvjitIsSilentInNumPy(object);
+  return false;
 }
 
 void pvjitEnd(PyObject *object) {
+  if (pvjitEndInNumPy && pvjitEndInNumPy(object))
+    return;
   if (isSilent(object)) {
     _Py_Dealloc(object);
     return;

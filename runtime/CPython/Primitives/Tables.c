@@ -179,6 +179,16 @@ PyObject *pvjitFindItem(PyObject *dict, PyObject *key) {
   return found.outcome == Equal ? *found.value : NULL;
 }
 
+PyObject **pvjitOnlyValueOf(PyObject *dict, PyObject *name) {
+  PyDictObject *table = (PyDictObject *)dict;
+  if (table->ma_used != 1 || !DK_IS_UNICODE(table->ma_keys) ||
+      DK_UNICODE_ENTRIES(table->ma_keys)->me_key != name)
+    return NULL;
+  PyObject **value =
+      table->ma_values ? table->ma_values->values : &DK_UNICODE_ENTRIES(table->ma_keys)->me_value;
+  return *value ? value : NULL;
+}
+
 PyObject *pvjitDictItem(SITE, PyObject *dict, PyObject *key) {
   Found found = find(dict, key);
   if (LIKELY(found.outcome == Equal))

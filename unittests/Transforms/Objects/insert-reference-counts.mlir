@@ -57,14 +57,14 @@ func.func @kept_alive(%x: !py.float) -> !py.float {
 !row = !py.array<Int8, 1, C, origins = 1, mayBeView = true>
 // A row has no count of its own, and keeps its array alive.
 // CHECK-LABEL: @row
-// CHECK: %[[GRID:.*]] = py.copy_array
+// CHECK: %[[GRID:.*]] = py.new_array
 // CHECK-NEXT: py.view
 // CHECK-NEXT: py.load
 // CHECK-NEXT: py.release %[[GRID]]
 // CHECK-NEXT: py.return
-func.func @row(%o: !py.object, %i: !py.int<u8>) -> !py.np<Int8> {
+func.func @row(%i: !py.int<u8>) -> !py.np<Int8> {
   %s = py.state [0, 0, 0, 0] []
-  %grid = py.copy_array %o or %s : !grid
+  %grid = py.new_array Zeros [%i, %i] or %s : (!py.int<u8>, !py.int<u8>, !py.state) -> !grid
   %row = py.view %grid[%i] : (!grid, !py.int<u8>) -> !row
   %x = py.load %row[%i] : (!row, !py.int<u8>) -> !py.np<Int8>
   py.return %x : !py.np<Int8>

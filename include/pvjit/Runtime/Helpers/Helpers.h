@@ -9,5 +9,6 @@ llvm::ArrayRef<HelperSymbol> mathHelpers();
 llvm::ArrayRef<HelperSymbol> valueHelpers();
 llvm::ArrayRef<HelperSymbol> arrayHelpers();
 llvm::ArrayRef<HelperSymbol> threadHelpers();
+llvm::ArrayRef<HelperSymbol> routineHelpers();
 
 } // namespace pvjit

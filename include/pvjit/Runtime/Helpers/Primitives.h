@@ -48,8 +48,8 @@ static inline void pvjitRunFinalisers(void) {
   if (pvjitWaitingCount != 0)
     pvjitFinaliseWaiting();
 }
-/// Set once NumPy is loaded. Whether an object of NumPy's can end without running Python code.
-extern bool (*pvjitIsSilentInNumPy)(PyObject *object);
+/// Set once NumPy is loaded. Ends an object, if it is NumPy's and that runs no Python code.
+extern bool (*pvjitEndInNumPy)(PyObject *object);
 
 /// CPython 3.11 collects cycles inside allocations. In native code it has to wait, as it does in
 /// later versions, for the poll that this flag asks for.
@@ -89,6 +89,9 @@ PyDictKeysObject *pvjitSharedKeys(PyTypeObject *type);
 int64_t pvjitIndexOfKey(PyDictKeysObject *keys, PyObject *name);
 /// It changes when a key is added.
 const Py_ssize_t *pvjitKeyCount(PyDictKeysObject *keys);
+/// Where a dict keeps its value, if `name` is its only key. Else null.
+PyObject **pvjitOnlyValueOf(PyObject *dict, PyObject *name);
+
 PyObject *pvjitJoinAscii(PyObject *separator, PyObject *const *pieces, int64_t count);
 /// For numbers and flat tuples of them. Else null, with no exception.
 PyObject *pvjitComparePlainly(PyObject *a, PyObject *b, int comparison);

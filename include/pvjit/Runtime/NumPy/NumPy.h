@@ -34,8 +34,9 @@ bool isWorthReusing(PyObject *object);
 /// Compares an array with its words in the form of a view.
 bool headerIsUnchanged(const ValueType &type, const Word *words);
 Ref boxArray(const ValueType &type, const Word *words);
-PyObject *newArray(const ValueType &type, ArrayInit init, const Word *shapeAndFill);
-PyObject *copyArray(PyObject *array, Layout layout);
+/// Null, with no exception, if NumPy would raise. The elements of a Listed one are left unset.
+PyObject *newArray(DType dtype, unsigned rank, Layout layout, ArrayInit init,
+                   const Word *shapeAndFill);
 /// Makes an array over memory that something else owns. `base`, if any, is kept alive by it.
 Ref wrapMemory(DType dtype, llvm::ArrayRef<int64_t> shape, const int64_t *strides, void *data,
                bool writable, PyObject *base);
@@ -55,6 +56,7 @@ std::optional<DType> scalarType(PyObject *object);
 void unboxScalar(DType dtype, PyObject *scalar, Word *words);
 Ref boxScalar(DType dtype, const Word *words);
 
+/// Only a numeric one.
 std::optional<DType> dtypeNamedBy(PyObject *object);
 Ref dtypeObject(DType dtype);
 /// "numpy.zeros" and the like, for NumPy's own functions and scalar types. Else "".
@@ -81,6 +83,10 @@ NumPyQuirks quirks();
 
 /// `mayGuard` lets faster code stand in for it, where that is sure to give the same bits.
 std::optional<unsigned> findUfuncLoop(llvm::StringRef name, DType dtype, bool mayGuard);
+/// As Host::resolveUfunc.
+std::optional<UfuncLoop> resolveUfunc(llvm::StringRef name, llvm::ArrayRef<ValueType> inputs);
+/// Whether SciPy's special functions ignore their errors, as they do by default.
+bool specialFunctionsAreQuiet();
 /// Needs no GIL. `steps` are in bytes, and the output comes last.
 void runUfuncLoop(unsigned loop, char **operands, int64_t count, const int64_t *steps);
 
