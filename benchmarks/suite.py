@@ -63,7 +63,7 @@ class Worker:
         self.replies = os.fdopen(reading)
 
     def thread_count(self) -> int:
-        return len(os.listdir(f"/proc/{self.process.pid}/task"))
+        return len(list(Path(f"/proc/{self.process.pid}/task").iterdir()))
 
     def send(self, order: object) -> None:
         assert self.process.stdin

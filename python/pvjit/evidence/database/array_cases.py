@@ -94,7 +94,7 @@ def large(kinds: Kinds) -> Iterator[Case]:
 
 def indexed(kinds: Kinds) -> Iterator[Case]:
     """Short arrays, so that a small index reaches past either end."""
-    for shape in shapes_for(kinds, SMALL_SHAPES):
+    for shape in shapes_for(kinds, SMALL_SHAPES) if layouts_of(kinds) else [()]:
         yield from filled(kinds, shape, with_boundaries=False)
 
 

@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from pvjit.evidence.database import array_cases
 from pvjit.evidence.database.family import Family, Kinds, Variant, every, label_of, source_of
@@ -64,3 +64,12 @@ def array_family(
     in_loop = dataclasses.replace(leader, source=source_of(first[0], leader.kinds, in_loop=True))
     exact = dataclasses.replace(leader, exact_warnings=True)
     return Family(name, group, [in_loop, exact, *others, *also])
+
+
+def spelled_families(
+    group: str, cases: array_cases.Cases, table: dict[str, dict[str, str]]
+) -> Iterator[Family]:
+    """For each name its spellings, each with signatures like `"int8[] float, bool[C] int"`."""
+    for name, spellings in table.items():
+        each = [(code, flat(*signatures.split(","))) for code, signatures in spellings.items()]
+        yield array_family(group, name, *each, cases=cases)

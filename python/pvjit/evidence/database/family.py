@@ -1,5 +1,6 @@
 """A family is one operation across its types. Its records are made when they are needed."""
 
+import cmath
 import dataclasses
 import heapq
 import importlib.util
@@ -48,7 +49,8 @@ class Variant:
         return uses_numpy(self.source, self.kinds)
 
     def function(self) -> Callable[..., Any]:
-        namespace: dict[str, Any] = {"__name__": "family", "math": math, "heapq": heapq}
+        namespace: dict[str, Any] = {"__name__": "family"}
+        namespace |= {module.__name__: module for module in (cmath, heapq, math)}
         if self.needs_numpy:
             namespace["np"] = importlib.import_module("numpy")
         exec(compile(self.source, "<family>", "exec"), namespace)

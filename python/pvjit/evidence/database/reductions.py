@@ -47,10 +47,22 @@ def few_options(start: str) -> Iterator[Spelling]:
         yield f"{start}{separator}{options})", MATRICES[:1]
 
 
+def with_axes(name: str) -> Iterator[Spelling]:
+    yield f"np.{name}(a)", LAYOUTS[:2] + MATRICES
+    for options in ("axis=0", "axis=-1, keepdims=True"):
+        yield f"np.{name}(a, {options})", MATRICES[:4]
+    if name in ("nanvar", "nanstd"):
+        yield f"np.{name}(a, ddof=1)", LAYOUTS[:1]
+
+
 def reductions() -> Iterator[Family]:
     for name in NAMES:
         yield new(f"numpy.{name}", *every_option(name), also=forms(f"np.{name}(a)", [("float",)]))
         yield new(f"ndarray.{name}", *few_options(f"a.{name}("))
+    for name in ("sum", "prod", "min", "max", "mean", "var", "std"):
+        yield new(f"numpy.nan{name}", *with_axes(f"nan{name}"))
+    for name in ("ptp", "count_nonzero"):
+        yield new(f"numpy.{name}", *with_axes(name))
     for name in ("amin", "amax"):
         yield new(f"numpy.{name}", *few_options(f"np.{name}(a"))
     # The order of a sum follows the layout that NumPy would have given the temporary.

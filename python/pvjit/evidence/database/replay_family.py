@@ -60,8 +60,8 @@ def describe(argument: Any) -> str:
 def replay_variant(variant: Variant, fault: str | None, tally: Tally) -> None:
     function = variant.function()
     jitted = compiled(function, fault, variant.speculates)
-    has_arrays = any("[" in kind for kind in variant.kinds) or not variant.kinds
-    fresh: Callable[[Arguments], Arguments] = _native.copy_arguments if has_arrays else tuple
+    may_change = any("[" in kind or "random" in kind for kind in variant.kinds) or not variant.kinds
+    fresh: Callable[[Arguments], Arguments] = _native.copy_arguments if may_change else tuple
     if variant.speculates:
         fresh = unshared
         warm_up(jitted, variant)

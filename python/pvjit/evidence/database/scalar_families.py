@@ -204,6 +204,10 @@ def mathematics() -> Iterator[Family]:
     yield new("ldexp", "a, b", every(("float", "int"), INTS))
     yield new("gcd", "a, b", INT_PAIRS)
     yield new("isqrt", "a", [("int",), *reals])
+    for name in ("cos", "exp", "log", "phase", "sin", "sqrt"):
+        numbers = every(("complex", "float", "int", "np.complex128", "np.complex64"))
+        yield family("math", f"cmath.{name}", f"cmath.{name}(a)", numbers)
+    yield family("math", "cmath.rect", "cmath.rect(a, b)", REAL_PAIRS)
 
 
 def numpy_functions() -> Iterator[Family]:

@@ -26,25 +26,31 @@ SENTINEL_KINDS = {
 }
 
 WHOLE_ARRAYS = ("views", "array operators", "ufuncs", "reductions")
+ROUTINES = ("linear algebra", "indexing", "searching", "shapes")
 OBJECTS = ("containers", "container methods", "builtins on objects", "strings", "big integers")
 EVERY_GROUP = (
     *("operators", "builtins", "math", "powers", "numpy", "arrays", "tuples", "other"),
     *WHOLE_ARRAYS,
+    *ROUTINES,
+    *("random numbers", "times and records"),
     *OBJECTS,
 )
 # The first pattern that matches a file decides. Most of the compiler is shared by every family.
 GROUPS_BY_FILE = {
     "lib/Frontend/Builtins/Math.cpp": ("math", "powers", "numpy", "ufuncs", "builtins on objects"),
-    "lib/Frontend/Builtins/Constructors.cpp": ("numpy",),
+    "lib/Frontend/Builtins/Constructors.cpp": ("numpy", "shapes", "times and records"),
+    "lib/Frontend/Builtins/Linalg.cpp": ("linear algebra",),
+    "lib/Frontend/Builtins/Searching.cpp": ("searching", "indexing"),
+    "lib/Frontend/Builtins/Shapes.cpp": ("shapes",),
+    "lib/Frontend/Builtins/Random.cpp": ("random numbers",),
     "lib/Frontend/Builtins/Core.cpp": ("builtins", "powers", "array operators", *OBJECTS),
-    "lib/Frontend/Builtins/Ufuncs.cpp": ("ufuncs", "array operators"),
+    "lib/Frontend/Builtins/Ufuncs.cpp": ("ufuncs", "array operators", "times and records"),
     "lib/Frontend/Builtins/Reductions.cpp": ("reductions", "array operators"),
-    "lib/Frontend/Arrays/ArrayOperators.cpp": WHOLE_ARRAYS,
-    "lib/Frontend/Arrays/Elementwise.*": WHOLE_ARRAYS,
-    "lib/Frontend/Arrays/Subscripts.cpp": ("arrays", "tuples", "other", *WHOLE_ARRAYS, *OBJECTS),
-    "lib/Conversion/Arrays.cpp": ("arrays", "numpy", "builtins", "other", "powers", *WHOLE_ARRAYS),
+    "lib/Frontend/Arrays/ArrayOperators.cpp": (*WHOLE_ARRAYS, *ROUTINES),
+    "lib/Frontend/Arrays/Elementwise.*": (*WHOLE_ARRAYS, *ROUTINES),
     "lib/Conversion/Powers.cpp": ("operators", "builtins", "math", "powers"),
     "runtime/Helpers/Math.cpp": ("operators", "builtins", "math", "powers", "numpy", *WHOLE_ARRAYS),
+    "runtime/Random/*": ("random numbers",),
     "lib/*": EVERY_GROUP,
     "include/*": EVERY_GROUP,
     "runtime/*": EVERY_GROUP,

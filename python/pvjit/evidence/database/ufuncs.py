@@ -23,7 +23,7 @@ OF_ANY_SCALAR = (
     "absolute fabs sqrt floor ceil trunc rint isnan isinf isfinite exp log sin cos tan tanh"
 )
 OF_ONE = (
-    "negative invert square radians deg2rad degrees rad2deg logical_not arccos arccosh arcsin "
+    "negative sign invert square radians deg2rad degrees rad2deg logical_not arccos arccosh arcsin "
     "arcsinh arctan arctanh cbrt cosh exp2 expm1 log10 log1p log2 sinh"
 )
 # The operator's family has the other types.
@@ -121,6 +121,37 @@ def selections() -> Iterator[Family]:
     )
 
 
+def roundings() -> Iterator[Family]:
+    scalars = every(("np.float64", "float", "np.float32", "int"))
+    arrays = flat("float64[]", "float64[strided]", "float64[F]", "float32[]", "int64[]")
+    for name, start in {"round": "np.round(a", "around": "np.around(a"}.items():
+        codes = [f"{start}{decimals})" for decimals in (", 2", "", ", decimals=-1", ", 30")]
+        also = [variant for code in codes for variant in forms(code, scalars)]
+        yield new(f"numpy.{name}", *((code, arrays) for code in codes), also=also)
+    yield new("ndarray.round", ("a.round(3)", arrays))
+    pairs = flat("float64[] float64[]", "float64[] float", "float float64[]", "float32[] float32[]")
+    yield new(
+        "numpy.isclose",
+        ("np.isclose(a, b)", pairs),
+        ("np.isclose(a, b, rtol=0.5, atol=0)", pairs),
+        also=forms("np.isclose(a, b)", SCALAR_PAIRS),
+    )
+
+
+def through_inner_loops() -> Iterator[Family]:
+    """Ufuncs with no row of their own, and those on complex numbers."""
+    for name in ("fmod", "heaviside", "float_power", "nextafter", "gcd"):
+        call, kinds = f"np.{name}(a, b)", SAME_DTYPES[3 if name == "gcd" else 0 :][:4]
+        yield new(f"numpy.{name}", (call, kinds + WITH_SCALARS[:3]), also=forms(call, SCALAR_PAIRS))
+    one = flat("complex128[]", "complex64[]", "complex128[strided]", "complex128[F]")
+    two = flat("complex128[] complex128[]", "complex64[] float64[]", "complex128[] complex")
+    yield new(
+        "complex arrays",
+        *((f"a {symbol} b", two) for symbol in "*+-/"),
+        *((code, one) for code in ("abs(a)", "np.exp(a)", "a.real * a.imag", "np.conj(a) * 2")),
+    )
+
+
 def ufuncs() -> Iterator[Family]:
-    for table in (of_one, of_two, selections):
+    for table in (of_one, of_two, selections, roundings, through_inner_loops):
         yield from table()

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection
 
-from pvjit.evidence.fuzz import arrays, frames, grids, nests, programs
+from pvjit.evidence.fuzz import arrays, frames, grids, nests, programs, routines
 from pvjit.evidence.fuzz.objects import program as objects
 
 GENERATORS: dict[str, Callable[[int], str]] = {
@@ -12,6 +12,7 @@ GENERATORS: dict[str, Callable[[int], str]] = {
     "grids": grids.generate,
     "objects": objects.generate,
     "frames": frames.generate,
+    "routines": routines.generate,
 }
 
 
