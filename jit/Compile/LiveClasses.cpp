@@ -37,7 +37,7 @@ ObjectId LiveHost::builtinClass(llvm::StringRef name) {
     return id = idOf(importModule("_collections").attribute("deque").get());
   for (PyTypeObject *type : {&PyBaseObject_Type, &PyBool_Type, &PyLong_Type, &PyFloat_Type,
                              &PyUnicode_Type, &PyTuple_Type, &PyList_Type, &PyDict_Type,
-                             &PySet_Type, &PyByteArray_Type, Py_TYPE(Py_None)})
+                             &PySet_Type, &PyBytes_Type, &PyByteArray_Type, Py_TYPE(Py_None)})
     if (name == type->tp_name)
       id = idOf(asObject(type));
   return id;

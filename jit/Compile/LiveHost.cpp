@@ -160,6 +160,21 @@ bool LiveHost::isBound(ObjectId builtin) {
   return random::isModuleFunction(tables.objects[builtin]);
 }
 
+bool LiveHost::isRandomSource(ObjectId type) {
+  auto *own = reinterpret_cast<PyTypeObject *>(tables.objects[type]);
+  return own == random::classOf(RandomSource::Generator) ||
+         own == random::classOf(RandomSource::RandomState);
+}
+
+std::vector<uint32_t> LiveHost::characters(ObjectId string) {
+  PyObject *object = tables.objects[string];
+  std::vector<uint32_t> all(PyObject_Length(object));
+  for (auto [at, each] : llvm::enumerate(all))
+    each = PyBytes_Check(object) ? uint8_t(PyBytes_AS_STRING(object)[at])
+                                 : PyUnicode_READ_CHAR(object, Py_ssize_t(at));
+  return all;
+}
+
 std::optional<DType> LiveHost::dtypeNamedBy(ObjectId id) {
   return numpy::dtypeNamedBy(tables.objects[id]);
 }

@@ -28,6 +28,8 @@ public:
   std::optional<std::string> text(ObjectId object) override;
   std::string builtinName(ObjectId object) override;
   bool isBound(ObjectId builtin) override;
+  bool isRandomSource(ObjectId type) override;
+  std::vector<uint32_t> characters(ObjectId string) override;
   std::optional<DType> dtypeNamedBy(ObjectId object) override;
   ObjectId dtypeObject(DType dtype) override;
   std::optional<ObjectId> inlinableFunction(ObjectId object, bool evenFromLibrary) override;

@@ -6,7 +6,8 @@ namespace pvjit {
 namespace {
 
 constexpr unsigned unitCount = std::size(timeUnits), firstTime = unsigned(DType::Complex128) + 1,
-                   firstUnaligned = firstTime + (2 * unitCount), firstRecord = 2 * firstUnaligned,
+                   firstUnaligned = firstTime + (2 * unitCount), firstText = 2 * firstUnaligned,
+                   longestText = 32, firstRecord = firstText + (2 * longestText),
                    tableSize = firstRecord + 256;
 
 DTypeInfo *makeTable() {
@@ -26,6 +27,11 @@ DTypeInfo *makeTable() {
                                      .category = Unaligned,
                                      .bits = table[index].bits,
                                      .element = DType(index)};
+  for (unsigned length = 1; length <= longestText; ++length) {
+    DTypeInfo *pair = &table[firstText + (2 * (length - 1))];
+    pair[0] = {fmt::format("S{}", length), Bytes, 8 * length, 0, DType::UInt8};
+    pair[1] = {fmt::format("U{}", length), Unicode, 32 * length, 0, DType::UInt32};
+  }
   return table;
 }
 
@@ -38,6 +44,13 @@ const DTypeInfo *const dtypeTable = table;
 
 DType timeDType(Category category, unsigned unit) {
   return DType(firstTime + (category == Category::TimeDelta ? unitCount : 0) + unit);
+}
+
+std::optional<DType> textDType(Category category, int64_t bytes) {
+  int64_t isUnicode = category == Category::Unicode ? 1 : 0, length = bytes >> (2 * isUnicode);
+  if (length < 1 || length > longestText)
+    return std::nullopt;
+  return DType(firstText + (2 * (length - 1)) + isUnicode);
 }
 
 DType unalignedDType(DType element) { return DType(firstUnaligned + unsigned(element)); }

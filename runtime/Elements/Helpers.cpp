@@ -35,17 +35,25 @@ void applyUfuncToBlock(uint64_t loop, char *from, char *to, int64_t count, int64
   numpy::runUfuncLoop(loop, operands, count, steps);
 }
 
-/// As NumPy calls it for a scalar.
 template <typename Real>
-Real applyUfunc(uint64_t loop, Real input) {
+PVJIT_INLINED Real applyUfuncTo(uint64_t loop, Real input) {
   // Input and output are kept apart, since NumPy takes another path for operands that may overlap.
-  std::array<Real, 32> values; // NOLINT(cppcoreguidelines-pro-type-member-init)
-  values.front() = input;
-  char *operands[] = {reinterpret_cast<char *>(&values.front()),
-                      reinterpret_cast<char *>(&values.back())};
-  const int64_t steps[] = {0, sizeof(Real)};
+  using Vector [[gnu::vector_size(64)]] = Real;
+  Vector values[5];
+  // NumPy's loop reads a whole vector, which would have to wait for a narrower store to retire.
+  values[0] = Vector{input};
+  char *operands[] = {reinterpret_cast<char *>(&values[0]), reinterpret_cast<char *>(&values[4])};
+  const int64_t steps[] = {sizeof(Real), sizeof(Real)};
   numpy::runUfuncLoop(loop, operands, 1, steps);
-  return values.back();
+  return values[4][0];
+}
+
+PVJIT_FOR_EACH_VECTOR_WIDTH double applyUfunc(uint64_t loop, double input) {
+  return applyUfuncTo(loop, input);
+}
+
+PVJIT_FOR_EACH_VECTOR_WIDTH float applyUfuncf(uint64_t loop, float input) {
+  return applyUfuncTo(loop, input);
 }
 
 template <typename Real>
@@ -84,8 +92,8 @@ llvm::ArrayRef<HelperSymbol> arrayHelpers() {
                                          {"largest", largest},
                                          {"sumShort", sumShort<double>},
                                          {"sumShortf", sumShort<float>},
-                                         {"ufunc", applyUfunc<double>},
-                                         {"ufuncf", applyUfunc<float>},
+                                         {"ufunc", applyUfunc},
+                                         {"ufuncf", applyUfuncf},
                                          {"ufuncOnBlock", applyUfuncToBlock}};
   return symbols;
 }

@@ -3,6 +3,8 @@
 #include "Api.h"
 #include "RuntimeTuning.h"
 
+#include "pvjit/Runtime/Helpers/Primitives.h"
+
 #include <cstring>
 
 namespace pvjit::numpy {
@@ -44,12 +46,17 @@ bool isBuiltin(PyArray_Descr *descriptor) {
   spareBytes = 0;
 }
 
-/// A program may have NumPy take its memory from elsewhere.
+/// A program may have NumPy take its memory from elsewhere. Only Python code can switch that.
 bool usesDefaultAllocator() {
-  return Ref::steal(PyDataMem_GetHandler()).get() == PyDataMem_DefaultHandler;
+  static uint64_t confirmedAt = 0;
+  if (confirmedAt != pvjitEpoch &&
+      Ref::steal(PyDataMem_GetHandler()).get() == PyDataMem_DefaultHandler)
+    confirmedAt = pvjitEpoch;
+  return confirmedAt == pvjitEpoch;
 }
 
-PyObject *takeSpare(DType dtype, llvm::ArrayRef<int64_t> shape, Layout layout) {
+[[gnu::always_inline]] inline PyObject *takeSpare(DType dtype, llvm::ArrayRef<int64_t> shape,
+                                                  Layout layout) {
   int64_t bytes = infoOf(dtype).bytes(), longAxes = 0;
   for (int64_t length : shape) {
     if (uint64_t(length) > tuning::largestSpare || shape.size() > tuning::spareRanks)
@@ -100,7 +107,7 @@ void fillWith(const char *bytes, PyArrayObject *array) {
   std::fill_n(static_cast<Element *>(PyArray_DATA(array)), PyArray_SIZE(array), element);
 }
 
-void fill(PyArrayObject *array, DType dtype, const Word *words) {
+[[gnu::noinline]] void fill(PyArrayObject *array, DType dtype, const Word *words) {
   using Pair = std::array<uint64_t, 2>;
   constexpr void (*bySizeLog2[])(const char *, PyArrayObject *) = {
       fillWith<uint8_t>, fillWith<uint16_t>, fillWith<uint32_t>, fillWith<uint64_t>,
@@ -116,6 +123,7 @@ void fill(PyArrayObject *array, DType dtype, const Word *words) {
 
 int64_t bytesOf(const Spare *array) {
   int64_t bytes = PyDataType_ELSIZE(array->descr);
+#pragma clang loop vectorize(disable) unroll(disable)
   for (int64_t length : llvm::ArrayRef(array->dimensions, array->nd))
     bytes *= length;
   return bytes;
@@ -123,11 +131,11 @@ int64_t bytesOf(const Spare *array) {
 
 } // namespace
 
-bool keepAsSpare(PyArrayObject *array) {
+bool keepAsSpare(PyObject *array) {
   auto *spare = reinterpret_cast<Spare *>(array);
   int64_t bytes = bytesOf(spare);
   if (!suitsSpare(spare->nd, bytes) || spare->base || spare->weakreflist || spare->_buffer_info ||
-      !PyArray_CHKFLAGS(array, NPY_ARRAY_OWNDATA) || !isBuiltin(spare->descr) ||
+      (spare->flags & NPY_ARRAY_OWNDATA) == 0 || !isBuiltin(spare->descr) ||
       spare->mem_handler != PyDataMem_DefaultHandler)
     return false;
   // Sizes that are no longer wanted would otherwise stay for ever.
@@ -142,7 +150,11 @@ bool keepAsSpare(PyArrayObject *array) {
 PyObject *newArray(DType dtype, unsigned rank, Layout layout, ArrayInit init,
                    const Word *shapeAndFill) {
   llvm::ArrayRef shape(reinterpret_cast<const int64_t *>(shapeAndFill), rank);
-  PyObject *array = takeSpare(dtype, shape, layout);
+  // With a constant rank its loops go away.
+  PyObject *array = rank == 1   ? takeSpare(dtype, {shape.data(), 1}, Layout::C)
+                    : rank == 2 ? takeSpare(dtype, {shape.data(), 2}, layout)
+                    : rank == 3 ? takeSpare(dtype, {shape.data(), 3}, layout)
+                                : nullptr;
   if (!array)
     array = construct(dtype, shape, layout, init);
   else if (init == ArrayInit::Zeros)

@@ -32,7 +32,7 @@ std::optional<DType> dtypeOfTime(bool isDate, PyArray_DatetimeMetaData unit);
 /// The descriptor that a view of this dtype has, of an array with that one.
 PyArray_Descr *newDescriptorOfView(DType dtype, PyArray_Descr *parent);
 /// Keeps an array that has died for `newArray` to use again, if it is worth keeping.
-bool keepAsSpare(PyArrayObject *array);
+bool keepAsSpare(PyObject *array);
 /// Null unless it has been imported. Borrowed.
 PyObject *importedModule(const char *name);
 PyTypeObject *scalarClass(DType dtype);

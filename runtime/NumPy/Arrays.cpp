@@ -228,6 +228,18 @@ void unboxScalar(DType dtype, PyObject *scalar, Word *words) {
     std::memcpy(words + part, valueOf(scalar) + (part * shape.partBytes), shape.partBytes);
 }
 
+Ref boxText(DType dtype, llvm::ArrayRef<Word> characters) {
+  auto bytes = llvm::to_vector_of<uint8_t>(characters);
+  auto points = llvm::to_vector_of<uint32_t>(characters);
+  void *data =
+      infoOf(dtype).category == Category::Bytes ? static_cast<void *>(bytes.data()) : points.data();
+  Ref descriptor = dtypeObject(dtype);
+  return Ref::steal(
+      descriptor
+          ? PyArray_Scalar(data, reinterpret_cast<PyArray_Descr *>(descriptor.get()), nullptr)
+          : nullptr);
+}
+
 Ref boxScalar(DType dtype, const Word *words) {
   if (dtype == DType::Bool)
     return Ref::borrow(PyArrayScalar_FromLong(uint8_t(words[0])));

@@ -70,6 +70,9 @@ std::optional<DType> dtypeOf(PyArray_Descr *descriptor) {
     return descriptor->typeobj == &PyVoidArrType_Type ? dtypeOfRecord(descriptor) : std::nullopt;
   if (PyTypeNum_ISDATETIME(number))
     return dtypeOfTime(number == NPY_DATETIME, unitOf(descriptor));
+  if (PyTypeNum_ISSTRING(number))
+    return textDType(number == NPY_UNICODE ? Category::Unicode : Category::Bytes,
+                     PyDataType_ELSIZE(descriptor));
   const auto *found = llvm::find(typeNumbers, number);
   return found == typeNumbers.end() ? std::nullopt
                                     : std::optional(DType(found - typeNumbers.begin()));
@@ -82,8 +85,13 @@ PyArray_Descr *newDescriptor(DType dtype) {
   if (info.category == Category::Unaligned)
     return newDescriptor(info.element);
   PyArray_Descr *descriptor =
-      PyArray_DescrNewFromType(info.category == Category::DateTime ? NPY_DATETIME : NPY_TIMEDELTA);
-  if (descriptor)
+      PyArray_DescrNewFromType(info.category == Category::DateTime    ? NPY_DATETIME
+                               : info.category == Category::TimeDelta ? NPY_TIMEDELTA
+                               : info.category == Category::Unicode   ? NPY_UNICODE
+                                                                      : NPY_STRING);
+  if (descriptor && info.isText())
+    PyDataType_SET_ELSIZE(descriptor, info.bytes());
+  else if (descriptor)
     unitOf(descriptor) = {NPY_DATETIMEUNIT(info.unit), 1};
   return descriptor;
 }

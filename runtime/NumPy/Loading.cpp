@@ -16,15 +16,14 @@ bool isSilent(PyObject *object) {
   if (!PyArray_CheckExact(object))
     return llvm::is_contained(scalarClasses, Py_TYPE(object)) ||
            Py_IS_TYPE(object, &PyDatetimeArrType_Type) ||
-           Py_IS_TYPE(object, &PyTimedeltaArrType_Type);
+           Py_IS_TYPE(object, &PyTimedeltaArrType_Type) ||
+           Py_IS_TYPE(object, &PyUnicodeArrType_Type) || Py_IS_TYPE(object, &PyStringArrType_Type);
   auto *array = reinterpret_cast<PyArrayObject_fields *>(object);
   return !array->weakreflist && !PyDataType_HASFIELDS(array->descr) && dtypeOf(array->descr) &&
          (!array->base || Py_REFCNT(array->base) > 1 || isSilent(array->base));
 }
 
 bool endSilently(PyObject *object) {
-  if (PyArray_CheckExact(object) && keepAsSpare(asArray(object)))
-    return true;
   if (!isSilent(object))
     return false;
   _Py_Dealloc(object);
@@ -57,7 +56,8 @@ bool isLoaded() {
   if (loaded == Loaded::NotYet && importedModule("numpy._core.numeric")) {
     loaded = _import_array() == 0 ? Loaded::Yes : Loaded::Unusable;
     PyErr_Clear();
-    pvjitEndInNumPy = loaded == Loaded::Yes ? endSilently : nullptr;
+    if (loaded == Loaded::Yes)
+      pvjitInNumPy = {&PyArray_Type, keepAsSpare, endSilently};
     for (unsigned index = 0; loaded == Loaded::Yes && index < typeNumbers.size(); ++index)
       scalarClasses[index] =
           reinterpret_cast<PyTypeObject *>(PyArray_TypeObjectFromType(typeNumbers[index]));
@@ -86,6 +86,14 @@ void describeLayouts(Target &target) {
 
 PyTypeObject *scalarClass(DType dtype) { return scalarClasses[unsigned(dtype)]; }
 
+PyObject *indexIteratorClass() {
+  static PyObject *found = nullptr;
+  PyObject *home = found ? nullptr : importedModule("numpy.lib._index_tricks_impl");
+  if (home && PyModule_Check(home))
+    found = Py_XNewRef(PyDict_GetItemString(PyModule_GetDict(home), "ndindex"));
+  return found;
+}
+
 bool isConstantObject(PyObject *object) {
   llvm::StringRef type = Py_TYPE(object)->tp_name;
   return mayBeNumPys(object) && (PyArray_DescrCheck(object) || type == "numpy.ufunc" ||
@@ -98,6 +106,8 @@ std::string builtinName(PyObject *object) {
   if (auto *found = llvm::find(scalarClasses, reinterpret_cast<PyTypeObject *>(object));
       found != scalarClasses.end())
     return std::string("numpy.") + infoOf(DType(found - scalarClasses.begin())).name;
+  if (object == indexIteratorClass())
+    return "numpy.ndindex";
   if (auto *type = reinterpret_cast<PyTypeObject *>(object); PyType_Check(object))
     return !PyType_HasFeature(type, Py_TPFLAGS_HEAPTYPE) &&
                    llvm::is_contained({"numpy.ndarray", "numpy.ufunc", "numpy.timedelta64"},

@@ -134,7 +134,7 @@ bool specialFunctionsAreQuiet() {
 
 void runUfuncLoop(unsigned loop, char **operands, int64_t count, const int64_t *steps) {
   const InnerLoop &own = loops[loop];
-  if (own.guarded && steps[0] == sizeof(double) && steps[1] == sizeof(double))
+  if (own.guarded && count > 1 && steps[0] == sizeof(double) && steps[1] == sizeof(double))
     guardedWave(*own.guarded, reinterpret_cast<double *>(operands[0]),
                 reinterpret_cast<double *>(operands[1]), count, own);
   else

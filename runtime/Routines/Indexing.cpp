@@ -1,6 +1,9 @@
 // Boolean masks and arrays of indices. Each of those is a vector or contiguous, and picks along the
 // first axis. An array with more axes than that is contiguous too.
+#include "Elements/Cloned.h"
 #include "Routines.h"
+
+#include "llvm/Support/Endian.h"
 
 namespace pvjit::routines {
 namespace {
@@ -13,13 +16,17 @@ struct Items {
       bytes *= array.length(axis);
   }
 
-  /// Calls `visit` with a function that copies one item.
+  /// Calls `visit` with a function that copies one item, the line and an item's size. It gets
+  /// copies, since a write through a `char *` would make the compiler read members again.
   template <typename Visitor>
-  void withCopier(Visitor visit) const {
+  bool withCopier(Visitor visit) const {
+    auto with = [&](auto size) {
+      return visit([size](char *to, const char *from) { std::memcpy(to, from, size); }, line, size);
+    };
     if (bytes > 16 || !llvm::isPowerOf2_64(bytes))
-      return visit([this](char *to, const char *from) { std::memcpy(to, from, bytes); });
-    withSize(bytes, [&]<typename Element>(Element) {
-      visit([](char *to, const char *from) { std::memcpy(to, from, sizeof(Element)); });
+      return with(bytes);
+    return withSize(bytes, [&]<typename Element>(Element) {
+      return with(std::integral_constant<int64_t, sizeof(Element)>());
     });
   }
 
@@ -44,24 +51,64 @@ bool areInRange(Line<Index> indices, int64_t length) {
   return areAll;
 }
 
+PVJIT_FOR_EACH_VECTOR_WIDTH int64_t countBytes(const uint8_t *bytes, int64_t length) {
+  // So many can be counted in a byte.
+  constexpr int64_t run = 128;
+  int64_t count = 0, at = 0;
+  for (; at + run <= length; at += run) {
+    uint8_t some = 0;
+    for (int64_t step = 0; step < run; ++step)
+      some += bytes[at + step] != 0 ? 1 : 0;
+    count += some;
+  }
+  for (; at < length; ++at)
+    count += bytes[at] != 0 ? 1 : 0;
+  return count;
+}
+
 int64_t countIn(Line<uint8_t> mask) {
-  int64_t count = 0;
   if (mask.stride == 1)
-    return mask.length - std::count(&mask[0], &mask[mask.length], 0);
+    return countBytes(&mask[0], mask.length);
+  int64_t count = 0;
   for (int64_t at = 0; at < mask.length; ++at)
     count += mask[at] != 0 ? 1 : 0;
   return count;
+}
+
+constexpr int64_t group = sizeof(Word);
+constexpr Word allTrue = 0x0101010101010101;
+
+/// The start of the next group of positions that may have a true one.
+PVJIT_INLINED int64_t skipFalse(Line<uint8_t> mask, int64_t at) {
+  auto wordAt = [&](int64_t index) {
+    return llvm::support::endian::read64le(mask.data + at + (index * group));
+  };
+  if (mask.stride != 1)
+    return at;
+  while (at + group <= mask.length && wordAt(0) == 0)
+    at += at + (4 * group) <= mask.length && (wordAt(1) | wordAt(2) | wordAt(3)) == 0 ? 4 * group
+                                                                                      : group;
+  return at;
 }
 
 /// Calls `visit(position, number)` for each of the first `count` positions that are true, and for
 /// some false ones with the number of the next. That needs no branch, and the next corrects it.
 template <typename Visitor>
 bool collectTrue(Line<uint8_t> mask, int64_t count, Visitor visit) {
-  int64_t done = 0;
-  for (int64_t at = 0; at < mask.length && done < count; ++at) {
+  int64_t done = 0, at = 0;
+  auto step = [&] {
     visit(at, done);
-    done += mask[at] != 0 ? 1 : 0;
-  }
+    done += mask[at++] != 0 ? 1 : 0;
+  };
+  while (done < count && (at = skipFalse(mask, at)) < mask.length)
+    if (at + group > mask.length || done + group > count)
+      step();
+    else if (mask.stride == 1 && llvm::support::endian::read64le(&mask[at]) == allTrue)
+      for (int64_t each = 0; each < group; ++each)
+        visit(at++, done++);
+    else
+      for (int64_t each = 0; each < group; ++each)
+        step();
   return done == count;
 }
 
@@ -71,35 +118,31 @@ bool countTrue(Context /*context*/, Array mask, int64_t *count) {
 }
 
 bool positionsOfTrue(Context /*context*/, Array mask, Array positions) {
-  return collectTrue(Line<uint8_t>(mask), positions.length(), [&](int64_t at, int64_t number) {
-    positions.elements<int64_t>()[number] = at;
-  });
+  return collectTrue(
+      Line<uint8_t>(mask), positions.length(),
+      [to = positions.elements<int64_t>()](int64_t at, int64_t number) { to[number] = at; });
 }
 
 bool takeMasked(Context /*context*/, Array array, Array mask, Array taken) {
-  Items items(array);
-  bool isWhole = false;
-  items.withCopier([&](auto copy) {
-    isWhole = collectTrue(Line<uint8_t>(mask), taken.length(), [&](int64_t at, int64_t number) {
-      copy(taken.data + (number * items.bytes), &items.line[at]);
-    });
+  return Items(array).withCopier([&](auto copy, Line<char> from, auto bytes) {
+    return collectTrue(Line<uint8_t>(mask), taken.length(),
+                       [=, to = taken.data](int64_t at, int64_t number) {
+                         copy(to + (number * bytes), &from[at]);
+                       });
   });
-  return isWhole;
 }
 
 bool take(Context /*context*/, Array array, Array indices, Array taken) {
-  Items items(array);
   return withIndices(indices, [&](auto line) {
-    bool isInRange = true;
-    items.withCopier([&](auto copy) {
-      for (int64_t at = 0; at < line.length && isInRange; ++at) {
-        int64_t index = wrapped(line[at], array.length());
-        isInRange = uint64_t(index) < uint64_t(array.length());
-        if (isInRange)
-          copy(taken.data + (at * items.bytes), &items.line[index]);
+    return Items(array).withCopier([line, to = taken.data](auto copy, Line<char> from, auto bytes) {
+      for (int64_t at = 0; at < line.length; ++at) {
+        int64_t index = wrapped(line[at], from.length);
+        if (uint64_t(index) >= uint64_t(from.length))
+          return false;
+        copy(to + (at * bytes), &from[index]);
       }
+      return true;
     });
-    return isInRange;
   });
 }
 
@@ -136,23 +179,22 @@ bool put(Array array, Array key, int64_t count, Array values, ForEach forEach) {
     });
     return true;
   }
-  items.withCopier([&](auto copy) {
+  return items.withCopier([&](auto copy, Line<char> to, auto /*bytes*/) {
     const char *next = values.data;
     int64_t stride = values.rank == 0 ? 0 : values.stride();
-    forEach([&](int64_t index) { copy(&items.line[index], std::exchange(next, next + stride)); });
+    forEach([=](int64_t index) mutable { copy(&to[index], std::exchange(next, next + stride)); });
+    return true;
   });
-  return true;
 }
 
 bool putMasked(Context /*context*/, Array array, Array mask, Array values) {
   Line<uint8_t> line(mask);
   int64_t count = values.rank == 0 ? line.length : countIn(line);
-  return put(array, mask, count, values, [&](auto write) {
-    for (int64_t at = 0, left = count; at < line.length && left > 0; ++at)
-      if (line[at] != 0) {
-        write(at);
-        --left;
-      }
+  return put(array, mask, count, values, [=](auto write) {
+    for (int64_t at = 0, left = count; left > 0 && (at = skipFalse(line, at)) < line.length;)
+      for (int64_t end = std::min(at + group, line.length); at < end; ++at)
+        if (line[at] != 0 && left-- > 0)
+          write(at);
   });
 }
 

@@ -203,10 +203,24 @@ bool interpolateEach(Context context, Array wanted, Array xs, Array ys, Array re
   return interpolateOne(context, wanted, xs, ys, results.elements<double>());
 }
 
+/// Whether these characters, without the zeros that pad them, are those of a str or a bytes.
+bool spells(Context /*context*/, Array characters, PyObject *string, bool *isEqual) {
+  llvm::ArrayRef own(characters.elements<uint32_t>(), characters.length());
+  while (!own.empty() && own.back() == 0)
+    own = own.drop_back();
+  bool isBytes = PyBytes_Check(string);
+  *isEqual = std::ssize(own) == (isBytes ? PyBytes_GET_SIZE(string) : PyUnicode_GetLength(string));
+  for (Py_ssize_t at = 0; *isEqual && at < std::ssize(own); ++at)
+    *isEqual = own[at] ==
+               (isBytes ? uint8_t(PyBytes_AS_STRING(string)[at]) : PyUnicode_READ_CHAR(string, at));
+  return true;
+}
+
 } // namespace
 
 Symbols searchingRoutines() {
-  static const HelperSymbol symbols[] = {{"argmax", argExtreme<true>},
+  static const HelperSymbol symbols[] = {{"spells", spells},
+                                         {"argmax", argExtreme<true>},
                                          {"argmin", argExtreme<false>},
                                          {"argmaxOfRows", argExtremeOfRows<true>},
                                          {"argminOfRows", argExtremeOfRows<false>},

@@ -10,6 +10,17 @@ bool copy(Context context, Array from, Array to) {
   return true;
 }
 
+/// Clears what is above a diagonal, or below it.
+bool keepTriangle(Context /*context*/, Array matrix, int64_t diagonal, int64_t keepsUpper) {
+  int64_t width = matrix.length(1), size = matrix.elementSize();
+  for (int64_t row = 0; row < matrix.length(); ++row) {
+    int64_t cut = std::clamp<int64_t>(row + diagonal + 1 - keepsUpper, 0, width);
+    auto [first, end] = keepsUpper != 0 ? std::pair(int64_t(0), cut) : std::pair(cut, width);
+    std::memset(matrix.data + (((row * width) + first) * size), 0, (end - first) * size);
+  }
+  return true;
+}
+
 /// `np.cumsum` and `np.cumprod` along the rows of a vector or a matrix, in place.
 template <bool IsProduct>
 bool accumulate(Context /*context*/, Array array) {
@@ -75,6 +86,7 @@ bool spaceEvenly(Context /*context*/, double start, double stop, int64_t include
 
 Symbols sequenceRoutines() {
   static const HelperSymbol symbols[] = {{"copy", copy},
+                                         {"keepTriangle", keepTriangle},
                                          {"cumsum", accumulate<false>},
                                          {"cumprod", accumulate<true>},
                                          {"countFrom", countFrom},

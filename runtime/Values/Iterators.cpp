@@ -174,6 +174,11 @@ Ref Boxer::boxLazy(const ValueType &type) {
     Ref items = boxFields(type);
     return Ref::steal(items ? PySequence_List(items.get()) : nullptr);
   }
+  case LazyKind::Text: {
+    size_t length = type.fields.size();
+    const Word *characters = std::exchange(next, next + length);
+    return numpy::boxText(DType(type.detail), {characters, length});
+  }
   case LazyKind::Function:
     return boxFunction(type);
   case LazyKind::Cell: {
@@ -197,6 +202,14 @@ Ref Boxer::boxIterator(const ValueType &sequence, int64_t taken) {
     // Its own `__setstate__` would forget a position beyond the end of a list that may yet grow.
     if (iterator)
       pvjitSetIteratorIndex(iterator.get(), taken);
+    return iterator;
+  }
+  if (sequence.lazyKind == LazyKind::Indices) {
+    Ref iterator = Ref::borrow(numpy::indexIteratorClass())(boxFields(sequence));
+    // It has no other way to be set.
+    for (; iterator && taken > 0; --taken)
+      if (!Ref::steal(PyIter_Next(iterator.get())))
+        return {};
     return iterator;
   }
   if (sequence.lazyKind == LazyKind::Enumerate) {

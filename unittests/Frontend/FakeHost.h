@@ -75,6 +75,8 @@ public:
   std::pair<ObjectId, std::vector<int64_t>> describeLayout(ObjectId) override { return {}; }
   bool mayOmitWarnings() override { return true; }
   NumPyQuirks numpyQuirks() override { return {}; }
+  bool isRandomSource(ObjectId) override { return false; }
+  std::vector<uint32_t> characters(ObjectId) override { return {}; }
   bool isBound(ObjectId) override { return false; }
   std::optional<UfuncLoop> resolveUfunc(llvm::StringRef, llvm::ArrayRef<ValueType>) override {
     return {};

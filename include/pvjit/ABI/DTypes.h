@@ -1,5 +1,6 @@
 // What is known of each dtype. Besides the numeric ones, a DType may stand for a datetime64 or a
-// timedelta64 of some unit, for a structured dtype, or for a field of one that is not aligned.
+// timedelta64 of some unit, for short strings, for a structured dtype, or for a field of one
+// that is not aligned.
 #pragma once
 
 #include "pvjit/ABI/Enums.h"
@@ -17,6 +18,8 @@ enum class Category : uint8_t {
   Complex,
   DateTime,
   TimeDelta,
+  Bytes,
+  Unicode,
   Record,
   /// A column of packed records. Only single elements of it are read and written.
   Unaligned,
@@ -40,7 +43,7 @@ struct DTypeInfo {
   unsigned bits = 0;
   /// For a time, an index into `timeUnits`.
   unsigned unit = 0;
-  /// For an unaligned column, the dtype of its elements.
+  /// The dtype of an unaligned column's elements, or of a string's characters.
   DType element = DType::Bool;
   /// Those of a record's fields that have a DType.
   std::vector<RecordField> fields;
@@ -48,9 +51,10 @@ struct DTypeInfo {
   unsigned bytes() const { return bits / 8; }
   bool isInteger() const { return category == Category::Signed || category == Category::Unsigned; }
   bool isTime() const { return category == Category::DateTime || category == Category::TimeDelta; }
+  bool isText() const { return category == Category::Bytes || category == Category::Unicode; }
   /// What the addresses of an array's elements are a multiple of.
   unsigned alignment() const {
-    unsigned size = category == Category::Complex ? bytes() / 2 : bytes();
+    unsigned size = isText() ? 1 : category == Category::Complex ? bytes() / 2 : bytes();
     return std::min(size & -size, 8U);
   }
 };
@@ -61,6 +65,8 @@ inline const DTypeInfo &infoOf(DType dtype) { return dtypeTable[unsigned(dtype)]
 constexpr bool isNumeric(DType dtype) { return dtype <= DType::Complex128; }
 
 DType timeDType(Category category, unsigned unit);
+/// Nothing if it has no characters, or too many to be held one by one.
+std::optional<DType> textDType(Category category, int64_t bytes);
 DType unalignedDType(DType element);
 /// Nothing if there have been too many. It needs the GIL.
 std::optional<DType> recordDType(unsigned bytes, std::vector<RecordField> fields);

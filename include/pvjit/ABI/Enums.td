@@ -33,6 +33,8 @@ def LazyKind : SharedEnum<"LazyKind", "kind of unallocated object", [
   "Method",    // receiver. Detail: the id of the attribute's name.
   "Slice",      // start, stop, step.
   "Items",      // a list, tuple or str, to be iterated. Detail: its Container.
+  "Indices",    // lengths: an np.ndindex.
+  "Text",       // characters: an item of an array of strings, with its padding. Detail: the DType.
   "Remembered", // no fields: a variable that nothing reads again. Detail: its place in the NativeFrame.
   "Argument",   // no fields: the object of a number. Detail: its index in NativeContext::numbers.
   "Identified", // a value, and then the origin of each number in it, or None.

@@ -175,11 +175,15 @@ public:
   virtual Constant constant(ObjectId object) = 0;
   /// The contents of a str, or nothing for any other object.
   virtual std::optional<std::string> text(ObjectId object) = 0;
+  /// The code points of a str, or the bytes of a bytes.
+  virtual std::vector<uint32_t> characters(ObjectId string) = 0;
   /// A name such as "math.sqrt" if this is the original of a builtin, else "". That of a ufunc
   /// with no row of its own is enough for `resolveUfunc`.
   virtual std::string builtinName(ObjectId object) = 0;
   /// Whether such a builtin is a method that is bound to its receiver, as `random.gauss` is.
   virtual bool isBound(ObjectId builtin) = 0;
+  /// Whether it is np.random.Generator or RandomState.
+  virtual bool isRandomSource(ObjectId type) = 0;
   virtual std::optional<DType> dtypeNamedBy(ObjectId object) = 0;
   virtual ObjectId dtypeObject(DType dtype) = 0;
 

@@ -24,6 +24,8 @@ inline bool isLine(Value value) {
 }
 inline bool isVector(Value value) { return isArray(value) && rankOf(value) == 1; }
 inline bool isAbsent(Value argument) { return !argument || isa<py::NoneType>(argument.getType()); }
+/// An item of an array of strings.
+inline bool isText(Value value) { return py::isLazy(value.getType(), LazyKind::Text); }
 inline Type scalarType(Emitter &emitter, DType dtype) {
   return emitter.ir().type<py::ScalarType>(dtype);
 }
@@ -49,6 +51,8 @@ Value strideOf(Emitter &emitter, Value array, unsigned axis);
 SmallVector<Value> shapeOf(Emitter &emitter, Value array);
 SmallVector<Value> stridesOf(Emitter &emitter, Value array);
 Value sizeOf(Emitter &emitter, Value array);
+/// Exits unless the product could be the length of an axis.
+Value multiplyLengths(Emitter &emitter, ArrayRef<Value> lengths);
 /// `array[..., start:stop:step]` along one axis. A null bound is None.
 Value sliceAxis(Emitter &emitter, Value array, unsigned axis, Value start, Value stop,
                 int64_t step = 1);
@@ -118,6 +122,13 @@ Value getField(Emitter &emitter, Value container, Value key);
 Value placeOfField(Emitter &emitter, Value record, Value key);
 /// The array in the dtype that its elements are read as.
 Value withElementType(Emitter &emitter, Value array);
+
+// Texts.cpp. Arrays of fixed-width strings.
+
+Value textItem(Emitter &emitter, Value array, ArrayRef<Value> indices);
+/// Whether `textEquals` takes these, in either order.
+bool areComparableTexts(Emitter &emitter, Value lhs, Value rhs);
+Value textEquals(Emitter &emitter, Value lhs, Value rhs);
 
 // ArrayOperators.cpp. At least one operand is an array; null if NumPy has to be called.
 

@@ -64,10 +64,14 @@ Value isInCOrder(Emitter &emitter, Value array) {
   return ordered;
 }
 
-void guardLongAxes(Emitter &emitter, Value array) {
+/// Only such an array has a say in the order of a result's axes.
+Value hasLongAxes(Emitter &emitter, Value array) {
+  Value areLong = emitter.ir().boolean(true);
   for (Value length : shapeOf(emitter, array))
-    guard(emitter, compareInts(emitter, Comparison::Gt, length, emitter.ir().integer(1)),
-          ExitReason::Inexact);
+    areLong =
+        select(emitter, areLong,
+               compareInts(emitter, Comparison::Gt, length, emitter.ir().integer(1)), areLong);
+  return areLong;
 }
 
 /// NumPy's "same_kind".
@@ -120,14 +124,17 @@ std::optional<Layout> resultLayout(Emitter &emitter, ArrayRef<Value> operands) {
                    [&](Value m) { return typeOf(m).getRank() != typeOf(fortran[0]).getRank(); }))
     return std::nullopt;
   if (fortran.size() == matrices.size()) {
-    guardLongAxes(emitter, fortran[0]);
+    guard(emitter, hasLongAxes(emitter, fortran[0]), ExitReason::Inexact);
     return Layout::F;
   }
   // With mixed layouts NumPy's result is in C order, unless it reuses a large Fortran temporary.
   if (c.empty() || typeOf(c[0]).getRank() != 2 ||
       llvm::any_of(fortran, [](Value m) { return !typeOf(m).getMayBeView() && m.getDefiningOp(); }))
     return std::nullopt;
-  guardLongAxes(emitter, c[0]);
+  for (Value matrix : matrices)
+    if (typeOf(matrix).getLayout() != Layout::C)
+      guard(emitter, either(emitter, hasLongAxes(emitter, c[0]), isInCOrder(emitter, matrix)),
+            ExitReason::Inexact);
   return Layout::C;
 }
 

@@ -140,6 +140,8 @@ Value dimension(Emitter &emitter, Value array, unsigned axis) {
 
 Value arrayItem(Emitter &emitter, Value array, ArrayRef<Value> indices) {
   auto type = cast<py::ArrayType>(array.getType());
+  if (indices.size() == type.getRank() && infoOf(type.getDtype()).isText())
+    return textItem(emitter, array, indices);
   if (indices.size() == type.getRank() && infoOf(type.getDtype()).category != Category::Record) {
     auto [whole, all] = throughRows(withElementType(emitter, array), indices);
     return emitter.create<py::LoadOp>(scalarType(emitter, typeOf(whole).getDtype()), whole, all);

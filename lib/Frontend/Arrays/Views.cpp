@@ -191,6 +191,17 @@ Value sizeOf(Emitter &emitter, Value array) {
   return size;
 }
 
+Value multiplyLengths(Emitter &emitter, ArrayRef<Value> lengths) {
+  Value product = narrowInt(emitter, lengths.front(), axisBound);
+  for (Value length : lengths.drop_front())
+    product = narrowInt(emitter,
+                        uncheckedBinary(emitter, BinaryKind::Mul, product,
+                                        narrowInt(emitter, length, axisBound),
+                                        {2 * axisBound.bits, false}),
+                        axisBound);
+  return product;
+}
+
 Value sliceAxis(Emitter &emitter, Value array, unsigned axis, Value start, Value stop,
                 int64_t step) {
   Value none = emitter.ir().none();

@@ -8,6 +8,7 @@
 #include "Frontend/Builder/Feedback.h"
 #include "Frontend/Objects/Classes.h"
 #include "Frontend/Objects/Objects.h"
+#include "Frontend/Walk/Walk.h"
 
 #include "pvjit/ABI/Distributions.h"
 
@@ -144,6 +145,9 @@ Value permutation(const BuiltinCall &call) {
   Value population = populationOf(emitter, call[1]);
   if (!population)
     return nullptr;
+  // An empty array is not copied.
+  if (isArray(population))
+    guard(emitter, truth(emitter, dimension(emitter, population, 0)), ExitReason::Inexact);
   Value copy = isArray(population) ? copyOf(emitter, population)
                                    : filledBy(emitter, "countFrom",
                                               {emitter.ir().integer(0), emitter.ir().integer(1)},

@@ -20,6 +20,24 @@ Value argument(const BuiltinCall &call, llvm::StringRef name) {
   return value && !isa<py::NoneType>(value.getType()) ? value : nullptr;
 }
 
+/// NumPy takes neighbouring axes of a contiguous array as one.
+std::optional<Reducer> reducerOfAxes(Emitter &emitter, Value array, ArrayRef<Value> given) {
+  SmallVector<unsigned> axes;
+  for (Value each : given)
+    if (std::optional<unsigned> axis = axisFrom(each, rankOf(array)))
+      axes.push_back(*axis);
+  llvm::sort(axes);
+  if (!isContiguous(array) || axes.empty() ||
+      !llvm::equal(axes, llvm::seq(axes.front(), axes.front() + unsigned(given.size()))))
+    return std::nullopt;
+  if (axes.size() == rankOf(array))
+    return Reducer{emitter, array};
+  SmallVector<Value> shape = shapeOf(emitter, array);
+  shape[axes.front()] = multiplyLengths(emitter, ArrayRef(shape).slice(axes.front(), axes.size()));
+  shape.erase(shape.begin() + axes.front() + 1, shape.begin() + axes.back() + 1);
+  return Reducer{emitter, reshaped(emitter, array, shape), axes.front()};
+}
+
 std::optional<Reducer> reducerOf(const BuiltinCall &call) {
   if (!isArray(call[0]) || !mayFuse(call.emitter, call[0]) || argument(call, "dtype") ||
       argument(call, "out") || call.given.positional.size() > (knownObject(call.callee) ? 2 : 1))
@@ -28,6 +46,8 @@ std::optional<Reducer> reducerOf(const BuiltinCall &call) {
   Value axis = argument(call, "axis"), keepdims = call[call.row.allowed - 1];
   std::optional<int64_t> number = axis ? py::constantInt64(axis) : std::nullopt;
   std::optional<bool> keeps = keepdims ? constantBool(keepdims) : false;
+  if (axis && isa<py::TupleType>(axis.getType()) && keeps == false)
+    return reducerOfAxes(call.emitter, call[0], fieldsOf(call.emitter, axis));
   if (!keeps || (axis ? !number || *number < -rank || *number >= rank : *keeps))
     return std::nullopt;
   Reducer reducer{call.emitter, call[0], std::nullopt, *keeps};
@@ -83,15 +103,17 @@ Value spread(const BuiltinCall &call) {
                                   narrowInt(emitter, ddof, {32, true}), int64Bound);
   guard(emitter, compareInts(emitter, Comparison::Gt, freedom, emitter.ir().integer(0)),
         ExitReason::Error);
-  Value centre = Reducer{emitter, call[0], reducer->axis, reducer->axis.has_value()}.mean(count);
+  Value centre =
+      Reducer{emitter, reducer->array, reducer->axis, reducer->axis.has_value()}.mean(count);
   reducer->array =
       !centre ? nullptr
-              : mapElements(emitter, {call[0], centre}, nullptr, [&](ArrayRef<Value> v) -> Value {
-                  Value distance = emitter.create<py::BinaryOp>(v[0].getType(), BinaryKind::Sub,
-                                                                v[0], v[1], nullptr);
-                  return emitter.create<py::BinaryOp>(distance.getType(), BinaryKind::Mul, distance,
-                                                      distance, nullptr);
-                });
+              : mapElements(
+                    emitter, {reducer->array, centre}, nullptr, [&](ArrayRef<Value> v) -> Value {
+                      Value distance = emitter.create<py::BinaryOp>(v[0].getType(), BinaryKind::Sub,
+                                                                    v[0], v[1], nullptr);
+                      return emitter.create<py::BinaryOp>(distance.getType(), BinaryKind::Mul,
+                                                          distance, distance, nullptr);
+                    });
   Value variance = reducer->array ? reducer->mean(freedom) : nullptr;
   return call.row.name.ends_with("std") ? squareRootOfEach(emitter, variance) : variance;
 }
@@ -128,7 +150,7 @@ Value countNonzero(const BuiltinCall &call) {
 std::optional<Reducer> reducerWithoutNan(const BuiltinCall &call, double standIn) {
   std::optional<Reducer> reducer = reducerOf(call);
   if (reducer && reducer->hasFloats() && isLine(call[0]))
-    reducer->array = replaceNan(call.emitter, call[0], standIn);
+    reducer->array = replaceNan(call.emitter, reducer->array, standIn);
   else
     reducer.reset();
   return reducer;

@@ -5,6 +5,8 @@
 #include "Frontend/Builder/Composites.h"
 #include "Frontend/Builder/Exits.h"
 
+#include "pvjit/ABI/Limits.h"
+
 namespace pvjit::frontend {
 namespace {
 
@@ -26,17 +28,12 @@ Value reshape(const BuiltinCall &call) {
         given = emitter.ir().integer(1);
   guard(emitter, compareInts(emitter, Comparison::Gt, size, emitter.ir().integer(0)),
         ExitReason::Inexact);
-  auto multiply = [&](Value a, Value b) {
-    return narrowInt(emitter,
-                     uncheckedBinary(emitter, BinaryKind::Mul, a, b, {2 * axisBound.bits, false}),
-                     axisBound);
-  };
   for (Value &length : llvm::make_filter_range(*shape, std::not_fn(isLeftOpen)))
-    given = multiply(given, length = narrowInt(emitter, length, axisBound));
-  if (Value *open = llvm::find_if(*shape, isLeftOpen); open != shape->end())
-    given = multiply(given, *open = narrowInt(emitter,
-                                              intBinary(emitter, BinaryKind::FloorDiv, size, given),
-                                              axisBound));
+    given = multiplyLengths(emitter, {given, length = narrowInt(emitter, length, axisBound)});
+  if (Value *open = llvm::find_if(*shape, isLeftOpen); open != shape->end()) {
+    *open = narrowInt(emitter, intBinary(emitter, BinaryKind::FloorDiv, size, given), axisBound);
+    given = multiplyLengths(emitter, {given, *open});
+  }
   guardEqual(emitter, given, size);
   Value view = reshaped(emitter, call[0], *shape);
   if (shape->size() != rankOf(call[0]))
@@ -121,19 +118,71 @@ Value roll(const BuiltinCall &call) {
 
 Value repeat(const BuiltinCall &call) {
   Emitter &emitter = call.emitter;
+  Value array = call[0], times = isArray(array) ? toIndex(emitter, call[1]) : nullptr;
+  std::optional<unsigned> axis = !times               ? std::nullopt
+                                 : !isAbsent(call[2]) ? axisFrom(call[2], rankOf(array))
+                                 : isVector(array)    ? std::optional(0U)
+                                                      : std::nullopt;
+  if (!axis || rankOf(array) >= limits::fusedRank || !mayFuse(emitter, array, Numbers::Any))
+    return nullptr;
+  SmallVector<Value> shape = shapeOf(emitter, array), spread = shape;
+  spread.insert(spread.begin() + *axis + 1, times = narrowInt(emitter, times, axisBound));
+  shape[*axis] = multiplyLengths(emitter, {shape[*axis], times});
+  Value repeated = newArray(emitter, dtypeOf(array), shape),
+        copies = reshaped(emitter, repeated, spread);
+  fillNew(emitter, copies, withNewAxis(emitter, array, *axis + 1));
+  return repeated;
+}
+
+Value tile(const BuiltinCall &call) {
+  Emitter &emitter = call.emitter;
   Value times = isVector(call[0]) ? toIndex(emitter, call[1]) : nullptr;
   if (!times || !mayFuse(emitter, call[0], Numbers::Any))
     return nullptr;
   Value length = dimension(emitter, call[0], 0);
   times = narrowInt(emitter, times, axisBound);
-  Value repeated = newArray(emitter, dtypeOf(call[0]),
-                            narrowInt(emitter,
-                                      uncheckedBinary(emitter, BinaryKind::Mul, length, times,
-                                                      {2 * axisBound.bits, false}),
-                                      axisBound));
-  Value rows = reshaped(emitter, repeated, {length, times});
-  fillNew(emitter, rows, withNewAxis(emitter, call[0], 1));
-  return repeated;
+  Value size = multiplyLengths(emitter, {times, length});
+  // Otherwise NumPy's is not a view of a new matrix.
+  guard(emitter, compareInts(emitter, Comparison::Gt, size, length), ExitReason::Inexact);
+  Value rows = newArray(emitter, dtypeOf(call[0]), {times, length});
+  fillNew(emitter, rows, call[0]);
+  return reshaped(emitter, rows, size);
+}
+
+/// `tril`, or with a `detail` of 1 `triu`.
+Value triangle(const BuiltinCall &call) {
+  Emitter &emitter = call.emitter;
+  if (!isArray(call[0]) || rankOf(call[0]) != 2 ||
+      (call[1] && !isa<py::IntType>(call[1].getType())))
+    return nullptr;
+  Value diagonal = call[1] ? narrowInt(emitter, call[1], {32, true}) : emitter.ir().integer(0);
+  Value copy = copyOf(emitter, call[0]);
+  callRoutine(emitter, "keepTriangle", {copy, diagonal, emitter.ir().integer(call.row.detail)});
+  return copy;
+}
+
+Value diagonalMatrix(const BuiltinCall &call) {
+  Emitter &emitter = call.emitter;
+  if (!isVector(call[0]) || !mayFuse(emitter, call[0], Numbers::Any))
+    return nullptr;
+  Value length = dimension(emitter, call[0], 0);
+  Value matrix = newArray(emitter, dtypeOf(call[0]), {length, length}, ArrayInit::Zeros);
+  fillNew(emitter, diagonalOf(emitter, matrix), call[0]);
+  return matrix;
+}
+
+Value allIndices(const BuiltinCall &call) {
+  Emitter &emitter = call.emitter;
+  std::optional<SmallVector<Value>> shape =
+      isBareList(call[0])
+          ? std::nullopt
+          : shapeFrom(emitter, call[1] ? emitter.ir().tuple(call.arguments) : call[0]);
+  if (!shape)
+    return nullptr;
+  for (Value &length : *shape)
+    length = narrowInt(emitter, length, axisBound);
+  multiplyLengths(emitter, *shape);
+  return emitter.ir().lazy(LazyKind::Indices, 0, *shape);
 }
 
 /// The arrays in a sequence, in which a number may stand for a vector. Nothing unless all are in C
@@ -208,8 +257,13 @@ constexpr Builtin rows[] = {
     {"numpy.flipud", flip, 1, 1, "", "", 0},
     {"numpy.fliplr", flip, 1, 1, "", "", 1},
     {"numpy.roll", roll, 2, 3, "a shift axis"},
-    {"numpy.repeat", repeat, 2, 2, "a repeats"},
-    {"ndarray.repeat", repeat, 2},
+    {"numpy.repeat", repeat, 2, 3, "a repeats axis"},
+    {"ndarray.repeat", repeat, 2, 3, "/ repeats axis"},
+    {"numpy.tile", tile, 2, 2, "A reps"},
+    {"numpy.tril", triangle, 1, 2, "m k", "", 0},
+    {"numpy.triu", triangle, 1, 2, "m k", "", 1},
+    {"numpy.diag", diagonalMatrix},
+    {"numpy.ndindex", allIndices, 1, limits::tupleLength},
     {"numpy.concatenate", join, 1, 2, "/ axis"},
     {"numpy.stack", stack, 1, 2, "arrays axis"},
     {"numpy.vstack", stackAsMatrices, 1, 1, "", "", 0},

@@ -65,12 +65,6 @@ public:
     return select(emitter, hasNaT, real(emitter.ir().real(NAN)), quotient);
   }
 
-  /// NumPy warns of NaT here.
-  Value wholeRatio() {
-    guard(emitter, logicalNot(emitter, hasNaT), ExitReason::Inexact);
-    return checked(BinaryKind::FloorDiv, left, right);
-  }
-
   Value compare(Comparison kind) {
     return toScalar(emitter,
                     select(emitter, hasNaT, emitter.ir().boolean(kind == Comparison::Ne),
@@ -123,11 +117,11 @@ Value timeBinary(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs) {
     return counts.takeMultiple(lhs, rhs) || counts.takeMultiple(rhs, lhs)
                ? counts.combine(Mul, Category::TimeDelta)
                : nullptr;
-  if (!llvm::is_contained({Add, Sub, Div, FloorDiv}, kind) || !counts.take(lhs, rhs))
+  if (!llvm::is_contained({Add, Sub, Div}, kind) || !counts.take(lhs, rhs))
     return nullptr;
   bool hasDate = isDate(lhs) || isDate(rhs);
-  if (kind == Div || kind == FloorDiv)
-    return hasDate ? nullptr : kind == Div ? counts.ratio() : counts.wholeRatio();
+  if (kind == Div)
+    return hasDate ? nullptr : counts.ratio();
   if (isDate(rhs) && isDate(lhs) == (kind == Add))
     return nullptr;
   return counts.combine(kind,

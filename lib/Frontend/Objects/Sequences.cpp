@@ -5,6 +5,8 @@
 #include "Frontend/Numbers/Numbers.h"
 #include "Objects.h"
 
+#include <numeric>
+
 namespace pvjit::frontend {
 namespace {
 
@@ -58,7 +60,7 @@ Value asSequence(Emitter &emitter, Value value) {
     return emitter.ir().lazy(LazyKind::Items, int64_t(*container), box(emitter, value));
   bool isSequence = isa<py::LazyType>(type) && !py::isUnallocated(type) &&
                     !py::isLazy(type, LazyKind::Method) && !py::isLazy(type, LazyKind::Iterator) &&
-                    !py::isLazy(type, LazyKind::Slice);
+                    !py::isLazy(type, LazyKind::Slice) && !isText(value);
   return isSequence ? value : nullptr;
 }
 
@@ -102,6 +104,10 @@ Value sequenceLength(Emitter &emitter, Value sequence) {
     }
     return shortest;
   }
+  case LazyKind::Indices:
+    return std::accumulate(fields.begin() + 1, fields.end(), fields.front(), [&](Value a, Value b) {
+      return uncheckedBinary(emitter, BinaryKind::Mul, a, b, axisBound);
+    });
   default:
     return sequenceLength(emitter, fields[0]);
   }
@@ -128,6 +134,16 @@ Value sequenceItem(Emitter &emitter, Value sequence, Value position) {
   case LazyKind::Zip:
     return emitter.ir().tuple(llvm::map_to_vector(
         fields, [&](Value source) { return sequenceItem(emitter, source, position); }));
+  case LazyKind::Indices:
+    for (Value &field : llvm::reverse(llvm::drop_begin(fields))) {
+      Value outer = uncheckedBinary(emitter, BinaryKind::FloorDiv, position, field, axisBound);
+      field = uncheckedBinary(emitter, BinaryKind::Sub, position,
+                              uncheckedBinary(emitter, BinaryKind::Mul, outer, field, axisBound),
+                              axisBound);
+      position = outer;
+    }
+    fields.front() = position;
+    return emitter.ir().tuple(fields);
   default: {
     IntBound start = py::boundOf(fields[1].getType());
     IntBound taken = py::boundOf(sequenceLength(emitter, fields[0]).getType());

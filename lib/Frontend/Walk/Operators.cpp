@@ -148,6 +148,11 @@ Value compare(Emitter &emitter, Comparison kind, Value lhs, Value rhs) {
     Value isEqual = callPrimitive(emitter, Primitive::StrEquals, {lhs, rhs});
     return kind == Comparison::Eq ? isEqual : logicalNot(emitter, isEqual);
   }
+  if ((kind == Comparison::Eq || kind == Comparison::Ne) && !isGeneric(emitter) &&
+      areComparableTexts(emitter, lhs, rhs)) {
+    Value isEqual = textEquals(emitter, lhs, rhs);
+    return kind == Comparison::Eq ? isEqual : logicalNot(emitter, isEqual);
+  }
   return onNumbers(emitter, {lhs, rhs}, Primitive::Compare, int(kind), [&](ArrayRef<Value> v) {
     return hasTime(v)                 ? timeCompare(emitter, kind, v[0], v[1])
            : llvm::any_of(v, isArray) ? arrayCompare(emitter, kind, v[0], v[1])
@@ -207,7 +212,8 @@ Value contains(Emitter &emitter, Value container, Value item) {
     return found;
   auto isComparable = [&](Value candidate) {
     return (isIntegral(item.getType()) && isa<py::IntType>(candidate.getType())) ||
-           (hasClass(emitter, item, "str") && hasClass(emitter, candidate, "str"));
+           (hasClass(emitter, item, "str") && hasClass(emitter, candidate, "str")) ||
+           (areComparableTexts(emitter, item, candidate) && !isGeneric(emitter));
   };
   if (!isa<py::TupleType>(container.getType()) ||
       !llvm::all_of(fieldsOf(emitter, container), isComparable))

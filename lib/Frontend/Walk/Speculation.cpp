@@ -14,7 +14,12 @@ namespace pvjit::frontend {
 Speculation::Speculation(Emitter &emitter, ArrayRef<size_t> slots, Channel channel)
     : emitter(emitter), slots(slots), channel(channel) {
   values = llvm::map_to_vector(slots, [&](size_t slot) { return emitter.frame().slots[slot]; });
-  if (llvm::none_of(values, isObject))
+  // A generator of random numbers needs no profile, so a loop that draws is compiled only once.
+  auto isUnsure = [&](Value value) {
+    std::optional<Fact> fact = isObject(value) ? emitter.facts().about(value) : std::nullopt;
+    return fact ? !emitter.host().isRandomSource(fact->type) : isObject(value);
+  };
+  if (llvm::none_of(values, isUnsure))
     return;
   if (emitter.policy().isHot)
     profile = emitter.host().profile(emitter.frame().function,
@@ -58,7 +63,7 @@ bool Speculation::isAlwaysNumeric(unsigned input) const {
 }
 
 SmallVector<size_t> Speculation::candidates(unsigned input) const {
-  if (!isObject(values[input]) || !profile.inputs[input])
+  if (!isObject(values[input]) || profile.inputs.empty() || !profile.inputs[input])
     return {};
   auto all = llvm::to_vector(llvm::seq(profile.inputs[input]->size()));
   if (input != 1 || !firstSighting)

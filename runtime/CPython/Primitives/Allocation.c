@@ -414,7 +414,10 @@ static void destroyOther(PyObject *object, int depth) {
   pvjitEnd(object);
 }
 
-void pvjitDestroy(PyObject *object) { destroy(object, 0); }
+void pvjitDestroy(PyObject *object) {
+  if (Py_TYPE(object) != pvjitInNumPy.arrayType || !pvjitInNumPy.keepArray(object))
+    destroy(object, 0);
+}
 
 PyDictKeysObject *pvjitSharedKeys(PyTypeObject *type) {
   return pvjitIsPlainClass(type) && usesSharedKeys(type)

@@ -2,7 +2,7 @@
 #include "Primitives.h"
 
 uint64_t pvjitWaitingCount;
-bool (*pvjitEndInNumPy)(PyObject *object);
+struct PvjitInNumPy pvjitInNumPy;
 
 /// The objects that are waiting, each with one reference, in the order in which they ended.
 static PyObject **waiting;
@@ -29,7 +29,7 @@ static bool isSilent(PyObject *object) {
 }
 
 void pvjitEnd(PyObject *object) {
-  if (pvjitEndInNumPy && pvjitEndInNumPy(object))
+  if (pvjitInNumPy.end && pvjitInNumPy.end(object))
     return;
   if (isSilent(object)) {
     _Py_Dealloc(object);

@@ -120,7 +120,9 @@ def test_only_one_variant_of_a_family_leaves_whole_arrays_to_numpy(replayed):
             assert row["status"] == "passed" and coverage.FUSED_REMARK not in jitted.explain()
 
 
-@pytest.mark.parametrize("family", families_in("views", "powers"))
+@pytest.mark.parametrize(
+    "family", families_in("views", "powers", *tiers.ROUTINES, "random numbers", "times and records")
+)
 def test_views_and_powers_are_replayed_natively(replayed, family):
     row, jitted = replayed(family.variants[0])
     assert row["status"] == "passed", row

@@ -48,8 +48,15 @@ static inline void pvjitRunFinalisers(void) {
   if (pvjitWaitingCount != 0)
     pvjitFinaliseWaiting();
 }
-/// Set once NumPy is loaded. Ends an object, if it is NumPy's and that runs no Python code.
-extern bool (*pvjitEndInNumPy)(PyObject *object);
+/// What becomes of NumPy's dead objects. All null until it is loaded.
+struct PvjitInNumPy {
+  PyTypeObject *arrayType;
+  /// Keeps an array to be used again, if it is worth it.
+  bool (*keepArray)(PyObject *array);
+  /// Ends an object, if it is NumPy's and that runs no Python code.
+  bool (*end)(PyObject *object);
+};
+extern struct PvjitInNumPy pvjitInNumPy;
 
 /// CPython 3.11 collects cycles inside allocations. In native code it has to wait, as it does in
 /// later versions, for the poll that this flag asks for.

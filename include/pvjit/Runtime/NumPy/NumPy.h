@@ -54,6 +54,10 @@ Extent extentOf(PyObject *array);
 
 std::optional<DType> scalarType(PyObject *object);
 void unboxScalar(DType dtype, PyObject *scalar, Word *words);
+/// An item of an array of strings.
+Ref boxText(DType dtype, llvm::ArrayRef<Word> characters);
+/// The class np.ndindex, or null if NumPy has not been imported. Borrowed.
+PyObject *indexIteratorClass();
 Ref boxScalar(DType dtype, const Word *words);
 
 /// Only a numeric one.

@@ -29,6 +29,8 @@ def every_option(name: str) -> Iterator[Spelling]:
     for axis in (0, 1):
         yield call(f", axis={axis}"), MATRICES + CUBES
         yield call(f", axis={axis}, keepdims=True"), MATRICES[:2]
+    for axes in ("(0, 1)", "(-1, 1)", "(0, 2)", "(1, 1)"):
+        yield call(f", axis={axes}"), CUBES + MATRICES[:1]
     yield call(", 2"), CUBES + MATRICES[:1]
     yield call(", axis=-1"), flat("float64[]", "uint64[C]", "int32[sliced3]")
     yield call(", axis=0, keepdims=True"), LAYOUTS[:1] + CUBES[1:]

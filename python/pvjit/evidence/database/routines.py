@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
+from typing import Any
 
 from pvjit.evidence import edges
 from pvjit.evidence.database import array_cases, operands
@@ -62,12 +63,12 @@ def systems(kinds: Kinds) -> Iterator[Case]:
 def picked(kinds: Kinds) -> Iterator[Case]:
     """An array, and masks or indices for it. In the last round the indices reach past its ends."""
     for length, reach in ((7, 0), (1, 0), (2, 0), (70, 0), (300, 0), (0, 0), (5, 2)):
-        contents = []
+        contents: list[Any] = []
         for dtype, layout in filter(lambda part: part[1], map(operands.split, kinds)):
             values = operands.noise(dtype, (length,) * operands.RANKS[layout], len(contents))
             if contents and dtype in edges.INTEGER_DTYPES:
-                values = values % (2 * length + 2 * reach or 1)
-                values = values - (length + reach) if dtype[0] == "i" else values // 2
+                wide = values.astype("int64") % (2 * length + 2 * reach or 1)
+                values = (wide - (length + reach) if dtype[0] == "i" else wide // 2).astype(dtype)
             contents.append(values)
         yield from array_cases.arranged(kinds, contents)
 

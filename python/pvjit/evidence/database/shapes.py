@@ -7,6 +7,7 @@ from pvjit.evidence.database.array_family import spelled_families
 from pvjit.evidence.database.family import Family
 
 ARRAYS = "float64[], int16[strided], complex128[], float32[C], float64[F], int8[sliced], bool[C3]"
+MATRICES = "float64[C], float32[F], int8[sliced], complex128[C], bool[C3]"
 PAIRS = (
     "float64[] float64[], int8[] float32[strided], complex64[] float64[], bool[] uint8[], "
     "float64[C] float64[C], float64[F] float64[F], int32[C] float64[F], float64[C] float64[]"
@@ -40,7 +41,21 @@ def rearranged() -> Iterator[Family]:
             "np.roll(a, b, axis=-1) - a": f"{sized}, float64[] int",
             "np.roll(a, -1, 0)": ARRAYS,
         },
-        "numpy.repeat": {"np.repeat(a, 3)": ARRAYS, "np.repeat(a, b)": sized},
+        "numpy.repeat": {
+            "np.repeat(a, 3)": ARRAYS,
+            "np.repeat(a, b)": sized,
+            "np.repeat(a, 2, axis=-1)": ARRAYS,
+            "np.repeat(a, b, 0)": sized,
+        },
+        "numpy.tile": {"np.tile(a, 2)": ARRAYS, "np.tile(a, b)": sized},
+        "numpy.tril": {"np.tril(a)": MATRICES, "np.tril(a, b)": "float64[C] small, bool[F] int"},
+        "numpy.triu": {"np.triu(a)": MATRICES, "np.triu(a, k=b)": "float64[C] small, bool[F] int"},
+        "numpy.diag": {"np.diag(a)": ARRAYS},
+        "numpy.ndindex": {
+            "r = 0\nfor i, j in np.ndindex(a.shape):\n    r = r * 3 % 1009 + i * 7 + j": "int8[C]",
+            "[*np.ndindex(a, b)]": "small small, bool small",
+            "next(np.ndindex(a))": "small",
+        },
         "ndarray.repeat": {"a.repeat(2)": ARRAYS},
         "numpy.append": {"np.append(a, b)": f"{PAIRS}, float32[] float, int8[] int"},
     }

@@ -1,4 +1,4 @@
-"""The families of datetime64, timedelta64 and structured arrays."""
+"""The families of datetime64, timedelta64, structured arrays and arrays of strings."""
 
 import functools
 import itertools
@@ -10,20 +10,26 @@ from pvjit.evidence.database.family import Case, Family, Kinds, Variant, label_o
 
 # The lowest is NaT.
 COUNTS = (7, 0, -1, 86_400, 2**40, 2**62, edges.I64_MAX, edges.I64_MIN + 1, edges.I64_MIN)
-FIELDS = [("flag", "?"), ("x", "f8"), ("n", "i4"), ("t", "M8[s]"), ("z", "f4")]
+FIELDS = [("flag", "?"), ("x", "f8"), ("n", "i4"), ("t", "M8[s]"), ("z", "f4"), ("s", "U2")]
+TEXTS = ("ab", "", "a", "a\0b", "abc", "\0", "ab\0", "é", "\U0010ffff", "abcd")
 DATES = ("np.datetime64(s)", "np.datetime64(D)", "np.datetime64(M)", "np.datetime64(ns)")
 SPANS = ("np.timedelta64(s)", "np.timedelta64(W)", "np.timedelta64(Y)", "np.timedelta64(ms)")
 
 
 def values_of(kind: str) -> tuple[Any, ...]:
-    """A time's unit is in round brackets. Records are `packed[]` or `aligned[]`."""
+    """A time's unit is in round brackets. Arrays are like `packed[]`, `aligned[]` and `U3[]`."""
     import numpy as np
 
     if kind in ("packed[]", "aligned[]"):
         records = np.zeros(5, np.dtype(FIELDS, align=kind == "aligned[]"))
         for name, dtype in FIELDS:
-            records[name] = (np.arange(5) * 1.7 - 3).astype(int if name == "t" else dtype)
+            records[name] = (np.arange(5) * 1.7 - 3).astype(int if name in "ts" else dtype)
         return records, records[::-2], records[:0]
+    if kind in ("str", "bytes"):
+        return tuple(each if kind == "str" else each.encode() for each in TEXTS)
+    if kind[0] in "US":
+        texts = np.array(values_of("str" if kind[0] == "U" else "bytes"), kind.removesuffix("[]"))
+        return texts, texts[::-3]
     if "(" not in kind:
         return edges.values_of(kind)
     dtype = kind.removeprefix("np.").removesuffix("[]").replace("(", "[").replace(")", "]")
@@ -80,7 +86,9 @@ def times_and_records() -> Iterator[Family]:
     yield family(
         "record[field]",
         {
-            "(a[b]['x'] * a[b]['n'], a[b]['flag'], a[b]['t'], a['z'][b])": and_also("small"),
+            "(a[b]['x'] * a[b]['n'], a[b]['flag'], a[b]['t'], a[b]['s'] == '0', a['z'][b])": and_also(
+                "small"
+            ),
             "r = 0.0\nfor each in a:\n    r += each['x']": records,
             "a[b]": and_also("small"),
             "a[0]['missing']": records,
@@ -97,4 +105,19 @@ def times_and_records() -> Iterator[Family]:
     yield family(
         "records[field]",
         {"a['x']": records, "a['x'] * a['n']": records, "a['x'].sum()": records},
+    )
+    texts: list[Kinds] = [("U3[]",), ("S3[]",), ("U1[]",), ("U40[]",)]
+    yield family(
+        "strings[i] == x",
+        {
+            "(a[0] == 'ab', a[1] != '', a[2] == b'a', a[3] == 'a\\0b', a[0] == 'ab\\0')": texts,
+            "a[b] in ('a', 'é', b'ab')": [(*each, "small") for each in texts],
+            "r = 0\nfor each in a:\n    r = r * 2 + (each == b)": [
+                ("U3[]", "str"),
+                ("S3[]", "bytes"),
+                ("S3[]", "str"),
+            ],
+            "a[c] == b[0]": [("U3[]", "U1[]", "small"), ("S1[]", "S3[]", "small")],
+            "(a[b], a[b] < a[0], a[1:])": [(*each, "small") for each in texts],
+        },
     )
