@@ -2,6 +2,7 @@
 // its first draw, so that one which declines leaves the stream as it was.
 #include "NumPySource.h"
 #include "Routines/Routines.h"
+#include "Ziggurat.h"
 
 #include "llvm/Support/StringSaver.h"
 
@@ -9,7 +10,7 @@ namespace pvjit::routines {
 namespace {
 
 using namespace random;
-using distributions::ofNumPy;
+using distributions::ofNumPy, distributions::normal, distributions::standardNormal;
 
 bool isWithin(Distribution::Domain domain, double value) {
   constexpr double largestRate = 0x1p62;
@@ -60,6 +61,13 @@ struct Drawer {
         (row.arity > 1 && !isWithin(row.parameters[1].domain, second)) ||
         (!function && !(function = findFunction(Kind, row))))
       return false;
+    if constexpr (Kind == RandomSource::Generator && (Row == standardNormal || Row == normal))
+      if (static const Ziggurat *ziggurat = Ziggurat::learn(); ziggurat) {
+        for (int64_t at = 0; at < count; ++at)
+          results[at] =
+              Row == normal ? first + (second * ziggurat->draw(bits)) : ziggurat->draw(bits);
+        return true;
+      }
     for (int64_t at = 0; at < count; ++at)
       if constexpr (Row == distributions::uniform)
         results[at] = bits->next_double(bits->state);

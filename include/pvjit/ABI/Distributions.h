@@ -63,7 +63,7 @@ constexpr Distribution ofNumPy[] = {
     {"poisson", "lam size", 1, {{{Rate, 1}}}, true, true},
     {"geometric", "p size", 1, {{{Probability}}}, false, true},
 };
-constexpr size_t uniform = 0, uniformBetween = 2;
+constexpr size_t uniform = 0, standardNormal = 1, uniformBetween = 2, normal = 3;
 
 /// Python's `random` checks nothing, so the runtime declines wherever it would raise.
 constexpr Distribution ofPython[] = {

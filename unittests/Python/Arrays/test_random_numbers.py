@@ -48,6 +48,13 @@ def test_numpy_sources_are_drawn_from_natively(kind, bits):
     assert jitted.stats()["compilations"] == 1
 
 
+def test_normal_deviates_agree_in_every_layer_and_in_the_tail():
+    def deviates(rng):
+        return rng.standard_normal(300_000), rng.normal(0.1, 0.7, 300_000)
+
+    assert_all_native(check_stream(deviates, lambda: np.random.default_rng(3)))
+
+
 def python_walk(rng, steps):
     total = 0.0
     for _ in range(steps):
