@@ -238,26 +238,40 @@ private:
     return lowering.select(lowering.compare(CmpFPredicate::OLT, low, high), next, total);
   }
 
+  Value fold(llvm::function_ref<Parts(ArrayRef<Value> indices)> valueOf) {
+    return forEachIndex({}, {startOfReduction(partTypes(type).front())},
+                        [&](ArrayRef<Value> indices, ArrayRef<Value> carried) -> Parts {
+                          return {combine(carried[0], valueOf(indices)[0])};
+                        })
+        .front();
+  }
+
+  Value sumFloats(Type part) {
+    static_assert(limits::shortArray <= 128, "NumPy splits a longer sum in two");
+    forEachIndex({}, {}, [&](ArrayRef<Value> indices, ArrayRef<Value>) {
+      Parts value = valueAt(indices);
+      storeElement(lowering, value, addressInBuffer(indices));
+      return Parts();
+    });
+    return lowering.unlessRarely(
+        lowering.compare(CmpIPredicate::slt, size, number(shortestPairwiseSum)),
+        [&] {
+          return fold([&](ArrayRef<Value> indices) {
+            return loadElement(lowering, type, addressInBuffer(indices));
+          });
+        },
+        [&] {
+          return lowering.call(helperPrefix + (part.isF32() ? "sumShortf" : "sumShort"), part,
+                               {lowering.scratch(0), size});
+        });
+  }
+
   Parts reduce() {
     Reduction kind = op.getReduction();
     Type part = partTypes(type).front();
-    bool addsFloats = kind == Reduction::Sum && !part.isInteger();
-    Value total = forEachIndex({}, {startOfReduction(part)},
-                               [&](ArrayRef<Value> indices, ArrayRef<Value> carried) -> Parts {
-                                 Parts value = valueAt(indices);
-                                 if (addsFloats)
-                                   storeElement(lowering, value, addressInBuffer(indices));
-                                 return {combine(carried[0], value[0])};
-                               })
-                      .front();
-    if (addsFloats)
-      total = lowering.unlessRarely(
-          lowering.compare(CmpIPredicate::slt, size, number(shortestPairwiseSum)),
-          [&] { return total; },
-          [&] {
-            return lowering.call(helperPrefix + (part.isF32() ? "sumShortf" : "sumShort"), part,
-                                 {lowering.scratch(0), size});
-          });
+    Value total = kind == Reduction::Sum && !part.isInteger()
+                      ? sumFloats(part)
+                      : fold([&](ArrayRef<Value> indices) { return valueAt(indices); });
     // Which of two zeros is the extreme depends on NumPy's vector code.
     if (!part.isInteger())
       require(kind == Reduction::Sum || kind == Reduction::Product

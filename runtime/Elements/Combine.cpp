@@ -271,4 +271,11 @@ bool Combiner::downColumns(const char *block, int64_t rows, int64_t length, char
   return combineColumns(*this, {block, rows, length, results, starts});
 }
 
+template <typename Real>
+Real sumOfLeaf(const Real *terms, int64_t count) {
+  return startWith<Sum>(sumLeaf(terms, count));
+}
+template float sumOfLeaf(const float *terms, int64_t count);
+template double sumOfLeaf(const double *terms, int64_t count);
+
 } // namespace pvjit

@@ -22,5 +22,8 @@ struct Combiner {
 /// Pairwise summation splits more elements than this in two.
 constexpr int64_t pairwiseLeaf = 128;
 constexpr int64_t pairwiseHalf(int64_t count) { return count / 2 / 8 * 8; }
+/// Of no more floats than that.
+template <typename Real>
+Real sumOfLeaf(const Real *terms, int64_t count);
 
 } // namespace pvjit

@@ -56,15 +56,6 @@ PVJIT_FOR_EACH_VECTOR_WIDTH float applyUfuncf(uint64_t loop, float input) {
   return applyUfuncTo(loop, input);
 }
 
-template <typename Real>
-Real sumShort(const Real *terms, int64_t count) {
-  Real total = 0;
-  Combiner{Reduction::Sum, sizeof(Real) == sizeof(float) ? DType::Float32 : DType::Float64}
-      .alongRows(reinterpret_cast<const char *>(terms), 1, count, reinterpret_cast<char *>(&total),
-                 true);
-  return total;
-}
-
 template <typename Unsigned>
 PVJIT_INLINED int64_t largestOf(const void *row, int64_t count) {
   Unsigned largest = 0;
@@ -90,8 +81,8 @@ int64_t largest(const void *row, int64_t count, int64_t elementSize, int64_t mos
 llvm::ArrayRef<HelperSymbol> arrayHelpers() {
   static const HelperSymbol symbols[] = {{"stages", runStages},
                                          {"largest", largest},
-                                         {"sumShort", sumShort<double>},
-                                         {"sumShortf", sumShort<float>},
+                                         {"sumShort", sumOfLeaf<double>},
+                                         {"sumShortf", sumOfLeaf<float>},
                                          {"ufunc", applyUfunc},
                                          {"ufuncf", applyUfuncf},
                                          {"ufuncOnBlock", applyUfuncToBlock}};

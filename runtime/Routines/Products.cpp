@@ -17,7 +17,8 @@ PyArray_DotFunc *dotFunctionOf(DType dtype) {
   return function;
 }
 
-bool dotOfLines(Context context, DType dtype, Line<char> left, Line<char> right, char *result) {
+[[gnu::always_inline]] inline bool dotOfLines(Context context, DType dtype, Line<char> left,
+                                              Line<char> right, char *result) {
   PyArray_DotFunc *dot = dotFunctionOf(dtype);
   LongWork unlocked(context, double(left.length));
   return withoutWarning(result, 1, dtype, [&] {

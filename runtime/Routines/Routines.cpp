@@ -6,10 +6,11 @@ namespace {
 
 template <typename Real>
 bool areFinite(const char *elements, int64_t count) {
-  // NOLINTNEXTLINE(misc-redundant-expression)
-  auto isFinite = [](Real value) { return value - value == 0; };
-  const auto *first = reinterpret_cast<const Real *>(elements);
-  return std::all_of(first, first + count, isFinite);
+  bool areAll = true;
+#pragma clang loop vectorize(disable) unroll(disable)
+  for (Real value : llvm::ArrayRef(reinterpret_cast<const Real *>(elements), count))
+    areAll &= std::isfinite(value);
+  return areAll;
 }
 
 template <typename Element>

@@ -143,10 +143,13 @@ bool areFinite(const char *elements, int64_t count, DType dtype);
 /// The same, for work that may be repeated, and in whose results any such flag leaves an infinity
 /// or a NaN. Looking at a few results is quicker than reading the flags.
 template <typename Work>
-bool withoutWarning(const char *results, int64_t count, DType dtype, Work work) {
+[[gnu::always_inline]] inline bool withoutWarning(const char *results, int64_t count, DType dtype,
+                                                  Work work) {
   if (count <= tuning::shortLine) {
     work();
-    if (areFinite(results, count, dtype))
+    if (count == 1 && dtype == DType::Float64
+            ? std::isfinite(*reinterpret_cast<const double *>(results))
+            : areFinite(results, count, dtype))
       return true;
   }
   return withoutWarning(work);

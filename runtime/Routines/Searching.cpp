@@ -58,7 +58,8 @@ bool argExtremeOfRows(Context /*context*/, Array matrix, Array positions) {
 /// Whether an element comes before the place for a key. NaN sorts last.
 template <bool IsRight, typename Number>
 bool precedes(Number element, Number key) {
-  auto isLess = [](Number a, Number b) { return a < b || (isNan(b) && !isNan(a)); };
+  // NaN comes last. In this form the first test is one that a processor can predict.
+  auto isLess = [](Number a, Number b) { return isNan(b) ? !isNan(a) : a < b; };
   return IsRight ? !isLess(key, element) : isLess(element, key);
 }
 

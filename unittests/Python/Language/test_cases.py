@@ -100,5 +100,4 @@ def test_workload_is_exact_and_native(path):
         assert "internal" not in jitted.explain()
         return
     assert jitted.stats()["completed_calls"] == 1
-    # Its fancy indexing is NumPy's.
-    assert ("stayed slow:" in jitted.explain()) == (path.stem == "softmax")
+    assert "stayed slow:" not in jitted.explain()
