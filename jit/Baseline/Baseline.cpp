@@ -20,7 +20,7 @@ thread_local unsigned ownSessions = 0;
 PyObject *runCopy(PyThreadState *thread, Frame *frame, Routine &routine) {
   return withRoom(thread, routine.frameBytes, [&] {
     auto *copy = reinterpret_cast<Frame *>(thread->datastack_top);
-    thread->datastack_top += routine.frameBytes / sizeof(Slot);
+    thread->datastack_top += routine.frameSlots();
     std::memcpy(copy, frame, cpython::at::frameSlots + (routine.localCount * sizeof(Slot)));
     retain(functionOf(copy));
     retain(asObject(routine.code));

@@ -34,11 +34,12 @@ public:
     uint64_t unmatched = 0;
     if (names && !bindKeywords(arguments + given, names, unmatched))
       return false;
-    PyObject *rest = nullptr, *keywords = nullptr;
-    if (!bindDefaults(int(bound)) ||
-        (takesRest && !(rest = PyTuple_New(Py_ssize_t(given - bound)))) ||
-        ((code->co_flags & CO_VARKEYWORDS) != 0 &&
-         !(keywords = gather(arguments + given, names, unmatched)))) {
+    bool isWhole = bindDefaults(int(bound)), takesKeywords = (code->co_flags & CO_VARKEYWORDS) != 0;
+    PyObject *rest = isWhole && takesRest ? PyTuple_New(Py_ssize_t(given - bound)) : nullptr;
+    isWhole &= rest || !takesRest;
+    PyObject *keywords =
+        isWhole && takesKeywords ? gather(arguments + given, names, unmatched) : nullptr;
+    if (!isWhole || (takesKeywords && !keywords)) {
       PyErr_Clear();
       releaseOptional(rest);
       for (; defaulted != 0; defaulted &= defaulted - 1)
@@ -106,7 +107,8 @@ private:
     for (int local = first; local < named; ++local) {
       if (locals[local])
         continue;
-      if (!(locals[local] = defaultOf(local)))
+      locals[local] = defaultOf(local);
+      if (!locals[local])
         return false;
       retain(locals[local]);
       defaulted |= uint64_t(1) << local;
@@ -147,7 +149,7 @@ private:
   auto *function = as<PyFunctionObject>(callee);
   auto *code = as<PyCodeObject>(function->func_code);
   auto *frame = reinterpret_cast<Frame *>(thread->datastack_top);
-  thread->datastack_top += routine.frameBytes / sizeof(Slot);
+  thread->datastack_top += routine.frameSlots();
   initialise(frame, function, code);
   PyObject **locals = stackAt(frame, 0);
   if (!names && count == size_t(code->co_argcount) && code->co_kwonlyargcount == 0 &&
@@ -205,8 +207,7 @@ template <bool IsFromC>
   Routine *routine = routineOf(as<PyCodeObject>(function->func_code));
   if (!routine || function->vectorcall != vectorcall ||
       (as<PyCodeObject>(function->func_code)->co_flags & CO_OPTIMIZED) == 0 ||
-      routine->frameBytes / sizeof(Slot) >=
-          size_t(thread->datastack_limit - thread->datastack_top) ||
+      routine->frameSlots() >= size_t(thread->datastack_limit - thread->datastack_top) ||
       !hasMachineStack(thread))
     return callSlowly<IsFromC>(arguments, count, callee, thread, names);
   Frame *frame = push(arguments, count, callee, thread, names, *routine);

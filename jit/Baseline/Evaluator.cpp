@@ -183,7 +183,8 @@ private:
       break;
     case Op::LoadCell:
     case Op::LoadLocal:
-      if (!(*top = objectIn(slotsOf(frame)[step.argument])))
+      *top = objectIn(slotsOf(frame)[step.argument]);
+      if (!*top)
         return callHandler(step, top);
       retain(*top);
       break;

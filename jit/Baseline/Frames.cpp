@@ -80,7 +80,7 @@ PyObject *resume(PyObject *function, PyObject *code, unsigned instruction,
   Routine &routine = *routineOf(as<PyCodeObject>(code));
   return withRoom(thread, routine.frameBytes, [&] {
     auto *frame = reinterpret_cast<Frame *>(thread->datastack_top);
-    thread->datastack_top += routine.frameBytes / sizeof(Slot);
+    thread->datastack_top += routine.frameSlots();
     initialise(frame, as<PyFunctionObject>(retain(function)), routine.code);
     if ((routine.code->co_flags & CO_OPTIMIZED) == 0)
       frame->f_locals = retain(frame->f_globals);
@@ -112,8 +112,10 @@ PyObject *withRoom(PyThreadState *thread, size_t bytes, llvm::function_ref<PyObj
   PyObject *result = nullptr;
   // Without an evaluator, CPython's own calls take no more of the machine stack.
   bool mayStay = hasMachineStack(thread);
-  if (!mayStay && (mayStay = isOutOfStack()))
+  if (!mayStay && isOutOfStack()) {
+    mayStay = true;
     stop();
+  }
   if (mayStay)
     result = body();
   else if (!runOnNewStack([&] { result = body(); }))

@@ -137,6 +137,7 @@ struct Routine : llvm::ilist_node<Routine> {
   /// Calls and turns of loops that are left before the tiering policy is asked.
   int32_t countdown = 0;
   uint32_t frameBytes, localCount;
+  size_t frameSlots() const { return frameBytes / sizeof(PyObject *); }
 
   /// For a generator, where one was last resumed, and the step there.
   const _Py_CODEUNIT *resumedAt = nullptr;

@@ -138,8 +138,9 @@ void VersionActivation::observe(const Site &site, llvm::ArrayRef<PyObject *> obj
 void VersionActivation::warm(uint64_t count) {
   Unit &unit = unitOf(RootFunctionId);
   observations += count;
-  if (((version.isHot ? version.observations : unit.observations) += count) <
-      observationsUntilHot())
+  uint64_t &total = version.isHot ? version.observations : unit.observations;
+  total += count;
+  if (total < observationsUntilHot())
     return;
   if (!version.suitsBaseline)
     unit.isHot = true;

@@ -53,13 +53,16 @@ struct Drawer {
   [[gnu::always_inline]] static bool draw(PyObject *source, double first, double second,
                                           Result *results, int64_t count) {
     // It is the width that NumPy checks, and draws from.
-    if (Row == distributions::uniformBetween &&
-        !isWithin(Distribution::NotNegative, second -= first))
-      return false;
+    if constexpr (Row == distributions::uniformBetween) {
+      second -= first;
+      if (!isWithin(Distribution::NotNegative, second))
+        return false;
+    }
+    if (!function)
+      function = findFunction(Kind, row);
     bitgen_t *bits = bitsOf(Kind, source);
     if (!bits || (row.arity > 0 && !isWithin(row.parameters[0].domain, first)) ||
-        (row.arity > 1 && !isWithin(row.parameters[1].domain, second)) ||
-        (!function && !(function = findFunction(Kind, row))))
+        (row.arity > 1 && !isWithin(row.parameters[1].domain, second)) || !function)
       return false;
     if constexpr (Kind == RandomSource::Generator && (Row == standardNormal || Row == normal))
       if (static const Ziggurat *ziggurat = Ziggurat::learn(); ziggurat) {

@@ -149,16 +149,18 @@ bool take(Context /*context*/, Array array, Array indices, Array taken) {
 /// The positions in a contiguous matrix that `matrix[rows, columns]` stands for.
 bool pairIndices(Context /*context*/, Array matrix, Array rows, Array columns, Array positions) {
   int64_t height = matrix.length(), width = matrix.length(1);
-  return rows.length() == columns.length() && withIndices(rows, [&](auto down) {
-           return withIndices(columns, [&](auto across) {
-             if (!areInRange(down, height) || !areInRange(across, width))
-               return false;
-             for (int64_t at = 0; at < down.length; ++at)
-               positions.elements<int64_t>()[at] =
-                   (wrapped(down[at], height) * width) + wrapped(across[at], width);
-             return true;
-           });
-         });
+  if (rows.length() != columns.length())
+    return false;
+  return withIndices(rows, [&](auto down) {
+    return withIndices(columns, [&](auto across) {
+      if (!areInRange(down, height) || !areInRange(across, width))
+        return false;
+      for (int64_t at = 0; at < down.length; ++at)
+        positions.elements<int64_t>()[at] =
+            (wrapped(down[at], height) * width) + wrapped(across[at], width);
+      return true;
+    });
+  });
 }
 
 /// Calls `forEach` with a function that writes the next value to an item. The values are a scalar,
@@ -200,11 +202,12 @@ bool putMasked(Context /*context*/, Array array, Array mask, Array values) {
 
 bool putAt(Context /*context*/, Array array, Array indices, Array values) {
   return withIndices(indices, [&](auto line) {
-    return areInRange(line, array.length()) &&
-           put(array, indices, line.length, values, [&](auto write) {
-             for (int64_t at = 0; at < line.length; ++at)
-               write(wrapped(line[at], array.length()));
-           });
+    if (!areInRange(line, array.length()))
+      return false;
+    return put(array, indices, line.length, values, [&](auto write) {
+      for (int64_t at = 0; at < line.length; ++at)
+        write(wrapped(line[at], array.length()));
+    });
   });
 }
 

@@ -54,7 +54,7 @@ inline int64_t rowCountOf(Array array) { return array.rank == 2 ? array.length()
 template <typename Visitor>
 auto withRealType(DType dtype, Visitor visit) {
   switch (dtype) {
-  case DType::Float64:
+  case DType::Float64: // NOLINT(bugprone-branch-clone): the types differ.
     return visit(double());
   case DType::Int64:
     return visit(int64_t());
@@ -81,7 +81,7 @@ auto withRealType(DType dtype, Visitor visit) {
 template <typename Visitor>
 auto withSize(int64_t bytes, Visitor visit) {
   switch (bytes) {
-  case 8:
+  case 8: // NOLINT(bugprone-branch-clone): the types differ.
     return visit(uint64_t());
   case 4:
     return visit(uint32_t());

@@ -182,7 +182,7 @@ public:
   virtual std::string builtinName(ObjectId object) = 0;
   /// Whether such a builtin is a method that is bound to its receiver, as `random.gauss` is.
   virtual bool isBound(ObjectId builtin) = 0;
-  /// Whether it is np.random.Generator or RandomState.
+  /// Whether it is random.Random, or NumPy's Generator or RandomState.
   virtual bool isRandomSource(ObjectId type) = 0;
   virtual std::optional<DType> dtypeNamedBy(ObjectId object) = 0;
   virtual ObjectId dtypeObject(DType dtype) = 0;

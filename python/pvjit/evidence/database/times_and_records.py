@@ -86,9 +86,8 @@ def times_and_records() -> Iterator[Family]:
     yield family(
         "record[field]",
         {
-            "(a[b]['x'] * a[b]['n'], a[b]['flag'], a[b]['t'], a[b]['s'] == '0', a['z'][b])": and_also(
-                "small"
-            ),
+            "(a[b]['x'] * a[b]['n'], a[b]['flag'], a[b]['t'], a['z'][b])": and_also("small"),
+            "(a[b]['s'] == '0', a['s'][b])": and_also("small"),
             "r = 0.0\nfor each in a:\n    r += each['x']": records,
             "a[b]": and_also("small"),
             "a[0]['missing']": records,
@@ -110,7 +109,7 @@ def times_and_records() -> Iterator[Family]:
     yield family(
         "strings[i] == x",
         {
-            "(a[0] == 'ab', a[1] != '', a[2] == b'a', a[3] == 'a\\0b', a[0] == 'ab\\0')": texts,
+            "(a[0] == 'ab', a[1] != '', a[2] == 'a', a[3] == 'a\\0b', a[0] == 'ab\\0')": texts,
             "a[b] in ('a', 'é', b'ab')": [(*each, "small") for each in texts],
             "r = 0\nfor each in a:\n    r = r * 2 + (each == b)": [
                 ("U3[]", "str"),
