@@ -4,7 +4,7 @@ endif()
 
 enable_testing()
 find_package(benchmark REQUIRED)
-add_executable(pvjit-benchmarks EngineBenchmarks.cpp)
+add_executable(pvjit-benchmarks EngineBenchmarks.cpp CallBenchmarks.cpp)
 target_link_libraries(pvjit-benchmarks PRIVATE pvjit-host benchmark::benchmark_main)
 
 # Google Benchmark 1.8 began to want a unit, which earlier versions reject.

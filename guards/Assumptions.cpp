@@ -5,6 +5,8 @@
 #include "pvjit/Runtime/Helpers/Primitives.h"
 #include "pvjit/Runtime/NumPy/NumPy.h"
 
+#include "llvm/ADT/SetVector.h"
+
 #include <cstring>
 
 namespace pvjit {
@@ -195,6 +197,37 @@ const Assumption *Assumptions::recheck(PyObject *rootFunction,
                       : entry.current(rootFunction) != (next++)->get())
       return &entry;
   return nullptr;
+}
+
+std::optional<std::vector<const void *>> Assumptions::watchedWords(PyObject *rootFunction,
+                                                                   std::vector<Ref> &owners) const {
+  llvm::SetVector<const void *, std::vector<const void *>> words;
+  for (const Assumption &entry : entries) {
+    Source source = entry.source;
+    if (source.kind == Source::RootCell)
+      source = {Source::Cell, PyTuple_GET_ITEM(PyFunction_GET_CLOSURE(rootFunction), source.index)};
+    llvm::SmallVector<const void *, 2> own = stampsOf(source);
+    if (source.kind == Source::Default)
+      own = watchDefaults(source.holder, owners);
+    if (own.empty() && source.kind != Source::TupleItem)
+      return std::nullopt;
+    words.insert_range(own);
+    owners.push_back(Ref::borrow(source.holder));
+    if (entry.isFixed)
+      owners.push_back(Ref::borrow(entry.expected));
+  }
+  return words.takeVector();
+}
+
+llvm::SmallVector<const void *, 2> watchDefaults(PyObject *function, std::vector<Ref> &owners) {
+  auto *own = reinterpret_cast<PyFunctionObject *>(function);
+  llvm::SmallVector<const void *, 2> words = {static_cast<const void *>(&own->func_defaults),
+                                              static_cast<const void *>(&own->func_kwdefaults)};
+  if (own->func_kwdefaults)
+    words.push_back(cpython::dictVersionAddress(own->func_kwdefaults));
+  for (PyObject *owner : {own->func_defaults, own->func_kwdefaults})
+    owners.push_back(Ref::borrow(owner));
+  return words;
 }
 
 bool Assumptions::warningsAreAsAssumed() const {

@@ -38,6 +38,8 @@ void unwind(Activation &activation) {
 }
 
 void takeExit(NativeContext *context, NativeFrame *native, uint32_t siteIndex, const Word *words) {
+  if (context->awaken && !(context = native->context = context->awaken(context)))
+    return;
   Activation &activation = Activation::of(context);
   activation.attach();
   const Site &site = activation.tables.sites[siteIndex];
@@ -175,6 +177,9 @@ bool mayGoOn(Activation &activation, NativeFrame *native, uint32_t exitSite, uin
 template <bool Detaches>
 int32_t poll(NativeContext *context, NativeFrame *native, uint32_t exitSite, uint32_t arraySite,
              const Word *words, uint32_t count) {
+  // Only standalone code that can be abandoned is ever interrupted.
+  if (context->awaken)
+    return 0;
   Activation &activation = Activation::of(context);
   // Not for a poll that only follows the GIL's return, or short loops would wait for it each time.
   bool isWanted =

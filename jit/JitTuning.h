@@ -82,4 +82,15 @@ constexpr unsigned largestCompiledInPlace = 600;
 /// How long a signal handler may have to wait otherwise.
 constexpr std::chrono::milliseconds signalDelay = 5ms;
 
+// Standalone code.
+
+/// A typed function cannot tell when a thread has finished with an old state, so it keeps them all.
+/// After so many it takes the GIL.
+constexpr size_t snapshotsPerTypedFunction = 32;
+constexpr uint64_t abandonedRunsBeforeRecompile = 64;
+/// An untyped call from C++ gets standalone code after so many calls with the same types.
+constexpr uint64_t callsBeforeStandalone = 1000;
+/// CPython takes about as long over so many elements as compiling does.
+constexpr int64_t elementsBeforeMapping = 50'000;
+
 } // namespace pvjit::tuning

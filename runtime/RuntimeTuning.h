@@ -80,6 +80,8 @@ constexpr unsigned ticksBeforeCancelling = 8;
 
 /// The memory reserve: a few of the arenas from which CPython takes small objects.
 constexpr size_t reserveBytes = size_t(4) << 20;
+/// For `explain`, so many of a site's first runs of Python code are timed, and then one in so many.
+constexpr uint64_t firstTimedRuns = 16, runsPerTimedRun = 61;
 /// The slack in the table of tokens' objects before it is pruned.
 constexpr size_t tokensBeforePruning = 64;
 /// Spare interpreter frames are kept in size classes, by their room for locals.

@@ -29,7 +29,7 @@ if(TARGET Python::Python)
   target_link_libraries(pvjit-host INTERFACE pvjit Python::Python)
   target_link_options(pvjit-host INTERFACE LINKER:--no-as-needed)
 
-  add_executable(pvjit-engine-tests Jit/Embedding/EngineTest.cpp)
+  add_executable(pvjit-engine-tests Jit/Embedding/EngineTest.cpp Jit/Embedding/BoundTest.cpp)
   target_link_libraries(pvjit-engine-tests PRIVATE pvjit-host GTest::gtest_main)
   # No folder can be made there, so every test compiles afresh.
   gtest_discover_tests(pvjit-engine-tests DISCOVERY_MODE PRE_TEST
@@ -37,7 +37,8 @@ if(TARGET Python::Python)
 
   add_executable(pvjit-example-host "${PROJECT_SOURCE_DIR}/examples/embedding/host.cpp")
   target_link_libraries(pvjit-example-host PRIVATE pvjit-host)
-  add_test(NAME example.embedding COMMAND pvjit-example-host "${Python_EXECUTABLE}")
+  add_test(NAME example.embedding COMMAND pvjit-example-host
+           "${PROJECT_SOURCE_DIR}/examples/embedding/option.py" "${Python_EXECUTABLE}")
   set_tests_properties(example.embedding PROPERTIES
     ENVIRONMENT "PVJIT_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache")
 

@@ -12,6 +12,7 @@
 
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/SmallVectorExtras.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 namespace pvjit {
 namespace {
@@ -40,6 +41,14 @@ Policy policyFor(const Version &version, const Options &options) {
                                    : tuning::runsToPrune};
 }
 
+/// So that the frontend finds the answers cached, and no finaliser runs in its midst.
+void askNumPyAhead() {
+  if (numpy::isLoaded()) {
+    numpy::mayOmitWarnings();
+    numpy::quirks();
+  }
+}
+
 double inMilliseconds(Clock::duration time) {
   return std::chrono::duration<double, std::milli>(time).count();
 }
@@ -62,6 +71,7 @@ void fillTables(Tables &tables, std::vector<Site> sites) {
       return tables.codes.lookup(frame.function);
     }));
   tables.paces = std::make_unique<Pace[]>(tables.sites.size());
+  tables.tallies = std::make_unique<Tally[]>(tables.sites.size());
   tables.kernels = std::make_unique<std::atomic<ParallelKernel>[]>(tables.sites.size());
   tables.loans = std::make_unique<std::unique_ptr<Loan>[]>(tables.sites.size());
 }
@@ -71,14 +81,9 @@ void fillTables(Tables &tables, std::vector<Site> sites) {
 bool Program::isTranslating = false;
 
 bool Program::beginVersion(Unit &unit, Entry &entry, unsigned instruction, PyObject *callee,
-                           Slots slots, Version *replaced) {
+                           Slots slots, Version *replaced, const StandaloneEntry *standalone) {
   Clock::time_point started = Clock::now();
-  // Asked now so that the compiler finds the answer cached, and a finaliser cannot run in its
-  // midst.
-  if (numpy::isLoaded()) {
-    numpy::mayOmitWarnings();
-    numpy::quirks();
-  }
+  askNumPyAhead();
   if (isTranslating || entry.pending)
     return false;
   isTranslating = true;
@@ -92,26 +97,33 @@ bool Program::beginVersion(Unit &unit, Entry &entry, unsigned instruction, PyObj
   pending->replaced = replaced;
   Version &version = pending->version;
   version.compiledAtEpoch = feedbackEpoch;
-  version.isHot = unit.isHot;
+  version.isHot = unit.isHot && !standalone;
   version.generation = entry.recompiles + (entry.versions.empty() ? 0 : 1);
-  LiveHost host(*this, unit, callee, version.tables);
-  EntryPoint point = host.entryFor(instruction, slots, !isCrowded(entry));
+  LiveHost host(*this, unit, callee, version.tables, /*isStandalone=*/standalone != nullptr);
+  EntryPoint point = standalone ? EntryPoint{0, standalone->slots}
+                                : host.entryFor(instruction, slots, !isCrowded(entry));
+  Policy policy = policyFor(version, options);
+  if (standalone)
+    policy.hostArguments = standalone->hostArguments;
   if ((!root || &entry != &root->start) &&
       entry.versions.size() >= tuning::versionsBeforeGeneralising)
     generalise(point.slots, entry.versions.front()->guard.slotTypes());
-  for (const ValueType &slot : point.slots)
+  for (const ValueType &slot : llvm::drop_begin(point.slots, policy.hostArguments.value_or(0)))
     host.countNumbers(slot);
   llvm::Expected<Translated> translated = Translated::from(
       host, point,
-      {hostTarget(), options.fault, options.emit, options.testing, sharing.threads > 1,
-       cacheFor(options, unit.info.name), unit.isHot ? inlinedPrimitives() : "", options.nogil,
-       policyFor(version, options)});
+      {hostTarget(), options.fault, options.emit, options.testing, sharing.threads > 1 && !standalone,
+       cacheFor(options, unit.info.name), version.isHot ? inlinedPrimitives() : "", options.nogil,
+       policy});
   if (!translated) {
     entry.failure = llvm::toString(translated.takeError());
     return false;
   }
   version.guard = {std::move(point.slots), host.takeAssumptions(), translated->findings().written};
-  version.suitsBaseline = isTiered && !version.isHot && !unit.info.isGenerator &&
+  version.result = translated->findings().result;
+  version.writes = translated->findings().written != 0;
+  version.recurses = translated->findings().callsDirectly;
+  version.suitsBaseline = isTiered && !version.isHot && !standalone && !unit.info.isGenerator &&
                           translated->findings().observes && !translated->usesArrays();
   if (version.suitsBaseline && translated->size() > tuning::largestFirstVersionOnObjects) {
     // It has no machine code, and stays only for what it tells `explain`.
@@ -123,11 +135,29 @@ bool Program::beginVersion(Unit &unit, Entry &entry, unsigned instruction, PyObj
   }
   pending->isSmall = translated->size() <= tuning::largestCompiledInPlace;
   pending->job = jobFor(std::move(*translated), pending->product);
-  if (!unit.isOnBaseline || pending->job->start(/*mayBeCancelled=*/true))
+  bool isAwaited = !unit.isOnBaseline || standalone;
+  if (isAwaited || pending->job->start(/*mayBeCancelled=*/true))
     entry.pending = std::move(pending);
   else
     entry.failure = "there was no thread to compile on";
-  return !unit.isOnBaseline;
+  return isAwaited;
+}
+
+ValueType Program::resultFor(CallArguments arguments) {
+  askNumPyAhead();
+  ValueType result;
+  if (isTranslating || !rootUnit().refusal.empty())
+    return result;
+  llvm::SaveAndRestore translating(isTranslating, true);
+  cpython::NoCollection noFinalisers;
+  runWithAmpleStack([&] {
+    Tables tables;
+    LiveHost host(*this, rootUnit(), function, tables, /*isStandalone=*/false);
+    if (std::optional<Translated> translated = llvm::expectedToOptional(Translated::from(
+            host, host.entryFor(0, {arguments.values, arguments.count}, false), {hostTarget()})))
+      result = translated->findings().result;
+  });
+  return result;
 }
 
 void Program::awaitVersion(Entry &entry, bool isOwn, bool mayRaise) {

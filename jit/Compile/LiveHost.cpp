@@ -45,8 +45,8 @@ bool isConstant(PyObject *object, unsigned depth) {
          PyCFunction_Check(object) || numpy::scalarType(object) || isCallableConstant(object);
 }
 
-LiveHost::LiveHost(Program &program, Unit &root, PyObject *rootFunction, Tables &tables)
-    : program(program), rootFunction(rootFunction), tables(tables) {
+LiveHost::LiveHost(Program &program, Unit &root, PyObject *rootFunction, Tables &tables, bool isStandalone)
+    : program(program), rootFunction(rootFunction), tables(tables), isStandalone(isStandalone) {
   tables.objects = {nullptr};
   for (PyObject *object : {Py_None, Py_True, Py_False, pvjitExhausted, Py_NotImplemented})
     idOf(object);
@@ -337,13 +337,18 @@ const Feedback &LiveHost::feedback(ObjectId function, unsigned instruction) {
   static const Feedback nothing;
   auto &history = unitOf(function).history;
   auto found = history.find(instruction);
-  return found == history.end() ? nothing : found->second.feedback;
+  if (found == history.end())
+    return nothing;
+  // Standalone code has no C API to turn to, so it goes on exiting where that would be used.
+  static const Feedback wide{Feedback::Wide};
+  const Feedback &learnt = found->second.feedback;
+  return !isStandalone ? learnt : learnt.generality == Feedback::Narrow ? nothing : wide;
 }
 
 Profile LiveHost::profile(ObjectId function, unsigned probe) {
   auto &probes = unitOf(function).probes;
   auto found = probes.find(probe);
-  if (found == probes.end())
+  if (found == probes.end() || isStandalone)
     return {};
   return found->second.profile([&](PyObject *object, PyObject *anchor) {
     ObjectId id = idOf(anchor);
@@ -354,13 +359,17 @@ Profile LiveHost::profile(ObjectId function, unsigned probe) {
 std::optional<UfuncLoop> LiveHost::resolveUfunc(llvm::StringRef name,
                                                 llvm::ArrayRef<ValueType> inputs) {
   bool isSpecial = name.starts_with("scipy.");
-  if (!mayOmitWarnings() || (isSpecial && !numpy::specialFunctionsAreQuiet()))
+  if (isStandalone ? isSpecial || numpy::quirks().hasPromotionState
+                   : !mayOmitWarnings() || (isSpecial && !numpy::specialFunctionsAreQuiet()))
     return std::nullopt;
   assumptions.callsSpecialFunctions |= isSpecial;
   return numpy::resolveUfunc(name, inputs);
 }
 
 bool LiveHost::mayOmitWarnings() {
+  // It takes the GIL to find out whether that is still so.
+  if (isStandalone)
+    return false;
   if (!assumptions.omitsWarnings)
     assumptions.omitsWarnings = numpy::mayOmitWarnings();
   return *assumptions.omitsWarnings;

@@ -15,7 +15,7 @@ bool isConstant(PyObject *object, unsigned depth = 0);
 
 class LiveHost final : public Host, private Classifier {
 public:
-  LiveHost(Program &program, Unit &root, PyObject *rootFunction, Tables &tables);
+  LiveHost(Program &program, Unit &root, PyObject *rootFunction, Tables &tables, bool isStandalone);
 
   EntryPoint entryFor(unsigned instruction, Slots slots, bool identifiesFunctions);
   /// Must be told of each slot that the version is entered with.
@@ -117,6 +117,7 @@ private:
   Program &program;
   PyObject *rootFunction;
   Tables &tables;
+  bool isStandalone;
   llvm::DenseMap<PyObject *, ObjectId> ids;
   std::map<Source, Binding> bindings;
   Assumptions assumptions;

@@ -1,6 +1,7 @@
 // Sends each call to a version or to CPython.
 #include "Compile/Environment.h"
 #include "Driver.h"
+#include "Mapping.h"
 #include "Tiering/Tiering.h"
 #include "Trampoline.h"
 
@@ -325,6 +326,23 @@ bool Program::leavesToBaseline(llvm::ArrayRef<PyObject *> arguments, const Versi
           (llvm::any_of(arguments, isObject) && llvm::none_of(arguments, numpy::isArray)));
 }
 
+bool Program::passesCallback(llvm::ArrayRef<PyObject *> operands) {
+  auto isOwn = [&](PyObject *object) {
+    return PyFunction_Check(object) && !programOf(object) && !isLibraryCode(object);
+  };
+  auto wrapsFunction = [](PyObject *object) {
+    return PyType_HasFeature(Py_TYPE(object), Py_TPFLAGS_HEAPTYPE) && Py_TYPE(object)->tp_call;
+  };
+  if (PyFunction_Check(operands.front()) && !isLibraryCode(operands.front()))
+    return false;
+  return (wrapsFunction(operands.front()) &&
+          llvm::StringRef(Py_TYPE(operands.front())->tp_name).starts_with("functools.")) ||
+         llvm::any_of(operands.drop_front(), [&](PyObject *argument) {
+           return isOwn(PyMethod_Check(argument) ? PyMethod_GET_FUNCTION(argument) : argument) ||
+                  (wrapsFunction(argument) && !PyType_Check(argument));
+         });
+}
+
 PyObject *Program::callFromNative(llvm::MutableArrayRef<PyObject *> operands, PyObject *names,
                                   const Version &caller) {
   PyObject *callee = operands.front();
@@ -341,6 +359,12 @@ PyObject *Program::callFromNative(llvm::MutableArrayRef<PyObject *> operands, Py
   PyThreadState *thread = PyThreadState_Get();
   CallArguments arguments{operands.data() + 1,
                           operands.size() - 1 - (names ? PyTuple_GET_SIZE(names) : 0), names};
+  if (isTiered && !names && numpy::isVectorizer(callee))
+    if (Ref result = mapAsVectorizer(*this, callee, operands.drop_front()); result || PyErr_Occurred())
+      return result.release();
+  std::optional<tiering::Visit> forCallbacks;
+  if (isTiered && passesCallback(operands))
+    forCallbacks.emplace(*this);
   if (!PyFunction_Check(callee))
     return arguments.passTo(callee);
   if (!programOf(callee) && leavesToBaseline(operands.drop_front(), caller))

@@ -2,10 +2,9 @@
 #include "pvjit/Engine.h"
 
 #include "Compile/Environment.h"
+#include "Dispatch/HoldGil.h"
 #include "HostValues.h"
-#include "Python/Conversions.h"
 
-#include "pvjit/Jit/Oracle/Oracle.h"
 #include "pvjit/Jit/Python/JitFunction.h"
 #include "pvjit/Runtime/CPython/CPython.h"
 
@@ -15,30 +14,6 @@
 
 namespace pvjit {
 namespace {
-
-class HoldGil {
-public:
-  HoldGil() = default;
-  HoldGil(const HoldGil &) = delete;
-  HoldGil &operator=(const HoldGil &) = delete;
-  ~HoldGil() { PyGILState_Release(state); }
-
-private:
-  PyGILState_STATE state = PyGILState_Ensure();
-};
-
-Error takeError() {
-  Ref exception = cpython::takeException();
-  Error error{.type = textOf(Ref::steal(PyType_GetName(Py_TYPE(exception.get()))).get()),
-              .message = textOf(exception.get())};
-  if (PyErr_GivenExceptionMatches(exception.get(), guardErrorClass()) != 0) {
-    error.kind = Error::Kind::Guard;
-    error.guard = guardRecordOf(exception.get());
-  } else if (PyErr_GivenExceptionMatches(exception.get(), compileErrorClass()) != 0) {
-    error.kind = Error::Kind::Compile;
-  }
-  return error;
-}
 
 Result<Object> objectOrError(const Ref &object) {
   if (!object)
@@ -88,21 +63,6 @@ PyStatus startInterpreter(const std::filesystem::path &python) {
   return status;
 }
 
-/// Runs `action` on the arguments as Python objects.
-template <typename T, typename Action>
-Result<T> withArguments(const std::vector<Value> &arguments, Action action) {
-  HoldGil gil;
-  llvm::SmallVector<Ref, 8> owners;
-  llvm::SmallVector<PyObject *, 8> values;
-  for (const Value &argument : arguments)
-    if (!values.emplace_back(owners.emplace_back(toPython(argument)).get()))
-      return takeError();
-  std::optional<T> result = action(CallArguments{values.data(), values.size(), nullptr});
-  if (!result)
-    return takeError();
-  return std::move(*result);
-}
-
 } // namespace
 
 Object::Object(_object *borrowed) {
@@ -118,36 +78,6 @@ Object::Object(_object *borrowed) {
 std::string Object::repr() const {
   HoldGil gil;
   return reprOf(get());
-}
-
-Result<Value> Function::call(const std::vector<Value> &arguments) const {
-  return withArguments<Value>(arguments, [&](CallArguments values) {
-    Ref result = Ref::steal(values.passTo(wrapper.get()));
-    return result ? std::optional(fromPython(result.get())) : std::nullopt;
-  });
-}
-
-Result<Record> Function::compile(const std::vector<Value> &arguments) const {
-  return withArguments<Record>(arguments, [&](CallArguments values) {
-    return programOf(wrapper.get())->compileFor(values) ? std::optional(record()) : std::nullopt;
-  });
-}
-
-Result<Record> Function::verify(const std::vector<Value> &arguments) const {
-  return withArguments<Record>(arguments, [&](CallArguments values) {
-    return oracle::verify(*programOf(wrapper.get()), values) ? std::optional(record())
-                                                             : std::nullopt;
-  });
-}
-
-Record Function::record() const {
-  HoldGil gil;
-  return programOf(wrapper.get())->record();
-}
-
-std::string Function::explain() const {
-  HoldGil gil;
-  return explanation(record(), programOf(wrapper.get())->details());
 }
 
 Result<Engine> Engine::create(const std::filesystem::path &python) {

@@ -8,6 +8,10 @@ namespace pvjit {
 
 /// Null if an exception is set.
 Ref toPython(const Value &value);
-Value fromPython(PyObject *object);
+Value fromPython(PyObject *object, unsigned depth = 0);
+/// Takes the exception that is set.
+Error takeError();
+/// False with an exception set if there is no NumPy 2 to show a host's memory with.
+bool loadNumPy();
 
 } // namespace pvjit

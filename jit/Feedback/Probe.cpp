@@ -52,6 +52,14 @@ bool isFreeBuiltin(PyObject *object) {
          !random::builtinName(object).empty();
 }
 
+/// It runs no Python code.
+std::string describeForeign(PyObject *object) {
+  llvm::StringRef why = numpy::whyNotNative(object);
+  if (why.empty())
+    return std::string("of class ") + Py_TYPE(object)->tp_name;
+  return why == "dtype" ? "an array of " + numpy::scalarNameOf(object) : "an array that is " + why.str();
+}
+
 } // namespace
 
 bool Probe::Seen::matches(PyObject *candidate) const {
@@ -126,6 +134,8 @@ bool Probe::note(llvm::ArrayRef<PyObject *> objects, Channel channel, Program &p
       input.seen.push_back(channel == Channel::Branch
                                ? Seen{Sighting::Identity, {}, object, WeakPointer(object)}
                                : describe(object, program, globals));
+      if (input.seen.back().kind == Sighting::Instance && input.description.empty())
+        input.description = describeForeign(object);
     }
     if (index < 2)
       firstTwo.push_back(found);
@@ -134,6 +144,13 @@ bool Probe::note(llvm::ArrayRef<PyObject *> objects, Channel channel, Program &p
   isNew |= (pairs & pair) != pair;
   pairs |= pair;
   return isNew;
+}
+
+std::vector<std::string> Probe::describeInputs() const {
+  std::vector<std::string> all;
+  for (const Input &input : inputs)
+    all.push_back(input.isMany ? "of many classes" : input.description);
+  return all;
 }
 
 Profile Probe::profile(llvm::function_ref<ObjectId(PyObject *, PyObject *)> idOf) const {

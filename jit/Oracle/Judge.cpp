@@ -76,6 +76,7 @@ public:
     if (imported = actual->imported; mayRestart && !imported.empty())
       return std::nullopt;
     finding.results.nativeMs = timesOf(*actual);
+    finding.results.warmUpRuns = actual->warmUpRuns;
     finding.results.explained = actual->explained;
     finding.hasNativeRecord = true;
     const Record &record = actual->explained.record;

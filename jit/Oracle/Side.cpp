@@ -8,12 +8,14 @@
 #include "Oracle/State/Photographer.h"
 #include "Oracle/State/Settings.h"
 
+#include "pvjit/Pipeline/Job.h"
 #include "pvjit/Runtime/NumPy/NumPy.h"
 
 #include <fmt/format.h>
 
 #include <cmath>
 #include <random>
+#include <thread>
 
 #include <malloc.h>
 #include <unistd.h>
@@ -129,11 +131,17 @@ SideReport runSide(const Experiment &experiment, const Start &start, Side side) 
     bool isFirst = report.runs.empty();
     Run &run = report.runs.emplace_back();
     bool showsState = !experiment.isTimed || report.runs.size() == experiment.runs;
+    uint64_t versions = program.stats.versions();
     Capture capture;
     Outcome outcome = timeCall([&] {
       return side == Side::Native ? program.call(experiment.arguments)
                                   : runReference(program.function, experiment.arguments);
     });
+    if (Job::anyIsRunning() || program.stats.versions() != versions)
+      report.warmUpRuns = report.runs.size();
+    // The next run can then install what this one has begun.
+    while (experiment.isTimed && Job::anyIsRunning())
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
     // When the collector runs may differ between the sides, but not what a full collection leaves.
     if (showsState)
       importModule("gc").attribute("collect")();

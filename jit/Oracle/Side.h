@@ -47,6 +47,8 @@ struct Run {
 
 struct SideReport {
   std::vector<Run> runs;
+  /// How many runs there were until the last in which something was compiled.
+  unsigned warmUpRuns = 0;
   GroundTruth truth;
   Explained explained;
   /// The modules that were first imported by a call.

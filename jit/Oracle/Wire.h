@@ -52,10 +52,10 @@ private:
   void transfer(GroundTruth &t) { (*this)(t.repr, t.json, t.error, t.hasFailed); }
   void transfer(Run &r) { (*this)(r.call, r.changed, r.contents, r.milliseconds); }
   void transfer(SideReport &r) {
-    (*this)(r.runs, r.truth, r.explained, r.imported, r.excuse, r.hasDrawnEntropy,
+    (*this)(r.runs, r.warmUpRuns, r.truth, r.explained, r.imported, r.excuse, r.hasDrawnEntropy,
             r.hasChangedFiles, r.hasReachedOutside);
   }
-  void transfer(Results &t) { (*this)(t.explained, t.truth, t.cpythonMs, t.nativeMs); }
+  void transfer(Results &t) { (*this)(t.explained, t.truth, t.cpythonMs, t.nativeMs, t.warmUpRuns); }
   void transfer(Finding &f) {
     (*this)(f.status, f.detail, f.hasPassed, f.needsFreedom, f.hasNativeRecord, f.results);
   }

@@ -52,12 +52,12 @@ PyObject *runIsolatedFunction(PyObject * /*module*/, PyObject *arguments, PyObje
   const GroundTruth &truth = results->truth;
   auto toFloat = [](double value) { return Ref::steal(PyFloat_FromDouble(value)); };
   return Py_BuildValue(
-      "{sNsNsNsNsNsNsNsNsN}", "record", toDict(record).release(), "explanation",
+      "{sNsNsNsNsNsNsNsNsNsI}", "record", toDict(record).release(), "explanation",
       toExplanation(record, details, annotations).release(), "listing", toStr(listing).release(),
       "ground_truth", textOrNone(truth.repr), "ground_truth_json", textOrNone(truth.json),
       "ground_truth_error", textOrNone(truth.error), "ground_truth_failed",
       PyBool_FromLong(int(truth.hasFailed)), "cpython_ms", toList(results->cpythonMs, toFloat),
-      "native_ms", toList(results->nativeMs, toFloat));
+      "native_ms", toList(results->nativeMs, toFloat), "warm_up_runs", results->warmUpRuns);
 }
 
 PyObject *observeCall(PyObject * /*module*/, PyObject *arguments, PyObject *keywords) {

@@ -82,7 +82,7 @@ void Lowering::enter() {
   }
   context = function.getArgument(0);
   openFrame();
-  Value second = function.getArgument(1);
+  Value second = arguments = function.getArgument(1);
   depthLeft = convention == Convention::Entry
                   ? load(i64, context, offsetof(NativeContext, depthLeft))
                   : second;
@@ -183,7 +183,14 @@ void Lowering::returnFailure() { create<LLVM::ReturnOp>(zero(function.getResultT
 
 Parts lower(Lowering &lowering, py::ReturnOp op) {
   lowering.handBackRemembered();
-  lowering.returnParts(lowering.partsOf(op.getInput()));
+  Type type = op.getInput().getType();
+  Parts parts = lowering.partsOf(op.getInput());
+  if (lowering.convention == Convention::Entry && !isa<py::ObjectType>(type)) {
+    unsigned next = 0;
+    storeWords(lowering, lowering.arguments, next, type, parts);
+    parts = {lowering.context};
+  }
+  lowering.returnParts(parts);
   return {};
 }
 

@@ -59,6 +59,8 @@ public:
   const Type i1, i8, i32, i64, f64, pointer;
   const Convention convention;
   Value context;
+  /// The entry's words.
+  Value arguments;
   Value depthLeft;
   /// Its NativeFrame.
   LLVM::AllocaOp frame;

@@ -51,13 +51,13 @@ void storeWords(Lowering &lowering, Value words, unsigned &next, Type type, Arra
     storePart(lowering, words, next, part);
 }
 
-/// The runtime never writes a union or a view.
+/// The runtime never writes a union.
 Parts loadWords(Lowering &lowering, Value words, unsigned &next, Type type) {
   SmallVector<Type> types = partTypes(type);
   Parts parts;
   for (Type part : ArrayRef(types).take_front(directParts(type, types.size())))
     parts.push_back(loadPart(lowering, words, next, part));
-  if (auto array = dyn_cast<py::ArrayType>(type))
+  if (auto array = dyn_cast<py::ArrayType>(type); array && !array.getMayBeView())
     return arrayPartsOf(lowering, parts[0], array.getRank());
   for (Type field : py::fieldsOf(type))
     parts.append(loadWords(lowering, words, next, field));

@@ -41,6 +41,7 @@ public:
     // The list grows on the way.
     for (size_t next = 0; next < translation.index.directCallees().size(); ++next)
       buildDirect(translation.index.directCallees()[next]);
+    translation.findings.callsDirectly = !translation.index.directCallees().empty();
     return translation.index.hasTooManyValues() ? nullptr : std::move(module);
   }
 
@@ -78,14 +79,18 @@ private:
     mlir::func::FuncOp op = declare(entryName, parameters, builder.getType<py::ObjectType>());
     Emitter emitter(op, translation, std::nullopt);
     unsigned firstNumber = 0;
-    for (Value argument : op.getArguments())
+    std::optional<unsigned> hostArguments = translation.policy.hostArguments;
+    for (Value argument : op.getArguments().drop_front(hostArguments.value_or(0)))
       noteArgument(emitter, argument,
                    std::exchange(firstNumber, firstNumber + py::numberCountOf(argument.getType())));
     for (auto [argument, slot] : llvm::zip(op.getArguments(), entry.slots))
       if (slot.kind == ValueType::Object && slot.detail < 0)
         withClass(emitter, argument, ObjectId(~slot.detail));
     if (Value result = interpret(emitter, op.getArguments(), RootFunctionId, entry.instruction)) {
-      emitter.create<py::ReturnOp>(box(emitter, result));
+      translation.findings.result = py::toValueType(result.getType());
+      result = hostArguments ? result : box(emitter, result);
+      op.setType(builder.getFunctionType(parameters, result.getType()));
+      emitter.create<py::ReturnOp>(result);
     }
     finish(emitter, op);
     // The function takes over its arguments' references wherever Python code could tell: it may

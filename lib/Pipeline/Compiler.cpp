@@ -56,6 +56,8 @@ public:
       if (place && diagnostic.getSeverity() == mlir::DiagnosticSeverity::Remark)
         result.findings.remarks.insert(
             {place.getColumn(), int(place.getLine()), Remark::Loop, diagnostic.str()});
+      else if (firstDiagnostic.empty() && !place && this->settings.policy.hostArguments)
+        firstDiagnostic = refusal = diagnostic.str();
       else if (firstDiagnostic.empty())
         llvm::raw_string_ostream(firstDiagnostic) << diagnostic.getLocation() << ": " << diagnostic;
     });
@@ -190,7 +192,7 @@ private:
   }
 
   llvm::Error internalError() const {
-    return llvm::createStringError("internal compiler error: " + firstDiagnostic);
+    return llvm::createStringError(refusal.empty() ? "internal compiler error: " + firstDiagnostic : refusal);
   }
 
   bool isCancelled() const { return cancellation && *cancellation; }
@@ -200,6 +202,8 @@ private:
   mlir::OwningOpRef<mlir::ModuleOp> translation;
   const std::atomic<bool> *cancellation = nullptr;
   std::string firstDiagnostic;
+  /// Why the code cannot be standalone.
+  std::string refusal;
 };
 
 namespace {

@@ -17,7 +17,7 @@ struct Step {
 
 auto stepsFor(const CompileSettings &settings) {
   constexpr bool optional = true, needed = false;
-  bool eager = settings.testing.eager;
+  bool eager = settings.testing.eager, isStandalone = settings.policy.hostArguments.has_value();
   return std::array{
       Step{createRemoveDeadCode(), needed},
       Step{createInjectFault({settings.fault}), optional, !settings.fault.empty()},
@@ -44,7 +44,8 @@ auto stepsFor(const CompileSettings &settings) {
       Step{createPrepareDivisors()},
       Step{createInsertReferenceCounts(), needed},
       Step{createCancelReferenceCounts()},
-      Step{createDetachLoops()},
+      Step{createDetachLoops(), optional, !isStandalone},
+      Step{createMakeStandalone(), needed, isStandalone},
   };
 }
 

@@ -18,7 +18,15 @@ class Summary:
         # One for each process, since pytest-xdist runs the tests in others.
         self.reports: list[dict[str, Any]] = []
 
-    def pytest_sessionfinish(self) -> None:
+    def missing_packages(self) -> list[str]:
+        imported = {module for report in self.reports for module in report["modules"]}
+        return [
+            package
+            for package in self.packages
+            if not any(f"{module}.".startswith(f"{package}.") for module in imported)
+        ]
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
         functions = [
             (
                 f"{each.__module__}.{each.__qualname__}",
@@ -31,6 +39,10 @@ class Summary:
         report = {"modules": sorted(self.jitter.modules), "functions": functions}
         self.reports.append(report)
         getattr(self.config, "workeroutput", {})["pvjit"] = report
+        # Such a run has tested no compiled code. One of xdist's workers sees only some of the tests.
+        is_worker = hasattr(self.config, "workeroutput")
+        if self.missing_packages() and not is_worker and session.exitstatus == pytest.ExitCode.OK:
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any) -> None:
@@ -57,7 +69,5 @@ class Summary:
         terminalreporter.line(
             f"{native} of the {len(counts)} functions that were entered ran natively"
         )
-        imported = {module for report in self.reports for module in report["modules"]}
-        for package in self.packages:
-            if not any(f"{module}.".startswith(f"{package}.") for module in imported):
-                terminalreporter.line(f"no module of {package} was imported from source", red=True)
+        for package in self.missing_packages():
+            terminalreporter.line(f"no module of {package} was imported from source", red=True)

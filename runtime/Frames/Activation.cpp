@@ -1,5 +1,6 @@
 #include "pvjit/Runtime/Frames/Activation.h"
 
+#include "RuntimeTuning.h"
 #include "Tiering/TieringTuning.h"
 #include "pvjit/Runtime/Values/Values.h"
 
@@ -104,15 +105,38 @@ void Activation::enterPython(NativeFrame *native, uint32_t site, Word *words, bo
       capturedArrays.lend([&] { frames.show(native, site, words); }, callers != nullptr);
   };
   static unsigned shows = 0;
-  if (native->isShown == 0)
+  if (native->isShown == 0) {
     ++shows % tuning::showsPerSample != 0 ? show() : sampleShowing(show);
+    if (Tally &tally = tables.tallies[site];
+        ++tally.runs <= tuning::firstTimedRuns || tally.runs % tuning::runsPerTimedRun == 0) {
+      timed = &tally;
+      timedSince = std::chrono::steady_clock::now();
+    }
+  }
   pvjitAllowCollector();
   pvjitRunFinalisers();
+}
+
+[[gnu::noinline]] void Activation::stopTiming() {
+  bool isAmongFirst = timed->runs <= tuning::firstTimedRuns;
+  (isAmongFirst ? timed->timeOfFirst : timed->time) += std::chrono::steady_clock::now() - timedSince;
+  timed->timedRuns += isAmongFirst ? 0 : 1;
+  timed = nullptr;
+}
+
+double Tally::seconds() const {
+  using Seconds = std::chrono::duration<double>;
+  auto later = double(runs - std::min(runs, tuning::firstTimedRuns));
+  return Seconds(timeOfFirst).count() +
+         (later * (timedRuns > 0 ? Seconds(time).count() / double(timedRuns)
+                                 : Seconds(timeOfFirst).count() / tuning::firstTimedRuns));
 }
 
 bool Activation::leavePython(NativeFrame *native) {
   if (frames.innermost() != native)
     return !frames.hasAmendment();
+  if (timed)
+    stopTiming();
   pvjitRunFinalisers();
   if (!capturedArrays.isEmpty())
     capturedArrays.reclaim([&] { return assumptionsHold(); });

@@ -129,6 +129,10 @@ std::string builtinName(PyObject *object) {
     if (!PyType_HasFeature(type, Py_TPFLAGS_HEAPTYPE) &&
         !llvm::StringRef(type->tp_name).contains('.'))
       return type->tp_name;
+    // Outside Numba's own code, calling it gives a range.
+    if (llvm::StringRef(type->tp_name) == "prange" && type->tp_dict &&
+        textOf(PyDict_GetItemString(type->tp_dict, "__module__")) == "numba.misc.special")
+      return "range";
   } else if (PyCFunction_Check(object)) {
     auto *function = reinterpret_cast<PyCFunctionObject *>(object);
     PyModuleDef *module = function->m_self && PyModule_Check(function->m_self)

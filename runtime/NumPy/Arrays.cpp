@@ -136,6 +136,8 @@ llvm::StringRef whyNotNative(PyObject *object) {
                                     : "huge";
 }
 
+std::string scalarNameOf(PyObject *array) { return PyArray_DESCR(asArray(array))->typeobj->tp_name; }
+
 bool isWorthReusing(PyObject *object) {
   constexpr npy_intp smallestReused = npy_intp(256) * 1024;
   return mayBeNumPys(object) && PyArray_CheckExact(object) &&
@@ -172,6 +174,11 @@ bool headerIsUnchanged(const ValueType &type, const Word *words) {
          isWritable(array) == type.writable && !warnsWhenWritten(array) &&
          std::memcmp(PyArray_DIMS(array), words + 3, bytes) == 0 &&
          std::memcmp(PyArray_STRIDES(array), words + 3 + type.rank, bytes) == 0;
+}
+
+std::array<const void *, 3> wordsOfType(PyObject *array) {
+  auto *fields = reinterpret_cast<PyArrayObject_fields *>(array);
+  return {&fields->nd, static_cast<const void *>(&fields->descr), &fields->flags};
 }
 
 Ref wrapMemory(DType dtype, llvm::ArrayRef<int64_t> shape, const int64_t *strides, void *data,

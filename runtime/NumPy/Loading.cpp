@@ -94,6 +94,14 @@ PyObject *indexIteratorClass() {
   return found;
 }
 
+bool isVectorizer(PyObject *object) {
+  PyTypeObject *type = Py_TYPE(object);
+  return PyType_HasFeature(type, Py_TPFLAGS_HEAPTYPE) &&
+         llvm::StringRef(type->tp_name) == "vectorize" && isLoaded() &&
+         findIn("numpy.lib._function_base_impl", toStr("vectorize").get()) ==
+             reinterpret_cast<PyObject *>(type);
+}
+
 bool isConstantObject(PyObject *object) {
   llvm::StringRef type = Py_TYPE(object)->tp_name;
   return mayBeNumPys(object) && (PyArray_DescrCheck(object) || type == "numpy.ufunc" ||

@@ -128,13 +128,18 @@ public:
       : Unlocked(Activation::of(context), steps > tuning::stepsWithGil) {}
 };
 
-/// Runs it, and says whether it has raised no status flag for which NumPy would warn.
+/// Runs it, and says whether it has raised none of these status flags.
+template <typename Work>
+bool withoutFlags(int flags, Work work) {
+  clearFlags(flags);
+  work();
+  return std::fetestexcept(flags) == 0;
+}
+
+/// The same for those of which NumPy would warn.
 template <typename Work>
 bool withoutWarning(Work work) {
-  int heeded = numpy::heeded().flags;
-  clearFlags(heeded);
-  work();
-  return std::fetestexcept(heeded) == 0;
+  return withoutFlags(numpy::heeded().flags, work);
 }
 
 /// Of any numeric dtype, side by side.

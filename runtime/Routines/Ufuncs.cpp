@@ -9,14 +9,17 @@ constexpr size_t distance = 256;
 
 template <typename... Inputs>
 struct Ufunc {
-  static bool apply(Context /*context*/, int64_t loop, int64_t resultSize, Inputs... inputs,
+  static bool apply(Context context, int64_t loop, int64_t resultSize, Inputs... inputs,
                     char *result) {
     // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init)
     alignas(16) std::array<char, 2 * distance> output;
     char *operands[] = {inputs.data..., &output[distance]};
     std::array<int64_t, sizeof...(Inputs) + 1> steps{};
     steps.back() = resultSize;
-    bool isQuiet = withoutWarning([&] { numpy::runUfuncLoop(loop, operands, 1, steps.data()); });
+    bool isQuiet = withoutFlags(
+        // Standalone code cannot ask which of them NumPy heeds.
+        context->awaken ? FE_ALL_EXCEPT & ~FE_INEXACT : numpy::heeded().flags,
+        [&] { numpy::runUfuncLoop(loop, operands, 1, steps.data()); });
     std::memcpy(result, &output[distance], 2 * sizeof(Word));
     return isQuiet;
   }

@@ -44,9 +44,13 @@ struct NativeContext {
   /// The function that was entered, and the generator that is being resumed, if any.
   void *running;
   void *generator;
+  /// Set only for standalone code, which calls it as it exits. It gives the context in which to
+  /// take the exit, with the GIL, or null if the run is to be abandoned.
+  NativeContext *(*awaken)(NativeContext *);
 };
 
-/// Returns a new reference, or null after an exit.
+/// Returns a new reference, or null after an exit. Standalone code writes its result over its
+/// arguments, and returns anything but null.
 using NativeEntry = void *(*)(NativeContext * context, const Word *arguments);
 constexpr llvm::StringLiteral entryName = "entry";
 /// Generated code reaches a helper or a libm function by one of these and its name. LLVM knows

@@ -3,6 +3,7 @@
 
 #include "pvjit/ABI/Native.h"
 
+#include <optional>
 #include <set>
 
 namespace pvjit {
@@ -22,15 +23,21 @@ struct Policy {
   uint64_t runsToInline = 1;
   /// How often a branch must have run for a side that was never taken to be left out.
   uint64_t runsToPrune = UINT64_MAX;
+  /// Set for *standalone* code, which runs without the interpreter and returns its result unboxed.
+  /// So many of its first slots come from a host, and have no objects.
+  std::optional<unsigned> hostArguments;
 };
 
 /// Something that `explain` shows beside a source line.
 struct Remark {
-  enum Kind : uint8_t { Type, Slow, Unsupported, Loop };
+  /// `Slow` and `Generic` go through the C API, in a loop and outside one.
+  enum Kind : uint8_t { Type, Slow, Generic, Unsupported, Loop };
   ObjectId function;
   int line;
   Kind kind;
   std::string text;
+  /// For those two.
+  unsigned instruction = 0;
 
   auto operator<=>(const Remark &) const = default;
 };
@@ -40,6 +47,9 @@ struct Findings {
   Origins written = 0;
   std::set<Remark> remarks;
   bool observes = false;
+  bool callsDirectly = false;
+  /// What the entry returns, before it is boxed.
+  ValueType result;
 };
 
 /// The names of the builtins that have a row.

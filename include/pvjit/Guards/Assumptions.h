@@ -84,6 +84,10 @@ public:
   bool holdUnaided() const {
     return !holdings.haveLostOne() && stampsHold() && unstamped->empty() && !omitsWarnings;
   }
+  /// Words of which one changes whenever an entry does, for a thread without the GIL to watch.
+  /// `owners` is given what keeps them readable. Nothing if some entry has no such word.
+  std::optional<std::vector<const void *>> watchedWords(PyObject *rootFunction,
+                                                        std::vector<Ref> &owners) const;
 
 private:
   /// A stamp is a word, such as a dict's version, that changes whenever a fixed entry does.
@@ -95,5 +99,8 @@ private:
   mutable std::optional<std::vector<unsigned>> unstamped;
   mutable bool wereUnsteady = false;
 };
+
+/// As `watchedWords`, for a function's defaults.
+llvm::SmallVector<const void *, 2> watchDefaults(PyObject *function, std::vector<Ref> &owners);
 
 } // namespace pvjit

@@ -66,6 +66,8 @@ def HoistGuards : FunctionPass<"py-hoist-guards",
     "Move guards and reads out of innermost loops">;
 def InsertReferenceCounts : FunctionPass<"py-insert-reference-counts",
     "Retain and release objects">;
+def MakeStandalone : FunctionPass<"py-make-standalone",
+    "Drop all that needs the interpreter, or fail if that cannot be done">;
 def MergeReads : FunctionPass<"py-merge-reads",
     "Drop the reads and guards that repeat an earlier one">;
 def DropBranchProbes : FunctionPass<"py-drop-branch-probes",

@@ -25,8 +25,9 @@ bool inLoop(Emitter &emitter) {
 bool isPrecise(Emitter &emitter) { return !inLoop(emitter) || !emitter.host().mayOmitWarnings(); }
 
 void remark(Emitter &emitter, Remark::Kind kind, std::string text) {
-  emitter.findings().remarks.insert(
-      {emitter.frame().function, emitter.instruction().line, kind, std::move(text)});
+  bool isPlaced = kind == Remark::Slow || kind == Remark::Generic;
+  emitter.findings().remarks.insert({emitter.frame().function, emitter.instruction().line, kind,
+                                     std::move(text), isPlaced ? emitter.frame().instruction : 0});
 }
 
 } // namespace pvjit::frontend

@@ -20,8 +20,8 @@ void beforePythonCode(Emitter &emitter, ArrayRef<Value> inputs) {
 
 SmallVector<Value> operandsFor(Emitter &emitter, const PrimitiveInfo &info,
                                ArrayRef<Value> inputs) {
-  if (!info.slowName.empty() && inLoop(emitter))
-    remark(emitter, Remark::Slow, info.slowName.str() + " on objects");
+  if (!info.slowName.empty())
+    remark(emitter, inLoop(emitter) ? Remark::Slow : Remark::Generic, info.slowName.str());
   SmallVector<Value> operands;
   for (auto [index, input] : llvm::enumerate(inputs))
     operands.push_back(info.takesObjectAt(index) ? box(emitter, input) : input);

@@ -68,7 +68,11 @@ Value isInstance(const BuiltinCall &call) {
   Emitter &emitter = call.emitter;
   SmallVector<Value> bases = isa<py::TupleType>(call[1].getType()) ? fieldsOf(emitter, call[1])
                                                                    : SmallVector<Value>{call[1]};
-  std::optional<ObjectId> type = classOf(emitter, call[0]);
+  auto scalar = dyn_cast<py::ScalarType>(call[0].getType());
+  std::optional<ObjectId> type =
+      scalar && isNumeric(scalar.getDtype())
+          ? emitter.host().builtinClass("numpy." + infoOf(scalar.getDtype()).name)
+          : classOf(emitter, call[0]);
   // Where the class does not match, `isinstance` also asks the object for its `__class__`.
   std::optional<ObjectId> claimed =
       type ? emitter.host().special(*type, "__class__") : std::nullopt;

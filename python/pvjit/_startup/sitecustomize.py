@@ -50,8 +50,15 @@ def write_report(native: "Any", settings: dict[str, str], search_path: list[str]
 
         report = json.loads(settings["EMPTY_REPORT"])
         report.update(complete=True, functions=native.hot_records())
+        notes = [each.pop("notes") for each in report["functions"]]
+        if "AS_PAGE" in settings:
+            from pvjit.pages.program import page
+
+            text = page(report, notes)
+        else:
+            text = json.dumps(report, indent=2, allow_nan=False)
         with open(settings["REPORT"], "w", encoding="utf-8") as file:  # noqa: PTH123
-            file.write(json.dumps(report, indent=2, allow_nan=False) + "\n")
+            file.write(text + "\n")
     except OSError as error:
         print(f"pvjit: cannot write {settings['REPORT']}: {error.strerror}", file=sys.stderr)
     finally:

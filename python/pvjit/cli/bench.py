@@ -15,8 +15,10 @@ from pvjit.cli.status import CouldNotRunError, Status
 from pvjit.evidence import reports, subjects
 from pvjit.pages import markup, timings
 
-# The first run compiles, and the second recompiles with the first one's type feedback.
+# The first run compiles, and the second may recompile with the first one's type feedback. There are
+# more if one of the timed runs compiles too.
 WARM_UP_RUNS = 2
+MOST_WARM_UP_RUNS = 256
 LONGEST_GROUND_TRUTH = 2000
 
 
@@ -24,12 +26,13 @@ def register(add_parser: shared.AddParser) -> None:
     parser = add_parser(
         "bench",
         help="check a function against CPython, and only then time both",
-        description="Runs a function that needs no arguments in CPython for the ground truth, "
+        description="Runs a function in CPython for the ground truth, "
         "checks the compiled run against it, and only then times both. Every timed run is "
         "checked too.",
     )
     parser.add_argument("file", type=Path, metavar="FILE")
     parser.add_argument("--function", default="main", metavar="NAME", help="default: %(default)s")
+    shared.add_arguments(parser)
     parser.add_argument(
         "--runs", type=shared.positive, default=5, metavar="N", help="timed runs (%(default)s)"
     )
@@ -41,8 +44,8 @@ def register(add_parser: shared.AddParser) -> None:
     parser.set_defaults(run=run)
 
 
-def run_checked(jitted: "pvjit.JitFunction[..., Any]", runs: int) -> "_native.IsolatedRun":
-    run = _native.run_isolated(jitted, (), runs, timed=True)
+def run_checked(jitted: Any, arguments: tuple[Any, ...], runs: int) -> "_native.IsolatedRun":
+    run = _native.run_isolated(jitted, arguments, runs, timed=True)
     if run["ground_truth_error"] or not run["cpython_ms"]:
         cause = run["ground_truth_error"] or run["record"]["reason"]
         raise CouldNotRunError(f"{subjects.GROUND_TRUTH_FAILED}{cause}")
@@ -57,17 +60,22 @@ def ground_truth(run: "_native.IsolatedRun") -> object:
 
 
 def measure(options: argparse.Namespace) -> dict[str, Any]:
-    function = subjects.find_function(subjects.load(options.file), options.function)
-    if problem := subjects.binding_error(function, ()):
+    module = subjects.load(options.file)
+    function = subjects.find_function(module, options.function)
+    arguments = () if options.args is None else subjects.evaluate_arguments(module, function, options.args)
+    if problem := subjects.binding_error(function, arguments):
         cause = f"{options.function}() requires arguments ({problem})"
-        raise CouldNotRunError(f"{subjects.GROUND_TRUTH_FAILED}{cause}; bench passes none")
+        raise CouldNotRunError(f"{subjects.GROUND_TRUTH_FAILED}{cause}; give them with --args")
     jitted = pvjit.jit(function, cache=False, inject_fault=options.inject_fault)
-    run = run_checked(jitted, 1)
-    if run["record"]["correctness"]["correct"]:
-        run = run_checked(jitted, WARM_UP_RUNS + options.runs)
+    run, warm_up = run_checked(jitted, arguments, 1), WARM_UP_RUNS
+    while run["record"]["correctness"]["correct"]:
+        run = run_checked(jitted, arguments, warm_up + options.runs)
+        if run["warm_up_runs"] <= warm_up or warm_up >= MOST_WARM_UP_RUNS:
+            break
+        warm_up = 2 * run["warm_up_runs"]
     record = run["record"]
-    cpython_runs = run["cpython_ms"][WARM_UP_RUNS:] if record["correctness"]["correct"] else []
-    native_runs = run["native_ms"][WARM_UP_RUNS:] if record["public_claim_allowed"] else []
+    cpython_runs = run["cpython_ms"][warm_up:] if record["correctness"]["correct"] else []
+    native_runs = run["native_ms"][warm_up:] if record["public_claim_allowed"] else []
     cpython_ms, native_ms = (
         statistics.median(runs) if runs else None for runs in (cpython_runs, native_runs)
     )
@@ -79,6 +87,8 @@ def measure(options: argparse.Namespace) -> dict[str, Any]:
         "runs": options.runs,
         "cpython_ms": cpython_ms,
         "native_ms": native_ms,
+        "first_call_ms": run["native_ms"][0] if native_runs else None,
+        "warm_up_runs": warm_up,
         "speedup": cpython_ms / native_ms if cpython_ms and native_ms else None,
         "cpython_runs_ms": cpython_runs,
         "native_runs_ms": native_runs,
@@ -101,7 +111,7 @@ def rows(report: dict[str, Any]) -> list[tuple[str, str]]:
         *lines,
         ("Compile time:", f"{record['compile_time_ms']:.0f} ms"),
         ("CPython:", f"{report['cpython_ms']:.3f} ms (median of {report['runs']})"),
-        ("Native:", f"{report['native_ms']:.3f} ms"),
+        ("Native:", f"{report['native_ms']:.3f} ms (first call {report['first_call_ms']:.1f} ms)"),
         ("Speed-up:", f"{report['speedup']:.2f}x"),
     ]
 

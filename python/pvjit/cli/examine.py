@@ -9,7 +9,7 @@ import pvjit
 from pvjit import _native
 from pvjit._explanation import Explanation
 from pvjit.cli.status import CouldNotRunError
-from pvjit.evidence import subjects
+from pvjit.evidence import kernels, subjects
 
 NEEDS_ARGUMENTS = "Runtime validation not performed: function requires arguments"
 # A second run shows results that drift, and runs the code that was recompiled after exits.
@@ -57,8 +57,9 @@ def examine(
     return Examined(record, explanation, jitted._listing(), needs_arguments)
 
 
-def examine_file(options: argparse.Namespace) -> list[Examined]:
+def examine_file(options: argparse.Namespace, *, keeps_numba: bool = False) -> list[Examined]:
     module = subjects.load(options.file)
+    kernels.unwrap(module, for_callers=not keeps_numba)
     # By function, so that one with two names is examined once.
     names: dict[FunctionType, str] = {}
     if options.function is not None:

@@ -25,7 +25,8 @@ def register(add_parser: shared.AddParser) -> None:
 
 
 def run(options: argparse.Namespace) -> Status:
-    functions = examine_file(options)
+    # A call of a Numba function is among the things to be explained.
+    functions = examine_file(options, keeps_numba=True)
     output.show("\n".join(each.explanation + each.advice for each in functions).rstrip())
     if options.html:
         sections = (source.section(each.explanation, each.advice) for each in functions)

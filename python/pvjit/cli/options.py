@@ -29,14 +29,18 @@ def add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON instead of text")
 
 
-def add_selection(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", type=Path, metavar="FILE")
-    parser.add_argument("--function", metavar="NAME", help="only this function or Class.method")
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--args",
         metavar="EXPR",
         help="its arguments, as Python in the file's namespace: '10, np.ones(3)' or 'inputs()'",
     )
+
+
+def add_selection(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, metavar="FILE")
+    parser.add_argument("--function", metavar="NAME", help="only this function or Class.method")
+    add_arguments(parser)
     parser.add_argument("--no-run", action="store_true", help="compile only, and call nothing")
     add_fault(parser)
 

@@ -43,7 +43,7 @@ def register(add_parser: shared.AddParser) -> None:
         "--report",
         type=Path,
         metavar="PATH",
-        help="write there, as JSON, what was compiled and what stayed slow",
+        help="write there what was compiled and what stayed slow: as JSON, or to .html as a page",
     )
     program = parser.add_mutually_exclusive_group(required=True)
     program.add_argument("-m", dest="module", metavar="MODULE", help="run a module")
@@ -75,6 +75,10 @@ def interpreter_options() -> list[str]:
     return options
 
 
+def is_page(report: Path) -> bool:
+    return report.suffix.lower() in (".html", ".htm")
+
+
 def environment(report: Path | None) -> dict[str, str]:
     """The new interpreter's environment. The start-up module restores the original."""
     changed = dict(os.environ)
@@ -93,6 +97,8 @@ def environment(report: Path | None) -> dict[str, str]:
     changed["PVJIT_RUN_NATIVE"] = _native.__file__
     if report:
         changed["PVJIT_RUN_REPORT"] = str(report.absolute())
+        if is_page(report):
+            changed["PVJIT_RUN_AS_PAGE"] = ""
     return changed
 
 
@@ -119,12 +125,14 @@ def start_report(options: argparse.Namespace) -> str:
         and path.samefile(options.file)
     ):
         raise CouldNotRunError(f"the report would overwrite {options.file}")
-    text = reports.to_json(
-        {"file": options.file, "module": options.module, "complete": False, "functions": []}
-    )
+    report = {"file": options.file, "module": options.module, "complete": False, "functions": []}
+    text = reports.to_json(report)
+    # Imported late, since each run of a program waits for this module.
+    from pvjit.pages import program
+
     # A pipe or a terminal cannot be overwritten, so it gets only the final report.
     if path.is_file() or path.is_dir() or not path.exists():
-        reports.write_file(path, text)
+        reports.write_file(path, program.page(report, []) if is_page(path) else text)
     return text
 
 

@@ -5,6 +5,7 @@ import inspect
 import os
 import sys
 import traceback
+import typing
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import FunctionType, ModuleType
@@ -12,6 +13,7 @@ from typing import Any
 
 from pvjit import JitFunction
 from pvjit._loading import load_file
+from pvjit.evidence import kernels
 from pvjit.evidence.errors import CouldNotRunError
 
 GROUND_TRUTH_FAILED = "Ground-truth execution failed: "
@@ -59,7 +61,7 @@ def plain_function(value: object) -> FunctionType | None:
         value = value.__func__
     if isinstance(value, JitFunction):
         value = value.py_func
-    return value if isinstance(value, FunctionType) else None
+    return kernels.function_of(value) or (value if isinstance(value, FunctionType) else None)
 
 
 def functions_in(module: ModuleType) -> Iterator[tuple[str, FunctionType]]:
@@ -108,14 +110,24 @@ def evaluate_arguments(module: ModuleType, function: FunctionType, text: str) ->
     raise CouldNotRunError(f"--args does not fit {function.__qualname__}(): {problem}")
 
 
+def sample_of(annotation: Any) -> object:
+    numpy = sys.modules.get("numpy")
+    if numpy and typing.get_origin(annotation) is numpy.ndarray:
+        shape, (scalar, *_) = (typing.get_args(each) or (None,) for each in typing.get_args(annotation))
+        if scalar in numpy.sctypeDict.values() and set(shape) == {int}:
+            return numpy.ones((2,) * len(shape), scalar)
+    if numpy and isinstance(annotation, type) and annotation in numpy.sctypeDict.values():
+        return annotation(1)
+    return SAMPLES.get(getattr(annotation, "__name__", str(annotation)), object())
+
+
 def placeholders(function: FunctionType) -> tuple[list[object], dict[str, object]]:
-    """Arguments to compile for when there are none: numbers where annotated, else any object."""
+    """Arguments to compile for when there are none: numbers and arrays where annotated, else objects."""
     positional: list[object] = []
     keywords: dict[str, object] = {}
     for each in inspect.signature(function, follow_wrapped=False).parameters.values():
         if each.default is each.empty and each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD):
-            annotation = getattr(each.annotation, "__name__", str(each.annotation))
-            sample = SAMPLES.get(annotation, object())
+            sample = sample_of(each.annotation)
             if each.kind is each.KEYWORD_ONLY:
                 keywords[each.name] = sample
             else:

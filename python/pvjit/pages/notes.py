@@ -1,12 +1,16 @@
 """What the compiler noted about each line, which the pages show."""
 
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 
 class Note(TypedDict):
     line: int
     label: str
     text: str
+    hint: str
+    # Only for those that the explanation leads with.
+    rank: NotRequired[int]
+    summary: NotRequired[str]
 
 
 class Annotated(TypedDict):

@@ -3,7 +3,6 @@
 import linecache
 from xml.etree.ElementTree import Element
 
-from pvjit.pages.hints import hint_for
 from pvjit.pages.markup import tag
 from pvjit.pages.notes import Annotated, AnnotatedText, Note
 
@@ -32,12 +31,14 @@ FORMS = {
 
 def form_of(notes: list[Note]) -> str:
     labels = {note["label"].partition(" ")[0] for note in notes}
-    return "exited" if labels & {"exited", "not"} else "generic" if "stayed" in labels else "native"
+    if labels & {"exited", "not"}:
+        return "exited"
+    return "generic" if labels & {"stayed", "left"} else "native"
 
 
 def notes_cell(notes: list[Note]) -> Element:
     types = ", ".join(note["text"] for note in notes if not note["label"])
-    hints = dict.fromkeys(filter(None, map(hint_for, notes)))
+    hints = dict.fromkeys(note["hint"] for note in notes if note["hint"])
     return tag(
         "td",
         tag("div", types, class_="type"),
@@ -66,6 +67,15 @@ def listing(function: Annotated, *, is_compiled: bool) -> Element:
     return tag("div", tag("h3", function["name"], " ", tag("small", function["file"])), table)
 
 
+def costs(explanation: AnnotatedText) -> list[Element]:
+    notes = [note for each in explanation.functions for note in each["notes"] if "rank" in note]
+    items = [
+        tag("li", note["summary"], tag("div", note["hint"], class_="hint"))
+        for note in sorted(notes, key=lambda note: note["rank"])
+    ]
+    return [tag("h3", "What is slow, most costly first"), tag("ol", *items)] if items else []
+
+
 def section(explanation: AnnotatedText, advice: str = "") -> Element:
     record = explanation.record
     is_compiled = record["status"] != "COMPATIBILITY_EXECUTED"
@@ -78,6 +88,7 @@ def section(explanation: AnnotatedText, advice: str = "") -> Element:
         tag("h2", record["name"]),
         tag("p", summary),
         tag("p", advice, class_="hint"),
+        *costs(explanation),
         tag("p", *key, class_="key"),
         *(listing(function, is_compiled=is_compiled) for function in explanation.functions),
         tag("details", tag("summary", "As text, with the guards"), tag("pre", str(explanation))),

@@ -1,7 +1,7 @@
 // Python.h has to come before the standard headers.
 #include <Python.h>
 
-#include "pvjit/Engine.h"
+#include "Support.h"
 
 #include <gtest/gtest.h>
 
@@ -43,34 +43,6 @@ def reads_its_frame():
     return locals()["value"]
 )";
 
-using Doubles = std::vector<double>;
-
-template <typename T>
-T valueOf(Result<T> result) {
-  if (!result)
-    throw std::runtime_error(result.error().type + ": " + result.error().message);
-  return std::move(*result);
-}
-
-template <typename T>
-T call(const Function &function, const std::vector<Value> &arguments = {}) {
-  return std::get<T>(valueOf(function.call(arguments)));
-}
-
-template <typename T>
-Error errorOf(const Result<T> &result) {
-  if (result)
-    throw std::runtime_error("expected an error");
-  return result.error();
-}
-
-template <typename Container>
-Buffer buffer(Container &elements) {
-  return Buffer::of(std::span(elements.data(), elements.size()));
-}
-
-Engine engine() { return valueOf(Engine::create(PVJIT_PYTHON)); }
-
 Function load(const std::string &name, Options options = {}) {
   options.cache = false;
   return valueOf(engine().function(valueOf(engine().loadSource(source)), name, options));
@@ -102,6 +74,31 @@ TEST(Engine, AnIntegerThatOutgrowsAWordIsAnObject) {
   Function add = load("add");
   EXPECT_EQ(call<Object>(add, {INT64_MAX, int64_t(1)}).repr(), "9223372036854775808");
   expectCalls(add, 1);
+}
+
+TEST(Engine, PassesKeywordsTuplesAndArrays) {
+  Doubles out(2), in = {1, 2};
+  valueOf(load("scale").call({buffer(out)}, {{"factor", 5.0}, {"a", buffer(in)}}));
+  EXPECT_EQ(out, (Doubles{5, 10}));
+  EXPECT_EQ(errorOf(load("add").call({1.0}, {{"b", 1.0}, {"b", 2.0}})).type, "TypeError");
+
+  auto pair = call<Tuple>(load("add"), {Tuple{{1.5}}, Tuple{{Tuple{{true}}}}});
+  EXPECT_EQ(std::get<double>(pair.items.at(0)), 1.5);
+  EXPECT_TRUE(std::get<bool>(std::get<Tuple>(pair.items.at(1)).items.at(0)));
+
+  auto sum = call<Buffer>(load("add"), {buffer(in), 0.5});
+  auto twice = call<Buffer>(load("add"), {sum, sum});
+  EXPECT_TRUE(std::ranges::equal(twice.elements<const double>().value(), Doubles{3, 5}));
+  EXPECT_FALSE(twice.elements<float>());
+}
+
+TEST(Engine, ManyUntypedCallsAreAllCounted) {
+  Function divide = load("divide");
+  for (int64_t n = 1; n <= 3000; ++n)
+    ASSERT_EQ(std::get<int64_t>(valueOf(divide.call({int64_t(-7), n}))), n > 7 ? -1 : (-7 - n + 1) / n);
+  EXPECT_EQ(errorOf(divide.call({int64_t(1), int64_t(0)})).type, "ZeroDivisionError");
+  EXPECT_EQ(call<double>(divide, {7.0, int64_t(2)}), 3);
+  expectCalls(divide, 3002);
 }
 
 TEST(Engine, UsesTheHostsMemory) {

@@ -55,6 +55,7 @@ def run_pytest(write, tmp_path):
         command = [sys.executable, "-m", "pytest", *arguments]
         done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, timeout=300)
         assert "2 passed" in done.stdout, done.stdout + done.stderr
+        assert done.returncode == int("--pvjit=absent" in arguments)
         return done.stdout
 
     return run

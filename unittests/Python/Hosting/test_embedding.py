@@ -25,7 +25,10 @@ def test_example_host_builds_against_the_installed_package_and_runs(cli, tmp_pat
         f"-Dpvjit_DIR={package}",
     )
     output_of("cmake", "--build", tmp_path)
-    assert "Public claim allowed: True" in output_of(tmp_path / "host")
+    printed = output_of(tmp_path / "host", ROOT / "examples/embedding/option.py")
+    assert "Public claim allowed: True" in printed and "take turns" not in printed
+    # The closed form gives 4.41, and the standard error is 0.03.
+    assert abs(float(printed.rpartition("Price: ")[2]) - 4.41) < 0.15
 
 
 def test_library_exports_nothing_of_llvm(cli):

@@ -10,6 +10,7 @@
 #include "llvm/ADT/DenseSet.h"
 
 #include <list>
+#include <variant>
 
 namespace pvjit {
 
@@ -44,6 +45,9 @@ struct Version {
   tiering::Showing showing;
   /// Roughly the milliseconds that it took to compile, but the same on every machine.
   unsigned weight = 1;
+  /// For standalone code: what it returns, and whether it writes arrays or recurses.
+  ValueType result;
+  bool writes = false, recurses = false;
 };
 
 /// The versions that start at one instruction.
@@ -55,6 +59,14 @@ struct Entry {
   double secondsLost = 0;
   /// Why compiling failed, after which it is not tried again.
   std::string failure;
+};
+
+/// The versions that run without the interpreter, for one list of parameters.
+struct StandaloneEntry {
+  /// The first so many come from a host, and the rest are defaults.
+  std::vector<ValueType> slots;
+  unsigned hostArguments = 0;
+  Entry entry;
 };
 
 struct SiteHistory {
@@ -70,6 +82,9 @@ struct Unit : PythonCode {
 
   Entry start;
   std::map<unsigned, Entry> continuations;
+  std::list<StandaloneEntry> standalones;
+  /// How many elements it has been mapped over.
+  int64_t mappedElements = 0;
   std::map<unsigned, SiteHistory> history;
   /// Calls still to come before it is compiled as a callee.
   unsigned callsUntilHot = 0;
@@ -133,6 +148,14 @@ public:
                            const Version &caller);
   /// Runs the call if a version is ready for it, and otherwise may begin to make one.
   std::optional<PyObject *> callOptimised(Unit &unit, const BoundCall &call);
+  /// A version of `callee` that runs without the interpreter, or else why there is none. The
+  /// admission is given the words that follow those of the parameters.
+  std::variant<Version *, std::string>
+  selectStandalone(PyObject *callee, llvm::ArrayRef<ValueType> parameters, Admission &admission);
+  /// Whether exits have taught something since it was compiled.
+  bool hasLearntSince(const Version &version) const { return feedbackEpoch > version.compiledAtEpoch; }
+  /// What the function would return for such arguments, by the frontend's reading.
+  ValueType resultFor(CallArguments arguments);
   static void moveToBaseline(Unit &unit);
   /// Shows objects to one of the unit's probes. Returns whether anything was new.
   bool note(Unit &unit, unsigned probe, llvm::ArrayRef<PyObject *> objects);
@@ -238,7 +261,7 @@ private:
   /// Runs the frontend. For a unit that is on the baseline, the rest goes on in the background.
   /// Returns whether it is left for this thread to see to.
   bool beginVersion(Unit &unit, Entry &entry, unsigned instruction, PyObject *callee, Slots slots,
-                    Version *replaced);
+                    Version *replaced, const StandaloneEntry *standalone = nullptr);
   /// Lets other threads run meanwhile. `isOwn` if this thread has begun the version.
   void awaitVersion(Entry &entry, bool isOwn, bool mayRaise);
   /// Takes the pending version in, if it is ready.
@@ -247,6 +270,8 @@ private:
   std::optional<PyObject *> callInBaseline(const BoundCall &call);
   /// Whether a callee that has not been inlined is better left to the baseline.
   bool leavesToBaseline(llvm::ArrayRef<PyObject *> arguments, const Version &caller) const;
+  /// Whether the callee may call the program's own functions in its turn.
+  bool passesCallback(llvm::ArrayRef<PyObject *> operands);
   /// Null if the generator is better left to CPython.
   Unit *unitToResume(cpython::InterpreterFrame frame, bool isOwn);
   void makeReady(PyThreadState *thread, Version &version);

@@ -18,6 +18,9 @@ public:
   /// None.
   Profile profile(llvm::function_ref<ObjectId(PyObject *, PyObject *)> idOf) const;
 
+  /// For people: for each input, what it has been that has no native form, or "".
+  std::vector<std::string> describeInputs() const;
+
   /// Program::feedbackEpoch when the probe last met something new.
   unsigned changedAtEpoch = 0;
   /// Guesses that failed although they met nothing new.
@@ -36,6 +39,7 @@ private:
   struct Input {
     llvm::SmallVector<Seen, 1> seen;
     bool isMany = false;
+    std::string description;
   };
 
   static Seen describe(PyObject *object, Program &program, PyObject *globals);

@@ -35,6 +35,8 @@ struct Results {
   GroundTruth truth;
   std::vector<double> cpythonMs;
   std::vector<double> nativeMs;
+  /// Nothing was compiled after so many runs.
+  unsigned warmUpRuns = 0;
 };
 
 struct Request {

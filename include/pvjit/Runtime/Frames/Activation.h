@@ -128,12 +128,16 @@ struct Activation : NativeContext {
 
 private:
   bool release();
+  void stopTiming();
   /// Stands in for CPython's interrupt flag from when the GIL is given up until the next poll.
   std::atomic<uint8_t> pollIsDue = 0;
   std::unique_ptr<Ticker> ticker;
   std::unique_ptr<Tokens> madeTokens;
   NativeFrame *shownWhileDetached = nullptr;
   uintptr_t lastBegunAt = 0;
+  /// The site whose run of Python code is being timed, if any.
+  Tally *timed = nullptr;
+  std::chrono::steady_clock::time_point timedSince;
 };
 
 } // namespace pvjit

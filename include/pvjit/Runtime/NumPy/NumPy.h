@@ -58,6 +58,15 @@ void unboxScalar(DType dtype, PyObject *scalar, Word *words);
 Ref boxText(DType dtype, llvm::ArrayRef<Word> characters);
 /// The class np.ndindex, or null if NumPy has not been imported. Borrowed.
 PyObject *indexIteratorClass();
+/// Words of which one changes if an array's type does.
+std::array<const void *, 3> wordsOfType(PyObject *array);
+/// A ufunc for these inputs and one output. `loops[mask](output, *inputs)` does each run of
+/// elements. An input whose bit is in the mask is a scalar, and the others are vectors.
+Ref newUfunc(PyObject *name, llvm::ArrayRef<DType> dtypes, PyObject *loops, bool isReorderable);
+/// Whether it is an np.vectorize, and of no subclass.
+bool isVectorizer(PyObject *object);
+/// The name of the class of an array's elements.
+std::string scalarNameOf(PyObject *array);
 Ref boxScalar(DType dtype, const Word *words);
 
 /// Only a numeric one.

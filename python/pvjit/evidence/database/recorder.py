@@ -10,7 +10,7 @@ from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
 
-from pvjit.evidence import subjects
+from pvjit.evidence import kernels, subjects
 from pvjit.evidence.database import records, state, values
 from pvjit.evidence.errors import CouldNotRunError
 
@@ -150,7 +150,12 @@ def record(settings: Settings) -> dict[str, Any] | CouldNotRunError:
         return error
     if problem := subjects.binding_error(entry, ()):
         return CouldNotRunError(f"{settings.entry}() requires arguments ({problem})")
-    spies = {name: Spy(module, name, f, settings) for name, f in subjects.functions_in(module)}
+    # A stand-in for a kernel would lose its broadcasting, or its address.
+    spies = {
+        name: Spy(module, name, function, settings)
+        for name, function in subjects.functions_in(module)
+        if not kernels.function_of(vars(module).get(name))
+    }
     for spy in spies.values():
         spy.install(writer.save)
     failure = None

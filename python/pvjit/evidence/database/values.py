@@ -1,40 +1,20 @@
 """Turns values into strict JSON and back, bit for bit. docs/replay.md has the format."""
 
 import base64
-import re
 import struct
 import sys
 import zlib
 from typing import Any
 
+from pvjit.evidence.database import library_values
+from pvjit.evidence.database.dtypes import UnrecordableError, dtype_name, named_dtype
+
+__all__ = ["UnrecordableError", "decode", "encode"]
+
 # Readers that hold JSON numbers as doubles would round anything larger.
 LARGEST_PLAIN_INT = 2**53
 ALIGNMENT = 16
-# No objects or structures: the bytes of these are all there is to them.
-DTYPE_KINDS = "biufcmMSU"
-# NumPy would parse a name with a count or a comma as Python.
-DTYPE_NAME = re.compile(r"[<>|]?[a-zA-Z]\w*(\[\w+\])?")
 TYPES = {each.__name__: each for each in (bool, int, float, complex, str, bytes)}
-
-
-class UnrecordableError(Exception):
-    """The value has no exact form in JSON."""
-
-
-def dtype_name(dtype: Any) -> str:
-    if dtype.kind not in DTYPE_KINDS:
-        raise UnrecordableError(f"the dtype {dtype} cannot be recorded")
-    # `long long` has the same `str` as `long`, but scalars of another type.
-    return str(dtype.str[0] + dtype.char if dtype.char in "qQ" else dtype.str)
-
-
-def named_dtype(name: str) -> Any:
-    import numpy as np
-
-    is_plain = isinstance(name, str) and DTYPE_NAME.fullmatch(name)
-    if not is_plain or np.dtype(name).kind not in DTYPE_KINDS:
-        raise ValueError(f"{name!r} is not a recordable dtype")
-    return np.dtype(name)
 
 
 def new_buffer(size: int) -> Any:
@@ -44,12 +24,18 @@ def new_buffer(size: int) -> Any:
     return np.zeros(max(size, ALIGNMENT), np.uint8)
 
 
+def is_part_of_array(scalar: Any) -> bool:
+    """A record is a view, through which a function can write."""
+    return scalar.dtype.names is not None and scalar.base is not None
+
+
 class Encoder:
     def __init__(self) -> None:
         self.numpy: Any = sys.modules.get("numpy")
         self.nodes: dict[int, dict[str, Any]] = {}
         self.arrays: list[tuple[Any, dict[str, Any]]] = []
         self.shared = 0
+        self.held: list[tuple[Any, ...]] = []
 
     def node(self, value: Any) -> Any:
         if (earlier := self.nodes.get(id(value))) is not None:
@@ -65,7 +51,7 @@ class Encoder:
             return value
         node: dict[str, Any] = {"type": kind.__name__}
         is_array = self.numpy and kind is self.numpy.ndarray
-        if is_array or kind in (list, dict, set, bytearray):
+        if is_array or kind in (list, dict, set, bytearray) or library_values.is_generator(value):
             self.nodes[id(value)] = node
         node.update(self.array(value, node) if is_array else self.contents(value))
         # Register immutable containers last: a decoder cannot refer to one until it has its items.
@@ -96,11 +82,18 @@ class Encoder:
             return {"value": [self.node(part) for part in (value.start, value.stop, value.step)]}
         if kind is type and value in TYPES.values():
             return {"value": value.__name__}
+        if taken := library_values.take_apart(value):
+            return {"type": taken[0], "value": [self.node(part) for part in self.hold(taken[1])]}
         return self.numpy_contents(value)
+
+    def hold(self, parts: tuple[Any, ...]) -> tuple[Any, ...]:
+        """Values are known by their ids, so none may die while others are being encoded."""
+        self.held.append(parts)
+        return parts
 
     def numpy_contents(self, value: Any) -> dict[str, Any]:
         if np := self.numpy:
-            if isinstance(value, np.generic) and type(value) is value.dtype.type:
+            if isinstance(value, np.generic) and type(value) is value.dtype.type and not is_part_of_array(value):
                 bits = value.tobytes().hex()
                 return {
                     "type": "scalar",
@@ -208,6 +201,8 @@ class Decoder:
                 entries = self.keep(node, {})
                 entries.update(map(self.items, pairs))
                 return entries
+            case {"type": str(kind), "value": parts} if kind in library_values.KINDS:
+                return self.keep(node, library_values.put_together(kind, self.items(parts)))
         return self.numpy_value(node)
 
     def numpy_value(self, node: Any) -> Any:
@@ -219,7 +214,7 @@ class Decoder:
             case {"type": "scalar", "dtype": name, "value": str(text)}:
                 import numpy as np
 
-                (scalar,) = np.frombuffer(bytes.fromhex(text), named_dtype(name))
+                (scalar,) = np.frombuffer(bytearray.fromhex(text), named_dtype(name))
                 return scalar
             case {"type": "ndarray", "offset": int(offset)} if offset >= 0:
                 import numpy as np

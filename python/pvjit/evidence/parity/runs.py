@@ -10,7 +10,7 @@ from typing import Any
 
 import pvjit
 from pvjit import _native
-from pvjit.evidence import subjects
+from pvjit.evidence import kernels, subjects
 from pvjit.evidence.errors import CouldNotRunError
 from pvjit.evidence.program_state import ProgramState, seed_random_numbers
 
@@ -78,6 +78,8 @@ def replace_functions(module: ModuleType, wrap: Callable[[Any], Any]) -> None:
         class_name, _, name = label.rpartition(".")
         owner = getattr(module, class_name) if class_name else module
         old = vars(owner)[name]
+        if kernels.function_of(old):
+            continue
         keeps_kind = isinstance(old, staticmethod | classmethod)
         setattr(owner, name, type(old)(wrap(function)) if keeps_kind else wrap(function))
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from types import FrameType, FunctionType
 from typing import Any
 
+from pvjit.evidence import subjects
 from pvjit.evidence.database import values
 from pvjit.evidence.database.records import read_calls
 from pvjit.evidence.scan import subject, tuning
@@ -20,7 +21,7 @@ Samples = dict[str, list[Any]]
 def from_doctests(file: Path, names: list[str]) -> Samples:
     """Runs them and watches, which also catches the calls that one function makes of another."""
     module = subject.load_module(file)
-    functions = {name: subject.python_function(module, name) for name in names}
+    functions = {name: subjects.find_function(module, name) for name in names}
     by_code = {function.__code__: name for name, function in functions.items()}
     found: Samples = {name: [] for name in names}
     calls = dict.fromkeys(names, 0)

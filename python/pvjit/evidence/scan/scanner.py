@@ -14,7 +14,7 @@ from pvjit.evidence.scan import limits, samples, tuning, witness
 from pvjit.evidence.scan.differential import Outcome
 from pvjit.evidence.scan.progress import Budget, Progress, recover
 from pvjit.evidence.scan.search import search
-from pvjit.evidence.scan.subject import Subject, load_candidate, load_module, python_function
+from pvjit.evidence.scan.subject import Subject, load_candidate, load_module
 from pvjit.evidence.scan.witness import Death
 from pvjit.evidence.workers import Lost, run_job, run_jobs
 
@@ -61,7 +61,7 @@ def survey(request: Request) -> samples.Samples | CouldNotRunError:
     try:
         module = load_module(request.file)
         names = request.functions or [name for name, _ in subjects.functions_in(module)]
-        functions = {name: python_function(module, name) for name in names}
+        functions = {name: subjects.find_function(module, name) for name in names}
         if request.candidate:
             load_candidate(request.candidate)
         if request.calls:

@@ -11,7 +11,7 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 import pvjit
-from pvjit.evidence import subjects
+from pvjit.evidence import kernels, subjects
 from pvjit.evidence.errors import CouldNotRunError
 from pvjit.evidence.scan import tuning
 
@@ -31,7 +31,7 @@ class Subject:
 
     def load(self) -> tuple[FunctionType, Callable[..., Any]]:
         module = load_module(self.file)
-        function = python_function(module, self.function)
+        function = subjects.find_function(module, self.function)
         if self.candidate:
             return function, load_candidate(self.candidate)
         return function, pvjit.jit(
@@ -45,13 +45,9 @@ class Subject:
 
 def load_module(file: Path) -> ModuleType:
     sys.dont_write_bytecode = True
-    return subjects.load(file)
-
-
-def python_function(module: ModuleType, name: str) -> FunctionType:
-    # A Numba kernel carries the function that it was made from.
-    original = getattr(vars(module).get(name), "py_func", None)
-    return original if isinstance(original, FunctionType) else subjects.find_function(module, name)
+    module = subjects.load(file)
+    kernels.unwrap(module, for_callers=True)
+    return module
 
 
 def load_candidate(reference: str) -> Callable[..., Any]:
