@@ -10,7 +10,7 @@
 namespace pvjit {
 namespace {
 
-constexpr const char *source = R"(
+constexpr const char *source = R"py(
 def formula(x, y):
     return x * y + 1.0
 
@@ -25,7 +25,7 @@ def c_function(maker):
 
 def plain():
     return formula
-)";
+)py";
 
 template <typename T>
 T valueOf(Result<T> result) {

@@ -57,15 +57,22 @@ SPOTS = np.random.default_rng(1).lognormal(4.6, 0.2, 500_000)
 
 def main() -> int:
     tables.print_machine()
-    tables.print_heading("Times are in ms: the best of 30 calls.", ["Caller", "pvjit", "Numba", "Numba / pvjit"])
+    tables.print_heading(
+        "Times are in ms: the best of 30 calls.", ["Caller", "pvjit", "Numba", "Numba / pvjit"]
+    )
     ours, theirs = jobs(pvjit, threads=1), jobs(numba)
     for name, expected in zip(ours, references(), strict=True):
         if np.asarray(ours[name]()).tobytes() != np.asarray(expected).tobytes():
             print(f"{name} differs from CPython")
             return 1
-        rounds = [[1000 * timeit.timeit(each[name], number=1) for each in (ours, theirs)] for _ in range(30)]
+        rounds = [
+            [1000 * timeit.timeit(each[name], number=1) for each in (ours, theirs)]
+            for _ in range(30)
+        ]
         own, other = map(min, zip(*rounds, strict=True))
-        tables.print_line([name, tables.number(own), tables.number(other), tables.ratio(other / own)])
+        tables.print_line(
+            [name, tables.number(own), tables.number(other), tables.ratio(other / own)]
+        )
     return 0
 
 

@@ -1,5 +1,5 @@
-// pvjit for C++ programs. Errors are values, and any thread may call anything: a function that needs
-// the GIL takes it for itself.
+// pvjit for C++ programs. Errors are values, and any thread may call anything: a function that
+// needs the GIL takes it for itself.
 #pragma once
 
 #include "pvjit/Record.h"
@@ -68,8 +68,8 @@ private:
   std::shared_ptr<_object> object;
 };
 
-/// Memory that Python sees as a NumPy array. It is not copied, so the host's own must outlive the call
-/// and anything in Python that keeps the array.
+/// Memory that Python sees as a NumPy array. It is not copied, so the host's own must outlive the
+/// call and anything in Python that keeps the array.
 struct Buffer {
   enum class Element : uint8_t {
     Bool,
@@ -104,7 +104,8 @@ struct Buffer {
     size_t count = 1;
     for (int64_t length : shape)
       count *= size_t(length);
-    if (element != elementOf<std::remove_const_t<T>>() || !strides.empty() || (!writable && !std::is_const_v<T>))
+    if (element != elementOf<std::remove_const_t<T>>() || !strides.empty() ||
+        (!writable && !std::is_const_v<T>))
       return std::nullopt;
     return std::span(static_cast<T *>(data), count);
   }
@@ -235,7 +236,8 @@ class Bound<Returned(Parameters...)> {
 public:
   /// Takes no GIL and allocates nothing, unless native code has to exit or `whyGil` has an answer.
   /// For `void` the value is a `std::monostate`.
-  Result<decltype(detail::Passed<Returned>::get(nullptr))> operator()(Parameters... arguments) const {
+  Result<decltype(detail::Passed<Returned>::get(nullptr))>
+  operator()(Parameters... arguments) const {
     uint64_t words[(detail::Binding::spareWords + ... + detail::Passed<Parameters>::words)];
     [[maybe_unused]] uint64_t *next = words;
     (detail::Passed<Parameters>::put(next, arguments), ...);

@@ -110,11 +110,11 @@ bool Program::beginVersion(Unit &unit, Entry &entry, unsigned instruction, PyObj
     generalise(point.slots, entry.versions.front()->guard.slotTypes());
   for (const ValueType &slot : llvm::drop_begin(point.slots, policy.hostArguments.value_or(0)))
     host.countNumbers(slot);
-  llvm::Expected<Translated> translated = Translated::from(
-      host, point,
-      {hostTarget(), options.fault, options.emit, options.testing, sharing.threads > 1 && !standalone,
-       cacheFor(options, unit.info.name), version.isHot ? inlinedPrimitives() : "", options.nogil,
-       policy});
+  llvm::Expected<Translated> translated =
+      Translated::from(host, point,
+                       {hostTarget(), options.fault, options.emit, options.testing,
+                        sharing.threads > 1 && !standalone, cacheFor(options, unit.info.name),
+                        version.isHot ? inlinedPrimitives() : "", options.nogil, policy});
   if (!translated) {
     entry.failure = llvm::toString(translated.takeError());
     return false;

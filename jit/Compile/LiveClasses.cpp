@@ -34,7 +34,8 @@ ObjectId LiveHost::builtinClass(llvm::StringRef name) {
   if (id != 0)
     return id;
   if (name.consume_front("numpy."))
-    return id = idOf(importModule("numpy").attribute("dtype")(toStr(name.str())).attribute("type").get());
+    return id = idOf(
+               importModule("numpy").attribute("dtype")(toStr(name.str())).attribute("type").get());
   if (name == "deque")
     return id = idOf(importModule("_collections").attribute("deque").get());
   for (PyTypeObject *type : {&PyBaseObject_Type, &PyBool_Type, &PyLong_Type, &PyFloat_Type,

@@ -45,7 +45,8 @@ bool isConstant(PyObject *object, unsigned depth) {
          PyCFunction_Check(object) || numpy::scalarType(object) || isCallableConstant(object);
 }
 
-LiveHost::LiveHost(Program &program, Unit &root, PyObject *rootFunction, Tables &tables, bool isStandalone)
+LiveHost::LiveHost(Program &program, Unit &root, PyObject *rootFunction, Tables &tables,
+                   bool isStandalone)
     : program(program), rootFunction(rootFunction), tables(tables), isStandalone(isStandalone) {
   tables.objects = {nullptr};
   for (PyObject *object : {Py_None, Py_True, Py_False, pvjitExhausted, Py_NotImplemented})

@@ -21,8 +21,9 @@ bool admitRest(const Version &version, PyObject *callee, Slots defaults, Admissi
   admission.numbers.clear();
   Unboxer unboxer(version.tables.objects.data(), admission.words.data());
   unboxer.numbers = &admission.numbers;
-  return llvm::equal(types, defaults,
-                     [&](const ValueType &type, PyObject *value) { return unboxer.unbox(type, value); }) &&
+  return llvm::equal(
+             types, defaults,
+             [&](const ValueType &type, PyObject *value) { return unboxer.unbox(type, value); }) &&
          !assumptions.capture(callee, unboxer, admission.captured);
 }
 
@@ -31,10 +32,11 @@ const char *whyUnfit(const Version &version) {
   if (!hasForm(version.result))
     return "it does not return None, or a number that fits 64 bits";
   // Other threads would lose their updates of such an array.
-  bool hasSharedArray = llvm::any_of(version.guard.assumptions().entries, [](const Assumption &each) {
-    return !each.isFixed && !hasForm(each.type);
-  });
-  return version.writes && hasSharedArray ? "it writes to memory, and uses a global array" : nullptr;
+  bool hasSharedArray =
+      llvm::any_of(version.guard.assumptions().entries,
+                   [](const Assumption &each) { return !each.isFixed && !hasForm(each.type); });
+  return version.writes && hasSharedArray ? "it writes to memory, and uses a global array"
+                                          : nullptr;
 }
 
 } // namespace
@@ -55,7 +57,8 @@ std::variant<Version *, std::string> Program::selectStandalone(PyObject *callee,
     return "its parameters do not match, or it is a generator";
   std::vector<ValueType> slots = parameters;
   llvm::SmallVector<PyObject *> defaults;
-  for (auto index = unsigned(slots.size()); index < info.positionalCount + info.keywordOnlyCount; ++index) {
+  for (auto index = unsigned(slots.size()); index < info.positionalCount + info.keywordOnlyCount;
+       ++index) {
     PyObject *value = defaults.emplace_back(defaultOf(callee, unit->object, index));
     if (!value || !hasForm(slots.emplace_back(Classifier().classify(value))))
       return "a parameter that is not given has no number as its default";

@@ -360,7 +360,8 @@ PyObject *Program::callFromNative(llvm::MutableArrayRef<PyObject *> operands, Py
   CallArguments arguments{operands.data() + 1,
                           operands.size() - 1 - (names ? PyTuple_GET_SIZE(names) : 0), names};
   if (isTiered && !names && numpy::isVectorizer(callee))
-    if (Ref result = mapAsVectorizer(*this, callee, operands.drop_front()); result || PyErr_Occurred())
+    if (Ref result = mapAsVectorizer(*this, callee, operands.drop_front());
+        result || PyErr_Occurred())
       return result.release();
   std::optional<tiering::Visit> forCallbacks;
   if (isTiered && passesCallback(operands))

@@ -43,8 +43,8 @@ public:
   /// False unless they are real numbers and contiguous arrays of them, of one shape, and it is
   /// worth compiling for so many.
   bool take(Slots operands) {
-    if (!program.ownFunction(function) || !llvm::all_of(operands, [&](PyObject *each) { return add(each); }) ||
-        !shape || size == 0)
+    if (!program.ownFunction(function) ||
+        !llvm::all_of(operands, [&](PyObject *each) { return add(each); }) || !shape || size == 0)
       return false;
     Unit *unit = program.unitOf(function);
     return unit && (unit->mappedElements += size) >= tuning::elementsBeforeMapping && select();
@@ -55,7 +55,9 @@ public:
     std::optional<Form> first = call(0, heedsFlags);
     bool isUniform = !dtype;
     if (first && isUniform)
-      dtype = first == Form::Float ? DType::Float64 : first == Form::Bool ? DType::Bool : DType::Int64;
+      dtype = first == Form::Float  ? DType::Float64
+              : first == Form::Bool ? DType::Bool
+                                    : DType::Int64;
     if (!first || !llvm::is_contained({DType::Float64, DType::Int64, DType::Bool}, *dtype))
       return {};
     Ref results = importModule("numpy").attribute("empty")(shape, numpy::dtypeObject(*dtype));
@@ -65,7 +67,8 @@ public:
     for (int64_t index = 0; data && index < size; ++index) {
       std::optional<Form> form = call(index, heedsFlags);
       if (!form || (isUniform && form != first) ||
-          ((form != Form::Float || dtype != DType::Float64) && !convert(*form, *dtype, words.data())))
+          ((form != Form::Float || dtype != DType::Float64) &&
+           !convert(*form, *dtype, words.data())))
         return {};
       if (dtype == DType::Bool)
         data[index] = char(words[0]);
@@ -84,8 +87,8 @@ private:
     Column &column = columns.emplace_back(
         isArray ? ValueType{.kind = ValueType::Scalar, .dtype = type.dtype} : type);
     std::array<Word, 2> own{};
-    if (!hasForm(column.type) || (isArray ? type.layout != Layout::C
-                                          : !Unboxer(nullptr, own.data()).unbox(type, operand)))
+    if (!hasForm(column.type) ||
+        (isArray ? type.layout != Layout::C : !Unboxer(nullptr, own.data()).unbox(type, operand)))
       return false;
     column.form = normalise(column.type, own.data());
     column.number = own[0];
@@ -103,8 +106,8 @@ private:
 
   bool select() {
     auto selection = program.selectStandalone(
-        function, llvm::map_to_vector(columns, [](const Column &each) { return typeOf(each.form); }),
-        rest);
+        function,
+        llvm::map_to_vector(columns, [](const Column &each) { return typeOf(each.form); }), rest);
     if (!std::holds_alternative<Version *>(selection))
       return false;
     version = std::get<Version *>(selection);
@@ -178,14 +181,16 @@ std::optional<DType> dtypeOfFirst(PyObject *vectorizer, Slots operands) {
   llvm::SmallVector<Ref, 4> owners;
   llvm::SmallVector<PyObject *, 4> firsts;
   for (PyObject *operand : operands) {
-    Ref first = numpy::isArray(operand)
-                    ? Ref::steal(PySequence_GetSlice(Ref::borrow(operand).attribute("ravel")().get(), 0, 1))
-                    : Ref::borrow(operand);
+    Ref first =
+        numpy::isArray(operand)
+            ? Ref::steal(PySequence_GetSlice(Ref::borrow(operand).attribute("ravel")().get(), 0, 1))
+            : Ref::borrow(operand);
     firsts.push_back(owners.emplace_back(first).get());
   }
-  Ref sample = Ref::steal(llvm::is_contained(firsts, nullptr)
-                              ? nullptr
-                              : PyObject_Vectorcall(vectorizer, firsts.data(), firsts.size(), nullptr));
+  Ref sample =
+      Ref::steal(llvm::is_contained(firsts, nullptr)
+                     ? nullptr
+                     : PyObject_Vectorcall(vectorizer, firsts.data(), firsts.size(), nullptr));
   // NumPy will raise it again.
   if (!sample && PyErr_ExceptionMatches(PyExc_Exception) != 0)
     PyErr_Clear();
@@ -208,11 +213,12 @@ Ref mapAsVectorizer(Program &program, PyObject *vectorizer, Slots operands) {
   Ref function = Ref::borrow(attributes ? setting("pyfunc") : nullptr);
   // A warning that is repeated must be one that is shown only once.
   if (!function || !PyFunction_Check(function.get()) || setting("signature") != Py_None ||
-      setting("cache") != Py_False || !setting("excluded") || PyObject_Not(setting("excluded")) != 1 ||
-      !numpy::mayOmitWarnings())
+      setting("cache") != Py_False || !setting("excluded") ||
+      PyObject_Not(setting("excluded")) != 1 || !numpy::mayOmitWarnings())
     return {};
   Mapper mapper(program, function.get());
-  std::optional<DType> dtype = mapper.take(operands) ? dtypeOfFirst(vectorizer, operands) : std::nullopt;
+  std::optional<DType> dtype =
+      mapper.take(operands) ? dtypeOfFirst(vectorizer, operands) : std::nullopt;
   return dtype ? mapper.run(dtype, /*heedsFlags=*/true) : Ref();
 }
 

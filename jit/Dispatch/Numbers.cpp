@@ -36,8 +36,8 @@ bool hasForm(const ValueType &type) {
   case ValueType::Scalar:
     return isNumeric(type.dtype);
   default:
-    return llvm::is_contained({ValueType::None, ValueType::Bool, ValueType::Float, ValueType::Complex},
-                              type.kind);
+    return llvm::is_contained(
+        {ValueType::None, ValueType::Bool, ValueType::Float, ValueType::Complex}, type.kind);
   }
 }
 
@@ -95,7 +95,8 @@ bool convert(Form form, DType dtype, Word *words) {
   if (info.isInteger())
     return isInRange(form, words[0], info);
   if (dtype != DType::Bool && form < Form::Float)
-    words[0] = std::bit_cast<Word>(form == Form::Int ? double(int64_t(words[0])) : double(words[0]));
+    words[0] =
+        std::bit_cast<Word>(form == Form::Int ? double(int64_t(words[0])) : double(words[0]));
   if (info.category == Category::Complex && form != Form::Complex)
     words[1] = 0;
   return true;

@@ -108,7 +108,8 @@ std::string TypedFunction::publish(Program &program, Version &version, Admission
       version.guard.assumptions().watchedWords(function.get(), owners);
   if (!addresses)
     return "it uses a class or a descriptor that cannot be watched";
-  if (version.guard.slotWords() > argumentWords + spareWords || version.result.wordCount() > spareWords)
+  if (version.guard.slotWords() > argumentWords + spareWords ||
+      version.result.wordCount() > spareWords)
     return "it has too many defaults";
   if (version.guard.slotTypes().size() > parameters.size())
     llvm::append_range(*addresses, watchDefaults(function.get(), owners));
@@ -155,7 +156,8 @@ std::string TypedFunction::publish(Program &program, Version &version, Admission
   return "";
 }
 
-bool TypedFunction::copyRest(const Snapshot &from, Word *words, llvm::SmallVectorImpl<Word> &rest) const {
+bool TypedFunction::copyRest(const Snapshot &from, Word *words,
+                             llvm::SmallVectorImpl<Word> &rest) const {
   uint64_t sequence = from.sequence.load(std::memory_order_acquire);
   if (!from.isCurrent())
     return false;
@@ -192,20 +194,24 @@ std::optional<Form> TypedFunction::callInFull(Word *words, Consumer consumer) {
   return std::nullopt;
 }
 
-std::nullopt_t TypedFunction::callWithGil(const Word *words, Consumer consumer, const Snapshot *abandoned) {
+std::nullopt_t TypedFunction::callWithGil(const Word *words, Consumer consumer,
+                                          const Snapshot *abandoned) {
   HoldGil gil;
   llvm::SmallVector<Ref, 8> owners;
   llvm::SmallVector<PyObject *, 8> arguments;
   for (const ValueType &type : parameters)
     arguments.push_back(
-        owners.emplace_back(boxArgument(type, std::exchange(words, words + type.wordCount()))).get());
+        owners.emplace_back(boxArgument(type, std::exchange(words, words + type.wordCount())))
+            .get());
   consumer(Ref::steal(llvm::is_contained(arguments, nullptr)
                           ? nullptr
-                          : PyObject_Vectorcall(function.get(), arguments.data(), arguments.size(), nullptr))
+                          : PyObject_Vectorcall(function.get(), arguments.data(), arguments.size(),
+                                                nullptr))
                .get());
   // The ordinary call exits at the same place, and may learn that an int has to be wider.
   if (abandoned && ++abandonedRuns >= tuning::abandonedRunsBeforeRecompile &&
-      llvm::isPowerOf2_64(abandonedRuns) && abandoned->program->hasLearntSince(*abandoned->version)) {
+      llvm::isPowerOf2_64(abandonedRuns) &&
+      abandoned->program->hasLearntSince(*abandoned->version)) {
     abandoned->version->isOutdated = true;
     snapshot = nullptr;
   }

@@ -44,9 +44,10 @@ Result<T> withArguments(std::span<const Value> arguments, const Keywords &keywor
     names.items.emplace_back(name);
   }
   Ref tuple = keywords.empty() ? Ref() : toPython(names);
-  std::optional<T> result = tuple || keywords.empty()
-                                ? action(CallArguments{values.data(), arguments.size(), tuple.get()})
-                                : std::nullopt;
+  std::optional<T> result =
+      tuple || keywords.empty()
+          ? action(CallArguments{values.data(), arguments.size(), tuple.get()})
+          : std::nullopt;
   if (!result)
     return takeError();
   return std::move(*result);
@@ -77,7 +78,8 @@ public:
   explicit UntypedCalls(PyObject *function) : function(function) {}
 
   Result<Value> call(std::span<const Value> arguments, const Keywords &keywords) {
-    std::array<Word, mostArguments + TypedFunction::spareWords> words; // NOLINT(cppcoreguidelines-pro-type-member-init)
+    std::array<Word, mostArguments + TypedFunction::spareWords>
+        words; // NOLINT(cppcoreguidelines-pro-type-member-init)
     uint64_t key = keywords.empty() ? pack(arguments, words.data()) : 0;
     for (Typed &each : typed)
       if (key != 0 && each.key.load(std::memory_order_acquire) == key)
@@ -169,12 +171,14 @@ Result<detail::Binding> Function::bindTo(const std::vector<Slot> &slots) const {
   for (const Slot &slot : llvm::drop_begin(slots)) {
     if (slot.kind != Slot::Number && !loadNumPy())
       return takeError();
-    parameters.push_back(slot.kind == Slot::Number
-                             ? typeOf(formOf(DType(slot.element)))
-                             : TypedFunction::vectorOf(DType(slot.element), slot.kind == Slot::Span));
+    parameters.push_back(
+        slot.kind == Slot::Number
+            ? typeOf(formOf(DType(slot.element)))
+            : TypedFunction::vectorOf(DType(slot.element), slot.kind == Slot::Span));
   }
   Ref placeholders = toPython(Tuple{std::vector<Value>(parameters.size())});
-  Ref bind = importModule("inspect").attribute("signature")(Ref::borrow(wrapper.get())).attribute("bind");
+  Ref bind =
+      importModule("inspect").attribute("signature")(Ref::borrow(wrapper.get())).attribute("bind");
   if (!placeholders || !bind || !Ref::steal(PyObject_Call(bind.get(), placeholders.get(), nullptr)))
     return takeError();
   auto function = shareWithGil<TypedFunction>(wrapper.get(), std::move(parameters));
@@ -184,7 +188,8 @@ Result<detail::Binding> Function::bindTo(const std::vector<Slot> &slots) const {
 
 std::unique_ptr<Error> detail::Binding::call(uint64_t *words) const {
   std::unique_ptr<Error> error;
-  function->callFor(result.kind == Slot::Number ? std::optional(DType(result.element)) : std::nullopt,
+  function->callFor(result.kind == Slot::Number ? std::optional(DType(result.element))
+                                                : std::nullopt,
                     words, [&] { error = std::make_unique<Error>(takeError()); });
   return error;
 }

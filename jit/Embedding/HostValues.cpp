@@ -90,9 +90,11 @@ void addTraceback(Error &error, const Ref &exception) {
     innermost = next;
   if (Ref line = innermost.attribute("tb_lineno"); line && PyLong_Check(line.get())) {
     error.line = int(PyLong_AsLong(line.get()));
-    error.file = textOf(innermost.attribute("tb_frame").attribute("f_code").attribute("co_filename").get());
+    error.file =
+        textOf(innermost.attribute("tb_frame").attribute("f_code").attribute("co_filename").get());
   }
-  if (Ref text = toStr("").attribute("join")(importModule("traceback").attribute("format_exception")(exception)))
+  if (Ref text = toStr("").attribute("join")(
+          importModule("traceback").attribute("format_exception")(exception)))
     error.traceback = textOf(text.get());
   PyErr_Clear();
 }

@@ -57,7 +57,8 @@ std::string describeForeign(PyObject *object) {
   llvm::StringRef why = numpy::whyNotNative(object);
   if (why.empty())
     return std::string("of class ") + Py_TYPE(object)->tp_name;
-  return why == "dtype" ? "an array of " + numpy::scalarNameOf(object) : "an array that is " + why.str();
+  return why == "dtype" ? "an array of " + numpy::scalarNameOf(object)
+                        : "an array that is " + why.str();
 }
 
 } // namespace

@@ -55,7 +55,9 @@ private:
     (*this)(r.runs, r.warmUpRuns, r.truth, r.explained, r.imported, r.excuse, r.hasDrawnEntropy,
             r.hasChangedFiles, r.hasReachedOutside);
   }
-  void transfer(Results &t) { (*this)(t.explained, t.truth, t.cpythonMs, t.nativeMs, t.warmUpRuns); }
+  void transfer(Results &t) {
+    (*this)(t.explained, t.truth, t.cpythonMs, t.nativeMs, t.warmUpRuns);
+  }
   void transfer(Finding &f) {
     (*this)(f.status, f.detail, f.hasPassed, f.needsFreedom, f.hasNativeRecord, f.results);
   }

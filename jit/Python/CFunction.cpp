@@ -55,11 +55,15 @@ void storeArguments(Xbyak::CodeGenerator &code, llvm::ArrayRef<DType> dtypes, si
 
 } // namespace
 
-CFunction::CFunction(PyObject *jitted, llvm::ArrayRef<DType> parameters, std::optional<DType> result)
+CFunction::CFunction(PyObject *jitted, llvm::ArrayRef<DType> parameters,
+                     std::optional<DType> result)
     : function(jitted, typesOf(parameters)), result(result), jitted(jitted),
-      thunk(std::make_unique<Xbyak::CodeGenerator>(Xbyak::DEFAULT_MAX_CODE_SIZE, Xbyak::DontSetProtectRWE)) {
+      thunk(std::make_unique<Xbyak::CodeGenerator>(Xbyak::DEFAULT_MAX_CODE_SIZE,
+                                                   Xbyak::DontSetProtectRWE)) {
   // With the return address, this keeps the stack aligned.
-  auto room = uint32_t(llvm::alignTo((parameters.size() + TypedFunction::spareWords) * sizeof(Word), 16) + sizeof(Word));
+  auto room =
+      uint32_t(llvm::alignTo((parameters.size() + TypedFunction::spareWords) * sizeof(Word), 16) +
+               sizeof(Word));
   Xbyak::CodeGenerator &code = *thunk;
   code.sub(rsp, room);
   storeArguments(code, parameters, room + sizeof(Word));
@@ -88,7 +92,8 @@ const void *CFunction::address() const { return thunk ? thunk->getCode() : nullp
 void CFunction::call(CFunction *self, Word *words) {
   self->function.callFor(self->result, words, [&] {
     PyErr_WriteUnraisable(self->jitted);
-    words[0] = self->result && formOf(*self->result) == Form::Float ? std::bit_cast<Word>(double(NAN)) : 0;
+    words[0] =
+        self->result && formOf(*self->result) == Form::Float ? std::bit_cast<Word>(double(NAN)) : 0;
   });
 }
 

@@ -12,7 +12,9 @@ namespace {
 
 constexpr const char *capsuleName = "pvjit.CFunction";
 
-Slots itemsOf(PyObject *tuple) { return {PySequence_Fast_ITEMS(tuple), size_t(PyTuple_GET_SIZE(tuple))}; }
+Slots itemsOf(PyObject *tuple) {
+  return {PySequence_Fast_ITEMS(tuple), size_t(PyTuple_GET_SIZE(tuple))};
+}
 
 // Converters for PyArg_ParseTuple.
 
@@ -35,7 +37,8 @@ int toDType(PyObject *name, void *dtype) {
 
 int toDTypes(PyObject *names, void *dtypes) {
   constexpr Py_ssize_t most = 32;
-  if (!PyTuple_Check(names) || PyTuple_GET_SIZE(names) > most || llvm::is_contained(itemsOf(names), Py_None)) {
+  if (!PyTuple_Check(names) || PyTuple_GET_SIZE(names) > most ||
+      llvm::is_contained(itemsOf(names), Py_None)) {
     PyErr_Format(PyExc_TypeError, "a tuple of up to %zd dtypes' names was expected", most);
     return 0;
   }
@@ -89,21 +92,23 @@ PyObject *newCFunction(PyObject * /*module*/, PyObject *arguments) {
   PyObject *jitted = nullptr;
   std::vector<DType> parameters;
   std::optional<DType> result;
-  if (PyArg_ParseTuple(arguments, "O&O&O&", isJitted, &jitted, toDTypes, &parameters, toDType, &result) == 0)
+  if (PyArg_ParseTuple(arguments, "O&O&O&", isJitted, &jitted, toDTypes, &parameters, toDType,
+                       &result) == 0)
     return nullptr;
   auto isComplex = [](DType dtype) { return formOf(dtype) == Form::Complex; };
   if (llvm::any_of(parameters, isComplex) || (result && isComplex(*result)))
     return PyErr_Format(PyExc_TypeError, "a C function takes and gives only real numbers");
   auto made = std::make_unique<CFunction>(jitted, parameters, result);
-  Ref capsule = Ref::steal(
-      made->address()
-          ? PyCapsule_New(made.get(), capsuleName, [](PyObject *own) { delete cFunctionIn(own); })
-          : PyErr_NoMemory());
+  Ref capsule =
+      Ref::steal(made->address() ? PyCapsule_New(made.get(), capsuleName,
+                                                 [](PyObject *own) { delete cFunctionIn(own); })
+                                 : PyErr_NoMemory());
   if (!capsule)
     return nullptr;
   CFunction *function = made.release();
   function->whyGil();
-  return Py_BuildValue("ON", capsule.get(), PyLong_FromVoidPtr(const_cast<void *>(function->address())));
+  return Py_BuildValue("ON", capsule.get(),
+                       PyLong_FromVoidPtr(const_cast<void *>(function->address())));
 }
 
 PyObject *whyGil(PyObject * /*module*/, PyObject *capsule) {

@@ -83,7 +83,8 @@ PyObject *create(PyObject *specification, PyModuleDef * /*definition*/) {
     return addStandIns(module.get(), reason) ? module.release() : nullptr;
   bool isComplete =
       module && PyModule_AddFunctions(module.get(), functions) == 0 &&
-      addOracleFunctions(module.get()) && addHotFunctions(module.get()) && addCallerFunctions(module.get()) &&
+      addOracleFunctions(module.get()) && addHotFunctions(module.get()) &&
+      addCallerFunctions(module.get()) &&
       PyModule_AddObjectRef(module.get(), "GuardRuntimeError", guardErrorClass()) == 0 &&
       PyModule_AddObjectRef(module.get(), "CompileError", compileErrorClass()) == 0;
   return isComplete ? module.release() : nullptr;

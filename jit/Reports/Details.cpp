@@ -30,8 +30,8 @@ std::vector<Cost> costsAmong(const Notes &notes) {
       for (const Note &note : itsNotes)
         if (note.isCost)
           costs.push_back({unit, line, &note});
-  std::ranges::stable_sort(costs, std::greater(), [](const Cost &cost) {
-    return std::pair(cost.note->seconds, cost.note->label != "left to Python");
+  std::ranges::sort(costs, std::greater(), [](const Cost &cost) {
+    return std::tuple(cost.note->seconds, cost.note->label != "left to Python", -cost.line, cost.note->text);
   });
   return costs;
 }
@@ -41,7 +41,9 @@ std::string summaryOf(const Cost &cost) {
   bool isOperation = note.label == "stayed slow" || note.label == "left to Python";
   return fmt::format("{}, line {}: {}{}{}", cost.unit->info.name, cost.line,
                      isOperation ? "" : note.label + ": ", note.text,
-                     note.seconds < shortestCost ? "" : fmt::format(" ({:.{}f} ms)", note.seconds * 1000, note.seconds < 0.01 ? 1 : 0));
+                     note.seconds < shortestCost ? ""
+                                                 : fmt::format(" ({:.{}f} ms)", note.seconds * 1000,
+                                                               note.seconds < 0.01 ? 1 : 0));
 }
 
 /// More would bury the first.
@@ -63,7 +65,8 @@ llvm::json::Value toJson(const Unit &unit, const std::map<int, std::vector<Note>
   llvm::json::Array notes;
   for (const auto &[line, itsNotes] : lines)
     for (const Note &note : itsNotes) {
-      llvm::json::Object made{{"line", line}, {"label", note.label}, {"text", note.text}, {"hint", note.hint}};
+      llvm::json::Object made{
+          {"line", line}, {"label", note.label}, {"text", note.text}, {"hint", note.hint}};
       for (auto [rank, cost] : llvm::enumerate(listed))
         if (cost.note == &note) {
           made["rank"] = rank;
@@ -86,19 +89,24 @@ std::string Program::details() {
   std::string text = listCosts(costs);
   for (const Version &version : versions) {
     const Unit &unit = entryUnitOf(version);
-    if (!llvm::is_contained(unit.start.versions, &version) || (isInstalled(unit.object) && !notes.contains(&unit)))
+    if (!llvm::is_contained(unit.start.versions, &version) ||
+        (isInstalled(unit.object) && !notes.contains(&unit)))
       continue;
     text += fmt::format("Guards of {}:\n", unit.info.name);
     for (const std::string &line : version.guard.describe(version.tables, unit.info))
       text += fmt::format("  {}\n", line);
   }
   for (const auto &[unit, lines] : notes) {
-    text += lines.empty() ? "" : fmt::format("Lines of {} ({}):\n", unit->info.name, unit->info.file);
+    text +=
+        lines.empty() ? "" : fmt::format("Lines of {} ({}):\n", unit->info.name, unit->info.file);
     for (const auto &[line, itsNotes] : lines) {
       text += fmt::format("{:6}  {}\n", line, sourceLine(unit->info, line));
       for (const Note &note : itsNotes) {
-        text += fmt::format("          # {}{}{}\n", note.label, note.label.empty() ? "" : ": ", note.text);
-        if (!note.hint.empty() && llvm::none_of(llvm::ArrayRef(costs).take_front(mostCostsListed), [&](const Cost &cost) { return cost.note == &note; }))
+        text += fmt::format("          # {}{}{}\n", note.label, note.label.empty() ? "" : ": ",
+                            note.text);
+        if (!note.hint.empty() &&
+            llvm::none_of(llvm::ArrayRef(costs).take_front(mostCostsListed),
+                          [&](const Cost &cost) { return cost.note == &note; }))
           text += fmt::format("          #   {}\n", note.hint);
       }
     }

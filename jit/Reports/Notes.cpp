@@ -62,12 +62,14 @@ Note noteOnOperation(const Unit &unit, const Remark &remark, PyObject *function)
   bool isInLoop = remark.kind == Remark::Slow;
   Note note{isInLoop ? "stayed slow" : "left to Python", remark.text + " on objects"};
   auto probe = unit.probes.find(probeOf(remark.instruction, Channel::Operands));
-  Ref inputs = Ref::steal(toList(
-      probe == unit.probes.end() ? std::vector<std::string>() : probe->second.describeInputs(), toStr));
+  Ref inputs = Ref::steal(toList(probe == unit.probes.end() ? std::vector<std::string>()
+                                                            : probe->second.describeInputs(),
+                                 toStr));
   Ref words = advice("on_operation")(
       toStr(remark.text), Ref::borrow(unit.object),
       // The globals may have died, so they are looked for by their address.
-      advice("find_namespace")(Ref::steal(PyLong_FromVoidPtr(unit.globals)), Ref::borrow(function ? function : Py_None)),
+      advice("find_namespace")(Ref::steal(PyLong_FromVoidPtr(unit.globals)),
+                               Ref::borrow(function ? function : Py_None)),
       Ref::steal(PyLong_FromLong(unit.code.instructions[remark.instruction].workOffset)), inputs,
       Ref::borrow(isInLoop ? Py_True : Py_False));
   if (words && PyTuple_Check(words.get())) {
@@ -88,7 +90,8 @@ std::optional<Note> noteOnTier(const Unit &unit) {
   if (unit.isGivenBack)
     return plainNote("given back", "it spent much of its time calling Python code", true);
   baseline::Routine *routine = unit.isOnBaseline ? baseline::routineOf(unit.codeObject()) : nullptr;
-  const char *why = routine && routine->body ? whyNotOptimised(routine->body->spot.verdict) : nullptr;
+  const char *why =
+      routine && routine->body ? whyNotOptimised(routine->body->spot.verdict) : nullptr;
   return why ? std::optional(plainNote("in the baseline", why, true)) : std::nullopt;
 }
 
@@ -119,7 +122,9 @@ Notes notesOn(const Unit &root, PyObject *function, const std::list<Version> &ve
   Notes notes;
   notes.try_emplace(&root);
   Costs costs = costsIn(versions);
-  auto isShown = [&](const Unit &unit) { return !isInstalled(unit.object) || isInstalled(root.object); };
+  auto isShown = [&](const Unit &unit) {
+    return !isInstalled(unit.object) || isInstalled(root.object);
+  };
   auto add = [&](const Unit &unit, int line, Note note) {
     std::vector<Note> &others = notes[&unit][line];
     auto same = llvm::find_if(others, [&](const Note &other) {
@@ -128,7 +133,8 @@ Notes notesOn(const Unit &root, PyObject *function, const std::list<Version> &ve
     if (same == others.end())
       others.push_back(std::move(note));
     else
-      *same = {note.label, note.text, note.hint, same->isCost || note.isCost, same->seconds + note.seconds};
+      *same = {note.label, note.text, note.hint, same->isCost || note.isCost,
+               same->seconds + note.seconds};
   };
   auto addOwnNotes = [&](const Unit &unit) {
     if (std::optional<Note> note = noteOnTier(unit))
@@ -136,12 +142,14 @@ Notes notesOn(const Unit &root, PyObject *function, const std::list<Version> &ve
     for (const auto &[instruction, history] : unit.history)
       for (auto [reason, count] : history.exits)
         add(unit, unit.code.instructions[instruction].line,
-            plainNote(fmt::format("exited {} time{}", count, count == 1 ? "" : "s"), describe(reason), true));
+            plainNote(fmt::format("exited {} time{}", count, count == 1 ? "" : "s"),
+                      describe(reason), true));
   };
   for (const bytecode::UnsupportedFeature &feature : root.info.unsupported)
     add(root, feature.line, plainNote("not compiled", feature.reason, true));
   for (const Version &version : versions) {
-    for (const Remark &remark : isSuperseded(version, versions) ? std::set<Remark>() : version.remarks) {
+    for (const Remark &remark :
+         isSuperseded(version, versions) ? std::set<Remark>() : version.remarks) {
       const auto &unit = *static_cast<const Unit *>(version.tables.codes.lookup(remark.function));
       if (!isShown(unit))
         continue;
@@ -154,7 +162,9 @@ Notes notesOn(const Unit &root, PyObject *function, const std::list<Version> &ve
         if (!note.text.empty())
           add(unit, remark.line, std::move(note));
       } else {
-        const char *label = remark.kind == Remark::Type ? "" : remark.kind == Remark::Loop ? "loop" : "not compiled";
+        const char *label = remark.kind == Remark::Type   ? ""
+                            : remark.kind == Remark::Loop ? "loop"
+                                                          : "not compiled";
         add(unit, remark.line, plainNote(label, remark.text, remark.kind == Remark::Unsupported));
       }
     }

@@ -9,7 +9,10 @@ Record Program::record() {
   const Unit &unit = rootUnit();
   Record result{.name = unit.info.name,
                 .compiled = !unit.start.versions.empty() || unit.isOnBaseline ||
-                            llvm::any_of(unit.standalones, [](const StandaloneEntry &each) { return !each.entry.versions.empty(); }),
+                            llvm::any_of(unit.standalones,
+                                         [](const StandaloneEntry &each) {
+                                           return !each.entry.versions.empty();
+                                         }),
                 .compileTimeMs = compileTimeMs,
                 .fallbackReason = fallbackReason,
                 .verdict = verdict,

@@ -192,7 +192,8 @@ private:
   }
 
   llvm::Error internalError() const {
-    return llvm::createStringError(refusal.empty() ? "internal compiler error: " + firstDiagnostic : refusal);
+    return llvm::createStringError(refusal.empty() ? "internal compiler error: " + firstDiagnostic
+                                                   : refusal);
   }
 
   bool isCancelled() const { return cancellation && *cancellation; }

@@ -37,7 +37,15 @@ if TYPE_CHECKING:
         _eager: bool
 
 
-__all__ = ["CompileError", "GuardRuntimeError", "JitFunction", "cfunc", "guvectorize", "jit", "vectorize"]
+__all__ = [
+    "CompileError",
+    "GuardRuntimeError",
+    "JitFunction",
+    "cfunc",
+    "guvectorize",
+    "jit",
+    "vectorize",
+]
 __version__: str = _native.build_info()["version"]
 
 
@@ -67,7 +75,9 @@ def jit(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
 vars(jit)["__pandas_udf__"] = Engine
 
 
-def vectorize(signatures: Any = None, /, *, identity: Any = None, **options: Unpack[Options]) -> Any:
+def vectorize(
+    signatures: Any = None, /, *, identity: Any = None, **options: Unpack[Options]
+) -> Any:
     """Make a ufunc of a function on numbers.
 
     Use it as `@vectorize`, or as `@vectorize(["float64(float64, float64)"])` with the dtypes that
@@ -97,7 +107,9 @@ def guvectorize(
     from pvjit._ufuncs.generalised import Generalised
 
     parsed = [] if layout is None else parse_all(signatures)
-    return lambda function: Generalised(function, parsed, layout or signatures, dict(options)).face()
+    return lambda function: Generalised(
+        function, parsed, layout or signatures, dict(options)
+    ).face()
 
 
 def cfunc(signature: Any, /, **options: Unpack[Options]) -> Callable[[Callable[..., Any]], CFunc]:

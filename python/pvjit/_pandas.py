@@ -18,7 +18,11 @@ def jitted(function: Any, decorator: Callable[..., Any]) -> Any:
     options = getattr(decorator, "keywords", {})
     kept = vars(function).get("_pvjit")
     model = function.__code__, function.__defaults__, function.__kwdefaults__
-    if not kept or kept[0] != options or any(a is not b for a, b in zip(kept[1], model, strict=True)):
+    if (
+        not kept
+        or kept[0] != options
+        or any(a is not b for a, b in zip(kept[1], model, strict=True))
+    ):
         kept = vars(function)["_pvjit"] = options, model, decorator(function)
     return kept[2]
 
@@ -36,7 +40,12 @@ class Engine:
         function = jitted(func, decorator)
         is_plain = type(data.dtype).__module__.startswith("numpy.") and data.dtype.kind in "biuf"
         is_plain = is_plain and "missing" not in _native.build_info()
-        if is_plain and _native.is_jitted(function) and not kwargs and not (skip_na and data.hasnans):
+        if (
+            is_plain
+            and _native.is_jitted(function)
+            and not kwargs
+            and not (skip_na and data.hasnans)
+        ):
             results = _native.map_numbers(function, (data.to_numpy(), *args))
             if results is not None:
                 return type(data)(results, index=data.index, name=data.name, copy=False)

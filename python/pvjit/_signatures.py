@@ -20,7 +20,16 @@ NUMBERS = {
 OTHERS = {"void": "void", "none": "void", "voidptr": "voidptr", "pyobject": "pyobject"}
 OTHERS |= dict.fromkeys(("string", "unicode_type"), "unicode_type")
 # What these make has no bearing on how a function is compiled.
-CONTAINERS = ("Tuple", "UniTuple", "List", "ListType", "DictType", "Optional", "optional", "Omitted")
+CONTAINERS = (
+    "Tuple",
+    "UniTuple",
+    "List",
+    "ListType",
+    "DictType",
+    "Optional",
+    "optional",
+    "Omitted",
+)
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -129,7 +138,9 @@ def as_type(value: Any) -> Type:
 
 def parse(given: Any) -> Signature:
     try:
-        value = evaluate(ast.parse(given.strip(), mode="eval").body) if type(given) is str else given
+        value = (
+            evaluate(ast.parse(given.strip(), mode="eval").body) if type(given) is str else given
+        )
         if hasattr(value, "return_type"):
             result = value.return_type
             return Signature(result and as_type(result), tuple(map(as_type, value.args)))

@@ -119,7 +119,8 @@ void Activation::enterPython(NativeFrame *native, uint32_t site, Word *words, bo
 
 [[gnu::noinline]] void Activation::stopTiming() {
   bool isAmongFirst = timed->runs <= tuning::firstTimedRuns;
-  (isAmongFirst ? timed->timeOfFirst : timed->time) += std::chrono::steady_clock::now() - timedSince;
+  (isAmongFirst ? timed->timeOfFirst : timed->time) +=
+      std::chrono::steady_clock::now() - timedSince;
   timed->timedRuns += isAmongFirst ? 0 : 1;
   timed = nullptr;
 }

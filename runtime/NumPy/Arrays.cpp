@@ -136,7 +136,9 @@ llvm::StringRef whyNotNative(PyObject *object) {
                                     : "huge";
 }
 
-std::string scalarNameOf(PyObject *array) { return PyArray_DESCR(asArray(array))->typeobj->tp_name; }
+std::string scalarNameOf(PyObject *array) {
+  return PyArray_DESCR(asArray(array))->typeobj->tp_name;
+}
 
 bool isWorthReusing(PyObject *object) {
   constexpr npy_intp smallestReused = npy_intp(256) * 1024;

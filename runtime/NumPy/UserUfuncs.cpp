@@ -38,7 +38,8 @@ int runLoop(PyArrayMethod_Context *context, char *const *data, const npy_intp *l
     PyTuple_SET_ITEM(operands.get(), (index + 1) % (inputCount + 1), operand.release());
   }
   Ref mask = Ref::steal(operands ? PyLong_FromUnsignedLongLong(scalars) : nullptr);
-  Ref loop = Ref::steal(mask ? PyObject_GetItem(itemOf(context->caller, Loops), mask.get()) : nullptr);
+  Ref loop =
+      Ref::steal(mask ? PyObject_GetItem(itemOf(context->caller, Loops), mask.get()) : nullptr);
   if (!loop)
     return -1;
   Ref result = Ref::steal(PyObject_Call(loop.get(), operands.get(), nullptr));
@@ -50,8 +51,8 @@ int runLoop(PyArrayMethod_Context *context, char *const *data, const npy_intp *l
 }
 
 /// There is one loop, to which all operands are cast.
-int promote(PyObject *ufunc, PyArray_DTypeMeta *const * /*given*/, PyArray_DTypeMeta *const *signature,
-            PyArray_DTypeMeta **promoted) {
+int promote(PyObject *ufunc, PyArray_DTypeMeta *const * /*given*/,
+            PyArray_DTypeMeta *const *signature, PyArray_DTypeMeta **promoted) {
   PyObject *classes = itemOf(ufunc, Classes);
   for (Py_ssize_t index = 0; index < PyTuple_GET_SIZE(classes); ++index)
     promoted[index] = reinterpret_cast<PyArray_DTypeMeta *>(

@@ -31,8 +31,8 @@ bool writeStubs(PyThreadState *thread);
 /// Runs native code in a frame that has been linked.
 inline PyObject *enter(PyThreadState *thread, Frame *frame, const void *native) {
   using Enter = PyObject *(*)(PyThreadState *, Frame *, const void *, uintptr_t);
-  return reinterpret_cast<Enter>(const_cast<void *>(static_cast<const void *>(stubs.enter)))(
-      thread, frame, native, stackLimitOf(thread->id));
+  return reinterpret_cast<Enter>(const_cast<void *>(stubs.enter))(thread, frame, native,
+                                                                  stackLimitOf(thread->id));
 }
 
 /// Whether signals or other threads are waiting.

@@ -120,7 +120,10 @@ class Elementwise(Ufunc):
         ufunc, result_dtype = self.ufunc_for(dtypes)
         if method in ("reduce", "accumulate", "reduceat") and not self.declared:
             # Each result is the next input.
-            if result_dtype is not None and (wider := np.result_type(result_dtype, *dtypes)) != dtypes[0]:
+            if (
+                result_dtype is not None
+                and (wider := np.result_type(result_dtype, *dtypes)) != dtypes[0]
+            ):
                 ufunc, result_dtype = self.ufunc_for((wider,) * self.nin)
         if method == "reduce" and self.identity is not None:
             options.setdefault("initial", self.identity)
@@ -150,7 +153,9 @@ class Elementwise(Ufunc):
         return self.apply("accumulate", [array], [array] * self.nin, options | {"axis": axis})
 
     def reduceat(self, array: Any, indices: Any, axis: int = 0, **options: Any) -> Any:
-        return self.apply("reduceat", [array, indices], [array] * self.nin, options | {"axis": axis})
+        return self.apply(
+            "reduceat", [array, indices], [array] * self.nin, options | {"axis": axis}
+        )
 
     def outer(self, first: Any, second: Any, /, **options: Any) -> Any:
         return self.apply("outer", [first, second], [first, second], options)
@@ -187,7 +192,9 @@ def plain_dtype_of(value: Any) -> np.dtype[Any]:
 
 
 def call_on_scalars(function: Any, dtypes: DTypes, *values: Any) -> Any:
-    return function(*(np.array(each, dtype)[()] for each, dtype in zip(values, dtypes, strict=True)))
+    return function(
+        *(np.array(each, dtype)[()] for each, dtype in zip(values, dtypes, strict=True))
+    )
 
 
 def from_objects(result: Any, dtype: np.dtype[Any] | None) -> Any:

@@ -32,7 +32,9 @@ def parse_layout(layout: str) -> tuple[list[Axes], list[Axes]]:
         [tuple(re.findall(r"\w+", each)) for each in re.findall(CORE, side or "")]
         for side in found.groups()
     )
-    if unknown := {name for axes in outputs for name in axes if not name.isdecimal()}.difference(*inputs):
+    if unknown := {name for axes in outputs for name in axes if not name.isdecimal()}.difference(
+        *inputs
+    ):
         raise ValueError(f"in {layout!r}, no input has the axis {min(unknown)}")
     return inputs, outputs
 
@@ -72,8 +74,17 @@ class Generalised(Ufunc):
         arrays = [np.asarray(each, dtype) for each, dtype in zip(inputs, dtypes, strict=False)]
         shape, lengths = self.measure([*arrays, *outputs])
         # An output that is given holds what the function leaves unwritten.
-        for index, (dtype, axes) in enumerate(zip(dtypes[self.nin :], self.cores[self.nin :], strict=True)):
-            arrays.append(self.prepare(outputs[index] if outputs else None, dtype, (*shape, *(lengths[name] for name in axes)), arrays[: self.nin]))
+        for index, (dtype, axes) in enumerate(
+            zip(dtypes[self.nin :], self.cores[self.nin :], strict=True)
+        ):
+            arrays.append(
+                self.prepare(
+                    outputs[index] if outputs else None,
+                    dtype,
+                    (*shape, *(lengths[name] for name in axes)),
+                    arrays[: self.nin],
+                )
+            )
         self.run(arrays, shape, self.declared.get(dtypes))
         for given, written in zip(outputs, arrays[self.nin :], strict=False):
             if given is not written:
@@ -96,7 +107,9 @@ class Generalised(Ufunc):
             shapes.append(np.shape(array)[:outer])
         return np.broadcast_shapes(*shapes), lengths
 
-    def prepare(self, given: Any, dtype: np.dtype[Any], shape: tuple[int, ...], inputs: list[Any]) -> Any:
+    def prepare(
+        self, given: Any, dtype: np.dtype[Any], shape: tuple[int, ...], inputs: list[Any]
+    ) -> Any:
         """The array that the function writes for an output."""
         if given is None:
             return np.empty(shape, dtype)
@@ -106,7 +119,9 @@ class Generalised(Ufunc):
         is_direct = is_apart and type(given) is np.ndarray and given.dtype == dtype
         return given if is_direct else np.array(given, dtype)
 
-    def run(self, arrays: list[Any], shape: tuple[int, ...], are_arrays: tuple[bool, ...] | None) -> None:
+    def run(
+        self, arrays: list[Any], shape: tuple[int, ...], are_arrays: tuple[bool, ...] | None
+    ) -> None:
         """The jitted loop takes one axis. Others are merged with it, or else looped over here."""
         operands = []
         items = []
@@ -134,7 +149,9 @@ class Generalised(Ufunc):
             names = ", ".join(f"x{index}" for index in range(self.nargs))
             self.made[key] = self.add_loop(LOOP.format(names=names, items=", ".join(items)))
         for place in np.ndindex(shape[:-1]) if len(shape) > 1 else [()]:
-            parts = (each[place] if place and at in looped else each for at, each in enumerate(operands))
+            parts = (
+                each[place] if place and at in looped else each for at, each in enumerate(operands)
+            )
             self.made[key](shape[-1], *parts)
 
     def face(self) -> Any:

@@ -62,7 +62,9 @@ def ground_truth(run: "_native.IsolatedRun") -> object:
 def measure(options: argparse.Namespace) -> dict[str, Any]:
     module = subjects.load(options.file)
     function = subjects.find_function(module, options.function)
-    arguments = () if options.args is None else subjects.evaluate_arguments(module, function, options.args)
+    arguments = (
+        () if options.args is None else subjects.evaluate_arguments(module, function, options.args)
+    )
     if problem := subjects.binding_error(function, arguments):
         cause = f"{options.function}() requires arguments ({problem})"
         raise CouldNotRunError(f"{subjects.GROUND_TRUTH_FAILED}{cause}; give them with --args")

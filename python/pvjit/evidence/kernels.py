@@ -56,7 +56,9 @@ def hint_for(declared: Type) -> Any:
 def annotate(function: FunctionType, types: tuple[Type, ...]) -> None:
     names = inspect.signature(function, follow_wrapped=False).parameters
     hints = {name: hint_for(each) for name, each in zip(names, types, strict=False)}
-    function.__annotations__ = {name: hint for name, hint in hints.items() if hint} | function.__annotations__
+    function.__annotations__ = {
+        name: hint for name, hint in hints.items() if hint
+    } | function.__annotations__
 
 
 def unwrap(module: ModuleType, *, for_callers: bool) -> None:

@@ -113,7 +113,9 @@ def evaluate_arguments(module: ModuleType, function: FunctionType, text: str) ->
 def sample_of(annotation: Any) -> object:
     numpy = sys.modules.get("numpy")
     if numpy and typing.get_origin(annotation) is numpy.ndarray:
-        shape, (scalar, *_) = (typing.get_args(each) or (None,) for each in typing.get_args(annotation))
+        shape, (scalar, *_) = (
+            typing.get_args(each) or (None,) for each in typing.get_args(annotation)
+        )
         if scalar in numpy.sctypeDict.values() and set(shape) == {int}:
             return numpy.ones((2,) * len(shape), scalar)
     if numpy and isinstance(annotation, type) and annotation in numpy.sctypeDict.values():

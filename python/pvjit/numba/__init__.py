@@ -13,9 +13,26 @@ from pvjit.numba import config, experimental, extending, typed, types
 from pvjit.numba.types import typeof
 
 __all__ = [
-    "carray", "cfunc", "config", "experimental", "extending", "get_num_threads", "get_thread_id",
-    "guvectorize", "install", "jit", "literal_unroll", "literally", "njit", "objmode", "prange",
-    "set_num_threads", "typed", "typeof", "types", "vectorize",
+    "carray",
+    "cfunc",
+    "config",
+    "experimental",
+    "extending",
+    "get_num_threads",
+    "get_thread_id",
+    "guvectorize",
+    "install",
+    "jit",
+    "literal_unroll",
+    "literally",
+    "njit",
+    "objmode",
+    "prange",
+    "set_num_threads",
+    "typed",
+    "typeof",
+    "types",
+    "vectorize",
 ]
 # The release whose arguments these follow, for code that checks it.
 __version__ = "0.61.0"

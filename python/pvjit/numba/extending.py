@@ -11,7 +11,14 @@ from pvjit.numba.types import typeof
 
 is_jitted = _native.is_jitted
 # What a body of `pass`, or of a docstring alone, is made of.
-IDLE_INSTRUCTIONS = {"RESUME", "NOP", "LOAD_CONST", "LOAD_COMMON_CONSTANT", "RETURN_CONST", "RETURN_VALUE"}
+IDLE_INSTRUCTIONS = {
+    "RESUME",
+    "NOP",
+    "LOAD_CONST",
+    "LOAD_COMMON_CONSTANT",
+    "RETURN_CONST",
+    "RETURN_VALUE",
+}
 
 
 def register_jitable(function: Any = None, /, **_: Any) -> Any:

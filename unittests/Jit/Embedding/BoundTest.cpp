@@ -66,7 +66,9 @@ protected:
   Bound<Signature> bind(const std::string &name) {
     return valueOf(function(name).bind<Signature>());
   }
-  Function function(const std::string &name) { return valueOf(engine().function(module, name, {.cache = false})); }
+  Function function(const std::string &name) {
+    return valueOf(engine().function(module, name, {.cache = false}));
+  }
   void run(const std::string &code) { valueOf(function("run").call({code})); }
 
   /// Runs it on another thread while this one holds the GIL. False if it waited for that.
@@ -88,7 +90,8 @@ TEST_F(Bind, RunsWithoutTheGil) {
   auto fib = bind<int(int)>("fib");
   auto total = bind<double(double, std::span<const double>)>("total");
   auto addUp = bind<size_t(std::span<double>, std::span<const float>)>("add_up");
-  ASSERT_EQ(formula.whyGil() + discount.whyGil() + fib.whyGil() + total.whyGil() + addUp.whyGil(), "");
+  ASSERT_EQ(formula.whyGil() + discount.whyGil() + fib.whyGil() + total.whyGil() + addUp.whyGil(),
+            "");
   Doubles out(100, 1);
   std::vector<float> in(100, 0.5);
   EXPECT_TRUE(needsNoGil([&] {
@@ -148,9 +151,11 @@ TEST_F(Bind, EachWriteIsMadeOnceAcrossAnExit) {
 
 TEST_F(Bind, SpansMayOverlapAndMayBeConst) {
   Doubles cells(200, 1);
-  valueOf(bind<void(std::span<double>, std::span<const double>)>("add_up")(std::span(cells).subspan(1), std::span(cells).first(199)));
+  valueOf(bind<void(std::span<double>, std::span<const double>)>("add_up")(
+      std::span(cells).subspan(1), std::span(cells).first(199)));
   EXPECT_EQ(cells.back(), 200);
-  Error error = errorOf(bind<void(std::span<const double>, std::span<const double>)>("add_up")(cells, cells));
+  Error error =
+      errorOf(bind<void(std::span<const double>, std::span<const double>)>("add_up")(cells, cells));
   EXPECT_EQ(error.message, "assignment destination is read-only");
 }
 
@@ -178,11 +183,13 @@ TEST_F(Bind, ThreadsSeeOnlyValuesThatTheGlobalHasHad) {
   auto watch = [&] {
     double last = 0;
     while (!isDone)
-      if (double now = valueOf(formula(9, 0)); std::exchange(last, now) > now || now != std::floor(now))
+      if (double now = valueOf(formula(9, 0));
+          std::exchange(last, now) > now || now != std::floor(now))
         return false;
     return valueOf(formula(9, 0)) == 4 * 300.5;
   };
-  std::future<bool> first = std::async(std::launch::async, watch), second = std::async(std::launch::async, watch);
+  std::future<bool> first = std::async(std::launch::async, watch),
+                    second = std::async(std::launch::async, watch);
   for (int step = 0; step < 300; ++step)
     run("RATE += 1.0");
   isDone = true;

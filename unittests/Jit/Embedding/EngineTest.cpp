@@ -95,7 +95,8 @@ TEST(Engine, PassesKeywordsTuplesAndArrays) {
 TEST(Engine, ManyUntypedCallsAreAllCounted) {
   Function divide = load("divide");
   for (int64_t n = 1; n <= 3000; ++n)
-    ASSERT_EQ(std::get<int64_t>(valueOf(divide.call({int64_t(-7), n}))), n > 7 ? -1 : (-7 - n + 1) / n);
+    ASSERT_EQ(std::get<int64_t>(valueOf(divide.call({int64_t(-7), n}))),
+              n > 7 ? -1 : (-7 - n + 1) / n);
   EXPECT_EQ(errorOf(divide.call({int64_t(1), int64_t(0)})).type, "ZeroDivisionError");
   EXPECT_EQ(call<double>(divide, {7.0, int64_t(2)}), 3);
   expectCalls(divide, 3002);

@@ -35,7 +35,26 @@ def test_quad_calls_a_c_function_that_notices_its_globals(monkeypatch):
 
 def test_arguments_of_every_width_in_registers_and_on_the_stack():
     def weigh(a, b, c, d, e, f, g, h, i, j, k, m, n, o, p, q, r, s):
-        return a + 2 * b + 3 * c + d + e - f + 7 * g + h + i + j + k + m + n - o + p + 3 * q + 5 * r + s
+        return (
+            a
+            + 2 * b
+            + 3 * c
+            + d
+            + e
+            - f
+            + 7 * g
+            + h
+            + i
+            + j
+            + k
+            + m
+            + n
+            - o
+            + p
+            + 3 * q
+            + 5 * r
+            + s
+        )
 
     types = "int8 uint8 int16 int32 int64 bool uint32 int16" + " float64 float32" * 5
     compiled = pvjit.cfunc(f"float32({', '.join(types.split())})")(weigh)
@@ -129,7 +148,11 @@ def test_numpys_vectorize(function, otypes, is_native):
         return np.vectorize(function, otypes)(numbers, 3)
 
     jitted = check(mapped, (NUMBERS,), (NUMBERS.reshape(3, -1).astype("f4"),), (NUMBERS[::2],))
-    assert not is_native or "Lines of <lambda>" in jitted.explain() or jitted.stats()["compilations"] > 3
+    assert (
+        not is_native
+        or "Lines of <lambda>" in jitted.explain()
+        or jitted.stats()["compilations"] > 3
+    )
 
 
 def test_numpys_vectorize_still_warns_and_keeps_effects():
@@ -146,7 +169,12 @@ def test_numpys_vectorize_still_warns_and_keeps_effects():
 @pytest.mark.parametrize("engine", [pvjit.jit, pvjit.jit(cache=False)], ids=["bare", "options"])
 @pytest.mark.parametrize(
     "series",
-    [pd.Series(NUMBERS, name="x"), pd.Series((NUMBERS * 9).astype("i2")), pd.Series([1.0, None]), pd.Series([1, None], dtype="Int64")],
+    [
+        pd.Series(NUMBERS, name="x"),
+        pd.Series((NUMBERS * 9).astype("i2")),
+        pd.Series([1.0, None]),
+        pd.Series([1, None], dtype="Int64"),
+    ],
 )
 @pytest.mark.parametrize("action", [None, "ignore"])
 def test_the_engine_of_pandas_maps_as_its_own_does(engine, series, action):

@@ -47,7 +47,10 @@ def main():
 
 @pytest.mark.parametrize(
     "moved",
-    [KERNELS.replace("from numba", "from pvjit.numba"), f"import pvjit.numba; pvjit.numba.install()\n{KERNELS}"],
+    [
+        KERNELS.replace("from numba", "from pvjit.numba"),
+        f"import pvjit.numba; pvjit.numba.install()\n{KERNELS}",
+    ],
     ids=["import line", "install"],
 )
 def test_a_file_moves(moved):
@@ -60,7 +63,11 @@ print(energy.stats()["completed_calls"], "stayed slow" in energy.explain())
 
 @pytest.mark.parametrize(
     ("options", "cure"),
-    [({"error_model": "numpy"}, "np.float64"), ({"locals": {"x": 1}}, "convert"), ({"fast": 1}, "Remove")],
+    [
+        ({"error_model": "numpy"}, "np.float64"),
+        ({"locals": {"x": 1}}, "convert"),
+        ({"fast": 1}, "Remove"),
+    ],
 )
 def test_an_option_that_cannot_be_honoured_says_what_to_do(options, cure):
     with pytest.raises((TypeError, ValueError), match=cure):

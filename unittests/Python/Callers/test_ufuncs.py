@@ -99,9 +99,13 @@ def test_what_cannot_be_typed_is_inferred_from_the_values():
 def test_other_libraries_keep_their_types(ufunc):
     expected = by_loop(payoff, SPOTS, 100.0)
     series = pd.Series(SPOTS[0], index=range(5, 30), name="spot")
-    pd.testing.assert_series_equal(ufunc(series, 100.0), pd.Series(expected[0], series.index, name="spot"))
+    pd.testing.assert_series_equal(
+        ufunc(series, 100.0), pd.Series(expected[0], series.index, name="spot")
+    )
     pd.testing.assert_frame_equal(ufunc(pd.DataFrame(SPOTS), 100.0), pd.DataFrame(expected))
-    xarray.testing.assert_identical(ufunc(xarray.DataArray(SPOTS), 100.0), xarray.DataArray(expected))
+    xarray.testing.assert_identical(
+        ufunc(xarray.DataArray(SPOTS), 100.0), xarray.DataArray(expected)
+    )
     assert ufunc(np.ma.masked_less(SPOTS, 100), 100.0).mask.tolist() == (SPOTS < 100).tolist()
     lazy = ufunc(dask.array.from_array(SPOTS, chunks=10), 100.0)
     assert describe(lazy.compute()) == describe(expected)
@@ -159,7 +163,11 @@ def test_a_generalised_ufunc_loops_over_the_outer_axes(gufunc, series, widths):
     shape = np.broadcast_shapes(series.shape[:-1], np.shape(widths))
     expected = np.empty((*shape, 25))
     for at in np.ndindex(shape):
-        moving_sum(np.broadcast_to(series, expected.shape)[at], np.broadcast_to(widths, shape)[at], expected[at])
+        moving_sum(
+            np.broadcast_to(series, expected.shape)[at],
+            np.broadcast_to(widths, shape)[at],
+            expected[at],
+        )
     assert describe(gufunc(series, widths)) == describe(expected)
     assert_native(gufunc)
 
@@ -183,7 +191,11 @@ def test_a_generalised_ufunc_under_dask_and_xarray(gufunc):
     expected = describe(gufunc(SPOTS, 3))
     assert describe(gufunc(dask.array.from_array(SPOTS, chunks=(8, -1)), 3).compute()) == expected
     result = xarray.apply_ufunc(
-        gufunc, xarray.DataArray(SPOTS, dims=("asset", "day")), 3, input_core_dims=[["day"], []], output_core_dims=[["day"]]
+        gufunc,
+        xarray.DataArray(SPOTS, dims=("asset", "day")),
+        3,
+        input_core_dims=[["day"], []],
+        output_core_dims=[["day"]],
     )
     assert describe(result.values) == expected
     assert_native(gufunc)

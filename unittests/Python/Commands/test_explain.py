@@ -80,7 +80,15 @@ def test_run_writes_the_page(cli, write, tmp_path):
 
 
 def test_bench_takes_arguments_and_times_no_compilation(cli, write):
-    done = cli("bench", write(PROGRAM), "--function", "work", "--args", "[1.0, 2.0, 3.0], 200_000", "--json")
+    done = cli(
+        "bench",
+        write(PROGRAM),
+        "--function",
+        "work",
+        "--args",
+        "[1.0, 2.0, 3.0], 200_000",
+        "--json",
+    )
     report = json.loads(done.stdout)
     assert report["correct"] and report["ground_truth"] == 199_999.5
     assert len(report["native_runs_ms"]) == 5 and report["warm_up_runs"] >= 2

@@ -153,7 +153,9 @@ public:
   std::variant<Version *, std::string>
   selectStandalone(PyObject *callee, llvm::ArrayRef<ValueType> parameters, Admission &admission);
   /// Whether exits have taught something since it was compiled.
-  bool hasLearntSince(const Version &version) const { return feedbackEpoch > version.compiledAtEpoch; }
+  bool hasLearntSince(const Version &version) const {
+    return feedbackEpoch > version.compiledAtEpoch;
+  }
   /// What the function would return for such arguments, by the frontend's reading.
   ValueType resultFor(CallArguments arguments);
   static void moveToBaseline(Unit &unit);

@@ -18,7 +18,8 @@ def dtype_name(dtype: Any) -> Any:
         fields = [(name, *dtype.fields[name]) for name in dtype.names]
         return {
             "fields": [
-                [name, dtype_name(own.base), list(own.shape), offset] for name, own, offset in fields
+                [name, dtype_name(own.base), list(own.shape), offset]
+                for name, own, offset in fields
             ],
             "size": dtype.itemsize,
             "aligned": dtype.isalignedstruct,

@@ -93,7 +93,11 @@ class Encoder:
 
     def numpy_contents(self, value: Any) -> dict[str, Any]:
         if np := self.numpy:
-            if isinstance(value, np.generic) and type(value) is value.dtype.type and not is_part_of_array(value):
+            if (
+                isinstance(value, np.generic)
+                and type(value) is value.dtype.type
+                and not is_part_of_array(value)
+            ):
                 bits = value.tobytes().hex()
                 return {
                     "type": "scalar",
