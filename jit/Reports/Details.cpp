@@ -31,7 +31,8 @@ std::vector<Cost> costsAmong(const Notes &notes) {
         if (note.isCost)
           costs.push_back({unit, line, &note});
   std::ranges::sort(costs, std::greater(), [](const Cost &cost) {
-    return std::tuple(cost.note->seconds, cost.note->label != "left to Python", -cost.line, cost.note->text);
+    return std::tuple(cost.note->seconds, cost.note->label != "left to Python", -cost.line,
+                      cost.note->text);
   });
   return costs;
 }

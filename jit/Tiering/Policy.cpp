@@ -27,9 +27,9 @@ Verdict verdictOn(const Survey &survey, bool isDispatched) {
     return Verdict::CallsOut;
   if (survey.size > tuning::largestOptimised)
     return Verdict::TooLarge;
-  return !isDispatched && !survey.recurses && survey.work < survey.runs * tuning::leastWorkPerRun
-             ? Verdict::TooShort
-             : Verdict::None;
+  uint64_t least = survey.isCallback ? tuning::leastWorkPerCallback : tuning::leastWorkPerRun;
+  return !isDispatched && !survey.recurses && survey.work < survey.runs * least ? Verdict::TooShort
+                                                                                : Verdict::None;
 }
 
 } // namespace

@@ -145,7 +145,9 @@ Surveyor::Weight Surveyor::weigh(Routine &routine, Frame *frame, Step &step) {
 void Surveyor::noteCall(const Routine &callee, Frame *frame) {
   constexpr unsigned framesExamined = 16;
   Survey &survey = root->body->spot.survey;
-  if (frame != rootFrame && isCallback(frame))
+  if (frame == rootFrame)
+    survey.isCallback = isCallback(frame);
+  else if (isCallback(frame))
     survey.losses += tuning::stepsPerLoss;
   Frame *outer = frame;
   // A function that is already running is not inlined. One that calls itself does so directly.

@@ -32,6 +32,8 @@ constexpr double toleratedLoss = 0.3;
 constexpr uint64_t largestOptimised = 2'500;
 /// Entering optimised code would take much of a shorter run, so that is left for its caller.
 constexpr uint64_t leastWorkPerRun = 2'000;
+/// Where no caller can take it in, it is enough that a run earns its entry.
+constexpr uint64_t leastWorkPerCallback = 400;
 
 // Waiting.
 

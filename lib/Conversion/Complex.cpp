@@ -8,16 +8,26 @@ namespace {
 
 struct Arithmetic {
   Lowering &lowering;
+  /// If set, it becomes true where a step would raise a flag that NumPy warns of.
+  Value warns = nullptr;
 
-  Value add(Value a, Value b) const { return lowering.create<arith::AddFOp>(a, b); }
-  Value sub(Value a, Value b) const { return lowering.create<arith::SubFOp>(a, b); }
-  Value mul(Value a, Value b) const { return lowering.create<arith::MulFOp>(a, b); }
-  Value div(Value a, Value b) const { return lowering.create<arith::DivFOp>(a, b); }
+  Value add(Value a, Value b) { return step<arith::AddFOp>(BinaryKind::Add, a, b); }
+  Value sub(Value a, Value b) { return step<arith::SubFOp>(BinaryKind::Sub, a, b); }
+  Value mul(Value a, Value b) { return step<arith::MulFOp>(BinaryKind::Mul, a, b); }
+  Value div(Value a, Value b) { return step<arith::DivFOp>(BinaryKind::Div, a, b); }
+
+  template <typename Op>
+  Value step(BinaryKind kind, Value a, Value b) {
+    Value result = lowering.create<Op>(a, b);
+    if (warns)
+      warns = lowering.either(warns, wouldWarn(lowering, kind, a, b, result));
+    return result;
+  }
 };
 
 /// Smith's method. CPython divides by the denominator, and NumPy multiplies by its reciprocal.
-Parts divide(Lowering &lowering, ArrayRef<Value> a, ArrayRef<Value> b, bool isNumPy) {
-  Arithmetic f{lowering};
+Parts divide(Arithmetic &f, ArrayRef<Value> a, ArrayRef<Value> b, bool isNumPy) {
+  Lowering &lowering = f.lowering;
   Value zero = lowering.zero(b[0].getType());
   lowering.guard(lowering.either(lowering.compare(CmpFPredicate::UNE, b[0], zero),
                                  lowering.compare(CmpFPredicate::UNE, b[1], zero)),
@@ -32,7 +42,7 @@ Parts divide(Lowering &lowering, ArrayRef<Value> a, ArrayRef<Value> b, bool isNu
   Parts result = selectParts(lowering, realIsLarger,
                              {f.add(a[0], f.mul(a[1], ratio)), f.sub(a[1], f.mul(a[0], ratio))},
                              {f.add(f.mul(a[0], ratio), a[1]), f.sub(f.mul(a[1], ratio), a[0])});
-  Value scale = f.div(lowering.real(zero.getType(), 1), denominator);
+  Value scale = isNumPy ? f.div(lowering.real(zero.getType(), 1), denominator) : nullptr;
   for (Value &part : result)
     part = isNumPy ? f.mul(part, scale) : f.div(part, denominator);
   return result;
@@ -86,12 +96,8 @@ Value magnitude(Lowering &lowering, py::UnaryOp op, ArrayRef<Value> z) {
   return lowering.unlessRarely(isClear, [&] { return rough; }, exactly);
 }
 
-} // namespace
-
-Parts lowerComplexBinary(Lowering &lowering, py::BinaryOp op) {
-  Arithmetic f{lowering};
-  Parts a = lowering.partsOf(op.getLhs()), b = lowering.partsOf(op.getRhs());
-  switch (op.getKind()) {
+Parts compute(Arithmetic &f, BinaryKind kind, ArrayRef<Value> a, ArrayRef<Value> b, bool isNumPy) {
+  switch (kind) {
   case BinaryKind::Add:
     return {f.add(a[0], b[0]), f.add(a[1], b[1])};
   case BinaryKind::Sub:
@@ -100,8 +106,24 @@ Parts lowerComplexBinary(Lowering &lowering, py::BinaryOp op) {
     return {f.sub(f.mul(a[0], b[0]), f.mul(a[1], b[1])),
             f.add(f.mul(a[0], b[1]), f.mul(a[1], b[0]))};
   default:
-    return divide(lowering, a, b, isa<py::ScalarType>(op.getType()));
+    return divide(f, a, b, isNumPy);
   }
+}
+
+} // namespace
+
+Parts lowerComplexBinary(Lowering &lowering, py::BinaryOp op) {
+  Arithmetic f{lowering};
+  Parts a = lowering.partsOf(op.getLhs()), b = lowering.partsOf(op.getRhs());
+  bool isNumPy = isa<py::ScalarType>(op.getType());
+  // NumPy's division compares the divisor's parts, which raises a flag for a NaN.
+  if (isNumPy && lowering.isChecked())
+    f.warns = op.getKind() == BinaryKind::Div ? lowering.compare(CmpFPredicate::UNO, b[0], b[1])
+                                              : lowering.zero(lowering.i1);
+  Parts result = compute(f, op.getKind(), a, b, isNumPy);
+  if (f.warns)
+    lowering.guard(lowering.negate(f.warns), ExitReason::Inexact);
+  return result;
 }
 
 Parts complexUnary(Lowering &lowering, py::UnaryOp op) {

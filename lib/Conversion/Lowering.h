@@ -276,6 +276,8 @@ Parts complexUnary(Lowering &lowering, py::UnaryOp op);
 // Scalars.cpp
 Value lowerScalarBinary(Lowering &lowering, py::BinaryOp op);
 Value lowerScalarIntUnary(Lowering &lowering, py::UnaryOp op);
+/// Whether NumPy would warn of the operation on floats that gave `result`.
+Value wouldWarn(Lowering &lowering, BinaryKind kind, Value lhs, Value rhs, Value result);
 /// Whether NumPy would warn of an overflow or underflow in making `result` from finite operands.
 Value isOutOfRange(Lowering &lowering, Value result, Value mayUnderflow);
 

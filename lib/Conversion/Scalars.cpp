@@ -30,6 +30,8 @@ Value integerBinary(Lowering &lowering, BinaryKind kind, Integer lhs, Value rhs)
   return result;
 }
 
+} // namespace
+
 Value wouldWarn(Lowering &lowering, BinaryKind kind, Value lhs, Value rhs, Value result) {
   using enum BinaryKind;
   Value zero = lowering.zero(lhs.getType());
@@ -53,8 +55,6 @@ Value wouldWarn(Lowering &lowering, BinaryKind kind, Value lhs, Value rhs, Value
     warns = lowering.either(warns, lowering.negate(isFinite(lowering, rhs)));
   return warns;
 }
-
-} // namespace
 
 Value isOutOfRange(Lowering &lowering, Value result, Value mayUnderflow) {
   Type type = result.getType();

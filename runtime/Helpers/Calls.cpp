@@ -42,13 +42,20 @@ PyObject *sendTo(const CallSite &from, PyObject *generator, PyObject *sent) {
   return nullptr;
 }
 
+/// A function, or what may wrap one. As an argument, it may be called back.
+bool mayRunPython(PyObject *object) {
+  return PyFunction_Check(object) || PyMethod_Check(object) ||
+         (Py_TYPE(object)->tp_call && PyType_HasFeature(Py_TYPE(object), Py_TPFLAGS_HEAPTYPE) &&
+          !PyType_Check(object));
+}
+
 /// Takes the operands' references, and drops them when CPython would.
 PyObject *callWith(const CallSite &from, llvm::MutableArrayRef<PyObject *> operands,
                    PyObject *names) {
   size_t count = operands.size() - 1 - (names ? PyTuple_GET_SIZE(names) : 0);
   PyObject *generator = names ? nullptr : receiverOfSend(operands);
   PyObject *result = generator ? sendTo(from, generator, operands.back())
-                     : PyFunction_Check(operands[0]) || PyMethod_Check(operands[0])
+                     : llvm::any_of(operands, mayRunPython)
                          ? from.activation.call(operands, names)
                          : PyObject_Vectorcall(operands[0], operands.data() + 1,
                                                count | PY_VECTORCALL_ARGUMENTS_OFFSET, names);

@@ -53,8 +53,10 @@ Value ownLoop(const BuiltinCall &call) {
     Value input = floatOperand(emitter, v[0]);
     std::optional<unsigned> loop =
         input ? emitter.host().ufuncLoop(name, dtypeOf(input)) : std::nullopt;
-    if (!loop || isPrecise(emitter))
-      return input ? call.throughApi(input.getType(), /*pure=*/false) : nullptr;
+    if (!loop || isPrecise(emitter)) {
+      Value checked = input ? applyUfunc(emitter, call.row.name, input) : nullptr;
+      return checked || !input ? checked : call.throughApi(input.getType(), /*pure=*/false);
+    }
     return emitter.create<py::MathOp>(
         input.getType(),
         (helperPrefix + (dtypeOf(input) == DType::Float32 ? "ufuncf" : "ufunc")).str(),

@@ -60,8 +60,7 @@ Value scalarBinary(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs) {
     hasForm = llvm::is_contained({Add, Sub, Mul, Div, FloorDiv, Mod}, kind) ||
               (kind == Pow && isScalarCode);
   else if (category == Category::Complex)
-    hasForm = (kind == Add || kind == Sub || ((kind == Mul || kind == Div) && isScalarCode)) &&
-              !isPrecise(emitter);
+    hasForm = kind == Add || kind == Sub || ((kind == Mul || kind == Div) && isScalarCode);
   if (!hasForm || !knowsPromotion(emitter, lhs, rhs))
     return nullptr;
 
@@ -78,7 +77,7 @@ Value scalarBinary(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs) {
   case Category::Float:
     return emit(emitter, kind, a, b, isPrecise(emitter));
   case Category::Complex:
-    return emit(emitter, kind, a, b, kind == Div);
+    return emit(emitter, kind, a, b, kind == Div || isPrecise(emitter));
   default:
     return integerBinary(emitter, kind, a, b, py::constantInt64(rhs));
   }

@@ -105,6 +105,15 @@ TEST_F(PolicyTest, ShortRunsAreLeftUnlessTheyRecurseOrAreDispatchedAnyway) {
   EXPECT_EQ(spot.stage, Stage::Recording);
 }
 
+TEST_F(PolicyTest, ACallbackNeedsLessWorkSinceNoCallerInlinesIt) {
+  Survey modest{.work = 6'000, .ticks = 6, .size = 100, .runs = 6};
+  judge(modest);
+  EXPECT_EQ(spot.verdict, Verdict::TooShort);
+  modest.isCallback = true;
+  judge(modest);
+  EXPECT_EQ(spot.stage, Stage::Recording);
+}
+
 TEST_F(PolicyTest, CodeThatKeepsLeavingRestsForLongerEachTime) {
   EXPECT_EQ(runFor(5us), 0);
   int32_t first = runFor(100ns);

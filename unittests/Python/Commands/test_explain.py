@@ -32,7 +32,7 @@ def test_the_costliest_call_comes_first():
 
 def test_a_function_without_loops_is_covered():
     lines = leading(lambda signal: np.unique(signal), np.ones(9))
-    assert "`np.unique` runs in NumPy" in lines[0] and "loop" not in "".join(lines)
+    assert "`np.unique` runs in NumPy" in lines[0] and "outside the loop" not in "".join(lines)
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,8 @@ struct Survey {
   /// Those that were watched to their end.
   unsigned runs = 0;
   bool recurses = false;
+  /// C calls it, so no caller can inline it.
+  bool isCallback = false;
 };
 
 /// What became of a function in an earlier run.
