@@ -96,7 +96,8 @@ void vectorcall(benchmark::State &state) {
 BENCHMARK(bound)->Threads(1)->Threads(2)->UseRealTime();
 BENCHMARK(boundWithSpan);
 BENCHMARK_CAPTURE(cfunc, pvjit, "pvjit");
-BENCHMARK_CAPTURE(cfunc, numba, "numba");
+// Its second thread shows what the machine's second core is worth at the time.
+BENCHMARK_CAPTURE(cfunc, numba, "numba")->Threads(1)->Threads(2)->UseRealTime();
 BENCHMARK(untyped);
 BENCHMARK(vectorcall);
 

@@ -219,6 +219,8 @@ public:
 
   /// Leaves the result in the words, or else gives the error.
   std::unique_ptr<Error> call(uint64_t *words) const;
+  /// A quicker way to a double. Null means that `call` has to be used.
+  void *tryForDouble(uint64_t *words) const;
   std::string whyGil() const;
 
   std::shared_ptr<TypedFunction> function;
@@ -236,11 +238,14 @@ class Bound<Returned(Parameters...)> {
 public:
   /// Takes no GIL and allocates nothing, unless native code has to exit or `whyGil` has an answer.
   /// For `void` the value is a `std::monostate`.
-  Result<decltype(detail::Passed<Returned>::get(nullptr))>
+  [[gnu::always_inline]] Result<decltype(detail::Passed<Returned>::get(nullptr))>
   operator()(Parameters... arguments) const {
     uint64_t words[(detail::Binding::spareWords + ... + detail::Passed<Parameters>::words)];
     [[maybe_unused]] uint64_t *next = words;
     (detail::Passed<Parameters>::put(next, arguments), ...);
+    if constexpr (std::is_same_v<Returned, double>)
+      if (binding.tryForDouble(words)) [[likely]]
+        return detail::Passed<Returned>::get(words);
     if (std::unique_ptr<Error> error = binding.call(words)) [[unlikely]]
       return std::move(*error);
     return detail::Passed<Returned>::get(words);

@@ -140,6 +140,10 @@ std::string TypedFunction::publish(Program &program, Version &version, Admission
     made.isSimple = made.rest.words.empty() && !version.writes && !version.recurses;
     if (version.result.kind == ValueType::Float || version.result.kind == ValueType::Int)
       made.plainResult = normalise(version.result, nullptr);
+    made.givesDouble =
+        made.isSimple &&
+        (version.result.kind == ValueType::Float ||
+         (version.result.kind == ValueType::Scalar && version.result.dtype == DType::Float64));
     made.version = &version;
     made.program = &program;
     made.context = {.objects = reinterpret_cast<void *const *>(version.tables.objects.data()),

@@ -32,6 +32,15 @@ public:
   /// Brings the standalone code up to date. Gives why there is none, or "". It needs the GIL.
   std::string refresh();
 
+  /// The commonest case of `call`, which needs no frame of its own: simple code that leaves a
+  /// double in the words. Gives null, with nothing changed, if `call` has to be used.
+  [[gnu::always_inline]] static void *tryForDouble(const TypedFunction *self, Word *words) {
+    const Snapshot *now = self->snapshot.load(std::memory_order_acquire);
+    if (!now || !now->givesDouble || !now->isCurrent()) [[unlikely]]
+      return nullptr;
+    return now->entry(const_cast<NativeContext *>(&now->context), words);
+  }
+
   /// Gives the Form of the result that it leaves in the words, or nothing if the consumer has had
   /// it.
   [[gnu::always_inline]] std::optional<Form> call(Word *words, Consumer consumer) {
@@ -79,6 +88,8 @@ private:
     NativeEntry entry = nullptr;
     /// It needs no words but its arguments', and no context of its own.
     bool isSimple = false;
+    /// It is simple, and its result is one.
+    bool givesDouble = false;
     /// Set if the result needs no rewriting.
     std::optional<Form> plainResult;
     std::vector<Watched> watched;

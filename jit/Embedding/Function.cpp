@@ -194,6 +194,10 @@ std::unique_ptr<Error> detail::Binding::call(uint64_t *words) const {
   return error;
 }
 
+void *detail::Binding::tryForDouble(uint64_t *words) const {
+  return TypedFunction::tryForDouble(function.get(), words);
+}
+
 std::string detail::Binding::whyGil() const {
   HoldGil gil;
   return function->refresh();

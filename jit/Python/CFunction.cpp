@@ -67,10 +67,20 @@ CFunction::CFunction(PyObject *jitted, llvm::ArrayRef<DType> parameters,
   Xbyak::CodeGenerator &code = *thunk;
   code.sub(rsp, room);
   storeArguments(code, parameters, room + sizeof(Word));
-  code.mov(rdi, reinterpret_cast<uintptr_t>(this));
-  code.mov(rsi, rsp);
-  code.mov(rax, reinterpret_cast<uintptr_t>(call));
-  code.call(rax);
+  auto pass = [&](const void *self, auto *callee) {
+    code.mov(rdi, reinterpret_cast<uintptr_t>(self));
+    code.mov(rsi, rsp);
+    code.mov(rax, reinterpret_cast<uintptr_t>(callee));
+    code.call(rax);
+  };
+  Xbyak::Label done;
+  if (result == DType::Float64) {
+    pass(&function, TypedFunction::tryForDouble);
+    code.test(rax, rax);
+    code.jnz(done);
+  }
+  pass(this, call);
+  code.L(done);
   code.mov(rax, qword[rsp]);
   code.movsd(xmm0, qword[rsp]);
   if (result == DType::Float32)

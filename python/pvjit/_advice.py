@@ -110,6 +110,10 @@ def package_of(node: ast.AST, code: CodeType, namespace: dict[str, Any]) -> str:
 
 def on_call(node: ast.expr, code: CodeType, namespace: dict[str, Any], in_loop: bool) -> Words:
     name, callee = quote(node), resolve(node, code, namespace)
+    maker = resolve(node.func, code, namespace) if isinstance(node, ast.Call) else type(callee)
+    if maker is getattr(sys.modules.get("numpy"), "vectorize", None):
+        hint = "That is native for contiguous real arrays, if it only computes one type of number."
+        return f"{name} calls a function for each element", hint
     if callee is MISSING:
         return f"{name} is called through Python", ""
     if type(callee).__module__.startswith("numba."):
@@ -185,6 +189,8 @@ def on_operation(
     if operation == "GetGlobal":
         hint = "It has changed since it was first read. Pass it as an argument."
         return f"{quote(node)} is looked up each time", hint if in_loop else ""
+    if isinstance(node, ast.Tuple | ast.List) and isinstance(node.ctx, ast.Store):
+        return f"{quote(node)} is unpacked by CPython", ""
     text = f"{quote(node)} goes through CPython"
     operands = operands_of(node, operation.startswith("Set"))
     if len(operands) == len(inputs):

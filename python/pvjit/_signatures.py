@@ -13,9 +13,18 @@ NUMBERS = {
     **dict.fromkeys(("bool", "bool_", "boolean", "b1"), "bool"),
     **dict.fromkeys(("int_", "intp", "long_", "longlong", "ssize_t"), "int64"),
     **dict.fromkeys(("uint", "uintp", "ulong", "ulonglong", "size_t"), "uint64"),
-    **{"f4": "float32", "f8": "float64", "c8": "complex64", "c16": "complex128"},
-    **{"double": "float64", "intc": "int32", "uintc": "uint32", "short": "int16"},
-    **{"ushort": "uint16", "char": "int8", "uchar": "uint8", "byte": "uint8"},
+    "f4": "float32",
+    "f8": "float64",
+    "c8": "complex64",
+    "c16": "complex128",
+    "double": "float64",
+    "intc": "int32",
+    "uintc": "uint32",
+    "short": "int16",
+    "ushort": "uint16",
+    "char": "int8",
+    "uchar": "uint8",
+    "byte": "uint8",
 }
 OTHERS = {"void": "void", "none": "void", "voidptr": "voidptr", "pyobject": "pyobject"}
 OTHERS |= dict.fromkeys(("string", "unicode_type"), "unicode_type")

@@ -39,7 +39,7 @@ class Summary:
         report = {"modules": sorted(self.jitter.modules), "functions": functions}
         self.reports.append(report)
         getattr(self.config, "workeroutput", {})["pvjit"] = report
-        # Such a run has tested no compiled code. One of xdist's workers sees only some of the tests.
+        # Such a run has tested no compiled code. A worker of xdist sees only some of the tests.
         is_worker = hasattr(self.config, "workeroutput")
         if self.missing_packages() and not is_worker and session.exitstatus == pytest.ExitCode.OK:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED

@@ -98,14 +98,13 @@ class Ufunc:
     def overridden(self, method: str, inputs: Sequence[Any], options: dict[str, Any]) -> Any:
         """What another library's array makes of the call, or NotImplemented if there is none."""
         operands = (*inputs, *options.get("out", ()), options.get("where"))
-        owners = {
-            type(each): each
-            for each in reversed(operands)
-            if override_of(each) is not np.ndarray.__array_ufunc__
-        }
+        owners: dict[type, Any] = {}
+        for operand in operands:
+            if override_of(operand) is not np.ndarray.__array_ufunc__:
+                owners.setdefault(type(operand), operand)
         # From left to right, but a subclass before its bases.
         for owner in sorted(
-            reversed(owners.values()), key=lambda each: -sum(isinstance(each, k) for k in owners)
+            owners.values(), key=lambda each: -sum(isinstance(each, k) for k in owners)
         ):
             if override := override_of(owner):
                 result = override(owner, self, method, *inputs, **options)

@@ -60,7 +60,8 @@ class Elementwise(Ufunc):
         for each in signatures:
             self.check_length(each)
             inputs = tuple(dtype_of(parameter, each) for parameter in each.args)
-            self.declared.setdefault(inputs, each.return_type and dtype_of(each.return_type, each))
+            result = dtype_of(each.return_type, each) if each.return_type else None
+            self.declared.setdefault(inputs, result)
         self.made: dict[DTypes, tuple[Any, np.dtype[Any] | None]] = {}
         # The globals of its face, which learns here that doubles give a double.
         self.on_doubles: dict[str, Any] = {}
@@ -118,13 +119,14 @@ class Elementwise(Ufunc):
         else:
             dtypes = tuple(map(plain_dtype_of, inputs))
         ufunc, result_dtype = self.ufunc_for(dtypes)
-        if method in ("reduce", "accumulate", "reduceat") and not self.declared:
-            # Each result is the next input.
-            if (
-                result_dtype is not None
-                and (wider := np.result_type(result_dtype, *dtypes)) != dtypes[0]
-            ):
-                ufunc, result_dtype = self.ufunc_for((wider,) * self.nin)
+        # In these, each result is the next input.
+        if (
+            method in ("reduce", "accumulate", "reduceat")
+            and not self.declared
+            and result_dtype is not None
+            and (wider := np.result_type(result_dtype, *dtypes)) != dtypes[0]
+        ):
+            ufunc, result_dtype = self.ufunc_for((wider,) * self.nin)
         if method == "reduce" and self.identity is not None:
             options.setdefault("initial", self.identity)
         if ufunc.ntypes == 0:

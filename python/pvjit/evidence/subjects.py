@@ -124,7 +124,7 @@ def sample_of(annotation: Any) -> object:
 
 
 def placeholders(function: FunctionType) -> tuple[list[object], dict[str, object]]:
-    """Arguments to compile for when there are none: numbers and arrays where annotated, else objects."""
+    """Arguments to compile for: numbers and arrays where annotated, else objects."""
     positional: list[object] = []
     keywords: dict[str, object] = {}
     for each in inspect.signature(function, follow_wrapped=False).parameters.values():

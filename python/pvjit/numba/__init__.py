@@ -39,10 +39,9 @@ __version__ = "0.61.0"
 
 prange = range
 # These ask for what pvjit does anyway, or permit what it has no use for.
-NEEDLESS = frozenset(
-    "nopython forceobj looplift parallel fastmath boundscheck inline forceinline debug no_rewrites "
-    "no_cpython_wrapper no_cfunc_wrapper _nrt".split()
-)
+NEEDLESS = {"nopython", "forceobj", "looplift", "parallel", "fastmath", "boundscheck", "inline"}
+NEEDLESS |= {"forceinline", "debug", "no_rewrites", "no_cpython_wrapper", "no_cfunc_wrapper"}
+NEEDLESS |= {"_nrt"}
 
 
 def __getattr__(name: str) -> Type:
@@ -59,8 +58,8 @@ def translate(given: dict[str, Any]) -> dict[str, Any]:
             options[name] = bool(value)
         elif name == "error_model" and value != "python":
             raise ValueError(
-                f"error_model={value!r} cannot be honoured: dividing Python numbers by zero raises, "
-                "as in CPython. Remove it, and divide np.float64 values where you want infinity"
+                f"error_model={value!r} cannot be honoured: dividing Python numbers by zero "
+                "raises, as in CPython. Remove it, and divide np.float64 values to get infinity"
             )
         elif name == "locals" and value:
             raise ValueError(

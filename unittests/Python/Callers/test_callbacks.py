@@ -147,12 +147,10 @@ def test_numpys_vectorize(function, otypes, is_native):
     def mapped(numbers):
         return np.vectorize(function, otypes)(numbers, 3)
 
-    jitted = check(mapped, (NUMBERS,), (NUMBERS.reshape(3, -1).astype("f4"),), (NUMBERS[::2],))
-    assert (
-        not is_native
-        or "Lines of <lambda>" in jitted.explain()
-        or jitted.stats()["compilations"] > 3
-    )
+    check(mapped, (NUMBERS,))
+    # Calls that NumPy makes run in the baseline.
+    assert _native.has_baseline_code(function.__code__) != is_native
+    check(mapped, (NUMBERS.reshape(3, -1).astype("f4"),), (NUMBERS[::2],))
 
 
 def test_numpys_vectorize_still_warns_and_keeps_effects():

@@ -82,7 +82,7 @@ def test_methods():
 
 def test_an_exception_comes_from_its_line_after_the_earlier_writes(ufunc):
     out = np.full(3, -1.0)
-    with pytest.raises(ValueError, match="domain|positive") as caught:
+    with pytest.raises(ValueError, match=r"domain|positive") as caught:
         ufunc(np.array([120.0, 1.0, 120.0]), np.array([100.0, -1.0, 100.0]), out=out)
     assert out.tolist() == [payoff(120.0, 100.0), -1.0, -1.0]
     frames = [frame for frame, _ in traceback.walk_tb(caught.tb)]

@@ -21,8 +21,10 @@ inline bool hasUsualFloatMode() {
 /// Vector lanes may compute what CPython would have skipped, which must not raise SIGFPE.
 /// `feenableexcept` sets both control words, and the x87's is much the quicker to read.
 inline bool trapsFloatExceptions() {
-  uint16_t control = 0;
-  asm volatile("fnstcw %0" : "=m"(control));
+  // It is stored below the red zone, since a local would cost the caller its tail call.
+  uint32_t control = 0;
+  asm volatile("lea -136(%%rsp), %%rsp; fnstcw (%%rsp); movzwl (%%rsp), %0; lea 136(%%rsp), %%rsp"
+               : "=r"(control));
   return (~control & FE_ALL_EXCEPT) != 0;
 }
 
