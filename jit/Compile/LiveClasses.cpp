@@ -158,6 +158,12 @@ Attribute LiveHost::instanceAttribute(ObjectId id, ObjectId nameId, bool isStore
   PyObject *onClass = _PyType_Lookup(type, name);
   if (onClass && Py_TYPE(onClass)->tp_descr_set)
     return member(type, name) ? dataDescriptor(type, onClass, isStore) : Attribute();
+  if (!isStore && onClass && type == random::classOf(RandomSource::Random) &&
+      !random::builtinName(onClass).empty()) {
+    Attribute method = fromClass(type, name, /*hasInstance=*/true);
+    method.needsPlainTwister = true;
+    return method;
+  }
   PyDictKeysObject *keys = pvjitSharedKeys(type);
   if (hasDict(type) && !keys)
     return {};

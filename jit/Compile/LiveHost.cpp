@@ -93,8 +93,7 @@ EntryPoint LiveHost::entryFor(unsigned instruction, Slots slots, bool identifies
     entry.slots.push_back(slot < info.code->raw.localCount ? classify(object)
                                                            : classifyOperand(object));
     // Its methods are then known with no profile.
-    if (object && (random::isNumPySource(object) ||
-                   Py_IS_TYPE(object, random::classOf(RandomSource::Random))))
+    if (object && random::isNumPySource(object))
       entry.slots.back().detail = ~int64_t(idOf(reinterpret_cast<PyObject *>(Py_TYPE(object))));
   }
   return entry;
@@ -164,9 +163,8 @@ bool LiveHost::isBound(ObjectId builtin) {
 
 bool LiveHost::isRandomSource(ObjectId type) {
   auto *own = reinterpret_cast<PyTypeObject *>(tables.objects[type]);
-  return llvm::any_of(
-      std::array{RandomSource::Generator, RandomSource::RandomState, RandomSource::Random},
-      [&](RandomSource source) { return own == random::classOf(source); });
+  return own == random::classOf(RandomSource::Generator) ||
+         own == random::classOf(RandomSource::RandomState);
 }
 
 std::vector<uint32_t> LiveHost::characters(ObjectId string) {

@@ -335,7 +335,8 @@ bool Program::passesCallback(llvm::ArrayRef<PyObject *> operands) {
   };
   if (PyFunction_Check(operands.front()) && !isLibraryCode(operands.front()))
     return false;
-  return (wrapsFunction(operands.front()) &&
+  return numpy::isVectorizer(operands.front()) ||
+         (wrapsFunction(operands.front()) &&
           llvm::StringRef(Py_TYPE(operands.front())->tp_name).starts_with("functools.")) ||
          llvm::any_of(operands.drop_front(), [&](PyObject *argument) {
            return isOwn(PyMethod_Check(argument) ? PyMethod_GET_FUNCTION(argument) : argument) ||

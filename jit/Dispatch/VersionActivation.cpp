@@ -23,9 +23,11 @@ uint64_t weightOf(PyObject *object) {
     return tuning::observationsPerArray +
            ((extent.end - extent.begin) / tuning::bytesPerObservation);
   }
-  return random::isNumPySource(object) ? tuning::observationsPerArray
-         : numpy::scalarType(object)   ? tuning::observationsPerScalar
-                                       : 0;
+  bool isSource =
+      random::isNumPySource(object) || Py_IS_TYPE(object, random::classOf(RandomSource::Random));
+  return isSource                    ? tuning::observationsPerArray
+         : numpy::scalarType(object) ? tuning::observationsPerScalar
+                                     : 0;
 }
 
 } // namespace

@@ -6,6 +6,7 @@
 #include "HotFunctions.h"
 #include "Surveyor.h"
 #include "Tiering.h"
+#include "TieringTuning.h"
 
 #include "pvjit/Bytecode/Loops.h"
 
@@ -27,9 +28,15 @@ public:
     constexpr int generatorFlags = CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR;
     routine.countdown = tiering::Policy::poll(spot);
     // A generator is optimised with the code that drives it.
-    if ((routine.code->co_flags & generatorFlags) != 0)
-      routine.countdown = INT32_MAX;
-    if ((routine.code->co_flags & generatorFlags) != 0 || isWatching(thread))
+    if ((routine.code->co_flags & generatorFlags) != 0) {
+      routine.countdown = tuning::ticksBeforeRetry;
+      if (Routine *driver = std::exchange(spot.retries, 1) != 0 ? callerOf(frame) : nullptr)
+        driver->countdown =
+            tiering::Policy::credit(driver->body->spot, driver->countdown,
+                                    tuning::ticksBeforeRetry * tuning::stepsPerResumption);
+      return false;
+    }
+    if (isWatching(thread))
       return false;
     if (spot.stage == Spot::Stage::Surveying) {
       Surveyor::begin(thread, frame, routine, nullptr);

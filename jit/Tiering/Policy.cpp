@@ -70,6 +70,19 @@ int32_t Policy::judge(Spot &spot, bool isDispatched,
                      (hasSpareCore ? tuning::earningWithSpareCore : tuning::earningOnOneCore));
 }
 
+int32_t Policy::credit(const Spot &spot, int32_t countdown, double work) {
+  return int32_t(std::max(countdown - (work / spot.workPerTick), 0.0));
+}
+
+int32_t Policy::hurry(const Spot &caller, int32_t countdown, const Spot &callee) {
+  if (caller.stage == Stage::Surveying)
+    return caller.retries < callee.retries ? 0 : countdown;
+  return callee.retries < 2 ? countdown
+                            : credit(caller, countdown,
+                                     std::ldexp(tuning::ticksBeforeRetry * callee.workPerTick,
+                                                2 * (int(callee.retries) - 2)));
+}
+
 int32_t Policy::poll(const Spot &spot) { return ticksIn(spot, tuning::pollInterval); }
 
 int32_t Policy::noteRun(Spot &spot, Clock::time_point started, bool hasExited) const {

@@ -8,6 +8,7 @@
 
 #include "pvjit/Runtime/CPython/CPython.h"
 #include "pvjit/Runtime/NumPy/NumPy.h"
+#include "pvjit/Runtime/Random/Random.h"
 
 #include "llvm/ADT/StringSet.h"
 
@@ -109,6 +110,14 @@ bool isCallback(Frame *frame) {
 
 } // namespace
 
+Routine *callerOf(Frame *frame) {
+  Frame *outer = frame->previous;
+  while (outer && outer->owner > FRAME_OWNED_BY_GENERATOR)
+    outer = outer->previous;
+  Routine *its = outer ? routineOf(codeOf(outer)) : nullptr;
+  return its && its->prepare() ? its : nullptr;
+}
+
 void Surveyor::begin(PyThreadState *thread, Frame *frame, Routine &routine, Program *program) {
   static auto *const only = new Surveyor;
   if (std::exchange(only->surveyed, &routine.body->spot) != &routine.body->spot ||
@@ -129,6 +138,10 @@ void Surveyor::begin(PyThreadState *thread, Frame *frame, Routine &routine, Prog
 
 Surveyor::Weight Surveyor::weigh(Routine &routine, Frame *frame, Step &step) {
   llvm::ArrayRef<PyObject *> inputs(stackAt(frame, step.height - step.inputs), step.inputs);
+  // It has routines of its own for the methods of `random.Random`.
+  if (!random::builtinName(functionOf(frame)).empty() ||
+      (step.op == Op::GetAttr && Py_IS_TYPE(inputs[0], random::classOf(RandomSource::Random))))
+    return {1, 0};
   // The optimiser leaves another package's functions alone.
   auto [isForeign, isNew] = areForeign.try_emplace(&routine);
   if (isNew)
@@ -211,13 +224,8 @@ void Surveyor::end() {
   if (!isJudged || spot.verdict != Spot::Verdict::TooShort)
     return;
   // Optimised code grows outwards from where the time goes.
-  Frame *outer = rootFrame->previous;
-  while (outer && outer->owner > FRAME_OWNED_BY_GENERATOR)
-    outer = outer->previous;
-  Routine *its = outer ? routineOf(codeOf(outer)) : nullptr;
-  if (its && its != root && its->prepare() && its->body->spot.stage == Spot::Stage::Surveying &&
-      its->body->spot.retries < spot.retries)
-    its->countdown = 0;
+  if (Routine *its = callerOf(rootFrame); its && its != root)
+    its->countdown = Policy::hurry(its->body->spot, its->countdown, spot);
 }
 
 } // namespace pvjit::tiering

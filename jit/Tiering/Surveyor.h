@@ -6,6 +6,9 @@
 
 namespace pvjit::tiering {
 
+/// The routine of the Python frame that is waiting for this one, or null.
+baseline::Routine *callerOf(baseline::Frame *frame);
+
 /// There is one at a time. It judges the function as it ends, and sets its countdown.
 class Surveyor final : public baseline::Watcher {
 public:

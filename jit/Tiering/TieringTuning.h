@@ -18,6 +18,9 @@ constexpr uint64_t stepsPerNumPyOperation = 60, stepsPerLoss = 60;
 /// It loses less at a call into C, which the baseline has to make too.
 constexpr uint64_t stepsPerCallOfC = 25;
 
+/// What a turn of a generator's loop is taken to cost, with leaving it and coming back.
+constexpr double stepsPerResumption = 15;
+
 // Watching code run.
 
 /// The work that is watched to judge code, and then to record its types.

@@ -5,7 +5,6 @@ import functools
 import inspect
 from typing import Any
 
-import pvjit
 from pvjit import _native
 from pvjit._signatures import VOID, CPointer, Number, Signature, Type
 
@@ -45,7 +44,7 @@ class CFunc:
     def __init__(self, function: Any, signature: Signature, options: dict[str, Any]) -> None:
         if signature.return_type is None:
             raise TypeError(f"{signature} needs a result type, as in 'float64(float64)'")
-        self.jitted = pvjit.jit(function, **options)
+        self.jitted = _native.wrap(function, **options)
         self.py_func, self.signature = self.jitted.py_func, signature
         try:
             inspect.signature(self.py_func, follow_wrapped=False).bind(*signature.args)

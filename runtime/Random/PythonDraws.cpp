@@ -103,6 +103,10 @@ bool shuffleList(Context /*context*/, PyObject *source, PyObject *list) {
   return twister != nullptr;
 }
 
+bool isPlainTwister(Context /*context*/, PyObject *source) {
+  return Twister::of(source) != nullptr;
+}
+
 } // namespace
 
 Symbols pythonRandomRoutines() {
@@ -112,6 +116,7 @@ Symbols pythonRandomRoutines() {
                                          {"Random.normalvariate", drawReal<normal>},
                                          {"Random.lognormvariate", drawReal<logNormal>},
                                          {"Random.expovariate", drawReal<exponential>},
+                                         {"isPlainTwister", isPlainTwister},
                                          {"drawBits", drawBits},
                                          {"drawBelow", drawBelow},
                                          {"shuffleList", shuffleList}};

@@ -56,6 +56,8 @@ def describe(value):
         return f"{kind}[{','.join(map(describe, value))}]"
     if isinstance(value, dict):
         return f"{kind}[{','.join(describe(item) for item in value.items())}]"
+    if isinstance(value, np.random.Generator):
+        return f"{kind}({describe(value.bit_generator.state)})"
     return f"{kind}({value!r})"
 
 

@@ -120,6 +120,8 @@ struct Attribute {
   int64_t place = 0;
   /// It holds only for an instance whose attributes have not been moved to a dict.
   bool needsSharedKeys = false;
+  /// It is a method of `random.Random`, unless the instance has attributes of its own.
+  bool needsPlainTwister = false;
 };
 
 /// What calling a class does.

@@ -1,6 +1,7 @@
 // Attributes and construction. A new instance starts as a pack of its attributes, which a store
 // replaces with another, and is allocated only when it escapes.
 #include "Classes.h"
+#include "Frontend/Arrays/Arrays.h"
 #include "Frontend/Builder/Boxing.h"
 #include "Frontend/Builder/Composites.h"
 #include "Frontend/Builder/Exits.h"
@@ -83,8 +84,8 @@ Attribute attributeOf(Emitter &emitter, Value receiver, ObjectId name, bool isSt
     return isStore ? Attribute() : emitter.host().classAttribute(*object, name);
   std::optional<ObjectId> type = classOf(emitter, receiver);
   Attribute attribute = type ? emitter.host().instanceAttribute(*type, name, isStore) : Attribute();
-  bool canMiss = attribute.needsSharedKeys || attribute.kind == Attribute::Stored ||
-                 attribute.kind == Attribute::TupleItem;
+  bool canMiss = attribute.needsSharedKeys || attribute.needsPlainTwister ||
+                 attribute.kind == Attribute::Stored || attribute.kind == Attribute::TupleItem;
   return canMiss && expectsFailure(emitter) ? Attribute() : attribute;
 }
 
@@ -159,6 +160,8 @@ bool getKnownAttribute(Emitter &emitter, ObjectId name, NullSlot nullSlot) {
   recheckAssumptions(emitter);
   if (attribute.needsSharedKeys && !isVirtual(receiver))
     expect(emitter, callPrimitive(emitter, Primitive::HasSharedKeys, receiver));
+  if (attribute.needsPlainTwister)
+    callRoutine(emitter, "isPlainTwister", box(emitter, receiver));
 
   Attempt value;
   switch (attribute.kind) {

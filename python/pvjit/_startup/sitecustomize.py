@@ -52,7 +52,7 @@ def write_report(native: "Any", settings: dict[str, str], search_path: list[str]
         report.update(complete=True, functions=native.hot_records())
         notes = [each.pop("notes") for each in report["functions"]]
         if "AS_PAGE" in settings:
-            from pvjit.pages.program import page
+            from pvjit._run_page import page
 
             text = page(report, notes)
         else:

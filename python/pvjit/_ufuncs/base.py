@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-import pvjit
+from pvjit import _native
 from pvjit._signatures import Array, Number, Signature, Type
 
 DTypes = tuple[np.dtype[Any], ...]
@@ -63,7 +63,7 @@ class Ufunc:
         return self.nin + self.nout
 
     def jit(self, function: Any) -> Any:
-        return pvjit.jit(function, **self.options)
+        return _native.wrap(function, **self.options)
 
     def add_loop(self, source: str) -> Any:
         self.loops.append(loop := self.jit(define(source, self.py_func, function=self.py_func)))

@@ -128,11 +128,11 @@ def start_report(options: argparse.Namespace) -> str:
     report = {"file": options.file, "module": options.module, "complete": False, "functions": []}
     text = reports.to_json(report)
     # Imported late, since each run of a program waits for this module.
-    from pvjit.pages import program
+    from pvjit._run_page import page
 
     # A pipe or a terminal cannot be overwritten, so it gets only the final report.
     if path.is_file() or path.is_dir() or not path.exists():
-        reports.write_file(path, program.page(report, []) if is_page(path) else text)
+        reports.write_file(path, page(report, []) if is_page(path) else text)
     return text
 
 

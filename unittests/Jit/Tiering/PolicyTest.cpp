@@ -114,6 +114,16 @@ TEST_F(PolicyTest, ACallbackNeedsLessWorkSinceNoCallerInlinesIt) {
   EXPECT_EQ(spot.stage, Stage::Recording);
 }
 
+TEST_F(PolicyTest, TheTimeInAShortCalleeCountsForItsCaller) {
+  Spot callee{.workPerTick = 6}, caller{.stage = Stage::Recording, .workPerTick = 6'000};
+  callee.retries = 1;
+  EXPECT_EQ(Policy::hurry(caller, 700, callee), 700);
+  callee.retries = 2;
+  EXPECT_EQ(Policy::hurry(caller, 700, callee), 600);
+  callee.retries = 4;
+  EXPECT_EQ(Policy::hurry(caller, 700, callee), 0);
+}
+
 TEST_F(PolicyTest, CodeThatKeepsLeavingRestsForLongerEachTime) {
   EXPECT_EQ(runFor(5us), 0);
   int32_t first = runFor(100ns);

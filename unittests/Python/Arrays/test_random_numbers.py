@@ -15,7 +15,7 @@ def state_of(source):
     if isinstance(source, random.Random):
         return source.getstate()
     is_legacy = isinstance(source, np.random.RandomState)
-    return describe(source.get_state() if is_legacy else source.bit_generator.state)
+    return describe(source.get_state(legacy=False) if is_legacy else source.bit_generator.state)
 
 
 def check_stream(function, make_source, *args, **options):
@@ -60,6 +60,10 @@ def python_walk(rng, steps):
     for _ in range(steps):
         total += rng.gauss(0.0, 1.0) * rng.randint(1, 6) + rng.expovariate(2.0) - rng.random()
     return total
+
+
+def test_an_instance_of_random_is_drawn_from_natively():
+    assert_all_native(check_stream(python_walk, lambda: random.Random(3), 3000))
 
 
 def test_the_random_module_is_drawn_from_natively():

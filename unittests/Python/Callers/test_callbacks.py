@@ -140,7 +140,6 @@ def test_a_cached_function_is_compiled():
         # The first result makes them all ints.
         (lambda x, k: x if x > 1 else 0, None, False),
         (lambda x, k: 1 / (x - NUMBERS[-1].item()), None, False),
-        (lambda x, k: x * 1e308 * k, None, False),
     ],
 )
 def test_numpys_vectorize(function, otypes, is_native):

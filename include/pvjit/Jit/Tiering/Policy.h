@@ -58,6 +58,11 @@ public:
       : now(std::move(now)), hasSpareCore(hasSpareCore) {}
 
   /// Whether enough has been watched at the spot's stage.
+  /// The new countdown of a function on whose behalf so much work was done. Its own ticks do not
+  /// tell, as a survey may end within the first.
+  static int32_t credit(const Spot &spot, int32_t countdown, double work);
+  /// The new countdown of a function whose callee has again been found too short.
+  static int32_t hurry(const Spot &caller, int32_t countdown, const Spot &callee);
   static bool hasSeenEnough(const Spot &spot);
 
   // Each of these gives the ticks that the spot should run for before it is offered again.

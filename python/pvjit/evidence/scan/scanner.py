@@ -59,7 +59,7 @@ class Task:
 def survey(request: Request) -> samples.Samples | CouldNotRunError:
     """The selected functions, with their recorded calls."""
     try:
-        module = load_module(request.file)
+        module = load_module(request.file, keeps_numba=bool(request.candidate))
         names = request.functions or [name for name, _ in subjects.functions_in(module)]
         functions = {name: subjects.find_function(module, name) for name in names}
         if request.candidate:

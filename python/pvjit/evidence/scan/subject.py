@@ -30,7 +30,8 @@ class Subject:
     candidate: str | None = None
 
     def load(self) -> tuple[FunctionType, Callable[..., Any]]:
-        module = load_module(self.file)
+        # The candidate may be one of the file's own kernels.
+        module = load_module(self.file, keeps_numba=bool(self.candidate))
         function = subjects.find_function(module, self.function)
         if self.candidate:
             return function, load_candidate(self.candidate)
@@ -43,10 +44,10 @@ class Subject:
         )
 
 
-def load_module(file: Path) -> ModuleType:
+def load_module(file: Path, *, keeps_numba: bool = False) -> ModuleType:
     sys.dont_write_bytecode = True
     module = subjects.load(file)
-    kernels.unwrap(module, for_callers=True)
+    kernels.unwrap(module, for_callers=not keeps_numba)
     return module
 
 
