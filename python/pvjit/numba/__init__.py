@@ -9,13 +9,14 @@ from typing import Any
 
 import pvjit
 from pvjit._signatures import TYPES, Type, parse_all
-from pvjit.numba import config, experimental, extending, typed, types
+from pvjit.numba import config, cuda, experimental, extending, internals, typed, types
 from pvjit.numba.types import typeof
 
 __all__ = [
     "carray",
     "cfunc",
     "config",
+    "cuda",
     "experimental",
     "extending",
     "get_num_threads",
@@ -148,7 +149,8 @@ def install() -> None:
     own = sys.modules[__name__]
     if sys.modules.setdefault("numba", own) is not own:
         raise RuntimeError("Numba has already been imported. Call install() before that")
-    for module in (config, experimental, extending, typed, types):
+    for module in (config, cuda, experimental, extending, typed, types):
         sys.modules[module.__name__.removeprefix("pvjit.")] = module
     sys.modules["numba.core"] = vars(own)["core"] = own
     sys.modules["numba.core.types"] = types
+    sys.meta_path.append(internals.Importer())

@@ -7,6 +7,7 @@ from types import FunctionType
 from typing import Any
 
 from pvjit import _native
+from pvjit.numba.internals import refusal
 from pvjit.numba.types import typeof
 
 is_jitted = _native.is_jitted
@@ -59,10 +60,6 @@ def intrinsic(function: Any = None, /, **_: Any) -> Any:
     """It fails only when it is called, so that the rest of its library can be used."""
     if function is None:
         return intrinsic
-
-    def refuse(*_: Any) -> None:
-        raise NotImplementedError(
-            f"{function.__name__}() writes LLVM code for Numba. Replace it by a Python function"
-        )
-
-    return refuse
+    return refusal(
+        f"{function.__name__}() writes LLVM code for Numba. Replace it by a Python function"
+    )

@@ -111,3 +111,17 @@ def test_compile_and_scan_take_kernels_by_their_signatures(cli, write, module):
 def test_explain_names_a_numba_callee(cli, write):
     text = cli("explain", write(KERNELS), "--function", "main").stdout
     assert "`square` is a Numba function" in text and "Remove its decorator" in text
+
+
+def test_a_library_that_imports_numbas_compiler_or_cuda_still_loads(write):
+    source = """
+import pvjit.numba
+pvjit.numba.install()
+from numba import cuda, njit
+from numba.np.linalg import _LAPACK
+cuda.jit(device=True)(len)
+print(cuda.is_available(), njit(lambda n: n + 1)(2))
+_LAPACK()
+"""
+    done = subprocess.run([sys.executable, write(source)], capture_output=True, text=True)
+    assert done.stdout == "False 3\n" and "_LAPACK is part of Numba's compiler" in done.stderr
