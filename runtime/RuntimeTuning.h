@@ -62,6 +62,10 @@ constexpr Duration tickInterval = 25ms;
 
 // Parallel loops.
 
+/// A thread's room for the private arrays of a kernel. With more it would only wait for memory.
+constexpr int64_t scratchBytes = 16 << 20;
+/// A thread's room for the terms that others compute ahead of it. It should stay in the L2 cache.
+constexpr int64_t aheadBytes = 1 << 20;
 /// A chunk's copy should stay in the L2 cache, and be too small for malloc to map pages for it.
 constexpr int64_t preferredCopyBytes = 100'000;
 /// Chunks that cannot fail and are shorter than this need no copy, since Ctrl-C can wait for them.

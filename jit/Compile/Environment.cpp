@@ -2,6 +2,7 @@
 
 #include "pvjit/Guards/Exits.h"
 #include "pvjit/Pipeline/Compiler.h"
+#include "pvjit/Pipeline/Cpu.h"
 #include "pvjit/Runtime/Frames/MachineStack.h"
 #include "pvjit/Runtime/NumPy/NumPy.h"
 #include "pvjit/Runtime/Values/MemoryReserve.h"
@@ -43,9 +44,9 @@ unsigned threadsNamedBy(const char *variable) {
 } // namespace
 
 llvm::ArrayRef<HelperSymbol> allHelpers() {
-  static const auto helpers = llvm::to_vector_of<HelperSymbol>(
-      llvm::concat<const HelperSymbol>(mathHelpers(), valueHelpers(), arrayHelpers(),
-                                       threadHelpers(), routineHelpers(), exitHelpers()));
+  static const auto helpers = llvm::to_vector_of<HelperSymbol>(llvm::concat<const HelperSymbol>(
+      mathHelpers(), valueHelpers(), arrayHelpers(), scratchHelpers(), threadHelpers(),
+      routineHelpers(), exitHelpers()));
   return helpers;
 }
 
@@ -59,8 +60,8 @@ llvm::StringRef inlinedPrimitives() {
 Target hostTarget() {
   Target target{.floatValueOffset = offsetof(PyFloatObject, ob_fval),
                 .tupleItemsOffset = offsetof(PyTupleObject, ob_item),
-                .guardedPowers = hostAllowsGuardedMath(),
-                .vectorBytes = hostVectorBytes()};
+                .guardedPowers = Cpu::target().allowsGuardedMath(),
+                .vectorBytes = Cpu::target().vectorBytes};
   numpy::describeLayouts(target);
   return target;
 }
@@ -70,9 +71,9 @@ std::optional<CodeCache> cacheFor(const Options &options, const std::string &fun
   if (!options.cache || folder.empty() || !options.fault.empty() || !options.emit.empty() ||
       !options.testing.skippedPasses.empty())
     return std::nullopt;
-  static const std::string build =
-      fmt::format("pvjit {} {}, LLVM {}, CPython {}, {} {}", PVJIT_VERSION, libraryStamp(),
-                  llvmVersion(), Py_GetVersion(), hostCpuName(), hostCpuFeatures());
+  static const std::string build = fmt::format(
+      "pvjit {} {}, LLVM {}, CPython {}, {} {}", PVJIT_VERSION, libraryStamp(), llvmVersion(),
+      Py_GetVersion(), Cpu::target().name, llvm::join(Cpu::target().features, " "));
   return CodeCache(folder, fmt::format("{}, NumPy {}, {}", build, numpy::version(), functionName));
 }
 

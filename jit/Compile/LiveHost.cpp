@@ -92,6 +92,8 @@ EntryPoint LiveHost::entryFor(unsigned instruction, Slots slots, bool identifies
     identifies = identifiesFunctions && object && (info.isBoundOnce(slot) || isHarmless(object));
     entry.slots.push_back(slot < info.code->raw.localCount ? classify(object)
                                                            : classifyOperand(object));
+    entry.shortRows.push_back(
+        entry.slots.back().kind == ValueType::Array ? numpy::shortRowLength(object) : 0);
     // Its methods are then known with no profile.
     if (object && random::isNumPySource(object))
       entry.slots.back().detail = ~int64_t(idOf(reinterpret_cast<PyObject *>(Py_TYPE(object))));

@@ -3,6 +3,7 @@
 
 #include "pvjit/Jit/Dispatch/Program.h"
 #include "pvjit/Pipeline/Compiler.h"
+#include "pvjit/Pipeline/Cpu.h"
 #include "pvjit/Runtime/NumPy/NumPy.h"
 
 #include "llvm/ADT/DenseSet.h"
@@ -70,7 +71,7 @@ public:
   bool mayOmitWarnings() override;
   NumPyQuirks numpyQuirks() override { return numpy::quirks(); }
   std::optional<unsigned> ufuncLoop(llvm::StringRef name, DType dtype) override {
-    return numpy::findUfuncLoop(name, dtype, hostAllowsGuardedMath());
+    return numpy::findUfuncLoop(name, dtype, Cpu::target().allowsGuardedMath());
   }
 
   std::optional<UfuncLoop> resolveUfunc(llvm::StringRef name,

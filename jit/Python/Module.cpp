@@ -10,6 +10,7 @@
 #include "pvjit/Jit/Python/NativeModule.h"
 #include "pvjit/Pipeline/CodeCache.h"
 #include "pvjit/Pipeline/Compiler.h"
+#include "pvjit/Pipeline/Cpu.h"
 #include "pvjit/Runtime/CPython/CPython.h"
 #include "pvjit/Transforms/Testing/Faults.h"
 
@@ -20,6 +21,8 @@ PyObject *wrap(PyObject * /*module*/, PyObject *arguments, PyObject *keywords) {
   PyObject *function = nullptr;
   std::optional<Options> options =
       PyArg_ParseTuple(arguments, "O:jit", &function) != 0 ? parseOptions(keywords) : std::nullopt;
+  if (const std::string &refusal = Cpu::target().refusal; options && !refusal.empty())
+    return PyErr_Format(PyExc_ValueError, "%s", refusal.c_str());
   static bool hasWarned = false;
   if (const char *failure = options ? cpython::selfTestFailure() : nullptr;
       failure && !std::exchange(hasWarned, true) &&
@@ -50,10 +53,11 @@ PyObject *rebuildMembers(PyObject * /*module*/, PyObject *arguments) {
 }
 
 PyObject *buildInfo(PyObject * /*module*/, PyObject * /*unused*/) {
-  return Py_BuildValue("{sssssssNsNsNsK}", "version", PVJIT_VERSION, "llvm", llvmVersion().c_str(),
-                       "cpu", hostCpuName().c_str(), "faults", toList(faultNames(), toStr),
-                       "passes", toList(optionalPasses(), toStr), "builtins",
-                       toList(builtinNames(), toStr), "cache_limit",
+  return Py_BuildValue("{sssssssNsNsNsNsK}", "version", PVJIT_VERSION, "llvm",
+                       llvmVersion().c_str(), "cpu", Cpu::target().name.c_str(), "cpu_refusal",
+                       PyUnicode_DecodeFSDefault(Cpu::target().refusal.c_str()), "faults",
+                       toList(faultNames(), toStr), "passes", toList(optionalPasses(), toStr),
+                       "builtins", toList(builtinNames(), toStr), "cache_limit",
                        static_cast<unsigned long long>(CodeCache::defaultLimit));
 }
 

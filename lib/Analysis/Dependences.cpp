@@ -8,13 +8,17 @@ namespace {
 
 py::ArrayType typeOf(const Access &access) { return cast<py::ArrayType>(access.array.getType()); }
 
-Value withoutOffset(Value index) {
+/// An index as a value and a constant that is added to it.
+std::pair<Value, int64_t> splitOffset(Value index) {
   if (auto checked = index.getDefiningOp<py::IndexOp>())
-    return withoutOffset(checked.getIndex());
+    return splitOffset(checked.getIndex());
   auto sum = index.getDefiningOp<py::BinaryOp>();
-  bool isOffset = sum && (sum.getKind() == BinaryKind::Add || sum.getKind() == BinaryKind::Sub) &&
-                  py::constantInt(sum.getRhs());
-  return isOffset ? withoutOffset(sum.getLhs()) : index;
+  std::optional<int64_t> constant = sum ? py::constantInt64(sum.getRhs()) : std::nullopt;
+  if (!constant || !llvm::isInt<32>(*constant) ||
+      (sum.getKind() != BinaryKind::Add && sum.getKind() != BinaryKind::Sub))
+    return {index, 0};
+  auto [base, offset] = splitOffset(sum.getLhs());
+  return {base, sum.getKind() == BinaryKind::Add ? offset + *constant : offset - *constant};
 }
 
 } // namespace
@@ -24,13 +28,26 @@ bool Access::hasSameElementAs(const Access &other) const {
          llvm::equal(indices, other.indices, isSameExpression);
 }
 
-Dependences::Dependences(const Loop &loop, Slopes &slopes) : slopes(slopes) {
-  for (Operation *op : loop.operations()) {
-    if (auto load = dyn_cast<py::LoadOp>(op))
-      accesses.push_back({op, load.getArray(), load.getIndices()});
-    else if (auto store = dyn_cast<py::StoreOp>(op))
-      accesses.push_back({op, store.getArray(), store.getIndices()});
-  }
+std::optional<Access> Access::of(Operation *op) {
+  if (auto load = dyn_cast<py::LoadOp>(op))
+    return Access{op, load.getArray(), load.getIndices()};
+  if (auto store = dyn_cast<py::StoreOp>(op))
+    return Access{op, store.getArray(), store.getIndices()};
+  return std::nullopt;
+}
+
+std::optional<int64_t> distanceBetween(Value first, Value second) {
+  auto [base, offset] = splitOffset(first);
+  auto [otherBase, otherOffset] = splitOffset(second);
+  return isSameExpression(base, otherBase) ? std::optional(otherOffset - offset) : std::nullopt;
+}
+
+Dependences::Dependences(const Loop &loop, Slopes &slopes, const PrivateArrays *ignored)
+    : slopes(slopes) {
+  for (Operation *op : loop.operations())
+    if (std::optional<Access> access = Access::of(op);
+        access && !(ignored && ignored->isAccess(op)))
+      accesses.push_back(*access);
 }
 
 Dependences::Relation Dependences::relate(const Access &a, const Access &b) {
@@ -65,8 +82,7 @@ std::optional<unsigned> Dependences::privateAxis(const Access &a, const Access &
 
 bool Dependences::areNeighbours(const Access &a, const Access &b) {
   return !a.hasSameElementAs(b) && llvm::equal(a.indices, b.indices, [&](Value x, Value y) {
-    return isSameExpression(x, y) ||
-           (slopes.stepsByOne(x) && isSameExpression(withoutOffset(x), withoutOffset(y)));
+    return isSameExpression(x, y) || (slopes.stepsByOne(x) && distanceBetween(x, y));
   });
 }
 

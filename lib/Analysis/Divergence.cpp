@@ -27,15 +27,14 @@ Arithmetic arithmeticOf(Operation *op) {
 
 } // namespace
 
-Divergence::Divergence(ArrayRef<Block *> blocks, ArrayRef<Loop> loops, Value lane,
-                       function_ref<bool(Value)> isInvariant)
+Divergence::Divergence(ArrayRef<Block *> blocks, ArrayRef<Loop> loops, Value lane, Known known)
     : order(blocks) {
   for (auto [rank, block] : llvm::enumerate(order))
     ranks[block] = rank;
   addLoops(loops, nullptr);
   buildTree();
   shapes[lane] = Shape::Adjacent;
-  while (propagate(isInvariant)) {
+  while (propagate(known)) {
   }
 }
 
@@ -177,7 +176,7 @@ Shape Divergence::computeShape(Operation *op) const {
   return Shape::Varying;
 }
 
-bool Divergence::propagate(function_ref<bool(Value)> isInvariant) {
+bool Divergence::propagate(Known known) {
   bool changed = false;
   auto raise = [&](Value value, Shape shape) {
     changed |= shape > shapeOf(value);
@@ -200,9 +199,10 @@ bool Divergence::propagate(function_ref<bool(Value)> isInvariant) {
           raise(argument, Shape::Varying);
     }
     for (Operation &op : *block)
-      for (Value result : op.getResults())
-        if (!isInvariant || !isInvariant(result))
-          raise(result, computeShape(&op));
+      for (Value result : op.getResults()) {
+        std::optional<Shape> shape = known ? known(result, *this) : std::nullopt;
+        raise(result, shape ? *shape : computeShape(&op));
+      }
   }
   for (const Loop *loop : parents.keys())
     for (Block *latch : loop->header->getPredecessors())

@@ -110,6 +110,19 @@ bool Loop::alwaysRunsWhole() const {
          });
 }
 
+std::optional<int64_t> Loop::expectedLength() const {
+  if (!test)
+    return isLeftOver() ? std::optional<int64_t>(1) : std::nullopt;
+  auto seen = test->getAttrOfType<IntegerAttr>(expectedLengthAttribute);
+  return seen ? seen.getInt() : py::constantInt64(length());
+}
+
+bool Loop::isLeftOver() const {
+  return !test && llvm::any_of(blocks, [&](Block *block) {
+    return block->getTerminator()->hasAttr(leftOverAttribute) && !innerLoopOf(block);
+  });
+}
+
 bool Loop::carriesFloat() const {
   return llvm::any_of(header->getArgumentTypes(), [](Type type) {
     return py::anyPart(type, [](Type part) {
@@ -126,7 +139,8 @@ bool Loop::remembersSometimes() const {
 }
 
 void Loop::remark(const llvm::Twine &text) const {
-  emitRemark(header->getTerminator()->getLoc(), text);
+  if (!isLeftOver())
+    emitRemark(header->getTerminator()->getLoc(), text);
 }
 
 std::vector<Loop> findLoops(FunctionOpInterface function) {

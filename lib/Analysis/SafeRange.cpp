@@ -110,6 +110,14 @@ void SafeRange::coverIndex(py::IndexOp index) {
   }
 }
 
+void SafeRange::shorten(Value count, bool atEnd) {
+  count = pick(Comparison::Gt, count, toInt64(constant(0)));
+  if (atEnd)
+    end = binary(BinaryKind::Sub, end, count);
+  else
+    begin = binary(BinaryKind::Add, begin, count);
+}
+
 std::pair<Value, Value> SafeRange::finish() {
   Value succeeded = py::SucceededOp::create(builder, dryRun);
   return {begin, py::SelectOp::create(builder, succeeded, end, toInt64(constant(0)))};

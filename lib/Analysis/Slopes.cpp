@@ -40,7 +40,7 @@ Slope Slopes::of(Value value) {
   if (!loop.defines(value))
     return Slope::Flat;
   if (isa<BlockArgument>(value))
-    return value == loop.position() ? Slope::Up : Slope::Unknown;
+    return loop.test && value == loop.position() ? Slope::Up : Slope::Unknown;
   if (auto found = known.find(value); found != known.end())
     return found->second;
   Slope slope = compute(value.getDefiningOp());

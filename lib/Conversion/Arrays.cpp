@@ -2,6 +2,8 @@
 #include "Lowering.h"
 
 #include "pvjit/Analysis/SharedMemory.h"
+#include "pvjit/Conversion/Conversion.h"
+#include "pvjit/Transforms/Passes.h"
 
 namespace pvjit::lowering {
 namespace {
@@ -110,6 +112,8 @@ auto describing(Lowering &lowering, Op op) {
     auto access = cast<Machine>(made);
     access.setVolatile_(isVolatile(op));
     describeAliasing(lowering, access, op.getArray());
+    if (op->hasAttr(inScratchAttribute))
+      made->setAttr(privateAttribute, lowering.builder.getUnitAttr());
     // A view with another dtype than its parent's is a field, which may be packed.
     if (auto field = op.getArray().template getDefiningOp<py::RestrideOp>();
         field && field.getArray().getType().getDtype() != field.getType().getDtype())

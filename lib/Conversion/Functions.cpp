@@ -39,7 +39,9 @@ LLVM::LLVMFunctionType signatureOf(mlir::func::FuncOp source) {
   case Convention::Entry:
     return LLVM::LLVMFunctionType::get(pointer, {pointer, pointer});
   case Convention::Parallel:
-    return LLVM::LLVMFunctionType::get(builder.getI32Type(), {pointer, pointer, i64, i64});
+    return LLVM::LLVMFunctionType::get(
+        builder.getI32Type(),
+        flattened(source.getArgumentTypes().take_front(2), {pointer, pointer}));
   case Convention::Stage:
     return LLVM::LLVMFunctionType::get(builder.getType<LLVM::LLVMVoidType>(), {pointer, i64});
   default:
@@ -145,8 +147,8 @@ Parts Lowering::lowerOp(mlir::Operation *op) {
             MathOp, MayContinueOp, NarrowOp, NewArrayOp, PackOp, ParallelOp, PollOp, RangeLengthOp,
             RecordedOp, RecordOp, ReleaseOp, RestrideOp, RetainOp, ReturnOp, SameOp, SelectOp,
             SpeculateOp, StagesOp, StoreOp, StrideOp, SucceededOp, DryRunOp, TupleItemOp, UnaryOp,
-            UnboxOp, NoInterruptOp, ViewOp, WidenOp>(
-          [&](auto typed) { return lower(*this, typed); })
+            UnboxOp, NoInterruptOp, AheadOp, ScratchOp, FreeScratchOp, InterleaveOp, ViewOp,
+            WidenOp>([&](auto typed) { return lower(*this, typed); })
       .Default([&](mlir::Operation *other) {
         lowerBranch(other);
         return Parts();

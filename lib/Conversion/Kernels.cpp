@@ -112,4 +112,20 @@ Parts lower(Lowering &lowering, py::ParallelOp op) {
                          lowering.scalarOf(op.getPaused())})};
 }
 
+Parts lower(Lowering &lowering, py::AheadOp op) {
+  unsigned next = 0;
+  for (Value input : op.getInputs())
+    for (Value part : lowering.partsOf(input))
+      storePart(lowering, lowering.scratch(0), next, part);
+  Value site = lowering.addSite({.kernel = op.getKernel().str()});
+  auto buffer = op.getBuffer().getDefiningOp<py::BufferOp>();
+  return {lowering.call(
+      helperPrefix + "ahead", lowering.i64,
+      {lowering.context, site, lowering.scratch(next), lowering.scalarOf(op.getPosition()),
+       lowering.scalarOf(op.getEnd()), lowering.scalarOf(op.getLast()), lowering.scalarOf(buffer),
+       lowering.constant(lowering.i64, buffer.getWords() * bytesPerWord(buffer.getType())),
+       lowering.constant(lowering.i64, buffer.getType().getLanes()),
+       lowering.constant(lowering.i32, int(op.getKeepsGil()))})};
+}
+
 } // namespace pvjit::lowering

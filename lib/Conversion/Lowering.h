@@ -371,6 +371,12 @@ Parts lower(Lowering &lowering, py::BufferOp op);
 Parts lower(Lowering &lowering, py::RecordOp op);
 Parts lower(Lowering &lowering, py::RecordedOp op);
 Parts lower(Lowering &lowering, py::ParallelOp op);
+Parts lower(Lowering &lowering, py::AheadOp op);
+
+// Scratch.cpp
+Parts lower(Lowering &lowering, py::ScratchOp op);
+Parts lower(Lowering &lowering, py::FreeScratchOp op);
+Parts lower(Lowering &lowering, py::InterleaveOp op);
 
 // Stages.cpp
 Parts lower(Lowering &lowering, py::StagesOp op);

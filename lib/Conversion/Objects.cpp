@@ -329,7 +329,14 @@ Parts lower(Lowering &lowering, py::ReleaseOp op) {
   SmallVector<Value> references =
       referencesIn(op.getInput().getType(), lowering.partsOf(op.getInput()));
   std::ranges::reverse(references);
-  release(lowering, references, mayBeNull(op.getInput()));
+  // A tuple of numbers seldom has an object, and the primitive may not be inlined.
+  if (references.size() == 1 && isa<py::TupleType>(op.getInput().getType()) &&
+      !py::holdsObject(op.getInput().getType()) && op.getInput().getDefiningOp<py::CallOp>())
+    lowering.ifThen(
+        lowering.compare(CmpIPredicate::ne, references[0], lowering.zero(lowering.pointer)),
+        /*isLikely=*/false, [&] { lowering.primitive(Primitive::Release, references[0]); });
+  else
+    release(lowering, references, mayBeNull(op.getInput()));
   return {};
 }
 

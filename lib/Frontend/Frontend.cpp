@@ -5,6 +5,7 @@
 #include "Frontend/Builder/Composites.h"
 #include "Frontend/Calls/Calls.h"
 #include "Frontend/Objects/Classes.h"
+#include "Frontend/ShortRows.h"
 #include "Frontend/Walk/Walk.h"
 #include "pvjit/ABI/Limits.h"
 
@@ -93,6 +94,7 @@ private:
       emitter.create<py::ReturnOp>(result);
     }
     finish(emitter, op);
+    noteShortRows(op, entry);
     // The function takes over its arguments' references wherever Python code could tell: it may
     // rebind one, or call something that counts an array's references.
     const FunctionInfo &info = host.function(RootFunctionId);

@@ -4,8 +4,8 @@
 
 #include "pvjit/Conversion/Conversion.h"
 #include "pvjit/Pipeline/Compiler.h"
+#include "pvjit/Pipeline/Cpu.h"
 
-#include "llvm/ADT/StringExtras.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/Config/llvm-config.h"
 #include "llvm/ExecutionEngine/Orc/JITTargetMachineBuilder.h"
@@ -20,10 +20,6 @@
 #include "llvm/TargetParser/Host.h"
 
 #include <mutex>
-
-#ifdef __GLIBC__
-#include <gnu/libc-version.h>
-#endif
 
 namespace pvjit {
 namespace {
@@ -59,16 +55,18 @@ llvm::Expected<Machine> hostMachine(bool optimises) {
   if (llvm::TargetMachine *machine = spares[size_t(optimises)].exchange(nullptr))
     return lend(machine);
   initialiseNativeTarget();
-  llvm::Expected<llvm::orc::JITTargetMachineBuilder> builder =
-      llvm::orc::JITTargetMachineBuilder::detectHost();
-  if (!builder)
-    return builder.takeError();
-  builder->getOptions().AllowFPOpFusion = llvm::FPOpFusion::Strict;
-  builder->getOptions().LoopAlignment = tuning::loopAlignment;
-  builder->setCodeGenOptLevel(optimises ? llvm::CodeGenOptLevel::Default
-                                        : llvm::CodeGenOptLevel::None);
-  builder->setRelocationModel(llvm::Reloc::PIC_).setCodeModel(llvm::CodeModel::Small);
-  llvm::Expected<std::unique_ptr<llvm::TargetMachine>> made = builder->createTargetMachine();
+  const Cpu &cpu = Cpu::target();
+  llvm::orc::JITTargetMachineBuilder builder{llvm::Triple(llvm::sys::getProcessTriple())};
+  builder.setCPU(cpu.name);
+  for (const std::string &feature : cpu.lacking)
+    builder.getFeatures().AddFeature(feature, false);
+  builder.addFeatures(cpu.features);
+  builder.getOptions().AllowFPOpFusion = llvm::FPOpFusion::Strict;
+  builder.getOptions().LoopAlignment = tuning::loopAlignment;
+  builder.setCodeGenOptLevel(optimises ? llvm::CodeGenOptLevel::Default
+                                       : llvm::CodeGenOptLevel::None);
+  builder.setRelocationModel(llvm::Reloc::PIC_).setCodeModel(llvm::CodeModel::Small);
+  llvm::Expected<std::unique_ptr<llvm::TargetMachine>> made = builder.createTargetMachine();
   if (!made)
     return made.takeError();
   return lend(made->release());
@@ -176,36 +174,6 @@ llvm::Expected<std::string> generateCode(llvm::Module &module, llvm::CodeGenFile
     return llvm::createStringError("LLVM cannot generate code for this machine");
   passes.run(module);
   return std::string(bytes);
-}
-
-bool hostAllowsGuardedMath() {
-#ifdef __GLIBC__
-  // The guards rely on the error bounds of the code that came with 2.28.
-  llvm::VersionTuple libc;
-  static const bool allowed = !libc.tryParse(gnu_get_libc_version()) &&
-                              libc >= llvm::VersionTuple(2, 28) &&
-                              llvm::sys::getHostCPUFeatures().lookup("fma");
-  return allowed;
-#else
-  return false;
-#endif
-}
-
-unsigned hostVectorBytes() {
-  static const llvm::StringMap<bool> features = llvm::sys::getHostCPUFeatures();
-  return features.lookup("avx512dq") ? 64 : features.lookup("avx2") ? 32 : 16;
-}
-
-std::string hostCpuName() { return llvm::sys::getHostCPUName().str(); }
-
-std::string hostCpuFeatures() {
-  std::vector<llvm::StringRef> names;
-  llvm::StringMap<bool> features = llvm::sys::getHostCPUFeatures();
-  for (const auto &[name, isPresent] : features)
-    if (isPresent)
-      names.push_back(name);
-  llvm::sort(names);
-  return llvm::join(names, " ");
 }
 
 std::string llvmVersion() { return LLVM_VERSION_STRING; }

@@ -8,6 +8,7 @@
 #include <mutex>
 #include <thread>
 
+#include <sys/syscall.h>
 #include <unistd.h>
 
 namespace pvjit {
@@ -35,7 +36,7 @@ void endAll() {
   // The kernel still counts a thread for a moment.
   pid_t last = std::exchange(jobs().lastThread, 0);
   for (Clock::time_point deadline = Clock::now() + tuning::longestThreadExit;
-       last != 0 && tgkill(getpid(), last, 0) == 0 && Clock::now() < deadline;)
+       last != 0 && syscall(SYS_tgkill, getpid(), last, 0) == 0 && Clock::now() < deadline;)
     std::this_thread::yield();
   lock.release();
 }
@@ -97,7 +98,7 @@ bool Job::start(bool mayBeCancelled) {
   auto kept = std::make_unique<std::shared_ptr<Job>>(shared_from_this());
   auto body = [](void *job) -> void * {
     (*std::unique_ptr<std::shared_ptr<Job>>(static_cast<std::shared_ptr<Job> *>(job)))->run();
-    countOneLess(gettid());
+    countOneLess(pid_t(syscall(SYS_gettid)));
     return nullptr;
   };
   countOneMore();

@@ -57,9 +57,18 @@ SmallVector<Value> Kernel::valuesOf(ValueRange values) {
 }
 
 Operation *Kernel::copy(Operation *op) {
+  if (auto made = dyn_cast<py::NewArrayOp>(op)) {
+    auto scratch = py::ScratchOp::create(
+        builder, made.getType(), made.getInit(), valuesOf(made.getShape()),
+        made.getElements().empty() ? nullptr : valueOf(made.getElements().front()), abandon, lanes);
+    copies.map(made.getResult(), scratch.getResult());
+    return scratch;
+  }
   SmallVector<Value> operands = valuesOf(op->getOperands());
   Operation *result = builder.clone(*op, copies);
   result->setOperands(operands);
+  if (auto scratch = dyn_cast<py::ScratchOp>(result))
+    scratch.setLanes(lanes);
   return result;
 }
 

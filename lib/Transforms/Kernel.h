@@ -20,7 +20,7 @@ public:
   /// The copy of a value. One that has none becomes an argument, and any state is py.abandon.
   mlir::Value valueOf(mlir::Value value);
   llvm::SmallVector<mlir::Value> valuesOf(mlir::ValueRange values);
-  /// Copies an op that is not a terminator.
+  /// Copies an op that is not a terminator. A new array has to be private, and becomes scratch.
   mlir::Operation *copy(mlir::Operation *op);
   /// Copies a branch, given where each edge leads. An edge to a py.exit gives up.
   void copyBranch(mlir::Operation *branch,
@@ -34,6 +34,7 @@ public:
   mlir::func::FuncOp function;
   mlir::IRMapping copies;
   mlir::Value abandon;
+  unsigned lanes = 1;
 
 private:
   llvm::SmallVector<mlir::Value> captured;

@@ -29,11 +29,14 @@ constexpr int64_t unrolledIterations = 4, unrolledOperations = 400;
 /// In a loop of more operations than this, a poll is not worth a second body.
 constexpr size_t tightLoop = 60;
 constexpr size_t versionedNestOperations = 600;
+/// A `while` loop that gets a counted copy has at most so many operations, and a function so many
+/// of those.
+constexpr size_t countedWhileOperations = 400, mostCountedWhiles = 16;
 /// A strip of whole inner loops may be longer than one of single iterations.
 constexpr int64_t operationsPerStrip = 16 * limits::operationsPerPoll,
                   operationsPerStripBesideThreads = 2 * limits::operationsPerPoll;
 /// Iterations of an outer loop that are moved inside its inner loop.
-constexpr int64_t tileSize = 8, jamSize = 4;
+constexpr int64_t tileSize = 8, jamSize = 4, wavefrontSize = 8;
 
 //--- Threads
 
@@ -42,6 +45,10 @@ constexpr double leastCycles = 200'000;
 /// Asking the system how two arrays are mapped takes about a tenth of this.
 constexpr double leastCyclesToAskSystem = 4'000'000;
 constexpr double assumedUnknownIterations = 200;
+/// Threads compute a loop's terms ahead if each takes so many cycles, and so many times as long as
+/// combining it does. The loop as a whole has to take the third, and lanes may cost the fourth.
+constexpr double leastCyclesAhead = 20, leastShareAhead = 4, leastCyclesToRunAhead = 3'000'000,
+                 toleratedLaneLoss = 1.1;
 /// A thread is given a multiple of this many iterations of an innermost loop.
 constexpr int64_t wholeVectors = 64;
 /// In cycles. Such a loop is one that LLVM vectorises, so it gets no lanes.
@@ -74,7 +81,9 @@ constexpr double simple = 0.35, check = 0.35, division = 4, guardedPower = 2.5, 
 constexpr double unpredictableBranch = 2, floatLatency = 3, loopOverhead = 3, blockOverhead = 8;
 constexpr double iteration = 0.5, scalarPassIteration = 1;
 // For each lane.
-constexpr double stridedAccess = 0.6, gatheredAccess = 1.4, recordedValue = 0.4;
+constexpr double stridedAccess = 0.6, gatheredAccess = 1.4, recordedValue = 0.4,
+                 interleavedElement = 0.4;
+constexpr double scratchArray = 40;
 } // namespace cycles
 
 } // namespace pvjit::tuning

@@ -251,11 +251,11 @@ struct Request {
   }
 };
 
-PVJIT_FOR_EACH_VECTOR_WIDTH bool combineRows(Combiner combiner, Request request) {
+PVJIT_INLINED bool combineRows(Combiner combiner, Request request) {
   return request.forKind<AlongRows>(combiner);
 }
 
-PVJIT_FOR_EACH_VECTOR_WIDTH bool combineColumns(Combiner combiner, Request request) {
+PVJIT_INLINED bool combineColumns(Combiner combiner, Request request) {
   return request.forKind<DownColumns>(combiner);
 }
 
@@ -263,12 +263,12 @@ PVJIT_FOR_EACH_VECTOR_WIDTH bool combineColumns(Combiner combiner, Request reque
 
 bool Combiner::alongRows(const char *block, int64_t rows, int64_t length, char *results,
                          bool starts) const {
-  return combineRows(*this, {block, rows, length, results, starts});
+  return Cloned<combineRows>::call(*this, {block, rows, length, results, starts});
 }
 
 bool Combiner::downColumns(const char *block, int64_t rows, int64_t length, char *results,
                            bool starts) const {
-  return combineColumns(*this, {block, rows, length, results, starts});
+  return Cloned<combineColumns>::call(*this, {block, rows, length, results, starts});
 }
 
 template <typename Real>

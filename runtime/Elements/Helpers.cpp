@@ -48,14 +48,6 @@ PVJIT_INLINED Real applyUfuncTo(uint64_t loop, Real input) {
   return values[4][0];
 }
 
-PVJIT_FOR_EACH_VECTOR_WIDTH double applyUfunc(uint64_t loop, double input) {
-  return applyUfuncTo(loop, input);
-}
-
-PVJIT_FOR_EACH_VECTOR_WIDTH float applyUfuncf(uint64_t loop, float input) {
-  return applyUfuncTo(loop, input);
-}
-
 template <typename Unsigned>
 PVJIT_INLINED int64_t largestOf(const void *row, int64_t count) {
   Unsigned largest = 0;
@@ -67,13 +59,13 @@ PVJIT_INLINED int64_t largestOf(const void *row, int64_t count) {
 }
 
 /// Taken as unsigned, a negative element is the largest.
-PVJIT_FOR_EACH_VECTOR_WIDTH int64_t largestIn(const void *row, int64_t count, int64_t elementSize) {
+PVJIT_INLINED int64_t largestIn(const void *row, int64_t count, int64_t elementSize) {
   return elementSize == sizeof(uint32_t) ? largestOf<uint32_t>(row, count)
                                          : largestOf<uint64_t>(row, count);
 }
 
 int64_t largest(const void *row, int64_t count, int64_t elementSize, int64_t most) {
-  return count > most ? -1 : largestIn(row, count, elementSize);
+  return count > most ? -1 : Cloned<largestIn>::call(row, count, elementSize);
 }
 
 } // namespace
@@ -83,8 +75,8 @@ llvm::ArrayRef<HelperSymbol> arrayHelpers() {
                                          {"largest", largest},
                                          {"sumShort", sumOfLeaf<double>},
                                          {"sumShortf", sumOfLeaf<float>},
-                                         {"ufunc", applyUfunc},
-                                         {"ufuncf", applyUfuncf},
+                                         {"ufunc", Cloned<applyUfuncTo<double>>::choose()},
+                                         {"ufuncf", Cloned<applyUfuncTo<float>>::choose()},
                                          {"ufuncOnBlock", applyUfuncToBlock}};
   return symbols;
 }

@@ -59,8 +59,8 @@ PVJIT_INLINED Estimate estimate(bool isCosine, double x, double xLow) {
 }
 
 /// Writes NaN where it is in doubt.
-PVJIT_FOR_EACH_FUSED_WIDTH void roundWave(Wave wave, const double *__restrict from,
-                                          double *__restrict to, int64_t count) {
+PVJIT_INLINED void roundWave(Wave wave, const double *__restrict from, double *__restrict to,
+                             int64_t count) {
   // Adding this constant leaves the nearest whole number in the low bits.
   constexpr double shift = 0x1.8p52;
   constexpr uint64_t exponentBits = uint64_t(0x7FF) << 52;
@@ -108,7 +108,7 @@ void guardedWave(Wave wave, const double *from, double *to, int64_t count, Block
     int64_t length = std::min(batch, count - done), doubts = 0;
     // It raises flags only for angles that it leaves in doubt, and then `own` decides.
     int clear = warningFlags & ~std::fetestexcept(warningFlags);
-    roundWave(wave, from + done, rounded.data(), length);
+    Cloned<roundWave>::call(wave, from + done, rounded.data(), length);
     clearFlags(clear);
 #pragma clang loop unroll_count(8)
     for (int64_t index = 0; index < length; ++index) {

@@ -64,8 +64,8 @@ PVJIT_INLINED void moveRows(int64_t size, char *strided, char *flat, Axis row, A
   }
 }
 
-PVJIT_FOR_EACH_VECTOR_WIDTH void moveMatrix(bool out, int64_t size, char *strided, char *flat,
-                                            Axis row, Axis rows) {
+PVJIT_INLINED void moveMatrix(bool out, int64_t size, char *strided, char *flat, Axis row,
+                              Axis rows) {
   if (out)
     moveRows<true>(size, strided, flat, row, rows);
   else
@@ -90,8 +90,8 @@ void moveAll(const Strided &array, bool out, int64_t begin, int64_t count, char 
         length < row.length
             ? 1
             : std::min(count / length, rows.length - (begin / length % rows.length));
-    moveMatrix(out, array.elementSize, addressOf(array.data, array.axes, begin), flat,
-               {length, row.stride}, {wholeRows, rows.stride});
+    Cloned<moveMatrix>::call(out, array.elementSize, addressOf(array.data, array.axes, begin), flat,
+                             {length, row.stride}, {wholeRows, rows.stride});
     begin += length * wholeRows;
     count -= length * wholeRows;
     flat += length * wholeRows * array.elementSize;

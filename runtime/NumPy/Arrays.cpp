@@ -209,6 +209,14 @@ Ref boxArray(const ValueType &type, const Word *words) {
                     type.writable, objectIn(words[0]));
 }
 
+int64_t shortRowLength(PyObject *array) {
+  // A tiny array may only be there to warm the function up.
+  constexpr int64_t longest = 4, fewestRows = 64;
+  int rank = PyArray_NDIM(asArray(array));
+  int64_t length = rank > 1 ? PyArray_DIM(asArray(array), rank - 1) : 0;
+  return length <= longest && PyArray_SIZE(asArray(array)) >= length * fewestRows ? length : 0;
+}
+
 Extent extentOf(PyObject *object) {
   PyArrayObject *array = asArray(object);
   Extent extent{PyArray_BYTES(array), PyArray_BYTES(array) + PyArray_ITEMSIZE(array)};

@@ -51,7 +51,7 @@ bool areInRange(Line<Index> indices, int64_t length) {
   return areAll;
 }
 
-PVJIT_FOR_EACH_VECTOR_WIDTH int64_t countBytes(const uint8_t *bytes, int64_t length) {
+PVJIT_INLINED int64_t countBytes(const uint8_t *bytes, int64_t length) {
   // So many can be counted in a byte.
   constexpr int64_t run = 128;
   int64_t count = 0, at = 0;
@@ -68,7 +68,7 @@ PVJIT_FOR_EACH_VECTOR_WIDTH int64_t countBytes(const uint8_t *bytes, int64_t len
 
 int64_t countIn(Line<uint8_t> mask) {
   if (mask.stride == 1)
-    return countBytes(&mask[0], mask.length);
+    return Cloned<countBytes>::call(&mask[0], mask.length);
   int64_t count = 0;
   for (int64_t at = 0; at < mask.length; ++at)
     count += mask[at] != 0 ? 1 : 0;

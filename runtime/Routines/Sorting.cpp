@@ -58,8 +58,7 @@ struct Neighbours {
 
 /// The value of a rank is the largest that has no more than so many below it. For a few values,
 /// counting those has no branch to mispredict. They are padded to whole vectors with -inf.
-PVJIT_FOR_EACH_VECTOR_WIDTH Neighbours selectByRank(const double *values, int64_t count,
-                                                    int64_t rank) {
+PVJIT_INLINED Neighbours selectByRank(const double *values, int64_t count, int64_t rank) {
   constexpr int64_t lanes = 8;
   using Reals [[gnu::vector_size(lanes * sizeof(double))]] = double;
   using Counts [[gnu::vector_size(lanes * sizeof(int64_t))]] = int64_t;
@@ -100,7 +99,7 @@ public:
     double *first = values.data, *end = first + count;
     if (count <= tuning::shortLine) {
       std::fill_n(end, padding, -INFINITY);
-      return selectByRank(first, count, rank);
+      return Cloned<selectByRank>::call(first, count, rank);
     }
     std::nth_element(first, first + rank, end);
     return {first[rank], *std::min_element(std::min(first + rank + 1, end - 1), end)};

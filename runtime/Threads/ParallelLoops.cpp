@@ -4,6 +4,8 @@
 //
 // When a signal, or a thread that wants the GIL, is waiting, no further chunk is begun. The loop is
 // then between two iterations, where generated code polls before it calls again for the rest.
+#include "ParallelLoops.h"
+
 #include "Elements/Strided.h"
 #include "Mappings.h"
 #include "RuntimeTuning.h"
@@ -28,7 +30,7 @@ struct Slab {
 
 class ParallelLoop {
 public:
-  ParallelLoop(Activation &activation, const Site &site, Word *remembered, ParallelKernel kernel,
+  ParallelLoop(Activation &activation, const Site &site, Word *remembered, ChunkRunner kernel,
                const Word *words, int64_t begin, int64_t first, int64_t end, bool mayFail)
       : activation(activation), variables(site.remembered), remembered(remembered), kernel(kernel),
         first(first), count(end - first), mayFail(mayFail), isResumed(first != begin) {
@@ -75,6 +77,7 @@ public:
     return succeeded;
   }
 
+  void keepGil() { isPrivate = false; }
   /// Whether it stopped short only to give someone else a turn.
   bool isPaused() const { return wasAskedToPause && !hasGivenUp && succeeded < count; }
 
@@ -182,7 +185,7 @@ private:
   Activation &activation;
   llvm::ArrayRef<std::pair<unsigned, unsigned>> variables;
   Word *remembered;
-  ParallelKernel kernel;
+  ChunkRunner kernel;
   const Word *inputs = nullptr;
   int64_t first, count;
   bool mayFail, isResumed;
@@ -243,9 +246,22 @@ void attach(NativeContext *context) { static_cast<Activation *>(context)->attach
 
 } // namespace
 
+int64_t runOnThreads(Activation &activation, Work work, ChunkRunner runner, const Word *inputs,
+                     int64_t count, bool keepsGil) {
+  ParallelLoop loop(activation, {}, nullptr, runner, inputs, 0, 0, count, /*mayFail=*/true);
+  if (keepsGil)
+    loop.keepGil();
+  int64_t done = loop.run(work, 1);
+  if (loop.isPaused())
+    work.pace->expiry = 0;
+  return done;
+}
+
 llvm::ArrayRef<HelperSymbol> threadHelpers() {
-  static const HelperSymbol symbols[] = {
-      {"parallel", runParallel}, {"mappedApart", mappedApart}, {"attach", attach}};
+  static const HelperSymbol symbols[] = {{"parallel", runParallel},
+                                         {"ahead", runAhead},
+                                         {"mappedApart", mappedApart},
+                                         {"attach", attach}};
   return symbols;
 }
 

@@ -28,6 +28,8 @@ constexpr unsigned optimisedLoopSize = 4'000;
 /// Operations in a block of lanes. Then it is abandoned, since it cannot poll, and a lane that
 /// CPython would never have reached may never end.
 constexpr int64_t operationsPerBlock = 1 << 27;
+/// Axes of an array in scratch memory, and the bits of the length of each.
+constexpr unsigned scratchRank = 2, scratchLengthBits = 24;
 /// Axes and arrays in a whole-array operation that is compiled.
 constexpr unsigned fusedRank = 8;
 constexpr unsigned fusedArrays = 24;

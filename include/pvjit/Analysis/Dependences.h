@@ -1,6 +1,7 @@
 // Which of a loop's loads and stores can reach the same element.
 #pragma once
 
+#include "pvjit/Analysis/PrivateArrays.h"
 #include "pvjit/Analysis/SafeRange.h"
 
 namespace pvjit {
@@ -10,14 +11,20 @@ struct Access {
   mlir::Value array;
   mlir::ValueRange indices;
 
+  /// Nothing unless it is a load or a store.
+  static std::optional<Access> of(mlir::Operation *op);
   bool isStore() const { return llvm::isa<py::StoreOp>(op); }
   bool hasSameElementAs(const Access &other) const;
 };
 
+/// By how much the second index exceeds the first, if they differ only by constants.
+std::optional<int64_t> distanceBetween(mlir::Value first, mlir::Value second);
+
 /// Its answers may rest on tests before the loop, which `require` then emits.
 class Dependences {
 public:
-  Dependences(const Loop &loop, Slopes &slopes);
+  /// It leaves out the accesses to `ignored`.
+  Dependences(const Loop &loop, Slopes &slopes, const PrivateArrays *ignored = nullptr);
 
   enum class Relation : uint8_t { Apart, SameArray, Unknown };
   /// `SameArray` means that different indices are different memory.

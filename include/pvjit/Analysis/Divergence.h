@@ -13,10 +13,13 @@ inline bool isAffine(Shape shape) { return shape == Shape::Adjacent || shape == 
 
 class Divergence {
 public:
+  using Known = llvm::function_ref<std::optional<Shape>(mlir::Value, const Divergence &)>;
+
   /// All lanes start at the first of `blocks`, which are in reverse postorder and contain `loops`.
-  /// `lane` is adjacent. `isInvariant`, if given, knows of more values that are uniform.
+  /// `lane` is adjacent. `known`, if given, has the shapes of some results that their ops do not
+  /// tell.
   Divergence(llvm::ArrayRef<mlir::Block *> blocks, llvm::ArrayRef<Loop> loops, mlir::Value lane,
-             llvm::function_ref<bool(mlir::Value)> isInvariant = nullptr);
+             Known known = nullptr);
 
   Shape shapeOf(mlir::Value value) const { return shapes.lookup(value); }
   /// Lanes leave a loop at different times, so what is uniform inside it may vary outside.
@@ -53,7 +56,7 @@ private:
   bool allPathsMeetAt(mlir::Block *from, mlir::Block *block) const;
   void assignOwner(mlir::Block *block);
   Shape computeShape(mlir::Operation *op) const;
-  bool propagate(llvm::function_ref<bool(mlir::Value)> isInvariant);
+  bool propagate(Known known);
 
   llvm::SmallVector<mlir::Block *> order;
   llvm::DenseMap<mlir::Block *, size_t> ranks;

@@ -10,6 +10,11 @@ namespace pvjit {
 
 using Blocks = llvm::SetVector<mlir::Block *>;
 
+/// On the test of a counted loop: the length that it had when it was compiled.
+constexpr llvm::StringLiteral expectedLengthAttribute = "py.expected_length";
+/// On the branch out of a `while` loop that has only what its counted copy leaves.
+constexpr llvm::StringLiteral leftOverAttribute = "py.left_over";
+
 struct Loop {
   mlir::Block *preheader;
   mlir::Block *header;
@@ -41,6 +46,9 @@ struct Loop {
   bool startsAtZero() const;
   /// Whether it is counted from 0, and can neither poll, exit nor end early.
   bool alwaysRunsWhole() const;
+  /// For the cost model alone, unless it is a constant.
+  std::optional<int64_t> expectedLength() const;
+  bool isLeftOver() const;
   bool carriesFloat() const;
   /// Whether the order of its iterations decides which of them last remembers a variable.
   bool remembersSometimes() const;

@@ -19,6 +19,15 @@ public:
   bool canBound(const Loop &inner);
   mlir::Value longestRun(const Loop &inner, SafeRange &range);
 
+  struct Interval {
+    mlir::Value lowest;
+    mlir::Value highest;
+  };
+  bool hasInterval(mlir::Value value) { return bool(positionsOf(value)); }
+  Interval intervalOf(mlir::Value value, SafeRange &range);
+  /// Whether it has an interval, and takes the same values in each iteration of the outer loop.
+  bool isAlikeInEachIteration(mlir::Value value) { return positionsOf(value).value_or(1) % 2 == 0; }
+
   bool canCover(mlir::Operation *op);
   /// The checks that this or SafeRange can cover, and that the program is unlikely to skip where
   /// they would fail.
@@ -31,17 +40,12 @@ private:
 
   /// The positions that a value depends on, as bits. Nothing if it has no exact interval.
   using Positions = std::optional<uint64_t>;
-  struct Interval {
-    mlir::Value lowest;
-    mlir::Value highest;
-  };
 
   bool readsIndexArray(py::LoadOp load) const;
   Positions positionsOf(mlir::Value value);
   Positions computePositions(mlir::Value value);
   /// If the value is the item of an inner loop over a range with step 1, that range.
   py::RangeLengthOp rangeOfItem(mlir::Value value);
-  Interval intervalOf(mlir::Value value, SafeRange &range);
   Interval computeInterval(mlir::Value value, SafeRange &range);
 
   const Loop &loop;

@@ -16,6 +16,8 @@ public:
   static bool canCover(mlir::Operation *op, Slopes &slopes);
   /// Narrows the range so that such an op cannot exit in it.
   void cover(mlir::Operation *op);
+  /// Takes so many iterations off one end of the range, if that is more than none.
+  void shorten(mlir::Value count, bool atEnd);
   /// Makes the range empty unless the condition holds.
   void require(mlir::Value condition);
   /// The first safe position and the one after the last. Call it once, after the last `cover`.

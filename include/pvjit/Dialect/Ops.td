@@ -481,6 +481,36 @@ def Py_RecordedOp : Py_ValueOp<"recorded", "the value that a lane kept",
   let assemblyFormat = "$buffer `[` $word `,` $lane `]` attr-dict `:` functional-type(operands, results)";
 }
 
+def Py_ScratchOp : Py_Op<"scratch", "an array with no object, for each of so many lanes",
+    [LaneWise, AttrSizedOperandSegments]> {
+  let description = "The lanes' elements lie side by side. It gives up if there is no room.";
+  let arguments = (ins ArrayInit:$init, Variadic<Py_Int>:$shape, Optional<Py_Scalar>:$fill,
+                       Py_State:$state, I32Attr:$lanes);
+  let results = (outs Py_Array:$result);
+  let assemblyFormat = "$init `[` $shape `]` ($fill^)? `or` $state attr-dict `:` functional-type(operands, results)";
+}
+
+def Py_FreeScratchOp : Py_Op<"free_scratch", "ends the life of the kernel's scratch arrays", [LaneWise]> {
+  let assemblyFormat = "attr-dict";
+}
+
+def Py_InterleaveOp : Py_Op<"interleave", "copies a row for each lane to scratch memory, or back"> {
+  let arguments = (ins Py_Array:$rows, Py_Array:$scratch, I32Attr:$lanes, UnitAttr:$back);
+  let assemblyFormat = "$rows `,` $scratch attr-dict `:` type(operands)";
+}
+
+def Py_AheadOp : Py_Op<"ahead", "fills a block's buffer with what threads have computed ahead"> {
+  let description = [{
+    The kernel's arguments are a block's first position, a buffer and the inputs. It gives -1 if it
+    did, and otherwise the position before which not to ask again. `last` is what it gave last,
+    or 0 as the loop begins.
+  }];
+  let arguments = (ins FlatSymbolRefAttr:$kernel, Py_Int:$position, Py_Int:$end, Py_Int:$last,
+                       Py_Buffer:$buffer, Variadic<AnyType>:$inputs, UnitAttr:$keepsGil);
+  let results = (outs Py_Int:$result);
+  let assemblyFormat = "$kernel $position `,` $end `,` $last `into` $buffer `(` $inputs `)` attr-dict `:` functional-type(operands, results)";
+}
+
 def Py_ParallelOp : Py_Op<"parallel", "runs iterations on threads, and gives the first that it left undone",
                           [AttrSizedOperandSegments]> {
   let description = [{

@@ -13,6 +13,8 @@ struct EntryPoint {
   unsigned instruction = 0;
   /// The type of each local and then of each stack slot.
   std::vector<ValueType> slots;
+  /// By slot, the length of an array's last axis, if it has many rows of a few elements. Else 0.
+  std::vector<int64_t> shortRows;
 };
 
 /// How much the frontend may speculate. The tiering decides that.

@@ -67,11 +67,6 @@ llvm::Expected<CompiledObject> compileKernel(llvm::StringRef bitcode, llvm::Stri
 /// The passes that the code is right without, in the order in which they run.
 std::vector<std::string> optionalPasses();
 
-/// Whether this CPU and libm allow the guarded forms of pow, sin and cos.
-bool hostAllowsGuardedMath();
-unsigned hostVectorBytes();
-std::string hostCpuName();
-std::string hostCpuFeatures();
 std::string llvmVersion();
 
 } // namespace pvjit

@@ -19,6 +19,9 @@ constexpr llvm::StringLiteral startsAsNanAttribute = "py.starts_as_nan";
 /// versioned, which the test of its length would prevent.
 constexpr llvm::StringLiteral threadsLaterAttribute = "py.threads_later";
 
+/// On a load or store of a lane's own part of a scratch array.
+constexpr llvm::StringLiteral inScratchAttribute = "py.in_scratch";
+
 void removeDeadCode(mlir::func::FuncOp function);
 
 #define GEN_PASS_DECL

@@ -34,17 +34,20 @@ def VectoriseLoops : ModulePass<"py-vectorise-loops",
     "Run blocks of iterations in vector lanes"> {
   let options = [
     Option<"vectorBytes", "vector-bytes", "unsigned", "32", "The size of a vector register">,
-    Option<"eager", "eager", "bool", "false", "Do it wherever it is possible, for tests">];
+    Option<"eager", "eager", "bool", "false", "Do it wherever it is possible, for tests">,
+    Option<"usesThreads", "threads", "bool", "false", "Let threads run blocks ahead of a scalar pass">];
 }
 
 //--- Loops
 
+def CountWhileLoops : FunctionPass<"py-count-while-loops",
+    "Give a counted copy to a `while` loop with an induction variable">;
 def DetachLoops : FunctionPass<"py-detach-loops",
     "Release the GIL in loops that touch no object">;
 def FuseLoops : FunctionPass<"py-fuse-loops",
     "Fuse neighbouring loops of a nest that cannot fail">;
 def InterchangeLoops : FunctionPass<"py-interchange-loops",
-    "Interchange, tile or jam a nest that cannot fail">;
+    "Interchange, tile, jam or skew a nest that cannot fail">;
 def ParalleliseLoops : ModulePass<"py-parallelise-loops",
     "Run independent iterations on threads"> {
   let options = [
@@ -70,6 +73,8 @@ def MakeStandalone : FunctionPass<"py-make-standalone",
     "Drop all that needs the interpreter, or fail if that cannot be done">;
 def MergeReads : FunctionPass<"py-merge-reads",
     "Drop the reads and guards that repeat an earlier one">;
+def DropRemembered : FunctionPass<"py-drop-remembered",
+    "Drop the stores of variables that no frame will show">;
 def DropBranchProbes : FunctionPass<"py-drop-branch-probes",
     "Stop noting which way branches go">;
 

@@ -258,7 +258,8 @@ std::string enterSandbox(const Descriptors &descriptors) {
   for (int aboutItself : {SYS_sched_setaffinity, SYS_prlimit64})
     filter.add(SCMP_ACT_ALLOW, aboutItself, {{0, SCMP_CMP_EQ, 0}});
   // A filter cannot read its flags. glibc then uses `clone`.
-  filter.add(SCMP_ACT_ERRNO(ENOSYS), SYS_clone3);
+  constexpr int clone3 = 435; // The headers of glibc 2.28 have no name for it.
+  filter.add(SCMP_ACT_ERRNO(ENOSYS), clone3);
   int error = filter.load();
   return error == 0 ? "" : strerror(error);
 }

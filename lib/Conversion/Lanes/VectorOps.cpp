@@ -132,7 +132,7 @@ Value VectorOps::loadEach(LLVM::LoadOp op, function_ref<Value(unsigned)> address
 Value VectorOps::load(LLVM::LoadOp op, Lanes address) {
   Type type = vectorOf(op.getType()), i64 = builder.getI64Type(), pointer = op.getAddr().getType();
   unsigned size = sizeOf(op.getType());
-  if (op->hasAttr(privateAttribute))
+  if (op->hasAttr(privateAttribute) && isAdjacent(address, op.getType()))
     return create<LLVM::LoadOp>(type, address.value, size);
   Value zero = create<LLVM::ZeroOp>(type);
   if (isAdjacent(address, op.getType())) {
@@ -167,7 +167,7 @@ Value VectorOps::load(LLVM::LoadOp op, Lanes address) {
 void VectorOps::store(LLVM::StoreOp op, Value value, Lanes address) {
   Type element = op.getValue().getType();
   unsigned size = sizeOf(element);
-  if (op->hasAttr(privateAttribute)) {
+  if (op->hasAttr(privateAttribute) && isAdjacent(address, element)) {
     // Whole loads and stores are what LLVM can keep in registers.
     if (mask != entryMask)
       value = create<LLVM::SelectOp>(mask, value,

@@ -43,6 +43,19 @@ void keepExact(Emitter &emitter, Value reduced, bool evenSums) {
       emitter.decisions().add(emitter.decisions().wideSites, *site);
 }
 
+/// A mask that may be negative, as in `x & -x`, makes nothing narrower. Only a product is then
+/// worth keeping exact: the sets of a search would grow as wide as can be, and never need it.
+void keepExactUnderMask(Emitter &emitter, Value value, Value mask) {
+  llvm::SetVector<mlir::Operation *> ring;
+  collectRing(value, ring);
+  auto only = ring.size() == 1 ? cast<py::BinaryOp>(ring.front()) : nullptr;
+  bool isBit = only && only.getKind() == BinaryKind::Shl && py::constantInt64(only.getLhs()) == 1;
+  if ((!boundOf(mask).isSigned && !isBit) || llvm::any_of(ring, [](mlir::Operation *op) {
+        return cast<py::BinaryOp>(op).getKind() == BinaryKind::Mul;
+      }))
+    keepExact(emitter, value, /*evenSums=*/true);
+}
+
 /// Emits an operator whose exact result is within `exact`, in as many bits as this site may use.
 Value emitGrowing(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs, IntBound exact,
                   bool mayFailAnyway = false) {
@@ -171,8 +184,8 @@ Value intBinary(Emitter &emitter, BinaryKind kind, Value lhs, Value rhs) {
   case BinaryKind::Mul:
     return emitGrowing(emitter, kind, lhs, rhs, py::exactBound(kind, boundOf(lhs), boundOf(rhs)));
   case BinaryKind::And:
-    keepExact(emitter, lhs, /*evenSums=*/true);
-    keepExact(emitter, rhs, /*evenSums=*/true);
+    keepExactUnderMask(emitter, lhs, rhs);
+    keepExactUnderMask(emitter, rhs, lhs);
     [[fallthrough]];
   case BinaryKind::Or:
   case BinaryKind::Xor:

@@ -29,7 +29,7 @@ bool isUfunc(Operation *op) {
 
 double arithmeticCost(Operation *op) {
   using enum BinaryKind;
-  if (isCall(op))
+  if (isCall(op) || isa<py::NewArrayOp>(op))
     return libraryCall;
   if (auto unary = dyn_cast<py::UnaryOp>(op))
     return unary.getKind() == UnaryKind::Sqrt ? 2 * division : simple;
@@ -69,24 +69,34 @@ double scalarCostOf(Operation *op, const Loop &loop, bool checked) {
   return loop.conditional.contains(op->getBlock()) ? tuning::conditionalShare * cost : cost;
 }
 
+std::optional<Shape> knownShape(LanePlan &plan, Value result, const Divergence &soFar) {
+  if (plan.slopes.isInvariant(result))
+    return Shape::Uniform;
+  if (Value plain = plan.borders.inside.lookup(result))
+    return soFar.shapeOf(plain);
+  return plan.privateArrays.isAccess(result.getDefiningOp()) ? std::optional(Shape::Varying)
+                                                             : std::nullopt;
+}
+
 class Estimator {
 public:
   Estimator(LanePlan &plan, unsigned vectorBytes)
       : plan(plan), perRegister(vectorBytes / sizeof(Word)),
-        divergence(plan.blocks.getArrayRef(), plan.loop.inner, plan.loop.position(),
-                   [&](Value value) { return plan.slopes.isInvariant(value); }) {}
+        divergence(
+            plan.blocks.getArrayRef(), plan.loop.inner, plan.loop.position(),
+            [&](Value value, const Divergence &soFar) { return knownShape(plan, value, soFar); }) {}
 
   LaneCosts estimate() {
     lanes = (isTight() ? tuning::registersIfTight : tuning::registers) * perRegister;
-    double kernel = blockOverhead + kernelCost(plan.loop), rest = scalarPassCost();
+    double kernel = blockOverhead + kernelCost(plan.loop) + scratchCost(), rest = scalarPassCost();
     double scalar = scalarCost(plan.loop);
     double fewest =
         std::clamp(std::ceil(kernel / std::max(scalar - rest, simple)), 2.0, double(lanes));
     // With no mask registers, a block that may be partial costs about as much again.
     if (perRegister < 8 && plan.loop.inner.empty())
       fewest = lanes;
-    return {lanes, scalar, (kernel / lanes) + rest, unsigned(fewest),
-            unsigned(fewest * tuning::occupancy)};
+    return {lanes, scalar,           (kernel / lanes) + rest,
+            rest,  unsigned(fewest), unsigned(fewest * tuning::occupancy)};
   }
 
 private:
@@ -99,6 +109,8 @@ private:
 
   /// Cycles for each lane beyond those of a load of whole registers.
   double accessCost(const Access &access) {
+    if (plan.rowOf(access))
+      return 0;
     Layout layout = cast<py::ArrayType>(access.array.getType()).getLayout();
     size_t unitAxis = layout == Layout::C   ? access.indices.size() - 1
                       : layout == Layout::F ? 0
@@ -115,27 +127,42 @@ private:
                                      : gatheredAccess;
   }
 
-  bool isTight() {
+  double scratchCost() const {
+    double cost = scratchArray * double(plan.privateArrays.allocations.size() + plan.rows.size());
+    for (const LaneRow &row : plan.rows)
+      cost += (int(row.isRead) + int(row.isWritten)) * assumedIterations(*row.walker) * lanes *
+              interleavedElement;
+    return cost;
+  }
 
-    return !plan.loop.inner.empty() && llvm::all_of(plan.loop.inner, [&](const Loop &inner) {
-      auto costs = [&](Operation *op) {
-        return arithmeticCost(op) > 0 && op->getNumResults() == 1 &&
-               shapeOf(op->getResult(0)) != Shape::Uniform;
-      };
-      return llvm::none_of(inner.blocks,
-                           [&](Block *block) { return divergence.branchDiverges(block); }) &&
-             size_t(llvm::count_if(inner.operations(), costs)) <= tuning::tightInnerLoop &&
-             llvm::all_of(plan.dependences->accesses, [&](const Access &access) {
-               return !inner.blocks.contains(access.op->getBlock()) || accessCost(access) == 0;
-             });
-    });
+  bool isTight() {
+    // More lanes would push private arrays out of the cache.
+    return !plan.loop.inner.empty() && plan.privateArrays.allocations.empty() &&
+           llvm::all_of(plan.loop.inner, [&](const Loop &inner) {
+             auto costs = [&](Operation *op) {
+               return arithmeticCost(op) > 0 && op->getNumResults() == 1 &&
+                      shapeOf(op->getResult(0)) != Shape::Uniform;
+             };
+             return llvm::none_of(inner.blocks,
+                                  [&](Block *block) { return divergence.branchDiverges(block); }) &&
+                    size_t(llvm::count_if(inner.operations(), costs)) <= tuning::tightInnerLoop &&
+                    llvm::all_of(plan.dependences->accesses, [&](const Access &access) {
+                      return !inner.blocks.contains(access.op->getBlock()) ||
+                             accessCost(access) == 0;
+                    });
+           });
   }
 
   double kernelCost(const Loop &part) {
     double registers = double(lanes) / perRegister, cost = 0;
     for (Operation *op : part.operations()) {
-      if (part.innerLoopOf(op->getBlock()) || !plan.hasLanes(op))
+      if (part.innerLoopOf(op->getBlock()) || !plan.hasLanes(op) ||
+          (op->getNumResults() == 1 && plan.borders.inside.contains(op->getResult(0))))
         continue;
+      // An index that differs between lanes scatters them over a private array.
+      if (std::optional<Access> own =
+              plan.privateArrays.isAccess(op) ? Access::of(op) : std::nullopt)
+        cost += accessCost(*own) * lanes;
       bool varies = llvm::any_of(op->getOperands(), [&](Value v) {
         return !isa<py::StateType>(v.getType()) && shapeOf(v) != Shape::Uniform;
       });
@@ -196,12 +223,8 @@ private:
 } // namespace
 
 double assumedIterations(const Loop &loop) {
-
-  return double(
-      loop.test
-          ? std::min<int64_t>(py::constantInt64(loop.length()).value_or(tuning::assumedIterations),
-                              tuning::mostAssumedIterations)
-          : tuning::assumedIterations);
+  return double(std::min(loop.expectedLength().value_or(tuning::assumedIterations),
+                         tuning::mostAssumedIterations));
 }
 
 double scalarCost(const Loop &loop) {

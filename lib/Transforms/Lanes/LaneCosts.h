@@ -10,6 +10,8 @@ struct LaneCosts {
   /// Rough cycles for each iteration.
   double scalar;
   double vector;
+  /// The part of the latter that is the scalar pass.
+  double scalarPass;
   /// With fewer iterations left than this, scalar code is quicker.
   unsigned fewestIterations;
   /// Likewise for the lanes that are still busy in an inner loop.

@@ -44,11 +44,13 @@ LaneKernel::LaneKernel(LanePlan &plan, SafeRange &range, const LaneCosts &costs)
     return py::BinaryOp::create(builder, a.getType(), BinaryKind::Add, a, b, nullptr, true);
   };
   kernel.function->setAttr(busyLanesAttribute, builder.getI32IntegerAttr(int(costs.fewestBusy)));
+  kernel.lanes = costs.lanes;
   py::PollOp::create(builder, kernel.abandon, ValueRange());
   position = add(first, lane);
   last = add(add(first, kernel.function.getArgument(1)), py::createInt(builder, -1));
   kernel.copies.map(loop.position(), position);
   openCells();
+  scratch.open(range, [&](Value value) { return linearAt(value, first); });
   laneMemory.open(builder, records, lane);
   // Inner loops would repeat these loads, and conditions would make them gathers.
   for (const Access &load : plan.dependences->accesses)
@@ -69,6 +71,7 @@ LaneKernel::LaneKernel(LanePlan &plan, SafeRange &range, const LaneCosts &costs)
     copyBlock(block, done);
   builder.setInsertionPointToEnd(done);
   commitCells();
+  scratch.commit();
   kernel.returnNone();
 }
 
@@ -208,12 +211,16 @@ void LaneKernel::copyBlock(Block *block, Block *done) {
   for (Operation &op : block->without_terminator()) {
     Value result = op.getNumResults() == 1 ? op.getResult(0) : Value();
     bool isCovered = plan.coveredChecks.contains(&op);
-    if (!plan.hasLanes(&op) || (result ? kernel.copies.contains(result) : isCovered))
+    if (!plan.hasLanes(&op) || isa<py::FreeScratchOp>(op) ||
+        (result ? kernel.copies.contains(result) : isCovered) || scratch.copyAccess(&op))
       continue;
     auto access = llvm::find_if(plan.dependences->accesses,
                                 [&](const Access &each) { return each.op == &op; });
     if (result && plan.slopes.isInvariant(result))
       kernel.copies.map(result, linearAt(result, position));
+    else if (Value plain = plan.borders.inside.lookup(result))
+      kernel.copies.map(
+          result, py::ConvertOp::create(builder, result.getType(), kernel.valueOf(plain), nullptr));
     else if (access != plan.dependences->accesses.end())
       copyAccess(*access);
     else if (auto remember = dyn_cast<py::RememberOp>(op))
@@ -221,7 +228,8 @@ void LaneKernel::copyBlock(Block *block, Block *done) {
     else if (Operation *copy = kernel.copy(&op); isCovered)
       copy->eraseOperand(py::stateOperand(copy)->getOperandNumber());
     else if (auto index = dyn_cast<py::IndexOp>(copy))
-      index.setDirect(followsPosition(op.getOperand(0), plan.slopes));
+      index.setDirect(plan.borders.inside.contains(op.getOperand(0)) ||
+                      followsPosition(op.getOperand(0), plan.slopes));
   }
 
   const Loop *inner = loop.innerLoopOf(block);
@@ -262,11 +270,15 @@ unsigned LaneKernel::recordExit(const Loop &inner) {
   return wordCount++;
 }
 
+void LaneKernel::finish(py::BufferOp buffer) {
+  buffer.setWords(wordCount);
+  captured = kernel.finish();
+}
+
 Value LaneKernel::call(ImplicitLocOpBuilder &caller, Value count, Value firstPosition,
                        py::BufferOp buffer) {
-  buffer.setWords(wordCount);
   SmallVector<Value> inputs = {py::createInt(caller, 0), count, firstPosition, buffer};
-  inputs.append(kernel.finish());
+  inputs.append(captured);
   auto speculate = [&] {
     return py::SpeculateOp::create(caller, kernel.function.getName(), inputs);
   };

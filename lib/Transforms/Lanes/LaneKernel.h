@@ -3,7 +3,7 @@
 
 #include "LaneCosts.h"
 #include "LaneMemory.h"
-#include "Transforms/Kernel.h"
+#include "LaneScratch.h"
 
 namespace pvjit {
 
@@ -17,7 +17,12 @@ public:
   /// Likewise for which of its `exits()` an inner loop took.
   unsigned recordExit(const Loop &inner);
   const LaneMemory &memory() const { return laneMemory; }
-  /// Emits the call for `count` iterations from `first`, and gives the buffer its size.
+  /// After the last `record`. It gives the buffer its size.
+  void finish(py::BufferOp buffer);
+  llvm::StringRef name() const { return mlir::func::FuncOp(kernel.function).getName(); }
+  /// Those that follow the lane, the count, the first position and the buffer.
+  mlir::ValueRange inputs() const { return captured; }
+  /// Emits the call for `count` iterations from `first`.
   mlir::Value call(mlir::ImplicitLocOpBuilder &caller, mlir::Value count, mlir::Value first,
                    py::BufferOp buffer);
 
@@ -45,6 +50,8 @@ private:
   /// A block on each edge that leaves an inner loop.
   llvm::DenseMap<std::pair<mlir::Block *, unsigned>, mlir::Block *> exitEdges;
   llvm::DenseMap<mlir::Value, unsigned> words;
+  llvm::SmallVector<mlir::Value> captured;
+  LaneScratch scratch{plan, kernel};
   unsigned wordCount = 0;
   LaneMemory laneMemory{plan, wordCount};
 };

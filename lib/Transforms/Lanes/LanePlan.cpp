@@ -42,12 +42,16 @@ bool hasLaneForm(Operation *op) {
 } // namespace
 
 LanePlan::LanePlan(const Loop &loop)
-    : loop(loop), slopes(loop), coveredChecks(coverableChecks(loop, slopes)) {
+    : loop(loop), slopes(loop), privateArrays(loop), borders(loop, slopes),
+      coveredChecks(coverableChecks(loop, slopes)) {
   whyNotWhole = planWhole();
-  if (isWhole())
+  if (isWhole()) {
+    addRows(/*ofStores=*/false);
     return;
+  }
   cells.clear();
-  dependences.emplace(loop, slopes);
+  rows.clear();
+  dependences.emplace(loop, slopes, &privateArrays);
   llvm::DenseSet<Operation *> excluded;
   for (const Access &access : dependences->accesses)
     if (access.isStore() || !isUnchanged(access))
@@ -56,12 +60,43 @@ LanePlan::LanePlan(const Loop &loop)
     if (isa<py::RememberOp>(op) && !loop.innerLoopOf(op->getBlock()))
       excluded.insert(op);
   divide(excluded);
+  addRows(/*ofStores=*/false);
+}
+
+void LanePlan::addRows(bool ofStores) {
+  for (const Access &access : dependences->accesses)
+    if (access.isStore() == ofStores && (ofStores || hasLanes(access.op)) && !rowOf(access))
+      if (std::optional<LaneRow> row = findRow(access, loop, slopes, *dependences, coveredChecks))
+        rows.push_back(*row);
+}
+
+std::optional<size_t> LanePlan::rowOf(const Access &access) const {
+  auto found =
+      llvm::find_if(rows, [&](const LaneRow &row) { return row.element.hasSameElementAs(access); });
+  return found == rows.end() ? std::nullopt : std::optional(found - rows.begin());
+}
+
+bool LanePlan::keepsPrivateArraysInLanes() {
+  auto staysInKernel = [&](Operation *user) {
+    Block *block = user->getBlock();
+    return hasLanes(user) || isa<py::StateOp, py::KeepAliveOp>(user) ||
+           (isa<py::PollOp>(user) && blocks.contains(block) && loop.innerLoopOf(block));
+  };
+  auto isFixed = [&](Value operand) {
+    return isa<py::StateType>(operand.getType()) || slopes.isInvariant(operand);
+  };
+  return llvm::all_of(privateArrays.allocations,
+                      [&](Operation *op) { return llvm::all_of(op->getOperands(), isFixed); }) &&
+         (isWhole() || llvm::all_of(privateArrays.values, [&](Value value) {
+            return hasLanes(value) && llvm::all_of(value.getUsers(), staysInKernel);
+          }));
 }
 
 StringRef LanePlan::planWhole() {
   if (StringRef obstacle = loop.whyOrdered(); !obstacle.empty())
     return obstacle;
-  dependences.emplace(loop, slopes);
+  dependences.emplace(loop, slopes, &privateArrays);
+  addRows(/*ofStores=*/true);
   if (StringRef obstacle = findCells(); !obstacle.empty())
     return obstacle;
   divide({});
@@ -71,7 +106,7 @@ StringRef LanePlan::planWhole() {
 StringRef LanePlan::findCells() {
   constexpr llvm::StringLiteral dependent = "an iteration may use an element that another writes";
   for (const Access &store : dependences->accesses) {
-    if (!store.isStore() || cellOf(store))
+    if (!store.isStore() || cellOf(store) || rowOf(store))
       continue;
     if (!slopes.isInvariant(store.array) || !slopes.areKnown(store.indices))
       return "the elements that it writes depend on an inner loop or on the data";
@@ -134,13 +169,16 @@ void LanePlan::divide(const llvm::DenseSet<Operation *> &excluded) {
   scalarArguments.clear();
   for (Operation *op : loop.operations()) {
     bool isHoisted = op->getNumResults() == 1 && slopes.isInvariant(op->getResult(0));
-    if (!isHoisted && !hasLaneForm(op))
+    if (!isHoisted && !hasLaneForm(op) && !llvm::is_contained(privateArrays.allocations, op))
       scalarOps.insert(op);
   }
   for (Block *block : loop.blocks)
     for (Value argument : block->getArguments())
       if (llvm::SmallPtrSet<Value, 4> seen;
-          block == loop.header ? argument != loop.position() : !isPlainData(argument, seen))
+          block == loop.header
+              ? argument != loop.position()
+              : !isPlainData(argument, seen) &&
+                    !(privateArrays.contains(argument) && isa<py::ArrayType>(argument.getType())))
         scalarArguments.insert(argument);
   blocks = loop.blocks;
   llvm::DenseSet<Block *> scalarBlocks;

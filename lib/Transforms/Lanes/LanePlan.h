@@ -6,7 +6,8 @@
 // way.
 #pragma once
 
-#include "pvjit/Analysis/Dependences.h"
+#include "LaneRows.h"
+#include "pvjit/Analysis/Borders.h"
 
 namespace pvjit {
 
@@ -29,9 +30,14 @@ public:
   bool hasLanes(mlir::Value value) const;
   /// The number of the cell that a load or store uses.
   std::optional<size_t> cellOf(const Access &access) const;
+  std::optional<size_t> rowOf(const Access &access) const;
+  /// False if the scalar pass would need a private array, or its size differs between lanes.
+  bool keepsPrivateArraysInLanes();
 
   const Loop &loop;
   Slopes slopes;
+  PrivateArrays privateArrays;
+  Borders borders;
   std::optional<Dependences> dependences;
   llvm::SetVector<mlir::Operation *> coveredChecks;
   /// Why it needs a scalar pass, or "".
@@ -39,10 +45,12 @@ public:
   /// The blocks that the kernel has.
   Blocks blocks;
   std::vector<Cell> cells;
+  std::vector<LaneRow> rows;
 
 private:
   llvm::StringRef planWhole();
   llvm::StringRef findCells();
+  void addRows(bool ofStores);
   bool isUnchanged(const Access &load);
   void divide(const llvm::DenseSet<mlir::Operation *> &excluded);
   bool divideOnce(llvm::DenseSet<mlir::Block *> &scalarBlocks);

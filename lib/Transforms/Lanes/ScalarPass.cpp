@@ -53,6 +53,8 @@ private:
   bool isRun(Operation *op) const {
     if (!loop.blocks.contains(op->getBlock()))
       return true;
+    if (isa<py::KeepAliveOp>(op) && plan.privateArrays.contains(op->getOperand(0)))
+      return false;
     if (isa<py::PollOp>(op))
       return loop.innerLoopOf(op->getBlock()) != nullptr;
     bool isHoisted = op->getNumResults() == 0 ? plan.coveredChecks.contains(op)

@@ -5,6 +5,7 @@
 // loop stays in charge: it runs the borders, and any block that the kernel gives up, so a failure
 // comes at the same element as in CPython.
 #include "Backoff.h"
+#include "RunAhead.h"
 #include "ScalarPass.h"
 #include "pvjit/Analysis/NestRange.h"
 #include "pvjit/Transforms/Passes.h"
@@ -25,6 +26,8 @@ namespace pvjit {
 
 namespace {
 
+constexpr llvm::StringLiteral makesObjects = "it makes or uses objects";
+
 /// Branches as the frontend makes them: those with a choice pass nothing, and enter no loop.
 bool isRegular(const Loop &loop) {
   bool regular = llvm::all_of(loop.operations(), [](Operation *op) {
@@ -41,8 +44,9 @@ StringRef obstacleOf(const Loop &loop) {
   SmallVector<Operation *> operations = loop.operations();
   if (!loop.test)
     return "it is not a `for` over a range or an array";
-  if (llvm::any_of(operations, py::needsGil))
-    return "it makes or uses objects";
+  PrivateArrays own(loop);
+  if (llvm::any_of(operations, [&](Operation *op) { return own.needsObjects(op); }))
+    return makesObjects;
   if (llvm::any_of(operations, isWatched))
     return watchesForeignMemory;
   if (operations.size() > limits::optimisedLoopSize)
@@ -51,9 +55,10 @@ StringRef obstacleOf(const Loop &loop) {
 }
 
 /// Every edge into the header now goes through a block that may run a block of lanes first.
-void vectorise(LanePlan &plan, const LaneCosts &costs) {
+void vectorise(LanePlan &plan, const LaneCosts &costs, std::optional<double> cyclesAhead) {
   const Loop &loop = plan.loop;
   SafeRange range(loop, plan.slopes);
+  plan.borders.exclude(range);
   NestRange(loop, plan.slopes).coverChecks(plan.coveredChecks.getArrayRef(), range);
   LaneKernel kernel(plan, range, costs);
   plan.dependences->require(range);
@@ -70,6 +75,10 @@ void vectorise(LanePlan &plan, const LaneCosts &costs) {
   // A search that ends at once should not pay for a block.
   bool endsEarly = llvm::any_of(loop.exits(), [&](auto edge) { return edge.first != loop.header; });
   Value firstTry = backoff.onEntry(at, at.add(begin, at.number(endsEarly ? costs.lanes : 0)), end);
+
+  std::optional<RunAhead> ahead;
+  if (cyclesAhead)
+    ahead.emplace(loop, at, begin, end, *cyclesAhead);
 
   Block *header = loop.header;
   SmallVector<BlockOperand *> edges = llvm::to_vector(llvm::make_pointer_range(header->getUses()));
@@ -96,6 +105,9 @@ void vectorise(LanePlan &plan, const LaneCosts &costs) {
   Block *scalarPass = plan.isWhole() ? nullptr
                                      : writeScalarPass(plan, range, kernel, buffer, position,
                                                        blockEnd, choose, nextTry);
+  kernel.finish(buffer);
+  if (ahead)
+    ahead->ask(at, kernel, position, buffer, succeeded);
   cf::CondBranchOp::create(builder, kernel.call(builder, count, position, buffer), succeeded,
                            failed, ValueRange(), tuning::nearlyAlways);
 
@@ -132,6 +144,7 @@ private:
   struct Choice {
     std::unique_ptr<LanePlan> plan;
     LaneCosts costs;
+    bool runsAhead = false;
     /// Why there is no plan.
     std::string obstacle;
   };
@@ -147,9 +160,13 @@ private:
       return best;
 
     auto plan = std::make_unique<LanePlan>(loop);
+    if (!plan->keepsPrivateArraysInLanes()) {
+      choice.obstacle = makesObjects;
+      return best;
+    }
     choice.costs = estimateCosts(*plan, settings.vectorBytes);
     double cost = choice.costs.vector;
-    if (std::optional<int64_t> length = py::constantInt64(loop.length());
+    if (std::optional<int64_t> length = loop.expectedLength();
         length && *length < choice.costs.lanes)
       cost *= double(choice.costs.lanes) / double(std::max<int64_t>(*length, 1));
     if (settings.eager) {
@@ -160,9 +177,11 @@ private:
                  ? 0
                  : cost;
     }
-    if (cost * (plan->isWhole() ? tuning::leastLaneGain : tuning::leastLaneGainWithScalarPass) <
-            plain &&
-        cost <= best) {
+    choice.runsAhead = settings.usesThreads && RunAhead::suits(*plan, choice.costs, settings.eager);
+    double leastGain =
+        plan->isWhole() ? tuning::leastLaneGain : tuning::leastLaneGainWithScalarPass;
+    if ((cost * leastGain < plain && cost <= best) ||
+        (choice.runsAhead && cost <= best * tuning::toleratedLaneLoss)) {
       choice.plan = std::move(plan);
       return cost;
     }
@@ -192,7 +211,11 @@ private:
     if (loop.preheader->isEntryBlock() && function->hasAttr(py::parallelAttribute))
       function->setAttr(py::parallelAttribute,
                         Builder(function).getI64IntegerAttr(choice.costs.lanes));
-    vectorise(plan, choice.costs);
+    if (choice.runsAhead)
+      loop.remark("threads compute its terms ahead when it is long");
+    vectorise(plan, choice.costs,
+              choice.runsAhead ? std::optional(settings.eager ? INFINITY : choice.costs.vector)
+                               : std::nullopt);
   }
 
   VectoriseLoopsOptions settings;
@@ -208,7 +231,7 @@ struct VectoriseLoops : impl::VectoriseLoopsBase<VectoriseLoops> {
 
   void runOn(func::FuncOp function) const {
     for (const Loop &loop : findLoops(function))
-      Vectoriser({vectorBytes, eager}).run(loop);
+      Vectoriser({vectorBytes, eager, usesThreads}).run(loop);
   }
 };
 

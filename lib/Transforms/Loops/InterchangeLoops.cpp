@@ -1,6 +1,6 @@
 // Moves a tile of an outer loop's iterations inside its inner loop, in a nest that cannot fail. As
 // the tile is all of them, a cache line's worth or a few, that is interchange, tiling or
-// unroll-and-jam.
+// unroll-and-jam. If each of them also lags behind the one before, it is a wavefront.
 #include "Transforms/TransformTuning.h"
 #include "pvjit/Analysis/Dependences.h"
 #include "pvjit/Transforms/Passes.h"
@@ -22,6 +22,8 @@ struct Tiling {
 constexpr Tiling interchange{0, "interchanged with its inner loop, to follow memory"};
 constexpr Tiling tiles{tuning::tileSize, "tiled, so that each cache line is used whole"};
 constexpr Tiling jam{tuning::jamSize, "unrolled and jammed into its inner loop"};
+constexpr Tiling wavefront{tuning::wavefrontSize,
+                           "runs as a wavefront, so that the rows' chains overlap"};
 
 bool dependsOn(Value value, const Loop &nest, Value position) {
   SetVector<Value> sources;
@@ -40,15 +42,20 @@ public:
         dependences(outer, slopes) {}
 
   void run() {
+    if (std::optional<int64_t> skew = findSkew(); skew && findObstacle(/*isSkewed=*/true).empty()) {
+      outer.remark(wavefront.remark);
+      reorder(wavefront.size, *skew);
+      return;
+    }
     const Tiling *tiling = choose();
     if (!tiling)
       return;
-    if (StringRef obstacle = findObstacle(); !obstacle.empty()) {
+    if (StringRef obstacle = findObstacle(/*isSkewed=*/false); !obstacle.empty()) {
       outer.remark("not reordered: " + obstacle);
       return;
     }
     outer.remark(tiling->remark);
-    reorder(tiling->size);
+    reorder(tiling->size, 0);
   }
 
 private:
@@ -93,7 +100,47 @@ private:
                          [&](Value v) { return followsInnerAlone(v); }));
   }
 
-  StringRef findObstacle() {
+  /// How many iterations of the outer loop, and of the inner, after `a` the element is met by `b`.
+  std::optional<std::pair<int64_t, int64_t>> delayBetween(const Access &a, const Access &b) {
+    std::optional<int64_t> rows, columns;
+    for (auto [x, y] : llvm::zip(a.indices, b.indices)) {
+      std::optional<int64_t> distance = distanceBetween(y, x);
+      if (!distance)
+        return std::nullopt;
+      if (slopes.stepsByOne(x) && !rows)
+        rows = slopes.of(x) == Slope::Up ? *distance : -*distance;
+      else if (innerSlopes.stepsByOne(x) && followsInnerAlone(x) && !columns)
+        columns = innerSlopes.of(x) == Slope::Up ? *distance : -*distance;
+      else if (!slopes.isInvariant(x) || *distance != 0)
+        return std::nullopt;
+    }
+    return rows && columns ? std::optional(std::pair(*rows, *columns)) : std::nullopt;
+  }
+
+  /// The lag from row to row that keeps every dependence, if each float waits for the last.
+  std::optional<int64_t> findSkew() {
+    int64_t skew = 0;
+    bool hasChain = false;
+    for (const Access &store :
+         llvm::make_filter_range(dependences.accesses, std::mem_fn(&Access::isStore)))
+      for (const Access &other : dependences.accesses) {
+        if (dependences.relate(store, other) != Dependences::Relation::SameArray)
+          continue;
+        std::optional<std::pair<int64_t, int64_t>> delay = delayBetween(store, other);
+        if (!delay)
+          return std::nullopt;
+        auto [rows, columns] = *delay;
+        hasChain |= rows == 0 && columns == 1 && !other.isStore() &&
+                    infoOf(cast<py::ArrayType>(store.array.getType()).getDtype()).category >=
+                        Category::Float;
+        if (rows != 0)
+          skew = std::max(
+              skew, llvm::divideCeilSigned(1 - (rows > 0 ? columns : -columns), std::abs(rows)));
+      }
+    return hasChain && skew <= tuning::wavefrontSize ? std::optional(skew) : std::nullopt;
+  }
+
+  StringRef findObstacle(bool isSkewed) {
     if (StringRef obstacle = outer.whyOrdered(); !obstacle.empty())
       return obstacle;
     if (!inner.whyOrdered().empty() || !inner.alwaysRunsWhole() || inner.remembersSometimes() ||
@@ -116,7 +163,7 @@ private:
         // A load outside the inner loop will be repeated for each of its iterations.
         if (relation == Dependences::Relation::Unknown || dependences.needsTests() ||
             (relation == Dependences::Relation::SameArray &&
-             !(isInside(other) && keepOrder(store, other))))
+             !(isInside(other) && (isSkewed || keepOrder(store, other)))))
           return "an iteration may use an element that another writes";
       }
     }
@@ -125,7 +172,7 @@ private:
 
   /// The old outer loop becomes the innermost, over one tile, with one iteration of the old inner
   /// loop as its body.
-  void reorder(int64_t size) {
+  void reorder(int64_t size, int64_t skew) {
     SafeRange range(outer, slopes);
     ImplicitLocOpBuilder &builder = range.builder;
     Value innerLength = range.hoisted(inner.length()), end = range.hoisted(outer.length());
@@ -160,8 +207,12 @@ private:
     builder.setInsertionPointToEnd(startTile);
     cf::BranchOp::create(builder, eachInner, number(0));
     builder.setInsertionPointToEnd(eachInner);
-    cf::CondBranchOp::create(builder, py::HasNextOp::create(builder, innerPosition, innerLength),
-                             startInner, nextTile);
+    cf::CondBranchOp::create(
+        builder,
+        py::HasNextOp::create(builder, innerPosition,
+                              skew == 0 ? innerLength
+                                        : add(innerLength, number(skew * (size - 1)))),
+        startInner, nextTile);
     builder.setInsertionPointToEnd(nextInner);
     cf::BranchOp::create(builder, eachInner, add(innerPosition, number(1)));
     builder.setInsertionPointToEnd(nextTile);
@@ -172,10 +223,26 @@ private:
     Value zero = number(0);
     Block *withinTile = createBlockLike(builder, outer.header);
     Value offset = withinTile->getArgument(0);
-    Block *enterBody = builder.createBlock(outer.header);
-    cf::BranchOp::create(builder, outer.header, add(first, offset));
-    redirectBackEdges(outer, createBlockLike(builder, outer.header));
+    Block *nextRow = builder.createBlock(outer.header);
     cf::BranchOp::create(builder, withinTile, add(offset, number(1)));
+    redirectBackEdges(outer, createBlockLike(builder, outer.header));
+    cf::BranchOp::create(builder, nextRow);
+    Block *enterBody = builder.createBlock(outer.header);
+    if (skew != 0) {
+      Value column = py::BinaryOp::create(builder, builder.getType<py::IntType>(int64Bound),
+                                          BinaryKind::Sub, innerPosition,
+                                          py::BinaryOp::create(builder, index, BinaryKind::Mul,
+                                                               offset, number(skew), nullptr, true),
+                                          nullptr, true);
+      Value isInRow = both(builder, range.compare(Comparison::Ge, column, zero),
+                           range.compare(Comparison::Lt, column, innerLength));
+      Block *inRow = builder.createBlock(outer.header);
+      builder.setInsertionPointToEnd(enterBody);
+      cf::CondBranchOp::create(builder, isInRow, inRow, nextRow, ValueRange(), tuning::usually);
+      builder.setInsertionPointToEnd(inRow);
+      innerPosition = py::ConvertOp::create(builder, index, column, nullptr);
+    }
+    cf::BranchOp::create(builder, outer.header, add(first, offset));
     builder.setInsertionPointToEnd(withinTile);
     cf::CondBranchOp::create(builder, py::HasNextOp::create(builder, offset, count), enterBody,
                              nextInner);

@@ -24,13 +24,14 @@ namespace {
 
 class Paralleliser {
 public:
-  explicit Paralleliser(const Loop &loop) : loop(loop), slopes(loop), dependences(loop, slopes) {}
+  explicit Paralleliser(const Loop &loop)
+      : loop(loop), slopes(loop), privateArrays(loop), dependences(loop, slopes, &privateArrays) {}
 
   StringRef findObstacle() {
     SmallVector<Operation *> operations = loop.operations();
     if (!slopes.isInvariant(loop.length()) || operations.size() > limits::optimisedLoopSize)
       return "it is too large or irregular";
-    if (llvm::any_of(operations, py::needsGil))
+    if (llvm::any_of(operations, [&](Operation *op) { return privateArrays.needsObjects(op); }))
       return "it makes or uses objects";
     if (llvm::any_of(operations, isWatched))
       return watchesForeignMemory;
@@ -260,6 +261,8 @@ private:
                          kernel.function.getArgument(0));
     for (Block *block : loop.blocks) {
       kernel.builder.setInsertionPointToEnd(kernel.copies.lookup(block));
+      if (block == loop.body() && !privateArrays.allocations.empty())
+        py::FreeScratchOp::create(kernel.builder);
       for (Operation &op : block->without_terminator())
         if (isa<py::PollOp>(op))
           py::PollOp::create(kernel.builder, kernel.abandon, ValueRange())
@@ -284,6 +287,7 @@ private:
 
   const Loop &loop;
   Slopes slopes;
+  PrivateArrays privateArrays;
   Dependences dependences;
   std::vector<Slab> slabs;
   bool mayMeetByMapping = false;

@@ -86,6 +86,8 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
     try:
+        if refusal := _native.build_info().get("cpu_refusal"):
+            raise CouldNotRunError(refusal)
         options = parse(arguments)
         return int(options.run(options))
     except CouldNotRunError as error:

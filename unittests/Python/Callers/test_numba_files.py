@@ -1,6 +1,8 @@
 """A Numba file moves by its import line, and the commands understand its kernels."""
 
 import json
+import subprocess
+import sys
 
 import numba
 import numpy as np

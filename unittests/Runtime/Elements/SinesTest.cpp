@@ -2,6 +2,7 @@
 #include "Elements/Flags.h"
 
 #include "pvjit/Pipeline/Compiler.h"
+#include "pvjit/Pipeline/Cpu.h"
 
 #include <gtest/gtest.h>
 
@@ -15,7 +16,7 @@ namespace {
 class Sines : public testing::TestWithParam<Wave> {
 protected:
   void SetUp() override {
-    if (!hostAllowsGuardedMath())
+    if (!Cpu::target().allowsGuardedMath())
       GTEST_SKIP() << "this libm's error bound is not known";
   }
 

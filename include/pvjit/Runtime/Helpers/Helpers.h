@@ -8,6 +8,7 @@ namespace pvjit {
 llvm::ArrayRef<HelperSymbol> mathHelpers();
 llvm::ArrayRef<HelperSymbol> valueHelpers();
 llvm::ArrayRef<HelperSymbol> arrayHelpers();
+llvm::ArrayRef<HelperSymbol> scratchHelpers();
 llvm::ArrayRef<HelperSymbol> threadHelpers();
 llvm::ArrayRef<HelperSymbol> routineHelpers();
 

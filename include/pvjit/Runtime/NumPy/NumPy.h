@@ -51,6 +51,8 @@ struct Extent {
   }
 };
 Extent extentOf(PyObject *array);
+/// The length of its last axis, if it looks like a list of points or of pixels. Else 0.
+int64_t shortRowLength(PyObject *array);
 
 std::optional<DType> scalarType(PyObject *object);
 void unboxScalar(DType dtype, PyObject *scalar, Word *words);
