@@ -1,6 +1,7 @@
 // NumPy's arrays.
 #include "Lowering.h"
 
+#include "pvjit/Analysis/Loop.h"
 #include "pvjit/Analysis/SharedMemory.h"
 #include "pvjit/Conversion/Conversion.h"
 #include "pvjit/Transforms/Passes.h"
@@ -112,6 +113,8 @@ auto describing(Lowering &lowering, Op op) {
     auto access = cast<Machine>(made);
     access.setVolatile_(isVolatile(op));
     describeAliasing(lowering, access, op.getArray());
+    if (mlir::Attribute length = op->getAttr(expectedLengthAttribute))
+      made->setAttr(expectedLengthAttribute, length);
     if (op->hasAttr(inScratchAttribute))
       made->setAttr(privateAttribute, lowering.builder.getUnitAttr());
     // A view with another dtype than its parent's is a field, which may be packed.

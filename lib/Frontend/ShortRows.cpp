@@ -27,6 +27,10 @@ void noteShortRows(func::FuncOp function, const EntryPoint &entry) {
   for (py::HasNextOp test : function.getOps<py::HasNextOp>())
     if (int64_t length = rowLengthOf(test.getLength(), entry); length != 0)
       test->setAttr(expectedLengthAttribute, Builder(test).getI64IntegerAttr(length));
+  for (py::LoadOp load : function.getOps<py::LoadOp>())
+    if (int64_t length = rowLengthOf(load.getArray(), entry);
+        length > 1 && load.getIndices().size() > 1)
+      load->setAttr(expectedLengthAttribute, Builder(load).getI64IntegerAttr(length));
 }
 
 } // namespace pvjit::frontend

@@ -5,7 +5,7 @@
 
 namespace pvjit::frontend {
 
-/// Tells the cost model which loops run along the short rows of the arguments.
+/// Marks the loops that run along the short rows of the arguments, and the loads from those.
 void noteShortRows(mlir::func::FuncOp function, const EntryPoint &entry);
 
 } // namespace pvjit::frontend

@@ -36,7 +36,7 @@ constexpr size_t countedWhileOperations = 400, mostCountedWhiles = 16;
 constexpr int64_t operationsPerStrip = 16 * limits::operationsPerPoll,
                   operationsPerStripBesideThreads = 2 * limits::operationsPerPoll;
 /// Iterations of an outer loop that are moved inside its inner loop.
-constexpr int64_t tileSize = 8, jamSize = 4, wavefrontSize = 8;
+constexpr int64_t tileSize = 8, jamSize = 4, wavefrontSize = 4;
 
 //--- Threads
 

@@ -78,59 +78,62 @@ struct Rows {
   int64_t lanes;
 };
 
-constexpr int64_t tile = 8;
-
-/// Three rounds of zipping the first half of the rows with the second transpose 8 by 8.
-template <typename Element, typename Source, typename Target>
-PVJIT_INLINED void transposeTile(Source source, Target target) {
-  using Vector [[gnu::vector_size(tile * sizeof(Element))]] = Element;
-  Vector rows[tile], zipped[tile];
+/// A round zips the first half of the rows with the second. As many as `Size` has bits transpose
+/// it.
+template <typename Element, size_t Size, size_t... At>
+PVJIT_INLINED void transposeTile(const char *from, int64_t fromStride, char *to, int64_t toStride,
+                                 std::index_sequence<At...> /*places*/) {
+  using Vector [[gnu::vector_size(Size * sizeof(Element))]] = Element;
+  Vector rows[Size];
+  (std::memcpy(&rows[At], from + (int64_t(At) * fromStride), sizeof(Vector)), ...);
 #pragma unroll
-  for (int64_t row = 0; row < tile; ++row)
-    std::memcpy(&rows[row], source(row), sizeof(Vector));
+  for (size_t round = 1; round < Size; round *= 2) {
+    Vector zipped[Size];
 #pragma unroll
-  for (int round = 0; round < 3; ++round) {
-#pragma unroll
-    for (int64_t row = 0; row < tile / 2; ++row) {
-      zipped[2 * row] = __builtin_shufflevector(rows[row], rows[row + 4], 0, 8, 1, 9, 2, 10, 3, 11);
+    for (size_t row = 0; row < Size / 2; ++row) {
+      Vector a = rows[row], b = rows[row + (Size / 2)];
+      zipped[2 * row] = __builtin_shufflevector(a, b, ((At / 2) + (At % 2 * Size))...);
       zipped[(2 * row) + 1] =
-          __builtin_shufflevector(rows[row], rows[row + 4], 4, 12, 5, 13, 6, 14, 7, 15);
+          __builtin_shufflevector(a, b, (((At + Size) / 2) + (At % 2 * Size))...);
     }
-#pragma unroll
-    for (int64_t row = 0; row < tile; ++row)
-      rows[row] = zipped[row];
+    ((rows[At] = zipped[At]), ...);
   }
-#pragma unroll
-  for (int64_t row = 0; row < tile; ++row)
-    std::memcpy(target(row), &rows[row], sizeof(Vector));
+  (std::memcpy(to + (int64_t(At) * toStride), &rows[At], sizeof(Vector)), ...);
+}
+
+/// Moves whole tiles of the lanes from `lane` on, and gives the first lane that is left.
+template <typename Element, bool IsBack, int64_t Size>
+PVJIT_INLINED int64_t moveTiles(Rows rows, int64_t lane) {
+  constexpr int64_t size = sizeof(Element);
+  for (; rows.length >= Size && lane + Size <= rows.count; lane += Size)
+    for (int64_t next = 0; next < rows.length; next += Size) {
+      // The last tile overlaps the one before it.
+      int64_t at = std::min(next, rows.length - Size);
+      char *inRows = rows.first + (lane * rows.stride) + (at * size),
+           *inLanes = rows.interleaved + (((at * rows.lanes) + lane) * size);
+      transposeTile<Element, Size>(
+          IsBack ? inLanes : inRows, IsBack ? rows.lanes * size : rows.stride,
+          IsBack ? inRows : inLanes, IsBack ? rows.stride : rows.lanes * size,
+          std::make_index_sequence<Size>());
+    }
+  return lane;
 }
 
 template <typename Element, bool IsBack>
 PVJIT_INLINED void moveRows(Rows rows) {
   constexpr int64_t size = sizeof(Element);
-  auto inRow = [&](int64_t lane, int64_t at) {
-    return rows.first + (lane * rows.stride) + (at * size);
-  };
-  auto inLane = [&](int64_t lane, int64_t at) {
-    return rows.interleaved + (((at * rows.lanes) + lane) * size);
-  };
   int64_t lane = 0;
-  for (; rows.length >= tile && lane + tile <= rows.count; lane += tile)
-    for (int64_t next = 0; next < rows.length; next += tile) {
-      // The last tile overlaps the one before it.
-      int64_t at = std::min(next, rows.length - tile);
-      auto row = [&](int64_t step) { return inRow(lane + step, at); };
-      auto column = [&](int64_t step) { return inLane(lane, at + step); };
-      if constexpr (IsBack)
-        transposeTile<Element>(column, row);
-      else
-        transposeTile<Element>(row, column);
-    }
-  for (int64_t at = 0; at < rows.length; ++at)
+  if constexpr (size < 8)
+    lane = moveTiles<Element, IsBack, 16>(rows, lane);
+  lane = moveTiles<Element, IsBack, 8>(rows, lane);
+  lane = moveTiles<Element, IsBack, 4>(rows, lane);
+  for (int64_t at = 0; lane < rows.count && at < rows.length; ++at)
 #pragma clang loop vectorize(disable) unroll_count(4)
-    for (int64_t rest = lane; rest < rows.count; ++rest)
-      std::memcpy(IsBack ? inRow(rest, at) : inLane(rest, at),
-                  IsBack ? inLane(rest, at) : inRow(rest, at), size);
+    for (int64_t rest = lane; rest < rows.count; ++rest) {
+      char *inRow = rows.first + (rest * rows.stride) + (at * size),
+           *inLane = rows.interleaved + (((at * rows.lanes) + rest) * size);
+      std::memcpy(IsBack ? inRow : inLane, IsBack ? inLane : inRow, size);
+    }
 }
 
 template <bool IsBack>

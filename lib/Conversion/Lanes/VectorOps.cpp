@@ -1,6 +1,7 @@
 #include "VectorOps.h"
 
 #include "pvjit/ABI/Native.h"
+#include "pvjit/Analysis/Loop.h"
 #include "pvjit/Conversion/Conversion.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -145,6 +146,16 @@ Value VectorOps::load(LLVM::LoadOp op, Lanes address) {
         isFull(), [&]() -> Value { return create<LLVM::LoadOp>(type, address.value, size); },
         masked);
   }
+  // The lanes may have one channel of neighbouring pixels.
+  if (auto spacing = op->getAttrOfType<IntegerAttr>(expectedLengthAttribute);
+      spacing && address.step && mask == entryMask && size < sizeof(int64_t)) {
+    Value isClose = create<arith::CmpIOp>(arith::CmpIPredicate::eq, address.step,
+                                          constant(i64, spacing.getInt() * size));
+    return ifElse(
+        hasMaskRegisters ? isClose : create<arith::AndIOp>(isClose, isFull()),
+        [&] { return loadSpaced(op, address.value, spacing.getInt()); },
+        [&] { return gather(op, address); });
+  }
   // Separate loads are quicker than a gather. Lanes that are not in use repeat the last that is.
   if (address.step && mask == entryMask) {
     Value last = create<arith::SubIOp>(count, constant(i64, 1));
@@ -154,8 +165,36 @@ Value VectorOps::load(LLVM::LoadOp op, Lanes address) {
       return create<LLVM::GEPOp>(pointer, builder.getI8Type(), address.value, bytes);
     });
   }
-  if (size >= sizeof(int32_t))
-    return create<LLVM::masked_gather>(type, toVector(address), mask, zero, size);
+  return gather(op, address);
+}
+
+/// Loads all that lies from the first lane's element to the last's, and picks theirs out.
+Value VectorOps::loadSpaced(LLVM::LoadOp op, Value first, int64_t spacing) {
+  unsigned size = sizeOf(op.getType());
+  int64_t span = ((width - 1) * spacing) + 1;
+  Value all;
+  if (hasMaskRegisters) {
+    auto places = llvm::to_vector(llvm::seq<int32_t>(int32_t(llvm::PowerOf2Ceil(span))));
+    for (int32_t &place : places)
+      place = place % spacing == 0 && place < span ? int32_t(place / spacing) : int32_t(width);
+    Value wanted =
+        create<LLVM::ShuffleVectorOp>(mask, create<LLVM::ZeroOp>(mask.getType()), places);
+    auto type = VectorType::get(int64_t(places.size()), op.getType());
+    all = create<LLVM::MaskedLoadOp>(type, first, wanted, create<LLVM::ZeroOp>(type), size);
+  } else {
+    all = create<LLVM::LoadOp>(VectorType::get(span, op.getType()), first, size);
+  }
+  return create<LLVM::ShuffleVectorOp>(all, all,
+                                       llvm::map_to_vector(llvm::seq(width), [&](unsigned lane) {
+                                         return int32_t(lane * spacing);
+                                       }));
+}
+
+Value VectorOps::gather(LLVM::LoadOp op, Lanes address) {
+  Type type = vectorOf(op.getType()), i64 = builder.getI64Type();
+  if (unsigned size = sizeOf(op.getType()); size >= sizeof(int32_t))
+    return create<LLVM::masked_gather>(type, toVector(address), mask,
+                                       Value(create<LLVM::ZeroOp>(type)), size);
   // No machine gathers narrow elements, and LLVM would branch on each lane.
   Value harmless = allocate(i64);
   Value addresses = create<LLVM::SelectOp>(mask, toVector(address), toVector({harmless}));

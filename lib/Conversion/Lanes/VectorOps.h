@@ -44,6 +44,8 @@ public:
 
 private:
   mlir::Value load(mlir::LLVM::LoadOp op, Lanes address);
+  mlir::Value gather(mlir::LLVM::LoadOp op, Lanes address);
+  mlir::Value loadSpaced(mlir::LLVM::LoadOp op, mlir::Value first, int64_t spacing);
   mlir::Value loadEach(mlir::LLVM::LoadOp op, llvm::function_ref<mlir::Value(unsigned)> addressOf);
   void store(mlir::LLVM::StoreOp op, mlir::Value value, Lanes address);
   /// Emits one of the two. Their results, if they have any, are merged.

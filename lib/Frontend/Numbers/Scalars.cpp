@@ -106,7 +106,11 @@ Value scalarCompare(Emitter &emitter, Comparison kind, Value lhs, Value rhs) {
   if (!knowsPromotion(emitter, lhs, rhs))
     return nullptr;
   Value result;
-  if (isIntegral(lhs.getType()) && isIntegral(rhs.getType())) {
+  // Narrow elements fill more lanes as they are.
+  if (lhs.getType() == rhs.getType() && infoOf(naturalDType(lhs.getType())).isInteger() &&
+      infoOf(naturalDType(lhs.getType())).bits < 32) {
+    result = emitter.create<py::CompareOp>(kind, lhs, rhs);
+  } else if (isIntegral(lhs.getType()) && isIntegral(rhs.getType())) {
     // Integers compare exactly, except that beside a bool a Python int must fit int64.
     bool hasBool =
         categoryOf(lhs.getType()) == Category::Bool || categoryOf(rhs.getType()) == Category::Bool;

@@ -48,12 +48,17 @@ double arithmeticCost(Operation *op) {
   return binary.getKind() == Pow ? guardedPower : binary.getInternal() ? 0 : simple;
 }
 
-/// Stores make a chain too, when they add up in one element.
+/// Stores make a chain too, when they add up in one element or the next iteration reads them.
 bool accumulatesInMemory(const Loop &loop, Slopes &slopes) {
-  return llvm::any_of(loop.operations(), [&](Operation *op) {
-    auto store = dyn_cast<py::StoreOp>(op);
-    return store &&
-           llvm::all_of(store.getIndices(), [&](Value index) { return slopes.isInvariant(index); });
+  Dependences dependences(loop, slopes);
+  auto isBehind = [&](const Access &store, const Access &load) {
+    return !load.isStore() && load.array == store.array && dependences.areNeighbours(store, load);
+  };
+  return llvm::any_of(dependences.accesses, [&](const Access &store) {
+    return store.isStore() &&
+           (llvm::all_of(store.indices, [&](Value index) { return slopes.isInvariant(index); }) ||
+            llvm::any_of(dependences.accesses,
+                         [&](const Access &load) { return isBehind(store, load); }));
   });
 }
 

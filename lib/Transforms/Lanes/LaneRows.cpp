@@ -49,13 +49,13 @@ std::optional<LaneRow> findRow(const Access &access, const Loop &loop, Slopes &s
   auto last = access.indices.back().getDefiningOp<py::IndexOp>();
   if (type.getLayout() != Layout::C || infoOf(type.getDtype()).category == Category::Complex ||
       !slopes.isInvariant(access.array) || !last || !llvm::all_of(access.indices, isCovered) ||
-      loop.conditional.contains(access.op->getBlock()) || slopes.isKnown(last) ||
-      !NestRange(loop, slopes).isAlikeInEachIteration(last.getIndex()))
+      slopes.isKnown(last) || !NestRange(loop, slopes).isAlikeInEachIteration(last.getIndex()))
     return std::nullopt;
   std::optional<unsigned> axis = laneAxisOf(access, slopes);
   SmallVector<const Loop *> around = loopsAround(access.op->getBlock(), loop);
-  if (!axis || around.empty() || !around.back()->startsAtZero() ||
-      around.back()->exits().size() != 1 || !slopes.isInvariant(around.back()->length()) ||
+  if (!axis || around.empty() || loop.conditional.contains(around.back()->header) ||
+      !around.back()->startsAtZero() || around.back()->exits().size() != 1 ||
+      !slopes.isInvariant(around.back()->length()) ||
       !Slopes(*around.back()).stepsByOne(last.getIndex()))
     return std::nullopt;
 
@@ -68,8 +68,9 @@ std::optional<LaneRow> findRow(const Access &access, const Loop &loop, Slopes &s
         dependences.relate(access, other) != Dependences::Relation::Apart)
       return std::nullopt;
   // Only elements that CPython would have written may be copied back, and this store writes all.
-  bool pays = row.isWritten ? access.isStore() && around.size() == 1 && paysToWrite(row) &&
-                                  dependences.privateAxis(access, access)
+  bool pays = row.isWritten ? access.isStore() && around.size() == 1 &&
+                                  !loop.conditional.contains(access.op->getBlock()) &&
+                                  paysToWrite(row) && dependences.privateAxis(access, access)
                             : paysToRead(row, around);
   return pays ? std::optional(row) : std::nullopt;
 }
