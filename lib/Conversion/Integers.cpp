@@ -207,7 +207,10 @@ Value compareIntegers(Lowering &lowering, Comparison kind, Value lhs, Value rhs)
   constexpr CmpIPredicate ifSigned[] = {slt, sle, eq, ne, sgt, sge};
   constexpr CmpIPredicate ifUnsigned[] = {ult, ule, eq, ne, ugt, uge};
   IntBound common = commonBound(lhs, rhs);
-  unsigned bits = llvm::alignTo(common.bits, 64);
+  // Narrow elements fill more lanes as they are.
+  unsigned bits = isa<py::ScalarType>(lhs.getType()) && lhs.getType() == rhs.getType()
+                      ? lowering.scalarOf(lhs).getType().getIntOrFloatBitWidth()
+                      : llvm::alignTo(common.bits, 64);
   return lowering.compare((common.signedBits() <= bits ? ifSigned : ifUnsigned)[unsigned(kind)],
                           resized(lowering, lhs, bits), resized(lowering, rhs, bits));
 }

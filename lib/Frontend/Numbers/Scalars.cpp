@@ -106,9 +106,8 @@ Value scalarCompare(Emitter &emitter, Comparison kind, Value lhs, Value rhs) {
   if (!knowsPromotion(emitter, lhs, rhs))
     return nullptr;
   Value result;
-  // Narrow elements fill more lanes as they are.
   if (lhs.getType() == rhs.getType() && infoOf(naturalDType(lhs.getType())).isInteger() &&
-      infoOf(naturalDType(lhs.getType())).bits < 32) {
+      infoOf(naturalDType(lhs.getType())).bits < 64) {
     result = emitter.create<py::CompareOp>(kind, lhs, rhs);
   } else if (isIntegral(lhs.getType()) && isIntegral(rhs.getType())) {
     // Integers compare exactly, except that beside a bool a Python int must fit int64.

@@ -2,7 +2,7 @@
 // other passes to work on. The copy runs the iterations that are sure to pass the test. The `while`
 // runs what is left, so the way out of it, and all that is live there, stay as they were.
 #include "Transforms/TransformTuning.h"
-#include "pvjit/Analysis/Slopes.h"
+#include "pvjit/Analysis/SafeRange.h"
 #include "pvjit/Transforms/Passes.h"
 
 using namespace mlir;
@@ -87,12 +87,11 @@ private:
     if (!compare || fork->getNumOperands() != 1)
       return false;
     bool isRight = slopes.isInvariant(compare.getLhs());
-    bound = isRight ? compare.getLhs() : compare.getRhs();
+    bound = plain(isRight ? compare.getLhs() : compare.getRhs());
     kind = isRight ? mirrored(compare.getKind()) : compare.getKind();
     kind = holds ? kind : negated(kind);
     Value tested = plain(isRight ? compare.getRhs() : compare.getLhs());
-    return slopes.isInvariant(bound) &&
-           llvm::any_of(loop.header->getArguments(), [&](BlockArgument each) {
+    return isFixed(bound) && llvm::any_of(loop.header->getArguments(), [&](BlockArgument each) {
              variable = each;
              return findStep() && (tested == variable || (testsNext = tested == advance));
            });
@@ -106,16 +105,49 @@ private:
     advance = llvm::all_equal(next) ? next.front().getDefiningOp<py::BinaryOp>() : nullptr;
     return isWord(variable) && py::boundOf(variable.getType()).bits >= 63 && advance &&
            (advance.getKind() == BinaryKind::Add || advance.getKind() == BinaryKind::Sub) &&
-           advance.getLhs() == variable && isWord(advance.getRhs()) &&
-           slopes.isInvariant(advance.getRhs());
+           advance.getLhs() == variable && isWord(advance.getRhs()) && isFixed(advance.getRhs());
+  }
+
+  /// Whether `hoisted` can compute it with no check of its own.
+  bool isFixed(Value value) {
+    Operation *op = loop.defines(value) ? value.getDefiningOp() : nullptr;
+    if (!slopes.isInvariant(value) || !op)
+      return !loop.defines(value);
+    auto sum = dyn_cast<py::BinaryOp>(op);
+    if (sum && sum.getState())
+      return sum.getKind() != BinaryKind::Mul && isWord(sum.getLhs()) && isWord(sum.getRhs()) &&
+             isFixed(sum.getLhs()) && isFixed(sum.getRhs());
+    return !py::stateOperand(op) && llvm::all_of(op->getOperands(), [&](Value each) {
+      return isFixed(each) && !(loop.defines(each) && py::stateOperand(each.getDefiningOp()));
+    });
+  }
+
+  /// A few of these can be added without overflow. Otherwise the copy is to run no iteration.
+  Value small(Value value) {
+    constexpr int64_t limit = int64_t(1) << 60;
+    Value word =
+        py::ConvertOp::create(builder, builder.getType<py::IntType>(int64Bound), value, nullptr);
+    Value fits =
+        both(builder, py::CompareOp::create(builder, Lt, word, py::createInt(builder, limit)),
+             py::CompareOp::create(builder, Gt, word, py::createInt(builder, -limit)));
+    mayCount = both(builder, mayCount, fits);
+    return py::SelectOp::create(
+        builder, fits, word,
+        py::WidenOp::create(builder, word.getType(), py::createInt(builder, 0)));
+  }
+
+  Value onWords(BinaryKind operation, Value a, Value b) {
+    return unchecked(builder.getType<py::IntType>(int64Bound), operation, a, b);
   }
 
   Value hoisted(Value value) {
-    if (isa<py::StateType>(value.getType()))
-      return dryRun;
     if (!loop.defines(value))
       return value;
     Operation *op = value.getDefiningOp();
+    if (auto sum = dyn_cast<py::BinaryOp>(op); sum && sum.getState()) {
+      Value lhs = small(hoisted(sum.getLhs()));
+      return onWords(sum.getKind(), lhs, small(hoisted(sum.getRhs())));
+    }
     auto operands =
         llvm::map_to_vector(op->getOperands(), [&](Value each) { return hoisted(each); });
     Operation *copy = builder.clone(*op);
@@ -123,29 +155,24 @@ private:
     return copy->getResult(0);
   }
 
-  Value checked(BinaryKind operation, Value a, Value b) {
-    return py::BinaryOp::create(builder, builder.getType<py::IntType>(int64Bound), operation, a, b,
-                                dryRun);
-  }
-
-  /// How many times in a row the test will hold. It is 0 if that would overflow.
+  /// How many times in a row the test will hold.
   Value countTurns(Type type) {
-    dryRun = py::DryRunOp::create(builder);
+    mayCount = py::ConstantOp::create(builder, builder.getI1Type(), builder.getBoolAttr(true));
     bool ascends = kind == Lt || kind == Le, subtracts = advance.getKind() == BinaryKind::Sub;
     Value zero = py::createInt(builder, 0);
-    std::optional<int64_t> constant = py::constantInt64(advance.getRhs());
-    step = constant && *constant != INT64_MIN
-               ? py::createInt(builder, subtracts ? -*constant : *constant)
-           : subtracts ? checked(BinaryKind::Sub, zero, hoisted(advance.getRhs()))
-                       : hoisted(advance.getRhs());
-    py::GuardOp::create(builder, py::CompareOp::create(builder, ascends ? Gt : Lt, step, zero),
-                        dryRun, ExitReason::Index);
-    Value first = testsNext ? checked(BinaryKind::Add, start, step) : start, stop = hoisted(bound);
+    if (std::optional<int64_t> constant = py::constantInt64(advance.getRhs());
+        constant && llvm::isInt<32>(*constant))
+      step = py::createInt(builder, subtracts ? -*constant : *constant);
+    else
+      step = onWords(advance.getKind(), zero, small(hoisted(advance.getRhs())));
+    Value first = small(start), stop = small(hoisted(bound));
+    if (testsNext)
+      first = onWords(BinaryKind::Add, first, step);
     if (kind == Le || kind == Ge)
-      stop = checked(BinaryKind::Add, stop, py::createInt(builder, ascends ? 1 : -1));
-    checked(BinaryKind::Sub, ascends ? stop : start, ascends ? start : stop);
+      stop = onWords(BinaryKind::Add, stop, py::createInt(builder, ascends ? 1 : -1));
+    Value approaches = py::CompareOp::create(builder, ascends ? Gt : Lt, step, zero);
     Value turns = py::RangeLengthOp::create(builder, type, first, stop, step);
-    return py::SelectOp::create(builder, py::SucceededOp::create(builder, dryRun), turns,
+    return py::SelectOp::create(builder, both(builder, mayCount, approaches), turns,
                                 py::WidenOp::create(builder, type, zero));
   }
 
@@ -218,7 +245,7 @@ private:
   bool testsNext = false;
   BlockArgument variable;
   py::BinaryOp advance;
-  Value bound, start, step, dryRun;
+  Value bound, start, step, mayCount;
 };
 
 struct CountWhileLoops : impl::CountWhileLoopsBase<CountWhileLoops> {

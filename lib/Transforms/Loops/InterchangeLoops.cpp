@@ -42,20 +42,18 @@ public:
         dependences(outer, slopes) {}
 
   void run() {
-    if (std::optional<int64_t> skew = findSkew(); skew && findObstacle(/*isSkewed=*/true).empty()) {
+    const Tiling *tiling = choose();
+    StringRef obstacle = tiling ? findObstacle(/*isSkewed=*/false) : "";
+    if (tiling && obstacle.empty()) {
+      outer.remark(tiling->remark);
+      reorder(tiling->size, 0);
+    } else if (std::optional<int64_t> skew = findSkew();
+               skew && findObstacle(/*isSkewed=*/true).empty()) {
       outer.remark(wavefront.remark);
       reorder(wavefront.size, *skew);
-      return;
-    }
-    const Tiling *tiling = choose();
-    if (!tiling)
-      return;
-    if (StringRef obstacle = findObstacle(/*isSkewed=*/false); !obstacle.empty()) {
+    } else if (tiling) {
       outer.remark("not reordered: " + obstacle);
-      return;
     }
-    outer.remark(tiling->remark);
-    reorder(tiling->size, 0);
   }
 
 private:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection
 
-from pvjit.evidence.fuzz import arrays, frames, grids, nests, programs, routines
+from pvjit.evidence.fuzz import arrays, frames, grids, nests, programs, routines, tables
 from pvjit.evidence.fuzz.objects import program as objects
 
 GENERATORS: dict[str, Callable[[int], str]] = {
@@ -10,6 +10,7 @@ GENERATORS: dict[str, Callable[[int], str]] = {
     "nests": nests.generate,
     "arrays": arrays.generate,
     "grids": grids.generate,
+    "tables": tables.generate,
     "objects": objects.generate,
     "frames": frames.generate,
     "routines": routines.generate,
