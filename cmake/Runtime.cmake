@@ -27,7 +27,7 @@ target_include_directories(pvjit-runtime PRIVATE include jit runtime)
 target_include_directories(pvjit-runtime SYSTEM PRIVATE "${PVJIT_XBYAK}")
 # A call passes through a few lines of each of these, so they are optimised as one. Only Clang's own
 # linker can do that.
-if(PVJIT_LLD MATCHES "lld-22$" AND NOT PVJIT_SANITIZE)
+if((PVJIT_TOOLCHAIN OR PVJIT_LLD MATCHES "lld-22$") AND NOT PVJIT_SANITIZE)
   file(GLOB call_path guards/*.cpp runtime/CPython/Primitives/*.c runtime/Helpers/*.cpp
        jit/Baseline/*.cpp jit/Baseline/Generic/*.cpp)
   list(APPEND call_path

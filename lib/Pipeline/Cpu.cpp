@@ -1,7 +1,11 @@
 #include "pvjit/Pipeline/Cpu.h"
 
+#include "Backend.h"
+
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"
+#include "llvm/MC/MCSubtargetInfo.h"
+#include "llvm/MC/TargetRegistry.h"
 #include "llvm/Support/VersionTuple.h"
 #include "llvm/TargetParser/Host.h"
 #include "llvm/TargetParser/X86TargetParser.h"
@@ -29,13 +33,15 @@ std::string imitate(llvm::StringRef name, Features &features) {
   if (llvm::X86::parseArchX86(name, /*Only64Bit=*/true) == llvm::X86::CK_None)
     return fmt::format("PVJIT_CPU={} is not LLVM's name of an x86-64 CPU, such as haswell",
                        name.str());
-  llvm::SmallVector<llvm::StringRef> listed;
-  llvm::X86::getFeaturesForCPU(name, listed);
+  // The parser's own lists are not the code generator's: that of x86-64 lacks SSE2.
+  initialiseNativeTarget();
+  llvm::Triple triple(llvm::sys::getProcessTriple());
+  std::string error;
+  std::unique_ptr<llvm::MCSubtargetInfo> subtarget(
+      llvm::TargetRegistry::lookupTarget(triple, error)->createMCSubtargetInfo(triple, name, ""));
   Features wanted;
-  for (llvm::StringRef feature : listed) {
-    wanted[feature] = true;
-    llvm::X86::updateImpliedFeatures(feature, /*Enabled=*/true, wanted);
-  }
+  for (const llvm::SubtargetFeatureKV &feature : subtarget->getEnabledProcessorFeatures())
+    wanted[feature.Key] = true;
   std::vector<llvm::StringRef> missing;
   for (const auto &[feature, isPresent] : features)
     if (!isPresent && wanted.lookup(feature) && !isForSystems(feature))
@@ -45,7 +51,7 @@ std::string imitate(llvm::StringRef name, Features &features) {
     return fmt::format("PVJIT_CPU={} has features that this CPU lacks: {}", name.str(),
                        llvm::join(missing, ", "));
   for (auto &entry : features)
-    entry.second = entry.second && (wanted.lookup(entry.first()) || entry.first() == "64bit");
+    entry.second = entry.second && wanted.lookup(entry.first());
   return "";
 }
 

@@ -14,7 +14,7 @@ from pvjit._explanation import Explanation, explanation
 BUILD = "free-threaded " * bool(sysconfig.get_config_var("Py_GIL_DISABLED"))
 REASON = (
     f"pvjit has no compiler for this {BUILD}{platform.python_implementation()}"
-    f" {platform.python_version()}"
+    f" {platform.python_version()} on {platform.system()} {platform.machine()}"
 )
 DEFAULTS = {
     "mode": "auto",
