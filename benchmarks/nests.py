@@ -1,5 +1,7 @@
 """The loops that `threads.py` times."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -45,6 +47,14 @@ def stencil(a: Grid, b: Grid, rounds: int) -> None:
         sweep(a, b)
 
 
+def series(count: int) -> float:
+    total = 0.0
+    for i in prange(count):
+        x = i / count
+        total += math.erf(x) * math.exp(math.sin(9 * x)) * math.atan(x) ** math.log(2 + x)
+    return total
+
+
 def logistic_orbit(x: float, steps: int) -> float:
     for _ in range(steps):
         x = 3.9 * x * (1.0 - x)
@@ -66,5 +76,7 @@ def inputs(name: str, scale: float) -> tuple[object, ...]:
             return grid(512), grid(512), grid(512)
         case "stencil":
             return grid(1500), grid(1500), 10
+        case "series":
+            return (sized(3_000_000),)
         case _:
             return 0.3, sized(100_000_000)

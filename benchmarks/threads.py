@@ -16,7 +16,7 @@ import nests
 import tables
 from measuring import Outcome
 
-NESTS = ["mandelbrot", "matrix_product", "stencil"]
+NESTS = ["mandelbrot", "matrix_product", "stencil", "series"]
 SERIAL_LOOP = "logistic_orbit"
 
 
@@ -80,7 +80,7 @@ def compare(options: argparse.Namespace) -> bool:
 
     tables.print_machine()
     tables.print_heading(
-        f"Independent nests, in ms: the best of {options.calls} calls. Numba has `parallel=True` "
+        f"Independent nests and a sum, in ms: the best of {options.calls} calls. Numba has `parallel=True` "
         "and `prange`; pvjit has no annotation.",
         heading,
     )

@@ -43,15 +43,20 @@ void keepExact(Emitter &emitter, Value reduced, bool evenSums) {
       emitter.decisions().add(emitter.decisions().wideSites, *site);
 }
 
-/// A mask that may be negative, as in `x & -x`, makes nothing narrower. Only a product is then
-/// worth keeping exact: the sets of a search would grow as wide as can be, and never need it.
+bool isSingleBit(mlir::Operation *op) {
+  auto shift = llvm::dyn_cast_or_null<py::BinaryOp>(op);
+  return shift && shift.getKind() == BinaryKind::Shl && py::constantInt64(shift.getLhs()) == 1;
+}
+
+/// The bit sets of a search, with their `x & -x` and `1 << k`, would grow as wide as can be and
+/// never need it. So only a product is kept exact under a mask that may be negative or is one bit.
 void keepExactUnderMask(Emitter &emitter, Value value, Value mask) {
   llvm::SetVector<mlir::Operation *> ring;
   collectRing(value, ring);
-  auto only = ring.size() == 1 ? cast<py::BinaryOp>(ring.front()) : nullptr;
-  bool isBit = only && only.getKind() == BinaryKind::Shl && py::constantInt64(only.getLhs()) == 1;
-  if ((!boundOf(mask).isSigned && !isBit) || llvm::any_of(ring, [](mlir::Operation *op) {
-        return cast<py::BinaryOp>(op).getKind() == BinaryKind::Mul;
+  bool reduces = !boundOf(mask).isSigned && !isSingleBit(mask.getDefiningOp());
+  if (llvm::any_of(ring, [&](mlir::Operation *op) {
+        return cast<py::BinaryOp>(op).getKind() == BinaryKind::Mul ||
+               (reduces && py::stateOperand(op) && !isSingleBit(op));
       }))
     keepExact(emitter, value, /*evenSums=*/true);
 }

@@ -4,7 +4,6 @@
 using namespace mlir;
 
 namespace pvjit {
-namespace {} // namespace
 
 Value Counting::number(int64_t value) {
   return py::ConstantOp::create(builder, builder.getType<py::IntType>(int64Bound),

@@ -1,5 +1,6 @@
 #include "LaneCosts.h"
 
+#include "Transforms/Loops/Tallies.h"
 #include "Transforms/TransformTuning.h"
 #include "pvjit/Analysis/Divergence.h"
 #include "pvjit/Analysis/NestRange.h"
@@ -237,6 +238,8 @@ double scalarCost(const Loop &loop) {
   llvm::SetVector<Operation *> covered;
   if (loop.test)
     covered = coverableChecks(loop, slopes.emplace(loop));
+  if (loop.test && loop.inner.empty())
+    covered.insert_range(Tallies(loop).additions);
   bool isChain = loop.carriesFloat() || (slopes && accumulatesInMemory(loop, *slopes));
   bool suitsLlvm = slopes && loop.inner.empty() && !isChain && loop.exits().size() == 1;
 

@@ -4,7 +4,6 @@
 using namespace mlir;
 
 namespace pvjit {
-namespace {} // namespace
 
 FastCopy::FastCopy(const Loop &loop, const Blocks &region, ArrayRef<Operation *> checks,
                    Slopes &slopes, SafeRange &range)
@@ -41,10 +40,12 @@ cf::CondBranchOp FastCopy::leaveAt(Value last) {
   return branch;
 }
 
-void FastCopy::enterInStrips(Value strip) {
+void FastCopy::enterInStrips(Value strip, const Tallies *tallies) {
   Block *choose = createBlockLike(builder, header);
   loop.header->replaceAllUsesWith(choose);
   Value position = choose->getArgument(loop.position().getArgNumber()), mayStart = isSafe(position);
+  if (tallies)
+    mayStart = both(builder, mayStart, tallies->haveRoom(builder, choose->getArguments()));
   Block *startStrip = builder.createBlock(header);
   Value limit =
       py::BinaryOp::create(builder, end.getType(), BinaryKind::Add, position, strip, nullptr);

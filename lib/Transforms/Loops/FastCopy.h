@@ -5,6 +5,7 @@
 // failure is always found by a checked iteration, at the same element as in CPython.
 #pragma once
 
+#include "Tallies.h"
 #include "pvjit/Analysis/SafeRange.h"
 
 namespace pvjit {
@@ -16,7 +17,8 @@ public:
            Slopes &slopes, SafeRange &range);
 
   /// Before each checked iteration the copy may run up to `strip` safe ones.
-  void enterInStrips(mlir::Value strip);
+  /// The checks may include the additions of `tallies`.
+  void enterInStrips(mlir::Value strip, const Tallies *tallies = nullptr);
   /// The copy runs from the start for as long as no other code can have run, and then never again.
   void enterOnce();
 

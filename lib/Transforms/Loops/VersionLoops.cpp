@@ -32,9 +32,10 @@ void version(const Loop &loop) {
   auto checks = llvm::filter_to_vector(operations, [&](Operation *op) {
     return py::stateOperand(op) && SafeRange::canCover(op, slopes);
   });
-  bool exitsRemain =
-      size_t(llvm::count_if(operations, py::stateOperand)) > checks.size() + polls.size();
-  if (checks.empty() && (polls.empty() || (exitsRemain && operations.size() > tuning::tightLoop)))
+  Tallies tallies(loop);
+  size_t dropped = checks.size() + tallies.additions.size();
+  bool exitsRemain = size_t(llvm::count_if(operations, py::stateOperand)) > dropped + polls.size();
+  if (dropped == 0 && (polls.empty() || (exitsRemain && operations.size() > tuning::tightLoop)))
     return;
   loop.remark(exitsRemain ? "some checks are made before the loop"
                           : "all checks are made before the loop");
@@ -43,7 +44,8 @@ void version(const Loop &loop) {
     range.cover(op);
   Value strip =
       range.constant(std::max<int64_t>(limits::operationsPerPoll / int64_t(operations.size()), 1));
-  FastCopy(loop, region, checks, slopes, range).enterInStrips(strip);
+  checks.append(tallies.additions);
+  FastCopy(loop, region, checks, slopes, range).enterInStrips(strip, &tallies);
 }
 
 struct VersionLoops : impl::VersionLoopsBase<VersionLoops> {

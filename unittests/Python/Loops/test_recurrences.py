@@ -93,3 +93,18 @@ def test_the_masks_of_a_search_stay_in_one_word():
     jitted = check(queens, (7, 0, 0, 0, 0))
     assert jitted.stats()["completed_calls"] == 1
     check(queens, (66, 60, 2**66 - 64, 0, 0))
+
+
+@pytest.mark.parametrize("start", [0, 2**61 - 3, 2**63 - 40, -(2**63) + 40])
+def test_a_count_is_checked_once_for_many_iterations(start):
+    def tally(values, ups, downs):
+        for value in values:
+            if value > 1.2:
+                ups += 1
+            else:
+                downs -= 3
+        return ups, downs
+
+    jitted = check(tally, (NUMBERS, 0, 0), threads=1)
+    assert "all checks are made before the loop" in jitted.explain()
+    assert jitted(NUMBERS, start, start) == tally(NUMBERS, start, start)
