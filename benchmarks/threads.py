@@ -80,8 +80,8 @@ def compare(options: argparse.Namespace) -> bool:
 
     tables.print_machine()
     tables.print_heading(
-        f"Independent nests and a sum, in ms: the best of {options.calls} calls. Numba has `parallel=True` "
-        "and `prange`; pvjit has no annotation.",
+        f"Independent nests and a sum, in ms: the best of {options.calls} calls. Numba has "
+        "`parallel=True` and `prange`; pvjit has no annotation.",
         heading,
     )
     agreed = [print_row(name, options) for name in NESTS]

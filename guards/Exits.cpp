@@ -38,7 +38,9 @@ void unwind(Activation &activation) {
 }
 
 void takeExit(NativeContext *context, NativeFrame *native, uint32_t siteIndex, const Word *words) {
-  if (context->awaken && !(context = native->context = context->awaken(context)))
+  if (context->awaken)
+    context = native->context = context->awaken(context);
+  if (!context)
     return;
   Activation &activation = Activation::of(context);
   activation.attach();

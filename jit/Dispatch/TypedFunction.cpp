@@ -213,7 +213,8 @@ std::nullopt_t TypedFunction::callWithGil(const Word *words, Consumer consumer,
                                                 nullptr))
                .get());
   // The ordinary call exits at the same place, and may learn that an int has to be wider.
-  if (abandoned && ++abandonedRuns >= tuning::abandonedRunsBeforeRecompile &&
+  abandonedRuns += abandoned ? 1 : 0;
+  if (abandoned && abandonedRuns >= tuning::abandonedRunsBeforeRecompile &&
       llvm::isPowerOf2_64(abandonedRuns) &&
       abandoned->program->hasLearntSince(*abandoned->version)) {
     abandoned->version->isOutdated = true;

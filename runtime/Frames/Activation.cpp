@@ -107,8 +107,9 @@ void Activation::enterPython(NativeFrame *native, uint32_t site, Word *words, bo
   static unsigned shows = 0;
   if (native->isShown == 0) {
     ++shows % tuning::showsPerSample != 0 ? show() : sampleShowing(show);
-    if (Tally &tally = tables.tallies[site];
-        ++tally.runs <= tuning::firstTimedRuns || tally.runs % tuning::runsPerTimedRun == 0) {
+    Tally &tally = tables.tallies[site];
+    ++tally.runs;
+    if (tally.runs <= tuning::firstTimedRuns || tally.runs % tuning::runsPerTimedRun == 0) {
       timed = &tally;
       timedSince = std::chrono::steady_clock::now();
     }

@@ -77,10 +77,10 @@ Ref newUfunc(PyObject *name, llvm::ArrayRef<DType> dtypes, PyObject *loops, bool
                                                  PyUFunc_None, text, nullptr, 0));
   Ref promoter = Ref::steal(
       PyCapsule_New(reinterpret_cast<void *>(promote), "numpy._ufunc_promoter", nullptr));
-  if (!ufunc || !promoter ||
-      !(reinterpret_cast<PyUFuncObject *>(ufunc.get())->obj =
-            PyTuple_Pack(3, name, loops, classes.get())))
+  Ref items = Ref::steal(PyTuple_Pack(3, name, loops, classes.get()));
+  if (!ufunc || !promoter || !items)
     return {};
+  reinterpret_cast<PyUFuncObject *>(ufunc.get())->obj = items.release();
   PyType_Slot slots[] = {{NPY_METH_strided_loop, reinterpret_cast<void *>(runLoop)}, {}};
   // The function's own arithmetic warns, as it does in a Python loop.
   int flags = NPY_METH_REQUIRES_PYAPI | NPY_METH_NO_FLOATINGPOINT_ERRORS |
