@@ -1,6 +1,7 @@
 #include "pvjit/Guards/EntryGuard.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace pvjit {
 

@@ -12,6 +12,7 @@
 #include "llvm/Support/MathExtras.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 #include <cstring>

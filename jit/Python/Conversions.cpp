@@ -5,6 +5,7 @@
 #include "llvm/ADT/STLExtras.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace pvjit {
 namespace {

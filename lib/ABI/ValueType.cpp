@@ -1,6 +1,7 @@
 #include "pvjit/ABI/ValueType.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
