@@ -37,6 +37,10 @@ if(PVJIT_LLD)
   add_link_options("--ld-path=${PVJIT_LLD}")
 endif()
 add_link_options(LINKER:--gc-sections)
+# The archives that are linked in bring megabytes of it.
+if(CMAKE_BUILD_TYPE STREQUAL "Release" AND NOT PVJIT_SANITIZE)
+  add_link_options(LINKER:--strip-debug)
+endif()
 if(PVJIT_TOOLCHAIN)
   # Before glibc 2.34 threads are a library of their own. libpython may be from a newer one.
   add_link_options(-pthread LINKER:--allow-shlib-undefined)
