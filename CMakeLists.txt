@@ -6,6 +6,7 @@ project(pvjit VERSION 0.1.0 LANGUAGES C CXX)
 set(PVJIT_CORE_DIR "" CACHE PATH "A finished build of lib/ to use instead of building it")
 option(PVJIT_RUNTIME "Build the parts that need Python" ON)
 option(PVJIT_STATIC "Also install libpvjit.a, for hosts that link pvjit::static" OFF)
+option(PVJIT_PORTABLE "Install nothing that links libpython, as manylinux demands" OFF)
 option(PVJIT_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 option(PVJIT_TESTS "Build the tests, the benchmarks and pvjit-opt" OFF)
 
