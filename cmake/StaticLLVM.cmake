@@ -18,6 +18,6 @@ llvm_map_components_to_libnames(PVJIT_LLVM_LIBS linker orcdebugging orcjit passe
 add_library(pvjit-llvm INTERFACE IMPORTED)
 target_include_directories(pvjit-llvm INTERFACE ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS})
 target_link_libraries(pvjit-llvm INTERFACE
-  MLIRArithToLLVM MLIRControlFlowToLLVM MLIRMathToLLVM MLIRFuncDialect MLIRTransforms
+  MLIRAffineAnalysis MLIRAffineUtils MLIRArithToLLVM MLIRControlFlowToLLVM MLIRMathToLLVM MLIRFuncDialect MLIRTransforms
   MLIRBuiltinToLLVMIRTranslation MLIRLLVMToLLVMIRTranslation MLIRTargetLLVMIRExport
   ${PVJIT_LLVM_LIBS} fmt::fmt-header-only)

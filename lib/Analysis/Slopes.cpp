@@ -18,6 +18,17 @@ bool isSame(Value a, Value b, std::pair<Value, Value> alike, unsigned depthLeft)
                      [&](Value p, Value q) { return isSame(p, q, alike, depthLeft - 1); });
 }
 
+/// A dry run has a form of this that cannot trap.
+bool dividesWords(Operation *op) {
+  auto binary = dyn_cast<py::BinaryOp>(op);
+  auto isWord = [](Value value) {
+    return isa<py::IntType>(value.getType()) && py::boundOf(value.getType()).fitsIn(int64Bound);
+  };
+  return binary &&
+         (binary.getKind() == BinaryKind::Mod || binary.getKind() == BinaryKind::FloorDiv) &&
+         isWord(binary.getLhs()) && isWord(binary.getRhs()) && isWord(binary);
+}
+
 } // namespace
 
 bool isSameExpression(Value a, Value b) { return isSameGiven(a, b, {}); }
@@ -49,7 +60,7 @@ Slope Slopes::of(Value value) {
 
 Slope Slopes::compute(Operation *op) {
   using enum Slope;
-  if (!py::mayRunEarly(op))
+  if (!py::mayRunEarly(op) && !dividesWords(op))
     return Unknown;
   SmallVector<Slope> inputs;
   for (Value operand : op->getOperands())

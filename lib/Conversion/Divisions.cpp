@@ -57,19 +57,24 @@ Value divideInts(Lowering &lowering, py::BinaryOp op) {
   IntBound common = commonBound(op.getLhs(), op.getRhs());
   Value lhs = resized(lowering, op.getLhs(), common.storageBits());
   Value rhs = resized(lowering, op.getRhs(), common.storageBits());
-  lowering.guard(lowering.compare(CmpIPredicate::ne, rhs, lowering.zero(rhs.getType())),
-                 ExitReason::Error);
+  bool isDry = lowering.isInDryRun();
+  Value isAllowed = lowering.compare(isDry ? CmpIPredicate::sgt : CmpIPredicate::ne, rhs,
+                                     lowering.zero(rhs.getType()));
+  lowering.guard(isAllowed, ExitReason::Error);
+  if (isDry)
+    rhs = lowering.select(isAllowed, rhs, lowering.constant(rhs.getType(), 1));
   auto general = [&] {
     return floorDivide(lowering, op.getKind(), lhs, rhs, common.isSigned, ExitReason::Overflow);
   };
   Value result;
-  if (op->hasAttr(invariantDivisorAttribute) && common.storageBits() == 64 &&
+  if (!isDry && op->hasAttr(invariantDivisorAttribute) && common.storageBits() == 64 &&
       rhs == lowering.scalarOf(op.getRhs()) && !lowering.isInLanes()) {
     result = lowering.unlessRarely(
         fits(lowering, {lowering.either(lhs, rhs), true}, {63, false}),
         [&] { return divideByReciprocal(lowering, op.getKind(), lhs, rhs); }, general);
-  } else if (common.storageBits() == 64 &&
-             (!common.isSigned || py::constantInt(op.getRhs()) || lowering.isInLanes())) {
+  } else if (isDry ||
+             (common.storageBits() == 64 &&
+              (!common.isSigned || py::constantInt(op.getRhs()) || lowering.isInLanes()))) {
     result = general();
   } else {
     // Most operands are not negative, which saves rounding, and fit a division of half the width.

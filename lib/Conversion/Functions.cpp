@@ -140,15 +140,15 @@ Parts Lowering::lowerOp(mlir::Operation *op) {
   using namespace py;
   return llvm::TypeSwitch<mlir::Operation *, Parts>(op)
       .Case<AbandonOp, AdoptOp, ApartOp, AssumeOp, AttachOp, AddressOp, TokenOp, EndFrameOp,
-            FinaliseOp, RememberOp, BinaryOp, BoxOp, BufferOp, CallOp, CanRecurseOp, CapturedOp,
-            CatchOp, CheckFramesOp, ExpectOp, FailedOp, MatchesOp, ObserveOp, PrimitiveOp,
-            RunningOp, CompareOp, ComplexOp, ConstantOp, ConvertOp, RoutineOp, DimOp, ExitOp,
-            FieldOp, GuardOp, HasNextOp, HeldOp, HoldsOp, IndexOp, LargestOp, LoadOp, MaterializeOp,
-            MathOp, MayContinueOp, NarrowOp, NewArrayOp, PackOp, ParallelOp, PollOp, RangeLengthOp,
-            RecordedOp, RecordOp, ReleaseOp, RestrideOp, RetainOp, ReturnOp, SameOp, SelectOp,
-            SpeculateOp, StagesOp, StoreOp, StrideOp, SucceededOp, DryRunOp, TupleItemOp, UnaryOp,
-            UnboxOp, NoInterruptOp, AheadOp, ScratchOp, FreeScratchOp, InterleaveOp, ViewOp,
-            WidenOp>([&](auto typed) { return lower(*this, typed); })
+            FinaliseOp, RememberOp, BinaryOp, BoxOp, BufferOp, BusyLanesOp, CallOp, CanRecurseOp,
+            CapturedOp, CatchOp, CheckFramesOp, ExpectOp, FailedOp, MatchesOp, ObserveOp,
+            PrimitiveOp, RunningOp, CompareOp, ComplexOp, ConstantOp, ConvertOp, RoutineOp, DimOp,
+            ExitOp, FieldOp, GuardOp, HasNextOp, HeldOp, HoldsOp, IndexOp, LargestOp, LoadOp,
+            MaterializeOp, MathOp, MayContinueOp, NarrowOp, NewArrayOp, PackOp, ParallelOp, PollOp,
+            RangeLengthOp, RecordedOp, RecordOp, ReleaseOp, RestrideOp, RetainOp, ReturnOp, SameOp,
+            SelectOp, SpeculateOp, StagesOp, StoreOp, StrideOp, SucceededOp, DryRunOp, TupleItemOp,
+            UnaryOp, UnboxOp, NoInterruptOp, AheadOp, ScratchOp, FreeScratchOp, InterleaveOp,
+            ViewOp, WidenOp>([&](auto typed) { return lower(*this, typed); })
       .Default([&](mlir::Operation *other) {
         lowerBranch(other);
         return Parts();

@@ -77,6 +77,10 @@ Parts lower(Lowering &lowering, py::RecordedOp op) {
   return result;
 }
 
+Parts lower(Lowering &lowering, py::BusyLanesOp /*op*/) {
+  return {lowering.call(busyLanesSymbol, lowering.i64, {})};
+}
+
 Parts lower(Lowering &lowering, py::SpeculateOp op) {
   Parts inputs = {lowering.context, lowering.zero(lowering.i64)};
   for (Value input : op.getInputs())

@@ -105,6 +105,8 @@ public:
   /// Exits to the current op's state unless the condition holds. Does nothing if it has no state.
   void guard(Value condition, ExitReason reason);
   bool isChecked() const { return bool(state); }
+  /// Whether a failed guard is only noted, and the op goes on.
+  bool isInDryRun() const { return dryRuns.contains(state); }
   void exit(ExitReason reason);
   /// Where a site's words are put: in the scratch words, there unless the frame has them already,
   /// or all in the frame.
@@ -370,6 +372,7 @@ Parts lower(Lowering &lowering, py::SpeculateOp op);
 Parts lower(Lowering &lowering, py::BufferOp op);
 Parts lower(Lowering &lowering, py::RecordOp op);
 Parts lower(Lowering &lowering, py::RecordedOp op);
+Parts lower(Lowering &lowering, py::BusyLanesOp op);
 Parts lower(Lowering &lowering, py::ParallelOp op);
 Parts lower(Lowering &lowering, py::AheadOp op);
 

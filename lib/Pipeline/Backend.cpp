@@ -43,9 +43,7 @@ constexpr llvm::StringLiteral pipeline =
     "loop-mssa(licm),loop-sink,div-rem-pairs,simplifycfg"
     "),globaldce";
 
-/// A machine goes back among the spares when its user is done, since it is slow to make and only
-/// one thread may use it.
-using Machine = std::shared_ptr<llvm::TargetMachine>;
+} // namespace
 
 llvm::Expected<Machine> hostMachine(bool optimises) {
   static std::atomic<llvm::TargetMachine *> spares[2];
@@ -71,6 +69,8 @@ llvm::Expected<Machine> hostMachine(bool optimises) {
     return made.takeError();
   return lend(made->release());
 }
+
+namespace {
 
 llvm::Expected<Machine> aim(llvm::Module &module, bool optimises) {
   llvm::Expected<Machine> machine = hostMachine(optimises);

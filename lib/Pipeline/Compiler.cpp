@@ -180,7 +180,8 @@ private:
   bool lower(mlir::ModuleOp module) {
     if (!runPasses(module, [&](auto &passes) {
           passes.addPass(createLowerPy(settings.target, result.sites));
-          passes.addPass(createWidenLanes({settings.target.hasMaskRegisters()}));
+          passes.addPass(createWidenLanes(
+              {settings.target.hasMaskRegisters(), settings.target.guardedPowers}));
         }))
       return false;
     list("mlir", *module.getOperation());

@@ -38,7 +38,7 @@ auto stepsFor(const CompileSettings &settings) {
       Step{createVersionNests()},
       Step{createRemoveDeadCode(), needed},
       Step{createFuseLoops()},
-      Step{createInterchangeLoops()},
+      Step{createReorderNests()},
       Step{createParalleliseLoops({eager, /*isLate=*/true}), optional, settings.usesThreads},
       Step{createVersionLoops()},
       Step{createRemoveDeadCode(), needed},

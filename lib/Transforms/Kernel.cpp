@@ -73,8 +73,13 @@ Operation *Kernel::copy(Operation *op) {
 }
 
 void Kernel::copyBranch(Operation *branch, function_ref<Block *(unsigned)> targetOf) {
+  auto targets = llvm::map_to_vector(llvm::seq(branch->getNumSuccessors()), [&](unsigned side) {
+    return isa<cf::CondBranchOp>(branch) && leadsToExit(branch->getSuccessor(side))
+               ? nullptr
+               : targetOf(side);
+  });
   auto edge = [&](unsigned side) {
-    Block *target = targetOf(side);
+    Block *target = targets[side];
     OperandRange operands =
         cast<BranchOpInterface>(branch).getSuccessorOperands(side).getForwardedOperands();
     // The target has an argument for each of the original's that has a copy there.
@@ -89,20 +94,24 @@ void Kernel::copyBranch(Operation *branch, function_ref<Block *(unsigned)> targe
   unsigned side = 0;
   if (auto fork = dyn_cast<cf::CondBranchOp>(branch)) {
     Value condition = valueOf(fork.getCondition());
-    side = leadsToExit(fork.getTrueDest()) ? 1 : 0;
-    if (side == 0 && !leadsToExit(fork.getFalseDest())) {
+    side = targets[0] ? 0 : 1;
+    if (targets[0] && targets[1]) {
       auto [ifTrue, trueOperands] = edge(0);
       auto [ifFalse, falseOperands] = edge(1);
       cf::CondBranchOp::create(builder, condition, ifTrue, trueOperands, ifFalse, falseOperands);
       return;
     }
-    Value wanted =
-        py::ConstantOp::create(builder, builder.getI1Type(), builder.getBoolAttr(side == 0));
-    py::GuardOp::create(builder, py::CompareOp::create(builder, Comparison::Eq, condition, wanted),
-                        abandon, ExitReason::Error);
+    expect(condition, side == 0);
   }
   auto [target, operands] = edge(side);
   cf::BranchOp::create(builder, target, operands);
+}
+
+void Kernel::expect(Value condition, bool wanted) {
+  Value constant =
+      py::ConstantOp::create(builder, builder.getI1Type(), builder.getBoolAttr(wanted));
+  py::GuardOp::create(builder, py::CompareOp::create(builder, Comparison::Eq, condition, constant),
+                      abandon, ExitReason::Error);
 }
 
 void Kernel::returnNone() {

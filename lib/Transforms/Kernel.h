@@ -22,9 +22,11 @@ public:
   llvm::SmallVector<mlir::Value> valuesOf(mlir::ValueRange values);
   /// Copies an op that is not a terminator. A new array has to be private, and becomes scratch.
   mlir::Operation *copy(mlir::Operation *op);
-  /// Copies a branch, given where each edge leads. An edge to a py.exit gives up.
+  /// Copies a branch, given where each edge leads. An edge to null or to a py.exit gives up.
   void copyBranch(mlir::Operation *branch,
                   llvm::function_ref<mlir::Block *(unsigned side)> targetOf);
+  /// Gives up unless the condition is as wanted.
+  void expect(mlir::Value condition, bool wanted);
   mlir::Block *newBlock() { return &function.getBody().emplaceBlock(); }
   void returnNone();
   /// Removes what is unused. Returns the values to pass after the leading arguments.

@@ -35,8 +35,12 @@ constexpr size_t countedWhileOperations = 400, mostCountedWhiles = 16;
 /// A strip of whole inner loops may be longer than one of single iterations.
 constexpr int64_t operationsPerStrip = 16 * limits::operationsPerPoll,
                   operationsPerStripBesideThreads = 2 * limits::operationsPerPoll;
-/// Iterations of an outer loop that are moved inside its inner loop.
-constexpr int64_t tileSize = 8, jamSize = 4, wavefrontSize = 4;
+/// The side of a tile, and the iterations of an outer loop that are jammed into an inner one.
+constexpr unsigned tileSize = 32, jamSize = 4, secondJamSize = 2, wavefrontSize = 4;
+/// A deep nest is reordered only if a strip has so many iterations of its outermost loop.
+constexpr int64_t shortestReorderedStrip = 4;
+/// A nest that is reordered has at most so many loops, and so many accesses.
+constexpr size_t reorderedDepth = 5, reorderedAccesses = 32;
 
 //--- Threads
 
@@ -65,21 +69,33 @@ constexpr size_t shortKernel = 150;
 /// The most iterations that a loop runs by itself after a kernel has given up.
 constexpr int64_t longestLanePause = 1 << 16;
 /// Two registers of lanes hide the latency of a chain. A tight inner loop needs four.
-constexpr unsigned registers = 2, registersIfTight = 4;
+constexpr unsigned registers = 2, registersIfTight = 4, mostLanes = 32;
 constexpr size_t tightInnerLoop = 10;
 constexpr int64_t assumedIterations = 16, mostAssumedIterations = 1000;
 /// The share of lanes that are still busy in a loop that they leave at different times.
 constexpr double occupancy = 0.5;
 /// The share of iterations that run a conditional block.
 constexpr double conditionalShare = 0.75;
-/// The share of its cost that a call still has when those of other lanes follow it.
-constexpr double callOverlap = 0.7, ufuncOverlap = 0.3;
+/// The share of its cost that a call still has when those of other lanes follow it, and if it is
+/// vector code.
+constexpr double callOverlap = 0.7, vectorCallShare = 0.3;
+/// A kernel that refills its lanes takes up to so many iterations for each, and at least the
+/// second.
+constexpr unsigned longBlock = 16, shortestLongBlock = 4;
+/// It refills them when no more than this share is busy. If more than the second share has then
+/// finished, they keep in step by themselves.
+constexpr double refillBelow = 0.625, mostRefilled = 0.67;
+/// The short blocks that follow a long one which has not paid.
+constexpr int64_t longBlockPause = 512;
 
 namespace cycles {
 // For one instruction, or for one register of lanes.
-constexpr double simple = 0.35, check = 0.35, division = 4, guardedPower = 2.5, libraryCall = 40;
+constexpr double simple = 0.35, check = 0.35, wholeDivision = 4, guardedPower = 2.5,
+                 libraryCall = 40;
 constexpr double unpredictableBranch = 2, floatLatency = 3, loopOverhead = 3, blockOverhead = 8;
-constexpr double iteration = 0.5, scalarPassIteration = 1;
+constexpr double iteration = 0.5, scalarPassIteration = 1, recurrenceStep = 1;
+/// What an inner loop would take in scalar code, for it to be worth one refill of its lanes.
+constexpr double refill = 200;
 // For each lane.
 constexpr double stridedAccess = 0.6, gatheredAccess = 1.4, recordedValue = 0.4,
                  interleavedElement = 0.4;

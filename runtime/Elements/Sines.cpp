@@ -58,29 +58,43 @@ PVJIT_INLINED Estimate estimate(bool isCosine, double x, double xLow) {
           tail};
 }
 
-/// Writes NaN where it is in doubt.
-PVJIT_INLINED void roundWave(Wave wave, const double *__restrict from, double *__restrict to,
-                             int64_t count) {
+/// NaN if it is in doubt.
+PVJIT_INLINED double rounded(Wave wave, double angle) {
   // Adding this constant leaves the nearest whole number in the low bits.
   constexpr double shift = 0x1.8p52;
   constexpr uint64_t exponentBits = uint64_t(0x7FF) << 52;
+  double shifted = std::fma(angle, 1 / halfPi, shift), quarters = shifted - shift;
+  uint64_t quadrant = std::bit_cast<uint64_t>(shifted) + (wave == Wave::Cosine ? 1 : 0);
+  double rough = std::fma(-quarters, halfPi, angle);
+  double remainder = std::fma(-quarters, halfPiLow, rough);
+  auto [high, low, tail] =
+      estimate((quadrant & 1) != 0, remainder, std::fma(-quarters, halfPiLow, rough - remainder));
+  auto binade = std::bit_cast<double>(std::bit_cast<uint64_t>(high + low) & exponentBits);
+  double margin = std::fma(binade, excess * 0x1p-52, std::abs(tail) * tailError);
+  double above = high + (low + margin), below = high + (low - margin);
+  bool isCertain =
+      above == below && std::abs(angle) < largestAngle && std::abs(remainder) > smallestRemainder;
+  return !isCertain ? NAN : (quadrant & 2) != 0 ? -above : above;
+}
+
+PVJIT_INLINED void roundWave(Wave wave, const double *__restrict from, double *__restrict to,
+                             int64_t count) {
   // Each step on one vector waits for the last, so several vectors are interleaved.
 #pragma clang loop interleave_count(4)
-  for (int64_t index = 0; index < count; ++index) {
-    double angle = from[index];
-    double shifted = std::fma(angle, 1 / halfPi, shift), quarters = shifted - shift;
-    uint64_t quadrant = std::bit_cast<uint64_t>(shifted) + (wave == Wave::Cosine ? 1 : 0);
-    double rough = std::fma(-quarters, halfPi, angle);
-    double remainder = std::fma(-quarters, halfPiLow, rough);
-    auto [high, low, tail] =
-        estimate((quadrant & 1) != 0, remainder, std::fma(-quarters, halfPiLow, rough - remainder));
-    auto binade = std::bit_cast<double>(std::bit_cast<uint64_t>(high + low) & exponentBits);
-    double margin = std::fma(binade, excess * 0x1p-52, std::abs(tail) * tailError);
-    double above = high + (low + margin), below = high + (low - margin);
-    bool isCertain =
-        above == below && std::abs(angle) < largestAngle && std::abs(remainder) > smallestRemainder;
-    to[index] = !isCertain ? NAN : (quadrant & 2) != 0 ? -above : above;
+  for (int64_t index = 0; index < count; ++index)
+    to[index] = rounded(wave, from[index]);
+}
+
+/// Returns the lanes that are in doubt, as bits.
+template <int64_t Lanes>
+PVJIT_INLINED uint64_t roundLanes(Wave wave, const double *__restrict from, double *__restrict to) {
+  uint64_t doubts = 0;
+#pragma clang loop vectorize_width(Lanes) unroll(disable)
+  for (int64_t lane = 0; lane < Lanes; ++lane) {
+    to[lane] = rounded(wave, from[lane]);
+    doubts |= uint64_t(std::isnan(to[lane])) << lane;
   }
+  return doubts;
 }
 
 } // namespace
@@ -101,27 +115,43 @@ void guardedWave(Wave wave, const double *from, double *to, int64_t count, Block
   count -= rest;
   own(from + count, to + count, rest);
   // NOLINTBEGIN(cppcoreguidelines-pro-type-member-init)
-  std::array<double, batch> rounded, doubtful, answers;
+  std::array<double, batch> results, doubtful, answers;
   std::array<uint8_t, batch> places;
   // NOLINTEND(cppcoreguidelines-pro-type-member-init)
   for (int64_t done = 0; done < count; done += batch) {
     int64_t length = std::min(batch, count - done), doubts = 0;
     // It raises flags only for angles that it leaves in doubt, and then `own` decides.
     int clear = warningFlags & ~std::fetestexcept(warningFlags);
-    Cloned<roundWave>::call(wave, from + done, rounded.data(), length);
+    Cloned<roundWave>::call(wave, from + done, results.data(), length);
     clearFlags(clear);
 #pragma clang loop unroll_count(8)
     for (int64_t index = 0; index < length; ++index) {
       places[doubts] = uint8_t(index);
-      doubts += std::isnan(rounded[index]) ? 1 : 0;
+      doubts += std::isnan(results[index]) ? 1 : 0;
     }
     for (int64_t doubt = 0; doubt < doubts; ++doubt)
       doubtful[doubt] = from[done + places[doubt]];
     own(doubtful.data(), answers.data(), doubts);
     for (int64_t doubt = 0; doubt < doubts; ++doubt)
-      rounded[places[doubt]] = answers[doubt];
-    std::copy_n(rounded.data(), length, to + done);
+      results[places[doubt]] = answers[doubt];
+    std::copy_n(results.data(), length, to + done);
   }
 }
+
+template <Wave Kind>
+void waveOfLanes(const double *from, double *to, uint64_t mask, int64_t lanes) {
+  if (int64_t(std::popcount(mask)) * tuning::lanesPerSine > lanes)
+    mask &= lanes == 32   ? Cloned<roundLanes<32>>::call(Kind, from, to)
+            : lanes == 16 ? Cloned<roundLanes<16>>::call(Kind, from, to)
+            : lanes == 8  ? Cloned<roundLanes<8>>::call(Kind, from, to)
+                          : mask;
+  for (; mask != 0; mask &= mask - 1) {
+    int lane = std::countr_zero(mask);
+    to[lane] = Kind == Wave::Sine ? std::sin(from[lane]) : std::cos(from[lane]);
+  }
+}
+
+template void waveOfLanes<Wave::Sine>(const double *, double *, uint64_t, int64_t);
+template void waveOfLanes<Wave::Cosine>(const double *, double *, uint64_t, int64_t);
 
 } // namespace pvjit

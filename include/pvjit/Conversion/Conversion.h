@@ -18,6 +18,12 @@ std::unique_ptr<mlir::Pass> createLowerPy(const Target &target, std::vector<Site
 constexpr llvm::StringLiteral privateAttribute = "py.private";
 /// On the comparison of a counted loop's position with its length.
 constexpr llvm::StringLiteral countsAttribute = "py.counts";
+/// A call that py-widen-lanes replaces with the number of lanes in the mask.
+constexpr llvm::StringLiteral busyLanesSymbol = "lanes.busy";
+/// Whether it is one of the functions of libm that lanes have vector code for.
+inline bool isWaveSymbol(llvm::StringRef symbol) {
+  return symbol.consume_front(libmPrefix) && (symbol == "sin" || symbol == "cos");
+}
 /// On an LLVM function whose status flags are read, and in which no vector may have a spare lane.
 constexpr llvm::StringLiteral noSpareLanesAttribute = "pvjit-no-spare-lanes";
 

@@ -8,7 +8,9 @@ class LoweringPass<string name, string what> : Pass<name, "::mlir::ModuleOp"> {
 
 def LowerPy : LoweringPass<"py-lower", "Lower py to arith, math, cf and llvm">;
 def WidenLanes : LoweringPass<"py-widen-lanes", "Make vector code of the kernels for lanes"> {
-  let options = [Option<"hasMaskRegisters", "mask-registers", "bool", "false", "As with AVX-512">];
+  let options = [
+    Option<"hasMaskRegisters", "mask-registers", "bool", "false", "As with AVX-512">,
+    Option<"guardedMath", "guarded-math", "bool", "false", "Use vector code for sin and cos">];
 }
 def FinishLowering : LoweringPass<"py-finish-lowering", "Convert arith, math and cf to llvm">;
 def DescribeLines : LoweringPass<"py-describe-lines", "Add Python's names and lines for debuggers">;

@@ -481,6 +481,11 @@ def Py_RecordedOp : Py_ValueOp<"recorded", "the value that a lane kept",
   let assemblyFormat = "$buffer `[` $word `,` $lane `]` attr-dict `:` functional-type(operands, results)";
 }
 
+def Py_BusyLanesOp : Py_Op<"busy_lanes", "how many lanes have come here together"> {
+  let results = (outs Py_Int:$result);
+  let assemblyFormat = "attr-dict `:` qualified(type($result))";
+}
+
 def Py_ScratchOp : Py_Op<"scratch", "an array with no object, for each of so many lanes",
     [LaneWise, AttrSizedOperandSegments]> {
   let description = "The lanes' elements lie side by side. It gives up if there is no room.";

@@ -46,8 +46,8 @@ def DetachLoops : FunctionPass<"py-detach-loops",
     "Release the GIL in loops that touch no object">;
 def FuseLoops : FunctionPass<"py-fuse-loops",
     "Fuse neighbouring loops of a nest that cannot fail">;
-def InterchangeLoops : FunctionPass<"py-interchange-loops",
-    "Interchange, tile, jam or skew a nest that cannot fail">;
+def ReorderNests : FunctionPass<"py-reorder-nests",
+    "Distribute, interchange, tile, jam or skew a nest that cannot fail">;
 def ParalleliseLoops : ModulePass<"py-parallelise-loops",
     "Run independent iterations on threads"> {
   let options = [

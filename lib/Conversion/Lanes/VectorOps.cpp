@@ -62,6 +62,18 @@ Value VectorOps::any(Value vector) {
                                constant(bits, 0));
 }
 
+Value VectorOps::countOf(Value vector) {
+  Value bits = create<LLVM::BitcastOp>(builder.getIntegerType(width), vector);
+  return create<LLVM::CtPopOp>(create<arith::ExtUIOp>(builder.getI64Type(), bits));
+}
+
+void VectorOps::callHelper(StringRef name, ArrayRef<Value> inputs) {
+  auto helper = LLVM::lookupOrCreateFn(
+      builder, function->getParentOfType<ModuleOp>(), (helperPrefix + name).str(),
+      llvm::to_vector(ValueRange(inputs).getTypes()), builder.getType<LLVM::LLVMVoidType>());
+  create<LLVM::CallOp>(*helper, inputs);
+}
+
 Value VectorOps::isFull() {
   Type bits = builder.getIntegerType(width);
   return create<arith::CmpIOp>(arith::CmpIPredicate::eq, create<LLVM::BitcastOp>(bits, mask),
@@ -282,6 +294,14 @@ LLVM::LLVMFuncOp VectorOps::callerOf(LLVM::LLVMFuncOp callee) {
   };
   auto arrays = llvm::map_to_vector(caller.getArguments().drop_front(), spill);
   Value results = in.allocate(vectorOf(result));
+  if (guardedMath && isWaveSymbol(callee.getName())) {
+    Type i64 = builder.getI64Type();
+    in.callHelper((callee.getName().drop_front(libmPrefix.size()) + "OfLanes").str(),
+                  {arrays.front(), results, in.create<arith::ExtUIOp>(i64, caller.getArgument(0)),
+                   in.constant(i64, width)});
+    in.create<LLVM::ReturnOp>(in.create<LLVM::LoadOp>(vectorOf(result), results));
+    return caller;
+  }
   Block *next = in.newBlock(), *call = in.newBlock(), *done = in.newBlock();
   Value left = next->addArgument(bits, callee.getLoc());
   in.create<cf::BranchOp>(next, caller.getArgument(0));
@@ -315,13 +335,8 @@ Value VectorOps::applyUfunc(LLVM::CallOp call, Value loop, Value input) {
   Value from = allocate(padded), to = allocate(padded);
   Value harmless = toVector({create<arith::ConstantOp>(builder.getFloatAttr(element, 0.5))});
   create<LLVM::StoreOp>(create<LLVM::SelectOp>(mask, input, harmless), from);
-  SmallVector<Value> inputs = {loop, from, to, constant(loop.getType(), width),
-                               constant(loop.getType(), sizeOf(element))};
-  auto module = function->getParentOfType<ModuleOp>();
-  auto helper = LLVM::lookupOrCreateFn(builder, module, (helperPrefix + "ufuncOnBlock").str(),
-                                       llvm::to_vector(ValueRange(inputs).getTypes()),
-                                       builder.getType<LLVM::LLVMVoidType>());
-  create<LLVM::CallOp>(*helper, inputs);
+  callHelper("ufuncOnBlock", {loop, from, to, constant(loop.getType(), width),
+                              constant(loop.getType(), sizeOf(element))});
   return create<LLVM::LoadOp>(input.getType(), to);
 }
 

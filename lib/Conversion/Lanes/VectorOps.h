@@ -28,6 +28,7 @@ public:
   /// The lanes of the mask in which the condition is `wanted`. It may be poison in the others.
   mlir::Value where(mlir::Value condition, bool wanted);
   mlir::Value any(mlir::Value vector);
+  mlir::Value countOf(mlir::Value vector);
   mlir::Value allocate(mlir::Type type);
   mlir::Block *newBlock() { return &function.getBody().emplaceBlock(); }
   void abandonIf(mlir::Value condition);
@@ -38,6 +39,8 @@ public:
 
   mlir::ImplicitLocOpBuilder builder;
   const unsigned width;
+  /// Whether sin and cos may be vector code.
+  bool guardedMath = false;
   mlir::Value mask;
   /// The number of lanes in use, and their mask.
   mlir::Value count, entryMask;
@@ -55,6 +58,7 @@ private:
   mlir::Value divide(mlir::Operation *op, mlir::Value lhs, mlir::Value rhs);
   mlir::Value applyUfunc(mlir::LLVM::CallOp call, mlir::Value loop, mlir::Value input);
   mlir::LLVM::LLVMFuncOp callerOf(mlir::LLVM::LLVMFuncOp callee);
+  void callHelper(llvm::StringRef name, llvm::ArrayRef<mlir::Value> inputs);
 
   mlir::LLVM::LLVMFuncOp function;
   /// Without them a masked store is slow, and a masked access to narrow elements a branch for each.

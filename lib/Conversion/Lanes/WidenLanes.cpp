@@ -58,11 +58,13 @@ std::vector<Loop> normalise(LLVM::LLVMFuncOp kernel) {
 class Widener {
 public:
   Widener(LLVM::LLVMFuncOp source, LLVM::LLVMFuncOp target, unsigned width, int64_t fewestBusy,
-          bool hasMaskRegisters)
+          const WidenLanesOptions &options)
       : source(source), target(target), fewestBusy(fewestBusy), loops(normalise(source)),
         divergence(llvm::to_vector(llvm::ReversePostOrderTraversal<Block *>(&source.front())),
                    loops, source.getArgument(laneArgument)),
-        ops(target, width, hasMaskRegisters), builder(ops.builder) {}
+        ops(target, width, options.hasMaskRegisters), builder(ops.builder) {
+    ops.guardedMath = options.guardedMath;
+  }
 
   void run() {
     builder.setInsertionPointToEnd(target.addEntryBlock(builder));
@@ -232,9 +234,7 @@ private:
 
   /// A few lanes that go on far longer than the rest are quicker in scalar code.
   void checkOccupancy(Block *header) {
-    Value bits =
-        ops.create<LLVM::BitcastOp>(builder.getIntegerType(ops.width), read(arrivals(header)));
-    Value busy = ops.create<arith::ExtUIOp>(credit.type, ops.create<LLVM::CtPopOp>(bits));
+    Value busy = ops.countOf(read(arrivals(header)));
     write(credit, ops.create<arith::AddIOp>(
                       read(credit),
                       ops.create<arith::SubIOp>(busy, ops.constant(credit.type, fewestBusy))));
@@ -291,6 +291,9 @@ private:
       Value holds = inputs[0].value;
       ops.abandonIf(isUniform ? ops.create<arith::XOrIOp>(holds, ops.constant(holds.getType(), -1))
                               : ops.any(ops.where(holds, false)));
+    } else if (auto call = dyn_cast<LLVM::CallOp>(op);
+               call && call.getCallee() == busyLanesSymbol) {
+      result = {ops.countOf(ops.mask)};
     } else if (isUniform) {
       Operation *copy = builder.clone(*op);
       copy->setOperands(llvm::map_to_vector(inputs, [](Lanes input) { return input.value; }));
@@ -368,7 +371,7 @@ struct WidenLanes : impl::WidenLanesBase<WidenLanes> {
         continue;
       auto busy = dyn_cast_or_null<IntegerAttr>(source->removeAttr(busyLanesAttribute));
       Widener(source, OpBuilder(source).cloneWithoutRegions(source), width.getInt(),
-              busy ? busy.getInt() : 0, hasMaskRegisters)
+              busy ? busy.getInt() : 0, {hasMaskRegisters, guardedMath})
           .run();
       source.erase();
     }

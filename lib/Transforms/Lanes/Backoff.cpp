@@ -28,7 +28,8 @@ Value Counting::pick(Comparison better, Value a, Value b) {
   return py::SelectOp::create(builder, compare(better, a, b), a, b);
 }
 
-Backoff::Backoff(const Loop &loop, unsigned lanes) : lanes(lanes) {
+Backoff::Backoff(const Loop &loop, unsigned lanes, bool forgives)
+    : lanes(lanes), forgives(forgives) {
   Counting at{
       ImplicitLocOpBuilder::atBlockBegin(loop.test->getLoc(), &loop.header->getParent()->front())};
   state = py::BufferOp::create(at.builder, at.builder.getType<py::BufferType>(1), WordCount);
@@ -63,8 +64,9 @@ Value Backoff::onFailure(Counting &at, Value position, Value end) {
 }
 
 void Backoff::onSuccess(Counting &at) {
+  Value least = at.number(lanes);
   write(at, Pause,
-        at.pick(Comparison::Gt, at.subtract(read(at, Pause), at.number(lanes)), at.number(lanes)));
+        forgives ? least : at.pick(Comparison::Gt, at.subtract(read(at, Pause), least), least));
 }
 
 } // namespace pvjit

@@ -20,7 +20,8 @@ struct Counting {
 
 class Backoff {
 public:
-  Backoff(const Loop &loop, unsigned lanes);
+  /// With `forgives` one success wears it all off, for a kernel that is meant to fail now and then.
+  Backoff(const Loop &loop, unsigned lanes, bool forgives);
 
   /// These two give the position at which to try the kernel next.
   mlir::Value onEntry(Counting &at, mlir::Value begin, mlir::Value end);
@@ -35,6 +36,7 @@ private:
   mlir::Value pauseFrom(Counting &at, mlir::Value position, mlir::Value length, mlir::Value end);
 
   int64_t lanes;
+  bool forgives;
   mlir::Value state;
 };
 

@@ -4,6 +4,8 @@
 #include "Transforms/TransformTuning.h"
 #include "pvjit/Analysis/Divergence.h"
 #include "pvjit/Analysis/NestRange.h"
+#include "pvjit/Conversion/Conversion.h"
+#include "pvjit/Pipeline/Costs.h"
 
 using namespace mlir;
 
@@ -12,28 +14,21 @@ namespace {
 
 using namespace tuning::cycles;
 
-bool isCall(Operation *op) {
-  auto binary = dyn_cast<py::BinaryOp>(op);
-  if (!binary || isa<py::IntType>(binary.getType()))
-    return isa<py::MathOp>(op);
-  auto scalar = dyn_cast<py::ScalarType>(binary.getType());
-  if (binary.getKind() == BinaryKind::Pow)
-    return !py::isGuardedPower(binary);
-  return (binary.getKind() == BinaryKind::Mod || binary.getKind() == BinaryKind::FloorDiv) &&
-         !(scalar && infoOf(scalar.getDtype()).isInteger());
-}
-
-bool isUfunc(Operation *op) {
+/// The share of its cost that a call still has when all the lanes make it.
+double overlapOf(Operation *op) {
   auto call = dyn_cast<py::MathOp>(op);
-  return call && call.getUfunc();
+  return call && (call.getUfunc() || isWaveSymbol(call.getSymbol())) ? tuning::vectorCallShare
+                                                                     : tuning::callOverlap;
 }
 
-double arithmeticCost(Operation *op) {
+/// For one value, or for a register of them.
+double arithmeticCost(Operation *op, bool isVector = false) {
   using enum BinaryKind;
-  if (isCall(op) || isa<py::NewArrayOp>(op))
+  if (isLibraryCall(op) || isa<py::NewArrayOp>(op))
     return libraryCall;
+  const InstructionCosts &costs = InstructionCosts::ofTarget();
   if (auto unary = dyn_cast<py::UnaryOp>(op))
-    return unary.getKind() == UnaryKind::Sqrt ? 2 * division : simple;
+    return unary.getKind() != UnaryKind::Sqrt ? simple : isVector ? costs.vectorRoot : costs.root;
   auto binary = dyn_cast<py::BinaryOp>(op);
   if (!binary)
     return isa<py::CompareOp, py::SelectOp, py::ConvertOp, py::LoadOp, py::StoreOp>(op) ? simple
@@ -44,9 +39,17 @@ double arithmeticCost(Operation *op) {
     if (std::optional<double> divisor = py::constantBehind(binary.getRhs());
         divisor && std::frexp(*divisor, &exponent) == 0.5)
       return simple;
-    return binary.getKind() == Div ? division : 2 * division;
+    // Lanes divide integers as doubles.
+    return (isVector ? costs.vectorDivision : costs.division) +
+           (binary.getKind() == Div ? 0 : wholeDivision);
   }
   return binary.getKind() == Pow ? guardedPower : binary.getInternal() ? 0 : simple;
+}
+
+/// Whether a register holds twice as many of it as of doubles.
+bool isNarrow(Type type) {
+  auto scalar = dyn_cast<py::ScalarType>(type);
+  return type.isInteger(1) || (scalar && infoOf(scalar.getDtype()).bytes() <= 4);
 }
 
 /// Stores make a chain too, when they add up in one element or the next iteration reads them.
@@ -80,6 +83,10 @@ std::optional<Shape> knownShape(LanePlan &plan, Value result, const Divergence &
     return Shape::Uniform;
   if (Value plain = plan.borders.inside.lookup(result))
     return soFar.shapeOf(plain);
+  if (llvm::any_of(result.getDefiningOp()->getOperands(),
+                   [&](Value operand) { return plan.recurrences.contains(operand); }) ||
+      plan.recurrences.contains(result))
+    return Shape::Varying;
   return plan.privateArrays.isAccess(result.getDefiningOp()) ? std::optional(Shape::Varying)
                                                              : std::nullopt;
 }
@@ -93,16 +100,27 @@ public:
             [&](Value value, const Divergence &soFar) { return knownShape(plan, value, soFar); }) {}
 
   LaneCosts estimate() {
-    lanes = (isTight() ? tuning::registersIfTight : tuning::registers) * perRegister;
-    double kernel = blockOverhead + kernelCost(plan.loop) + scratchCost(), rest = scalarPassCost();
+    bool hasMasks = perRegister >= 8;
+    unsigned registers = isTight() ? tuning::registersIfTight : tuning::registers;
+    perRegister *= worksOnNarrowValues() ? 2 : 1;
+    lanes = std::min(registers * perRegister, tuning::mostLanes);
+    double kernel = blockOverhead + kernelCost(plan.loop) + scratchCost(),
+           rest = scalarPassCost() + recurrencesCost();
     double scalar = scalarCost(plan.loop);
     double fewest =
         std::clamp(std::ceil(kernel / std::max(scalar - rest, simple)), 2.0, double(lanes));
     // With no mask registers, a block that may be partial costs about as much again.
-    if (perRegister < 8 && plan.loop.inner.empty())
+    if (!hasMasks && plan.loop.inner.empty())
       fewest = lanes;
-    return {lanes, scalar,           (kernel / lanes) + rest,
-            rest,  unsigned(fewest), unsigned(fewest * tuning::occupancy)};
+    return {lanes,
+            scalar,
+            (kernel / lanes) + rest,
+            rest,
+            unsigned(fewest),
+            unsigned(fewest * tuning::occupancy),
+            llvm::any_of(plan.loop.inner, [&](const Loop &inner) {
+              return plan.blocks.contains(inner.header) && diverges(inner);
+            })};
   }
 
 private:
@@ -128,9 +146,33 @@ private:
                                                                                 : shapeOf(index));
     if (worst <= Shape::Adjacent)
       return 0;
-    return access.isStore()          ? 2 * gatheredAccess
+    const InstructionCosts &costs = InstructionCosts::ofTarget();
+    // The tables take a scatter to be as quick as a gather, which no CPU's is.
+    return access.isStore()          ? std::max(costs.scatter, 2 * costs.gather)
            : worst == Shape::Strided ? stridedAccess
-                                     : gatheredAccess;
+                                     : costs.gather;
+  }
+
+  /// In its innermost loops, where the time goes.
+  bool worksOnNarrowValues() {
+    bool isSo = plan.privateArrays.allocations.empty(), hasAny = false;
+    forEachLoop(plan.loop, [&](const Loop &part) {
+      for (Operation *op : part.inner.empty() ? part.operations() : SmallVector<Operation *>())
+        if (plan.hasLanes(op) && arithmeticCost(op) > 0 && op->getNumResults() == 1 &&
+            shapeOf(op->getResult(0)) == Shape::Varying) {
+          hasAny |= isa<py::LoadOp>(op);
+          isSo &= isNarrow(op->getResult(0).getType()) && !isLibraryCall(op);
+        }
+    });
+    return isSo && hasAny;
+  }
+
+  /// Each step waits for the last.
+  double recurrencesCost() const {
+    double cost = 0;
+    for (Operation *op : plan.recurrences.steps)
+      cost += std::max(arithmeticCost(op), recurrenceStep);
+    return cost;
   }
 
   double scratchCost() const {
@@ -163,6 +205,7 @@ private:
     double registers = double(lanes) / perRegister, cost = 0;
     for (Operation *op : part.operations()) {
       if (part.innerLoopOf(op->getBlock()) || !plan.hasLanes(op) ||
+          plan.recurrences.steps.contains(op) ||
           (op->getNumResults() == 1 && plan.borders.inside.contains(op->getResult(0))))
         continue;
       // An index that differs between lanes scatters them over a private array.
@@ -170,16 +213,14 @@ private:
               plan.privateArrays.isAccess(op) ? Access::of(op) : std::nullopt)
         cost += accessCost(*own) * lanes;
       bool varies = llvm::any_of(op->getOperands(), [&](Value v) {
-        return !isa<py::StateType>(v.getType()) && shapeOf(v) != Shape::Uniform;
+        return !isa<py::StateType>(v.getType()) &&
+               (shapeOf(v) != Shape::Uniform || plan.recurrences.contains(v));
       });
-      double own = arithmeticCost(op) +
+      double own = arithmeticCost(op, varies) +
                    (isChecked(op, plan.coveredChecks) || isa<cf::CondBranchOp>(op) ? check : 0);
       // The lanes' calls are independent, so the CPU overlaps them and each costs less than a lone
       // call.
-      cost += !varies ? own
-              : isCall(op)
-                  ? (isUfunc(op) ? tuning::ufuncOverlap : tuning::callOverlap) * own * lanes
-                  : own * registers;
+      cost += !varies ? own : isLibraryCall(op) ? overlapOf(op) * own * lanes : own * registers;
     }
     for (const Access &access : plan.dependences->accesses) {
       Block *block = access.op->getBlock();
@@ -241,7 +282,8 @@ double scalarCost(const Loop &loop) {
   if (loop.test && loop.inner.empty())
     covered.insert_range(Tallies(loop).additions);
   bool isChain = loop.carriesFloat() || (slopes && accumulatesInMemory(loop, *slopes));
-  bool suitsLlvm = slopes && loop.inner.empty() && !isChain && loop.exits().size() == 1;
+  bool suitsLlvm = slopes && loop.inner.empty() && !isChain && loop.exits().size() == 1 &&
+                   !(loop.header->getNumArguments() > 2 && UsualPath::of(loop));
 
   double cost = iteration;
   for (Operation *op : loop.operations()) {
@@ -249,7 +291,8 @@ double scalarCost(const Loop &loop) {
       continue;
     cost += scalarCostOf(op, loop, isChecked(op, covered));
     auto store = dyn_cast<py::StoreOp>(op);
-    suitsLlvm &= !isChecked(op, covered) && !isCall(op) && arithmeticCost(op) != guardedPower &&
+    suitsLlvm &= !isChecked(op, covered) && !isLibraryCall(op) &&
+                 arithmeticCost(op) != guardedPower &&
                  !(store && loop.conditional.contains(op->getBlock()));
   }
   for (const Loop &inner : loop.inner)

@@ -16,6 +16,8 @@ struct LaneCosts {
   unsigned fewestIterations;
   /// Likewise for the lanes that are still busy in an inner loop.
   unsigned fewestBusy;
+  /// Whether lanes leave an inner loop at different times.
+  bool diverges;
 };
 
 /// For the loop as it is, in which LLVM may yet vectorise the innermost loops.

@@ -34,10 +34,11 @@ Type elementType(const Access &access) {
 
 } // namespace
 
-LaneKernel::LaneKernel(LanePlan &plan, SafeRange &range, const LaneCosts &costs)
+LaneKernel::LaneKernel(LanePlan &plan, SafeRange &range, const LaneCosts &costs,
+                       unsigned iterations)
     : plan(plan), loop(plan.loop), range(range),
       kernel(loop.test, py::lanesAttribute, range.builder.getI32IntegerAttr(int(costs.lanes)),
-             leadingTypes(loop, costs.lanes)),
+             leadingTypes(loop, iterations)),
       builder(kernel.builder), lane(kernel.function.getArgument(0)),
       first(kernel.function.getArgument(2)), records(kernel.function.getArgument(3)) {
   auto add = [&](Value a, Value b) {
@@ -49,13 +50,16 @@ LaneKernel::LaneKernel(LanePlan &plan, SafeRange &range, const LaneCosts &costs)
   position = add(first, lane);
   last = add(add(first, kernel.function.getArgument(1)), py::createInt(builder, -1));
   kernel.copies.map(loop.position(), position);
+  if (!plan.recurrences.variables.empty())
+    runRecurrences();
   openCells();
   scratch.open(range, [&](Value value) { return linearAt(value, first); });
   laneMemory.open(builder, records, lane);
   // Inner loops would repeat these loads, and conditions would make them gathers.
   for (const Access &load : plan.dependences->accesses)
     if (!load.isStore() && plan.hasLanes(load.op) && !plan.cellOf(load) &&
-        plan.slopes.isInvariant(load.array) && plan.slopes.areKnown(load.indices))
+        !plan.recurrences.steps.contains(load.op) && plan.slopes.isInvariant(load.array) &&
+        plan.slopes.areKnown(load.indices))
       kernel.copies.map(load.op->getResult(0), loadEarly(load));
 
   kernel.copies.map(loop.header, builder.getInsertionBlock());
@@ -125,6 +129,56 @@ Value LaneKernel::loadEarly(const Access &load) {
 
 void LaneKernel::recordIn(Value buffer, Value value, unsigned word) {
   py::RecordOp::create(builder, value, buffer, lane, word);
+}
+
+/// A loop that is the same in all lanes, and leaves each lane its values.
+void LaneKernel::runRecurrences() {
+  const Recurrences &recurrences = plan.recurrences;
+  auto variables = llvm::to_vector(recurrences.variables.keys());
+  Type index = position.getType();
+  auto add = [&](Value a, Value b) -> Value {
+    return py::BinaryOp::create(builder, index, BinaryKind::Add, a, b, nullptr, true);
+  };
+  auto values = py::BufferOp::create(builder, records.getType(), 0);
+  Block *header = kernel.newBlock(), *body = kernel.newBlock(), *done = kernel.newBlock();
+  SmallVector<Value> passed = kernel.valuesOf(variables);
+  passed.push_back(py::WidenOp::create(builder, index, py::createInt(builder, 0)));
+  cf::BranchOp::create(builder, header, passed);
+  IRMapping inStep;
+  for (Value variable : variables)
+    inStep.map(variable, header->addArgument(variable.getType(), variable.getLoc()));
+  Value step = header->addArgument(index, builder.getLoc());
+  builder.setInsertionPointToEnd(header);
+  cf::CondBranchOp::create(
+      builder, py::HasNextOp::create(builder, step, kernel.function.getArgument(1)), body, done);
+
+  builder.setInsertionPointToEnd(body);
+  auto valueInStep = [&, at = add(first, step)](Value value) {
+    return isa<py::StateType>(value.getType()) ? kernel.abandon
+           : inStep.contains(value)            ? inStep.lookup(value)
+                                               : linearAt(value, at);
+  };
+  SmallVector<Value> all = variables;
+  for (Operation *op : recurrences.steps) {
+    auto operands = llvm::map_to_vector(op->getOperands(), valueInStep);
+    builder.clone(*op, inStep)->setOperands(operands);
+    all.push_back(op->getResult(0));
+  }
+  auto afterwards = ImplicitLocOpBuilder::atBlockEnd(builder.getLoc(), done);
+  for (Value value : all) {
+    if (!plan.hasLanes(value))
+      continue;
+    unsigned word = values.getWords();
+    values.setWords(word + py::toValueType(value.getType()).wordCount());
+    auto record = py::RecordOp::create(builder, inStep.lookup(value), values, step, word);
+    auto recorded = py::RecordedOp::create(afterwards, value.getType(), values, lane, word);
+    kernel.copies.map(value, recorded.getResult());
+    stepRecords.emplace_back(record, recorded);
+  }
+  passed = llvm::map_to_vector(recurrences.variables.values(), valueInStep);
+  passed.push_back(add(step, py::createInt(builder, 1)));
+  cf::BranchOp::create(builder, header, passed);
+  builder.setInsertionPointToEnd(done);
 }
 
 void LaneKernel::openCells() {
@@ -214,6 +268,8 @@ void LaneKernel::copyBlock(Block *block, Block *done) {
     if (!plan.hasLanes(&op) || isa<py::FreeScratchOp>(op) ||
         (result ? kernel.copies.contains(result) : isCovered) || scratch.copyAccess(&op))
       continue;
+    if (plan.usualPath && plan.usualPath->selections.contains(&op))
+      kernel.expect(kernel.valueOf(op.getOperand(0)), plan.usualPath->selections.lookup(&op));
     auto access = llvm::find_if(plan.dependences->accesses,
                                 [&](const Access &each) { return each.op == &op; });
     if (result && plan.slopes.isInvariant(result))
@@ -233,7 +289,9 @@ void LaneKernel::copyBlock(Block *block, Block *done) {
   }
 
   const Loop *inner = loop.innerLoopOf(block);
-  auto targetOf = [&](unsigned side) {
+  auto targetOf = [&](unsigned side) -> Block * {
+    if (plan.usualPath && plan.usualPath->isLeftBy(block, side))
+      return nullptr;
     Block *successor = block->getSuccessor(side);
     Block *target = successor != loop.header && plan.blocks.contains(successor)
                         ? kernel.copies.lookup(successor)
@@ -272,13 +330,20 @@ unsigned LaneKernel::recordExit(const Loop &inner) {
 
 void LaneKernel::finish(py::BufferOp buffer) {
   buffer.setWords(wordCount);
+  for (auto [record, recorded] : stepRecords)
+    if (recorded.use_empty())
+      record.erase();
   captured = kernel.finish();
 }
 
-Value LaneKernel::call(ImplicitLocOpBuilder &caller, Value count, Value firstPosition,
+Value LaneKernel::call(ImplicitLocOpBuilder &caller, Value count, ValueRange variables,
                        py::BufferOp buffer) {
-  SmallVector<Value> inputs = {py::createInt(caller, 0), count, firstPosition, buffer};
-  inputs.append(captured);
+  SmallVector<Value> inputs = {py::createInt(caller, 0), count,
+                               variables[loop.position().getArgNumber()], buffer};
+  for (Value input : captured)
+    inputs.push_back(input.getParentBlock() == loop.header
+                         ? variables[cast<BlockArgument>(input).getArgNumber()]
+                         : input);
   auto speculate = [&] {
     return py::SpeculateOp::create(caller, kernel.function.getName(), inputs);
   };

@@ -9,8 +9,8 @@ namespace pvjit {
 
 class LaneKernel {
 public:
-  /// `range` has covered the plan's checks.
-  LaneKernel(LanePlan &plan, SafeRange &range, const LaneCosts &costs);
+  /// `range` has covered the plan's checks. Its buffer has room for so many iterations.
+  LaneKernel(LanePlan &plan, SafeRange &range, const LaneCosts &costs, unsigned iterations);
 
   /// Makes the kernel record one of the loop's values, and returns the word at which it does.
   unsigned record(mlir::Value value);
@@ -19,17 +19,18 @@ public:
   const LaneMemory &memory() const { return laneMemory; }
   /// After the last `record`. It gives the buffer its size.
   void finish(py::BufferOp buffer);
-  llvm::StringRef name() const { return mlir::func::FuncOp(kernel.function).getName(); }
+  mlir::func::FuncOp function() const { return kernel.function; }
   /// Those that follow the lane, the count, the first position and the buffer.
   mlir::ValueRange inputs() const { return captured; }
-  /// Emits the call for `count` iterations from `first`.
-  mlir::Value call(mlir::ImplicitLocOpBuilder &caller, mlir::Value count, mlir::Value first,
-                   py::BufferOp buffer);
+  /// Emits the call for `count` iterations, from the one that has these variables.
+  mlir::Value call(mlir::ImplicitLocOpBuilder &caller, mlir::Value count,
+                   mlir::ValueRange variables, py::BufferOp buffer);
 
 private:
   mlir::Value linearAt(mlir::Value value, mlir::Value position);
   llvm::SmallVector<mlir::Value> indicesOf(const Access &access);
   mlir::Value loadEarly(const Access &load);
+  void runRecurrences();
   void openCells();
   void checkAgainstCells(const Access &access);
   void commitCells();
@@ -47,6 +48,8 @@ private:
   mlir::ImplicitLocOpBuilder &builder;
   mlir::Value lane, first, last, position, records, cells;
   llvm::SmallVector<std::pair<Access, mlir::Value>> earlyLoads;
+  /// Each value of the recurrences as it is stored, and as a lane reads it.
+  llvm::SmallVector<std::pair<py::RecordOp, py::RecordedOp>> stepRecords;
   /// A block on each edge that leaves an inner loop.
   llvm::DenseMap<std::pair<mlir::Block *, unsigned>, mlir::Block *> exitEdges;
   llvm::DenseMap<mlir::Value, unsigned> words;

@@ -41,14 +41,20 @@ bool hasLaneForm(Operation *op) {
 
 } // namespace
 
-LanePlan::LanePlan(const Loop &loop)
+LanePlan::LanePlan(const Loop &loop, Form form)
     : loop(loop), slopes(loop), privateArrays(loop), borders(loop, slopes),
       coveredChecks(coverableChecks(loop, slopes)) {
-  whyNotWhole = planWhole();
+  if (form == Form::UsualPath)
+    usualPath = UsualPath::of(loop);
+  if (form == Form::AfterRecurrences)
+    recurrences = Recurrences(loop, slopes, [](Operation *op) { return !hasLaneForm(op); });
+  whyNotWhole = form == Form::WithScalarPass ? "its lanes finish out of order" : planWhole();
   if (isWhole()) {
     addRows(/*ofStores=*/false);
     return;
   }
+  if (form == Form::UsualPath)
+    return;
   cells.clear();
   rows.clear();
   dependences.emplace(loop, slopes, &privateArrays);
@@ -93,14 +99,22 @@ bool LanePlan::keepsPrivateArraysInLanes() {
 }
 
 StringRef LanePlan::planWhole() {
-  if (StringRef obstacle = loop.whyOrdered(); !obstacle.empty())
+  if (StringRef obstacle = loop.whyOrdered(); !obstacle.empty() && !usualPath)
     return obstacle;
   dependences.emplace(loop, slopes, &privateArrays);
+  if (usualPath)
+    llvm::erase_if(dependences->accesses, [&](const Access &access) {
+      return !usualPath->blocks.contains(access.op->getBlock());
+    });
   addRows(/*ofStores=*/true);
   if (StringRef obstacle = findCells(); !obstacle.empty())
     return obstacle;
   divide({});
-  return needsScalarPass(loop) ? "it has an operation with no vector form" : "";
+  bool seesChanges = !usualPath || llvm::all_of(usualPath->selections.keys(),
+                                                [&](Operation *op) { return hasLanes(op); });
+  return !seesChanges || needsScalarPass(usualPath ? usualPath->blocks : loop.blocks)
+             ? "it has an operation with no vector form"
+             : "";
 }
 
 StringRef LanePlan::findCells() {
@@ -153,8 +167,18 @@ bool LanePlan::hasLanes(Value value) const {
   return blocks.contains(value.getParentBlock()) && !scalarArguments.contains(value);
 }
 
-bool LanePlan::needsScalarPass(const Loop &part) const {
-  return llvm::any_of(part.blocks, [&](Block *block) {
+SmallVector<Value> LanePlan::arrivingValues(BlockArgument argument) const {
+  SmallVector<Value> values;
+  for (auto [edge, value] : llvm::zip(argument.getOwner()->getUses(), incomingValues(argument)))
+    if (Block *from = edge.getOwner()->getBlock();
+        !usualPath ||
+        (blocks.contains(from) && !usualPath->isLeftBy(from, edge.getOperandNumber())))
+      values.push_back(value);
+  return values;
+}
+
+bool LanePlan::needsScalarPass(const Blocks &part) const {
+  return llvm::any_of(part, [&](Block *block) {
     return !llvm::all_of(block->getArguments(), [&](Value argument) {
       return hasLanes(argument);
     }) || llvm::any_of(*block, [&](Operation &op) {
@@ -169,18 +193,21 @@ void LanePlan::divide(const llvm::DenseSet<Operation *> &excluded) {
   scalarArguments.clear();
   for (Operation *op : loop.operations()) {
     bool isHoisted = op->getNumResults() == 1 && slopes.isInvariant(op->getResult(0));
-    if (!isHoisted && !hasLaneForm(op) && !llvm::is_contained(privateArrays.allocations, op))
+    if (recurrences.steps.contains(op)
+            ? isWide(op->getResult(0).getType())
+            : !isHoisted && !hasLaneForm(op) && !llvm::is_contained(privateArrays.allocations, op))
       scalarOps.insert(op);
   }
   for (Block *block : loop.blocks)
     for (Value argument : block->getArguments())
       if (llvm::SmallPtrSet<Value, 4> seen;
           block == loop.header
-              ? argument != loop.position()
+              ? argument != loop.position() &&
+                    ((!usualPath && !recurrences.contains(argument)) || isWide(argument.getType()))
               : !isPlainData(argument, seen) &&
                     !(privateArrays.contains(argument) && isa<py::ArrayType>(argument.getType())))
         scalarArguments.insert(argument);
-  blocks = loop.blocks;
+  blocks = usualPath ? usualPath->blocks : loop.blocks;
   llvm::DenseSet<Block *> scalarBlocks;
   while (divideOnce(scalarBlocks))
     blocks.remove_if([&](Block *block) { return scalarBlocks.contains(block); });
@@ -200,19 +227,19 @@ bool LanePlan::divideOnce(llvm::DenseSet<Block *> &scalarBlocks) {
           }))
         scalarBlocks.insert(block);
       for (BlockArgument argument : block->getArguments())
-        if (!allHaveLanes(incomingValues(argument)))
+        if (!allHaveLanes(arrivingValues(argument)))
           scalarArguments.insert(argument);
     }
     for (Operation &op : *block) {
       auto fork = dyn_cast<cf::CondBranchOp>(op);
-      if (!isa<cf::BranchOp>(op) &&
+      if (!isa<cf::BranchOp>(op) && !recurrences.steps.contains(&op) &&
           !(fork ? hasLanes(fork.getCondition()) : allHaveLanes(op.getOperands())))
         scalarOps.insert(&op);
     }
   }
   // An inner loop computes a value many times, so it cannot be shared with the scalar pass.
   for (const Loop &inner : loop.inner)
-    if (needsScalarPass(inner))
+    if (needsScalarPass(inner.blocks))
       scalarBlocks.insert_range(inner.blocks);
   return size() != before;
 }

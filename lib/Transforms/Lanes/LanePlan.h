@@ -7,6 +7,8 @@
 #pragma once
 
 #include "LaneRows.h"
+#include "Recurrences.h"
+#include "UsualPath.h"
 #include "pvjit/Analysis/Borders.h"
 
 namespace pvjit {
@@ -19,7 +21,17 @@ struct Cell {
 
 class LanePlan {
 public:
-  explicit LanePlan(const Loop &loop);
+  enum class Form : uint8_t {
+    /// Whole if it can be.
+    Plain,
+    WithScalarPass,
+    /// With `recurrences`, and a scalar pass.
+    AfterRecurrences,
+    /// With `usualPath`. It is of use only if it is whole.
+    UsualPath,
+  };
+
+  explicit LanePlan(const Loop &loop, Form form = Form::Plain);
   LanePlan(const LanePlan &) = delete;
   LanePlan &operator=(const LanePlan &) = delete;
 
@@ -44,6 +56,8 @@ public:
   llvm::StringRef whyNotWhole;
   /// The blocks that the kernel has.
   Blocks blocks;
+  Recurrences recurrences;
+  std::optional<UsualPath> usualPath;
   std::vector<Cell> cells;
   std::vector<LaneRow> rows;
 
@@ -54,7 +68,9 @@ private:
   bool isUnchanged(const Access &load);
   void divide(const llvm::DenseSet<mlir::Operation *> &excluded);
   bool divideOnce(llvm::DenseSet<mlir::Block *> &scalarBlocks);
-  bool needsScalarPass(const Loop &part) const;
+  bool needsScalarPass(const Blocks &part) const;
+  /// Those that come by the edges that the kernel takes.
+  llvm::SmallVector<mlir::Value> arrivingValues(mlir::BlockArgument argument) const;
 
   llvm::DenseSet<mlir::Operation *> scalarOps;
   llvm::DenseSet<mlir::Value> scalarArguments;

@@ -9,7 +9,8 @@ namespace pvjit {
 bool RunAhead::suits(const LanePlan &plan, const LaneCosts &costs, bool eager) {
   const Loop &loop = plan.loop;
   // A poll in the scalar pass could let Python code change what the threads have read.
-  bool isRight = !plan.isWhole() && !py::isKernel(cast<func::FuncOp>(loop.header->getParentOp())) &&
+  bool isRight = !plan.isWhole() && plan.recurrences.variables.empty() &&
+                 !py::isKernel(cast<func::FuncOp>(loop.header->getParentOp())) &&
                  llvm::all_of(loop.inner, [&](const Loop &inner) {
                    return plan.blocks.contains(inner.header);
                  });
@@ -41,9 +42,9 @@ void RunAhead::ask(Counting &at, const LaneKernel &kernel, Value position, py::B
                              builder.getI64IntegerAttr(buffer.getType().getLanes())),
       block.function.getArgument(0), block.function.getArgument(1)};
   arguments.append(block.valuesOf(kernel.inputs()));
-  py::GuardOp::create(block.builder,
-                      py::SpeculateOp::create(block.builder, kernel.name(), arguments),
-                      block.abandon, ExitReason::Error);
+  py::GuardOp::create(
+      block.builder, py::SpeculateOp::create(block.builder, kernel.function().getName(), arguments),
+      block.abandon, ExitReason::Error);
   block.returnNone();
 
   Value last = py::RecordedOp::create(builder, end.getType(), state, at.number(0), 0);

@@ -4,10 +4,9 @@
 // loop are usually independent, so each lane runs the inner loops in their own order. The checked
 // loop stays in charge: it runs the borders, and any block that the kernel gives up, so a failure
 // comes at the same element as in CPython.
-#include "Backoff.h"
+#include "BlockDriver.h"
+#include "LongBlocks.h"
 #include "RunAhead.h"
-#include "ScalarPass.h"
-#include "pvjit/Analysis/NestRange.h"
 #include "pvjit/Transforms/Passes.h"
 
 #include "Transforms/Kernel.h"
@@ -54,83 +53,6 @@ StringRef obstacleOf(const Loop &loop) {
   return isRegular(loop) ? "" : "its control flow is irregular";
 }
 
-/// Every edge into the header now goes through a block that may run a block of lanes first.
-void vectorise(LanePlan &plan, const LaneCosts &costs, std::optional<double> cyclesAhead) {
-  const Loop &loop = plan.loop;
-  SafeRange range(loop, plan.slopes);
-  plan.borders.exclude(range);
-  NestRange(loop, plan.slopes).coverChecks(plan.coveredChecks.getArrayRef(), range);
-  LaneKernel kernel(plan, range, costs);
-  plan.dependences->require(range);
-  auto [begin, end] = range.finish();
-
-  Counting at{range.builder};
-  ImplicitLocOpBuilder &builder = at.builder;
-  auto jump = [&](Block *target, ValueRange variables, ValueRange nextTry) {
-    cf::BranchOp::create(builder, target,
-                         llvm::to_vector_of<Value>(llvm::concat<Value>(variables, nextTry)));
-  };
-  auto buffer = py::BufferOp::create(builder, builder.getType<py::BufferType>(costs.lanes), 0);
-  Backoff backoff(loop, costs.lanes);
-  // A search that ends at once should not pay for a block.
-  bool endsEarly = llvm::any_of(loop.exits(), [&](auto edge) { return edge.first != loop.header; });
-  Value firstTry = backoff.onEntry(at, at.add(begin, at.number(endsEarly ? costs.lanes : 0)), end);
-
-  std::optional<RunAhead> ahead;
-  if (cyclesAhead)
-    ahead.emplace(loop, at, begin, end, *cyclesAhead);
-
-  Block *header = loop.header;
-  SmallVector<BlockOperand *> edges = llvm::to_vector(llvm::make_pointer_range(header->getUses()));
-  Block *choose = createBlockLike(builder, header);
-  auto variables = llvm::to_vector_of<Value>(choose->getArguments());
-  Value nextTry = choose->addArgument(end.getType(), builder.getLoc()),
-        position = variables[loop.position().getArgNumber()];
-  Value left = at.subtract(end, position);
-  Value isReady = both(builder, at.compare(Comparison::Ge, position, nextTry),
-                       at.compare(Comparison::Ge, left, at.number(costs.fewestIterations)));
-  Block *attempt = builder.createBlock(header), *succeeded = builder.createBlock(header),
-        *failed = builder.createBlock(header);
-  builder.setInsertionPointToEnd(choose);
-  cf::CondBranchOp::create(builder, isReady, attempt, ValueRange(), header, choose->getArguments(),
-                           tuning::usually);
-
-  builder.setInsertionPointToEnd(attempt);
-  Value whole = at.number(costs.lanes);
-  Value count = py::ConvertOp::create(
-      builder, position.getType(),
-      costs.fewestIterations == costs.lanes ? whole : at.pick(Comparison::Lt, left, whole),
-      nullptr);
-  Value blockEnd = at.add(position, count);
-  Block *scalarPass = plan.isWhole() ? nullptr
-                                     : writeScalarPass(plan, range, kernel, buffer, position,
-                                                       blockEnd, choose, nextTry);
-  kernel.finish(buffer);
-  if (ahead)
-    ahead->ask(at, kernel, position, buffer, succeeded);
-  cf::CondBranchOp::create(builder, kernel.call(builder, count, position, buffer), succeeded,
-                           failed, ValueRange(), tuning::nearlyAlways);
-
-  builder.setInsertionPointToEnd(failed);
-  jump(header, variables, backoff.onFailure(at, position, end));
-  builder.setInsertionPointToEnd(succeeded);
-  backoff.onSuccess(at);
-  if (scalarPass) {
-    jump(scalarPass, variables, {});
-  } else {
-    kernel.memory().recallBlock(builder, buffer, count);
-    jump(choose, blockEnd, nextTry);
-  }
-
-  Value kept = header->addArgument(end.getType(), builder.getLoc());
-  for (BlockOperand *edge : edges) {
-    cast<cf::BranchOp>(edge->getOwner())
-        .getDestOperandsMutable()
-        .append(edge->getOwner()->getBlock() == loop.preheader ? firstTry : kept);
-    edge->set(choose);
-  }
-}
-
 class Vectoriser {
 public:
   explicit Vectoriser(const VectoriseLoopsOptions &settings) : settings(settings) {}
@@ -164,31 +86,46 @@ private:
       choice.obstacle = makesObjects;
       return best;
     }
-    choice.costs = estimateCosts(*plan, settings.vectorBytes);
-    double cost = choice.costs.vector;
-    if (std::optional<int64_t> length = loop.expectedLength();
-        length && *length < choice.costs.lanes)
-      cost *= double(choice.costs.lanes) / double(std::max<int64_t>(*length, 1));
+    choice.obstacle = best < plain      ? "an inner loop gains more"
+                      : plan->isWhole() ? "there is little to gain beyond what LLVM does"
+                                        : plan->whyNotWhole;
+    bool isOrdered = !loop.whyOrdered().empty() && plan->privateArrays.allocations.empty();
+    consider(std::move(plan), plain, best);
+    if (!isOrdered)
+      return best;
+    if (plan = std::make_unique<LanePlan>(loop, LanePlan::Form::AfterRecurrences);
+        !plan->recurrences.variables.empty())
+      consider(std::move(plan), plain, best);
+    // It gains nothing if the data keeps changing the variables, so it is the last resort.
+    if (plan = std::make_unique<LanePlan>(loop, LanePlan::Form::UsualPath);
+        plan->isWhole() && (!choice.plan || settings.eager))
+      consider(std::move(plan), plain, best);
+    return best;
+  }
+
+  /// Chooses the plan, and lowers `best`, if it gains enough on the `plain` loop.
+  void consider(std::unique_ptr<LanePlan> plan, double plain, double &best) {
+    const Loop &loop = plan->loop;
+    LaneCosts costs = estimateCosts(*plan, settings.vectorBytes);
+    double cost = costs.vector;
+    if (std::optional<int64_t> length = loop.expectedLength(); length && *length < costs.lanes)
+      cost *= double(costs.lanes) / double(std::max<int64_t>(*length, 1));
     if (settings.eager) {
-      choice.costs.fewestIterations = 1;
-      choice.costs.fewestBusy = 0;
+      costs.fewestIterations = 1;
+      costs.fewestBusy = 0;
       cost = llvm::all_of(loop.inner,
                           [&](const Loop &inner) { return plan->blocks.contains(inner.header); })
                  ? 0
                  : cost;
     }
-    choice.runsAhead = settings.usesThreads && RunAhead::suits(*plan, choice.costs, settings.eager);
+    bool runsAhead = settings.usesThreads && RunAhead::suits(*plan, costs, settings.eager);
     double leastGain =
         plan->isWhole() ? tuning::leastLaneGain : tuning::leastLaneGainWithScalarPass;
     if ((cost * leastGain < plain && cost <= best) ||
-        (choice.runsAhead && cost <= best * tuning::toleratedLaneLoss)) {
-      choice.plan = std::move(plan);
-      return cost;
+        (runsAhead && cost <= best * tuning::toleratedLaneLoss)) {
+      choices[&loop] = {std::move(plan), costs, runsAhead};
+      best = cost;
     }
-    choice.obstacle = best < plain      ? "an inner loop gains more"
-                      : plan->isWhole() ? "there is little to gain beyond what LLVM does"
-                                        : plan->whyNotWhole;
-    return best;
   }
 
   void apply(const Loop &loop) {
@@ -213,9 +150,16 @@ private:
                         Builder(function).getI64IntegerAttr(choice.costs.lanes));
     if (choice.runsAhead)
       loop.remark("threads compute its terms ahead when it is long");
-    vectorise(plan, choice.costs,
-              choice.runsAhead ? std::optional(settings.eager ? INFINITY : choice.costs.vector)
-                               : std::nullopt);
+    if (plan.usualPath)
+      loop.remark("only the iterations around a change, or its end, run one by one");
+    if (!plan.recurrences.variables.empty())
+      loop.remark("the variables that its calls need are computed ahead");
+    BlockOptions options{.refills = LongBlocks::suits(plan, choice.costs), .eager = settings.eager};
+    if (options.refills)
+      loop.remark("lanes that finish early are refilled");
+    if (choice.runsAhead)
+      options.cyclesAhead = settings.eager ? INFINITY : choice.costs.vector;
+    runInBlocks(plan, choice.costs, options);
   }
 
   VectoriseLoopsOptions settings;

@@ -64,15 +64,20 @@ public:
   bool run() {
     SmallVector<Operation *> operations = loop.operations();
     auto exits = loop.exits();
-    if (loop.test || !loop.preheader || loop.preheader->getNumSuccessors() != 1 ||
-        exits.size() != 1 || operations.size() > tuning::countedWhileOperations ||
+    if (loop.test || !loop.preheader || loop.preheader->getNumSuccessors() != 1 || exits.empty() ||
+        operations.size() > tuning::countedWhileOperations ||
         llvm::any_of(operations, py::needsGil) || loop.isLeftOver() ||
         (!loop.inner.empty() && loop.header->getNumArguments() > 1))
       return false;
-    std::tie(testing, way) = exits.front();
+    // A loop that only looks, and may end early, is mostly too short to pay for the counting.
+    if (exits.size() > 1 &&
+        (!loop.inner.empty() || llvm::none_of(operations, llvm::IsaPred<py::StoreOp>)))
+      return false;
     Blocks region = loop.blocksWithTails();
-    if (region.empty() || loop.conditional.contains(testing) || loop.innerLoopOf(testing) ||
-        !findTest())
+    if (region.empty() || llvm::none_of(exits, [&](auto edge) {
+          std::tie(testing, way) = edge;
+          return !loop.conditional.contains(testing) && !loop.innerLoopOf(testing) && findTest();
+        }))
       return false;
     copyInFront(region);
     testing->getTerminator()->setAttr(leftOverAttribute, builder.getUnitAttr());
@@ -91,6 +96,7 @@ private:
     kind = isRight ? mirrored(compare.getKind()) : compare.getKind();
     kind = holds ? kind : negated(kind);
     Value tested = plain(isRight ? compare.getRhs() : compare.getLhs());
+    testsNext = false;
     return isFixed(bound) && llvm::any_of(loop.header->getArguments(), [&](BlockArgument each) {
              variable = each;
              return findStep() && (tested == variable || (testsNext = tested == advance));
@@ -115,8 +121,9 @@ private:
       return !loop.defines(value);
     auto sum = dyn_cast<py::BinaryOp>(op);
     if (sum && sum.getState())
-      return sum.getKind() != BinaryKind::Mul && isWord(sum.getLhs()) && isWord(sum.getRhs()) &&
-             isFixed(sum.getLhs()) && isFixed(sum.getRhs());
+      return (sum.getKind() == BinaryKind::Add || sum.getKind() == BinaryKind::Sub) &&
+             isWord(sum.getLhs()) && isWord(sum.getRhs()) && isFixed(sum.getLhs()) &&
+             isFixed(sum.getRhs());
     return !py::stateOperand(op) && llvm::all_of(op->getOperands(), [&](Value each) {
       return isFixed(each) && !(loop.defines(each) && py::stateOperand(each.getDefiningOp()));
     });

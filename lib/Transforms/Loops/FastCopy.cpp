@@ -9,7 +9,6 @@ FastCopy::FastCopy(const Loop &loop, const Blocks &region, ArrayRef<Operation *>
                    Slopes &slopes, SafeRange &range)
     : loop(loop), builder(loop.test->getLoc(), loop.test) {
   std::tie(begin, end) = range.finish();
-  IRMapping copies;
   cloneBlocks(region, loop.header, copies);
   header = copies.lookup(loop.header);
   for (Operation *poll : llvm::filter_to_vector(loop.operations(), llvm::IsaPred<py::PollOp>))
@@ -20,10 +19,21 @@ FastCopy::FastCopy(const Loop &loop, const Blocks &region, ArrayRef<Operation *>
       op->erase();
     } else if (Value result = original->getResult(0); slopes.isInvariant(result)) {
       op->getResult(0).replaceAllUsesWith(range.hoisted(result));
+      copies.map(result, range.hoisted(result));
       op->erase();
     } else {
       op->eraseOperand(py::stateOperand(op)->getOperandNumber());
     }
+  }
+}
+
+void FastCopy::dropBorders(const Borders &borders) {
+  for (auto [bordered, plain] : borders.inside) {
+    Operation *op = copies.lookup(bordered).getDefiningOp();
+    builder.setInsertionPoint(op);
+    op->getResult(0).replaceAllUsesWith(
+        py::ConvertOp::create(builder, bordered.getType(), copies.lookupOrDefault(plain), nullptr));
+    op->erase();
   }
 }
 

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "Tallies.h"
-#include "pvjit/Analysis/SafeRange.h"
+#include "pvjit/Analysis/Borders.h"
 
 namespace pvjit {
 
@@ -16,6 +16,8 @@ public:
   FastCopy(const Loop &loop, const Blocks &region, llvm::ArrayRef<mlir::Operation *> checks,
            Slopes &slopes, SafeRange &range);
 
+  /// Puts the plain values in place of the clamps and remainders. The range has to exclude them.
+  void dropBorders(const Borders &borders);
   /// Before each checked iteration the copy may run up to `strip` safe ones.
   /// The checks may include the additions of `tallies`.
   void enterInStrips(mlir::Value strip, const Tallies *tallies = nullptr);
@@ -29,6 +31,7 @@ private:
 
   const Loop &loop;
   mlir::ImplicitLocOpBuilder builder;
+  mlir::IRMapping copies;
   mlir::Block *header;
   mlir::Value begin;
   mlir::Value end;

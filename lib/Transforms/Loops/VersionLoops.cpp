@@ -33,6 +33,7 @@ void version(const Loop &loop) {
     return py::stateOperand(op) && SafeRange::canCover(op, slopes);
   });
   Tallies tallies(loop);
+  Borders borders(loop, slopes);
   size_t dropped = checks.size() + tallies.additions.size();
   bool exitsRemain = size_t(llvm::count_if(operations, py::stateOperand)) > dropped + polls.size();
   if (dropped == 0 && (polls.empty() || (exitsRemain && operations.size() > tuning::tightLoop)))
@@ -40,12 +41,15 @@ void version(const Loop &loop) {
   loop.remark(exitsRemain ? "some checks are made before the loop"
                           : "all checks are made before the loop");
   SafeRange range(loop, slopes);
+  borders.exclude(range);
   for (Operation *op : checks)
     range.cover(op);
   Value strip =
       range.constant(std::max<int64_t>(limits::operationsPerPoll / int64_t(operations.size()), 1));
   checks.append(tallies.additions);
-  FastCopy(loop, region, checks, slopes, range).enterInStrips(strip, &tallies);
+  FastCopy copy(loop, region, checks, slopes, range);
+  copy.dropBorders(borders);
+  copy.enterInStrips(strip, &tallies);
 }
 
 struct VersionLoops : impl::VersionLoopsBase<VersionLoops> {

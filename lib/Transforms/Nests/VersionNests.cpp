@@ -1,6 +1,7 @@
 // Gives a loop of innermost loops a fast copy as a whole. Short inner loops then need no tests of
-// their own, and a copy with no check left may be reordered.
-#include "FastCopy.h"
+// their own, and a copy with no check left may be reordered. A deeper nest gets one only for that.
+#include "ReorderNests.h"
+#include "Transforms/Loops/FastCopy.h"
 #include "pvjit/Analysis/NestRange.h"
 #include "pvjit/Transforms/Passes.h"
 
@@ -17,11 +18,31 @@ namespace pvjit {
 
 namespace {
 
+bool allInside(const Loop &loop, function_ref<bool(const Loop &)> holds) {
+  return llvm::all_of(loop.inner,
+                      [&](const Loop &inner) { return holds(inner) && allInside(inner, holds); });
+}
+
+bool isDeep(const Loop &loop) {
+  return llvm::any_of(loop.inner, [](const Loop &inner) { return !inner.inner.empty(); });
+}
+
+/// The most operations that an iteration runs.
+Value workOf(const Loop &loop, NestRange &nest, SafeRange &range) {
+  using enum BinaryKind;
+  Value work = range.constant(int64_t(loop.operations().size()));
+  for (const Loop &inner : loop.inner) {
+    Value run =
+        range.pick(Comparison::Gt, nest.longestRun(inner, range), range.toInt64(range.constant(0)));
+    work = range.binary(Add, work, range.binary(Mul, run, workOf(inner, nest, range)));
+  }
+  return work;
+}
+
 bool isPlainNest(const Loop &loop) {
   SmallVector<Operation *> operations = loop.operations();
   return loop.test && !loop.inner.empty() && operations.size() <= tuning::versionedNestOperations &&
-         llvm::all_of(loop.inner,
-                      [](const Loop &inner) { return inner.test && inner.inner.empty(); }) &&
+         allInside(loop, [](const Loop &inner) { return bool(inner.test); }) &&
          llvm::none_of(operations, [](Operation *op) {
            return py::needsGil(op) || isWatched(op) || isa<py::SpeculateOp, py::ParallelOp>(op);
          });
@@ -31,11 +52,11 @@ void version(const Loop &loop, bool keepsGil) {
   using enum BinaryKind;
   Slopes slopes(loop);
   NestRange nest(loop, slopes);
-  if (keepsGil)
+  if (keepsGil && !isDeep(loop))
     nest.allowIndexArrays();
   Blocks region = loop.blocksWithTails();
   if (region.empty() || !slopes.isInvariant(loop.length()) ||
-      !llvm::all_of(loop.inner, [&](const Loop &inner) { return nest.canBound(inner); }))
+      !allInside(loop, [&](const Loop &inner) { return nest.canBound(inner); }))
     return;
   llvm::SetVector<Operation *> checks = nest.coverableChecks();
   // If an index check would remain, leave the nest alone. Versioning each inner loop can split off
@@ -47,22 +68,22 @@ void version(const Loop &loop, bool keepsGil) {
       }))
     return;
 
+  auto remains = [&](Operation *op) {
+    return py::stateOperand(op) && !isa<py::PollOp>(op) && !checks.contains(op);
+  };
+  if (isDeep(loop) && (llvm::any_of(loop.operations(), remains) || !wouldReorder(loop)))
+    return;
+
   SafeRange range(loop, slopes);
   nest.coverChecks(checks.getArrayRef(), range);
-  Value work = range.constant(int64_t(loop.operations().size()));
-  for (const Loop &inner : loop.inner) {
-    Value run =
-        range.pick(Comparison::Gt, nest.longestRun(inner, range), range.toInt64(range.constant(0)));
-    work = range.binary(Add, work,
-                        range.binary(Mul, run, range.constant(int64_t(inner.operations().size()))));
-  }
+  Value work = workOf(loop, nest, range);
   // A long inner loop is better off in the checked nest, where it can have threads.
-  bool mayHaveThreads = llvm::any_of(
-      loop.inner, [](const Loop &inner) { return inner.test->hasAttr(threadsLaterAttribute); });
-  range.require(
-      range.compare(Comparison::Le, work,
-                    range.constant(mayHaveThreads ? tuning::operationsPerStripBesideThreads
-                                                  : tuning::operationsPerStrip)));
+  bool mayHaveThreads = !allInside(
+      loop, [](const Loop &inner) { return !inner.test->hasAttr(threadsLaterAttribute); });
+  int64_t most = mayHaveThreads ? tuning::operationsPerStripBesideThreads
+                 : isDeep(loop) ? tuning::operationsPerStrip / tuning::shortestReorderedStrip
+                                : tuning::operationsPerStrip;
+  range.require(range.compare(Comparison::Le, work, range.constant(most)));
   loop.remark(nest.hasReadIndexArray()
                   ? "checks are made once for the nest, and once for each index array"
                   : "checks are made once for the nest");
@@ -82,9 +103,10 @@ void visit(ArrayRef<Loop> loops, bool keepsGil) {
     bool hasLanes = llvm::any_of(loop.operations(), [&](Operation *op) {
       return isa<py::SpeculateOp>(op) && !loop.innerLoopOf(op->getBlock());
     });
-    if (isPlainNest(loop))
+    bool isPlain = isPlainNest(loop);
+    if (isPlain)
       version(loop, keepsGil);
-    else if (!hasLanes)
+    if (isPlain ? isDeep(loop) : !hasLanes)
       visit(loop.inner, keepsGil);
   }
 }

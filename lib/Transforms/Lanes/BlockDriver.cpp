@@ -1,0 +1,94 @@
+#include "BlockDriver.h"
+
+#include "LongBlocks.h"
+#include "RunAhead.h"
+#include "ScalarPass.h"
+#include "Transforms/TransformTuning.h"
+
+using namespace mlir;
+
+namespace pvjit {
+
+void runInBlocks(LanePlan &plan, const LaneCosts &costs, const BlockOptions &options) {
+  const Loop &loop = plan.loop;
+  SafeRange range(loop, plan.slopes);
+  plan.borders.exclude(range);
+  NestRange(loop, plan.slopes).coverChecks(plan.coveredChecks.getArrayRef(), range);
+  LaneKernel kernel(plan, range, costs, costs.lanes);
+  plan.dependences->require(range);
+  std::optional<LongBlocks> longBlocks;
+  if (options.refills)
+    longBlocks.emplace(loop, range, costs, options.eager);
+  auto [begin, end] = range.finish();
+
+  Counting at{range.builder};
+  ImplicitLocOpBuilder &builder = at.builder;
+  auto jump = [&](Block *target, ValueRange variables, ValueRange nextTry) {
+    cf::BranchOp::create(builder, target,
+                         llvm::to_vector_of<Value>(llvm::concat<Value>(variables, nextTry)));
+  };
+  auto buffer = py::BufferOp::create(builder, builder.getType<py::BufferType>(costs.lanes), 0);
+  Backoff backoff(loop, costs.lanes, /*forgives=*/plan.usualPath.has_value());
+  // A search that ends at once should not pay for a block.
+  bool startsLate = plan.usualPath || loop.exits().size() > 1;
+  Value firstTry = backoff.onEntry(at, at.add(begin, at.number(startsLate ? costs.lanes : 0)), end);
+
+  std::optional<RunAhead> ahead;
+  if (options.cyclesAhead)
+    ahead.emplace(loop, at, begin, end, *options.cyclesAhead);
+
+  Block *header = loop.header;
+  SmallVector<BlockOperand *> edges = llvm::to_vector(llvm::make_pointer_range(header->getUses()));
+  Block *choose = createBlockLike(builder, header);
+  auto variables = llvm::to_vector_of<Value>(choose->getArguments());
+  Value nextTry = choose->addArgument(end.getType(), builder.getLoc()),
+        position = variables[loop.position().getArgNumber()];
+  Value left = at.subtract(end, position);
+  Value isReady = both(builder, at.compare(Comparison::Ge, position, nextTry),
+                       at.compare(Comparison::Ge, left, at.number(costs.fewestIterations)));
+  Block *attempt = builder.createBlock(header), *succeeded = builder.createBlock(header),
+        *failed = builder.createBlock(header);
+  builder.setInsertionPointToEnd(choose);
+  cf::CondBranchOp::create(builder, isReady, attempt, ValueRange(), header, choose->getArguments(),
+                           tuning::usually);
+
+  builder.setInsertionPointToEnd(attempt);
+  Value whole = at.number(costs.lanes);
+  Value count = py::ConvertOp::create(
+      builder, position.getType(),
+      costs.fewestIterations == costs.lanes ? whole : at.pick(Comparison::Lt, left, whole),
+      nullptr);
+  Value blockEnd = at.add(position, count);
+  Block *scalarPass = plan.isWhole() ? nullptr
+                                     : writeScalarPass(plan, range, kernel, buffer, position,
+                                                       blockEnd, choose, nextTry);
+  kernel.finish(buffer);
+  if (ahead)
+    ahead->ask(at, kernel, position, buffer, succeeded);
+  if (longBlocks)
+    longBlocks->attempt(at, variables, left, choose, nextTry);
+  cf::CondBranchOp::create(builder, kernel.call(builder, count, variables, buffer), succeeded,
+                           failed, ValueRange(), tuning::nearlyAlways);
+
+  builder.setInsertionPointToEnd(failed);
+  jump(header, variables, backoff.onFailure(at, position, end));
+  builder.setInsertionPointToEnd(succeeded);
+  backoff.onSuccess(at);
+  if (scalarPass) {
+    jump(scalarPass, variables, {});
+  } else {
+    kernel.memory().recallBlock(builder, buffer, count);
+    variables[loop.position().getArgNumber()] = blockEnd;
+    jump(choose, variables, nextTry);
+  }
+
+  Value kept = header->addArgument(end.getType(), builder.getLoc());
+  for (BlockOperand *edge : edges) {
+    cast<cf::BranchOp>(edge->getOwner())
+        .getDestOperandsMutable()
+        .append(edge->getOwner()->getBlock() == loop.preheader ? firstTry : kept);
+    edge->set(choose);
+  }
+}
+
+} // namespace pvjit
