@@ -25,8 +25,8 @@ constexpr int64_t manyElements = 1 << 14;
 constexpr int64_t largestCopy = 1 << 19;
 /// Sines that vector code computes before NumPy is given the doubtful ones.
 constexpr int64_t sineBatch = 256;
-/// Vector code computes so many in the time that libm takes for one.
-constexpr int64_t lanesPerSine = 4;
+/// Vector code computes so many lanes in the time of a call to libm.
+constexpr int64_t lanesPerCall = 3;
 
 // Short arrays.
 

@@ -45,8 +45,8 @@ unsigned threadsNamedBy(const char *variable) {
 
 llvm::ArrayRef<HelperSymbol> allHelpers() {
   static const auto helpers = llvm::to_vector_of<HelperSymbol>(llvm::concat<const HelperSymbol>(
-      mathHelpers(), valueHelpers(), arrayHelpers(), scratchHelpers(), threadHelpers(),
-      routineHelpers(), exitHelpers()));
+      mathHelpers(), valueHelpers(), arrayHelpers(), scratchHelpers(), laneHelpers(),
+      threadHelpers(), routineHelpers(), exitHelpers()));
   return helpers;
 }
 

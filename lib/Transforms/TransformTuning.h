@@ -78,15 +78,15 @@ constexpr double occupancy = 0.5;
 constexpr double conditionalShare = 0.75;
 /// The share of its cost that a call still has when those of other lanes follow it, and if it is
 /// vector code.
-constexpr double callOverlap = 0.7, vectorCallShare = 0.3;
+constexpr double callOverlap = 0.7, vectorCallShare = 0.25;
 /// A kernel that refills its lanes takes up to so many iterations for each, and at least the
 /// second.
 constexpr unsigned longBlock = 16, shortestLongBlock = 4;
-/// It refills them when no more than this share is busy. If more than the second share has then
-/// finished, they keep in step by themselves.
-constexpr double refillBelow = 0.625, mostRefilled = 0.67;
-/// The short blocks that follow a long one which has not paid.
-constexpr int64_t longBlockPause = 512;
+/// It takes over where on average fewer lanes are busy than the first share, and refills them when
+/// no more than the second are.
+constexpr double refilledOccupancy = 0.25, refillBelow = 0.625;
+/// The iterations that run without it after a block that has not paid.
+constexpr int64_t longBlockPause = 8192;
 
 namespace cycles {
 // For one instruction, or for one register of lanes.

@@ -3,7 +3,6 @@
 #include "Cloned.h"
 #include "Combine.h"
 #include "RuntimeTuning.h"
-#include "Sines.h"
 
 #include "pvjit/Runtime/Frames/Activation.h"
 #include "pvjit/Runtime/Helpers/Helpers.h"
@@ -74,8 +73,7 @@ int64_t largest(const void *row, int64_t count, int64_t elementSize, int64_t mos
 llvm::ArrayRef<HelperSymbol> arrayHelpers() {
   static const HelperSymbol symbols[] = {{"stages", runStages},
                                          {"largest", largest},
-                                         {"sinOfLanes", waveOfLanes<Wave::Sine>},
-                                         {"cosOfLanes", waveOfLanes<Wave::Cosine>},
+
                                          {"sumShort", sumOfLeaf<double>},
                                          {"sumShortf", sumOfLeaf<float>},
                                          {"ufunc", Cloned<applyUfuncTo<double>>::choose()},

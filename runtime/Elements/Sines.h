@@ -20,8 +20,4 @@ bool isLibms(Wave wave, BlockFunction own);
 /// that NumPy warns of by default, it raises those that `own` would.
 void guardedWave(Wave wave, const double *from, double *to, int64_t count, BlockFunction own);
 
-/// What libm gives, for the lanes whose bits are in `mask`. There are 4, 8, 16 or 32.
-template <Wave Kind>
-void waveOfLanes(const double *from, double *to, uint64_t mask, int64_t lanes);
-
 } // namespace pvjit

@@ -21,8 +21,9 @@ constexpr llvm::StringLiteral countsAttribute = "py.counts";
 /// A call that py-widen-lanes replaces with the number of lanes in the mask.
 constexpr llvm::StringLiteral busyLanesSymbol = "lanes.busy";
 /// Whether it is one of the functions of libm that lanes have vector code for.
-inline bool isWaveSymbol(llvm::StringRef symbol) {
-  return symbol.consume_front(libmPrefix) && (symbol == "sin" || symbol == "cos");
+inline bool hasVectorCode(llvm::StringRef symbol) {
+  return symbol.consume_front(libmPrefix) &&
+         llvm::is_contained({"sin", "cos", "exp", "log"}, symbol);
 }
 /// On an LLVM function whose status flags are read, and in which no vector may have a spare lane.
 constexpr llvm::StringLiteral noSpareLanesAttribute = "pvjit-no-spare-lanes";

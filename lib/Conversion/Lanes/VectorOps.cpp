@@ -294,7 +294,7 @@ LLVM::LLVMFuncOp VectorOps::callerOf(LLVM::LLVMFuncOp callee) {
   };
   auto arrays = llvm::map_to_vector(caller.getArguments().drop_front(), spill);
   Value results = in.allocate(vectorOf(result));
-  if (guardedMath && isWaveSymbol(callee.getName())) {
+  if (guardedMath && hasVectorCode(callee.getName())) {
     Type i64 = builder.getI64Type();
     in.callHelper((callee.getName().drop_front(libmPrefix.size()) + "OfLanes").str(),
                   {arrays.front(), results, in.create<arith::ExtUIOp>(i64, caller.getArgument(0)),

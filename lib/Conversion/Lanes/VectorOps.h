@@ -39,7 +39,7 @@ public:
 
   mlir::ImplicitLocOpBuilder builder;
   const unsigned width;
-  /// Whether sin and cos may be vector code.
+  /// Whether some of libm's functions may be vector code.
   bool guardedMath = false;
   mlir::Value mask;
   /// The number of lanes in use, and their mask.

@@ -30,7 +30,7 @@ void runInBlocks(LanePlan &plan, const LaneCosts &costs, const BlockOptions &opt
   auto buffer = py::BufferOp::create(builder, builder.getType<py::BufferType>(costs.lanes), 0);
   Backoff backoff(loop, costs.lanes, /*forgives=*/plan.usualPath.has_value());
   // A search that ends at once should not pay for a block.
-  bool startsLate = plan.usualPath || loop.exits().size() > 1;
+  bool startsLate = plan.usualPath || loop.exits().size() > 1 || (longBlocks && options.eager);
   Value firstTry = backoff.onEntry(at, at.add(begin, at.number(startsLate ? costs.lanes : 0)), end);
 
   std::optional<RunAhead> ahead;
@@ -48,9 +48,12 @@ void runInBlocks(LanePlan &plan, const LaneCosts &costs, const BlockOptions &opt
                        at.compare(Comparison::Ge, left, at.number(costs.fewestIterations)));
   Block *attempt = builder.createBlock(header), *succeeded = builder.createBlock(header),
         *failed = builder.createBlock(header);
+  Block *paused = builder.createBlock(header);
+  if (longBlocks)
+    longBlocks->attempt(at, variables, begin, left, choose, nextTry);
+  jump(header, variables, nextTry);
   builder.setInsertionPointToEnd(choose);
-  cf::CondBranchOp::create(builder, isReady, attempt, ValueRange(), header, choose->getArguments(),
-                           tuning::usually);
+  cf::CondBranchOp::create(builder, isReady, attempt, paused, ValueRange(), tuning::usually);
 
   builder.setInsertionPointToEnd(attempt);
   Value whole = at.number(costs.lanes);
@@ -65,8 +68,6 @@ void runInBlocks(LanePlan &plan, const LaneCosts &costs, const BlockOptions &opt
   kernel.finish(buffer);
   if (ahead)
     ahead->ask(at, kernel, position, buffer, succeeded);
-  if (longBlocks)
-    longBlocks->attempt(at, variables, left, choose, nextTry);
   cf::CondBranchOp::create(builder, kernel.call(builder, count, variables, buffer), succeeded,
                            failed, ValueRange(), tuning::nearlyAlways);
 

@@ -17,8 +17,8 @@ using namespace tuning::cycles;
 /// The share of its cost that a call still has when all the lanes make it.
 double overlapOf(Operation *op) {
   auto call = dyn_cast<py::MathOp>(op);
-  return call && (call.getUfunc() || isWaveSymbol(call.getSymbol())) ? tuning::vectorCallShare
-                                                                     : tuning::callOverlap;
+  return call && (call.getUfunc() || hasVectorCode(call.getSymbol())) ? tuning::vectorCallShare
+                                                                      : tuning::callOverlap;
 }
 
 /// For one value, or for a register of them.
@@ -101,7 +101,8 @@ public:
 
   LaneCosts estimate() {
     bool hasMasks = perRegister >= 8;
-    unsigned registers = isTight() ? tuning::registersIfTight : tuning::registers;
+    unsigned registers =
+        isTight() || isMostlyCalls() ? tuning::registersIfTight : tuning::registers;
     perRegister *= worksOnNarrowValues() ? 2 : 1;
     lanes = std::min(registers * perRegister, tuning::mostLanes);
     double kernel = blockOverhead + kernelCost(plan.loop) + scratchCost(),
@@ -153,6 +154,15 @@ private:
                                      : costs.gather;
   }
 
+  /// The vector code of a call is one long chain, so it takes many lanes to keep the CPU busy.
+  bool isMostlyCalls() {
+    return plan.loop.inner.empty() && plan.loop.exits().size() == 1 &&
+           llvm::any_of(plan.loop.operations(), [&](Operation *op) {
+             return plan.hasLanes(op) && isLibraryCall(op) &&
+                    overlapOf(op) == tuning::vectorCallShare;
+           });
+  }
+
   /// In its innermost loops, where the time goes.
   bool worksOnNarrowValues() {
     bool isSo = plan.privateArrays.allocations.empty(), hasAny = false;
@@ -171,7 +181,7 @@ private:
   double recurrencesCost() const {
     double cost = 0;
     for (Operation *op : plan.recurrences.steps)
-      cost += std::max(arithmeticCost(op), recurrenceStep);
+      cost += isa<py::BinaryOp>(op) ? std::max(arithmeticCost(op), recurrenceStep) : 0;
     return cost;
   }
 

@@ -1,5 +1,6 @@
 #include "LaneKernel.h"
 
+#include "Transforms/Loops/Tallies.h"
 #include "Transforms/TransformTuning.h"
 #include "pvjit/Transforms/Passes.h"
 
@@ -70,6 +71,8 @@ LaneKernel::LaneKernel(LanePlan &plan, SafeRange &range, const LaneCosts &costs,
       if (plan.hasLanes(argument))
         kernel.copies.map(argument, copy->addArgument(argument.getType(), argument.getLoc()));
   }
+  forEachLoop(loop.inner,
+              [&](const Loop &inner) { tallies.insert_range(Tallies::safeInKernel(inner)); });
   Block *done = kernel.newBlock();
   for (Block *block : plan.blocks)
     copyBlock(block, done);
@@ -281,7 +284,7 @@ void LaneKernel::copyBlock(Block *block, Block *done) {
       copyAccess(*access);
     else if (auto remember = dyn_cast<py::RememberOp>(op))
       laneMemory.record(builder, remember, kernel.valueOf(remember.getValue()), records, lane);
-    else if (Operation *copy = kernel.copy(&op); isCovered)
+    else if (Operation *copy = kernel.copy(&op); isCovered || tallies.contains(&op))
       copy->eraseOperand(py::stateOperand(copy)->getOperandNumber());
     else if (auto index = dyn_cast<py::IndexOp>(copy))
       index.setDirect(plan.borders.inside.contains(op.getOperand(0)) ||

@@ -53,6 +53,8 @@ private:
   /// A block on each edge that leaves an inner loop.
   llvm::DenseMap<std::pair<mlir::Block *, unsigned>, mlir::Block *> exitEdges;
   llvm::DenseMap<mlir::Value, unsigned> words;
+  /// Additions that the kernel gives up too soon to overflow.
+  llvm::DenseSet<mlir::Operation *> tallies;
   llvm::SmallVector<mlir::Value> captured;
   LaneScratch scratch{plan, kernel};
   unsigned wordCount = 0;

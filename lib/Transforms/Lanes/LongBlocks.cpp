@@ -37,7 +37,7 @@ LongBlocks::LongBlocks(const Loop &loop, SafeRange &range, LaneCosts costs, bool
   py::RecordOp::create(top.builder, top.number(0), pause, top.number(0), 0);
 }
 
-void LongBlocks::attempt(Counting &at, ValueRange variables, Value left, Block *next,
+void LongBlocks::attempt(Counting &at, ValueRange variables, Value begin, Value left, Block *next,
                          ValueRange extra) {
   ImplicitLocOpBuilder &builder = at.builder;
   const Loop &loop = plan.loop;
@@ -46,8 +46,11 @@ void LongBlocks::attempt(Counting &at, ValueRange variables, Value left, Block *
   };
   Value owed = py::RecordedOp::create(builder, left.getType(), pause, at.number(0), 0);
   setPause(at.subtract(owed, at.number(1)));
+  Value position = variables[loop.position().getArgNumber()];
   Value isDue = both(
-      builder, at.compare(Comparison::Le, owed, at.number(0)),
+      builder,
+      both(builder, at.compare(Comparison::Le, owed, at.number(0)),
+           at.compare(Comparison::Ge, position, begin)),
       at.compare(Comparison::Ge, left, at.number(lanes * (eager ? 1 : tuning::shortestLongBlock))));
   Block *before = builder.getInsertionBlock(), *start = builder.createBlock(loop.header),
         *succeeded = builder.createBlock(loop.header), *failed = builder.createBlock(loop.header),
@@ -58,7 +61,6 @@ void LongBlocks::attempt(Counting &at, ValueRange variables, Value left, Block *
   builder.setInsertionPointToEnd(start);
   unsigned most = tuning::longBlock * lanes;
   auto buffer = py::BufferOp::create(builder, builder.getType<py::BufferType>(most), 0);
-  Value position = variables[loop.position().getArgNumber()];
   Value count = py::ConvertOp::create(builder, position.getType(),
                                       at.pick(Comparison::Lt, left, at.number(most)), nullptr);
   // NOLINTNEXTLINE(bugprone-unchecked-optional-access): the constructor made it.
@@ -76,9 +78,7 @@ void LongBlocks::attempt(Counting &at, ValueRange variables, Value left, Block *
   builder.setInsertionPointToEnd(succeeded);
   Value hasPaid =
       py::RecordedOp::create(builder, builder.getI1Type(), buffer, at.number(0), verdict);
-  setPause(eager ? at.number(1)
-                 : py::SelectOp::create(builder, hasPaid, at.number(0),
-                                        at.number(tuning::longBlockPause)));
+  setPause(py::SelectOp::create(builder, hasPaid, at.number(0), at.number(tuning::longBlockPause)));
   cf::BranchOp::create(builder, scalarPass, variables);
   builder.setInsertionPointToEnd(failed);
   setPause(at.number(tuning::longBlockPause));

@@ -1,6 +1,5 @@
 // Runs long blocks of a loop in a second kernel, which refills its lanes. That costs more than it
-// gains where iterations are short or alike, so the kernel's verdict on each block decides when it
-// is tried again.
+// gains where iterations are alike, so it is for the pauses after the first kernel has given up.
 #pragma once
 
 #include "Backoff.h"
@@ -16,9 +15,9 @@ public:
   /// Before `range` is finished.
   LongBlocks(const Loop &loop, SafeRange &range, LaneCosts costs, bool eager);
   /// If it runs a block, it goes on to `next` with the variables and `extra`. Otherwise the builder
-  /// goes on, to run a short one.
-  void attempt(Counting &at, mlir::ValueRange variables, mlir::Value left, mlir::Block *next,
-               mlir::ValueRange extra);
+  /// goes on. The safe iterations are those from `begin`, of which so many are `left`.
+  void attempt(Counting &at, mlir::ValueRange variables, mlir::Value begin, mlir::Value left,
+               mlir::Block *next, mlir::ValueRange extra);
 
 private:
   LanePlan plan;
@@ -26,7 +25,7 @@ private:
   unsigned lanes;
   bool eager;
   std::optional<LaneKernel> kernel;
-  /// Holds the number of short blocks that are to come first.
+  /// Holds the number of attempts that are to be passed up.
   mlir::Value pause;
 };
 

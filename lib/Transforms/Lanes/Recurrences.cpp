@@ -44,8 +44,8 @@ public:
     if (auto load = dyn_cast<LoadOp>(op))
       return (load.getArray().getType().getOrigins() & written) == 0 &&
              slopes.isInvariant(load.getArray()) && slopes.areKnown(load.getIndices());
-    return isa<BinaryOp, UnaryOp, CompareOp, ConvertOp, SelectOp, WidenOp>(op) && !needsGil(op) &&
-           !isLibraryCall(op);
+    return isa<BinaryOp, UnaryOp, CompareOp, ConvertOp, SelectOp, WidenOp, NarrowOp, HoldsOp>(op) &&
+           !needsGil(op) && !isLibraryCall(op);
   }
 
 private:

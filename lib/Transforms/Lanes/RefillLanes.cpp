@@ -15,6 +15,19 @@ enum Status : uint8_t { Fresh, Waiting, Finished };
 /// The words of `state`.
 enum Word : uint8_t { Iteration, LaneStatus, WordCount };
 
+/// Whether it only counts a loop's turns for the tokens in it.
+bool countsTurns(BlockArgument variable) {
+  return llvm::any_of(variable.getUsers(), llvm::IsaPred<py::TokenOp>) &&
+         llvm::all_of(variable.getUsers(), [&](Operation *user) {
+           auto next = dyn_cast<py::BinaryOp>(user);
+           return isa<py::TokenOp>(user) ||
+                  (next && next.getInternal() && llvm::all_of(next->getUses(), [&](OpOperand &use) {
+                     auto back = dyn_cast<cf::BranchOp>(use.getOwner());
+                     return back && back.getDest()->getArgument(use.getOperandNumber()) == variable;
+                   }));
+         });
+}
+
 class Refiller {
 public:
   Refiller(func::FuncOp kernel, unsigned lanes, unsigned words)
@@ -133,7 +146,13 @@ private:
     cf::BranchOp::create(builder, gather);
     builder.setInsertionPointToEnd(header);
     Value zero = at.number(0);
-    write(at.add(read(steps, zero, 0), at.number(1)), steps, zero, 0);
+    Value taken = read(steps, zero, 0);
+    write(at.add(taken, at.number(1)), steps, zero, 0);
+    // A token needs only a number that differs in each iteration, and one for all lanes is cheaper.
+    for (BlockArgument variable : header->getArguments())
+      if (countsTurns(variable))
+        variable.replaceAllUsesWith(
+            py::ConvertOp::create(builder, variable.getType(), taken, nullptr));
     cf::CondBranchOp::create(
         builder,
         at.compare(Comparison::Gt, py::BusyLanesOp::create(builder, counterType()), fewest), step,
@@ -176,14 +195,10 @@ private:
   }
 
   void judge(Value rounds, int64_t leastSteps) {
-    auto times = [&](int64_t factor) -> Value {
-      return py::BinaryOp::create(builder, counterType(), BinaryKind::Mul, rounds,
-                                  at.number(factor), nullptr, /*internal=*/true);
-    };
     Value zero = at.number(0);
-    write(both(builder, at.compare(Comparison::Ge, read(steps, zero, 0), times(leastSteps)),
-               at.compare(Comparison::Ge, times(int64_t(lanes * tuning::mostRefilled)), count)),
-          results, zero, words);
+    Value least = py::BinaryOp::create(builder, counterType(), BinaryKind::Mul, rounds,
+                                       at.number(leastSteps), nullptr, /*internal=*/true);
+    write(at.compare(Comparison::Ge, read(steps, zero, 0), least), results, zero, words);
   }
 
   func::FuncOp kernel;

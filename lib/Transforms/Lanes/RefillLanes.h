@@ -7,8 +7,8 @@
 namespace pvjit {
 
 /// The kernel has one outermost loop, and no effect but to fill so many words of its buffer. In the
-/// word after them it says whether this paid: whether its lanes did finish at different times, and
-/// ran for `leastSteps` between refills.
+/// word after them it says whether this paid: whether its lanes ran for `leastSteps` between
+/// refills.
 void refillLanes(mlir::func::FuncOp kernel, unsigned lanes, unsigned words, int64_t leastSteps);
 
 } // namespace pvjit

@@ -155,8 +155,12 @@ private:
     if (!plan.recurrences.variables.empty())
       loop.remark("the variables that its calls need are computed ahead");
     BlockOptions options{.refills = LongBlocks::suits(plan, choice.costs), .eager = settings.eager};
-    if (options.refills)
-      loop.remark("lanes that finish early are refilled");
+    if (options.refills) {
+      loop.remark("lanes are refilled where iterations differ much in length");
+      if (!settings.eager)
+        choice.costs.fewestBusy = std::max(
+            choice.costs.fewestBusy, unsigned(choice.costs.lanes * tuning::refilledOccupancy));
+    }
     if (choice.runsAhead)
       options.cyclesAhead = settings.eager ? INFINITY : choice.costs.vector;
     runInBlocks(plan, choice.costs, options);

@@ -37,24 +37,47 @@ bool comesFrom(Value value, BlockArgument tally, const Loop &loop, llvm::SetVect
          py::boundOf(sum.getRhs().getType()).bits <= amountBits && all(sum.getLhs());
 }
 
+/// The checked additions to the variable. None unless it is a tally.
+SmallVector<Operation *> additionsTo(BlockArgument tally, const Loop &loop) {
+  if ((loop.test && tally == loop.position()) || !isWord(tally.getType()))
+    return {};
+  llvm::SetVector<Value> seen;
+  for (auto [edge, next] : llvm::zip(loop.header->getUses(), incomingValues(tally)))
+    if (loop.blocks.contains(edge.getOwner()->getBlock()) && !comesFrom(next, tally, loop, seen))
+      return {};
+  SmallVector<Operation *> additions;
+  for (Value value : seen)
+    if (auto sum = value.getDefiningOp<py::BinaryOp>(); sum && sum.getState())
+      additions.push_back(sum);
+  return additions;
+}
+
 } // namespace
 
 Tallies::Tallies(const Loop &loop) {
-  for (BlockArgument tally : loop.header->getArguments()) {
-    if (tally == loop.position() || !isWord(tally.getType()))
-      continue;
-    llvm::SetVector<Value> seen;
-    bool isTally = true;
-    for (auto [edge, next] : llvm::zip(loop.header->getUses(), incomingValues(tally)))
-      isTally = isTally && (!loop.blocks.contains(edge.getOwner()->getBlock()) ||
-                            comesFrom(next, tally, loop, seen));
-    size_t before = additions.size();
-    for (Value value : seen)
-      if (auto sum = value.getDefiningOp<py::BinaryOp>(); isTally && sum && sum.getState())
-        additions.push_back(sum);
-    if (additions.size() > before)
+  for (BlockArgument tally : loop.header->getArguments())
+    if (SmallVector<Operation *> own = additionsTo(tally, loop); !own.empty()) {
       numbers.push_back(tally.getArgNumber());
+      additions.append(own);
+    }
+}
+
+SmallVector<Operation *> Tallies::safeInKernel(const Loop &loop) {
+  constexpr unsigned smallBits = 32;
+  static_assert(limits::operationsPerBlock <= int64_t(1) << (roomBits - smallBits));
+  auto isSmall = [](Value value) {
+    return isa<py::IntType>(value.getType()) && py::boundOf(value.getType()).bits <= smallBits;
+  };
+  SmallVector<Operation *> safe;
+  for (auto [tally, initial] :
+       llvm::zip(loop.header->getArguments(), loop.preheader->getTerminator()->getOperands())) {
+    auto start = initial.getDefiningOp<py::WidenOp>();
+    SmallVector<Operation *> own = additionsTo(tally, loop);
+    if (start && isSmall(start.getInput()) &&
+        llvm::all_of(own, [&](Operation *sum) { return isSmall(sum->getOperand(1)); }))
+      safe.append(own);
   }
+  return safe;
 }
 
 Value Tallies::haveRoom(ImplicitLocOpBuilder &builder, ValueRange variables) const {

@@ -13,6 +13,9 @@ struct Tallies {
   /// Whether all are far from overflowing. `variables` are like the arguments of the loop's header.
   mlir::Value haveRoom(mlir::ImplicitLocOpBuilder &builder, mlir::ValueRange variables) const;
 
+  /// The additions to those that start small, if the loop runs at most limits::operationsPerBlock.
+  static llvm::SmallVector<mlir::Operation *> safeInKernel(const Loop &loop);
+
   llvm::SmallVector<unsigned> numbers;
   llvm::SmallVector<mlir::Operation *> additions;
 };

@@ -9,6 +9,7 @@ llvm::ArrayRef<HelperSymbol> mathHelpers();
 llvm::ArrayRef<HelperSymbol> valueHelpers();
 llvm::ArrayRef<HelperSymbol> arrayHelpers();
 llvm::ArrayRef<HelperSymbol> scratchHelpers();
+llvm::ArrayRef<HelperSymbol> laneHelpers();
 llvm::ArrayRef<HelperSymbol> threadHelpers();
 llvm::ArrayRef<HelperSymbol> routineHelpers();
 
