@@ -122,11 +122,12 @@ Strategy strategyFor(Emitter &emitter, ObjectId function, ArrayRef<Value> argume
       emitter.policy().isHot &&
       (llvm::any_of(arguments, isObject) || emitter.decisions().framedFunctions.contains(function));
   // A small recursive function is inlined into itself, so that most of its calls, which are of the
-  // base case, are no calls at all.
-  size_t selfInlinings = !emitter.progress().directFunction() || onObjects ? 0
-                         : size <= tuning::tinyFunction                    ? 2
-                         : size <= tuning::smallFunction                   ? 1
-                                                                           : 0;
+  // base case, are no calls at all. A loop in it is better left innermost.
+  size_t selfInlinings = !emitter.progress().directFunction() || onObjects || info.code->hasLoop()
+                             ? 0
+                         : size <= tuning::tinyFunction  ? 2
+                         : size <= tuning::smallFunction ? 1
+                                                         : 0;
   bool isRecursive = size_t(llvm::count_if(emitter.frames().running(), [&](const Frame &f) {
                        return f.info->code == info.code;
                      })) > selfInlinings;

@@ -27,7 +27,8 @@ bool unroll(const Loop &loop) {
   SmallVector<Operation *> operations = loop.operations();
   if (length <= 0 || !loop.startsAtZero() || length > tuning::unrolledIterations ||
       length * int64_t(operations.size()) > tuning::unrolledOperations ||
-      llvm::any_of(operations, py::needsGil))
+      llvm::any_of(operations,
+                   [](Operation *op) { return py::needsGil(op) && !isa<py::CallOp>(op); }))
     return false;
   Blocks region = loop.blocksWithTails();
   if (region.empty())

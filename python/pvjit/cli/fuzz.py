@@ -70,7 +70,9 @@ def settings_for(seed: int, options: argparse.Namespace) -> list[Settings]:
         threads=options.threads,
         eager=not is_general and rng.random() < eager_share,
         # Otherwise the vectoriser would claim most of these nests before they could be reordered.
-        skipped_passes=("py-vectorise-loops",) if kind == "grids" and rng.random() < 0.7 else (),
+        skipped_passes=("py-vectorise-loops",)
+        if kind in ("grids", "cubes") and rng.random() < 0.7
+        else (),
     )
     baseline = Settings(threads=options.threads, baseline=True)
     if not is_general and rng.random() >= tuning.FORCED_SHARE:

@@ -2,7 +2,17 @@
 
 from collections.abc import Callable, Collection
 
-from pvjit.evidence.fuzz import arrays, frames, grids, nests, programs, routines, tables
+from pvjit.evidence.fuzz import (
+    arrays,
+    cubes,
+    frames,
+    grids,
+    nests,
+    programs,
+    routines,
+    scans,
+    tables,
+)
 from pvjit.evidence.fuzz.objects import program as objects
 
 GENERATORS: dict[str, Callable[[int], str]] = {
@@ -14,6 +24,8 @@ GENERATORS: dict[str, Callable[[int], str]] = {
     "objects": objects.generate,
     "frames": frames.generate,
     "routines": routines.generate,
+    "cubes": cubes.generate,
+    "scans": scans.generate,
 }
 
 
