@@ -47,10 +47,12 @@ Parts lower(Lowering &lowering, py::FreeScratchOp /*op*/) {
 
 Parts lower(Lowering &lowering, py::InterleaveOp op) {
   ArrayParts rows{lowering.partsOf(op.getRows())};
-  lowering.call(helperPrefix + (op.getBack() ? "deinterleave" : "interleave"), nullptr,
-                {rows.data(), rows.shape()[0], rows.shape()[1], rows.strides()[0],
-                 ArrayParts{lowering.partsOf(op.getScratch())}.data(),
-                 lowering.constant(lowering.i64, op.getLanes()), rows.strides()[1]});
+  lowering.call(
+      helperPrefix + (op.getBack() ? "deinterleave" : "interleave"), nullptr,
+      {rows.data(), rows.shape()[0], rows.shape()[1], rows.strides()[0],
+       ArrayParts{lowering.partsOf(op.getScratch())}.data(),
+       lowering.constant(lowering.i64, op.getLanes()), rows.strides()[1],
+       lowering.constant(lowering.i64, infoOf(op.getRows().getType().getDtype()).bytes())});
   return {};
 }
 

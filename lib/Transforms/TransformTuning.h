@@ -98,7 +98,7 @@ constexpr double iteration = 0.5, scalarPassIteration = 1, recurrenceStep = 1;
 constexpr double refill = 200;
 // For each lane.
 constexpr double stridedAccess = 0.6, gatheredAccess = 1.4, recordedValue = 0.4,
-                 interleavedElement = 0.4;
+                 interleavedElement = 0.4, copiedElement = 0.15;
 constexpr double scratchArray = 40;
 } // namespace cycles
 

@@ -76,6 +76,8 @@ struct Rows {
   int64_t count, length, stride;
   char *interleaved;
   int64_t lanes;
+  /// From one element of a row to the next.
+  int64_t step;
 };
 
 /// A round zips the first half of the rows with the second. As many as `Size` has bits transpose
@@ -119,18 +121,36 @@ PVJIT_INLINED int64_t moveTiles(Rows rows, int64_t lane) {
   return lane;
 }
 
+/// Likewise where the lanes' elements are side by side already.
+template <typename Element, bool IsBack, int64_t Size>
+PVJIT_INLINED int64_t moveColumns(Rows rows, int64_t lane) {
+  constexpr int64_t size = sizeof(Element);
+  for (; lane + Size <= rows.count; lane += Size)
+    for (int64_t at = 0; at < rows.length; ++at) {
+      char *inRows = rows.first + (lane * size) + (at * rows.step),
+           *inLanes = rows.interleaved + (((at * rows.lanes) + lane) * size);
+      std::memcpy(IsBack ? inRows : inLanes, IsBack ? inLanes : inRows, Size * size);
+    }
+  return lane;
+}
+
 template <typename Element, bool IsBack>
 PVJIT_INLINED void moveRows(Rows rows) {
   constexpr int64_t size = sizeof(Element);
   int64_t lane = 0;
-  if constexpr (size < 8)
-    lane = moveTiles<Element, IsBack, 16>(rows, lane);
-  lane = moveTiles<Element, IsBack, 8>(rows, lane);
-  lane = moveTiles<Element, IsBack, 4>(rows, lane);
+  if (rows.step == size) {
+    if constexpr (size < 8)
+      lane = moveTiles<Element, IsBack, 16>(rows, lane);
+    lane = moveTiles<Element, IsBack, 8>(rows, lane);
+    lane = moveTiles<Element, IsBack, 4>(rows, lane);
+  } else if (rows.stride == size) {
+    lane = moveColumns<Element, IsBack, 16>(rows, lane);
+    lane = moveColumns<Element, IsBack, 4>(rows, lane);
+  }
   for (int64_t at = 0; lane < rows.count && at < rows.length; ++at)
 #pragma clang loop vectorize(disable) unroll_count(4)
     for (int64_t rest = lane; rest < rows.count; ++rest) {
-      char *inRow = rows.first + (rest * rows.stride) + (at * size),
+      char *inRow = rows.first + (rest * rows.stride) + (at * rows.step),
            *inLane = rows.interleaved + (((at * rows.lanes) + rest) * size);
       std::memcpy(IsBack ? inRow : inLane, IsBack ? inLane : inRow, size);
     }
@@ -138,8 +158,8 @@ PVJIT_INLINED void moveRows(Rows rows) {
 
 template <bool IsBack>
 PVJIT_INLINED void moveAnyRows(char *first, int64_t count, int64_t length, int64_t stride,
-                               char *interleaved, int64_t lanes, int64_t size) {
-  Rows rows{first, count, length, stride, interleaved, lanes};
+                               char *interleaved, int64_t lanes, int64_t step, int64_t size) {
+  Rows rows{first, count, length, stride, interleaved, lanes, step};
   switch (size) {
   case 1:
     return moveRows<uint8_t, IsBack>(rows);

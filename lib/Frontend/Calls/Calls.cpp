@@ -114,6 +114,15 @@ void directCall(Emitter &emitter, ObjectId function, SmallVector<Value> paramete
 
 enum class Strategy : uint8_t { Dispatch, Inline, Direct };
 
+/// Such a loop, over a search's few moves, gains more from being unrolled, which it has to be
+/// innermost for.
+bool mayLoopOverConstant(const bytecode::Code &code) {
+  return std::ranges::adjacent_find(code.instructions, [](const auto &source, const auto &next) {
+           return next.op == bytecode::Op::GetIter &&
+                  (source.op == bytecode::Op::LoadConst || source.op == bytecode::Op::LoadGlobal);
+         }) != code.instructions.end();
+}
+
 Strategy strategyFor(Emitter &emitter, ObjectId function, ArrayRef<Value> arguments) {
 
   const FunctionInfo &info = emitter.host().function(function);
@@ -122,12 +131,12 @@ Strategy strategyFor(Emitter &emitter, ObjectId function, ArrayRef<Value> argume
       emitter.policy().isHot &&
       (llvm::any_of(arguments, isObject) || emitter.decisions().framedFunctions.contains(function));
   // A small recursive function is inlined into itself, so that most of its calls, which are of the
-  // base case, are no calls at all. A loop in it is better left innermost.
-  size_t selfInlinings = !emitter.progress().directFunction() || onObjects || info.code->hasLoop()
-                             ? 0
-                         : size <= tuning::tinyFunction  ? 2
-                         : size <= tuning::smallFunction ? 1
-                                                         : 0;
+  // base case, are no calls at all.
+  size_t selfInlinings =
+      !emitter.progress().directFunction() || onObjects || mayLoopOverConstant(*info.code) ? 0
+      : size <= tuning::tinyFunction                                                       ? 2
+      : size <= tuning::smallFunction                                                      ? 1
+                                                                                           : 0;
   bool isRecursive = size_t(llvm::count_if(emitter.frames().running(), [&](const Frame &f) {
                        return f.info->code == info.code;
                      })) > selfInlinings;

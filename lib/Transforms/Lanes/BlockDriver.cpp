@@ -9,6 +9,19 @@ using namespace mlir;
 
 namespace pvjit {
 
+namespace {
+
+/// Whether some variable starts with what an earlier run of the loop left.
+bool goesOnFromOuterLoop(const Loop &loop) {
+  return llvm::any_of(loop.preheader->getTerminator()->getOperands(), [](Value initial) {
+    auto widen = initial.getDefiningOp<py::WidenOp>();
+    auto carried = dyn_cast<BlockArgument>(widen ? widen.getInput() : initial);
+    return carried && !carried.getOwner()->isEntryBlock();
+  });
+}
+
+} // namespace
+
 void runInBlocks(LanePlan &plan, const LaneCosts &costs, const BlockOptions &options) {
   const Loop &loop = plan.loop;
   SafeRange range(loop, plan.slopes);
@@ -29,8 +42,10 @@ void runInBlocks(LanePlan &plan, const LaneCosts &costs, const BlockOptions &opt
   };
   auto buffer = py::BufferOp::create(builder, builder.getType<py::BufferType>(costs.lanes), 0);
   Backoff backoff(loop, costs.lanes, /*forgives=*/plan.usualPath.has_value());
-  // A search that ends at once should not pay for a block.
-  bool startsLate = plan.usualPath || loop.exits().size() > 1 || (longBlocks && options.eager);
+  // A search that ends at once should not pay for a block, and a new extreme changes often at
+  // first.
+  bool startsLate = (plan.usualPath && !goesOnFromOuterLoop(loop)) || loop.exits().size() > 1 ||
+                    (longBlocks && options.eager);
   Value firstTry = backoff.onEntry(at, at.add(begin, at.number(startsLate ? costs.lanes : 0)), end);
 
   std::optional<RunAhead> ahead;

@@ -156,7 +156,11 @@ private:
 
   /// The vector code of a call is one long chain, so it takes many lanes to keep the CPU busy.
   bool isMostlyCalls() {
-    return plan.loop.inner.empty() && plan.loop.exits().size() == 1 &&
+    return plan.loop.exits().size() == 1 &&
+           llvm::none_of(plan.loop.inner,
+                         [&](const Loop &inner) {
+                           return !plan.blocks.contains(inner.header) || diverges(inner);
+                         }) &&
            llvm::any_of(plan.loop.operations(), [&](Operation *op) {
              return plan.hasLanes(op) && isLibraryCall(op) &&
                     overlapOf(op) == tuning::vectorCallShare;
@@ -188,8 +192,13 @@ private:
   double scratchCost() const {
     double cost = scratchArray * double(plan.privateArrays.allocations.size() + plan.rows.size());
     for (const LaneRow &row : plan.rows)
-      cost += (int(row.isRead) + int(row.isWritten)) * assumedIterations(*row.walker) * lanes *
-              interleavedElement;
+      cost +=
+          double(int(row.isRead()) + llvm::count_if(row.walks,
+                                                    [](const LaneRow::Walk &walk) {
+                                                      return walk.access.isStore() && walk.walker;
+                                                    })) *
+          assumedIterations(*row.walks.front().walker) * lanes *
+          (row.isColumn() ? copiedElement : interleavedElement);
     return cost;
   }
 

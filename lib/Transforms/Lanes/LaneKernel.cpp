@@ -58,7 +58,7 @@ LaneKernel::LaneKernel(LanePlan &plan, SafeRange &range, const LaneCosts &costs,
   laneMemory.open(builder, records, lane);
   // Inner loops would repeat these loads, and conditions would make them gathers.
   for (const Access &load : plan.dependences->accesses)
-    if (!load.isStore() && plan.hasLanes(load.op) && !plan.cellOf(load) &&
+    if (!load.isStore() && plan.hasLanes(load.op) && !plan.cellOf(load) && !plan.rowOf(load) &&
         !plan.recurrences.steps.contains(load.op) && plan.slopes.isInvariant(load.array) &&
         plan.slopes.areKnown(load.indices))
       kernel.copies.map(load.op->getResult(0), loadEarly(load));
@@ -217,6 +217,11 @@ void LaneKernel::checkAgainstCells(const Access &access) {
                                           py::CompareOp::create(builder, side, index, a),
                                           py::CompareOp::create(builder, side, index, b), nullptr));
       }
+    // As on the diagonal of `a[i, j] = a[j, i] = x`. The cells are written in the order of the
+    // source.
+    if (access.isStore() && plan.isOnlyUseOfCell(access) && plan.isOnlyUseOfCell(cell.element))
+      misses = py::SelectOp::create(builder, differs(indices, indicesOf(cell.element)), misses,
+                                    boolean(true));
     py::GuardOp::create(builder, misses, kernel.abandon, ExitReason::Index);
   }
 }
@@ -291,6 +296,12 @@ void LaneKernel::copyBlock(Block *block, Block *done) {
                       followsPosition(op.getOperand(0), plan.slopes));
   }
 
+  if (auto back = dyn_cast<cf::BranchOp>(block->getTerminator());
+      back && back.getDest() == loop.header && plan.usualPath)
+    for (BlockArgument flag : plan.usualPath->flags)
+      kernel.expect(py::CompareOp::create(builder, Comparison::Eq, kernel.valueOf(flag),
+                                          kernel.valueOf(back.getOperand(flag.getArgNumber()))),
+                    true);
   const Loop *inner = loop.innerLoopOf(block);
   auto targetOf = [&](unsigned side) -> Block * {
     if (plan.usualPath && plan.usualPath->isLeftBy(block, side))

@@ -72,13 +72,19 @@ LanePlan::LanePlan(const Loop &loop, Form form)
 void LanePlan::addRows(bool ofStores) {
   for (const Access &access : dependences->accesses)
     if (access.isStore() == ofStores && (ofStores || hasLanes(access.op)) && !rowOf(access))
-      if (std::optional<LaneRow> row = findRow(access, loop, slopes, *dependences, coveredChecks))
+      if (std::optional<LaneRow> row = findRow(access, loop, slopes, *dependences, coveredChecks);
+          row && llvm::none_of(row->walks, [&](const LaneRow::Walk &walk) {
+            return rowOf(walk.access) ||
+                   (!ofStores && (walk.access.isStore() || !hasLanes(walk.access.op)));
+          }))
         rows.push_back(*row);
 }
 
 std::optional<size_t> LanePlan::rowOf(const Access &access) const {
-  auto found =
-      llvm::find_if(rows, [&](const LaneRow &row) { return row.element.hasSameElementAs(access); });
+  auto found = llvm::find_if(rows, [&](const LaneRow &row) {
+    return llvm::any_of(row.walks,
+                        [&](const LaneRow::Walk &walk) { return walk.access.op == access.op; });
+  });
   return found == rows.end() ? std::nullopt : std::optional(found - rows.begin());
 }
 
@@ -110,8 +116,13 @@ StringRef LanePlan::planWhole() {
   if (StringRef obstacle = findCells(); !obstacle.empty())
     return obstacle;
   divide({});
-  bool seesChanges = !usualPath || llvm::all_of(usualPath->selections.keys(),
-                                                [&](Operation *op) { return hasLanes(op); });
+  auto haveLanes = [&](const auto &all) {
+    return llvm::all_of(all, [&](auto each) { return hasLanes(each); });
+  };
+  bool seesChanges = !usualPath || (haveLanes(usualPath->selections.keys()) &&
+                                    llvm::all_of(usualPath->flags, [&](BlockArgument flag) {
+                                      return haveLanes(arrivingValues(flag));
+                                    }));
   return !seesChanges || needsScalarPass(usualPath ? usualPath->blocks : loop.blocks)
              ? "it has an operation with no vector form"
              : "";
@@ -144,6 +155,12 @@ std::optional<size_t> LanePlan::cellOf(const Access &access) const {
   auto found =
       llvm::find_if(cells, [&](const Cell &cell) { return cell.element.hasSameElementAs(access); });
   return found == cells.end() ? std::nullopt : std::optional(found - cells.begin());
+}
+
+bool LanePlan::isOnlyUseOfCell(const Access &access) const {
+  return !loop.innerLoopOf(access.op->getBlock()) &&
+         llvm::count_if(dependences->accesses,
+                        [&](const Access &other) { return other.hasSameElementAs(access); }) == 1;
 }
 
 /// Whether no store that comes earlier in a block of iterations can reach its element.
@@ -202,8 +219,8 @@ void LanePlan::divide(const llvm::DenseSet<Operation *> &excluded) {
     for (Value argument : block->getArguments())
       if (llvm::SmallPtrSet<Value, 4> seen;
           block == loop.header
-              ? argument != loop.position() &&
-                    ((!usualPath && !recurrences.contains(argument)) || isWide(argument.getType()))
+              ? argument != loop.position() && !usualPath &&
+                    (!recurrences.contains(argument) || isWide(argument.getType()))
               : !isPlainData(argument, seen) &&
                     !(privateArrays.contains(argument) && isa<py::ArrayType>(argument.getType())))
         scalarArguments.insert(argument);

@@ -42,6 +42,7 @@ public:
   bool hasLanes(mlir::Value value) const;
   /// The number of the cell that a load or store uses.
   std::optional<size_t> cellOf(const Access &access) const;
+  bool isOnlyUseOfCell(const Access &access) const;
   std::optional<size_t> rowOf(const Access &access) const;
   /// False if the scalar pass would need a private array, or its size differs between lanes.
   bool keepsPrivateArraysInLanes();

@@ -1,6 +1,6 @@
-// Rows that the lanes walk along in an inner loop, each its own, as in `a[i, k]`. Their elements
-// are far apart, so a block copies them side by side into scratch memory, and back if it wrote
-// them.
+// Rows or columns that the lanes walk along in inner loops, each its own, as in `a[i, k]`. A block
+// copies them side by side into scratch memory. There the lanes use whole vectors, and may write
+// before every check has passed. What they wrote is then copied back.
 #pragma once
 
 #include "pvjit/Analysis/Dependences.h"
@@ -9,16 +9,25 @@
 namespace pvjit {
 
 struct LaneRow {
-  /// All its accesses are to this element.
-  Access element;
-  /// The axis whose index differs between lanes. The walk is along the last.
-  unsigned axis;
-  /// The loop that walks it.
-  const Loop *walker;
-  bool isRead = false, isWritten = false;
+  struct Walk {
+    Access access;
+    /// The innermost loop around it, if its index varies.
+    const Loop *walker;
+    /// Its place along the row, before any check that moves with it.
+    mlir::Value index;
+  };
 
-  /// Before its check.
-  mlir::Value index() const { return element.indices.back().getDefiningOp()->getOperand(0); }
+  /// The first has a walker.
+  llvm::SmallVector<Walk> walks;
+  /// The axis whose index differs between lanes, and the one that they walk along.
+  unsigned axis, along;
+  /// The indices, on the former, at which the loop reads the array elsewhere. No lane may have one.
+  llvm::SmallVector<mlir::Value> avoided;
+
+  const Access &element() const { return walks.front().access; }
+  bool isColumn() const { return axis + 1 == element().indices.size(); }
+  bool isRead() const;
+  bool isWritten() const;
 };
 
 /// The row that an access is part of, if copying it is right and is likely to pay.

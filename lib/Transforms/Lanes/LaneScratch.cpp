@@ -20,36 +20,76 @@ Value LaneScratch::compute(BinaryKind kind, Value a, Value b) {
 }
 
 void LaneScratch::open(SafeRange &range, function_ref<Value(Value)> atFirstLane) {
+  if (!plan.rows.empty() || !plan.privateArrays.allocations.empty())
+    py::FreeScratchOp::create(kernel.builder);
+  for (const LaneRow &row : plan.rows)
+    copies.push_back(openRow(row, range, atFirstLane));
+}
+
+LaneScratch::Copy LaneScratch::openRow(const LaneRow &row, SafeRange &range,
+                                       function_ref<Value(Value)> atFirstLane) {
   using enum BinaryKind;
   ImplicitLocOpBuilder &builder = kernel.builder;
-  if (!plan.rows.empty() || !plan.privateArrays.allocations.empty())
-    py::FreeScratchOp::create(builder);
-  for (const LaneRow &row : plan.rows) {
-    const Access &element = row.element;
-    auto type = cast<py::ArrayType>(element.array.getType());
-    Value array = atFirstLane(element.array),
-          size = py::createInt(builder, infoOf(type.getDtype()).bytes());
-    auto strideOf = [&](unsigned axis) -> Value {
-      return py::StrideOp::create(builder, builder.getType<py::IntType>(int64Bound), array, axis);
+  const Access &element = row.element();
+  auto [first, last] = range.atEnds(element.indices[row.axis]);
+  for (Value other : row.avoided) {
+    Value index = range.toInt64(range.hoisted(other));
+    auto isBeyond = [&](Comparison side) {
+      return both(range.builder, range.compare(side, index, first),
+                  range.compare(side, index, last));
     };
-    auto [lowest, highest] = NestRange(plan.loop, plan.slopes).intervalOf(row.index(), range);
-    Value start = kernel.valueOf(lowest), offset = compute(Mul, start, size);
-    Value length =
-        compute(Add, compute(Sub, kernel.valueOf(highest), start), py::createInt(builder, 1));
-    for (auto [axis, index] : llvm::enumerate(element.indices.drop_back()))
-      offset = compute(Add, offset, compute(Mul, atFirstLane(index), strideOf(axis)));
-    Value step = kernel.valueOf(range.stepOf(element.indices[row.axis]));
-    Value original = py::RestrideOp::create(
-        builder, viewOf(type, 2), array, offset, ValueRange{kernel.function.getArgument(1), length},
-        ValueRange{compute(Mul, step, strideOf(row.axis)), size});
-    Value scratch = py::ScratchOp::create(
-        builder,
-        builder.getType<py::ArrayType>(type.getDtype(), 1U, Layout::C, unknownOrigins, true, false),
-        ArrayInit::Empty, length, nullptr, kernel.abandon, kernel.lanes);
-    if (row.isRead)
-      py::InterleaveOp::create(builder, original, scratch, kernel.lanes, /*back=*/false);
-    copies.push_back({original, start, scratch});
+    Value isBelow = isBeyond(Comparison::Lt);
+    range.require(py::BinaryOp::create(range.builder, isBelow.getType(), Or, isBelow,
+                                       isBeyond(Comparison::Gt), nullptr));
   }
+  NestRange nest(plan.loop, plan.slopes);
+  auto stretches = llvm::map_to_vector(
+      row.walks, [&](const LaneRow::Walk &walk) { return nest.intervalOf(walk.index, range); });
+  NestRange::Interval all = stretches.front();
+  for (auto [lowest, highest] : llvm::drop_begin(stretches))
+    all = {range.pick(Comparison::Lt, lowest, all.lowest),
+           range.pick(Comparison::Gt, highest, all.highest)};
+
+  auto type = cast<py::ArrayType>(element.array.getType());
+  Value array = atFirstLane(element.array), offset = py::createInt(builder, 0);
+  auto strideOf = [&](unsigned axis) -> Value {
+    return py::StrideOp::create(builder, builder.getType<py::IntType>(int64Bound), array, axis);
+  };
+  for (auto [axis, index] : llvm::enumerate(element.indices))
+    if (axis != row.along)
+      offset = compute(Add, offset, compute(Mul, atFirstLane(index), strideOf(axis)));
+  Value step =
+      compute(Mul, kernel.valueOf(range.stepOf(element.indices[row.axis])), strideOf(row.axis));
+  auto lengthOf = [&](NestRange::Interval stretch) {
+    return compute(Add,
+                   compute(Sub, kernel.valueOf(stretch.highest), kernel.valueOf(stretch.lowest)),
+                   py::createInt(builder, 1));
+  };
+  auto inArray = [&](NestRange::Interval stretch) -> Value {
+    return py::RestrideOp::create(
+        builder, viewOf(type, 2), array,
+        compute(Add, offset, compute(Mul, kernel.valueOf(stretch.lowest), strideOf(row.along))),
+        ValueRange{kernel.function.getArgument(1), lengthOf(stretch)},
+        ValueRange{step, strideOf(row.along)});
+  };
+
+  Copy copy{kernel.valueOf(all.lowest)};
+  copy.scratch = py::ScratchOp::create(
+      builder,
+      builder.getType<py::ArrayType>(type.getDtype(), 1U, Layout::C, unknownOrigins, true, false),
+      ArrayInit::Empty, lengthOf(all), nullptr, kernel.abandon, kernel.lanes);
+  if (row.isRead())
+    py::InterleaveOp::create(builder, inArray(all), copy.scratch, kernel.lanes, /*back=*/false);
+  Value bytes = py::createInt(builder, int64_t(infoOf(type.getDtype()).bytes()) * kernel.lanes);
+  for (auto [walk, stretch] : llvm::zip(row.walks, stretches))
+    if (walk.access.isStore())
+      copy.written.emplace_back(
+          inArray(stretch),
+          py::RestrideOp::create(
+              builder, viewOf(cast<py::ArrayType>(copy.scratch.getType()), 1), copy.scratch,
+              compute(Mul, compute(Sub, kernel.valueOf(stretch.lowest), copy.start), bytes),
+              lengthOf(stretch), bytes));
+  return copy;
 }
 
 Value LaneScratch::ownPartOf(Value array) {
@@ -80,7 +120,7 @@ bool LaneScratch::copyAccess(Operation *op) {
   const Access &own = *access;
   Value array = ownPartOf(row ? copies[*row].scratch : kernel.valueOf(own.array));
   SmallVector<Value> indices =
-      row ? SmallVector{compute(BinaryKind::Sub, kernel.valueOf(own.indices.back()),
+      row ? SmallVector{compute(BinaryKind::Sub, kernel.valueOf(own.indices[plan.rows[*row].along]),
                                 copies[*row].start)}
           : kernel.valuesOf(own.indices);
   Operation *copy = nullptr;
@@ -95,10 +135,9 @@ bool LaneScratch::copyAccess(Operation *op) {
 }
 
 void LaneScratch::commit() {
-  for (auto [row, copy] : llvm::zip(plan.rows, copies))
-    if (row.isWritten)
-      py::InterleaveOp::create(kernel.builder, copy.original, copy.scratch, kernel.lanes,
-                               /*back=*/true);
+  for (const Copy &copy : copies)
+    for (auto [original, scratch] : copy.written)
+      py::InterleaveOp::create(kernel.builder, original, scratch, kernel.lanes, /*back=*/true);
 }
 
 } // namespace pvjit

@@ -20,11 +20,15 @@ public:
 
 private:
   struct Copy {
-    /// The rows of all the lanes in their array, and the index of the first column.
-    mlir::Value original, start;
+    /// The index of the first element that it has.
+    mlir::Value start;
     mlir::Value scratch;
+    /// What each store covers for all the lanes, in the array and in the copy.
+    llvm::SmallVector<std::pair<mlir::Value, mlir::Value>> written;
   };
 
+  Copy openRow(const LaneRow &row, SafeRange &range,
+               llvm::function_ref<mlir::Value(mlir::Value)> atFirstLane);
   mlir::Value compute(BinaryKind kind, mlir::Value a, mlir::Value b);
   /// This lane's view of a scratch array.
   mlir::Value ownPartOf(mlir::Value array);

@@ -56,7 +56,7 @@ private:
 
 llvm::SetVector<Value> inputsOfCalls(const Loop &loop) {
   llvm::SetVector<Value> inputs;
-  for (Operation *call : llvm::make_filter_range(loop.operations(), isLibraryCall))
+  for (Operation *call : llvm::filter_to_vector(loop.operations(), isLibraryCall))
     inputs.insert_range(call->getOperands());
   // NOLINTNEXTLINE(modernize-loop-convert): it grows on the way.
   for (size_t next = 0; next < inputs.size(); ++next) {

@@ -26,6 +26,39 @@ bool isRunningTotal(const Loop &loop, BlockArgument variable) {
   return sources.contains({variable, 1});
 }
 
+/// The same number, as the variable had it before a union was taken apart and put together.
+Value unwrapped(Value value) {
+  Operation *op = value.getDefiningOp();
+  return isa_and_nonnull<py::WidenOp, py::NarrowOp>(op) ? unwrapped(op->getOperand(0)) : value;
+}
+
+/// The values that a selection or a join in the loop's body chooses among.
+SmallVector<Value> choicesOf(Value value, const Loop &loop) {
+  if (!loop.defines(value))
+    return {};
+  if (auto select = value.getDefiningOp<py::SelectOp>())
+    return {select.getIfTrue(), select.getIfFalse()};
+  auto merged = dyn_cast<BlockArgument>(value);
+  return merged && merged.getOwner() != loop.header ? incomingValues(merged) : SmallVector<Value>();
+}
+
+bool isFlag(const Loop &loop, BlockArgument variable) {
+  Type type = variable.getType();
+  if (!type.isInteger(1) && !(isa<py::IntType>(type) && py::boundOf(type).storageBits() <= 64))
+    return false;
+  llvm::SetVector<Value> sources(llvm::from_range, incomingValues(variable));
+  // NOLINTNEXTLINE(modernize-loop-convert): it grows on the way.
+  for (size_t next = 0; next < sources.size(); ++next) {
+    Value value = unwrapped(sources[next]);
+    SmallVector<Value> choices = choicesOf(value, loop);
+    if (choices.empty() && value != variable && loop.defines(value) &&
+        !value.getDefiningOp<py::ConstantOp>())
+      return false;
+    sources.insert_range(choices);
+  }
+  return true;
+}
+
 } // namespace
 
 std::optional<UsualPath> UsualPath::of(const Loop &loop) {
@@ -37,7 +70,10 @@ std::optional<UsualPath> UsualPath::of(const Loop &loop) {
       continue;
     if (py::holdsReference(variable.getType()) || isRunningTotal(loop, variable))
       return std::nullopt;
-    path.require(variable, variable);
+    if (isFlag(loop, variable))
+      path.flags.push_back(variable);
+    else
+      path.require(variable, variable);
   }
   path.findBlocks();
   return path.blocks.size() > 1 && !path.isContradicted ? std::optional(std::move(path))
@@ -45,15 +81,12 @@ std::optional<UsualPath> UsualPath::of(const Loop &loop) {
 }
 
 bool UsualPath::mayBe(Value value, Value variable) {
+  value = unwrapped(value);
   if (auto known = possible.find({value, variable}); known != possible.end())
     return known->second;
-  SmallVector<Value> choices;
-  if (auto select = value.getDefiningOp<py::SelectOp>())
-    choices = {select.getIfTrue(), select.getIfFalse()};
-  else if (isa<BlockArgument>(value) && value.getParentBlock() != loop->header)
-    choices = loop->defines(value) ? incomingValues(cast<BlockArgument>(value)) : choices;
-  bool result =
-      value == variable || llvm::any_of(choices, [&](Value each) { return mayBe(each, variable); });
+  bool result = value == variable || llvm::any_of(choicesOf(value, *loop), [&](Value each) {
+                  return mayBe(each, variable);
+                });
   return possible[{value, variable}] = result;
 }
 
@@ -71,6 +104,7 @@ void UsualPath::require(BlockArgument merged, Value variable) {
 }
 
 void UsualPath::require(Value value, Value variable) {
+  value = unwrapped(value);
   if (value == variable)
     return;
   // One value cannot be made to stand for two variables.

@@ -18,6 +18,9 @@ public:
   Blocks blocks;
   /// The condition that each of these has on the way.
   llvm::MapVector<mlir::Operation *, bool> selections;
+  /// Variables that are only ever set to constants, as flags are. That is a change only if the
+  /// value differs, so the kernel has to compare them.
+  llvm::SmallVector<mlir::BlockArgument> flags;
 
 private:
   explicit UsualPath(const Loop &loop) : loop(&loop) {}

@@ -35,8 +35,10 @@ bool unroll(const Loop &loop) {
     return false;
 
   loop.remark("unrolled");
-  for (Operation *poll : llvm::make_filter_range(operations, llvm::IsaPred<py::PollOp>))
-    poll->erase();
+  // The poll before a recursive call is the only one that the recursion has.
+  for (Operation *poll : llvm::filter_to_vector(operations, llvm::IsaPred<py::PollOp>))
+    if (!isa<py::CanRecurseOp>(poll->getNextNode()))
+      poll->erase();
   for (int64_t position = 0; position < length; ++position) {
     IRMapping copies;
     cloneBlocks(region, loop.header, copies);

@@ -22,11 +22,23 @@ using Generations = std::array<unsigned, py::Resources::count>;
 /// An op's name, attributes, operands, and the generations of what it reads.
 using Key = SmallVector<uintptr_t, 12>;
 
+/// Whether it reads an array's element or helps to find one, as both do in `if a[i + 1] > m: m =
+/// a[i + 1]`.
+bool findsElement(Operation *op) {
+  if (auto load = dyn_cast<py::LoadOp>(op)) {
+    py::ArrayType type = load.getArray().getType();
+    const DTypeInfo &element = infoOf(type.getDtype());
+    return !isForeign(type.getOrigins()) &&
+           (element.isInteger() || element.category == Category::Float);
+  }
+  return isa<py::IndexOp, py::DimOp>(op) || (isa<py::BinaryOp>(op) && py::mayRunEarly(op));
+}
+
 class Merger {
 public:
   Merger(func::FuncOp function, DominanceInfo &dominance)
-      : function(function), dominance(dominance), loops(dominance.getDomTree(&function.getBody())) {
-  }
+      : function(function), dominance(dominance), loops(dominance.getDomTree(&function.getBody())),
+        isOnObjects(!function.getOps<py::ExpectOp>().empty()) {}
 
   void run() {
     for (Block *block : llvm::ReversePostOrderTraversal<Block *>(&function.front())) {
@@ -71,7 +83,7 @@ private:
   }
 
   void visit(Operation *op, Generations &generations) {
-    if (op->hasTrait<py::Guard>()) {
+    if (isOnObjects && op->hasTrait<py::Guard>()) {
       if (py::constantBool(op->getOperand(0)) == true ||
           findEarlier(op, {numberOf(op->getOperand(0))}))
         op->erase();
@@ -81,8 +93,9 @@ private:
     for (auto [resource, generation] : llvm::enumerate(generations))
       if (effects.writes.contains(resource))
         generation = ++lastGeneration;
-    if (effects.onlyReads() && effects.reads != py::Resources::all() && op->getNumResults() == 1 &&
-        (py::needsGil(op) || py::mayRunEarly(op)))
+    if (findsElement(op) ||
+        (isOnObjects && effects.onlyReads() && effects.reads != py::Resources::all() &&
+         op->getNumResults() == 1 && (py::needsGil(op) || py::mayRunEarly(op))))
       merge(op, effects, generations);
   }
 
@@ -97,7 +110,8 @@ private:
           const_cast<void *>(op->getPropertiesAsAttribute().getAsOpaquePointer())})
       key.push_back(reinterpret_cast<uintptr_t>(part));
     for (Value operand : op->getOperands())
-      key.push_back(numberOf(operand));
+      if (!isa<py::StateType>(operand.getType()))
+        key.push_back(numberOf(operand));
     for (auto [resource, generation] : llvm::enumerate(generations))
       if (effects.reads.contains(resource))
         key.push_back(generation);
@@ -105,8 +119,26 @@ private:
     if (!earlier)
       return;
     // A number stays an object of its own, for an exit to box. It goes if only guards needed it.
+    if (isa<py::LoadOp>(op)) {
+      OpBuilder builder(op);
+      Value copy = py::ConvertOp::create(builder, op->getLoc(), result.getType(),
+                                         earlier->getResult(0), nullptr);
+      equals[copy] = earlier->getResult(0);
+      result.replaceAllUsesWith(copy);
+      op->erase();
+      return;
+    }
     if (effects.createsIdentity) {
       equals[result] = earlier->getResult(0);
+      OpOperand *state = py::stateOperand(op);
+      if (!state)
+        return;
+      result.replaceUsesWithIf(earlier->getResult(0), [](OpOperand &use) {
+        return isa<py::IndexOp, py::BinaryOp, py::CompareOp>(use.getOwner());
+      });
+      // Any other use might be moved to before the check that is left.
+      if (llvm::all_of(op->getUsers(), py::onlyServesExits))
+        op->eraseOperand(state->getOperandNumber());
       return;
     }
     op->replaceAllUsesWith(earlier);
@@ -116,6 +148,7 @@ private:
   func::FuncOp function;
   DominanceInfo &dominance;
   CFGLoopInfo loops;
+  bool isOnObjects;
   DenseMap<Block *, Generations> atEnd;
   std::map<Key, SmallVector<Operation *, 1>> seen;
   DenseMap<Value, Value> equals;
@@ -126,7 +159,8 @@ struct MergeReads : impl::MergeReadsBase<MergeReads> {
   void runOnOperation() override {
     func::FuncOp function = getOperation();
     // MLIR has no dominator tree for a single block. The frontend always makes two.
-    if (function.getOps<py::ExpectOp>().empty() || function.getBody().hasOneBlock())
+    if ((function.getOps<py::ExpectOp>().empty() && function.getOps<py::LoadOp>().empty()) ||
+        function.getBody().hasOneBlock())
       return;
     Merger(function, getAnalysis<DominanceInfo>()).run();
     removeDeadCode(function);
