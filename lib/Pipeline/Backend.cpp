@@ -6,6 +6,7 @@
 #include "pvjit/Pipeline/Compiler.h"
 #include "pvjit/Pipeline/Cpu.h"
 
+#include "llvm/Analysis/LoopAccessAnalysis.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/Config/llvm-config.h"
 #include "llvm/ExecutionEngine/Orc/JITTargetMachineBuilder.h"
@@ -105,6 +106,8 @@ void initialiseNativeTarget() {
   std::call_once(once, [] {
     llvm::InitializeNativeTarget();
     llvm::InitializeNativeTargetAsmPrinter();
+    // One test of overlap for a whole nest fails where a row is combined with another of its array.
+    llvm::VectorizerParams::HoistRuntimeChecks = false;
   });
 }
 

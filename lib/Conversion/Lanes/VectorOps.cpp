@@ -242,24 +242,36 @@ void VectorOps::store(LLVM::StoreOp op, Value value, Lanes address) {
   }
 }
 
-/// Vectors have no integer division. Below 2**52 a quotient of doubles cannot round up to the next
-/// whole number.
-Value VectorOps::divide(Operation *op, Value lhs, Value rhs) {
+/// Vectors have no integer division. Below 2**50 a quotient of doubles cannot round up to the next
+/// whole number. With a half added it is 0.5 / divisor from any, so a reciprocal's error is
+/// harmless.
+Value VectorOps::divide(Operation *op, Value lhs, Lanes divisor) {
+  Value rhs = toVector(divisor);
   bool isSigned = isa<arith::DivSIOp, arith::RemSIOp>(op);
   Type reals = vectorOf(builder.getF64Type());
+  auto each = [&](double value) {
+    return toVector({create<arith::ConstantOp>(builder.getF64FloatAttr(value))});
+  };
   auto toReal = [&](Value integer) {
     Value real = isSigned ? Value(create<arith::SIToFPOp>(reals, integer))
                           : create<arith::UIToFPOp>(reals, integer);
     if (op->getResult(0).getType().getIntOrFloatBitWidth() > 32) {
-      Value limit = toVector({create<arith::ConstantOp>(builder.getF64FloatAttr(0x1p52))});
-      abandonIf(any(
-          where(create<arith::CmpFOp>(arith::CmpFPredicate::OLT, create<math::AbsFOp>(real), limit),
-                false)));
+      abandonIf(any(where(create<arith::CmpFOp>(arith::CmpFPredicate::OLT,
+                                                create<math::AbsFOp>(real), each(0x1p50)),
+                          false)));
     }
     return real;
   };
   Value dividend = toReal(lhs);
-  Value real = create<arith::DivFOp>(dividend, toReal(rhs));
+  bool isUniform = !divisor.step && !isa<VectorType>(divisor.value.getType());
+  Value real = toReal(rhs);
+  real =
+      isUniform
+          ? Value(create<arith::MulFOp>(
+                create<arith::AddFOp>(
+                    dividend, isSigned ? create<math::CopySignOp>(each(0.5), dividend) : each(0.5)),
+                create<arith::DivFOp>(each(1), real)))
+          : create<arith::DivFOp>(dividend, real);
   Value quotient = isSigned ? Value(create<arith::FPToSIOp>(lhs.getType(), real))
                             : create<arith::FPToUIOp>(lhs.getType(), real);
   if (isa<arith::DivSIOp, arith::DivUIOp>(op))
@@ -349,7 +361,7 @@ Value VectorOps::varying(Operation *op, ArrayRef<Lanes> inputs) {
   }
   auto vectors = llvm::map_to_vector(inputs, [&](Lanes input) { return toVector(input); });
   if (isa<arith::DivSIOp, arith::DivUIOp, arith::RemSIOp, arith::RemUIOp>(op))
-    return divide(op, vectors[0], vectors[1]);
+    return divide(op, vectors[0], inputs[1]);
   if (auto call = dyn_cast<LLVM::CallOp>(op)) {
     if (call.getCallee()->starts_with((helperPrefix + "ufunc").str()))
       return applyUfunc(call, inputs[0].value, vectors[1]);

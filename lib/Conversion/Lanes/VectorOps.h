@@ -55,7 +55,7 @@ private:
   mlir::Value ifElse(mlir::Value condition, llvm::function_ref<mlir::Value()> then,
                      llvm::function_ref<mlir::Value()> otherwise);
   mlir::Value isFull();
-  mlir::Value divide(mlir::Operation *op, mlir::Value lhs, mlir::Value rhs);
+  mlir::Value divide(mlir::Operation *op, mlir::Value lhs, Lanes divisor);
   mlir::Value applyUfunc(mlir::LLVM::CallOp call, mlir::Value loop, mlir::Value input);
   mlir::LLVM::LLVMFuncOp callerOf(mlir::LLVM::LLVMFuncOp callee);
   void callHelper(llvm::StringRef name, llvm::ArrayRef<mlir::Value> inputs);

@@ -3,6 +3,7 @@
 #include "LongBlocks.h"
 #include "RunAhead.h"
 #include "ScalarPass.h"
+#include "Transforms/Loops/FastCopy.h"
 #include "Transforms/TransformTuning.h"
 
 using namespace mlir;
@@ -32,6 +33,11 @@ void runInBlocks(LanePlan &plan, const LaneCosts &costs, const BlockOptions &opt
   std::optional<LongBlocks> longBlocks;
   if (options.refills)
     longBlocks.emplace(loop, range, costs, options.eager);
+  // A loop with a usual path spends much of its time off it, in pauses.
+  std::optional<FastCopy> copy;
+  if (plan.usualPath)
+    copy.emplace(loop, loop.blocksWithTails(), plan.coveredChecks.getArrayRef(), plan.slopes,
+                 range);
   auto [begin, end] = range.finish();
 
   Counting at{range.builder};
@@ -66,7 +72,19 @@ void runInBlocks(LanePlan &plan, const LaneCosts &costs, const BlockOptions &opt
   Block *paused = builder.createBlock(header);
   if (longBlocks)
     longBlocks->attempt(at, variables, begin, left, choose, nextTry);
-  jump(header, variables, nextTry);
+  if (copy) {
+    Value isSafe = both(builder, at.compare(Comparison::Ge, position, begin),
+                        at.compare(Comparison::Lt, position, end));
+    Value last = py::SelectOp::create(builder, at.compare(Comparison::Lt, position, nextTry),
+                                      at.pick(Comparison::Lt, nextTry, end), end);
+    Block *border = builder.createBlock(header);
+    jump(header, variables, nextTry);
+    builder.setInsertionPointToEnd(paused);
+    cf::CondBranchOp::create(builder, isSafe, copy->leadTo(last, choose, nextTry), variables,
+                             border, ValueRange(), tuning::usually);
+  } else {
+    jump(header, variables, nextTry);
+  }
   builder.setInsertionPointToEnd(choose);
   cf::CondBranchOp::create(builder, isReady, attempt, paused, ValueRange(), tuning::usually);
 

@@ -39,7 +39,9 @@ double arithmeticCost(Operation *op, bool isVector = false) {
     if (std::optional<double> divisor = py::constantBehind(binary.getRhs());
         divisor && std::frexp(*divisor, &exponent) == 0.5)
       return simple;
-    // Lanes divide integers as doubles.
+    // Lanes divide integers as doubles. A constant divisor becomes a factor.
+    if (binary.getKind() != Div && py::constantBehind(binary.getRhs()))
+      return isVector ? wholeDivision : wholeDivision / 2;
     return (isVector ? costs.vectorDivision : costs.division) +
            (binary.getKind() == Div ? 0 : wholeDivision);
   }

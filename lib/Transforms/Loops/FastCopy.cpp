@@ -67,6 +67,13 @@ void FastCopy::enterInStrips(Value strip, const Tallies *tallies) {
                            choose->getArguments(), tuning::nearlyAlways);
 }
 
+Block *FastCopy::leadTo(Value last, Block *next, ValueRange extra) {
+  cf::CondBranchOp branch = leaveAt(last);
+  branch.setSuccessor(next, 1);
+  branch.getFalseDestOperandsMutable().append(extra);
+  return header;
+}
+
 void FastCopy::enterOnce() {
   Operation *enter = loop.preheader->getTerminator();
   builder.setInsertionPoint(enter);

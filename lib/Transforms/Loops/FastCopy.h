@@ -23,6 +23,9 @@ public:
   void enterInStrips(mlir::Value strip, const Tallies *tallies = nullptr);
   /// The copy runs from the start for as long as no other code can have run, and then never again.
   void enterOnce();
+  /// For other code to enter, with safe iterations up to `last`. Returns the copy's header. When it
+  /// is done it passes the variables and `extra` to `next`.
+  mlir::Block *leadTo(mlir::Value last, mlir::Block *next, mlir::ValueRange extra);
 
 private:
   mlir::Value isSafe(mlir::Value position);

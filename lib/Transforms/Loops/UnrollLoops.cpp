@@ -58,10 +58,14 @@ bool unroll(const Loop &loop) {
 
 struct UnrollLoops : impl::UnrollLoopsBase<UnrollLoops> {
   void runOnOperation() override {
-    bool changed = false;
-    forEachLoop(findLoops(getOperation()), [&](const Loop &loop) { changed |= unroll(loop); });
-    if (changed)
-      removeDeadCode(getOperation());
+    // The second round takes the loop around one, as over the rows of a small window.
+    bool changed = true;
+    for (unsigned round = 0; changed && round < 2; ++round) {
+      changed = false;
+      forEachLoop(findLoops(getOperation()), [&](const Loop &loop) { changed |= unroll(loop); });
+      if (changed)
+        removeDeadCode(getOperation());
+    }
   }
 };
 

@@ -79,6 +79,62 @@ def test_reordering_keeps_every_bit(function, make, remark):
     assert remark in explained
 
 
+def below_the_diagonal(a, scales):
+    for j in range(a.shape[1]):
+        scales[j] *= 2.0
+        for i in range(j + 1, a.shape[0]):
+            a[i, j] = a[i, j] * scales[j] + 1.0
+
+
+def backwards_cube(a):
+    for k in range(a.shape[2]):
+        for j in range(1, a.shape[1]):
+            for i in range(a.shape[0]):
+                a[i, j, k] += a[i, j - 1, k]
+
+
+def product(c, a, b):
+    for i in range(c.shape[0]):
+        for j in range(c.shape[1]):
+            c[i, j] = 0.5
+            for k in range(a.shape[1]):
+                c[i, j] += a[i, k] * b[k, j]
+            c[i, j] /= 3.0
+
+
+def from_the_middle(out, a, start):
+    for i in range(len(out)):
+        for k in range(start, a.shape[0] - 6):
+            for j in range(a.shape[1]):
+                out[i, j] += a[k, j]
+
+
+@pytest.mark.parametrize(
+    ("function", "make", "remarks"),
+    [
+        (below_the_diagonal, lambda r, c: (noise(r, c), noise(c)), ["interchanged"]),
+        (backwards_cube, lambda r, c: (noise(r, 5, c),), ["interchanged"]),
+        (
+            product,
+            lambda r, c: (noise(r, c), noise(r, r + 2), noise(r + 2, c)),
+            ["interchanged", "jammed"],
+        ),
+        # In most of the shapes the jammed loop's stop is below its start.
+        (from_the_middle, lambda r, c: (noise(5, c), noise(r, c), 5), ["jammed"]),
+    ],
+)
+def test_deep_slanted_and_imperfect_nests_are_reordered(function, make, remarks):
+    explained = explain_after_every_shape(function, make)
+    assert all(remark in explained for remark in remarks), explained
+
+
+def feeds_the_next_column(a, scales):
+    for j in range(1, a.shape[1]):
+        scales[j] = a[0, j - 1]
+        for i in range(a.shape[0]):
+            a[i, j] += scales[j]
+
+
 def skewed(a):
     for j in range(1, a.shape[1]):
         for i in range(a.shape[0] - 1):
@@ -96,6 +152,7 @@ def reads_own_result(out, a):
     ("function", "make"),
     [
         (skewed, lambda r, c: (noise(r, c),)),
+        (feeds_the_next_column, lambda r, c: (noise(r + 1, c), noise(c))),
         (reads_own_result, lambda r, c: (noise(c), noise(r, c))),
     ],
 )

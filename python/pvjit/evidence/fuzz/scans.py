@@ -1,4 +1,4 @@
-"""Loops that carry variables: searches, extremes, recurrences that feed calls, and inner `while`s."""
+"""Searches, extremes, recurrences that feed calls, inner `while` loops and sweeps of a grid."""
 
 import random
 
@@ -26,6 +26,8 @@ def extreme(rng: random.Random) -> list[str]:
             [f"if {term} > 2.5:", f"    {rng.choice(('break', 'return i', 'continue', 's = 0'))}"],
             [f"if {term} > 2:", "    best, v = v, best"],
             [f"out[i] = {term} + v"],
+            [f"if {term} > 1:", "    at = 1"],
+            [f"out[i] = (k[i] * s - i) {rng.choice(('//', '%'))} {rng.choice(('7', '-3', 'n'))}"],
         )
     )
 
@@ -54,10 +56,33 @@ def iteration(rng: random.Random) -> list[str]:
     return [*lines, rng.choice(("out[i] = c", "total += top / c", "best = max(best, top)"))]
 
 
+def sweeps(rng: random.Random) -> list[str]:
+    """Each iteration walks its own row, or its own column, of a grid several times."""
+    form = rng.choice(("g[i, {}]", "h[{}, i]"))
+    other = form.replace("i", rng.choice(("0", "0", "n // 2", "i - 1")), 1)
+    lines = ["t = 0.5"]
+    for _ in range(rng.randrange(1, 4)):
+        own, beside = form.format("j"), form.format(rng.choice(("j - 1", "j + 1", "0")))
+        stretch = rng.choice(("1, 8", "1, 6", "2, 8", "7, 0, -1", "3, n % 9", "1, n % 11"))
+        step = rng.choice(
+            (
+                f"t += {own} * {other.format('j')}",
+                f"{own} -= 0.3 * {beside}",
+                f"{own} = t = t * 0.5 + {own}",
+                f"{own} = t * y[i]",
+                f"if j % 2: {own} = t",
+                f"{own} /= k[i]",
+            )
+        )
+        lines += [f"for j in range({stretch}):", f"    {step}"]
+        lines += rng.choice(([], [], [f"{form.format(0)} = t"], [f"t += {form.format(-1)}"]))
+    return [*lines, rng.choice(("out[i] = t", "out[i] = t", "h[1, i] = h[i % 9, 1] = t"))]
+
+
 def generate(seed: int) -> str:
     rng = random.Random(seed)
-    part = rng.choice((extreme, extreme, recurrence, iteration))
-    lines = part(rng) + (extreme(rng) if rng.random() < 0.4 else [])
+    part = rng.choice((extreme, extreme, recurrence, iteration, sweeps, sweeps))
+    lines = part(rng) + (extreme(rng) if part is not sweeps and rng.random() < 0.4 else [])
     body = "\n".join(" " * 8 + line for line in lines)
     dtype = rng.choice(("float64", "float64", "float32"))
     return f"""import math
@@ -65,7 +90,7 @@ def generate(seed: int) -> str:
 import numpy as np
 
 
-def subject(x, y, k, out, n):
+def subject(x, y, k, g, h, out, n):
     best, at = {rng.choice(("math.inf", "-math.inf", "x[0]", "0"))}, -1
     s, v, total = {rng.randrange(1, 2**31)}, 0.3, 0.0
     for i in range({rng.choice(("n", "n", "1, n", "n - 1, -1, -1"))}):
@@ -78,6 +103,7 @@ def inputs():
     for n, spare in ((400, 0), ({rng.randrange(1, 70)}, 0), (150, {rng.choice((0, 0, -40))})):
         x, y = random.standard_normal((2, n)).astype(np.{dtype})
         x[n // 2] = {rng.choice(("0.0", "0.0", "0.0", "np.nan", "np.inf"))}
+        g = random.standard_normal((n, 9)).astype(np.{dtype})
         k = random.integers({rng.choice((0, 1, 1, 1))}, 30, n + spare)
-        yield {rng.choice(("x", "x", "np.sort(x)"))}, y, k, np.zeros(n), n
+        yield {rng.choice(("x", "x", "np.sort(x)"))}, y, k, g, g.T.copy(), np.zeros(n), n
 """

@@ -1,17 +1,17 @@
-// RUN: pvjit-opt %s --py-interchange-loops --verify-diagnostics | FileCheck %s
+// RUN: pvjit-opt %s --py-reorder-nests --verify-diagnostics | FileCheck %s
 
 !grid = !py.array<Float64, 2, C, origins = 2>
 !real = !py.np<Float64>
 
 // Each nest is a copy with no checks, which hands its position back to a checked loop.
 
-// The old outer position becomes the innermost: an offset from the start of its tile.
+// The old outer position becomes the innermost.
 // CHECK-LABEL: @down_columns
-// CHECK: ^{{.*}}(%[[TILE:[0-9]+]]: !py.int<u63>):
-// CHECK: ^{{.*}}(%[[ROW:[0-9]+]]: !py.int<u63>):
-// CHECK: ^{{.*}}(%[[OFFSET:[0-9]+]]: !py.int<u63>):
-// CHECK: py.binary Add %[[TILE]], %[[OFFSET]]
-// CHECK: py.store {{.*}}[%[[ROW]],
+// CHECK: ^{{.*}}(%[[OUTER:[0-9]+]]: !py.int<s64>):
+// CHECK: ^{{.*}}(%[[INNER:[0-9]+]]: !py.int<s64>):
+// CHECK: %[[COLUMN:[0-9]+]] = py.convert %[[INNER]]
+// CHECK: %[[ROW:[0-9]+]] = py.convert %[[OUTER]]
+// CHECK: py.store {{.*}}[%[[ROW]], %[[COLUMN]]]
 func.func @down_columns(%g: !grid, %n: !py.int<u48>, %x: !real) {
   %start = py.constant(0 : i64) : !py.int<u1>
   %zero = py.widen %start : !py.int<u1> -> !py.int<u63>
@@ -19,7 +19,7 @@ func.func @down_columns(%g: !grid, %n: !py.int<u48>, %x: !real) {
   cf.br ^i_header(%zero : !py.int<u63>)
 ^i_header(%i: !py.int<u63>):
   %i_more = py.has_next %i, %n : !py.int<u63>, !py.int<u48>
-  // expected-remark @+1 {{interchanged with its inner loop}}
+  // expected-remark @+1 {{interchanged with an inner loop}}
   cf.cond_br %i_more, ^i_body, ^i_done(%i : !py.int<u63>)
 ^i_body:
   cf.br ^j_header(%zero : !py.int<u63>)
