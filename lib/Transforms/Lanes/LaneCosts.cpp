@@ -96,24 +96,24 @@ std::optional<Shape> knownShape(LanePlan &plan, Value result, const Divergence &
 class Estimator {
 public:
   Estimator(LanePlan &plan, unsigned vectorBytes)
-      : plan(plan), perRegister(vectorBytes / sizeof(Word)),
+      : plan(plan), perRegister(vectorBytes / sizeof(Word)), hasMasks(perRegister >= 8),
         divergence(
             plan.blocks.getArrayRef(), plan.loop.inner, plan.loop.position(),
             [&](Value value, const Divergence &soFar) { return knownShape(plan, value, soFar); }) {}
 
   LaneCosts estimate() {
-    bool hasMasks = perRegister >= 8;
     unsigned registers =
         isTight() || isMostlyCalls() ? tuning::registersIfTight : tuning::registers;
-    perRegister *= worksOnNarrowValues() ? 2 : 1;
+    // With no mask registers, a short block that may be partial costs about as much again.
+    bool hasPartialBlocks = hasMasks || !plan.loop.inner.empty();
+    perRegister *= hasPartialBlocks && worksOnNarrowValues() ? 2 : 1;
     lanes = std::min(registers * perRegister, tuning::mostLanes);
     double kernel = blockOverhead + kernelCost(plan.loop) + scratchCost(),
            rest = scalarPassCost() + recurrencesCost();
     double scalar = scalarCost(plan.loop);
     double fewest =
         std::clamp(std::ceil(kernel / std::max(scalar - rest, simple)), 2.0, double(lanes));
-    // With no mask registers, a block that may be partial costs about as much again.
-    if (!hasMasks && plan.loop.inner.empty())
+    if (!hasPartialBlocks)
       fewest = lanes;
     return {lanes,
             scalar,
@@ -284,6 +284,8 @@ private:
 
   LanePlan &plan;
   unsigned perRegister;
+  /// Whether there are mask registers.
+  bool hasMasks;
   Divergence divergence;
   unsigned lanes = 0;
 };
