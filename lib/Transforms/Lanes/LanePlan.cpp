@@ -70,14 +70,19 @@ LanePlan::LanePlan(const Loop &loop, Form form)
 }
 
 void LanePlan::addRows(bool ofStores) {
-  for (const Access &access : dependences->accesses)
-    if (access.isStore() == ofStores && (ofStores || hasLanes(access.op)) && !rowOf(access))
-      if (std::optional<LaneRow> row = findRow(access, loop, slopes, *dependences, coveredChecks);
-          row && llvm::none_of(row->walks, [&](const LaneRow::Walk &walk) {
-            return rowOf(walk.access) ||
-                   (!ofStores && (walk.access.isStore() || !hasLanes(walk.access.op)));
-          }))
-        rows.push_back(*row);
+  for (const Access &access : dependences->accesses) {
+    if (access.isStore() != ofStores || (!ofStores && !hasLanes(access.op)) || rowOf(access))
+      continue;
+    std::optional<LaneRow> row = findRow(access, loop, slopes, *dependences, coveredChecks);
+    if (!row || row->isWritten() != ofStores)
+      continue;
+    // A scalar pass reads the array itself.
+    llvm::erase_if(row->walks, [&](const LaneRow::Walk &walk) {
+      return !ofStores && !hasLanes(walk.access.op);
+    });
+    if (llvm::none_of(row->walks, [&](const LaneRow::Walk &walk) { return rowOf(walk.access); }))
+      rows.push_back(*row);
+  }
 }
 
 std::optional<size_t> LanePlan::rowOf(const Access &access) const {
