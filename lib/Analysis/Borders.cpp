@@ -11,10 +11,6 @@ Value unwidened(Value value) {
   return value;
 }
 
-bool isWord(Value value) {
-  return isa<py::IntType>(value.getType()) && py::boundOf(value.getType()).fitsIn(int64Bound);
-}
-
 bool areEqual(Value a, Value b) {
   a = unwidened(a);
   b = unwidened(b);

@@ -21,15 +21,16 @@ bool isSame(Value a, Value b, std::pair<Value, Value> alike, unsigned depthLeft)
 /// A dry run has a form of this that cannot trap.
 bool dividesWords(Operation *op) {
   auto binary = dyn_cast<py::BinaryOp>(op);
-  auto isWord = [](Value value) {
-    return isa<py::IntType>(value.getType()) && py::boundOf(value.getType()).fitsIn(int64Bound);
-  };
   return binary &&
          (binary.getKind() == BinaryKind::Mod || binary.getKind() == BinaryKind::FloorDiv) &&
          isWord(binary.getLhs()) && isWord(binary.getRhs()) && isWord(binary);
 }
 
 } // namespace
+
+bool isWord(Value value) {
+  return isa<py::IntType>(value.getType()) && py::boundOf(value.getType()).fitsIn(int64Bound);
+}
 
 bool isSameExpression(Value a, Value b) { return isSameGiven(a, b, {}); }
 

@@ -28,6 +28,8 @@ private:
   llvm::DenseMap<mlir::Value, Slope> known;
 };
 
+/// Whether it is an int that fits in 64 signed bits.
+bool isWord(mlir::Value value);
 /// Whether a conversion gives the integer that it is given.
 bool keepsInteger(py::ConvertOp convert);
 /// Whether two values are computed alike from the same things, and so are equal.

@@ -52,7 +52,7 @@ LaneKernel::LaneKernel(LanePlan &plan, SafeRange &range, const LaneCosts &costs,
   last = add(add(first, kernel.function.getArgument(1)), py::createInt(builder, -1));
   kernel.copies.map(loop.position(), position);
   if (!plan.recurrences.variables.empty())
-    runRecurrences();
+    recurrences.run([&](Value value, Value at) { return linearAt(value, at); });
   openCells();
   scratch.open(range, [&](Value value) { return linearAt(value, first); });
   laneMemory.open(builder, records, lane);
@@ -132,56 +132,6 @@ Value LaneKernel::loadEarly(const Access &load) {
 
 void LaneKernel::recordIn(Value buffer, Value value, unsigned word) {
   py::RecordOp::create(builder, value, buffer, lane, word);
-}
-
-/// A loop that is the same in all lanes, and leaves each lane its values.
-void LaneKernel::runRecurrences() {
-  const Recurrences &recurrences = plan.recurrences;
-  auto variables = llvm::to_vector(recurrences.variables.keys());
-  Type index = position.getType();
-  auto add = [&](Value a, Value b) -> Value {
-    return py::BinaryOp::create(builder, index, BinaryKind::Add, a, b, nullptr, true);
-  };
-  auto values = py::BufferOp::create(builder, records.getType(), 0);
-  Block *header = kernel.newBlock(), *body = kernel.newBlock(), *done = kernel.newBlock();
-  SmallVector<Value> passed = kernel.valuesOf(variables);
-  passed.push_back(py::WidenOp::create(builder, index, py::createInt(builder, 0)));
-  cf::BranchOp::create(builder, header, passed);
-  IRMapping inStep;
-  for (Value variable : variables)
-    inStep.map(variable, header->addArgument(variable.getType(), variable.getLoc()));
-  Value step = header->addArgument(index, builder.getLoc());
-  builder.setInsertionPointToEnd(header);
-  cf::CondBranchOp::create(
-      builder, py::HasNextOp::create(builder, step, kernel.function.getArgument(1)), body, done);
-
-  builder.setInsertionPointToEnd(body);
-  auto valueInStep = [&, at = add(first, step)](Value value) {
-    return isa<py::StateType>(value.getType()) ? kernel.abandon
-           : inStep.contains(value)            ? inStep.lookup(value)
-                                               : linearAt(value, at);
-  };
-  SmallVector<Value> all = variables;
-  for (Operation *op : recurrences.steps) {
-    auto operands = llvm::map_to_vector(op->getOperands(), valueInStep);
-    builder.clone(*op, inStep)->setOperands(operands);
-    all.push_back(op->getResult(0));
-  }
-  auto afterwards = ImplicitLocOpBuilder::atBlockEnd(builder.getLoc(), done);
-  for (Value value : all) {
-    if (!plan.hasLanes(value))
-      continue;
-    unsigned word = values.getWords();
-    values.setWords(word + py::toValueType(value.getType()).wordCount());
-    auto record = py::RecordOp::create(builder, inStep.lookup(value), values, step, word);
-    auto recorded = py::RecordedOp::create(afterwards, value.getType(), values, lane, word);
-    kernel.copies.map(value, recorded.getResult());
-    stepRecords.emplace_back(record, recorded);
-  }
-  passed = llvm::map_to_vector(recurrences.variables.values(), valueInStep);
-  passed.push_back(add(step, py::createInt(builder, 1)));
-  cf::BranchOp::create(builder, header, passed);
-  builder.setInsertionPointToEnd(done);
 }
 
 void LaneKernel::openCells() {
@@ -344,9 +294,7 @@ unsigned LaneKernel::recordExit(const Loop &inner) {
 
 void LaneKernel::finish(py::BufferOp buffer) {
   buffer.setWords(wordCount);
-  for (auto [record, recorded] : stepRecords)
-    if (recorded.use_empty())
-      record.erase();
+  recurrences.dropUnused();
   captured = kernel.finish();
 }
 

@@ -3,6 +3,7 @@
 
 #include "LaneCosts.h"
 #include "LaneMemory.h"
+#include "LaneRecurrences.h"
 #include "LaneScratch.h"
 
 namespace pvjit {
@@ -30,7 +31,6 @@ private:
   mlir::Value linearAt(mlir::Value value, mlir::Value position);
   llvm::SmallVector<mlir::Value> indicesOf(const Access &access);
   mlir::Value loadEarly(const Access &load);
-  void runRecurrences();
   void openCells();
   void checkAgainstCells(const Access &access);
   void commitCells();
@@ -48,14 +48,13 @@ private:
   mlir::ImplicitLocOpBuilder &builder;
   mlir::Value lane, first, last, position, records, cells;
   llvm::SmallVector<std::pair<Access, mlir::Value>> earlyLoads;
-  /// Each value of the recurrences as it is stored, and as a lane reads it.
-  llvm::SmallVector<std::pair<py::RecordOp, py::RecordedOp>> stepRecords;
   /// A block on each edge that leaves an inner loop.
   llvm::DenseMap<std::pair<mlir::Block *, unsigned>, mlir::Block *> exitEdges;
   llvm::DenseMap<mlir::Value, unsigned> words;
   /// Additions that the kernel gives up too soon to overflow.
   llvm::DenseSet<mlir::Operation *> tallies;
   llvm::SmallVector<mlir::Value> captured;
+  LaneRecurrences recurrences{plan, kernel};
   LaneScratch scratch{plan, kernel};
   unsigned wordCount = 0;
   LaneMemory laneMemory{plan, wordCount};

@@ -3,7 +3,7 @@
 // If the iterations are independent the kernel does the whole body, and holds its stores back until
 // every check has passed. Otherwise it computes what depends on neither the loop's variables nor
 // its stores, and a scalar pass does the rest in order. Each value sees the same operations either
-// way.
+// way. Recurrences and UsualPath say how a kernel can take in some variables too.
 #pragma once
 
 #include "LaneRows.h"

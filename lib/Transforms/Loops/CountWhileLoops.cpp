@@ -16,10 +16,6 @@ namespace {
 
 using enum Comparison;
 
-bool isWord(Value value) {
-  return isa<py::IntType>(value.getType()) && py::boundOf(value.getType()).fitsIn(int64Bound);
-}
-
 /// The same number, before it was given another type.
 Value plain(Value value) {
   Operation *op = value.getDefiningOp();

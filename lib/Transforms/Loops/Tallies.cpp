@@ -12,7 +12,7 @@ namespace {
 constexpr unsigned roomBits = 61, amountBits = 40;
 static_assert(limits::operationsPerPoll <= int64_t(1) << (roomBits - amountBits));
 
-bool isWord(Type type) {
+bool isFullWord(Type type) {
   return isa<py::IntType>(type) && py::boundOf(type).fitsIn(int64Bound) &&
          py::boundOf(type).bits >= 63;
 }
@@ -24,7 +24,7 @@ bool comesFrom(Value value, BlockArgument tally, const Loop &loop, llvm::SetVect
   auto all = [&](ValueRange values) {
     return llvm::all_of(values, [&](Value each) { return comesFrom(each, tally, loop, seen); });
   };
-  if (!loop.defines(value) || !isWord(value.getType()))
+  if (!loop.defines(value) || !isFullWord(value.getType()))
     return false;
   if (auto argument = dyn_cast<BlockArgument>(value))
     return argument.getOwner() != loop.header && all(incomingValues(argument));
@@ -39,7 +39,7 @@ bool comesFrom(Value value, BlockArgument tally, const Loop &loop, llvm::SetVect
 
 /// The checked additions to the variable. None unless it is a tally.
 SmallVector<Operation *> additionsTo(BlockArgument tally, const Loop &loop) {
-  if ((loop.test && tally == loop.position()) || !isWord(tally.getType()))
+  if ((loop.test && tally == loop.position()) || !isFullWord(tally.getType()))
     return {};
   llvm::SetVector<Value> seen;
   for (auto [edge, next] : llvm::zip(loop.header->getUses(), incomingValues(tally)))

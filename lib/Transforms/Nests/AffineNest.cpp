@@ -14,10 +14,6 @@ namespace {
 constexpr llvm::StringLiteral statementAttribute = "statement",
                               dependent = "an iteration may use an element that another writes";
 
-bool isWord(Value value) {
-  return isa<py::IntType>(value.getType()) && py::boundOf(value.getType()).fitsIn(int64Bound);
-}
-
 py::RangeLengthOp unitRangeOf(const Loop &loop) {
   auto range = loop.length().getDefiningOp<py::RangeLengthOp>();
   return range && py::constantInt64(range.getStep()) == 1 ? range : nullptr;
