@@ -105,7 +105,7 @@ public:
     unsigned registers =
         isTight() || isMostlyCalls() ? tuning::registersIfTight : tuning::registers;
     // With no mask registers, a short block that may be partial costs about as much again.
-    bool hasPartialBlocks = hasMasks || !plan.loop.inner.empty();
+    bool hasPartialBlocks = hasMasks || !plan.loop.inner.empty() || isMostlyCalls();
     perRegister *= hasPartialBlocks && worksOnNarrowValues() ? 2 : 1;
     lanes = std::min(registers * perRegister, tuning::mostLanes);
     double kernel = blockOverhead + kernelCost(plan.loop) + scratchCost(),

@@ -60,35 +60,36 @@ LaneScratch::Copy LaneScratch::openRow(const LaneRow &row, SafeRange &range,
       offset = compute(Add, offset, compute(Mul, atFirstLane(index), strideOf(axis)));
   Value step =
       compute(Mul, kernel.valueOf(range.stepOf(element.indices[row.axis])), strideOf(row.axis));
-  auto lengthOf = [&](NestRange::Interval stretch) {
-    return compute(Add,
-                   compute(Sub, kernel.valueOf(stretch.highest), kernel.valueOf(stretch.lowest)),
-                   py::createInt(builder, 1));
-  };
-  auto inArray = [&](NestRange::Interval stretch) -> Value {
-    return py::RestrideOp::create(
-        builder, viewOf(type, 2), array,
-        compute(Add, offset, compute(Mul, kernel.valueOf(stretch.lowest), strideOf(row.along))),
-        ValueRange{kernel.function.getArgument(1), lengthOf(stretch)},
-        ValueRange{step, strideOf(row.along)});
+  auto inArray = [&](Value start, Value length) -> Value {
+    return py::RestrideOp::create(builder, viewOf(type, 2), array,
+                                  compute(Add, offset, compute(Mul, start, strideOf(row.along))),
+                                  ValueRange{kernel.function.getArgument(1), length},
+                                  ValueRange{step, strideOf(row.along)});
   };
 
   Copy copy{kernel.valueOf(all.lowest)};
-  copy.scratch = py::ScratchOp::create(
-      builder,
-      builder.getType<py::ArrayType>(type.getDtype(), 1U, Layout::C, unknownOrigins, true, false),
-      ArrayInit::Empty, lengthOf(all), nullptr, kernel.abandon, kernel.lanes);
+  Value one = py::createInt(builder, 1),
+        whole = compute(Add, compute(Sub, kernel.valueOf(all.highest), copy.start), one);
+  auto scratchType =
+      builder.getType<py::ArrayType>(type.getDtype(), 1U, Layout::C, unknownOrigins, true, false);
+  copy.scratch = py::ScratchOp::create(builder, scratchType, ArrayInit::Empty, whole, nullptr,
+                                       kernel.abandon, kernel.lanes);
   if (row.isRead())
-    py::InterleaveOp::create(builder, inArray(all), copy.scratch, kernel.lanes, /*back=*/false);
+    py::InterleaveOp::create(builder, inArray(copy.start, whole), copy.scratch, kernel.lanes,
+                             /*back=*/false);
   Value bytes = py::createInt(builder, int64_t(infoOf(type.getDtype()).bytes()) * kernel.lanes);
-  for (auto [walk, stretch] : llvm::zip(row.walks, stretches))
-    if (walk.access.isStore())
-      copy.written.emplace_back(
-          inArray(stretch),
-          py::RestrideOp::create(
-              builder, viewOf(cast<py::ArrayType>(copy.scratch.getType()), 1), copy.scratch,
-              compute(Mul, compute(Sub, kernel.valueOf(stretch.lowest), copy.start), bytes),
-              lengthOf(stretch), bytes));
+  for (auto [walk, stretch] : llvm::zip(row.walks, stretches)) {
+    if (!walk.access.isStore())
+      continue;
+    // Not the interval's length, which is 2 for a descending range that is empty.
+    Value start = kernel.valueOf(stretch.lowest),
+          length = walk.walker ? kernel.valueOf(range.hoisted(walk.walker->length())) : one;
+    copy.written.emplace_back(
+        inArray(start, length),
+        py::RestrideOp::create(builder, viewOf(scratchType, 1), copy.scratch,
+                               compute(Mul, compute(Sub, start, copy.start), bytes), length,
+                               bytes));
+  }
   return copy;
 }
 

@@ -90,8 +90,11 @@ private:
       return;
     }
     py::Effects effects(op);
+    // A primitive says what it does to objects, and may write an array besides.
+    constexpr auto elements = size_t(Storage::Anything);
+    bool mayWriteElements = !effects.writes.isEmpty() || py::needsGil(op);
     for (auto [resource, generation] : llvm::enumerate(generations))
-      if (effects.writes.contains(resource))
+      if (effects.writes.contains(resource) || (mayWriteElements && resource == elements))
         generation = ++lastGeneration;
     if (findsElement(op) ||
         (isOnObjects && effects.onlyReads() && effects.reads != py::Resources::all() &&

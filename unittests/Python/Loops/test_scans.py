@@ -140,6 +140,34 @@ def test_lanes_sweep_their_own_columns_and_rows(function, options):
     assert "runs in each lane" in explained(function, *makers, **options)
 
 
+def fills_backwards(out, stop):
+    for i in range(len(out)):
+        value = i + 0.5
+        for j in range(3, stop, -1):
+            value = value * 1.5 + 1.0
+            out[i, j] = value
+
+
+def test_a_walk_that_is_empty_writes_nothing_back():
+    makers = [lambda stop=stop: (np.zeros((40, 6)), stop) for stop in (-1, 3, 5)]
+    assert "runs in each lane" in explained(fills_backwards, *makers, _eager=True)
+
+
+def rereads(values, order):
+    total = 0.0
+    for i in range(len(values) - 1):
+        total += values[i + 1]
+        values[order[i]] = total % 3.0
+        total -= values[i + 1]
+        values[:3].sort()
+        total += values[i + 1] * values[i + 1]
+    return total
+
+
+def test_an_element_is_read_again_after_any_write():
+    check(rereads, lambda: (NOISE[:9].copy(), np.array([1, 0, 3, 3, 5, 2, 7, 8])))
+
+
 def symmetric(x):
     out = np.zeros((len(x), len(x)))
     for i in range(len(x)):

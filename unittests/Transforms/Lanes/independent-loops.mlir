@@ -80,6 +80,6 @@ func.func @recurrence(%a: !reals, %n: !py.int<u48>, %x: !real) -> !real {
 // LANES: py.math
 // LANES: py.store
 // WIDE: llvm.func internal @lanes
-// WIDE: llvm.intr.masked.load {{.*}} -> vector<8xf64>
-// WIDE: llvm.call @libm.exp.lanes8
+// WIDE: llvm.intr.masked.load {{.*}} -> vector<16xf64>
+// WIDE: llvm.call @libm.exp.lanes16
 // WIDE: llvm.intr.masked.store

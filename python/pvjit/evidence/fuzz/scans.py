@@ -63,13 +63,16 @@ def sweeps(rng: random.Random) -> list[str]:
     lines = ["t = 0.5"]
     for _ in range(rng.randrange(1, 4)):
         own, beside = form.format("j"), form.format(rng.choice(("j - 1", "j + 1", "0")))
-        stretch = rng.choice(("1, 8", "1, 6", "2, 8", "7, 0, -1", "3, n % 9", "1, n % 11"))
+        stretch = rng.choice(
+            ("1, 8", "1, 6", "2, 8", "7, 0, -1", "3, n % 9", "1, n % 11", "3, n % 7, -1")
+        )
         step = rng.choice(
             (
                 f"t += {own} * {other.format('j')}",
                 f"{own} -= 0.3 * {beside}",
                 f"{own} = t = t * 0.5 + {own}",
                 f"{own} = t * y[i]",
+                f"{own} = t = t * y[i]",
                 f"if j % 2: {own} = t",
                 f"{own} /= k[i]",
             )
