@@ -32,8 +32,9 @@ ALWAYS_EXITS = {
     "case_uint64_wraps_and_shifts_logically": {INEXACT},
     "case_zero_divisor_messages": {RAISES},
 }
-# Exits from a wrong speculation lead to better code, so a later call has none.
-WARM_UP_CALLS = 3
+# Exits from a wrong speculation lead to better code, so a later call has none. That code is
+# compiled in the background, which on a busy machine takes many calls.
+WARM_UP_CALLS = 200
 
 
 def run_jitted(name: str, exit_period: int) -> tuple[object, list[Any]]:
