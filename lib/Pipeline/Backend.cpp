@@ -1,5 +1,6 @@
 #include "Backend.h"
 
+#include "NarrowVectors.h"
 #include "PipelineTuning.h"
 
 #include "pvjit/Conversion/Conversion.h"
@@ -39,7 +40,8 @@ constexpr llvm::StringLiteral pipeline =
     "sroa<modify-cfg>,gvn,sccp,bdce,instcombine<no-verify-fixpoint>,"
     "jump-threading,correlated-propagation,adce,loop-mssa(licm),simplifycfg,"
     // Vectors.
-    "loop(loop-rotate),loop-vectorize,loop-load-elim,instcombine<no-verify-fixpoint>,"
+    "loop(loop-rotate),loop-vectorize,loop-load-elim,narrow-vectors,"
+    "instcombine<no-verify-fixpoint>,"
     "simplifycfg<hoist-common-insts;sink-common-insts>,slp-vectorizer,vector-combine,"
     "loop-mssa(licm),loop-sink,div-rem-pairs,simplifycfg"
     "),globaldce";
@@ -157,6 +159,13 @@ llvm::Error optimise(llvm::Module &module) {
   builder.registerFunctionAnalyses(functions);
   builder.registerLoopAnalyses(loops);
   builder.crossRegisterProxies(loops, functions, components, modules);
+  builder.registerPipelineParsingCallback(
+      [](llvm::StringRef name, llvm::FunctionPassManager &passes, auto) {
+        if (name != "narrow-vectors")
+          return false;
+        passes.addPass(NarrowVectors());
+        return true;
+      });
   llvm::ModulePassManager passes;
   if (llvm::Error error = builder.parsePassPipeline(passes, pipeline))
     return error;

@@ -242,11 +242,41 @@ void VectorOps::store(LLVM::StoreOp op, Value value, Lanes address) {
   }
 }
 
+/// LLVM turns a division by a constant into a product, for up to 32 bits. And only AVX-512 converts
+/// wider integers to doubles. So operands that turn out to fit 32 bits have a path of their own.
+Value VectorOps::divide(Operation *op, Value lhs, Lanes divisor) {
+  Value rhs = toVector(divisor);
+  bool isUniform = !divisor.step && !isa<VectorType>(divisor.value.getType());
+  int64_t known = isUniform ? getConstantIntValue(divisor.value).value_or(0) : 0;
+  bool isConstant = known > 0 && known <= INT32_MAX;
+  auto divideNarrow = [&](Value left, Value right) {
+    return isConstant ? builder
+                            .create(builder.getLoc(), op->getName().getIdentifier(), {left, right},
+                                    left.getType())
+                            ->getResult(0)
+                      : divideAsReals(op, left, right, isUniform);
+  };
+  Type type = op->getResult(0).getType(), narrow = vectorOf(builder.getI32Type());
+  if (type.getIntOrFloatBitWidth() <= 32)
+    return divideNarrow(lhs, rhs);
+  if (hasMaskRegisters && !isConstant)
+    return divideAsReals(op, lhs, rhs, isUniform);
+  Value isWide = create<arith::CmpIOp>(arith::CmpIPredicate::ugt,
+                                       isConstant ? lhs : create<arith::OrIOp>(lhs, rhs),
+                                       toVector({constant(type, INT32_MAX)}));
+  return ifElse(
+      any(where(isWide, true)), [&] { return divideAsReals(op, lhs, rhs, isUniform); },
+      [&]() -> Value {
+        return create<arith::ExtUIOp>(lhs.getType(),
+                                      divideNarrow(create<arith::TruncIOp>(narrow, lhs),
+                                                   create<arith::TruncIOp>(narrow, rhs)));
+      });
+}
+
 /// Vectors have no integer division. Below 2**50 a quotient of doubles cannot round up to the next
 /// whole number. With a half added it is 0.5 / divisor from any, so a reciprocal's error is
 /// harmless.
-Value VectorOps::divide(Operation *op, Value lhs, Lanes divisor) {
-  Value rhs = toVector(divisor);
+Value VectorOps::divideAsReals(Operation *op, Value lhs, Value rhs, bool isUniform) {
   bool isSigned = isa<arith::DivSIOp, arith::RemSIOp>(op);
   Type reals = vectorOf(builder.getF64Type());
   auto each = [&](double value) {
@@ -255,7 +285,7 @@ Value VectorOps::divide(Operation *op, Value lhs, Lanes divisor) {
   auto toReal = [&](Value integer) {
     Value real = isSigned ? Value(create<arith::SIToFPOp>(reals, integer))
                           : create<arith::UIToFPOp>(reals, integer);
-    if (op->getResult(0).getType().getIntOrFloatBitWidth() > 32) {
+    if (cast<VectorType>(lhs.getType()).getElementTypeBitWidth() > 32) {
       abandonIf(any(where(create<arith::CmpFOp>(arith::CmpFPredicate::OLT,
                                                 create<math::AbsFOp>(real), each(0x1p50)),
                           false)));
@@ -263,7 +293,6 @@ Value VectorOps::divide(Operation *op, Value lhs, Lanes divisor) {
     return real;
   };
   Value dividend = toReal(lhs);
-  bool isUniform = !divisor.step && !isa<VectorType>(divisor.value.getType());
   Value real = toReal(rhs);
   real =
       isUniform

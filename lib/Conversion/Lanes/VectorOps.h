@@ -56,6 +56,7 @@ private:
                      llvm::function_ref<mlir::Value()> otherwise);
   mlir::Value isFull();
   mlir::Value divide(mlir::Operation *op, mlir::Value lhs, Lanes divisor);
+  mlir::Value divideAsReals(mlir::Operation *op, mlir::Value lhs, mlir::Value rhs, bool isUniform);
   mlir::Value applyUfunc(mlir::LLVM::CallOp call, mlir::Value loop, mlir::Value input);
   mlir::LLVM::LLVMFuncOp callerOf(mlir::LLVM::LLVMFuncOp callee);
   void callHelper(llvm::StringRef name, llvm::ArrayRef<mlir::Value> inputs);

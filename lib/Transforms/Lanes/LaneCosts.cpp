@@ -49,9 +49,9 @@ double arithmeticCost(Operation *op, bool isVector = false) {
 }
 
 /// Whether a register holds twice as many of it as of doubles.
-bool isNarrow(Type type) {
+bool isNarrow(Type type, unsigned bytes = 4) {
   auto scalar = dyn_cast<py::ScalarType>(type);
-  return type.isInteger(1) || (scalar && infoOf(scalar.getDtype()).bytes() <= 4);
+  return type.isInteger(1) || (scalar && infoOf(scalar.getDtype()).bytes() <= bytes);
 }
 
 /// Stores make a chain too, when they add up in one element or the next iteration reads them.
@@ -106,7 +106,7 @@ public:
         isTight() || isMostlyCalls() ? tuning::registersIfTight : tuning::registers;
     // With no mask registers, a short block that may be partial costs about as much again.
     bool hasPartialBlocks = hasMasks || !plan.loop.inner.empty() || isMostlyCalls();
-    perRegister *= hasPartialBlocks && worksOnNarrowValues() ? 2 : 1;
+    perRegister *= (hasPartialBlocks || readsSmallElements()) && worksOnNarrowValues() ? 2 : 1;
     lanes = std::min(registers * perRegister, tuning::mostLanes);
     double kernel = blockOverhead + kernelCost(plan.loop) + scratchCost(),
            rest = scalarPassCost() + recurrencesCost();
@@ -169,15 +169,26 @@ private:
            });
   }
 
+  /// As of an image or a sound, whose rows are long.
+  bool readsSmallElements() const {
+    return llvm::all_of(plan.dependences->accesses, [](const Access &access) {
+      return access.isStore() || isNarrow(access.op->getResult(0).getType(), sizeof(int16_t));
+    });
+  }
+
   /// In its innermost loops, where the time goes.
   bool worksOnNarrowValues() {
     bool isSo = plan.privateArrays.allocations.empty(), hasAny = false;
+    // An int that comes from small elements is computed in as few bits as it needs.
+    bool intsAreSmall = readsSmallElements();
     forEachLoop(plan.loop, [&](const Loop &part) {
       for (Operation *op : part.inner.empty() ? part.operations() : SmallVector<Operation *>())
         if (plan.hasLanes(op) && arithmeticCost(op) > 0 && op->getNumResults() == 1 &&
             shapeOf(op->getResult(0)) == Shape::Varying) {
           hasAny |= isa<py::LoadOp>(op);
-          isSo &= isNarrow(op->getResult(0).getType()) && !isLibraryCall(op);
+          Type type = op->getResult(0).getType();
+          isSo &=
+              (isNarrow(type) || (intsAreSmall && isa<py::IntType>(type))) && !isLibraryCall(op);
         }
     });
     return isSo && hasAny;

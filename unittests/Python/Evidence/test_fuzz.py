@@ -82,7 +82,7 @@ def test_a_seed_gives_one_program(kind):
 
 
 def test_seeds_take_the_kinds_in_turn(cli):
-    assert [kind_of(seed, GENERATORS) for seed in range(8, 11)] == ["cubes", "scans", "general"]
+    assert [kind_of(seed, GENERATORS) for seed in range(9, 12)] == ["scans", "pixels", "general"]
     assert [kind_of(seed, ["arrays", "nests"]) for seed in range(2)] == ["nests", "arrays"]
     done = cli("fuzz", *"--kind arrays,general --kind arrays --programs 1 --json".split())
     assert json.loads(done.stdout)["kinds"] == ["general", "arrays"]

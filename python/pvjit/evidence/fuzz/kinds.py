@@ -8,6 +8,7 @@ from pvjit.evidence.fuzz import (
     frames,
     grids,
     nests,
+    pixels,
     programs,
     routines,
     scans,
@@ -26,6 +27,7 @@ GENERATORS: dict[str, Callable[[int], str]] = {
     "routines": routines.generate,
     "cubes": cubes.generate,
     "scans": scans.generate,
+    "pixels": pixels.generate,
 }
 
 
