@@ -2,8 +2,8 @@
 
 #include "NarrowVectors.h"
 #include "PipelineTuning.h"
+#include "SelectiveSlp.h"
 
-#include "pvjit/Conversion/Conversion.h"
 #include "pvjit/Pipeline/Compiler.h"
 #include "pvjit/Pipeline/Cpu.h"
 
@@ -42,7 +42,7 @@ constexpr llvm::StringLiteral pipeline =
     // Vectors.
     "loop(loop-rotate),loop-vectorize,loop-load-elim,narrow-vectors,"
     "instcombine<no-verify-fixpoint>,"
-    "simplifycfg<hoist-common-insts;sink-common-insts>,slp-vectorizer,vector-combine,"
+    "simplifycfg<hoist-common-insts;sink-common-insts>,selective-slp,vector-combine,"
     "loop-mssa(licm),loop-sink,div-rem-pairs,simplifycfg"
     "),globaldce";
 
@@ -82,6 +82,16 @@ llvm::Expected<Machine> aim(llvm::Module &module, bool optimises) {
     module.setTargetTriple((*machine)->getTargetTriple());
   }
   return machine;
+}
+
+template <typename Pass>
+void registerPass(llvm::PassBuilder &builder, llvm::StringRef name) {
+  builder.registerPipelineParsingCallback(
+      [name](llvm::StringRef wanted, llvm::FunctionPassManager &passes, auto) {
+        if (wanted == name)
+          passes.addPass(Pass());
+        return wanted == name;
+      });
 }
 
 /// LLVM's choice of two-address instructions takes quadratic time in the length of a block.
@@ -147,25 +157,14 @@ llvm::Error optimise(llvm::Module &module) {
   llvm::FunctionAnalysisManager functions;
   llvm::CGSCCAnalysisManager components;
   llvm::ModuleAnalysisManager modules;
-  // SLP pairs unlike operations by doing each on both lanes, and the spare ones raise flags.
-  llvm::PassInstrumentationCallbacks callbacks;
-  callbacks.registerShouldRunOptionalPassCallback([](llvm::StringRef pass, const llvm::Any &unit) {
-    return pass != "SLPVectorizerPass" ||
-           !llvm::any_cast<const llvm::Function *>(unit)->hasFnAttribute(noSpareLanesAttribute);
-  });
-  llvm::PassBuilder builder(machine->get(), {}, std::nullopt, &callbacks);
+  llvm::PassBuilder builder(machine->get());
   builder.registerModuleAnalyses(modules);
   builder.registerCGSCCAnalyses(components);
   builder.registerFunctionAnalyses(functions);
   builder.registerLoopAnalyses(loops);
   builder.crossRegisterProxies(loops, functions, components, modules);
-  builder.registerPipelineParsingCallback(
-      [](llvm::StringRef name, llvm::FunctionPassManager &passes, auto) {
-        if (name != "narrow-vectors")
-          return false;
-        passes.addPass(NarrowVectors());
-        return true;
-      });
+  registerPass<NarrowVectors>(builder, "narrow-vectors");
+  registerPass<SelectiveSlp>(builder, "selective-slp");
   llvm::ModulePassManager passes;
   if (llvm::Error error = builder.parsePassPipeline(passes, pipeline))
     return error;
