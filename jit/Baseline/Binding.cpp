@@ -181,7 +181,7 @@ template <bool IsFromC>
   if (!routine || routine->frameBytes > UINT16_MAX || (code->co_flags & CO_OPTIMIZED) == 0 ||
       (function->vectorcall != plainVectorcall && function->vectorcall != vectorcall))
     return callInCPython(arguments, count, callee, names);
-  bool isForCPython = mustInterpret(thread);
+  bool isForCPython = mustInterpret(thread) || isOutOfStack();
   function->vectorcall = isForCPython ? plainVectorcall : vectorcall;
   bool wasCalled = false;
   PyObject *result = withRoom(thread, routine->frameBytes, [&] {

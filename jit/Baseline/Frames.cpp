@@ -163,7 +163,7 @@ PyObject *interpret(PyThreadState *thread, Frame *frame, int throws) {
   cpython::nestInC(thread, 2);
   if (!hadTools)
     noticeTools(thread);
-  if (hasMetTools && !cpython::isTracing(thread))
+  if (hasMetTools && !cpython::isTracing(thread) && !isOutOfStack())
     showEvaluator(true);
   return result;
 }
