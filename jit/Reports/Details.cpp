@@ -22,7 +22,8 @@ struct Cost {
   const Note *note;
 };
 
-/// The most costly first. Among those that were not timed, what is in a loop comes first.
+/// The most costly first. Among those that were not timed, what is in a loop comes first. What ran
+/// outside loops and took no time is left out beside anything that did.
 std::vector<Cost> costsAmong(const Notes &notes) {
   std::vector<Cost> costs;
   for (const auto &[unit, lines] : notes)
@@ -34,6 +35,10 @@ std::vector<Cost> costsAmong(const Notes &notes) {
     return std::tuple(cost.note->seconds, cost.note->label != "left to Python", -cost.line,
                       cost.note->text);
   });
+  if (!costs.empty() && costs.front().note->seconds >= shortestCost)
+    std::erase_if(costs, [](const Cost &cost) {
+      return cost.note->label == "left to Python" && cost.note->seconds < shortestCost;
+    });
   return costs;
 }
 

@@ -58,7 +58,8 @@ Costs costsIn(const std::list<Version> &versions) {
 /// Finding the words takes the source and its syntax tree, which is a job for Python.
 Ref advice(const char *function) { return importModule("pvjit._advice").attribute(function); }
 
-Note noteOnOperation(const Unit &unit, const Remark &remark, PyObject *function) {
+Note noteOnOperation(const Unit &unit, const Remark &remark, PyObject *function,
+                     const Ref &compiled) {
   bool isInLoop = remark.kind == Remark::Slow;
   Note note{isInLoop ? "stayed slow" : "left to Python", remark.text + " on objects"};
   auto probe = unit.probes.find(probeOf(remark.instruction, Channel::Operands));
@@ -71,7 +72,7 @@ Note noteOnOperation(const Unit &unit, const Remark &remark, PyObject *function)
       advice("find_namespace")(Ref::steal(PyLong_FromVoidPtr(unit.globals)),
                                Ref::borrow(function ? function : Py_None)),
       Ref::steal(PyLong_FromLong(unit.code.instructions[remark.instruction].workOffset)), inputs,
-      Ref::borrow(isInLoop ? Py_True : Py_False));
+      Ref::borrow(isInLoop ? Py_True : Py_False), compiled);
   if (words && PyTuple_Check(words.get())) {
     note.text = textOf(PyTuple_GET_ITEM(words.get(), 0));
     note.hint = textOf(PyTuple_GET_ITEM(words.get(), 1));
@@ -122,6 +123,8 @@ Notes notesOn(const Unit &root, PyObject *function, const std::list<Version> &ve
   Notes notes;
   notes.try_emplace(&root);
   Costs costs = costsIn(versions);
+  Ref compiled = Ref::steal(toList(
+      versions, [](const Version &version) { return Ref::borrow(entryUnitOf(version).object); }));
   auto isShown = [&](const Unit &unit) {
     return !isInstalled(unit.object) || isInstalled(root.object);
   };
@@ -154,7 +157,7 @@ Notes notesOn(const Unit &root, PyObject *function, const std::list<Version> &ve
       if (!isShown(unit))
         continue;
       if (remark.kind == Remark::Slow || remark.kind == Remark::Generic) {
-        Note note = noteOnOperation(unit, remark, function);
+        Note note = noteOnOperation(unit, remark, function, compiled);
         note.seconds = std::exchange(costs[{&unit, remark.instruction}], 0);
         // Beside a loop, what runs once matters only if it has been seen to take time.
         note.isCost = remark.kind == Remark::Slow || note.seconds >= shortestCost ||

@@ -108,7 +108,13 @@ def package_of(node: ast.AST, code: CodeType, namespace: dict[str, Any]) -> str:
     return str(module).partition(".")[0]
 
 
-def on_call(node: ast.expr, code: CodeType, namespace: dict[str, Any], in_loop: bool) -> Words:
+def on_call(
+    node: ast.expr,
+    code: CodeType,
+    namespace: dict[str, Any],
+    in_loop: bool,
+    compiled: list[CodeType],
+) -> Words:
     name, callee = quote(node), resolve(node, code, namespace)
     maker = resolve(node.func, code, namespace) if isinstance(node, ast.Call) else type(callee)
     if maker is getattr(sys.modules.get("numpy"), "vectorize", None):
@@ -121,15 +127,23 @@ def on_call(node: ast.expr, code: CodeType, namespace: dict[str, Any], in_loop: 
         return f"{name} is a Numba function", hint
     package = package_of(node, code, namespace)
     if isinstance(callee, FunctionType | type) and package == package_named(namespace):
-        # Outside a loop one call costs nothing, and the callee has notes of its own.
-        hint = "It is inlined once it is hot, unless it is large or its arguments keep changing."
-        return (f"{name} is called, not inlined", hint) if in_loop else ("", "")
+        return on_own_call(name, callee, in_loop, compiled)
     if package == "builtins":
         return f"{name} runs in CPython", ""
     text = f"{name} runs in {LIBRARIES.get(package, package)}"
     if package == "numpy" and has_native_form(callee):
         return f"{text} for these arguments", "The manual's NumPy page says which are native."
     return text, HOIST if in_loop and package in LIBRARIES else ""
+
+
+def on_own_call(name: str, callee: Any, in_loop: bool, compiled: list[CodeType]) -> Words:
+    if in_loop:
+        hint = "It is inlined once it is hot, unless it is large or its arguments keep changing."
+        return f"{name} is called, not inlined", hint
+    # One call costs nothing, and a callee that is compiled has notes of its own.
+    if isinstance(callee, type) or hasattr(callee, "py_func") or callee.__code__ in compiled:
+        return "", ""
+    return f"{name} has not been optimised", "Decorate it too: its own explain() says what is slow."
 
 
 def package_named(namespace: dict[str, Any]) -> str:
@@ -179,13 +193,14 @@ def on_operation(
     offset: int,
     inputs: list[str],
     in_loop: bool,
+    compiled: list[CodeType],
 ) -> Words:
     """`inputs` describes those operands that had no native form. No text means no note."""
     node = expression_at(code, offset)
     if node is None:
         return f"{operation} on objects", ""
     if operation.startswith("Call") and isinstance(node, ast.Call):
-        return on_call(node.func, code, namespace, in_loop)
+        return on_call(node.func, code, namespace, in_loop, compiled)
     if operation == "GetGlobal":
         hint = "It has changed since it was first read. Pass it as an argument."
         return f"{quote(node)} is looked up each time", hint if in_loop else ""

@@ -7,7 +7,8 @@ from pvjit._explanation import explanation
 from pvjit.pages import markup, source
 from pvjit.pages.markup import tag
 
-LIBRARY_FOLDERS = ("/site-packages/", "/dist-packages/", "/lib/python3.", "<frozen ")
+# The last is code that a library has generated, as for a named tuple.
+LIBRARY_FOLDERS = ("/site-packages/", "/dist-packages/", "/lib/python3.", "<frozen ", "<string>")
 
 
 def page(report: dict[str, Any], notes: list[str]) -> str:

@@ -93,3 +93,15 @@ def test_bench_takes_arguments_and_times_no_compilation(cli, write):
     assert report["correct"] and report["ground_truth"] == 199_999.5
     assert len(report["native_runs_ms"]) == 5 and report["warm_up_runs"] >= 2
     assert report["first_call_ms"] > 0 and report["speedup"]
+
+
+def filtered(signal):
+    return np.fft.irfft(np.fft.rfft(signal)).sum()
+
+
+def test_a_helper_that_was_left_to_cpython_is_named():
+    def job(signal):
+        return filtered(np.nan_to_num(signal[:9]).repeat(50_000)) + 1
+
+    text = "\n".join(leading(job, np.ones(9)))
+    assert "`filtered` has not been optimised (" in text and "Decorate it too" in text
