@@ -1,6 +1,7 @@
 // CPython hands a callee its arguments for good, but not by way of an evaluator. They would then
 // outlive the callee's other variables, and a `del` of them.
 #include "Frames.h"
+#include "Tools.h"
 
 #include "pvjit/Runtime/Frames/PythonCode.h"
 
@@ -24,7 +25,9 @@ void takeArguments(Frame *caller, Frame *frame) {
   PyCodeObject *code = codeOf(frame);
   llvm::ArrayRef<Slot> parameters(slotsOf(frame), parameterCountOf(asObject(code)));
   bool takesRest = (code->co_flags & (CO_VARARGS | CO_VARKEYWORDS)) != 0;
-  if (llvm::none_of(parameters, [](Slot slot) { return mayBeMissed(objectIn(slot)); }))
+  // Code that has nothing to do with pvjit comes here seldom, and should see CPython's own counts.
+  if (llvm::none_of(parameters, [](Slot slot) { return mayBeMissed(objectIn(slot)); }) &&
+      isWanted())
     return;
   Routine *its = routineOf(codeOf(caller));
   its = its ? its : addRoutine(codeOf(caller), caller->f_globals);

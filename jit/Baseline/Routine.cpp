@@ -182,9 +182,11 @@ const CallSite *Routine::callAt(unsigned unit) {
   if (Ref bytes; !calls) {
     std::optional<bytecode::Outline> outline = outlineOf(code, bytes);
     calls.emplace();
+    // Resume code is entered in the middle, so it runs calls whose depth is not known.
     for (size_t index = 0; outline && index < outline->instructions.size(); ++index)
       if (const bytecode::Instruction &call = outline->instructions[index];
-          call.op == Op::Call && localCount + outline->depths[index] <= UINT16_MAX)
+          call.op == Op::Call && outline->depths[index] >= 0 &&
+          localCount + outline->depths[index] <= UINT16_MAX)
         calls->push_back({call.workOffset / 2,
                           uint16_t(localCount + outline->depths[index] - call.argument - 2),
                           uint16_t(call.argument)});
