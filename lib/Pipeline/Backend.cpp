@@ -3,6 +3,7 @@
 #include "NarrowVectors.h"
 #include "PipelineTuning.h"
 #include "SelectiveSlp.h"
+#include "SkipNullCounts.h"
 
 #include "pvjit/Pipeline/Compiler.h"
 #include "pvjit/Pipeline/Cpu.h"
@@ -32,7 +33,7 @@ constexpr llvm::StringLiteral pipeline =
     "globaldce,always-inline,function("
     // Variables to registers, and flags to branches.
     "sroa<modify-cfg>,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>,"
-    "jump-threading,correlated-propagation,simplifycfg,"
+    "skip-null-counts,jump-threading,correlated-propagation,simplifycfg,"
     // Peeling an iteration settles the tags of unions.
     "loop-mssa(loop-instsimplify,loop-simplifycfg,loop-rotate,licm,simple-loop-unswitch),"
     "simplifycfg,"
@@ -163,6 +164,7 @@ llvm::Error optimise(llvm::Module &module) {
   builder.registerFunctionAnalyses(functions);
   builder.registerLoopAnalyses(loops);
   builder.crossRegisterProxies(loops, functions, components, modules);
+  registerPass<SkipNullCounts>(builder, "skip-null-counts");
   registerPass<NarrowVectors>(builder, "narrow-vectors");
   registerPass<SelectiveSlp>(builder, "selective-slp");
   llvm::ModulePassManager passes;
