@@ -12,7 +12,7 @@ using Blocks = llvm::SetVector<mlir::Block *>;
 
 /// On the test of a counted loop: the length that it had when it was compiled.
 constexpr llvm::StringLiteral expectedLengthAttribute = "py.expected_length";
-/// On the branch out of a `while` loop that has only what its counted copy leaves.
+/// On the branch out of a loop that has only what a counted copy or the threads leave.
 constexpr llvm::StringLiteral leftOverAttribute = "py.left_over";
 
 struct Loop {

@@ -115,7 +115,8 @@ private:
       cf::BranchOp::create(builder, hasPolled ? again : entering, hasPolled ? outcome : position);
     });
     builder.setInsertionPointToEnd(again);
-    cf::CondBranchOp::create(builder, isPaused, paused, finished, ValueRange(), tuning::seldom);
+    cf::CondBranchOp::create(builder, isPaused, paused, finished, ValueRange(), tuning::seldom)
+        ->setAttr(leftOverAttribute, builder.getUnitAttr());
   }
 
   /// The items of an array that the loop writes.

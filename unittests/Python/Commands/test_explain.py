@@ -105,3 +105,14 @@ def test_a_helper_that_was_left_to_cpython_is_named():
 
     text = "\n".join(leading(job, np.ones(9)))
     assert "`filtered` has not been optimised (" in text and "Decorate it too" in text
+
+
+def test_a_loop_on_threads_is_not_said_to_be_uncounted():
+    def double(grid):
+        for i in range(len(grid)):
+            for j in range(grid.shape[1]):
+                grid[i, j] *= 2.0
+
+    jitted = pvjit.jit(double, threads=2)
+    jitted(np.ones((50, 50)))
+    assert "runs on threads" in jitted.explain() and "not a `for`" not in jitted.explain()
