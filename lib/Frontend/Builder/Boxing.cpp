@@ -29,11 +29,26 @@ Value escape(Emitter &emitter, Value value) {
   return emitter.create<py::BoxOp>(value);
 }
 
+/// A method's `self` has to be the very object that the variables hold.
+Value bindToAllocated(Emitter &emitter, Value method) {
+  auto pack = method.getDefiningOp<py::PackOp>();
+  if (!pack || pack.getObject())
+    return method;
+  Value receiver = pack.getFields().front(), allocated = materialize(emitter, receiver);
+  if (allocated == receiver)
+    return method;
+  Value bound = emitter.ir().lazy(LazyKind::Method, detailOf(method), allocated);
+  emitter.frames().replaceEverywhere(method, bound);
+  return bound;
+}
+
 } // namespace
 
 Value materialize(Emitter &emitter, Value value) {
   if (Value done = emitter.facts().latestFormOf(value); done != value)
     return done;
+  if (py::isLazy(value.getType(), LazyKind::Method))
+    value = bindToAllocated(emitter, value);
   auto pack = value.getDefiningOp<py::PackOp>();
   if (!hasIdentity(value.getType()) || value.getDefiningOp<py::MaterializeOp>() ||
       (pack && pack.getObject()))
