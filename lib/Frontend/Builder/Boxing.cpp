@@ -29,17 +29,22 @@ Value escape(Emitter &emitter, Value value) {
   return emitter.create<py::BoxOp>(value);
 }
 
-/// A method's `self` has to be the very object that the variables hold.
-Value bindToAllocated(Emitter &emitter, Value method) {
-  auto pack = method.getDefiningOp<py::PackOp>();
-  if (!pack || pack.getObject())
-    return method;
-  Value receiver = pack.getFields().front(), allocated = materialize(emitter, receiver);
-  if (allocated == receiver)
-    return method;
-  Value bound = emitter.ir().lazy(LazyKind::Method, detailOf(method), allocated);
-  emitter.frames().replaceEverywhere(method, bound);
-  return bound;
+/// What a method or an iterator holds has to be the very view that the variables hold.
+Value withViewsAllocated(Emitter &emitter, Value value) {
+  Type type = value.getType();
+  if (isa<py::ArrayType>(type))
+    return materialize(emitter, value);
+  auto pack = value.getDefiningOp<py::PackOp>();
+  auto lazy = dyn_cast<py::LazyType>(type);
+  if (!lazy || py::isUnallocated(type) || isRemembered(value) || !pack || pack.getObject())
+    return value;
+  auto fields = llvm::map_to_vector(
+      pack.getFields(), [&](Value field) { return withViewsAllocated(emitter, field); });
+  if (llvm::equal(fields, pack.getFields()))
+    return value;
+  Value rebuilt = emitter.ir().lazy(lazy.getKind(), detailOf(value), fields);
+  emitter.frames().replaceEverywhere(value, rebuilt);
+  return rebuilt;
 }
 
 } // namespace
@@ -47,8 +52,6 @@ Value bindToAllocated(Emitter &emitter, Value method) {
 Value materialize(Emitter &emitter, Value value) {
   if (Value done = emitter.facts().latestFormOf(value); done != value)
     return done;
-  if (py::isLazy(value.getType(), LazyKind::Method))
-    value = bindToAllocated(emitter, value);
   auto pack = value.getDefiningOp<py::PackOp>();
   if (!hasIdentity(value.getType()) || value.getDefiningOp<py::MaterializeOp>() ||
       (pack && pack.getObject()))
@@ -101,7 +104,7 @@ Value materialize(Emitter &emitter, Value value) {
 Value box(Emitter &emitter, Value value) {
   if (Value origin = emitter.identity().certainOriginOf(value))
     return box(emitter, origin);
-  value = materialize(emitter, value);
+  value = materialize(emitter, withViewsAllocated(emitter, value));
   if (isObject(value))
     return value;
   if (isa<py::TupleType>(value.getType()) || py::numberCountOf(value.getType()) == 0)
